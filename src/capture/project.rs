@@ -1,0 +1,127 @@
+//! Which repository a session belongs to. Clones and worktrees are one project; namesakes are two.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use super::digest::{Origin, is_default};
+use crate::git::{Oid, Repo, SharedRepo};
+use crate::text::{file_name, sha256_hex};
+
+/// A session's origin, and the repository that was found there when it was captured.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Project {
+    pub name: String,
+    pub origin: Origin,
+    #[serde(skip_serializing_if = "is_default")]
+    pub git_dir: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub root: Option<Oid>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub remotes: Vec<String>,
+}
+
+/// Looks on disk for the repositories that sessions ran in.
+pub(super) struct Locator {
+    /// Root commits by git directory. Finding one walks all history, so they are stored.
+    pub roots: Mutex<HashMap<String, Oid>>,
+    found: Mutex<HashMap<Origin, Project>>,
+}
+
+impl Locator {
+    pub fn new(roots: HashMap<String, Oid>) -> Self {
+        Self { roots: Mutex::new(roots), found: Mutex::default() }
+    }
+
+    pub fn locate(&self, origin: &Origin) -> Project {
+        let mut found = self.found.lock().expect("no holder of the lock panics");
+        found.entry(origin.clone()).or_insert_with(|| self.look(origin)).clone()
+    }
+
+    fn look(&self, origin: &Origin) -> Project {
+        let hash = origin.path_hash.as_deref().map(|hash| crate::text::clip(hash, 11));
+        let name = file_name(
+            origin.remote.as_deref().or(origin.cwd.as_deref()).or(hash.as_deref()).unwrap_or("unknown"),
+        );
+        let unplaced = Project { name: name.to_owned(), origin: origin.clone(), ..Project::default() };
+        let cwd = origin.cwd.as_deref().map(Path::new).filter(|cwd| cwd.is_absolute());
+        let Some(repo) = cwd.and_then(Repo::around).filter(|repo| !contradicts(origin, repo)) else {
+            return unplaced;
+        };
+        let git_dir = repo.common_dir().to_string_lossy().into_owned();
+        let mut roots = self.roots.lock().expect("no holder of the lock panics");
+        let root =
+            roots.get(&git_dir).copied().filter(|root| repo.has_object(*root)).or_else(|| repo.root_commit());
+        roots.extend(root.map(|root| (git_dir.clone(), root)));
+        Project {
+            name: repo.name(),
+            git_dir: Some(git_dir),
+            root,
+            remotes: repo.remote_identities(),
+            ..unplaced
+        }
+    }
+}
+
+fn has_recorded_commit(origin: &Origin, repo: &Repo) -> bool {
+    origin.commit.as_ref().and_then(|id| id.parse().ok()).is_some_and(|id| repo.has_object(id))
+}
+
+/// Whether the transcript was written for another repository than the one now in its folder.
+fn contradicts(origin: &Origin, repo: &Repo) -> bool {
+    let remotes = repo.remote_identities();
+    let other_remote =
+        origin.remote.as_ref().is_some_and(|remote| !remotes.is_empty() && !remotes.contains(remote));
+    other_remote && !has_recorded_commit(origin, repo)
+}
+
+/// Tells the sessions of one repository from the rest.
+pub struct Membership {
+    repo: SharedRepo,
+    remotes: Vec<String>,
+    worktrees: Vec<PathBuf>,
+    answers: Mutex<HashMap<Project, bool>>,
+}
+
+impl Membership {
+    pub fn of(repo: &Repo) -> Self {
+        Self {
+            repo: repo.share(),
+            remotes: repo.remote_identities(),
+            worktrees: repo.worktree_dirs(),
+            answers: Mutex::default(),
+        }
+    }
+
+    pub fn includes(&self, project: &Project) -> bool {
+        let mut answers = self.answers.lock().expect("no holder of the lock panics");
+        answers
+            .get(project)
+            .copied()
+            .unwrap_or_else(|| *answers.entry(project.clone()).or_insert(self.decide(project)))
+    }
+
+    fn decide(&self, project: &Project) -> bool {
+        let (repo, origin) = (self.repo.open(), &project.origin);
+        let by_history =
+            project.root.is_some_and(|root| repo.has_object(root)) || has_recorded_commit(origin, &repo);
+        let by_remote =
+            project.remotes.iter().chain(&origin.remote).any(|remote| self.remotes.contains(remote));
+        // A place decides only where nothing better is known, as before a repository's first commit.
+        let by_place = || match (&project.git_dir, &origin.cwd, &origin.path_hash) {
+            (Some(git_dir), ..) => project.root.is_none() && Path::new(git_dir) == repo.common_dir(),
+            (None, Some(cwd), _) => {
+                self.worktrees.iter().any(|top| Path::new(cwd).starts_with(top))
+                    && !contradicts(origin, &repo)
+            }
+            (None, None, Some(hash)) => {
+                self.worktrees.iter().any(|top| sha256_hex(top.as_os_str().as_encoded_bytes()) == *hash)
+            }
+            (None, None, None) => false,
+        };
+        by_history || by_remote || by_place()
+    }
+}

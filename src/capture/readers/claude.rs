@@ -1,0 +1,256 @@
+//! Claude Code: `projects/<slug>/<session>.jsonl`, with subagents in files of their own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::arguments::{action, number_after, word_after};
+use super::json::{Json, TextOrList};
+use super::lines::{Record, for_each_record};
+use super::{Found, Reader, Source};
+use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::recorder::{Action, Recorder, StepRef};
+use crate::config::Environment;
+
+#[rustfmt::skip]
+const BOOKKEEPING: &[&str] = &[
+    "system", "progress", "attachment", "summary", "ai-title", "custom-title", "last-prompt", "mode", "permission-mode",
+    "queue-operation", "pr-link", "file-history-snapshot", "file-history-delta", "agent-name", "bridge-session",
+];
+/// Text with the user's role that no person typed.
+#[rustfmt::skip]
+const NOT_TYPED: &[&str] = &[
+    "<command-", "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_", "Implement the following plan:",
+];
+const DENIALS: &[&str] = &[
+    "Permission for this",
+    "Permission to use",
+    "This command requires approval",
+    "Claude requested permissions",
+];
+const CANCELLATIONS: &[&str] = &[
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+    "[Request interrupted",
+    "Interrupted by user",
+];
+
+pub(super) struct Claude;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Line<'a> {
+    r#type: Json<'a>,
+    session_id: Json<'a>,
+    timestamp: Json<'a>,
+    cwd: Json<'a>,
+    git_branch: Json<'a>,
+    is_sidechain: Json<'a>,
+    is_meta: Json<'a>,
+    is_compact_summary: Json<'a>,
+    message: Option<Message<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    id: Json<'a>,
+    model: Json<'a>,
+    usage: Option<Usage<'a>>,
+    content: Option<TextOrList<'a, Block<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Usage<'a> {
+    input_tokens: Json<'a>,
+    output_tokens: Json<'a>,
+    cache_creation_input_tokens: Json<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    r#type: Json<'a>,
+    text: Json<'a>,
+    id: Json<'a>,
+    name: Json<'a>,
+    input: Json<'a>,
+    tool_use_id: Json<'a>,
+    content: Json<'a>,
+    is_error: Json<'a>,
+}
+
+impl Reader for Claude {
+    fn flavor(&self) -> Flavor {
+        Flavor::Claude
+    }
+
+    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
+        let roots = overrides
+            .path("CLAUDE_CONFIG_DIR")
+            .map_or_else(|| vec![home.join(".claude"), home.join(".config/claude")], |root| vec![root]);
+        roots.into_iter().map(|root| root.join("projects")).collect()
+    }
+
+    fn discover(&self, folder: &Path, found: &mut Found) {
+        // Memory plug-ins keep hidden logs in the same folders.
+        found.add_files(Flavor::Claude, folder, 6, |name| name.ends_with(".jsonl") && !name.starts_with('.'));
+    }
+
+    fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
+        let subagents = source.path.ancestors().take(4).find(|folder| folder.ends_with("subagents"));
+        let parent = subagents.and_then(|folder| folder.parent()?.file_name());
+        recorder.summary().parent = parent.map(|name| name.to_string_lossy().into_owned());
+        let mut session = Session {
+            is_subagent: parent.is_some() || source.stem().starts_with("agent-"),
+            ..Session::default()
+        };
+        for_each_record(&source.path, recorder, |text, recorder| {
+            Ok(session.take(serde_json::from_str(text)?, recorder))
+        })?;
+        // Subagent ids are short, and unique only within their parent.
+        if let Some(parent) = recorder.summary().parent.clone() {
+            recorder.summary().id = format!("{parent}/{}", source.stem());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Session {
+    is_subagent: bool,
+    /// Commands that run in the background, by task id.
+    background: HashMap<String, StepRef>,
+    /// Calls that ask for such a command's output, by call id.
+    polls: HashMap<String, StepRef>,
+}
+
+impl Session {
+    fn take(&mut self, mut line: Line, recorder: &mut Recorder) -> Record {
+        let kind = line.r#type.text();
+        if kind != "user" && kind != "assistant" {
+            return if BOOKKEEPING.contains(&&*kind) { Record::Known } else { Record::Unknown };
+        }
+        if !recorder.is_placed() && line.cwd.is_present() {
+            recorder.place(Origin { cwd: line.cwd.string(), ..Origin::default() });
+            recorder.summary().branch = line.git_branch.string();
+        }
+        if self.is_subagent && recorder.summary().parent.is_none() {
+            recorder.summary().parent = line.session_id.string();
+        }
+        recorder.time(line.timestamp.time());
+        let message = line.message.take().unwrap_or_default();
+        if let Some(usage) = &message.usage {
+            let tokens = usage.input_tokens.tokens()
+                + usage.cache_creation_input_tokens.tokens()
+                + usage.output_tokens.tokens();
+            recorder.spend_on_reply(message.id.raw(), tokens);
+            if recorder.summary().model.is_none() {
+                recorder.summary().model = message.model.string().filter(|model| !model.starts_with('<'));
+            }
+        }
+        let from_person = kind == "user"
+            && !(self.is_subagent
+                || line.is_sidechain.is_true()
+                || line.is_meta.is_true()
+                || line.is_compact_summary.is_true());
+        match message.content {
+            Some(TextOrList::Text(text)) if from_person => user_text(&text, recorder),
+            Some(TextOrList::List(blocks)) => {
+                for block in blocks {
+                    match &*block.r#type.text() {
+                        "text" if from_person => user_text(&block.text.text(), recorder),
+                        "tool_use" => self.call(&block, &line, recorder),
+                        "tool_result" => self.result(&block, recorder),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+        Record::Known
+    }
+
+    fn call(&mut self, block: &Block, line: &Line, recorder: &mut Recorder) {
+        let (Some(id), tool) = (block.id.str(), block.name.text()) else { return };
+        if !recorder.count(&id) {
+            return;
+        }
+        if tool == "TaskOutput" || tool == "BashOutput" {
+            let task = block.input.object().any(&["task_id", "bash_id"]).text();
+            self.polls.extend(self.background.get(&*task).map(|step| (id.into_owned(), *step)));
+            return;
+        }
+        let mut action = action(&tool, block.input, Sandbox::Unknown, recorder.wants_hunks());
+        // The shell keeps its directory between calls, and each record says where it is.
+        if let Action::Shell { dir, .. } = &mut action {
+            *dir = line.cwd.string();
+        }
+        recorder.begin(&id, &tool, action);
+    }
+
+    fn result(&mut self, block: &Block, recorder: &mut Recorder) {
+        let id = block.tool_use_id.text();
+        if block.is_error.is_true() {
+            recorder.count_failed(&id);
+        }
+        if let Some(step) = self.polls.remove(&*id) {
+            let text = block.content.joined();
+            let output = text
+                .split_once("<output>")
+                .or_else(|| text.split_once("<stdout>"))
+                .map_or("", |(_, output)| output);
+            return match number_after(&text, "<exit_code>") {
+                Some(exit) => recorder.exited(step, Some(exit), output),
+                None => recorder.progress(step, output),
+            };
+        }
+        let Some(step) = recorder.find(&id) else { return };
+        if block.is_error.is_true() {
+            return error_result(step, &block.content.joined(), recorder);
+        }
+        if recorder.step(step).kind != Kind::Shell {
+            return recorder.finish(step, Outcome::Ok, "");
+        }
+        let text = block.content.joined();
+        match text
+            .starts_with("Command running in background")
+            .then(|| word_after(&text, "with ID:"))
+            .flatten()
+        {
+            Some(task) => drop(self.background.insert(task.to_owned(), step)),
+            None => recorder.exited(step, Some(0), &text),
+        }
+    }
+}
+
+fn user_text(text: &str, recorder: &mut Recorder) {
+    let text = text.trim_start();
+    if text.starts_with("[Request interrupted") {
+        recorder.interruption();
+    } else if !text.is_empty() && !NOT_TYPED.iter().any(|start| text.starts_with(start)) {
+        recorder.prompt(text);
+    }
+}
+
+fn error_result(step: StepRef, text: &str, recorder: &mut Recorder) {
+    let text = text.trim().trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
+    let opens_with = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    if text.starts_with("The user doesn't want to") {
+        // Claude Code appends a note of its own to the user's words.
+        let words = text.split_once("user said:").and_then(|(_, words)| words.split("\n\nNote: ").next());
+        recorder.refused(step, words.filter(|words| !words.trim_start().starts_with("The user wants to")));
+    } else if opens_with(DENIALS) {
+        recorder.finish(step, Outcome::Refused, "");
+    } else if opens_with(CANCELLATIONS) || rest.starts_with("[Request interrupted") {
+        recorder.finish(step, Outcome::Cancelled, "");
+    } else if first.starts_with("Exit code ") {
+        recorder.exited(step, number_after(first, "Exit code ").or(Some(1)), rest);
+    } else {
+        recorder.finish(step, Outcome::Failed, text);
+    }
+}

@@ -1,0 +1,143 @@
+//! GitHub Copilot CLI: `session-state/<session>/events.jsonl`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::arguments::{number_after, record_call, word_after};
+use super::json::Object;
+use super::lines::{Record, for_each_record};
+use super::{Found, Reader, Source};
+use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::recorder::{Recorder, StepRef};
+use crate::config::Environment;
+
+/// Event types are named `<family>.<event>`.
+const FAMILIES: &[&str] =
+    &["session", "user", "assistant", "tool", "permission", "hook", "system", "skill", "subagent"];
+
+pub(super) struct Copilot;
+
+impl Reader for Copilot {
+    fn flavor(&self) -> Flavor {
+        Flavor::Copilot
+    }
+
+    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
+        vec![overrides.path("COPILOT_HOME").unwrap_or_else(|| home.join(".copilot")).join("session-state")]
+    }
+
+    fn discover(&self, folder: &Path, found: &mut Found) {
+        found.add_files(Flavor::Copilot, folder, 2, |name| name == "events.jsonl");
+    }
+
+    fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
+        let folder = source.path.parent().and_then(Path::file_name).unwrap_or_default();
+        recorder.summary().id = folder.to_string_lossy().into_owned();
+        let mut session = Session::default();
+        for_each_record(&source.path, recorder, |text, recorder| {
+            let line: Object = serde_json::from_str(text)?;
+            recorder.time(line.get("timestamp").time());
+            Ok(session.take(&line.get("type").text(), &line.get("data").object(), recorder))
+        })
+    }
+}
+
+#[derive(Default)]
+struct Session {
+    /// Commands that are still running, by shell id.
+    shells: HashMap<String, StepRef>,
+    /// Calls that read from such a shell, by call id.
+    polls: HashMap<String, StepRef>,
+}
+
+impl Session {
+    fn take(&mut self, kind: &str, data: &Object, recorder: &mut Recorder) -> Record {
+        let id = data.get("toolCallId").text();
+        match kind {
+            "session.start" => start(data, recorder),
+            "user.message" => recorder.prompt(&data.get("content").text()),
+            "assistant.message" => recorder.spend(data.get("outputTokens").tokens()),
+            "abort" => recorder.interruption(),
+            "tool.execution_start" => self.call(&id, data, recorder),
+            "tool.execution_complete" => self.result(&id, data, recorder),
+            "permission.completed" => {
+                let answer = data.get("result").object();
+                if let Some(step) =
+                    recorder.find(&id).filter(|_| answer.get("kind").text().starts_with("denied"))
+                {
+                    recorder.refused(step, answer.get("feedback").str().as_deref());
+                }
+            }
+            // Input tokens are reported only here; output was counted reply by reply.
+            "session.shutdown" => {
+                for (_, model) in data.get("modelMetrics").object().iter() {
+                    let usage = model.get("usage").object();
+                    recorder.spend(
+                        usage
+                            .get("inputTokens")
+                            .tokens()
+                            .saturating_sub(usage.get("cacheReadTokens").tokens()),
+                    );
+                }
+            }
+            _ if FAMILIES.contains(&kind.split('.').next().unwrap_or(kind)) => {}
+            _ => return Record::Unknown,
+        }
+        Record::Known
+    }
+
+    fn call(&mut self, id: &str, data: &Object, recorder: &mut Recorder) {
+        let (tool, arguments) = (data.get("toolName").text(), data.get("arguments"));
+        let shell = arguments.object().any(&["shellId", "sessionId"]).id();
+        if matches!(&*tool, "read_bash" | "write_bash" | "read_powershell" | "write_powershell") {
+            recorder.count(id);
+            self.polls
+                .extend(shell.and_then(|shell| self.shells.get(&shell)).map(|step| (id.to_owned(), *step)));
+        } else if let Some(step) = record_call(recorder, id, &tool, arguments, Sandbox::Unknown) {
+            self.shells.extend(shell.map(|shell| (shell, step)));
+        }
+    }
+
+    fn result(&mut self, id: &str, data: &Object, recorder: &mut Recorder) {
+        let failed = data.get("success").raw() == "false";
+        let text =
+            if failed { data.get("error").get("message") } else { data.get("result").get("content") }.text();
+        // The status of a shell line is only in a last line such as `<exited with exit code 1>`.
+        let (output, trailer) =
+            text.trim_end().rsplit_once('<').filter(|(_, last)| last.ends_with('>')).unwrap_or((&text, ""));
+        let exit = number_after(trailer, "exit code");
+        if failed || exit.is_some_and(|exit| exit != 0) {
+            recorder.count_failed(id);
+        }
+        let polled = self.polls.remove(id).filter(|_| !failed);
+        let Some(step) = polled.or_else(|| recorder.find(id)) else { return };
+        if failed {
+            let said_no = matches!(&*data.get("error").get("code").text(), "rejected" | "denied")
+                || text.starts_with("The user rejected");
+            recorder.finish(step, if said_no { Outcome::Refused } else { Outcome::Failed }, &text);
+        } else if recorder.step(step).kind != Kind::Shell {
+            recorder.finish(step, Outcome::Ok, "");
+        } else if exit.is_some() {
+            recorder.exited(step, exit, output);
+        } else {
+            let shell = word_after(trailer, "shellId:").or_else(|| word_after(trailer, "id:"));
+            self.shells.extend(shell.map(|shell| (shell.to_owned(), step)));
+            recorder.progress(step, output);
+        }
+    }
+}
+
+fn start(data: &Object, recorder: &mut Recorder) {
+    let context = data.get("context").object();
+    let summary = recorder.summary();
+    (summary.model, summary.branch) = (data.get("selectedModel").string(), context.get("branch").string());
+    let remote = context
+        .get("repositoryHost")
+        .str()
+        .zip(context.get("repository").str())
+        .map(|(host, name)| format!("https://{host}/{name}"));
+    let (cwd, commit) = (context.any(&["cwd", "gitRoot"]).string(), context.get("headCommit").string());
+    recorder.place(Origin { cwd, remote, commit, path_hash: None });
+}

@@ -1,0 +1,194 @@
+//! Gemini CLI: `tmp/<project>/chats/session-*.json`, one document, or `.jsonl`, a log of changes.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::arguments::{number_after, record_call};
+use super::json::{Json, Object};
+use super::lines::{Record, for_each_record, read_document};
+use super::{Found, Reader, Source};
+use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::recorder::{Recorder, StepRef};
+use crate::config::Environment;
+use crate::text::sha256_hex;
+
+pub(super) struct Gemini;
+
+impl Reader for Gemini {
+    fn flavor(&self) -> Flavor {
+        Flavor::Gemini
+    }
+
+    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
+        // The variable stands in for the home folder, not for `.gemini`.
+        vec![overrides.path("GEMINI_CLI_HOME").as_deref().unwrap_or(home).join(".gemini/tmp")]
+    }
+
+    fn discover(&self, folder: &Path, found: &mut Found) {
+        let files = found
+            .files(Flavor::Gemini, folder, 4, |name| name.ends_with(".json") || name.ends_with(".jsonl"));
+        found.sources.extend(files.into_iter().filter(|source| chats_folder(&source.path).is_some()));
+    }
+
+    fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
+        if source.path.extension().is_some_and(|end| end == "json") {
+            let text = read_document(&source.path)?;
+            let session: Object = serde_json::from_str(&text)?;
+            ensure!(session.get("messages").is_present(), "it has no list of messages");
+            header(&session, source, recorder);
+            session.get("messages").list().into_iter().for_each(|entry| message(&entry.object(), recorder));
+            return Ok(());
+        }
+        let mut log = Log::default();
+        for_each_record(&source.path, recorder, |text, recorder| {
+            let record: Object = serde_json::from_str(text)?;
+            if let Some(id) = record.get("$rewindTo").str() {
+                log.rewind(&id);
+            } else if record.get("sessionId").is_present() || record.get("$set").is_present() {
+                header(&record, source, recorder);
+                let listed = [record.get("messages"), record.get("$set").get("messages")]
+                    .into_iter()
+                    .flat_map(Json::list);
+                listed.for_each(|entry| log.put(&entry.get("id").text(), entry.raw()));
+            } else if let Some(id) = record.get("id").str() {
+                log.put(&id, text);
+            } else {
+                return Ok(Record::Unknown);
+            }
+            Ok(Record::Known)
+        })?;
+        log.messages.iter().for_each(|text| message(&Json::parse(text).object(), recorder));
+        Ok(())
+    }
+}
+
+/// The messages of a log. A changed one is appended again in full, so the last copy counts.
+#[derive(Default)]
+struct Log {
+    messages: Vec<String>,
+    places: HashMap<String, usize>,
+}
+
+impl Log {
+    fn put(&mut self, id: &str, text: &str) {
+        let place = *self.places.entry(id.to_owned()).or_insert(self.messages.len());
+        match self.messages.get_mut(place) {
+            Some(old) => text.clone_into(old),
+            None => self.messages.push(text.to_owned()),
+        }
+    }
+
+    fn rewind(&mut self, id: &str) {
+        if let Some(&cut) = self.places.get(id) {
+            self.messages.truncate(cut);
+            self.places.retain(|_, place| *place < cut);
+        }
+    }
+}
+
+fn chats_folder(path: &Path) -> Option<&Path> {
+    path.ancestors().take(3).find(|folder| folder.ends_with("chats"))
+}
+
+fn header(header: &Object, source: &Source, recorder: &mut Recorder) {
+    let Some(id) = header.get("sessionId").string() else { return };
+    recorder.summary().id = id;
+    recorder.time(header.get("startTime").time());
+    let folder = source.path.parent().filter(|folder| !folder.ends_with("chats"));
+    recorder.summary().parent =
+        folder.and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned());
+    let path_hash = header.get("projectHash").string();
+    let cwd = chats_folder(&source.path)
+        .and_then(Path::parent)
+        .and_then(|project| project_root(project, path_hash.as_deref()));
+    recorder.place(Origin { cwd, path_hash, ..Origin::default() });
+}
+
+/// The project's path, which only side files hold.
+fn project_root(project: &Path, hash: Option<&str>) -> Option<String> {
+    if let Ok(marker) = read_document(&project.join(".project_root")) {
+        return Some(marker.trim().to_owned());
+    }
+    let registry = read_document(&project.parent()?.with_file_name("projects.json")).ok()?;
+    let projects = Json::parse(&registry).get("projects").object();
+    let is_ours =
+        |path: &str, name: Json| project.ends_with(&*name.text()) || hash == Some(&sha256_hex(path));
+    projects.iter().find(|(path, name)| is_ours(path, *name)).map(|(path, _)| path.to_owned())
+}
+
+fn message(message: &Object, recorder: &mut Recorder) {
+    recorder.time(message.get("timestamp").time());
+    match &*message.get("type").text() {
+        "user" => {
+            let text = message.get("content").joined();
+            if !text.trim().is_empty() && !text.starts_with("<session_context>") {
+                recorder.prompt(&text);
+            }
+        }
+        "gemini" => {
+            let tokens = message.get("tokens").object();
+            let count = |key| tokens.get(key).tokens();
+            recorder
+                .spend(count("input").saturating_sub(count("cached")) + count("output") + count("thoughts"));
+            recorder.summary().model = message.get("model").string();
+            for call in message.get("toolCalls").list() {
+                let call = call.object();
+                if let Some(step) = record_call(
+                    recorder,
+                    &call.get("id").text(),
+                    &call.get("name").text(),
+                    call.get("args"),
+                    Sandbox::Unknown,
+                ) {
+                    result(&call, step, recorder);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn result(call: &Object, step: StepRef, recorder: &mut Recorder) {
+    let response = call
+        .get("result")
+        .list()
+        .first()
+        .map(|part| part.get("functionResponse").get("response").object())
+        .unwrap_or_default();
+    let text = response.any(&["error", "output"]).text();
+    let is_shell = recorder.step(step).kind == Kind::Shell;
+    match &*call.get("status").text() {
+        "cancelled" if text.contains("denied") => recorder.refused(step, None),
+        "cancelled" => recorder.finish(step, Outcome::Cancelled, ""),
+        status @ ("success" | "error") if is_shell => {
+            let (exit, output) = shell_output(&text);
+            recorder.exited(step, exit.or(Some(i32::from(status == "error"))), output);
+        }
+        "error" => recorder.finish(step, Outcome::Failed, &text),
+        "success" => recorder.finish(step, Outcome::Ok, ""),
+        _ => {}
+    }
+    if matches!(recorder.step(step).outcome, Outcome::Failed | Outcome::Refused | Outcome::Cancelled) {
+        recorder.count_failed(&call.get("id").text());
+    }
+}
+
+/// The exit status, which is left out when it is 0, and the text between the labels around it.
+fn shell_output(text: &str) -> (Option<i32>, &str) {
+    const TRAILERS: [&str; 5] =
+        ["Process Group PGID:", "Background PIDs:", "Signal:", "Exit Code:", "Error: (none)"];
+    let mut output = text
+        .strip_prefix("Output: ")
+        .or_else(|| Some(text.split_once("\nOutput: ")?.1))
+        .unwrap_or(text)
+        .trim_end();
+    let mut exit = None;
+    for label in TRAILERS {
+        if let Some((before, last)) = output.rsplit_once('\n').filter(|(_, last)| last.starts_with(label)) {
+            (exit, output) = (exit.or(number_after(last, "Exit Code:")), before);
+        }
+    }
+    (exit, output)
+}

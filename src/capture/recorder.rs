@@ -1,0 +1,291 @@
+//! Building a digest from the events that a reader finds. All text is cleaned of secrets here, so
+//! no reader can forget to.
+
+use std::collections::HashMap;
+
+use super::digest::{
+    CallId, Digest, Flavor, Hunk, Kind, Origin, Outcome, Remark, Sandbox, Step, Summary, Tally,
+};
+use super::excerpt;
+use super::project::Project;
+use crate::git::normalise_remote;
+use crate::redact::remove_secrets;
+use crate::text::{clip, clip_middle, strip_escapes};
+use crate::time::Millis;
+
+const MAX_COMMAND: usize = 1200;
+const MAX_TEXT: usize = 400;
+const MAX_HUNKS: usize = 8;
+/// How many steps after trouble an edit may still be its fix.
+const FIX_REACH: usize = 30;
+/// How much of a slow command's output is held while it is polled.
+const MAX_WAITING: usize = 1 << 20;
+
+/// Decides from a transcript's origin which project it is, and whether it is wanted.
+pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
+
+/// What a tool call asks for.
+pub(super) enum Action {
+    Shell { command: String, dir: Option<String>, sandbox: Sandbox },
+    Edit { paths: Vec<String>, hunks: Vec<Hunk> },
+    Other { argument: String },
+}
+
+/// A step of the digest under way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct StepRef(usize);
+
+pub(super) struct Recorder<'a> {
+    digest: Digest,
+    placer: Placer<'a>,
+    /// `None` until the transcript has said where it ran.
+    wanted: Option<bool>,
+    tallies: HashMap<CallId, usize>,
+    steps: HashMap<CallId, StepRef>,
+    /// Output of commands that are still running.
+    waiting: HashMap<StepRef, String>,
+    /// The largest token count seen for each reply.
+    replies: HashMap<CallId, u64>,
+    now: Millis,
+    last_trouble: Option<usize>,
+}
+
+fn clean(text: &str, max: usize) -> String {
+    // Wide enough for any secret that begins in the part that is kept.
+    let text = &text[..text.floor_char_boundary(max + 8192)];
+    clip(&remove_secrets(&strip_escapes(text)), max).into_owned()
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(flavor: Flavor, id: &str, placer: Placer<'a>) -> Self {
+        let digest = Digest {
+            summary: Summary { flavor, id: id.to_owned(), ..Summary::default() },
+            ..Digest::default()
+        };
+        let (tallies, steps, waiting, replies) = Default::default();
+        Self { digest, placer, wanted: None, tallies, steps, waiting, replies, now: 0, last_trouble: None }
+    }
+
+    pub fn summary(&mut self) -> &mut Summary {
+        &mut self.digest.summary
+    }
+
+    /// Says where the session ran. Only the first call counts.
+    pub fn place(&mut self, mut origin: Origin) {
+        if self.wanted.is_none() {
+            origin.remote = origin.remote.map(|url| normalise_remote(&url));
+            let (project, wanted) = (self.placer)(&origin);
+            (self.digest.summary.project, self.wanted) = (project, Some(wanted));
+        }
+    }
+
+    pub fn is_placed(&self) -> bool {
+        self.wanted.is_some()
+    }
+
+    /// Whether the transcript turned out to be another project's, so that reading can stop.
+    pub fn is_unwanted(&self) -> bool {
+        self.wanted == Some(false)
+    }
+
+    pub fn time(&mut self, time: Option<Millis>) {
+        let Some(time) = time.filter(|time| *time > 0) else { return };
+        let summary = &mut self.digest.summary;
+        summary.started = if summary.started == 0 { time } else { summary.started.min(time) };
+        (summary.ended, self.now) = (summary.ended.max(time), time);
+    }
+
+    /// Adds tokens that are reported exactly once.
+    pub fn spend(&mut self, tokens: u64) {
+        self.digest.summary.tokens = self.digest.summary.tokens.saturating_add(tokens);
+    }
+
+    /// Adds the tokens of a reply that may be reported again, perhaps with a larger figure.
+    pub fn spend_on_reply(&mut self, reply: &str, tokens: u64) {
+        let counted = self.replies.entry(CallId::of(&[reply])).or_default();
+        let more = tokens.saturating_sub(*counted);
+        *counted += more;
+        self.spend(more);
+    }
+
+    /// Something that a person typed.
+    pub fn prompt(&mut self, text: &str) {
+        if std::mem::take(&mut self.digest.detail.ends_interrupted) {
+            let call = self.digest.detail.steps.last().map(|step| step.call);
+            self.remark(call.unwrap_or_else(|| CallId::of(&[&self.digest.summary.id])), text);
+        }
+        if self.digest.summary.prompts == 0 {
+            self.digest.detail.first_prompt = clean(text.trim(), MAX_TEXT);
+        }
+        self.digest.summary.prompts += 1;
+    }
+
+    pub fn interruption(&mut self) {
+        self.digest.detail.ends_interrupted = true;
+    }
+
+    fn remark(&mut self, call: CallId, text: &str) {
+        self.digest.detail.remarks.push(Remark { call, at: self.now, text: clean(text.trim(), MAX_TEXT) });
+    }
+
+    fn call_id(&self, id: &str) -> CallId {
+        let summary = &self.digest.summary;
+        // Ids from a model provider are unique. Local models count from `call_0` in every session.
+        let unique = id.len() >= 20 || summary.flavor == Flavor::Claude;
+        let family = if unique { "" } else { summary.parent.as_ref().unwrap_or(&summary.id) };
+        CallId::of(&[summary.flavor.name(), family, id])
+    }
+
+    /// Counts a tool call. Returns false if this transcript already had it.
+    pub fn count(&mut self, id: &str) -> bool {
+        let (call, next) = (self.call_id(id), self.digest.tallies.len());
+        let is_new = *self.tallies.entry(call).or_insert(next) == next;
+        if is_new {
+            self.digest.tallies.push(Tally { call, failed: false });
+            self.digest.summary.first_call.get_or_insert(call);
+        }
+        is_new
+    }
+
+    /// Counts a call as failed, as the agent's own record has it.
+    pub fn count_failed(&mut self, id: &str) {
+        if let Some(&at) = self.tallies.get(&self.call_id(id)) {
+            self.digest.tallies[at].failed = true;
+        }
+    }
+
+    /// Whether an edit made now could be the fix for something, so that its lines are worth reading.
+    pub fn wants_hunks(&self) -> bool {
+        self.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
+    }
+
+    pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
+        let (call, tokens) = (self.call_id(id), self.digest.summary.tokens);
+        let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };
+        let step = match action {
+            Action::Shell { command, dir, sandbox } => {
+                let dir = dir.filter(|dir| Some(dir) != self.digest.summary.project.origin.cwd.as_ref());
+                let input =
+                    clip_middle(&remove_secrets(&strip_escapes(command.trim())), MAX_COMMAND).into_owned();
+                Step { input, dir: dir.map(|dir| clean(&dir, MAX_TEXT)), sandbox, ..blank }
+            }
+            Action::Edit { paths, hunks } => {
+                let tidy = |hunk: &Hunk| Hunk {
+                    removed: clean(&hunk.removed, MAX_TEXT),
+                    added: clean(&hunk.added, MAX_TEXT),
+                };
+                let hunks = hunks.iter().take(MAX_HUNKS).map(tidy).collect();
+                Step {
+                    kind: Kind::Edit,
+                    tool: tool.to_owned(),
+                    input: clean(&paths.join("\n"), 4 * MAX_COMMAND),
+                    hunks,
+                    ..blank
+                }
+            }
+            Action::Other { argument } => {
+                Step { kind: Kind::Other, tool: tool.to_owned(), input: clean(&argument, MAX_TEXT), ..blank }
+            }
+        };
+        let at = StepRef(self.digest.detail.steps.len());
+        self.digest.detail.steps.push(step);
+        self.digest.detail.ends_interrupted = false;
+        self.steps.insert(call, at);
+        at
+    }
+
+    pub fn find(&self, id: &str) -> Option<StepRef> {
+        self.steps.get(&self.call_id(id)).copied()
+    }
+
+    pub fn step(&self, at: StepRef) -> &Step {
+        &self.digest.detail.steps[at.0]
+    }
+
+    /// Whether a step still lacks a result with a known status.
+    pub fn is_open(&self, at: StepRef) -> bool {
+        matches!(self.step(at).outcome, Outcome::Pending | Outcome::Unknown)
+    }
+
+    /// Makes one step of several commands whose outputs cannot be told apart.
+    pub fn merge(&mut self, into: StepRef, from: StepRef) {
+        let joined = format!("{}\n{}", self.step(into).input, self.step(from).input);
+        self.digest.detail.steps[into.0].input = clip_middle(&joined, MAX_COMMAND).into_owned();
+    }
+
+    /// Output of a command that goes on running.
+    pub fn progress(&mut self, at: StepRef, output: &str) {
+        let held = self.waiting.entry(at).or_default();
+        held.push_str(output);
+        if held.len() > MAX_WAITING {
+            *held = excerpt::of_shell("", held, false) + "\n";
+        }
+    }
+
+    /// Forgets the output held for a running command, because all of it is about to be given again.
+    pub fn restart(&mut self, at: StepRef) {
+        self.waiting.remove(&at);
+    }
+
+    /// A command ended, with this exit status if it is known.
+    pub fn exited(&mut self, at: StepRef, exit: Option<i32>, output: &str) {
+        let outcome = match exit {
+            None => Outcome::Unknown,
+            Some(0) => Outcome::Ok,
+            // Ctrl-C.
+            Some(130) => Outcome::Cancelled,
+            Some(_) => Outcome::Failed,
+        };
+        if self.is_open(at) {
+            self.digest.detail.steps[at.0].exit = exit.filter(|exit| *exit != 0);
+            self.finish(at, outcome, output);
+        }
+    }
+
+    /// The user said no, perhaps with some words.
+    pub fn refused(&mut self, at: StepRef, words: Option<&str>) {
+        self.finish(at, Outcome::Refused, "");
+        match words.map(str::trim).filter(|words| !words.is_empty()) {
+            Some(words) => self.remark(self.step(at).call, words),
+            None => self.interruption(),
+        }
+    }
+
+    pub fn finish(&mut self, at: StepRef, outcome: Outcome, output: &str) {
+        if !self.is_open(at) {
+            return;
+        }
+        let earlier = self.waiting.remove(&at).map(|held| held + output);
+        let output = earlier.as_deref().unwrap_or(output);
+        let step = &mut self.digest.detail.steps[at.0];
+        step.outcome = outcome;
+        step.output = match (step.kind, outcome) {
+            (Kind::Shell, Outcome::Ok | Outcome::Failed) => {
+                excerpt::of_shell(&step.input, output, outcome == Outcome::Ok)
+            }
+            // With no status, it is as if a pipe had hidden it.
+            (Kind::Shell, Outcome::Unknown) => excerpt::of_shell(&format!("{};", step.input), output, true),
+            (_, Outcome::Failed) => excerpt::of_tool(output),
+            _ => String::new(),
+        };
+        if step.kind == Kind::Shell && !step.output.is_empty() {
+            self.last_trouble = self.last_trouble.max(Some(at.0));
+        }
+    }
+
+    /// The digest, and whether it is wanted.
+    pub fn into_digest(mut self) -> (Digest, bool) {
+        self.place(Origin::default());
+        for at in self.waiting.keys().copied().collect::<Vec<_>>() {
+            self.finish(at, Outcome::Unknown, "");
+        }
+        let steps = &mut self.digest.detail.steps;
+        // Asking to leave a sandbox shows that the other calls were in one.
+        if steps.iter().any(|step| step.sandbox == Sandbox::Escaped) {
+            let unknown =
+                steps.iter_mut().filter(|step| step.kind == Kind::Shell && step.sandbox == Sandbox::Unknown);
+            unknown.for_each(|step| step.sandbox = Sandbox::Inside);
+        }
+        (self.digest, self.wanted == Some(true))
+    }
+}

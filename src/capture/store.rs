@@ -1,0 +1,295 @@
+//! The evidence store: one private SQLite file that outlives the transcripts.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::{Connection, ErrorCode, OptionalExtension as _, Transaction, TransactionBehavior, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Analyser;
+use super::digest::{CallId, Detail, Digest, Summary, Tally};
+use super::project::Project;
+use crate::error::{fail, newer_format};
+use crate::files::{create_private_dir, create_private_file};
+
+const FORMAT_VERSION: u64 = 1;
+const SCHEMA: &str = "
+    -- What was seen of each file, to tell whether it changed. `passed_over` holds the project of
+    -- one that was not read because it belongs to another repository.
+    CREATE TABLE files (name TEXT PRIMARY KEY, size INTEGER NOT NULL, modified INTEGER NOT NULL,
+                        transcript TEXT, passed_over TEXT) WITHOUT ROWID;
+    -- Counts, kept for ever. `findings` is what `analyser` made of the detail.
+    CREATE TABLE transcripts (key TEXT PRIMARY KEY, ended INTEGER NOT NULL, analyser TEXT NOT NULL,
+                              summary TEXT NOT NULL, findings TEXT NOT NULL, tallies BLOB NOT NULL);
+    -- Steps as zstd-compressed JSON. The size budget evicts the oldest.
+    CREATE TABLE details (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+";
+
+pub struct Store {
+    db: Connection,
+    path: PathBuf,
+    /// Where a damaged store was moved when this one was opened.
+    pub set_aside: Option<PathBuf>,
+}
+
+/// What the store knows of a file.
+pub(super) struct Seen {
+    pub size: u64,
+    pub modified: i64,
+    pub transcript: Option<String>,
+    pub passed_over: Option<Project>,
+}
+
+/// A transcript ready to be written. Encoding is the slow part, so it is done on the reading thread.
+pub(super) struct Packed {
+    pub key: String,
+    ended: i64,
+    summary: String,
+    findings: String,
+    tallies: Vec<u8>,
+    detail: Vec<u8>,
+}
+
+impl Packed {
+    pub fn new(digest: &Digest, findings: String) -> Result<Self> {
+        thread_local! {
+            static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> =
+                zstd::bulk::Compressor::new(1).expect("1 is a valid level").into();
+        }
+        let detail = serde_json::to_vec(&digest.detail)?;
+        Ok(Self {
+            key: digest.summary.key(),
+            ended: digest.summary.ended,
+            summary: serde_json::to_string(&digest.summary)?,
+            findings,
+            tallies: digest
+                .tallies
+                .iter()
+                .flat_map(|tally| tally.call.0.to_le_bytes().into_iter().chain([tally.failed.into()]))
+                .collect(),
+            detail: COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&detail))?,
+        })
+    }
+
+    fn unpack(&self) -> Result<Digest> {
+        let evicted = self.detail.is_empty();
+        let detail = if evicted {
+            Detail::default()
+        } else {
+            serde_json::from_slice(&zstd::decode_all(&*self.detail)?)?
+        };
+        Ok(Digest {
+            summary: serde_json::from_str(&self.summary)?,
+            tallies: tallies(&self.tallies).collect(),
+            detail,
+        })
+    }
+}
+
+fn tallies(bytes: &[u8]) -> impl Iterator<Item = Tally> {
+    bytes
+        .as_chunks::<9>()
+        .0
+        .iter()
+        .map(|[id @ .., failed]| Tally { call: CallId(u64::from_le_bytes(*id)), failed: *failed != 0 })
+}
+
+impl Store {
+    /// Opens the store in `smem_home`, making it if need be. A damaged one is set aside, not deleted.
+    pub fn open(smem_home: &Path) -> Result<Self> {
+        create_private_dir(smem_home)?;
+        let path = smem_home.join("evidence.db");
+        let is_damage = |error: &anyhow::Error| {
+            let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+            matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+        };
+        let mut set_aside = None;
+        let db = Self::connect(&path).or_else(|error| {
+            if !is_damage(&error) {
+                return Err(error);
+            }
+            let free = (1..)
+                .map(|number| path.with_extension(format!("db.damaged-{number}")))
+                .find(|name| !name.exists());
+            std::fs::rename(&path, set_aside.insert(free.expect("some number is free")))?;
+            Self::connect(&path)
+        });
+        Ok(Self { db: db.map_err(|error| explain(&path, error))?, path, set_aside })
+    }
+
+    fn connect(path: &Path) -> Result<Connection> {
+        create_private_file(path)?;
+        let mut db = Connection::open(path)?;
+        db.busy_timeout(Duration::from_secs(120))?;
+        let version = |db: &Connection| {
+            db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(u64::from)
+        };
+        if version(&db)? == 0 {
+            db.execute_batch("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")?;
+            let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Another process may have been quicker.
+            if version(&setup)? == 0 {
+                setup.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION}"))?;
+            }
+            setup.commit()?;
+        }
+        match version(&db)? {
+            FORMAT_VERSION => Ok(db),
+            newer => Err(newer_format(path.display(), newer, FORMAT_VERSION)),
+        }
+    }
+
+    /// Names this store in an error that came from it.
+    pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        explain(&self.path, error)
+    }
+
+    /// Calls `take` with the summary and the findings of every transcript, in order of key.
+    pub(crate) fn for_each_findings(&self, mut take: impl FnMut(Summary, &str) -> Result<()>) -> Result<()> {
+        let mut query = self.db.prepare("SELECT summary, findings FROM transcripts ORDER BY key")?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            take(serde_json::from_str(row.get_ref(0)?.as_str()?)?, row.get_ref(1)?.as_str()?)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn tallies(&self, key: &str) -> Result<Vec<Tally>> {
+        let mut query = self.db.prepare_cached("SELECT tallies FROM transcripts WHERE key = ?")?;
+        Ok(tallies(&query.query_row([key], |row| row.get::<_, Vec<u8>>(0))?).collect())
+    }
+
+    pub(super) fn seen_files(&self) -> Result<HashMap<String, Seen>> {
+        let mut query = self.db.prepare("SELECT name, size, modified, transcript, passed_over FROM files")?;
+        let seen = query.query_map([], |row| {
+            let passed_over = row.get_ref(4)?.as_str().ok().and_then(|text| serde_json::from_str(text).ok());
+            Ok((
+                row.get(0)?,
+                Seen {
+                    size: row.get::<_, i64>(1)? as u64,
+                    modified: row.get(2)?,
+                    transcript: row.get(3)?,
+                    passed_over,
+                },
+            ))
+        })?;
+        Ok(seen.collect::<Result<_, _>>()?)
+    }
+
+    pub(super) fn put_file(&self, name: &str, seen: &Seen) -> Result<()> {
+        let passed_over = seen.passed_over.as_ref().map(serde_json::to_string).transpose()?;
+        let mut insert = self.db.prepare_cached("REPLACE INTO files VALUES (?, ?, ?, ?, ?)")?;
+        insert.execute(params![name, seen.size as i64, seen.modified, seen.transcript, passed_over])?;
+        Ok(())
+    }
+
+    /// Adds a transcript, or joins it with what is already stored under its key.
+    pub(super) fn put(&self, new: Packed, analyser: &dyn Analyser) -> Result<()> {
+        let Some(old) = self.get(&new.key)? else { return self.write(&new, analyser) };
+        let mut digest = new.unpack()?;
+        digest.absorb(old.unpack()?);
+        self.write(&Packed::new(&digest, analyser.analyse(&digest, Some(&old.findings)))?, analyser)
+    }
+
+    fn get(&self, key: &str) -> Result<Option<Packed>> {
+        let sql = "SELECT ended, summary, findings, tallies, ifnull(data, x'') FROM transcripts LEFT JOIN details USING (key) WHERE key = ?";
+        let packed = |row: &rusqlite::Row| {
+            let (ended, summary, findings, tallies, detail) = row.try_into()?;
+            Ok(Packed { key: key.to_owned(), ended, summary, findings, tallies, detail })
+        };
+        Ok(self.db.prepare_cached(sql)?.query_row([key], packed).optional()?)
+    }
+
+    fn write(&self, packed: &Packed, analyser: &dyn Analyser) -> Result<()> {
+        let Packed { key, ended, summary, findings, tallies, detail } = packed;
+        let mut insert = self.db.prepare_cached("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)")?;
+        insert.execute(params![key, ended, analyser.id(), summary, findings, tallies])?;
+        self.db.prepare_cached("REPLACE INTO details VALUES (?, ?)")?.execute(params![key, detail])?;
+        Ok(())
+    }
+
+    /// Analyses again each transcript that other rules analysed and whose detail is still here.
+    pub(crate) fn refresh(&self, analyser: &dyn Analyser) -> Result<()> {
+        let sql = "SELECT key FROM transcripts WHERE analyser != ? AND key IN (SELECT key FROM details)";
+        let stale: Vec<String> =
+            self.db.prepare(sql)?.query_map([analyser.id()], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        for keys in stale.chunks(256) {
+            let batch = self.begin()?;
+            let stored: Vec<_> =
+                keys.iter().filter_map(|key| self.get(key).transpose()).collect::<Result<_>>()?;
+            let analyse = |old: &Packed| anyhow::Ok(analyser.analyse(&old.unpack()?, Some(&old.findings)));
+            crate::parallel::for_each(&stored, analyse, |old, findings| {
+                let mut update = self
+                    .db
+                    .prepare_cached("UPDATE transcripts SET analyser = ?, findings = ? WHERE key = ?")?;
+                Ok(update.execute(params![analyser.id(), findings?, old.key]).map(drop)?)
+            })?;
+            batch.commit()?;
+        }
+        Ok(())
+    }
+
+    /// Evicts the detail of the oldest transcripts until the file fits `budget` bytes or only
+    /// counts are left. Returns how many lost their detail.
+    pub(super) fn enforce_budget(&self, budget: u64) -> Result<usize> {
+        let used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        let is_over = || anyhow::Ok(self.db.query_row(used, [], |row| row.get::<_, i64>(0))? as u64 > budget);
+        if !is_over()? {
+            return Ok(0);
+        }
+        let batch = self.begin()?;
+        let oldest_first = "SELECT key FROM details JOIN transcripts USING (key) ORDER BY ended, key";
+        let keys: Vec<String> =
+            self.db.prepare(oldest_first)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let mut evicted = 0;
+        while evicted < keys.len() && is_over()? {
+            evicted += self.db.execute("DELETE FROM details WHERE key = ?", [&keys[evicted]])?;
+        }
+        // Each step of this statement gives one page back.
+        self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        batch.commit()?;
+        Ok(evicted)
+    }
+
+    pub(super) fn begin(&self) -> Result<Transaction<'_>> {
+        Ok(Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?)
+    }
+
+    /// A small value that was stored under `name`.
+    pub(crate) fn note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let text: Option<String> = self
+            .db
+            .query_row("SELECT value FROM notes WHERE name = ?", [name], |row| row.get(0))
+            .optional()?;
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    /// Stores a small value, unless it is there already: a rerun should not touch the disk.
+    pub(crate) fn put_note<T: Serialize + DeserializeOwned + Default + PartialEq>(
+        &self,
+        name: &str,
+        value: &T,
+    ) -> Result<()> {
+        if self.note::<T>(name)? != *value {
+            self.db.execute("REPLACE INTO notes VALUES (?, ?)", [name, &serde_json::to_string(value)?])?;
+        }
+        Ok(())
+    }
+}
+
+fn explain(path: &Path, error: anyhow::Error) -> anyhow::Error {
+    let hint = match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+        _ if error.is::<crate::error::Hinted>() => return error,
+        Some(ErrorCode::DatabaseBusy) => "another git smem is writing to it; try again when that ends",
+        Some(ErrorCode::DiskFull) => "free some disk space, then run the command again",
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            "set SMEM_HOME to a folder that you can write to"
+        }
+        _ => "if it is damaged, move it aside; the next capture starts a new one",
+    };
+    fail(format!("cannot use the evidence store {}: {error}", path.display()), hint)
+}

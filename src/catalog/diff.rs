@@ -1,0 +1,125 @@
+//! What differs between two patterns, or two catalogs, field by field.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::pattern::{Pattern, PatternId};
+use super::policy::leaves;
+use super::snapshot::Snapshot;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FieldChange {
+    /// As `resolutions[0].summary`.
+    pub field: String,
+    pub old: Option<Value>,
+    pub new: Option<Value>,
+}
+
+/// The changes to one pattern, or to the `policy` or the `signers`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub id: String,
+    pub name: String,
+    pub old_version: Option<String>,
+    pub new_version: Option<String>,
+    pub fields: Vec<FieldChange>,
+}
+
+fn flatten(path: String, value: Value, into: &mut BTreeMap<String, Value>) {
+    match value {
+        Value::Object(fields) => fields.into_iter().for_each(|(key, value)| {
+            flatten(if path.is_empty() { key } else { format!("{path}.{key}") }, value, into)
+        }),
+        Value::Array(items) if items.iter().any(Value::is_object) => {
+            items
+                .into_iter()
+                .enumerate()
+                .for_each(|(index, value)| flatten(format!("{path}[{index}]"), value, into));
+        }
+        Value::Array(items) if items.is_empty() => {}
+        value if value == "" || value.is_null() => {}
+        value => drop(into.insert(path, value)),
+    }
+}
+
+fn compare(old: BTreeMap<String, Value>, new: BTreeMap<String, Value>) -> Vec<FieldChange> {
+    let names: std::collections::BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let change = |name: &String| FieldChange {
+        field: name.clone(),
+        old: old.get(name).cloned(),
+        new: new.get(name).cloned(),
+    };
+    names.into_iter().map(change).filter(|change| change.old != change.new).collect()
+}
+
+/// `None` if both are absent.
+pub fn patterns(old: Option<&Pattern>, new: Option<&Pattern>) -> Option<Difference> {
+    let fields = |pattern: Option<&Pattern>| {
+        let mut fields = BTreeMap::new();
+        pattern.into_iter().for_each(|pattern| {
+            flatten(
+                String::new(),
+                serde_json::to_value(pattern).expect("a pattern is plain data"),
+                &mut fields,
+            )
+        });
+        fields.retain(|name, _| !["id", "version", "schema_version", "decision.id"].contains(&name.as_str()));
+        fields
+    };
+    let (named, version) = (new.or(old)?, |pattern: &Pattern| pattern.version.to_string());
+    Some(Difference {
+        id: named.id.to_string(),
+        name: named.name.clone(),
+        old_version: old.map(version),
+        new_version: new.map(version),
+        fields: compare(fields(old), fields(new)),
+    })
+}
+
+/// The patterns whose files differ between two catalogs.
+pub fn changed_ids(old: &Snapshot, new: &Snapshot) -> Result<Vec<PatternId>> {
+    Ok(new
+        .repo
+        .changes(Some(old.tree), new.tree)?
+        .iter()
+        .filter_map(|change| PatternId::at(&change.path))
+        .collect())
+}
+
+pub fn catalogs(old: &Snapshot, new: &Snapshot) -> Result<Vec<Difference>> {
+    let settings = |catalog: &Snapshot| {
+        leaves(&catalog.trust.policy_text)
+            .into_iter()
+            .map(|(key, value)| (key, serde_json::to_value(value).unwrap_or_default()))
+            .collect()
+    };
+    let keys = |catalog: &Snapshot| {
+        catalog
+            .trust
+            .holders
+            .iter()
+            .map(|holder| (holder.key.fingerprint.clone(), holder.email.clone().into()))
+            .collect()
+    };
+    let own = [
+        ("policy", "Team policy", compare(settings(old), settings(new))),
+        ("signers", "Signers' keys", compare(keys(old), keys(new))),
+    ];
+    let own = own.into_iter().filter(|(.., fields)| !fields.is_empty());
+    let mut all: Vec<_> = own
+        .map(|(id, name, fields)| Difference {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            old_version: None,
+            new_version: None,
+            fields,
+        })
+        .collect();
+    for id in changed_ids(old, new)? {
+        all.extend(patterns(old.pattern(&id)?.as_ref(), new.pattern(&id)?.as_ref()));
+    }
+    Ok(all)
+}

@@ -1,0 +1,49 @@
+//! The Pattern Catalog: its files, its commit messages, and the proof of its history.
+
+#[macro_use]
+mod named;
+
+mod desk;
+pub mod diff;
+mod draft;
+mod export;
+mod gate;
+pub(crate) mod history;
+pub mod init;
+pub(crate) mod json;
+mod ledger;
+pub mod log;
+pub(crate) mod merge;
+mod message;
+mod note;
+mod pattern;
+mod policy;
+mod snapshot;
+mod state;
+#[cfg(test)]
+mod tests;
+mod trust;
+pub mod verify;
+mod version;
+
+pub(crate) use desk::check_own;
+pub use desk::{
+    Decided, Desk, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
+};
+pub use draft::Draft;
+pub use export::signers_file;
+pub use gate::{Gate, Shortfall};
+pub use json::Unreadable;
+pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
+pub(crate) use message::trailer;
+pub use message::{Action, Message, ReviewMode, Stamp, is_person};
+pub use note::{Note, NoteKind};
+pub use pattern::{
+    DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,
+};
+pub(crate) use policy::leaves;
+pub use policy::{POLICY_PATH, Policy, Role, with_setting};
+pub use snapshot::{Snapshot, pattern_in};
+pub(crate) use trust::is_trust_path;
+pub use trust::{Holder, Trust, is_usable_email};
+pub use version::Bump;

@@ -1,0 +1,109 @@
+//! The catalog as one commit holds it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::json;
+use super::note::{Note, NoteKind};
+use super::pattern::{Pattern, PatternId};
+use super::policy::Policy;
+use super::trust::Trust;
+use crate::error::fail;
+use crate::git::{Oid, Repo};
+
+pub struct Snapshot<'r> {
+    pub repo: &'r Repo,
+    pub commit: Oid,
+    pub tree: Oid,
+    pub trust: Trust,
+}
+
+impl<'r> Snapshot<'r> {
+    /// Reads a commit as it is. Only [`super::Ledger`] hands out snapshots that are verified.
+    pub fn at(repo: &'r Repo, commit: Oid) -> Result<Self> {
+        let tree = repo.commit(commit)?.tree;
+        Ok(Self {
+            repo,
+            commit,
+            tree,
+            trust: Trust::read(repo, tree)?.map_err(|(path, cause)| cause.at(&path))?,
+        })
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.trust.policy
+    }
+
+    pub fn pattern(&self, id: &PatternId) -> Result<Option<Pattern>> {
+        pattern_in(self.repo, self.tree, id)
+    }
+
+    /// Every pattern and rejection, by id.
+    pub fn patterns(&self) -> Result<Vec<Pattern>> {
+        let read = |(path, entry): (String, crate::git::Entry)| {
+            Pattern::parse(&self.repo.blob(entry.id)?).map_err(|cause| cause.at(&path))
+        };
+        self.repo.files_under(self.tree, "catalog")?.into_iter().map(read).collect()
+    }
+
+    /// The pattern that a user means by an id, a key, an alias or the start of one.
+    pub fn find(&self, name: &str) -> Result<Option<Pattern>> {
+        for id in PatternId::try_from(name.to_owned()).into_iter().chain([PatternId::of(name)]) {
+            if let Some(pattern) = self.pattern(&id)? {
+                return Ok(Some(pattern));
+            }
+        }
+        let mut patterns = self.patterns()?;
+        let names =
+            |pattern: &Pattern| pattern.keys().chain([pattern.id.as_str()]).map(str::to_owned).collect();
+        Ok(crate::lookup::by_name(&patterns, name, "pattern", names)?
+            .map(|index| patterns.swap_remove(index)))
+    }
+
+    /// Like [`Snapshot::find`], where no match is an error.
+    pub fn require(&self, name: &str) -> Result<Pattern> {
+        self.find(name)?.ok_or_else(|| {
+            fail(format!("no pattern matches {name:?}"), "run `git smem list` to see the known patterns")
+        })
+    }
+
+    pub fn notes(&self, id: &PatternId) -> Result<Vec<Note>> {
+        let read = |(path, entry): (String, crate::git::Entry)| {
+            Note::parse(&self.repo.blob(entry.id)?).map_err(|cause| cause.at(&path))
+        };
+        self.repo.files_under(self.tree, &format!("reviews/{id}"))?.into_iter().map(read).collect()
+    }
+
+    /// The digest of a pattern's file, which is what an endorsement vouches for.
+    pub fn content_digest(&self, id: &PatternId) -> Result<String> {
+        Ok(json::digest(self.repo.file(self.tree, &id.path())?.unwrap_or_default()))
+    }
+
+    /// Who endorses a pattern as it now is. Its own author and former signers do not count.
+    pub fn endorsers(&self, pattern: &Pattern) -> Result<BTreeSet<String>> {
+        let digest = self.content_digest(&pattern.id)?;
+        let counts = |note: &Note| {
+            note.kind == NoteKind::Endorsement
+                && note.content_digest == digest
+                && !note.by.eq_ignore_ascii_case(&pattern.decision.by)
+                && self.trust.keys_of(&note.by).next().is_some()
+        };
+        Ok(self.notes(&pattern.id)?.into_iter().filter(counts).map(|note| note.by.to_lowercase()).collect())
+    }
+
+    /// How many more endorsements a pattern needs before agents get it.
+    pub fn endorsements_missing(&self, pattern: &Pattern) -> Result<u64> {
+        match self.policy().review.endorsements {
+            0 => Ok(0),
+            needed => Ok(needed.saturating_sub(self.endorsers(pattern)?.len() as u64)),
+        }
+    }
+}
+
+/// A pattern as some tree holds it.
+pub fn pattern_in(repo: &Repo, tree: Oid, id: &PatternId) -> Result<Option<Pattern>> {
+    repo.file(tree, &id.path())?
+        .map(|bytes| Pattern::parse(&bytes).map_err(|cause| cause.at(&id.path())))
+        .transpose()
+}

@@ -1,0 +1,138 @@
+//! Checking one commit against its parent: who signed it, and whether they may do what it does.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+
+use super::content;
+use super::problem::{Fault, Problem, Rule, require};
+use crate::catalog::message::{Action, Message};
+use crate::catalog::policy::Role;
+use crate::catalog::trust::{Trust, TrustFiles, is_key_path, is_trust_path};
+use crate::git::{Checked, Commit, Keyring, Oid, Repo};
+
+/// What checking one commit showed.
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub problem: Option<Problem>,
+    pub action: Option<Action>,
+    /// The fingerprint of the listed key that signed it.
+    pub key: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Checker {
+    keyring: Keyring,
+    trusts: Mutex<HashMap<TrustFiles, Arc<Trust>>>,
+}
+
+impl Checker {
+    pub fn trust(&self, repo: &Repo, tree: Oid) -> Result<Arc<Trust>, Fault> {
+        let files = TrustFiles::of(repo, tree)?;
+        let mut trusts = self.trusts.lock().expect("no holder of the lock panics");
+        if let Some(trust) = trusts.get(&files) {
+            return Ok(trust.clone());
+        }
+        let trust = Trust::read(repo, tree)?.map_err(|(path, cause)| content::unreadable(&path, cause))?;
+        Ok(trusts.entry(files).or_insert(Arc::new(trust)).clone())
+    }
+
+    /// Checks a root or an ordinary commit. Merges and repairs need the graph, and pass here.
+    pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<Verdict> {
+        let message = Message::parse(&commit.message);
+        let mut verdict = Verdict {
+            action: message.as_ref().ok().map(|message| message.action).filter(|_| commit.parents.len() < 2),
+            ..Verdict::default()
+        };
+        if commit.parents.len() < 2 && (verdict.action != Some(Action::Repair) || parent_tree.is_none()) {
+            let checked = self.ordinary(repo, commit, parent_tree, message, &mut verdict.key);
+            verdict.problem = Fault::settle(commit.id, checked)?.err();
+        }
+        Ok(verdict)
+    }
+
+    /// The fingerprint and role of the listed key with which the committer signed.
+    pub fn signer(&self, repo: &Repo, commit: &Commit, trust: &Trust) -> Result<(String, Role), Fault> {
+        let stranger =
+            |key: &str| Rule::Signer.broken(format!("it is signed by {key}, which is not a signer's key"));
+        let holder =
+            match self.keyring.check(repo, commit.id, trust.holders.iter().map(|holder| &holder.key))? {
+                Checked::Unsigned => return Err(Rule::Signature.broken("it is not signed")),
+                Checked::Bad => return Err(Rule::Signature.broken("its signature is bad")),
+                Checked::UnknownKey(key) => return Err(stranger(&key)),
+                Checked::Good(fingerprint) => {
+                    trust.holder(&fingerprint).ok_or_else(|| stranger(&fingerprint))?
+                }
+            };
+        for claimed in [&commit.committer.email, &commit.author.email] {
+            require(claimed.eq_ignore_ascii_case(&holder.email), Rule::Signer, || {
+                format!("it claims to be by {claimed}, but is signed with the key of {}", holder.email)
+            })?;
+        }
+        Ok((
+            holder.key.fingerprint.clone(),
+            trust.policy.role(&holder.email).expect("every holder has a role"),
+        ))
+    }
+
+    fn ordinary(
+        &self,
+        repo: &Repo,
+        commit: &Commit,
+        parent_tree: Option<Oid>,
+        message: Result<Message, String>,
+        key: &mut Option<String>,
+    ) -> Result<(), Fault> {
+        // The parent says who may sign, so no commit can let itself in. A root speaks for itself, and is pinned.
+        let trust = self.trust(repo, parent_tree.unwrap_or(commit.tree))?;
+        let (fingerprint, role) = self.signer(repo, commit, &trust)?;
+        *key = Some(fingerprint);
+        let changes = repo.changes(parent_tree, commit.tree)?;
+        if let Some(change) = changes.iter().find(|change| !content::is_decision_path(&change.path)) {
+            require(role == Role::Admin, Rule::Role, || {
+                format!("it changes {}, but {} is no admin", change.path, commit.committer.email)
+            })?;
+        }
+        let bad_message = |cause| Rule::Trailers.broken(format!("its message {cause}"));
+        let message = message.map_err(bad_message)?;
+        let stamp = message.stamp().map_err(bad_message)?;
+        let action = message.action;
+        require((action == Action::Init) == parent_tree.is_none(), Rule::Trailers, || {
+            "the root, and no other commit, must have the action init".to_owned()
+        })?;
+        require(!changes.is_empty(), Rule::Trailers, || {
+            format!("it claims to {action}, but changes nothing")
+        })?;
+
+        let expected =
+            match (action, parent_tree) {
+                (Action::Init | Action::Signer | Action::Policy, _) | (_, None) => {
+                    let may_change = |path: &str| match action {
+                        Action::Signer => is_trust_path(path),
+                        Action::Policy => !is_key_path(path) && !content::is_decision_path(path),
+                        _ => true,
+                    };
+                    for change in &changes {
+                        require(may_change(&change.path), Rule::Trailers, || {
+                            format!("its action is {action}, but it changes {}", change.path)
+                        })?;
+                        content::check_file(repo, change)?;
+                    }
+                    self.trust(repo, commit.tree)?.policy.rules().check().map_err(|(id, cause)| {
+                        Rule::Schema.broken(format!("the policy's rule {id}: {cause}"))
+                    })?;
+                    Message::about_paths(
+                        action,
+                        &message.subject,
+                        changes.iter().map(|change| change.path.as_str()),
+                        &stamp,
+                    )
+                }
+                (_, Some(parent_tree)) => {
+                    content::check_decision(repo, commit, parent_tree, action, &changes, &trust, stamp)?
+                }
+            };
+        message.difference(&expected).map_or(Ok(()), |difference| Err(Rule::Trailers.broken(difference)))
+    }
+}

@@ -1,0 +1,55 @@
+use anyhow::Result;
+use git_smem::catalog::Pattern;
+use git_smem::curate::decide;
+use git_smem::error::fail;
+
+use crate::cli::context::Context;
+use crate::cli::deciding::Deciding;
+use crate::cli::editor::{Editing, cancelled};
+use crate::cli::ui::Ui;
+use crate::cli::wording::Wording;
+
+/// Change a pattern; the change picks the new version
+///
+/// Patch for wording or hints, minor for a new resolution or a wider scope, major for a removed or
+/// replaced resolution or a narrower scope.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem edit problem:lint:errcheck --path 'cmd/**'")]
+pub struct Args {
+    /// The pattern's id or key, or a unique start of one
+    id: String,
+    /// A new name
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    name: Option<String>,
+    #[command(flatten)]
+    wording: Wording,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    let desk = args.deciding.desk(&ledger)?;
+    let seen = desk.catalog()?.require(&args.id)?;
+    let commit = |amend: &dyn Fn(&mut Pattern) -> Result<()>| {
+        args.deciding.decide(ui, &desk, Some(&seen.id), |catalog, verdict| {
+            decide::edit(catalog, &seen.id, amend, verdict)
+        })
+    };
+    if args.name.is_some() || !args.wording.is_empty() {
+        return commit(&|pattern| args.wording.apply(args.name.as_deref(), pattern));
+    }
+    let (editing, form) = Editing::of_pattern(ui, ledger.repo, &seen)?;
+    let form = form.ok_or_else(cancelled)?;
+    let amend = |pattern: &mut Pattern| {
+        if pattern.decision.id != seen.decision.id {
+            return Err(fail(
+                format!("{} changed while you were editing it", seen.id),
+                "run `git smem edit` again, and copy your words over",
+            ));
+        }
+        form.apply(pattern);
+        Ok(())
+    };
+    editing.finish(ui, commit(&amend))
+}

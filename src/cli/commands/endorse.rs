@@ -1,0 +1,89 @@
+use anyhow::Result;
+use git_smem::catalog::{Desk, ReviewMode, proposal_branch};
+use git_smem::distribute::rule_text;
+use git_smem::error::{fail, misuse};
+use git_smem::team::{self, Choices, SyncOptions, proposal};
+
+use crate::cli::context::Context;
+use crate::cli::deciding::{Deciding, describe};
+use crate::cli::ui::Ui;
+
+/// Vouch for a teammate's pattern, exactly as it now reads
+///
+/// Any later change to the pattern voids the endorsement. Nobody endorses their own change.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem endorse lint-rules --push")]
+pub struct Args {
+    /// Patterns, or the name of a proposal to endorse every pattern that it changes
+    #[arg(value_name = "ID|PROPOSAL")]
+    names: Vec<String>,
+    /// Push the endorsements
+    #[arg(long, conflicts_with = "dry_run")]
+    push: bool,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    let (mut names, mut name) = (args.names.as_slice(), args.deciding.proposal.clone());
+    if let Some(wanted) = name.clone().or_else(|| {
+        names.first().filter(|first| proposal_branch(first).is_ok() && !first.starts_with("sp-")).cloned()
+    }) {
+        // A proposal that is here already is not fetched again: what was read is what is endorsed.
+        if proposal::find(&ledger, &wanted)?.is_none()
+            && (name.is_some() || ledger.verified()?.find(&wanted)?.is_none())
+        {
+            proposal::pull(&ledger, &wanted, &Choices::default())?;
+        }
+        if name.is_none() && proposal::find(&ledger, &wanted)?.is_some() {
+            (names, name) = (&names[1..], Some(wanted));
+        }
+    }
+    let desk = Desk::new(&ledger, name.clone(), args.deciding.dry_run)?;
+    let catalog = desk.catalog()?;
+    let ids = match (names, &name) {
+        ([], Some(name)) => {
+            let open = proposal::find(&ledger, name)?.ok_or_else(|| {
+                fail(format!("there is no open proposal {name:?}"), "run `git smem propose` to list them")
+            })?;
+            proposal::endorsable(&ledger, &open, &desk.identity)?
+        }
+        ([], None) => {
+            return Err(misuse(
+                "nothing was named to endorse",
+                "give a pattern's id or a proposal's name; `git smem propose` lists those",
+            ));
+        }
+        (names, _) => names.iter().map(|name| Ok(catalog.require(name)?.id)).collect::<Result<_>>()?,
+    };
+    let (verdict, mut endorsed, mut branch) =
+        (args.deciding.verdict(&desk, ReviewMode::Command), Vec::new(), None);
+    for id in ids {
+        let digest = catalog.content_digest(&id)?;
+        let decided = desk.decide(|now| {
+            proposal::endorse(now, &id, &digest, &verdict.stamp("read and agreed"), &desk.identity)
+        })?;
+        match &decided {
+            Some(decided) => ui.line(format!(
+                "{}\n{}",
+                describe(ui, decided),
+                ui.hanging("  ", &decided.after.iter().map(rule_text).collect::<String>())
+            ))?,
+            None => ui.line(format!("You have endorsed {id} as it now reads."))?,
+        }
+        endorsed.push(serde_json::json!({ "id": id, "content_digest": digest, "commit": decided.as_ref().and_then(|decided| decided.commit) }));
+        branch = decided.map(|decided| decided.branch).or(branch);
+    }
+    match (name.or_else(|| Some(branch?.strip_prefix(git_smem::catalog::PROPOSALS)?.to_owned())), args.push) {
+        (Some(name), true) => proposal::push(&ledger, &name, &Choices::default())?
+            .iter()
+            .for_each(|decision| ui.warn(format!("left behind: {decision}"))),
+        (None, true) => drop(team::sync(&ledger, &SyncOptions::default())?),
+        (Some(name), false) => {
+            ui.hint(format!("run `git smem propose {name} --push` to share it, or `git smem merge {name}`"))
+        }
+        (None, false) => ui.hint("run `git smem sync` to share it"),
+    }
+    ui.report(&serde_json::json!({ "endorsed": endorsed, "dry_run": args.deciding.dry_run }), || Ok(()))
+}

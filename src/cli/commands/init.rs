@@ -1,0 +1,131 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use git_smem::catalog::init::{self, Beginning};
+use git_smem::catalog::{BRANCH, Ledger, no_signing_key, signers_file};
+use git_smem::error::fail;
+use git_smem::git::{Oid, Signer};
+use git_smem::team::forge;
+use git_smem::text::shell_word;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Start the catalog branch, or join the one that the remote has
+///
+/// It signs with git's own signing settings, or with an SSH key that is used for the catalog alone.
+/// How your other commits are signed does not change.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem init --key ~/.ssh/id_ed25519")]
+pub struct Args {
+    /// Sign catalog commits with this SSH key
+    #[arg(long, value_name = "PATH", conflicts_with = "generate_key")]
+    key: Option<PathBuf>,
+    /// Make an SSH key for catalog commits, kept in your own data folder
+    #[arg(long)]
+    generate_key: bool,
+    /// Join only a catalog whose root is this commit
+    #[arg(long, value_name = "ID")]
+    root: Option<Oid>,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let repo = context.repo()?;
+    let ledger = Ledger::new(repo)?;
+    let (existing, unreachable) = init::existing_tip(&ledger)?;
+    if let Some(error) = unreachable.filter(|_| existing.is_none()) {
+        ui.warn(format!("{error:#}; if it has a catalog already, `git smem sync` will say how to join it"));
+    }
+    let generate = || init::generated_key(&context.environment.smem_home()?, &repo.identity()?.email);
+    // Reading a catalog needs neither a name nor a key.
+    let configured = || if existing.is_some() { Ok(repo.signer().ok().flatten()) } else { repo.signer() };
+    let (key, generated) = match (args.key, args.generate_key) {
+        (Some(path), _) if !path.is_file() => {
+            return Err(fail(
+                format!("there is no key at {}", path.display()),
+                "give the path of an SSH key, or use --generate-key",
+            ));
+        }
+        (Some(path), _) => (Some(std::path::absolute(path)?), false),
+        (None, true) => (Some(generate()?), true),
+        (None, false) if existing.is_some() || configured()?.is_some() => (None, false),
+        (None, false) => match offer(ui, context)? {
+            Some(own) => (Some(own), false),
+            None => (Some(generate()?), true),
+        },
+    };
+    let signer = key.as_ref().map_or_else(configured, |key| repo.ssh_signer(key).map(Some))?;
+    // A key is tried before it is stored, so that a wrong file changes nothing.
+    let public = signer
+        .as_ref()
+        .filter(|_| key.is_some() && existing.is_some())
+        .map(|signer| repo.public_key(signer))
+        .transpose()?;
+    let beginning = init::init(&ledger, existing, signer.as_ref(), args.root)?;
+    key.iter().try_for_each(|key| repo.store_setting("smem.signingKey", key))?;
+    let own_signers = init::let_git_verify(repo)?;
+
+    let (catalog, root) = (ledger.verified()?, ledger.state().root);
+    let json = serde_json::json!({ "result": beginning, "branch": BRANCH, "root": root, "tip": catalog.commit, "key": key.as_ref().map(|key| key.to_string_lossy()) });
+    ui.report(&json, || {
+        ui.line(match beginning {
+            Beginning::Created => format!("Created {BRANCH} with a signed root."),
+            Beginning::Joined => {
+                format!("Joined the remote's {BRANCH}, which verifies. Compare its root with a teammate's.")
+            }
+            Beginning::Existing => format!("{BRANCH} is set up already, and verifies."),
+        })?;
+        root.iter().try_for_each(|root| ui.field("Root", format!("{root} (pinned)")))?;
+        key.iter().try_for_each(|key| ui.field("Key", format!("{} (for the catalog only)", key.display())))
+    })?;
+    if let Some(key) = key.as_ref().filter(|_| generated) {
+        ui.note(format!("The key has no passphrase. For your forge to show these commits as verified, register\n{}.pub under {}.", key.display(), forge::key_page(&ledger)));
+    }
+    if let Some(path) = own_signers {
+        ui.note(format!(
+            "git checks signatures against your own {}. To use the catalog's signers, run:",
+            path.display()
+        ));
+        ui.note(format!(
+            "  git -c gpg.ssh.allowedSignersFile={} log --show-signature {BRANCH}",
+            shell_word(&signers_file(repo).to_string_lossy())
+        ));
+    }
+    let is_listed = |signer: &Signer| {
+        catalog
+            .trust
+            .keys_of(&signer.identity.email)
+            .any(|holder| public.as_ref().is_none_or(|key| holder.key.fingerprint == key.fingerprint))
+    };
+    let admins = catalog.policy().roles.admins.join(" or ");
+    ui.hint(match &signer {
+        Some(signer) if is_listed(signer) => "run `git smem detect` to see what your agents keep getting wrong".to_owned(),
+        Some(signer) => format!("you can read and render; to decide, send your public key to {admins} for `git smem signer add {} KEYFILE`", signer.identity.email),
+        None => "you can read and render; to decide, get a key with `git smem init --generate-key`".to_owned(),
+    });
+    Ok(())
+}
+
+/// The key of their own that the user picks, or `None` for a new one.
+fn offer(ui: &Ui, context: &Context) -> Result<Option<PathBuf>> {
+    let folder = context.environment.home()?.join(".ssh");
+    let keys: Vec<_> = ["id_ed25519", "id_ed25519_sk", "id_ecdsa", "id_ecdsa_sk", "id_rsa"]
+        .iter()
+        .map(|name| folder.join(name))
+        .filter(|path| path.is_file())
+        .collect();
+    let shown = |path: &Path| shell_word(&path.to_string_lossy()).into_owned();
+    if !ui.is_interactive() {
+        let Some(key) = keys.first() else { return Err(no_signing_key()) };
+        return Err(fail(
+            no_signing_key().to_string(),
+            format!("run `git smem init --key {}`, or `git smem init --generate-key`", shown(key)),
+        ));
+    }
+    ui.alert("Catalog commits are always signed, and git has no signing key set. Sign them with:");
+    keys.iter().enumerate().for_each(|(index, key)| ui.alert(format!("  {}  {}", index + 1, shown(key))));
+    ui.alert("  n  a new key, for the catalog only");
+    let choices: String = (1..=keys.len()).map(|number| number.to_string()).chain(["n".to_owned()]).collect();
+    let choice = ui.ask_key("Which?", &choices)?.ok_or_else(no_signing_key)?;
+    Ok(choice.to_digit(10).map(|number| keys[number as usize - 1].clone()))
+}

@@ -1,0 +1,73 @@
+use anyhow::Result;
+use git_smem::catalog::{Pattern, Status};
+
+use crate::cli::context::{Context, Reading};
+use crate::cli::display;
+use crate::cli::ui::Ui;
+
+/// List the patterns and rejections
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem list --status approved --flavor codex")]
+pub struct Args {
+    /// Only those whose id, key, name, problem or resolution holds this text
+    #[arg(value_name = "TEXT")]
+    search: Option<String>,
+    /// The same, as a flag
+    #[arg(long, value_name = "TEXT", conflicts_with = "search")]
+    text: Option<String>,
+    /// Only these: approved, provisional, discussing, rejected or retired
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<Status>,
+    /// Only those that this agent's sessions showed, or that are limited to it
+    #[arg(long, value_name = "AGENT")]
+    flavor: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    let mut patterns = args.reading.catalog(ui, &ledger)?.patterns()?;
+    let is_empty = patterns.is_empty();
+    let (text, flavor) = (
+        args.search.or(args.text).map(|text| text.to_lowercase()),
+        args.flavor.map(|flavor| flavor.to_lowercase()),
+    );
+    let has_text = |pattern: &Pattern, text: &String| {
+        let summaries = pattern.resolutions.iter().map(|resolution| resolution.summary.as_str());
+        pattern
+            .keys()
+            .chain([pattern.id.as_str(), &pattern.name, &pattern.problem])
+            .chain(summaries)
+            .any(|field| field.to_lowercase().contains(text))
+    };
+    patterns.retain(|pattern| {
+        (args.status.is_empty() || args.status.contains(&pattern.status))
+            && flavor.as_ref().is_none_or(|flavor| {
+                pattern.scope.flavors.contains(flavor)
+                    || pattern.evidence().flavors().contains(flavor.as_str())
+            })
+            && text.as_ref().is_none_or(|text| has_text(pattern, text))
+    });
+    patterns.sort_by_key(|pattern| pattern.status);
+    if ui.json {
+        return ui.print_json(&std::collections::BTreeMap::from([("patterns", patterns)]));
+    }
+    if patterns.is_empty() {
+        ui.note(if is_empty {
+            "The catalog is empty; run `git smem review` to fill it."
+        } else {
+            "No pattern fits."
+        });
+        return Ok(());
+    }
+    let row = |pattern: &Pattern| {
+        vec![
+            display::status(ui, pattern.status),
+            pattern.version.to_string(),
+            pattern.id.to_string(),
+            pattern.name.clone(),
+        ]
+    };
+    ui.table(&["STATUS", "VERSION", "ID", "NAME"], &patterns.iter().map(row).collect::<Vec<_>>())
+}

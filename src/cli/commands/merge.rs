@@ -1,0 +1,49 @@
+use anyhow::Result;
+use git_smem::catalog::BRANCH;
+use git_smem::team::{self, Choices, SyncOptions, proposal};
+use git_smem::text::count;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Verify a proposal and merge it into the catalog
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem merge lint-rules --push")]
+pub struct Args {
+    /// The proposal
+    name: String,
+    /// Then sync, which pushes the catalog
+    #[arg(long)]
+    push: bool,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    let name = args.name.rsplit(git_smem::catalog::PROPOSALS).next().unwrap_or(&args.name);
+    if ledger.remote.is_some() {
+        // Against a stale catalog, a key that has since been removed would still pass.
+        team::sync(&ledger, &SyncOptions { no_push: true, ..SyncOptions::default() })?;
+        proposal::pull(&ledger, name, &Choices::default())?;
+    }
+    let merged = proposal::merge(&ledger, name)?;
+    let synced = args.push.then(|| team::sync(&ledger, &SyncOptions::default())).transpose()?;
+    let tip = ledger.tip()?;
+    ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {
+        match merged {
+            0 => ui.line(format!("{BRANCH} already holds all of {name}.")),
+            _ => ui
+                .line(format!("Verified {name} and merged its {} into {BRANCH}.", count(merged, "decision"))),
+        }
+    })?;
+    match synced {
+        Some(team::Synced { refused: Some(reason), remote, .. }) => ui.warn(format!(
+            "{remote} refused the push ({reason}); merge the pull request on the forge instead"
+        )),
+        Some(_) => ui.hint("run `git smem render` to update what agents read"),
+        None if ledger.remote.is_some() => {
+            ui.hint("run `git smem sync` to publish it, and `git smem render` to update what agents read")
+        }
+        None => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! One file for each command, holding its arguments, its help and its handler.
+
+mod add;
+mod bump;
+mod capture;
+mod demo;
+mod detect;
+mod diff;
+mod discuss;
+mod edit;
+mod endorse;
+mod init;
+mod install;
+mod list;
+mod log;
+mod merge;
+mod policy;
+mod promote;
+mod propose;
+mod reject;
+mod render;
+mod repair;
+mod retire;
+mod review;
+mod show;
+mod signer;
+mod status;
+mod sync;
+mod verify;
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::ui::Ui;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
+    Install(install::Args),
+    Capture(capture::Args),
+    Detect(detect::Args),
+    Review(review::Args),
+    Promote(promote::Args),
+    Reject(reject::Args),
+    Discuss(discuss::Args),
+    Add(add::Args),
+    Edit(edit::Args),
+    Bump(bump::Args),
+    Retire(retire::Args),
+    Policy(policy::Args),
+    List(list::Args),
+    Show(show::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Verify(verify::Args),
+    Sync(sync::Args),
+    Propose(propose::Args),
+    Endorse(endorse::Args),
+    Merge(merge::Args),
+    Signer(signer::Args),
+    Repair(repair::Args),
+    Render(render::Args),
+}
+
+pub fn run(ui: &Ui, context: &Context, command: Option<Command>) -> Result<()> {
+    let Some(command) = command else { return status::run(ui, context) };
+    match command {
+        Command::Demo(args) => demo::run(ui, args),
+        Command::Init(args) => init::run(ui, context, args),
+        Command::Install(args) => install::run(ui, context, args),
+        Command::Capture(args) => capture::run(ui, context, args),
+        Command::Detect(args) => detect::run(ui, context, args),
+        Command::Review(args) => review::run(ui, context, args),
+        Command::Promote(args) => promote::run(ui, context, args),
+        Command::Reject(args) => reject::run(ui, context, args),
+        Command::Discuss(args) => discuss::run(ui, context, args),
+        Command::Add(args) => add::run(ui, context, args),
+        Command::Edit(args) => edit::run(ui, context, args),
+        Command::Bump(args) => bump::run(ui, context, args),
+        Command::Retire(args) => retire::run(ui, context, args),
+        Command::Policy(args) => policy::run(ui, context, args),
+        Command::List(args) => list::run(ui, context, args),
+        Command::Show(args) => show::run(ui, context, args),
+        Command::Diff(args) => diff::run(ui, context, args),
+        Command::Log(args) => log::run(ui, context, args),
+        Command::Verify(args) => verify::run(ui, context, args),
+        Command::Sync(args) => sync::run(ui, context, args),
+        Command::Propose(args) => propose::run(ui, context, args),
+        Command::Endorse(args) => endorse::run(ui, context, args),
+        Command::Merge(args) => merge::run(ui, context, args),
+        Command::Signer(args) => signer::run(ui, context, args),
+        Command::Repair(args) => repair::run(ui, context, args),
+        Command::Render(args) => render::run(ui, context, args),
+    }
+}

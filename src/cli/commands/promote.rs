@@ -1,0 +1,82 @@
+use anyhow::Result;
+use git_smem::catalog::{Pattern, Resolution};
+use git_smem::curate::bloat::Guard;
+use git_smem::curate::{concerns, decide};
+use git_smem::text::shell_word;
+
+use crate::cli::context::Context;
+use crate::cli::deciding::{Choosing, Deciding};
+use crate::cli::ui::Ui;
+
+/// Make a candidate a pattern, in one signed commit
+///
+/// Below the distribution bar, or with no resolution, the pattern is provisional and no agent gets
+/// it. Promoting the same thing again changes nothing.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: git smem promote problem:lint:errcheck --reason \"29 sessions tripped on it\""
+)]
+pub struct Args {
+    /// What agents should do, in place of the proposed fix
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    resolution: Option<String>,
+    /// Fold it into this pattern as an alias, instead of adding a new one
+    #[arg(long, value_name = "ID", conflicts_with = "resolution")]
+    into: Option<String>,
+    #[command(flatten)]
+    choosing: Choosing,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    let desk = args.deciding.desk(&ledger)?;
+    let catalog = desk.catalog()?;
+    let (subject, index) = args.choosing.subject(ui, context, &catalog)?;
+    let old = catalog.pattern(&subject.id)?;
+    let mut pattern = subject.pattern(old.as_ref(), &catalog.policy().curate.gate)?;
+    if let Some(name) = &args.into {
+        let (key, target) = (
+            subject.candidate.map_or(pattern.provenance.source_key, |candidate| candidate.key),
+            catalog.require(name)?.id,
+        );
+        return args.deciding.decide(ui, &desk, Some(&target), |catalog, verdict| {
+            decide::fold(catalog, &key, &target, verdict)
+        });
+    }
+    let mut resolution = args.resolution.clone();
+    if resolution.is_none() && pattern.resolutions.is_empty() && ui.is_interactive() && !ui.json {
+        resolution = ui.ask_line(&format!(
+            "{}\nNo fix is known. What should agents do? (Enter to leave it provisional)",
+            pattern.name
+        ))?;
+    }
+    let amend = |pattern: &mut Pattern| {
+        if let Some(text) = resolution
+            .as_ref()
+            .filter(|text| !pattern.resolutions.iter().any(|old| old.summary == text.trim()))
+        {
+            pattern.resolutions = vec![Resolution::new(text)];
+        }
+    };
+    amend(&mut pattern);
+    args.deciding.decide(ui, &desk, Some(&subject.id), |catalog, verdict| {
+        decide::promote(catalog, &subject, amend, verdict)
+    })?;
+
+    if old.is_none() {
+        let concerns = if resolution.is_none() { concerns(&pattern) } else { Vec::new() };
+        if !concerns.is_empty() {
+            ui.warn(format!(
+                "its wording carries {}; read it with `git smem show {}`",
+                concerns.join(" and "),
+                shell_word(&pattern.provenance.source_key)
+            ));
+        }
+        for duplicate in Guard::new(index.patterns.iter(), ledger.repo.workdir()).duplicates(&pattern) {
+            ui.warn(format!("it resembles {}: {}", duplicate.place, duplicate.text));
+        }
+    }
+    Ok(())
+}

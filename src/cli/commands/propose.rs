@@ -1,0 +1,107 @@
+use anyhow::Result;
+use git_smem::catalog::Ledger;
+use git_smem::error::fail;
+use git_smem::team::{self, forge, proposal};
+use git_smem::text::count;
+
+use super::sync::Sides;
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Put your unpublished decisions on a branch for review
+///
+/// It prints a description for the pull request. With no decisions to move, your next ones go to the
+/// proposal. With no name, it lists the open proposals.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem propose lint-rules --push")]
+pub struct Args {
+    /// The branch is smem/proposal/NAME
+    name: Option<String>,
+    /// Bring it up to date with the catalog, and push it
+    #[arg(long, requires = "name")]
+    push: bool,
+    /// Push it, and open the pull request with gh
+    #[arg(long, visible_alias = "gh", requires = "name")]
+    open: bool,
+    /// Send your next decisions to the catalog again
+    #[arg(long, conflicts_with = "name")]
+    leave: bool,
+    #[command(flatten)]
+    sides: Sides,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    if args.leave {
+        proposal::leave(&ledger)?;
+    }
+    let Some(name) = &args.name else { return list(ui, &ledger) };
+    let (choices, push) = (args.sides.choices()?, args.push || args.open);
+    proposal::carry(&ledger, name, &choices)?;
+    if push && proposal::find(&ledger, name)?.is_some() {
+        proposal::push(&ledger, name, &choices)?
+            .iter()
+            .for_each(|decision| ui.warn(format!("left behind: {decision}")));
+    }
+    let Some(open) = proposal::find(&ledger, name)? else {
+        let then = format!("your next decisions go to it; then run `git smem propose {name} --push`");
+        if push {
+            return Err(fail(format!("the proposal {name} has no decisions to push"), then));
+        }
+        return ui.report(&serde_json::json!({ "name": name, "decisions": [] }), || {
+            ui.line(format!("Opened the proposal {name}: {then}."))
+        });
+    };
+    let (title, description) = team::describe(&ledger, &open)?;
+    let link = forge::compare_link(&ledger, &open.branch);
+    let request =
+        args.open.then(|| forge::open_request(&ledger, &open.branch, &title, &description)).transpose()?;
+    let json = serde_json::json!({
+        "name": name, "branch": open.branch, "tip": open.tip, "pushed": open.pushed, "decisions": open.decisions,
+        "title": title, "description": description, "compare_url": link, "request_url": request,
+    });
+    ui.report(&json, || ui.line(format!("# {title}\n\n{description}")))?;
+    ui.note(format!(
+        "\n{} holds {}{}.",
+        open.branch,
+        count(open.decisions.len(), "decision"),
+        if open.pushed { ", and is pushed" } else { "" }
+    ));
+    match (request, link) {
+        (Some(request), _) => ui.alert(format!("Opened {request}")),
+        (None, Some(link)) => ui.alert(format!("Open the pull request at {link}")),
+        (None, None) if open.pushed => {
+            ui.hint(format!("a teammate can now run `git smem endorse {name}` and `git smem merge {name}`"))
+        }
+        (None, None) => {}
+    }
+    if !open.pushed {
+        ui.hint(format!("run `git smem propose {name} --push` to send it for review"));
+    }
+    Ok(())
+}
+
+fn list(ui: &Ui, ledger: &Ledger) -> Result<()> {
+    let (open, current) = (proposal::list(ledger)?, ledger.state().proposal);
+    ui.report(&serde_json::json!({ "proposals": open, "open_proposal": current }), || {
+        let row = |open: &proposal::Proposal| {
+            let signers: std::collections::BTreeSet<_> =
+                open.decisions.iter().map(|entry| entry.signer.as_str()).collect();
+            vec![
+                open.name.clone(),
+                open.decisions.len().to_string(),
+                (if open.pushed { "yes" } else { "no" }).to_owned(),
+                Vec::from_iter(signers).join(", "),
+            ]
+        };
+        if open.is_empty() {
+            ui.line("No proposal is open.")
+        } else {
+            ui.table(&["PROPOSAL", "DECISIONS", "PUSHED", "BY"], &open.iter().map(row).collect::<Vec<_>>())
+        }
+    })?;
+    ui.note(current.map_or("Your decisions go to the catalog.".to_owned(), |name| {
+        format!("Your decisions go to the proposal {name}.")
+    }));
+    Ok(())
+}

@@ -1,0 +1,24 @@
+use anyhow::Result;
+use git_smem::curate::decide;
+
+use crate::cli::context::Context;
+use crate::cli::deciding::{Choosing, Deciding};
+use crate::cli::ui::Ui;
+
+/// Turn a candidate down, so that it is not offered again
+///
+/// It comes back only when its evidence has changed materially.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: git smem reject problem:lint:dupl --reason \"the linter explains it well enough\""
+)]
+pub struct Args {
+    #[command(flatten)]
+    choosing: Choosing,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    args.deciding.on_candidate(ui, context, &args.choosing, decide::reject)
+}

@@ -1,0 +1,195 @@
+//! The review at a terminal: one card and one key for each candidate.
+
+use anyhow::Result;
+use git_smem::catalog::{Decided, Desk, NoteKind, Pattern, PatternId, Resolution, Status, log};
+use git_smem::curate::bloat::{Duplicate, low_value};
+use git_smem::curate::decide::{self, Verdict};
+use git_smem::curate::outcome::{Entry, Outcome};
+use git_smem::curate::{Item, Queue, Standing, concerns};
+use git_smem::distribute::{rule_text, token_estimate};
+use git_smem::error::Hinted;
+use git_smem::text::{count, one_line};
+
+use crate::cli::deciding::describe;
+use crate::cli::display;
+use crate::cli::editor::Editing;
+use crate::cli::ui::{Style, Ui};
+
+pub fn review(
+    ui: &Ui,
+    desk: &Desk,
+    mut queue: Queue,
+    verdict: &Verdict,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (questions, stronger): (Vec<_>, Vec<_>) =
+        std::mem::take(&mut queue.items).into_iter().partition(|item| item.standing != Standing::Stronger);
+    outcome.unchanged.extend(stronger.iter().map(|item| Entry::of(&item.pattern, Vec::new())));
+    let mut quit = false;
+    for (index, item) in questions.iter().enumerate() {
+        let answer = if quit {
+            None
+        } else {
+            let duplicates = queue.guard.duplicates(&item.pattern);
+            ui.line(ui.paint(Style::Dim, format!("\n--- {} of {} ---", index + 1, questions.len())))?;
+            card(ui, desk, &queue, item, &duplicates)?;
+            ask(
+                ui,
+                desk,
+                item,
+                duplicates.iter().find_map(|duplicate| duplicate.pattern.as_ref()),
+                verdict,
+                &mut quit,
+            )?
+        };
+        let Some(decided) = answer else {
+            outcome.undecided.push(Entry::of(&item.pattern, Vec::new()));
+            continue;
+        };
+        ui.line(describe(ui, &decided))?;
+        decided
+            .after
+            .iter()
+            .filter(|pattern| pattern.status.is_promoted())
+            .for_each(|pattern| queue.guard.add(pattern));
+        outcome.record(Some(&decided), &item.pattern, Vec::new());
+    }
+    ui.line("")
+}
+
+fn card(ui: &Ui, desk: &Desk, queue: &Queue, item: &Item, duplicates: &[Duplicate]) -> Result<()> {
+    let pattern = &item.pattern;
+    ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
+    ui.field("Key", &pattern.provenance.source_key)?;
+    if pattern.problem != pattern.name {
+        ui.field("Problem", one_line(&pattern.problem))?;
+    }
+    match (item.standing, &item.old) {
+        (Standing::Resurfaced, Some(old)) => {
+            ui.field(
+                "Before",
+                format!(
+                    "rejected at {} by {}: {}",
+                    count(old.evidence().frequency(), "time"),
+                    old.decision.by,
+                    one_line(&old.decision.rationale)
+                ),
+            )?;
+        }
+        (Standing::Ready, _) => ui.field("Before", "provisional; it passes the distribution bar now")?,
+        (Standing::Discussing, _) => {
+            for note in log::notes_in_order(&desk.catalog()?, &pattern.id)?
+                .iter()
+                .filter(|note| note.kind == NoteKind::Comment)
+            {
+                ui.field("Comment", format!("{}: {}", note.by, one_line(&note.text)))?;
+            }
+        }
+        _ => {}
+    }
+    display::evidence(ui, pattern.evidence(), 1)?;
+    let missing = queue.gate.below_distribution(pattern);
+    let gate = if missing.is_empty() {
+        display::status(ui, Status::Approved)
+    } else {
+        format!("{}: {}", display::status(ui, Status::Provisional), display::needs(&missing))
+    };
+    ui.field("Gate", format!("would be {gate}"))?;
+    let (concerns, low) = (concerns(pattern), low_value(pattern, &queue.gate));
+    if !concerns.is_empty() {
+        ui.field("Careful", ui.paint(Style::Yellow, format!("it carries {}", concerns.join(" and "))))?;
+    }
+    if !low.is_empty() {
+        ui.field("Low value", low.join("; "))?;
+    }
+    duplicates.iter().try_for_each(|duplicate| {
+        ui.field("Similar", format!("{}: {}", duplicate.place, one_line(&duplicate.text)))
+    })?;
+    if pattern.resolutions.is_empty() {
+        return Ok(());
+    }
+    let text = rule_text(pattern);
+    ui.line(format!(
+        "Agents would get (about {}):\n{}",
+        count(token_estimate(&text), "token"),
+        ui.hanging("  ", &text)
+    ))
+}
+
+/// Asks until a decision is committed, or the reviewer skips or quits.
+fn ask(
+    ui: &Ui,
+    desk: &Desk,
+    item: &Item,
+    twin: Option<&PatternId>,
+    verdict: &Verdict,
+    quit: &mut bool,
+) -> Result<Option<Decided>> {
+    let (fold_choice, keys) = if twin.is_some() { ("  [f]old in", "aerdfsq") } else { ("", "aerdsq") };
+    loop {
+        let key = ui.ask_key(
+            &ui.paint(
+                Style::Bold,
+                format!("[a]pprove  [e]dit  [r]eject  [d]iscuss{fold_choice}  [s]kip  [q]uit"),
+            ),
+            keys,
+        )?;
+        *quit = matches!(key, None | Some('q'));
+        let Some(key) = key.filter(|key| !matches!(key, 's' | 'q')) else { return Ok(None) };
+        match act(ui, desk, item, key, twin, verdict) {
+            Ok(None) => {}
+            // A refused edit or a secret in a reason is no cause to end the review.
+            Err(error) if error.is::<Hinted>() => {
+                ui.warn(format!("{error:#}"));
+                error.downcast_ref::<Hinted>().inspect(|hinted| ui.hint(&hinted.hint));
+            }
+            done => return done,
+        }
+    }
+}
+
+fn act(
+    ui: &Ui,
+    desk: &Desk,
+    item: &Item,
+    key: char,
+    twin: Option<&PatternId>,
+    verdict: &Verdict,
+) -> Result<Option<Decided>> {
+    let subject = &item.subject;
+    let with_words = |question: &str| {
+        anyhow::Ok(Verdict {
+            reason: verdict.reason.clone().map_or_else(|| ui.ask_line(question), |given| Ok(Some(given)))?,
+            ..verdict.clone()
+        })
+    };
+    let promote = |amend: &dyn Fn(&mut Pattern)| {
+        desk.decide(|catalog| decide::promote(catalog, subject, amend, verdict))
+    };
+    let decided = match (key, twin) {
+        ('a', _) if item.pattern.resolutions.is_empty() => {
+            let text = ui.ask_line("What should agents do? (Enter to leave it provisional)")?;
+            promote(&|pattern| pattern.resolutions.extend(text.as_deref().map(Resolution::new)))?
+        }
+        ('a', _) => promote(&|_| {})?,
+        ('e', _) => match Editing::of_pattern(
+            ui,
+            desk.ledger.repo,
+            &decide::with_default_hints(item.pattern.clone()),
+        )? {
+            (editing, Some(form)) => editing.finish(ui, promote(&|pattern| form.apply(pattern)))?,
+            (_, None) => return Ok(None),
+        },
+        ('r', _) => with_words("Why not? (Enter to give no reason)")
+            .and_then(|verdict| desk.decide(|catalog| decide::reject(catalog, subject, &verdict)))?,
+        ('f', Some(twin)) => {
+            desk.decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, verdict))?
+        }
+        _ => with_words("Comment:")
+            .and_then(|verdict| desk.decide(|catalog| decide::discuss(catalog, subject, &verdict)))?,
+    };
+    Ok(decided.or_else(|| {
+        ui.note("The catalog says that already; press s to go on.");
+        None
+    }))
+}

@@ -1,0 +1,136 @@
+mod interactive;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_smem::catalog::{BRANCH, ReviewMode, Role, Status, require_role};
+use git_smem::curate::outcome::{Entry, Outcome};
+use git_smem::curate::{Queue, auto_approve, read_candidates};
+use git_smem::detect::Options;
+use git_smem::error::misuse;
+
+use crate::cli::context::Context;
+use crate::cli::deciding::{Deciding, proposal_hint};
+use crate::cli::finding::Finding;
+use crate::cli::ui::{Style, Ui};
+
+/// Go through the new candidates, one key for each decision
+///
+/// Each decision is committed at once, so stopping loses nothing.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem review --auto-approve --dry-run")]
+pub struct Args {
+    /// Ask nothing: approve what passes the promotion bar, and hold risky wording for a person
+    #[arg(long)]
+    auto_approve: bool,
+    /// Take the candidates from this JSON file instead of your sessions; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["home", "export", "all_projects", "since", "no_rules"])]
+    from: Option<PathBuf>,
+    /// Also offer the signals about whole sessions
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    finding: Finding,
+    #[command(flatten)]
+    deciding: Deciding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.ledger()?;
+    if !args.auto_approve && !ui.is_interactive() {
+        return Err(misuse(
+            "review asks questions, and there is no terminal",
+            "add --auto-approve, or decide one by one with `git smem promote` and `git smem reject`",
+        ));
+    }
+    let desk = args.deciding.desk(&ledger)?;
+    let catalog = desk.catalog()?;
+    if !desk.is_dry_run() {
+        require_role(&catalog.trust, &desk.identity, Role::Reviewer)?;
+    }
+    let candidates = match &args.from {
+        Some(file) => read_candidates(file)?,
+        None => {
+            let lookout = args.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
+            let report = lookout.capture(ui)?;
+            let min_sessions =
+                usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
+            let survey = lookout.survey(Options { signals: args.all, min_sessions, since: None })?;
+            // A teammate with no sessions of their own can still take part in discussions.
+            if survey.sessions == 0 && catalog.patterns()?.is_empty() {
+                lookout.explain_nothing(ui, &report)?;
+            }
+            survey.candidates
+        }
+    };
+    let queue = Queue::new(&catalog, &candidates, args.from.is_none())?;
+    let mut outcome = queue.outcome(desk.is_dry_run());
+    let done = match args.auto_approve {
+        true => auto_approve(&desk, queue, &args.deciding.verdict(&desk, ReviewMode::Auto), &mut outcome),
+        false => interactive::review(
+            ui,
+            &desk,
+            queue,
+            &args.deciding.verdict(&desk, ReviewMode::Interactive),
+            &mut outcome,
+        ),
+    };
+    if outcome.branch.is_some() && !outcome.dry_run {
+        ledger.repo.tidy();
+    }
+    if done.is_ok() || outcome.branch.is_some() {
+        ui.report(&outcome, || summarise(ui, &outcome))?;
+    }
+    done
+}
+
+fn summarise(ui: &Ui, outcome: &Outcome) -> Result<()> {
+    let lists: [(&str, Style, &[Entry]); 6] = [
+        ("added", Style::Green, &outcome.added),
+        ("bumped", Style::Green, &outcome.bumped),
+        ("rejected", Style::Red, &outcome.rejected),
+        ("discussed", Style::Yellow, &outcome.discussed),
+        ("held", Style::Yellow, &outcome.held),
+        ("undecided", Style::Dim, &outcome.undecided),
+    ];
+    for (label, style, entries) in lists {
+        for entry in entries {
+            let state = entry
+                .version
+                .as_ref()
+                .zip(entry.status)
+                .map(|(version, status)| format!(" ({version}, {status})"))
+                .unwrap_or_default();
+            ui.line(format!("{}{}{state}", ui.paint(style, format!("{label:10}")), entry.key))?;
+            if !entry.reasons.is_empty() {
+                ui.field("", entry.reasons.join("; "))?;
+            }
+        }
+    }
+    let counts = lists
+        .iter()
+        .map(|(label, _, entries)| (entries.len(), *label))
+        .chain([(outcome.unchanged.len(), "unchanged")]);
+    let counts: Vec<_> =
+        counts.filter(|(number, _)| *number > 0).map(|(number, label)| format!("{number} {label}")).collect();
+    let title = if outcome.dry_run { "Dry run, nothing committed" } else { "Catalog" };
+    ui.line(format!(
+        "{title}: {}.",
+        if counts.is_empty() { "nothing to review".to_owned() } else { counts.join(", ") }
+    ))?;
+    let promoted = || outcome.added.iter().chain(&outcome.bumped).filter(|_| !outcome.dry_run);
+    if !outcome.held.is_empty() {
+        ui.hint("run `git smem review` to decide on what was held");
+    }
+    if promoted().any(|entry| entry.status == Some(Status::Provisional)) {
+        ui.hint("no agent gets a provisional pattern; `git smem show KEY` says what would change that");
+    }
+    match outcome.branch.as_deref().filter(|_| !outcome.dry_run) {
+        Some(BRANCH) if promoted().any(|entry| entry.status == Some(Status::Approved)) => {
+            ui.hint("run `git smem render` to update what agents read")
+        }
+        Some(BRANCH) | None => {}
+        Some(branch) => ui.hint(proposal_hint(branch)),
+    }
+    Ok(())
+}

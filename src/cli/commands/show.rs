@@ -1,0 +1,120 @@
+use anyhow::Result;
+use git_smem::catalog::{Ledger, NoteKind, Pattern, Snapshot, Status, log};
+use git_smem::curate::evidence_of;
+use git_smem::distribute::{rule_text, token_estimate};
+use git_smem::error::fail;
+use git_smem::text::{count, one_line};
+
+use crate::cli::context::{Context, Reading};
+use crate::cli::display;
+use crate::cli::finding::{Finding, by_key};
+use crate::cli::ui::{Style, Ui};
+
+/// Explain a pattern or a candidate, with its failures and fixes
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem show problem:lint:errcheck@1.0.0")]
+pub struct Args {
+    /// A pattern's id or a key, or a unique start of one; add @VERSION for an earlier version
+    #[arg(value_name = "ID[@VERSION]")]
+    name: String,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = context.maybe_repo()?.map(Ledger::find).transpose()?.flatten();
+    let catalog = ledger.as_ref().map(|ledger| args.reading.catalog(ui, ledger)).transpose()?;
+    if let Some(catalog) = &catalog
+        && let Some(pattern) = log::find_version(catalog, &args.name)?
+    {
+        return ui.report(&pattern, || print_pattern(ui, catalog, &pattern));
+    }
+    let patterns = catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default();
+    let Some(candidate) = args
+        .finding
+        .search(ui, context, catalog.as_ref(), &patterns, |candidates| by_key(candidates, &args.name))?
+    else {
+        // With nothing to look in, that is the better thing to say.
+        context.ledger()?;
+        return Err(fail(
+            format!("no pattern or candidate matches {:?}", args.name),
+            "run `git smem list` or `git smem detect` to see the known ones",
+        ));
+    };
+    ui.report(&candidate, || {
+        ui.line(ui.paint(Style::Bold, ui.hanging("", &candidate.title)))?;
+        ui.field("Key", &candidate.key)?;
+        display::evidence(ui, &evidence_of(&candidate), usize::MAX)
+    })
+}
+
+fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
+    ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
+    ui.field(
+        "Pattern",
+        format!("{} {}, {}", pattern.id, pattern.version, display::status(ui, pattern.status)),
+    )?;
+    ui.field("Key", pattern.keys().collect::<Vec<_>>().join(", also "))?;
+    if pattern.problem != pattern.name {
+        ui.field("Problem", &pattern.problem)?;
+    }
+    pattern
+        .resolutions
+        .iter()
+        .filter_map(|resolution| resolution.detail.as_ref())
+        .try_for_each(|detail| ui.field("Detail", detail))?;
+    if !pattern.scope.repos.is_empty() {
+        ui.field("Only in", pattern.scope.repos.join(", "))?;
+    }
+    let decision = &pattern.decision;
+    ui.field(
+        "Decision",
+        format!("{} by {}: {}", decision.action, decision.by, one_line(&decision.rationale)),
+    )?;
+    let missing = catalog.policy().curate.gate.below_distribution(pattern);
+    if pattern.status == Status::Provisional {
+        ui.field(
+            "Gate",
+            if missing.is_empty() {
+                "it passes now; promote it again".to_owned()
+            } else {
+                display::needs(&missing)
+            },
+        )?;
+    }
+    if catalog.pattern(&pattern.id)?.as_ref() == Some(pattern) {
+        let (endorsers, missing) =
+            (catalog.endorsers(pattern)?.into_iter(), catalog.endorsements_missing(pattern)?);
+        let endorsed: Vec<_> = endorsers
+            .chain(
+                (missing > 0 && pattern.status.is_promoted())
+                    .then(|| format!("needs {}", count(missing, "more endorsement"))),
+            )
+            .collect();
+        if !endorsed.is_empty() {
+            ui.field("Endorsed", endorsed.join(", "))?;
+        }
+    }
+    for note in
+        log::notes_in_order(catalog, &pattern.id)?.iter().filter(|note| note.kind == NoteKind::Comment)
+    {
+        ui.field("Comment", format!("{}: {}", note.by, note.text))?;
+    }
+    display::evidence(ui, pattern.evidence(), usize::MAX)?;
+    if !pattern.resolutions.is_empty() {
+        let text = rule_text(pattern);
+        let verb = if pattern.status == Status::Approved { "get" } else { "would get" };
+        ui.line(format!(
+            "\nAgents {verb} (about {}):\n{}",
+            count(token_estimate(&text), "token"),
+            ui.hanging("  ", &text)
+        ))?;
+    }
+    display::remedies(pattern, &missing)
+        .iter()
+        .filter(|_| pattern.status == Status::Provisional)
+        .for_each(|remedy| ui.hint(remedy));
+    Ok(())
+}

@@ -1,0 +1,88 @@
+use anyhow::Result;
+use git_smem::catalog::Ledger;
+use git_smem::team::{self, Choices, SyncOptions};
+use git_smem::text::count;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Fetch and verify the team's decisions, then push yours
+///
+/// Your unpublished decisions are made again on top of the team's, and signed anew.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem sync --ours problem:lint:errcheck")]
+pub struct Args {
+    /// Receive only
+    #[arg(long)]
+    no_push: bool,
+    /// Trust the remote's catalog as it now is, if its root is this commit
+    #[arg(long, value_name = "ROOT")]
+    repin: Option<String>,
+    #[command(flatten)]
+    sides: Sides,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "When both sides decided on one pattern")]
+pub struct Sides {
+    /// Keep your decision on these patterns, or on all
+    #[arg(long, value_name = "ID", num_args = 0..)]
+    ours: Option<Vec<String>>,
+    /// Keep their decision on these patterns, or on all
+    #[arg(long, value_name = "ID", num_args = 0..)]
+    theirs: Option<Vec<String>>,
+}
+
+impl Sides {
+    pub fn choices(&self) -> Result<Choices> {
+        if self.ours.is_some() && self.ours == self.theirs {
+            return Err(git_smem::error::misuse(
+                "--ours and --theirs choose the same patterns",
+                "give one of them, or different ids to each",
+            ));
+        }
+        Ok(Choices { ours: self.ours.clone(), theirs: self.theirs.clone() })
+    }
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let ledger = Ledger::new(context.repo()?)?;
+    let synced = team::sync(
+        &ledger,
+        &SyncOptions { no_push: args.no_push, repin: args.repin, choices: args.sides.choices()? },
+    )?;
+    git_smem::catalog::init::let_git_verify(ledger.repo)?;
+    ui.report(&synced, || {
+        let parts = [("received", synced.received), ("replayed", synced.replayed), ("pushed", synced.pushed)];
+        let done: Vec<_> = parts
+            .iter()
+            .filter(|(_, number)| *number > 0)
+            .map(|(verb, number)| format!("{verb} {}", count(number, "commit")))
+            .collect();
+        if !done.is_empty() || synced.refused.is_none() {
+            ui.line(format!(
+                "{}: {}.",
+                synced.remote,
+                if done.is_empty() { "nothing new".to_owned() } else { done.join(", ") }
+            ))?;
+        }
+        synced.closed.iter().try_for_each(|name| {
+            ui.line(format!("The proposal {name} is merged; its local branch was removed."))
+        })?;
+        if let Some((reason, name)) = synced.refused.as_ref().zip(synced.proposal.as_ref()) {
+            ui.line(format!(
+                "{} refused the push ({reason}), so your decisions were pushed as the proposal {name}.",
+                synced.remote
+            ))?;
+            ui.hint(format!(
+                "run `git smem propose {name}` for its description and the link to open a pull request"
+            ));
+        }
+        Ok(())
+    })?;
+    synced.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
+    if synced.received > 0 {
+        ui.hint("run `git smem render` to update what agents read");
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! What every command starts from: the environment, the clock and the repository.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_smem::capture::Store;
+use git_smem::catalog::{Ledger, Snapshot};
+use git_smem::config::Environment;
+use git_smem::error::{fail, file_error};
+use git_smem::git::Repo;
+use git_smem::time::{Millis, parse_end, parse_moment};
+
+use super::ui::Ui;
+
+pub struct Context {
+    pub environment: Environment,
+    folder: PathBuf,
+    repo: OnceCell<Option<Repo>>,
+}
+
+impl Context {
+    pub fn from_process() -> Result<Self> {
+        let folder = std::env::current_dir().map_err(|error| file_error("enter", ".".as_ref(), &error))?;
+        Ok(Self { environment: std::env::vars_os().collect(), folder, repo: OnceCell::new() })
+    }
+
+    pub fn maybe_repo(&self) -> Result<Option<&Repo>> {
+        if self.repo.get().is_none() {
+            drop(self.repo.set(Repo::discover(&self.folder)?));
+        }
+        Ok(self.repo.get().and_then(Option::as_ref))
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.maybe_repo()?
+            .ok_or_else(|| self.no_repository("run this inside a repository, or make one with `git init`"))
+    }
+
+    pub fn no_repository(&self, hint: &str) -> anyhow::Error {
+        fail(format!("{} is not in a git repository", self.folder.display()), hint)
+    }
+
+    pub fn ledger(&self) -> Result<Ledger<'_>> {
+        Ledger::open(self.repo()?)
+    }
+
+    pub fn store(&self, ui: &Ui) -> Result<Store> {
+        let store = Store::open(&self.environment.smem_home()?)?;
+        if let Some(path) = &store.set_aside {
+            ui.warn(format!(
+                "the evidence store was damaged, and is kept as {}; a new one was started",
+                path.display()
+            ));
+        }
+        Ok(store)
+    }
+}
+
+/// The verified catalog for a command that only reads, with a warning if that is not the tip.
+pub fn readable<'r>(ui: &Ui, ledger: &Ledger<'r>) -> Result<Snapshot<'r>> {
+    let (catalog, problem) = ledger.readable()?;
+    if let Some(problem) = problem {
+        let (bad, good) = (problem.commit.short(), catalog.commit.short());
+        ui.warn(format!(
+            "the catalog does not verify (commit {bad}: {}); using the last verified commit, {good}",
+            problem.cause
+        ));
+        ui.hint("run `git smem verify` for the remedy");
+    }
+    Ok(catalog)
+}
+
+/// `--proposal` for commands that read.
+#[derive(clap::Args)]
+pub struct Reading {
+    /// Read this proposal instead of the catalog
+    #[arg(long, value_name = "NAME")]
+    pub proposal: Option<String>,
+}
+
+impl Reading {
+    pub fn catalog<'r>(&self, ui: &Ui, ledger: &Ledger<'r>) -> Result<Snapshot<'r>> {
+        if let Some(name) = &self.proposal {
+            return ledger.proposal(name);
+        }
+        if let Some(open) = ledger.state().proposal {
+            ui.hint(format!("your decisions go to the proposal {open}; add `--proposal {open}` to see them"));
+        }
+        readable(ui, ledger)
+    }
+}
+
+/// Reads the start of a period on the command line.
+pub fn moment(text: &str) -> Result<Millis, String> {
+    parse_moment(text, chrono::Utc::now().timestamp_millis())
+}
+
+/// Reads the end of a period on the command line.
+pub fn end_moment(text: &str) -> Result<Millis, String> {
+    parse_end(text, chrono::Utc::now().timestamp_millis())
+}

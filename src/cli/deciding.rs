@@ -1,0 +1,232 @@
+//! What the deciding commands share: their flags, finding the subject, and saying what was done.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_smem::catalog::log::LogEntry;
+use git_smem::catalog::{
+    BRANCH, Decided, Desk, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
+    is_person,
+};
+use git_smem::curate::decide::{Subject, Verdict};
+use git_smem::curate::{Index, read_candidates};
+use git_smem::detect::Candidate;
+use git_smem::error::fail;
+use git_smem::text::count;
+
+use super::context::Context;
+use super::display;
+use super::finding::{Finding, by_key};
+use super::ui::{Style, Ui};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The commit")]
+pub struct Deciding {
+    /// Why; it is recorded in the commit
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, global = true)]
+    pub reason: Option<String>,
+    /// Credit someone, as "Name <address>"; can be repeated
+    #[arg(long, value_name = "WHO", value_parser = person, global = true)]
+    co_author: Vec<String>,
+    /// Commit to this proposal instead of the catalog
+    #[arg(long, value_name = "NAME", global = true)]
+    pub proposal: Option<String>,
+    /// Show what would be committed, and commit nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+}
+
+fn person(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned())
+        .filter(|text| is_person(text))
+        .ok_or("expected one line of the form \"Name <address>\"")
+}
+
+impl Deciding {
+    pub fn desk<'l, 'r>(&self, ledger: &'l Ledger<'r>) -> Result<Desk<'l, 'r>> {
+        Desk::new(ledger, self.proposal.clone(), self.dry_run)
+    }
+
+    pub fn verdict(&self, desk: &Desk, mode: ReviewMode) -> Verdict {
+        Verdict {
+            by: desk.identity.clone(),
+            mode,
+            reason: self.reason.clone(),
+            co_authors: self.co_author.clone(),
+        }
+    }
+
+    /// Decides on a candidate with no more input than its name.
+    pub fn on_candidate(
+        &self,
+        ui: &Ui,
+        context: &Context,
+        choosing: &Choosing,
+        build: impl Fn(&Snapshot, &Subject, &Verdict) -> Result<Option<Draft>>,
+    ) -> Result<()> {
+        let ledger = context.ledger()?;
+        let desk = self.desk(&ledger)?;
+        let (subject, _) = choosing.subject(ui, context, &desk.catalog()?)?;
+        self.decide(ui, &desk, Some(&subject.id), |catalog, verdict| build(catalog, &subject, verdict))
+    }
+
+    /// Decides on a pattern of the catalog with no more input than its name.
+    pub fn on_pattern(
+        &self,
+        ui: &Ui,
+        context: &Context,
+        name: &str,
+        build: impl Fn(&Snapshot, &PatternId, &Verdict) -> Result<Option<Draft>>,
+    ) -> Result<()> {
+        let ledger = context.ledger()?;
+        let desk = self.desk(&ledger)?;
+        let id = desk.catalog()?.require(name)?.id;
+        self.decide(ui, &desk, Some(&id), |catalog, verdict| build(catalog, &id, verdict))
+    }
+
+    /// Makes one decision and reports it. `about` names the pattern, for when nothing changes.
+    pub fn decide(
+        &self,
+        ui: &Ui,
+        desk: &Desk,
+        about: Option<&PatternId>,
+        build: impl Fn(&Snapshot, &Verdict) -> Result<Option<Draft>>,
+    ) -> Result<()> {
+        let verdict = self.verdict(desk, ReviewMode::Command);
+        let decided = desk.decide(|catalog| build(catalog, &verdict))?;
+        let catalog = desk.catalog()?;
+        let stored = || about.map(|id| catalog.pattern(id)).transpose().map(Option::flatten);
+        let pattern = decided.as_ref().map_or_else(stored, |decided| Ok(decided.after.clone()))?;
+        let missing = pattern
+            .iter()
+            .filter(|pattern| pattern.status == Status::Provisional)
+            .flat_map(|pattern| catalog.policy().curate.gate.below_distribution(pattern));
+        let missing: Vec<_> = missing.collect();
+        let json = serde_json::json!({
+            "changed": decided.is_some(),
+            "dry_run": self.dry_run,
+            "action": decided.as_ref().map(|decided| decided.action),
+            "commit": decided.as_ref().and_then(|decided| decided.commit),
+            "branch": decided.as_ref().map(|decided| &decided.branch),
+            "pattern": pattern,
+            "missing": missing.iter().map(|missing| &missing.needs).collect::<Vec<_>>(),
+        });
+        ui.report(&json, || match (&decided, &pattern) {
+            (Some(decided), _) => ui.line(describe(ui, decided)),
+            (None, Some(pattern)) => ui.line(format!(
+                "Nothing to change: {} is {} at {}.",
+                pattern.id, pattern.status, pattern.version
+            )),
+            (None, None) => ui.line("Nothing to change."),
+        })?;
+        if let Some(pattern) = pattern.as_ref().filter(|pattern| pattern.status == Status::Provisional) {
+            ui.line(format!("No agent gets it yet: {}.", display::needs(&missing)))?;
+            display::remedies(pattern, &missing).iter().for_each(|remedy| ui.hint(remedy));
+        }
+        if let Some(decided) = decided.filter(|decided| decided.commit.is_some()) {
+            next_step(ui, &catalog, &decided)?;
+        }
+        Ok(())
+    }
+}
+
+/// One decision, as git reports a commit.
+pub fn describe(ui: &Ui, decided: &Decided) -> String {
+    let place = decided
+        .commit
+        .map_or("dry run".to_owned(), |commit| format!("{} {}", decided.branch, commit.short()));
+    let status = decided
+        .after
+        .as_ref()
+        .map(|pattern| format!("\n  {} is {}", pattern.id, display::status(ui, pattern.status)));
+    format!(
+        "{} {}: {}{}",
+        ui.paint(Style::Dim, format!("[{place}]")),
+        decided.action,
+        decided.subject,
+        status.unwrap_or_default()
+    )
+}
+
+fn next_step(ui: &Ui, catalog: &Snapshot, decided: &Decided) -> Result<()> {
+    let approved = |pattern: &Option<Pattern>| {
+        pattern.as_ref().is_some_and(|pattern| pattern.status == Status::Approved)
+    };
+    let missing = decided
+        .after
+        .as_ref()
+        .filter(|_| approved(&decided.after))
+        .map_or(Ok(0), |pattern| catalog.endorsements_missing(pattern))?;
+    if decided.branch != BRANCH {
+        ui.hint(proposal_hint(&decided.branch));
+    } else if let Some(pattern) = decided.after.as_ref().filter(|_| missing > 0) {
+        ui.hint(format!(
+            "agents get it after {}: ask a teammate to run `git smem endorse {}`",
+            count(missing, "more endorsement"),
+            pattern.id
+        ));
+    } else if approved(&decided.before) || approved(&decided.after) {
+        ui.hint("run `git smem render` to update what agents read");
+    }
+    Ok(())
+}
+
+pub fn proposal_hint(branch: &str) -> String {
+    format!("run `git smem propose {} --push` to send it for review", branch.trim_start_matches(PROPOSALS))
+}
+
+/// A line for a commit in a list of them.
+pub fn summary(entry: &LogEntry) -> String {
+    format!(
+        "{} {}{}",
+        entry.commit.short(),
+        entry.action.map(|action| format!("{action}: ")).unwrap_or_default(),
+        entry.subject
+    )
+}
+
+/// The candidate or pattern that a command is about.
+#[derive(clap::Args)]
+pub struct Choosing {
+    /// A candidate's key or a pattern's id, or a unique start of one
+    key: String,
+    /// Take the candidate from this JSON file instead of your sessions; - is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["home", "export", "all_projects", "since", "no_rules"])]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+impl Choosing {
+    pub fn subject(&self, ui: &Ui, context: &Context, catalog: &Snapshot) -> Result<(Subject, Index)> {
+        let index = Index::new(catalog.patterns()?);
+        // An id names the pattern, and with it whichever candidate now has its evidence.
+        let named = if self.key.starts_with("sp-") || self.key.starts_with("manual:") {
+            catalog.find(&self.key)?
+        } else {
+            None
+        };
+        let pick = |candidates: &[Candidate]| match &named {
+            Some(pattern) => Ok(candidates
+                .iter()
+                .find(|candidate| index.owner(candidate).is_some_and(|owner| owner.id == pattern.id))
+                .cloned()),
+            None => by_key(candidates, &self.key),
+        };
+        let candidate = match &self.from {
+            Some(file) => pick(&read_candidates(file)?)?,
+            None => self.finding.search(ui, context, Some(catalog), &index.patterns, pick)?,
+        };
+        if let Some(candidate) = candidate {
+            return Ok((Subject::of(&index, &candidate), index));
+        }
+        let (place, hint) = match &self.from {
+            Some(file) => (format!(" in {}", file.display()), "check the `key` fields of that file"),
+            None => (String::new(), "run `git smem detect` to see the keys"),
+        };
+        let pattern = named.map_or_else(|| catalog.find(&self.key), |pattern| Ok(Some(pattern)))?;
+        let pattern =
+            pattern.ok_or_else(|| fail(format!("no candidate matches {:?}{place}", self.key), hint))?;
+        Ok((Subject { id: pattern.id, candidate: None }, index))
+    }
+}

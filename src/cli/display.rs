@@ -1,0 +1,155 @@
+//! How patterns, evidence and differences look, wherever they are shown.
+
+use anyhow::Result;
+use git_smem::catalog::diff::FieldChange;
+use git_smem::catalog::{Evidence, Pattern, Shortfall, Status};
+use git_smem::detect::{Example, Fix};
+use git_smem::text::{clip, count, one_line, shell_word};
+use serde_json::Value;
+
+use super::ui::{Style, Ui};
+
+pub fn status(ui: &Ui, status: Status) -> String {
+    let style = match status {
+        Status::Approved => Style::Green,
+        Status::Provisional | Status::Discussing => Style::Yellow,
+        Status::Rejected | Status::Retired => Style::Dim,
+    };
+    ui.paint(style, status)
+}
+
+/// A token count at a glance: 950, 12k, 3.4M.
+pub fn tokens(count: f64) -> String {
+    match count {
+        ..1_000.0 => format!("{}", count.round()),
+        ..999_500.0 => format!("{:.0}k", count / 1e3),
+        _ => format!("{:.1}M", count / 1e6),
+    }
+}
+
+/// How far a fix can be trusted.
+pub fn fix_standing(fix: &Fix) -> String {
+    match (fix.verified_sessions, fix.wording.as_str()) {
+        (0, "user") => "the user's words".to_owned(),
+        (0, _) => "advice; not seen to work".to_owned(),
+        (sessions, _) => format!("worked in {}", count(sessions, "session")),
+    }
+}
+
+pub fn needs(missing: &[Shortfall]) -> String {
+    format!(
+        "it needs {}",
+        missing.iter().map(|missing| missing.needs.as_str()).collect::<Vec<_>>().join(", and ")
+    )
+}
+
+/// The commands that would get a provisional pattern to the agents.
+pub fn remedies(pattern: &Pattern, missing: &[Shortfall]) -> Vec<String> {
+    let promote = format!("git smem promote {}", shell_word(&pattern.provenance.source_key));
+    let settings: Vec<_> = missing
+        .iter()
+        .filter_map(|missing| missing.setting.as_ref())
+        .map(|(key, value)| format!("{key} {value}"))
+        .collect();
+    let by_policy = (!settings.is_empty()).then(|| {
+        format!(
+            "wait for more evidence, or lower the bar with `git smem policy set {}` and promote it again",
+            settings.join(" ")
+        )
+    });
+    by_policy
+        .into_iter()
+        .chain(
+            pattern
+                .resolutions
+                .is_empty()
+                .then(|| format!("say what agents should do: `{promote} --resolution TEXT`")),
+        )
+        .collect()
+}
+
+/// Where and how often something was seen, what it cost, and up to `examples` failures with their fixes.
+pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
+    if evidence.frequency() == 0 {
+        return ui.field("Evidence", "none from sessions");
+    }
+    fn read<T: serde::de::DeserializeOwned>(evidence: &Evidence, key: &str) -> Option<T> {
+        serde_json::from_value(evidence.0.get(key)?.clone()).ok()
+    }
+    let agents = evidence.flavors().into_iter().collect::<Vec<_>>().join(", ");
+    let agents = if agents.is_empty() {
+        agents
+    } else {
+        format!(" of {agents}{}", if evidence.cross_flavor() { " (cross-flavor)" } else { "" })
+    };
+    let dates = read::<String>(evidence, "first_seen").zip(read::<String>(evidence, "last_seen"));
+    let dates =
+        dates.map(
+            |(first, last)| {
+                if first == last { format!(", on {first}") } else { format!(", {first} to {last}") }
+            },
+        );
+    ui.field(
+        "Evidence",
+        format!(
+            "{} in {}{agents}{}",
+            count(evidence.frequency(), "time"),
+            count(evidence.sessions(), "session"),
+            dates.unwrap_or_default()
+        ),
+    )?;
+    if let Some(repos) = read::<Vec<String>>(evidence, "repos").filter(|repos| !repos.is_empty()) {
+        ui.field("Where", clip(&repos.join(", "), 200))?;
+    }
+    ui.field("Cost", format!("{} tokens between failure and recovery", tokens(evidence.cost_impact())))?;
+    if let Some(fix) = read::<Fix>(evidence, "fix") {
+        ui.field(
+            "Fix",
+            format!(
+                "{} {}",
+                one_line(&fix.summary),
+                ui.paint(Style::Dim, format!("({})", fix_standing(&fix)))
+            ),
+        )?;
+    }
+    for example in read::<Vec<Example>>(evidence, "examples").unwrap_or_default().iter().take(examples) {
+        let row = |label: &str, style, text: &str| {
+            ui.line(ui.hanging(
+                &format!("  {}", ui.paint(style, format!("{label:8}"))),
+                &clip(&one_line(text), 200),
+            ))
+        };
+        ui.field("Example", ui.paint(Style::Dim, &example.session))?;
+        row("ran", Style::Dim, &example.command)?;
+        row("got", Style::Red, &example.cause)?;
+        if let Some(command) = &example.fixed_by {
+            row("worked", Style::Green, command)?;
+            example.change.iter().try_for_each(|change| row("", Style::Dim, &format!("({change})")))?;
+        }
+    }
+    Ok(())
+}
+
+/// One field's change, with removed and added words marked as `git diff --word-diff` does.
+pub fn field_change(ui: &Ui, change: &FieldChange) -> String {
+    fn text(value: &Value) -> String {
+        match value {
+            Value::String(text) => one_line(text),
+            Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+            other => other.to_string(),
+        }
+    }
+    let [old, new] = [&change.old, &change.new].map(|value| value.as_ref().map(text).unwrap_or_default());
+    let (old, new): (Vec<_>, Vec<_>) = (old.split_whitespace().collect(), new.split_whitespace().collect());
+    let mut parts = Vec::new();
+    for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
+        let (removed, added) = (old[step.old_range()].join(" "), new[step.new_range()].join(" "));
+        if step.tag() == similar::DiffTag::Equal {
+            parts.push(removed);
+            continue;
+        }
+        parts.extend((!removed.is_empty()).then(|| ui.paint(Style::Red, format!("[-{removed}-]"))));
+        parts.extend((!added.is_empty()).then(|| ui.paint(Style::Green, format!("{{+{added}+}}"))));
+    }
+    format!("  {}\n{}", ui.paint(Style::Dim, &change.field), ui.hanging("    ", &parts.join(" ")))
+}

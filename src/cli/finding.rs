@@ -1,0 +1,240 @@
+//! Capturing and ranking for the commands that need candidates.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use git_smem::capture::{self, Places, Report, Scope, Store};
+use git_smem::catalog::{Ledger, Pattern, Snapshot};
+use git_smem::curate::{self, Survey, View};
+use git_smem::detect::{Candidate, Detector, Options, find_candidate};
+use git_smem::error::fail;
+use git_smem::text::count;
+use git_smem::time::Millis;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::context::{Context, moment, readable};
+use super::ui::Ui;
+
+/// A capture of less than this is over before a bar could be read.
+const WORTH_A_BAR: u64 = 64 << 20;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Sessions")]
+pub struct Finding {
+    /// Read the agents' folders under DIR instead of your home; can be repeated
+    #[arg(long, value_name = "DIR")]
+    home: Vec<PathBuf>,
+    /// Also read this OpenCode export, or folder of them; can be repeated
+    #[arg(long, value_name = "PATH")]
+    export: Vec<PathBuf>,
+    /// Take the sessions of every project, not just this repository's
+    #[arg(long)]
+    all_projects: bool,
+    /// Only what happened since T: an age such as 2w, or a date
+    #[arg(long, value_name = "T", value_parser = moment)]
+    since: Option<Millis>,
+    /// Switch the built-in cause rules off
+    #[arg(long)]
+    no_rules: bool,
+}
+
+/// The store, and how to look at it.
+pub struct Lookout {
+    pub store: Store,
+    pub scope: Scope,
+    pub view: View,
+    places: Places,
+    detector: Detector,
+    budget: u64,
+}
+
+/// The catalog and its patterns where there is one. Finding lessons does not need it.
+pub fn optional_catalog<'r>(ui: &Ui, context: &'r Context) -> Result<(Option<Snapshot<'r>>, Vec<Pattern>)> {
+    let ledger = context.maybe_repo()?.map(Ledger::find).transpose()?.flatten();
+    let catalog = ledger.and_then(|ledger| {
+        readable(ui, &ledger).map_err(|error| ui.warn(format!("{error:#}; going on without it"))).ok()
+    });
+    let patterns = catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default();
+    Ok((catalog, patterns))
+}
+
+impl Finding {
+    fn view(&self) -> View {
+        View { all_projects: self.all_projects, since: self.since, no_rules: self.no_rules }
+    }
+
+    pub fn open(
+        &self,
+        ui: &Ui,
+        context: &Context,
+        catalog: Option<&Snapshot>,
+        patterns: &[Pattern],
+    ) -> Result<Lookout> {
+        if !self.all_projects && context.maybe_repo()?.is_none() {
+            return Err(context.no_repository("run this inside a repository, or add --all-projects"));
+        }
+        self.open_as(context, context.store(ui)?, self.view(), catalog, patterns)
+    }
+
+    /// Like [`Self::open`], but with no flag given it covers what the last `detect` here covered.
+    pub fn open_as_last(
+        &self,
+        ui: &Ui,
+        context: &Context,
+        catalog: Option<&Snapshot>,
+        patterns: &[Pattern],
+    ) -> Result<Lookout> {
+        let store = context.store(ui)?;
+        let repo = context.maybe_repo()?.filter(|_| self.view() == View::default());
+        let view = repo.map_or(Ok(self.view()), |repo| View::last(&store, repo))?;
+        if view != self.view() {
+            let flags = [
+                (view.all_projects, "--all-projects"),
+                (view.since.is_some(), "--since"),
+                (view.no_rules, "--no-rules"),
+            ];
+            let flags: Vec<_> = flags.into_iter().filter(|(given, _)| *given).map(|(_, flag)| flag).collect();
+            ui.note(format!("Using the sessions of your last `detect` here ({}).", flags.join(" ")));
+        }
+        self.open_as(context, store, view, catalog, patterns)
+    }
+
+    fn open_as(
+        &self,
+        context: &Context,
+        store: Store,
+        view: View,
+        catalog: Option<&Snapshot>,
+        patterns: &[Pattern],
+    ) -> Result<Lookout> {
+        let absolute = |paths: &[PathBuf]| {
+            paths.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect()
+        };
+        if let Some(missing) = self.home.iter().find(|home| !home.is_dir()) {
+            return Err(fail(
+                format!("there are no transcripts in {}: it is not a folder", missing.display()),
+                "give --home a folder that holds .claude, .codex or the like",
+            ));
+        }
+        let places = match self.home.as_slice() {
+            [] => Places {
+                homes: vec![context.environment.home()?],
+                overrides: context.environment.clone(),
+                exports: absolute(&self.export),
+            },
+            homes => Places { homes: absolute(homes), exports: absolute(&self.export), ..Places::default() },
+        };
+        let repo = context.maybe_repo()?;
+        let budget =
+            git_smem::git::size_setting(repo, "smem.storeBudget")?.unwrap_or(capture::DEFAULT_BUDGET);
+        let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
+        Ok(Lookout { store, scope: view.scope(repo), view, places, detector, budget })
+    }
+
+    /// The candidate that `pick` chooses, from the sessions that the last `detect` here covered.
+    /// Transcripts are read only if it is not there, or if the command line names some.
+    pub fn search(
+        &self,
+        ui: &Ui,
+        context: &Context,
+        catalog: Option<&Snapshot>,
+        patterns: &[Pattern],
+        pick: impl Fn(&[Candidate]) -> Result<Option<Candidate>>,
+    ) -> Result<Option<Candidate>> {
+        let mut lookout = self.open_as_last(ui, context, catalog, patterns)?;
+        let everything = Options { signals: true, min_sessions: 1, since: None };
+        let look = |lookout: &Lookout| pick(&lookout.survey(everything)?.candidates);
+        if self.home.is_empty()
+            && self.export.is_empty()
+            && let Some(found) = look(&lookout)?
+        {
+            return Ok(Some(found));
+        }
+        lookout.capture(ui)?;
+        if let found @ Some(_) = look(&lookout)? {
+            return Ok(found);
+        }
+        lookout.scope = Scope::default();
+        let elsewhere = if self.view() != View::default() { None } else { look(&lookout)? };
+        Ok(elsewhere.inspect(|found| {
+            ui.note(format!(
+                "The evidence for {} is from other projects: {}.",
+                found.key,
+                found.repos.join(", ")
+            ))
+        }))
+    }
+}
+
+/// Chooses a candidate by its key or the start of it. One that `detect` lists comes before a rarer namesake.
+pub fn by_key(candidates: &[Candidate], name: &str) -> Result<Option<Candidate>> {
+    let found = find_candidate(candidates, name).map(Option::<&Candidate>::cloned);
+    found.or_else(|ambiguous| {
+        let listed: Vec<_> = candidates
+            .iter()
+            .filter(|candidate| candidate.actionable && candidate.sessions.len() > 1)
+            .cloned()
+            .collect();
+        find_candidate(&listed, name)?.cloned().map(Some).ok_or(ambiguous)
+    })
+}
+
+impl Lookout {
+    pub fn capture(&self, ui: &Ui) -> Result<Report> {
+        let mut bar: Option<ProgressBar> = None;
+        let mut progress = |done, total| {
+            if total >= WORTH_A_BAR && (bar.is_some() || ui.shows_progress()) {
+                let style = || {
+                    ProgressStyle::with_template("reading transcripts {wide_bar} {bytes}/{total_bytes}")
+                        .expect("the template is valid")
+                };
+                bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style())).set_position(done);
+            }
+        };
+        let report = capture::capture(
+            &self.store,
+            &self.places,
+            &self.scope,
+            &self.detector,
+            self.budget,
+            &mut progress,
+        );
+        bar.inspect(ProgressBar::finish_and_clear);
+        let report = report?;
+        report
+            .skipped
+            .iter()
+            .for_each(|skipped| ui.warn(format!("skipped {}: {}", skipped.path, skipped.reason)));
+        if report.evicted > 0 {
+            ui.note(format!(
+                "The store is at its size budget: {} kept their counts but lost their detail.",
+                count(report.evicted, "old transcript")
+            ));
+        }
+        Ok(report)
+    }
+
+    pub fn survey(&self, options: Options) -> Result<Survey> {
+        Survey::of(&self.store, &self.scope, &self.detector, options)
+    }
+
+    /// Explains an empty result: an error if there are no transcripts at all, and else a note.
+    pub fn explain_nothing(&self, ui: &Ui, report: &Report) -> Result<()> {
+        if report.found == 0 {
+            let folders: Vec<_> =
+                self.places.folders().iter().map(|folder| folder.display().to_string()).collect();
+            return Err(fail(
+                format!("no transcripts were found; looked in {}", folders.join(", ")),
+                "use a coding agent here first, or name another home with --home DIR",
+            ));
+        }
+        let (which, hint) = match (self.view.since, self.view.all_projects) {
+            (Some(_), _) => ("is that recent", "give an earlier --since"),
+            (None, false) => ("belongs to this repository", "add --all-projects to take them all"),
+            (None, true) => ("holds a session", "name another home with --home DIR"),
+        };
+        ui.note(format!("Found {}, but none {which}.", count(report.found, "transcript")));
+        ui.hint(hint);
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! The terminal front end. Commands resolve input, call the library and print.
+
+mod commands;
+mod context;
+mod deciding;
+mod display;
+mod editor;
+mod error;
+mod finding;
+mod help;
+mod ui;
+mod wording;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory as _, FromArgMatches as _, Parser};
+
+use context::Context;
+use ui::Ui;
+
+/// Finds what your coding agents keep getting wrong, and turns it into signed, reviewed rules.
+#[derive(Parser)]
+#[command(name = "git-smem", bin_name = "git smem", version, max_term_width = 100)]
+struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    /// Print no progress or next steps
+    #[arg(long, short, global = true, display_order = 900)]
+    quiet: bool,
+    #[command(subcommand)]
+    command: Option<commands::Command>,
+}
+
+pub fn main() -> ExitCode {
+    let matches = help::grouped(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let ui = Ui::new(cli.json, cli.quiet);
+    let result = Context::from_process().and_then(|context| commands::run(&ui, &context, cli.command));
+    error::report(&ui, result)
+}

@@ -1,0 +1,128 @@
+//! Which pattern a candidate belongs to, and when its evidence is news.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use super::survey::MANUAL_SIGNAL;
+use crate::catalog::json::for_each_string;
+use crate::catalog::{Evidence, MANUAL, Pattern};
+use crate::detect::Candidate;
+use crate::expressions::{ExpressionSet, compile};
+use crate::redact::for_sharing;
+
+/// A candidate as evidence, with nothing in it that may not leave this machine.
+pub fn evidence_of(candidate: &Candidate) -> Evidence {
+    let mut value = serde_json::to_value(candidate).expect("a candidate is plain data");
+    for_each_string(&mut value, "", &mut |key, text| {
+        if key != "key" {
+            *text = for_sharing(text);
+        }
+    });
+    let Value::Object(mut fields) = value else { unreachable!("a candidate is an object") };
+    fields.remove("match");
+    Evidence(fields)
+}
+
+/// Whether evidence has changed materially: it has doubled and grown by at least three, in more
+/// sessions than before; or a second agent has met the fault, in at least two more occurrences.
+pub fn has_grown(old: &Evidence, new: &Evidence) -> bool {
+    let doubled = |old: u64, new: u64| new >= old.saturating_mul(2) && new >= old.saturating_add(3);
+    let spread = new.sessions() > old.sessions() || old.sessions() == 0;
+    spread
+        && (doubled(old.frequency(), new.frequency())
+            || doubled(old.sessions(), new.sessions()) && new.frequency() > old.frequency())
+        || new.cross_flavor() && !old.cross_flavor() && new.frequency() >= old.frequency().saturating_add(2)
+}
+
+pub struct Index {
+    pub patterns: Vec<Pattern>,
+    by_key: HashMap<String, usize>,
+    /// Every cause expression, and the pattern that has it.
+    causes: OnceCell<(ExpressionSet, Vec<usize>)>,
+}
+
+impl Index {
+    pub fn new(patterns: Vec<Pattern>) -> Self {
+        let aliases = patterns
+            .iter()
+            .enumerate()
+            .flat_map(|(at, pattern)| pattern.provenance.aliases.iter().map(move |key| (key.clone(), at)));
+        let sources =
+            patterns.iter().enumerate().map(|(at, pattern)| (pattern.provenance.source_key.clone(), at));
+        // A key that was folded into another pattern belongs there, even if it has a file of its own.
+        Self { by_key: sources.chain(aliases).collect(), patterns, causes: OnceCell::new() }
+    }
+
+    /// The pattern that a candidate belongs to: by key, by alias, or because the pattern's matcher
+    /// recognises at least half of its examples.
+    pub fn owner(&self, candidate: &Candidate) -> Option<&Pattern> {
+        let manual = || {
+            self.by_key
+                .get(&format!("{MANUAL}{}", candidate.locus))
+                .filter(|_| candidate.signal_type == MANUAL_SIGNAL)
+        };
+        let found =
+            self.by_key.get(&candidate.key).or_else(manual).copied().or_else(|| self.by_match(candidate));
+        found.map(|at| &self.patterns[at])
+    }
+
+    fn by_match(&self, candidate: &Candidate) -> Option<usize> {
+        let mut hits = BTreeMap::<usize, usize>::new();
+        for example in &candidate.examples {
+            let (set, owners) = self.causes.get_or_init(|| {
+                let all = self.patterns.iter().enumerate().flat_map(|(at, pattern)| {
+                    pattern.matcher.cause.iter().map(move |source| (source.clone(), at))
+                });
+                let (sources, owners): (Vec<_>, _) = all.unzip();
+                (ExpressionSet::new(sources), owners)
+            });
+            let mut matching: Vec<_> = set
+                .candidates(&example.cause)
+                .filter(|(_, regex)| regex.is_match(&example.cause))
+                .map(|(index, _)| owners[index])
+                .collect();
+            matching.dedup();
+            let fits_command =
+                |at: &usize| {
+                    self.patterns[*at].matcher.command.as_ref().is_none_or(|source| {
+                        compile(source).is_ok_and(|regex| regex.is_match(&example.command))
+                    })
+                };
+            matching.into_iter().filter(fits_command).for_each(|at| *hits.entry(at).or_default() += 1);
+        }
+        hits.into_iter()
+            .rev()
+            .filter(|(_, count)| 2 * count >= candidate.examples.len())
+            .max_by_key(|(_, count)| *count)
+            .map(|(at, _)| at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seen(frequency: u64, sessions: usize, cross_flavor: bool) -> Evidence {
+        evidence_of(&Candidate {
+            frequency,
+            sessions: (0..sessions).map(|n| n.to_string()).collect(),
+            cross_flavor,
+            ..Candidate::default()
+        })
+    }
+
+    #[test]
+    fn only_a_material_change_is_growth() {
+        let old = seen(4, 3, false);
+        for same in
+            [seen(5, 4, false), seen(5, 4, true), seen(2, 2, true), seen(40, 3, false), seen(7, 5, false)]
+        {
+            assert!(!has_grown(&old, &same), "{same:?}");
+        }
+        for grown in [seen(8, 4, false), seen(7, 6, false), seen(6, 4, true)] {
+            assert!(has_grown(&old, &grown), "{grown:?}");
+        }
+    }
+}

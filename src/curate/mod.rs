@@ -1,0 +1,17 @@
+//! From candidates to decisions: what is offered, what is held back, and what each verdict writes.
+
+pub mod bloat;
+mod candidate_file;
+pub mod decide;
+pub mod form;
+mod index;
+pub mod outcome;
+mod queue;
+mod safety;
+mod survey;
+
+pub use candidate_file::read_candidates;
+pub use index::{Index, evidence_of, has_grown};
+pub use queue::{Item, Queue, Standing, auto_approve};
+pub use safety::concerns;
+pub use survey::{Survey, View, detector};

@@ -1,0 +1,72 @@
+//! What a review did to the catalog. Its JSON is a public contract.
+
+use serde::Serialize;
+
+use crate::catalog::{Action, Decided, Pattern, Status};
+use crate::git::Oid;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub key: String,
+    pub id: String,
+    pub name: String,
+    /// These two are absent for a candidate that is not in the catalog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Oid>,
+    /// Why it was held or left, what it lacks, or what the bloat guard noticed.
+    pub reasons: Vec<String>,
+}
+
+impl Entry {
+    /// For a pattern that is in the catalog, or a draft of one that is not.
+    pub fn of(pattern: &Pattern, reasons: Vec<String>) -> Self {
+        let is_stored = pattern.version != semver::Version::new(0, 0, 0);
+        Self {
+            key: pattern.provenance.source_key.clone(),
+            id: pattern.id.to_string(),
+            name: pattern.name.clone(),
+            version: is_stored.then(|| pattern.version.to_string()),
+            status: is_stored.then_some(pattern.status),
+            commit: None,
+            reasons,
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Outcome {
+    pub added: Vec<Entry>,
+    pub bumped: Vec<Entry>,
+    pub rejected: Vec<Entry>,
+    /// Decided before, with nothing new to say.
+    pub unchanged: Vec<Entry>,
+    /// Past the bar, but for a person to decide.
+    pub held: Vec<Entry>,
+    pub discussed: Vec<Entry>,
+    /// Below the bar, or skipped.
+    pub undecided: Vec<Entry>,
+    pub dry_run: bool,
+    /// Where the commits went.
+    pub branch: Option<String>,
+}
+
+impl Outcome {
+    /// Files a decision under its kind. With none, `pattern` was unchanged.
+    pub fn record(&mut self, decided: Option<&Decided>, pattern: &Pattern, reasons: Vec<String>) {
+        let Some(Decided { commit, branch, action, before, after: Some(after), .. }) = decided else {
+            return self.unchanged.push(Entry::of(pattern, reasons));
+        };
+        self.branch = Some(branch.clone());
+        let list = match action {
+            Action::Reject => &mut self.rejected,
+            Action::Discuss => &mut self.discussed,
+            _ if before.as_ref().is_some_and(|before| before.status.is_promoted()) => &mut self.bumped,
+            _ => &mut self.added,
+        };
+        list.push(Entry { commit: *commit, ..Entry::of(after, reasons) });
+    }
+}

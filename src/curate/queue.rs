@@ -1,0 +1,152 @@
+//! What a review has to ask about, so that nobody is asked the same thing twice.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::bloat::{Guard, low_value};
+use super::decide::{self, Subject, Verdict, is_news};
+use super::index::{Index, has_grown};
+use super::outcome::{Entry, Outcome};
+use super::safety::concerns;
+use crate::catalog::{Desk, Gate, Pattern, Snapshot, Status};
+use crate::detect::Candidate;
+
+/// Why something is in the queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    New,
+    Discussing,
+    /// Provisional, and now past the distribution bar.
+    Ready,
+    /// Rejected, and its evidence has since changed materially.
+    Resurfaced,
+    /// Promoted, with much more evidence now. That is worth recording, but not a question.
+    Stronger,
+}
+
+pub struct Item {
+    pub subject: Subject,
+    pub standing: Standing,
+    pub old: Option<Pattern>,
+    /// What approving it would write.
+    pub pattern: Pattern,
+}
+
+pub struct Queue {
+    /// Cross-flavor first, then by score.
+    pub items: Vec<Item>,
+    /// Patterns that candidates belong to, and about which there is nothing to ask.
+    pub settled: Vec<Pattern>,
+    pub guard: Guard,
+    pub gate: Gate,
+}
+
+fn standing(old: Option<&Pattern>, new: &Pattern, gate: &Gate) -> Option<Standing> {
+    let Some(old) = old else { return Some(Standing::New) };
+    match old.status {
+        Status::Discussing => Some(Standing::Discussing),
+        Status::Rejected => has_grown(old.evidence(), new.evidence()).then_some(Standing::Resurfaced),
+        Status::Retired => None,
+        Status::Provisional if gate.status(new) == Status::Approved => Some(Standing::Ready),
+        Status::Provisional | Status::Approved => is_news(old, new, gate).then_some(Standing::Stronger),
+    }
+}
+
+impl Queue {
+    /// `with_open` adds the discussions and newly ready patterns for which no candidate is at hand.
+    pub fn new(catalog: &Snapshot, candidates: &[Candidate], with_open: bool) -> Result<Self> {
+        let (index, gate) = (Index::new(catalog.patterns()?), catalog.policy().curate.gate.clone());
+        let mut by_evidence: Vec<_> = candidates.iter().collect();
+        by_evidence.sort_by_key(|candidate| std::cmp::Reverse(candidate.frequency));
+        let of_candidates =
+            by_evidence.into_iter().map(|candidate| (Subject::of(&index, candidate), index.owner(candidate)));
+        let is_folded: HashSet<_> =
+            index.patterns.iter().flat_map(|pattern| &pattern.provenance.aliases).collect();
+        let open = index
+            .patterns
+            .iter()
+            .filter(|pattern| with_open && !is_folded.contains(&pattern.provenance.source_key));
+        let of_patterns =
+            open.map(|pattern| (Subject { id: pattern.id.clone(), candidate: None }, Some(pattern)));
+
+        let (mut items, mut settled, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for (subject, old) in
+            of_candidates.chain(of_patterns).filter(|(subject, _)| seen.insert(subject.id.clone()))
+        {
+            let pattern = subject.pattern(old, &gate)?;
+            match standing(old, &pattern, &gate) {
+                Some(standing) => items.push(Item { subject, standing, old: old.cloned(), pattern }),
+                None => settled.extend(old.filter(|_| subject.candidate.is_some()).cloned()),
+            }
+        }
+        items.sort_by(|a, b| {
+            let (a, b) = (a.pattern.evidence(), b.pattern.evidence());
+            b.cross_flavor().cmp(&a.cross_flavor()).then(b.score().total_cmp(&a.score()))
+        });
+        Ok(Self { items, settled, guard: Guard::new(index.patterns.iter(), catalog.repo.workdir()), gate })
+    }
+
+    /// An outcome that holds what was settled before the review began.
+    pub fn outcome(&self, dry_run: bool) -> Outcome {
+        Outcome {
+            unchanged: self.settled.iter().map(|pattern| Entry::of(pattern, Vec::new())).collect(),
+            dry_run,
+            ..Outcome::default()
+        }
+    }
+}
+
+/// Approves what passes the promotion bar and raises no concern. The rest stays undecided.
+/// `outcome` holds what was done even if a later decision fails.
+pub fn auto_approve(desk: &Desk, mut queue: Queue, verdict: &Verdict, outcome: &mut Outcome) -> Result<()> {
+    for item in std::mem::take(&mut queue.items) {
+        let pattern = &item.pattern;
+        let short = queue.gate.below_promotion(pattern.evidence());
+        let needs = |missing: Vec<crate::catalog::Shortfall>| {
+            missing.into_iter().map(|missing| format!("needs {}", missing.needs))
+        };
+        if !short.is_empty() && (!pattern.is_manual() || item.standing == Standing::New) {
+            outcome.undecided.push(Entry::of(pattern, needs(short).collect()));
+            continue;
+        }
+        let duplicates =
+            if item.standing == Standing::New { queue.guard.duplicates(pattern) } else { Vec::new() };
+        let mut holds: Vec<_> = duplicates
+            .iter()
+            .filter(|duplicate| duplicate.certain)
+            .map(|duplicate| format!("repeats {}", duplicate.place))
+            .collect();
+        match item.standing {
+            Standing::Discussing => holds.push("is under discussion".to_owned()),
+            Standing::Resurfaced => holds.push("was rejected, and has much more evidence now".to_owned()),
+            _ => {}
+        }
+        // Words that a signer has already promoted need no second reading.
+        if item.old.as_ref().is_none_or(|old| old.resolutions != pattern.resolutions) {
+            holds.extend(concerns(pattern).into_iter().map(|concern| format!("carries {concern}")));
+        }
+        if !holds.is_empty() {
+            outcome.held.push(Entry::of(pattern, holds));
+            continue;
+        }
+        let promote = |catalog: &Snapshot| {
+            // Someone may have decided since the queue was made, and no machine overrules them.
+            let is_as_seen = catalog.pattern(&item.subject.id)?.map(|now| now.decision.id)
+                == item.old.as_ref().map(|old| old.decision.id.clone());
+            if is_as_seen { decide::promote(catalog, &item.subject, |_| {}, verdict) } else { Ok(None) }
+        };
+        let decided = desk.decide(promote)?;
+        let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
+        notes.extend(duplicates.iter().map(|duplicate| format!("resembles {}", duplicate.place)));
+        notes.extend(
+            low_value(pattern, &queue.gate)
+                .into_iter()
+                .filter(|_| !pattern.resolutions.is_empty())
+                .map(str::to_owned),
+        );
+        outcome.record(decided.as_ref(), pattern, notes);
+        queue.guard.add(pattern);
+    }
+    Ok(())
+}

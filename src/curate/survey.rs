@@ -1,0 +1,85 @@
+//! Getting candidates out of the evidence store.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::capture::{Membership, Scope, Store};
+use crate::catalog::{MANUAL, Pattern, Policy};
+use crate::detect::{Candidate, CauseRule, Detector, Evidence, Options};
+use crate::git::Repo;
+use crate::time::Millis;
+
+/// The signal type of the evidence that a hand-written pattern gathers.
+pub(super) const MANUAL_SIGNAL: &str = "manual";
+
+/// A detector with the team's rules, and one for each hand-written pattern that has a cause expression.
+pub fn detector(policy: Option<&Policy>, patterns: &[Pattern], built_in: bool) -> Detector {
+    let mut rules = policy.map(Policy::rules).unwrap_or_default();
+    for pattern in
+        patterns.iter().filter(|pattern| pattern.status.is_promoted() && !pattern.matcher.cause.is_empty())
+    {
+        if let Some(slug) = pattern.provenance.source_key.strip_prefix(MANUAL) {
+            let advice = pattern.resolutions.first().map(|resolution| resolution.summary.clone());
+            rules.cause.push(CauseRule::for_matcher(
+                MANUAL_SIGNAL,
+                slug,
+                &pattern.name,
+                advice,
+                &pattern.matcher,
+            ));
+        }
+    }
+    Detector::new(rules, built_in)
+}
+
+/// Which sessions a listing covered. The last one is remembered for each repository, so that
+/// `promote KEY` records the evidence that `detect` showed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    pub all_projects: bool,
+    pub since: Option<Millis>,
+    pub no_rules: bool,
+}
+
+impl View {
+    fn note_name(repo: &Repo) -> String {
+        format!("view:{}", repo.common_dir().display())
+    }
+
+    pub fn last(store: &Store, repo: &Repo) -> Result<Self> {
+        store.note(&Self::note_name(repo)).map_err(|error| store.explain(error))
+    }
+
+    pub fn remember(&self, store: &Store, repo: &Repo) -> Result<()> {
+        store.put_note(&Self::note_name(repo), self).map_err(|error| store.explain(error))
+    }
+
+    pub fn scope(&self, repo: Option<&Repo>) -> Scope {
+        Scope { repository: repo.filter(|_| !self.all_projects).map(Membership::of), since: self.since }
+    }
+}
+
+pub struct Survey {
+    /// Best first.
+    pub candidates: Vec<Candidate>,
+    /// How many sessions were looked at.
+    pub sessions: usize,
+}
+
+impl Survey {
+    /// Ranks what the store holds. It reads no transcript.
+    pub fn of(store: &Store, scope: &Scope, detector: &Detector, options: Options) -> Result<Self> {
+        let mut evidence = Evidence::default();
+        let load = store.refresh(detector).and_then(|()| {
+            store.for_each_findings(|summary, findings| {
+                if scope.takes(&summary) { evidence.add(summary, findings) } else { Ok(()) }
+            })
+        });
+        load.map_err(|error| store.explain(error))?;
+        Ok(Self {
+            sessions: evidence.sessions(),
+            candidates: detector.rank(evidence, Options { since: scope.since, ..options }),
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! A lesson proposed for the catalog. Its JSON is a public contract: add keys, never change one.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::matcher::Matcher;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Polarity {
+    /// Something that goes wrong.
+    #[default]
+    Problem,
+    /// Something that goes right.
+    Success,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Example {
+    pub session: String,
+    pub command: String,
+    /// The output line that names the fault.
+    pub cause: String,
+    /// The later attempt in which the cause was gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_by: Option<String>,
+    /// What differed in that attempt, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fix {
+    pub kind: String,
+    /// One instruction that an agent can follow.
+    pub summary: String,
+    /// Sessions in which this made the cause go away. With 0, it is only a rule's advice.
+    pub verified_sessions: u64,
+    /// Whose words the summary is: a `rule`'s, the `sessions`' or the `user`'s.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub wording: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Candidate {
+    /// `<polarity>:<signal_type>:<locus>`.
+    pub key: String,
+    pub polarity: Polarity,
+    pub signal_type: String,
+    pub locus: String,
+    pub title: String,
+    pub frequency: u64,
+    pub sessions: Vec<String>,
+    pub repos: Vec<String>,
+    pub flavors: Vec<String>,
+    pub cross_flavor: bool,
+    #[serde(serialize_with = "plain_number")]
+    pub cost_impact: f64,
+    #[serde(serialize_with = "plain_number")]
+    pub score: f64,
+    pub actionable: bool,
+    pub examples: Vec<Example>,
+    pub fix: Option<Fix>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<String>,
+    #[serde(rename = "match", skip_serializing_if = "Matcher::is_empty")]
+    pub matcher: Matcher,
+    /// Keys of another tool's candidate file, kept with the evidence.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+/// The candidate that a user means by a key or by the start of one.
+pub fn find_candidate<'a>(candidates: &'a [Candidate], name: &str) -> anyhow::Result<Option<&'a Candidate>> {
+    let found =
+        crate::lookup::by_name(candidates, name, "candidate", |candidate| vec![candidate.key.clone()])?;
+    Ok(found.map(|index| &candidates[index]))
+}
+
+/// Writes a whole number without a fraction, so that one value has one spelling.
+pub fn plain_number<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    /// Beyond this a float no longer holds every whole number.
+    const EXACT: f64 = 9_007_199_254_740_992.0;
+    if number.fract() == 0.0 && number.abs() < EXACT {
+        serializer.serialize_i64(*number as i64)
+    } else {
+        serializer.serialize_f64(*number)
+    }
+}

@@ -1,0 +1,193 @@
+//! What differs between an attempt that failed and a later one that did not.
+
+use serde::{Deserialize, Serialize};
+
+use super::shell::Invocation;
+use crate::capture::is_default;
+use crate::text::file_name;
+
+/// In order of preference: where sessions support two changes alike, the earlier is the fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    /// The same command, outside the sandbox.
+    Sandbox,
+    Env,
+    /// Through a launcher such as `uv run`.
+    Launcher,
+    /// Another program or command in its place.
+    Program,
+    /// An argument put in quotes.
+    Quote,
+    /// One argument for another.
+    Swap,
+    Add,
+    Drop,
+    Directory,
+    /// Another command first.
+    Prepare,
+    Edit,
+    /// Nothing changed; the fault went away by itself.
+    Retry,
+}
+
+impl ChangeKind {
+    /// The name under which a fix of this kind is published.
+    pub(super) fn fix_kind(self) -> &'static str {
+        match self {
+            Self::Sandbox => "sandbox",
+            Self::Env => "env",
+            Self::Program => "tool",
+            Self::Launcher | Self::Quote | Self::Swap | Self::Add | Self::Drop | Self::Retry => "command",
+            Self::Directory => "directory",
+            Self::Prepare => "prepare",
+            Self::Edit => "edit",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Change {
+    pub kind: ChangeKind,
+    /// What was there before, where the kind has that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from: String,
+    /// What sessions must share for it to count as one change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to: String,
+    /// How this session spelled it, if there is more to it than `to`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spelled: String,
+}
+
+impl Change {
+    pub fn new(kind: ChangeKind, from: &str, to: &str) -> Self {
+        Self { kind, from: from.to_owned(), to: to.to_owned(), spelled: String::new() }
+    }
+
+    pub fn spelled(self, spelled: String) -> Self {
+        Self { spelled, ..self }
+    }
+
+    pub fn text(&self) -> &str {
+        if self.spelled.is_empty() { &self.to } else { &self.spelled }
+    }
+}
+
+/// Flags that change what is shown or which tests run, and so mend nothing.
+#[rustfmt::skip]
+const COSMETIC: &[&str] = &["-v", "-vv", "-q", "--verbose", "--quiet", "--no-color", "--color", "-count", "-run", "--help", "-h", "--version", "--nocapture"];
+
+/// A flag with its value, spelled as typed.
+struct Flag {
+    name: String,
+    typed: String,
+}
+
+fn flags(run: &Invocation, other: &Invocation) -> Vec<Flag> {
+    let words = &run.words[1..];
+    let found = words
+        .iter()
+        .enumerate()
+        .filter(|(_, word)| word.text.starts_with('-') && word.text.chars().any(char::is_alphabetic));
+    found
+        .map(|(at, word)| {
+            // The next word is a value, not an operand, if it came with the flag.
+            let is_new = |next: &&super::shell::Word| {
+                !next.text.starts_with('-') && !other.arguments().any(|old| old == next.text)
+            };
+            let value = words.get(at + 1).filter(is_new).filter(|next| {
+                !word.text.contains('=') && !next.text.contains(['/', ' ']) && next.text.len() < 30
+            });
+            let name = word.text.split('=').next().unwrap_or_default().to_owned();
+            Flag {
+                name,
+                typed: value.map_or_else(|| word.raw.clone(), |value| format!("{} {}", word.raw, value.raw)),
+            }
+        })
+        .filter(|flag| !COSMETIC.contains(&flag.name.as_str()))
+        .collect()
+}
+
+pub(super) fn operands(run: &Invocation) -> Vec<&str> {
+    run.arguments().filter(|word| !word.starts_with('-')).collect()
+}
+
+/// Whether two command names do the same job, as `python` and `python3` or `npm` and `pnpm`.
+pub(super) fn same_but_for_program(before: &Invocation, after: &Invocation) -> bool {
+    let rest = |run: &'_ Invocation| {
+        run.arguments().filter(|word| *word != "run").map(str::to_owned).collect::<Vec<_>>()
+    };
+    let alike =
+        after.program().starts_with(before.program()) || before.program().starts_with(after.program());
+    before.words[0].text != after.words[0].text
+        && (alike || before.is_viewer() == after.is_viewer() && before.words.len() > 1)
+        && rest(before) == rest(after)
+}
+
+/// The changes from one invocation to a later one with the same goal.
+pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for (name, value) in after.env.iter().filter(|variable| !before.env.contains(variable)) {
+        let value = if value.contains("REDACTED") || value.len() > 80 { "…" } else { value };
+        let quote = if value.contains(' ') { "\"" } else { "" };
+        changes.push(Change::new(ChangeKind::Env, "", name).spelled(format!("{name}={quote}{value}{quote}")));
+    }
+    if after.launcher != before.launcher {
+        changes.push(match after.launcher.as_str() {
+            "" => Change::new(ChangeKind::Drop, before.launcher.split(' ').next().unwrap_or_default(), ""),
+            launcher => Change::new(ChangeKind::Launcher, "", launcher),
+        });
+    }
+    if before.words[0].text != after.words[0].text {
+        changes.push(Change::new(ChangeKind::Program, &before.words[0].text, &after.words[0].text));
+        return changes;
+    }
+    let is_pattern = |text: &str| text.contains(['*', '?', '[', '(', '!', '^']);
+    let newly_quoted = |old: &super::shell::Word| {
+        old.raw == old.text
+            && is_pattern(&old.text)
+            && after.words.iter().any(|new| new.text == old.text && new.raw != old.raw)
+    };
+    if before.words.iter().any(newly_quoted) {
+        changes.push(Change::new(ChangeKind::Quote, "", ""));
+    }
+
+    let (old, new) = (flags(before, after), flags(after, before));
+    let lacking = |these: &'_ [Flag], those: &[Flag]| -> Vec<usize> {
+        (0..these.len()).filter(|at| !those.iter().any(|flag| flag.name == these[*at].name)).collect()
+    };
+    let (dropped, added) = (lacking(&old, &new), lacking(&new, &old));
+    if let ([from], [to]) = (&dropped[..], &added[..]) {
+        changes.push(
+            Change::new(ChangeKind::Swap, &old[*from].name, &new[*to].name).spelled(new[*to].typed.clone()),
+        );
+    }
+    changes.extend(
+        added
+            .iter()
+            .map(|at| Change::new(ChangeKind::Add, "", &new[*at].name).spelled(new[*at].typed.clone())),
+    );
+    changes.extend(dropped.iter().map(|at| Change::new(ChangeKind::Drop, &old[*at].name, "")));
+
+    if dropped.is_empty() && added.is_empty() {
+        let (old, new): (Vec<_>, Vec<_>) = (before.arguments().collect(), after.arguments().collect());
+        let differing: Vec<_> = old.iter().zip(&new).filter(|(old, new)| old != new).collect();
+        match differing[..] {
+            [(from, to)] if old.len() == new.len() => changes.extend(swap(from, to)),
+            [] if new.len() == old.len() + 1 => {
+                changes.push(Change::new(ChangeKind::Add, "", new[old.len()]))
+            }
+            _ => {}
+        }
+    }
+    changes
+}
+
+/// One word for another. Of two paths in one folder, only the names matter.
+pub(super) fn swap(from: &str, to: &str) -> Option<Change> {
+    let same_folder = from.strip_suffix(file_name(from)) == to.strip_suffix(file_name(to));
+    let (from, to) = if same_folder { (file_name(from), file_name(to)) } else { (from, to) };
+    (from != to && !from.is_empty() && !to.is_empty() && from.len().max(to.len()) < 80)
+        .then(|| Change::new(ChangeKind::Swap, from, to))
+}

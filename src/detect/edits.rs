@@ -1,0 +1,75 @@
+//! What the edits that cleared a diagnostic have to teach: a tiny example, or the project's way of
+//! marking an exception.
+
+use super::cause::Cause;
+use super::change::{Change, ChangeKind};
+use super::general::split_position;
+use crate::capture::{Hunk, Step};
+use crate::text::file_name;
+
+/// The longest line that still makes a readable example.
+const MAX_EXAMPLE: usize = 60;
+/// How linters are told that a finding is deliberate; the rule's name follows.
+#[rustfmt::skip]
+const MARKERS: &[&str] = &[
+    "//nolint:", "// eslint-disable-next-line ", "// biome-ignore ", "# noqa: ", "# rubocop:disable ", "// swiftlint:disable:next ",
+];
+
+/// The change that `edits` amount to for a cause, or `None` if none touched the file at fault.
+/// Its `from` and `spelled` are an example's two sides, or `spelled` alone is an exception's marker.
+pub(super) fn lesson(cause: &Cause, edits: &[&Step]) -> Option<Change> {
+    let file = split_position(&cause.line).map(|(path, _)| file_name(path));
+    let touches = |step: &&&Step| {
+        file.is_none_or(|file| step.input.lines().any(|path| file_name(path) == file) || step.tool.is_empty())
+    };
+    let relevant: Vec<_> = edits.iter().filter(touches).collect();
+    if relevant.is_empty() {
+        return None;
+    }
+    let hunks = || relevant.iter().flat_map(|step| &step.hunks);
+    let change = Change::new(ChangeKind::Edit, "", "");
+    if let Some(marker) =
+        cause.values.get("rule").and_then(|rule| hunks().find_map(|hunk| marker(hunk, rule)))
+    {
+        return Some(change.spelled(marker));
+    }
+    Some(match cause.source.as_deref().and_then(|source| hunks().find_map(|hunk| example(hunk, source))) {
+        Some((from, to)) => Change { from, spelled: to, ..change },
+        None => change,
+    })
+}
+
+fn marker(hunk: &Hunk, rule: &str) -> Option<String> {
+    let marks = |text: &str, marker: &str| {
+        text.lines()
+            .any(|line| line.split_once(marker.trim_end()).is_some_and(|(_, rest)| rest.contains(rule)))
+    };
+    let marker = MARKERS.iter().find(|marker| marks(&hunk.added, marker) && !marks(&hunk.removed, marker))?;
+    Some(format!("{marker}{rule}"))
+}
+
+/// The flagged line and the one line that replaced it, both generalised.
+fn example(hunk: &Hunk, source: &str) -> Option<(String, String)> {
+    let (removed, added): (Vec<_>, Vec<_>) = (hunk.removed.lines().collect(), hunk.added.lines().collect());
+    let at = removed
+        .iter()
+        .position(|line| line.trim() == source.trim())
+        .filter(|_| removed.len() == added.len())?;
+    let (from, to) = (generalise(removed[at]), generalise(added[at]));
+    let fits = |line: &String| {
+        (3..=MAX_EXAMPLE).contains(&line.len()) && !line.contains('`') && !line.contains("//")
+    };
+    (from != to && fits(&from) && fits(&to)).then_some((from, to))
+}
+
+/// Blanks the prose in string literals, and keeps format verbs such as `%w`.
+fn generalise(line: &str) -> String {
+    let parts = line.trim().split('"').enumerate().map(|(index, part)| match part.rfind('%') {
+        _ if index % 2 == 0 || part.is_empty() => part.to_owned(),
+        Some(verb) if part.len() - verb == 2 && part[..verb].ends_with(": ") => {
+            format!("…: {}", &part[verb..])
+        }
+        _ => "…".to_owned(),
+    });
+    parts.collect::<Vec<_>>().join("\"")
+}

@@ -1,0 +1,228 @@
+//! Choosing the fix that sessions share, and putting it in one instruction. No fix is better than
+//! a wrong one.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::candidate::Fix;
+use super::change::{Change, ChangeKind};
+use super::findings::Failure;
+use super::general::{BLANK, split_position, template};
+use super::rules::{CauseRule, Values, fill};
+use super::tally::Witness;
+use crate::expressions::compile;
+
+/// A failure, and the transcript that it is in.
+pub(super) type Hit<'a> = (&'a Witness, &'a Failure);
+
+/// One change, and everything that speaks for it.
+pub(super) struct Vote<'a> {
+    pub kind: ChangeKind,
+    pub sessions: BTreeSet<&'a str>,
+    cases: Vec<(&'a Failure, &'a Change)>,
+    /// In some session it was the only change, or the failure's own line names it.
+    is_clear: bool,
+}
+
+/// The value that most items have; the smallest, where several tie.
+pub(super) fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<(T, usize)> {
+    let mut counts = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_insert(0) += 1);
+    counts.into_iter().rev().max_by_key(|(_, count)| *count)
+}
+
+/// Every change that cleared the cause, the best supported first.
+pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
+    let mut votes = BTreeMap::new();
+    for (witness, failure) in hits {
+        let changes = failure.recovery.as_ref().map_or(&[][..], |recovery| &recovery.changes);
+        for change in
+            changes.iter().filter(|change| !(change.kind == ChangeKind::Edit && failure.cause.routine))
+        {
+            let key = if change.kind == ChangeKind::Edit {
+                ("", "")
+            } else {
+                (change.from.as_str(), change.to.as_str())
+            };
+            let blank =
+                || Vote { kind: change.kind, sessions: BTreeSet::new(), cases: Vec::new(), is_clear: false };
+            let vote = votes.entry((change.kind, key)).or_insert_with(blank);
+            let is_named =
+                [key.0, key.1].iter().any(|word| word.len() > 1 && failure.cause.line.contains(word));
+            vote.is_clear |= changes.len() == 1 && change.kind != ChangeKind::Prepare || is_named;
+            vote.sessions.insert(&witness.session);
+            vote.cases.push((failure, change));
+        }
+    }
+    let mut votes: Vec<_> = votes.into_values().collect();
+    // One session's replacement for a flag may be its own whim; that the flag had to go is certain.
+    votes.sort_by_key(|vote| {
+        (Reverse(vote.sessions.len()), vote.kind == ChangeKind::Swap && vote.sessions.len() == 1, vote.kind)
+    });
+    votes
+}
+
+/// The fix for a group of failures with one cause, from the sessions or else from the rule.
+pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, values: &Values) -> Option<Fix> {
+    let advice = rule.and_then(|rule| {
+        values.get("rule").and_then(|name| rule.advice_by_rule.get(name)).or(rule.advice.as_ref())
+    });
+    let advice = advice.map(|advice| fill(advice, values));
+    let is_lint = hits[0].1.cause.is_lint();
+    let believable = |vote: &&Vote| match vote.kind {
+        ChangeKind::Retry => false,
+        ChangeKind::Edit => rule.is_none() || is_lint,
+        _ => vote.sessions.len() > 1 || vote.is_clear && !is_lint,
+    };
+    let best = votes.iter().find(believable);
+    let fix = |kind: &str, summary: String, sessions: usize, wording: &str| Fix {
+        kind: kind.to_owned(),
+        summary,
+        verified_sessions: sessions as u64,
+        wording: wording.to_owned(),
+    };
+
+    // A rule's advice is verified by the sessions that did what it says.
+    let confirming = rule.map(|rule| confirming(votes, rule)).unwrap_or_default();
+    let confirmed = confirming.iter().flat_map(|vote| &vote.sessions).collect::<BTreeSet<_>>().len();
+    if let (Some(advice), Some(first)) = (&advice, confirming.first())
+        && best.is_none_or(|best| best.sessions.len() <= confirmed.max(1))
+    {
+        let summary =
+            if first.kind == ChangeKind::Edit { with_edits(advice.clone(), first) } else { advice.clone() };
+        return Some(fix(first.kind.fix_kind(), summary, confirmed, "rule"));
+    }
+    // Advice that names its own kind of fix outweighs what a single session happened to do.
+    let is_specific = advice.is_some() && rule.is_some_and(|rule| !rule.fixed_by.is_empty());
+    match best.filter(|best| best.sessions.len() > 1 || !is_specific) {
+        Some(best) if best.kind == ChangeKind::Edit => {
+            Some(fix("edit", with_edits(demand(hits, values), best), best.sessions.len(), "sessions"))
+        }
+        Some(best) => {
+            let when = rule
+                .and_then(|rule| rule.when.as_ref())
+                .map(|when| format!(" {}", fill(when, values)))
+                .unwrap_or_default();
+            Some(fix(
+                best.kind.fix_kind(),
+                format!("{}{when}.", instruction(best, votes)),
+                best.sessions.len(),
+                "sessions",
+            ))
+        }
+        None => advice.map(|advice| fix("advice", advice, 0, "rule")),
+    }
+}
+
+fn confirming<'a, 'v>(votes: &'v [Vote<'a>], rule: &CauseRule) -> Vec<&'v Vote<'a>> {
+    let mut votes: Vec<_> = votes.iter().filter(|vote| rule.fixed_by.contains(&vote.kind)).collect();
+    if let Some(regex) =
+        rule.confirmed_by.as_ref().filter(|_| !votes.is_empty()).and_then(|source| compile(source).ok())
+    {
+        votes.retain(|vote| {
+            vote.cases.iter().any(|(_, change)| regex.is_match(change.text()) || regex.is_match(&change.from))
+        });
+    }
+    votes
+}
+
+/// What a check asks for, in the check's own words.
+fn demand(hits: &[Hit], values: &Values) -> String {
+    let message = |(_, failure): &Hit| {
+        let line = &failure.cause.line;
+        let message =
+            template(split_position(line).map_or(line, |(_, message)| message), values.contains_key("rule"));
+        let is_tag = |word: &&str| values.get("rule").is_some_and(|rule| word.contains(rule.as_str()));
+        let words = message
+            .split(' ')
+            .filter(|word| !is_tag(word))
+            .skip_while(|word| word.starts_with(BLANK) || word.to_lowercase().starts_with("error:"));
+        words.collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned()
+    };
+    let message = commonest(hits.iter().map(message)).map(|(message, _)| message).unwrap_or_default();
+    match values.get("rule") {
+        Some(rule) => format!("Write code that passes `{rule}`, which reports: {message}."),
+        None => format!(
+            "Before running `{}`, edit the files so that it does not report: {message}.",
+            values.get("command").map_or("it", String::as_str)
+        ),
+    }
+}
+
+/// Adds what the edits showed: an example unless the text has one, and how exceptions are marked.
+fn with_edits(mut text: String, vote: &Vote) -> String {
+    let changes = || vote.cases.iter().map(|(_, change)| *change).filter(|change| !change.spelled.is_empty());
+    let example = commonest(
+        changes()
+            .filter(|change| !change.from.is_empty())
+            .map(|change| (change.spelled.len(), &change.from, &change.spelled)),
+    );
+    let has_example = text.matches('`').count() >= 2 && !text.starts_with("Write code that passes");
+    if let Some(((_, from, to), _)) = example.filter(|_| !has_example) {
+        text.push_str(&format!(" For example, `{from}` becomes `{to}`."));
+    }
+    let marker = commonest(changes().filter(|change| change.from.is_empty()).map(|change| &change.spelled));
+    if let Some((marker, _)) = marker.filter(|(_, count)| *count > 1 && 4 * count >= vote.cases.len()) {
+        text.push_str(&format!(" Mark a deliberate exception with `{marker}` and a reason."));
+    }
+    text
+}
+
+fn instruction(best: &Vote, votes: &[Vote]) -> String {
+    let spelling = |vote: &Vote| {
+        let (text, count) = commonest(vote.cases.iter().map(|(_, change)| change.text())).unwrap_or_default();
+        // A spelling that only one of several sessions used holds that session's own files.
+        let is_particular = vote.kind == ChangeKind::Prepare && count == 1 && vote.cases.len() > 1;
+        Change {
+            spelled: if is_particular { String::new() } else { text.to_owned() },
+            ..vote.cases[0].1.clone()
+        }
+    };
+    let goal = commonest(best.cases.iter().filter_map(|(failure, _)| failure.cause.values.get("command")));
+    let goal = goal.map_or("the command", |(goal, _)| goal);
+    let change = spelling(best);
+    match best.kind {
+        ChangeKind::Prepare => format!("Run `{}` before `{goal}`", change.text()),
+        ChangeKind::Program => format!("Use `{}` instead of `{}`", change.text(), change.from),
+        ChangeKind::Launcher => format!("Run `{goal}` as `{} {goal}`", change.text()),
+        ChangeKind::Quote => "Quote arguments that hold `*`, `?` or brackets".to_owned(),
+        ChangeKind::Swap if !change.from.starts_with('-') => {
+            format!("Give `{goal}` `{}` instead of `{}`", change.text(), change.from)
+        }
+        _ => {
+            // A second change belongs to the fix only if every one of several sessions made both.
+            let goes_with = |other: &&Vote| {
+                other.sessions == best.sessions
+                    && best.sessions.len() > 1
+                    && best.kind != ChangeKind::Swap
+                    && matches!(other.kind, ChangeKind::Env | ChangeKind::Add | ChangeKind::Directory)
+                    && !std::ptr::eq(*other, best)
+            };
+            let others = votes.iter().filter(goes_with).take(2).map(|other| clause(&spelling(other)));
+            format!(
+                "Run `{goal}` {}",
+                [clause(&change)].into_iter().chain(others).collect::<Vec<_>>().join(" and ")
+            )
+        }
+    }
+}
+
+/// A change as the end of a sentence that begins "Run it".
+pub(super) fn clause(change: &Change) -> String {
+    let (from, to) = (&change.from, change.text());
+    match change.kind {
+        ChangeKind::Sandbox => "outside the sandbox, with escalated permissions".to_owned(),
+        ChangeKind::Env => format!("with `{to}` set"),
+        ChangeKind::Launcher => format!("through `{to}`"),
+        ChangeKind::Quote => "with the pattern quoted".to_owned(),
+        ChangeKind::Program | ChangeKind::Swap => format!("with `{to}` instead of `{from}`"),
+        ChangeKind::Add => format!("with `{to}`"),
+        ChangeKind::Drop => format!("without `{from}`"),
+        ChangeKind::Directory if to == "." => "from the project's root directory".to_owned(),
+        ChangeKind::Directory => format!("from the `{to}` directory"),
+        ChangeKind::Prepare => format!("after `{to}`"),
+        ChangeKind::Edit if from.is_empty() => "after an edit".to_owned(),
+        ChangeKind::Edit => format!("after editing `{from}` to `{to}`"),
+        ChangeKind::Retry => "again, unchanged".to_owned(),
+    }
+}

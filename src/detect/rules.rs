@@ -1,0 +1,333 @@
+//! Cause rules: data that names known faults. `docs/detection.md` describes the format.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::change::ChangeKind;
+use crate::expressions::{ExpressionSet, compile};
+
+macro_rules! rule_files {
+    ($($name:literal),*) => { [$(include_str!(concat!("../../catalog/causes/", $name, ".toml"))),*] };
+}
+
+/// Earlier rules win, so files go from the particular to the general.
+pub(super) const BUILT_IN: [&str; 13] = rule_files!(
+    "sandbox",
+    "portability",
+    "agents",
+    "git",
+    "go",
+    "javascript",
+    "python",
+    "rust",
+    "jvm",
+    "ruby",
+    "swift",
+    "shell",
+    "noise"
+);
+
+/// What the placeholders in a rule's texts stand for.
+pub(super) type Values = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RuleFile {
+    pub cause: Vec<CauseRule>,
+    pub noise: Vec<NoiseRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "an expression, or a list of them")]
+pub enum Expressions {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Default for Expressions {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}
+
+impl Expressions {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(expression) => std::slice::from_ref(expression),
+            Self::Many(expressions) => expressions,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CauseRule {
+    pub id: String,
+    #[serde(default = "project_signal")]
+    pub signal: String,
+    pub locus: Option<String>,
+    pub line: Expressions,
+    pub command: Option<String>,
+    pub title: Option<String>,
+    pub advice: Option<String>,
+    /// Advice by the value of the `rule` group.
+    #[serde(default)]
+    pub advice_by_rule: BTreeMap<String, String>,
+    #[serde(default)]
+    pub fixed_by: Vec<ChangeKind>,
+    pub confirmed_by: Option<String>,
+    /// Ends a fix that was learned from sessions, saying when it applies.
+    pub when: Option<String>,
+    /// Values of the `rule` group that rank lower.
+    #[serde(default)]
+    pub minor: Vec<String>,
+    #[serde(default)]
+    pub sandboxed: bool,
+    /// It is about the agent's other tools, not the shell.
+    #[serde(default)]
+    pub tool: bool,
+    /// The line is as often work in progress, so it is a lesson only once sessions share a fix.
+    #[serde(default)]
+    pub needs_fix: bool,
+    #[serde(default)]
+    pub examples: Vec<String>,
+}
+
+impl CauseRule {
+    /// A rule that gathers what a matcher recognises under the key `problem:<signal>:<locus>`.
+    pub fn for_matcher(
+        signal: &str,
+        locus: &str,
+        title: &str,
+        advice: Option<String>,
+        matcher: &super::Matcher,
+    ) -> Self {
+        Self {
+            id: format!("{signal}:{locus}"),
+            signal: signal.to_owned(),
+            locus: Some(locus.to_owned()),
+            line: Expressions::Many(matcher.cause.clone()),
+            command: matcher.command.clone(),
+            title: Some(title.to_owned()),
+            advice,
+            ..Self::default()
+        }
+    }
+}
+
+fn project_signal() -> String {
+    "project".to_owned()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Noise {
+    /// Never a cause, even where a cause rule matches.
+    #[default]
+    Ignore,
+    /// Ordinary work in progress, unless a cause rule says otherwise.
+    Routine,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoiseRule {
+    pub id: String,
+    #[serde(default)]
+    pub kind: Noise,
+    pub line: Expressions,
+    #[serde(default)]
+    pub examples: Vec<String>,
+}
+
+impl RuleFile {
+    /// Checks what the types cannot. The error names the rule.
+    pub fn check(&self) -> Result<(), (String, String)> {
+        let causes = self
+            .cause
+            .iter()
+            .map(|rule| (&rule.id, &rule.line, &rule.examples, [&rule.command, &rule.confirmed_by]));
+        let noises = self.noise.iter().map(|rule| (&rule.id, &rule.line, &rule.examples, [&None, &None]));
+        for (id, line, examples, others) in causes.chain(noises) {
+            let compiled = |source: &String| {
+                compile(source)
+                    .map_err(|cause| (id.clone(), format!("`{source}` is no valid expression: {cause}")))
+            };
+            let lines: Vec<_> = line.as_slice().iter().map(compiled).collect::<Result<_, _>>()?;
+            others.into_iter().flatten().try_for_each(|source| compiled(source).map(drop))?;
+            if lines.iter().any(|line| line.is_match("")) {
+                return Err((id.clone(), "its `line` matches every line".to_owned()));
+            }
+            if let Some(example) =
+                examples.iter().find(|example| !lines.iter().any(|line| line.is_match(example)))
+            {
+                return Err((id.clone(), format!("it does not match its example {example:?}")));
+            }
+        }
+        match self.cause.iter().find(|rule| {
+            rule.signal.is_empty() || !rule.signal.chars().all(|c| c.is_ascii_lowercase() || c == '_')
+        }) {
+            Some(rule) => {
+                Err((rule.id.clone(), "its `signal` must be lower-case letters and underscores".to_owned()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Replaces each `{name}` that has a value. Other braces are left as they are.
+pub(super) fn fill(template: &str, values: &Values) -> String {
+    let mut parts = template.split('{');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_once('}').and_then(|(name, rest)| Some((values.get(name)?, rest))) {
+            Some((value, rest)) => text.extend([value, rest]),
+            None => text.extend(["{", part]),
+        }
+    }
+    text
+}
+
+/// The call in which a line was printed.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    /// `None` for a tool other than the shell.
+    pub command: Option<&'a str>,
+    pub sandboxed: bool,
+}
+
+pub(super) enum Verdict<'a> {
+    Cause(&'a CauseRule, Values),
+    Noise(Noise),
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+enum Owner {
+    Cause(usize),
+    Noise(Noise),
+}
+
+#[derive(Default)]
+pub(super) struct Rules {
+    causes: Vec<CauseRule>,
+    /// Every `line` expression in order of precedence.
+    lines: Vec<(String, Owner)>,
+    /// Built on first use: a rerun with nothing new never needs it.
+    set: OnceLock<ExpressionSet>,
+    commands: Vec<OnceLock<Option<Regex>>>,
+}
+
+impl Rules {
+    /// Each layer, with all its noise, takes precedence over the next.
+    pub fn new(layers: Vec<Vec<RuleFile>>) -> Self {
+        let mut rules = Self::default();
+        let mut routine = Vec::new();
+        for layer in layers {
+            for rule in layer.iter().flat_map(|file| &file.noise) {
+                let list = if rule.kind == Noise::Routine { &mut routine } else { &mut rules.lines };
+                list.extend(rule.line.as_slice().iter().map(|line| (line.clone(), Owner::Noise(rule.kind))));
+            }
+            for rule in layer.into_iter().flat_map(|file| file.cause) {
+                let owner = Owner::Cause(rules.causes.len());
+                rules.lines.extend(rule.line.as_slice().iter().map(|line| (line.clone(), owner)));
+                rules.commands.push(OnceLock::new());
+                rules.causes.push(rule);
+            }
+        }
+        rules.lines.extend(routine);
+        rules
+    }
+
+    pub fn built_in() -> Vec<RuleFile> {
+        BUILT_IN.iter().map(|text| toml::from_str(text).expect("a test parses every rule file")).collect()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&CauseRule> {
+        self.causes.iter().find(|rule| rule.id == id)
+    }
+
+    pub fn judge(&self, line: &str, setting: Setting) -> Verdict<'_> {
+        let set =
+            self.set.get_or_init(|| ExpressionSet::new(self.lines.iter().map(|(line, _)| line.clone())));
+        for (index, regex) in set.candidates(line).filter(|(_, regex)| regex.is_match(line)) {
+            match self.lines[index].1 {
+                Owner::Noise(kind) => return Verdict::Noise(kind),
+                Owner::Cause(index) if self.applies(index, setting) => {
+                    let groups = regex.captures(line).expect("it matched");
+                    let named = regex
+                        .capture_names()
+                        .flatten()
+                        .filter_map(|name| Some((name.to_owned(), groups.name(name)?.as_str().to_owned())));
+                    return Verdict::Cause(&self.causes[index], named.collect());
+                }
+                Owner::Cause(_) => {}
+            }
+        }
+        Verdict::Unknown
+    }
+
+    fn applies(&self, index: usize, setting: Setting) -> bool {
+        let rule = &self.causes[index];
+        let matches_command = |source: &String| {
+            let regex = self.commands[index].get_or_init(|| compile(source).ok());
+            regex.as_ref().zip(setting.command).is_some_and(|(regex, command)| regex.is_match(command))
+        };
+        rule.tool == setting.command.is_none()
+            && (setting.sandboxed || !rule.sandboxed)
+            && rule.command.as_ref().is_none_or(matches_command)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::detect::general::without_prefix;
+
+    #[test]
+    fn every_example_is_won_by_its_own_rule() {
+        let files = Rules::built_in();
+        let mut rules = Rules::new(vec![files.clone()]);
+        // An example is a line without its command, so conditions on the command are lifted in turn.
+        let mut ids = std::collections::HashSet::new();
+        for rule in files.iter().flat_map(|file| &file.cause) {
+            assert!(ids.insert(&rule.id) && !rule.examples.is_empty() && rule.title.is_some(), "{}", rule.id);
+            let index = rules.causes.iter().position(|other| other.id == rule.id).unwrap();
+            let condition = rules.causes[index].command.take();
+            for example in &rule.examples {
+                let setting = Setting { command: (!rule.tool).then_some("run"), sandboxed: rule.sandboxed };
+                let Verdict::Cause(winner, mut values) = rules.judge(without_prefix(example), setting) else {
+                    panic!("{example}")
+                };
+                assert_eq!(winner.id, rule.id, "{example}");
+                values.extend(["program", "command"].map(|name| (name.to_owned(), "x".to_owned())));
+                for text in [&rule.locus, &rule.title].into_iter().flatten() {
+                    assert!(
+                        !fill(text, &values).contains('{'),
+                        "{} leaves a placeholder for {example}",
+                        rule.id
+                    );
+                }
+            }
+            rules.causes[index].command = condition;
+        }
+        for rule in files.iter().flat_map(|file| &file.noise) {
+            assert!(!rule.examples.is_empty(), "{}", rule.id);
+            for example in &rule.examples {
+                let verdict =
+                    rules.judge(without_prefix(example), Setting { command: Some("run"), sandboxed: true });
+                assert!(matches!(verdict, Verdict::Noise(_)), "{example}");
+            }
+        }
+        files.iter().for_each(|file| file.check().unwrap());
+    }
+
+    #[test]
+    fn every_rule_file_is_embedded() {
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/catalog/causes")).unwrap();
+        assert_eq!(folder.count(), BUILT_IN.len());
+    }
+}

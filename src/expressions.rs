@@ -1,0 +1,109 @@
+//! Many regular expressions at the start-up cost of a few.
+//!
+//! Compiling every secret rule and cause rule takes longer than most commands do. Each expression
+//! is instead reduced to words that any match must contain, and is compiled when one turns up.
+
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
+
+/// The most memory that one compiled expression may take. Teams write expressions too.
+const SIZE_LIMIT: usize = 4 << 20;
+
+/// Compiles one expression within the size limit. The error is one line.
+pub fn compile(expression: &str) -> Result<Regex, String> {
+    RegexBuilder::new(expression).size_limit(SIZE_LIMIT).build().map_err(|error| {
+        let text = error.to_string();
+        text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    })
+}
+
+pub struct ExpressionSet {
+    expressions: Vec<(String, OnceLock<Option<Regex>>)>,
+    words: AhoCorasick,
+    /// For each word, the expression that needs it.
+    owners: Vec<usize>,
+    /// Expressions with no required word, tried on every text.
+    always: Vec<usize>,
+}
+
+impl ExpressionSet {
+    /// An invalid expression never matches; check those of users with [`compile`] first.
+    pub fn new(sources: impl IntoIterator<Item = String>) -> Self {
+        let expressions: Vec<_> = sources.into_iter().map(|source| (source, OnceLock::new())).collect();
+        let (mut words, mut owners, mut always) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, (source, _)) in expressions.iter().enumerate() {
+            // The word search ignores case anyway, and without the flag letters stay literals.
+            let parsed = regex_syntax::parse(&source.replace("(?i)", "")).ok();
+            match parsed.as_ref().and_then(required_words) {
+                Some(required) => {
+                    owners.extend(std::iter::repeat_n(index, required.len()));
+                    words.extend(required);
+                }
+                None => always.push(index),
+            }
+        }
+        let words = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(words)
+            .expect("the words are few and short");
+        Self { expressions, words, owners, always }
+    }
+
+    /// The expressions that might match `text`, in their given order.
+    pub fn candidates(&self, text: &str) -> impl Iterator<Item = (usize, &Regex)> + use<'_> {
+        let mut found = self.always.clone();
+        for word in self.words.find_overlapping_iter(text) {
+            let owner = self.owners[word.pattern()];
+            if !found.contains(&owner) {
+                found.push(owner);
+            }
+        }
+        found.sort_unstable();
+        found.into_iter().filter_map(|index| {
+            let (source, compiled) = &self.expressions[index];
+            Some((index, compiled.get_or_init(|| compile(source).ok()).as_ref()?))
+        })
+    }
+}
+
+/// Words of which every match holds at least one, choosing the longest on offer.
+fn required_words(hir: &Hir) -> Option<Vec<Vec<u8>>> {
+    /// Longer words filter no better, and make the search table larger.
+    const ENOUGH: usize = 14;
+    match hir.kind() {
+        HirKind::Literal(literal) => {
+            let word = &literal.0[..literal.0.len().min(ENOUGH)];
+            word.is_ascii().then(|| vec![word.to_vec()])
+        }
+        HirKind::Capture(group) => required_words(&group.sub),
+        HirKind::Repetition(repeat) if repeat.min > 0 => required_words(&repeat.sub),
+        HirKind::Concat(parts) => {
+            parts.iter().filter_map(required_words).max_by_key(|words| words.iter().map(Vec::len).min())
+        }
+        HirKind::Alternation(choices) => {
+            choices.iter().map(required_words).collect::<Option<Vec<_>>>().map(|all| all.concat())
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filtering_never_loses_a_match() {
+        let sources = [r"(?i)no such (file|host)", r"^(?:ab|cd)+\d", r"(maybe)?\d{3}", "(?i)ÉCHEC", "("];
+        let set = ExpressionSet::new(sources.map(String::from));
+        for (text, expected) in
+            [("NO SUCH HOST", Some(0)), ("cd1", Some(1)), ("404", Some(2)), ("échec", Some(3)), ("(", None)]
+        {
+            let found = set.candidates(text).find(|(_, regex)| regex.is_match(text));
+            assert_eq!(found.map(|(index, _)| index), expected, "{text}");
+        }
+    }
+}

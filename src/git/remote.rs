@@ -1,0 +1,170 @@
+//! Remotes. Fetching and pushing go through `git`, which has the user's credentials and proxies.
+
+use anyhow::Result;
+
+use super::program::{complaint, output, run};
+use super::{Oid, Repo};
+use crate::error::fail;
+
+/// How a remote answered a push.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Pushed {
+    Accepted,
+    /// Someone else pushed first.
+    Behind,
+    /// The remote's own rules said no, in these words.
+    Refused(String),
+}
+
+/// `host/owner/name` for any spelling of a remote's address, without credentials or port.
+pub fn normalise_remote(url: &str) -> String {
+    let url = url.trim();
+    let (host, path) = match (url.split_once("://"), url.split_once(':')) {
+        (Some((_, rest)), _) => rest.split_once('/').unwrap_or((rest, "")),
+        // One letter before the colon is a Windows drive.
+        (None, Some((host, path))) if host.len() > 1 && !host.contains('/') => (host, path),
+        _ => ("", url),
+    };
+    let host = host.rsplit('@').next().unwrap_or(host).split(':').next().unwrap_or(host);
+    let path = path
+        .split(['?', '#'])
+        .next()
+        .unwrap_or(path)
+        .trim_matches('/')
+        .trim_end_matches(".git")
+        .trim_end_matches('/');
+    if host.is_empty() { format!("/{path}") } else { format!("{host}/{path}").to_lowercase() }
+}
+
+impl Repo {
+    /// The names of the remotes, `origin` first.
+    pub fn remotes(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.inner.remote_names().iter().map(|name| name.to_string()).collect();
+        names.sort_by_key(|name| name != "origin");
+        names
+    }
+
+    pub fn remote_url(&self, remote: &str) -> Option<String> {
+        self.setting(&format!("remote.{remote}.url"))
+    }
+
+    /// Every remote's address in [`normalise_remote`] form. A relative path identifies nothing.
+    pub fn remote_identities(&self) -> Vec<String> {
+        let urls = self.remotes().into_iter().filter_map(|remote| self.remote_url(&remote));
+        urls.filter(|url| !url.starts_with('.')).map(|url| normalise_remote(&url)).collect()
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.inner.is_shallow().unwrap_or(false)
+    }
+
+    fn is_partial(&self, remote: &str) -> bool {
+        self.setting_is_on(&format!("remote.{remote}.promisor"))
+            || self.setting("extensions.partialClone").is_some()
+    }
+
+    /// Whether fetching can supply objects that are missing here.
+    pub fn is_incomplete(&self, remote: &str) -> bool {
+        self.is_shallow() || self.is_partial(remote)
+    }
+
+    /// Brings the tracking ref of a remote branch up to date, with its whole history and every
+    /// blob, even in a shallow or partial clone. Returns its tip, or `None` if it is not there.
+    pub fn fetch(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
+        let found = self.run_fetch(remote, branch)?;
+        Ok(self.find_ref(&format!("refs/remotes/{remote}/{branch}"))?.filter(|_| found))
+    }
+
+    /// The same for every branch below `prefix`, forgetting those that the remote no longer has.
+    pub fn fetch_all(&self, remote: &str, prefix: &str) -> Result<()> {
+        self.run_fetch(remote, &format!("{prefix}*")).map(drop)
+    }
+
+    fn run_fetch(&self, remote: &str, branches: &str) -> Result<bool> {
+        let mut fetch = self.git();
+        fetch.env("LC_ALL", "C").args([
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--refmap=",
+        ]);
+        if self.is_shallow() {
+            // `--unshallow` would fetch the history of the code as well.
+            fetch.arg("--depth=2147483647");
+        }
+        if self.is_partial(remote) {
+            fetch.args(["--refetch", "--no-filter"]);
+        }
+        let done = run(fetch.args([
+            "--",
+            remote,
+            &format!("+refs/heads/{branches}:refs/remotes/{remote}/{branches}"),
+        ]))?;
+        match complaint(&done) {
+            _ if done.status.success() => Ok(true),
+            // With `--depth`, a pattern that matches nothing fails without a word.
+            said if said.contains("couldn't find remote ref")
+                || said.is_empty() && branches.ends_with('*') =>
+            {
+                Ok(false)
+            }
+            said => Err(fail(
+                format!("cannot fetch from {remote}: {said}"),
+                format!("check that `git fetch {remote}` works"),
+            )),
+        }
+    }
+
+    /// Pushes a commit to a branch. With `replacing`, it overwrites that tip and no other.
+    pub fn push(&self, remote: &str, commit: Oid, branch: &str, replacing: Option<Oid>) -> Result<Pushed> {
+        let mut push = self.git();
+        push.env("LC_ALL", "C").args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
+        push.args(replacing.map(|old| format!("--force-with-lease=refs/heads/{branch}:{old}")));
+        let done = run(push.args(["--", remote, &format!("{commit}:refs/heads/{branch}")]))?;
+        let (report, said) = (String::from_utf8_lossy(&done.stdout), complaint(&done));
+        if done.status.success() {
+            // A single-branch clone has no refspec that would record this.
+            output(self.git().args([
+                "update-ref",
+                &format!("refs/remotes/{remote}/{branch}"),
+                &commit.to_string(),
+            ]))?;
+            return Ok(Pushed::Accepted);
+        }
+        let raced = ["cannot lock ref", "incorrect old value"]
+            .iter()
+            .any(|sign| said.contains(sign) || report.contains(sign));
+        if report.contains("[rejected]") || raced {
+            Ok(Pushed::Behind)
+        } else if let Some((_, reason)) = report.split_once("[remote rejected]") {
+            Ok(Pushed::Refused(
+                reason.lines().next().unwrap_or_default().trim_matches([' ', '(', ')']).to_owned(),
+            ))
+        } else {
+            Err(fail(
+                format!("cannot push to {remote}: {said}"),
+                format!("check that `git push {remote}` works; nothing is lost"),
+            ))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_remote_is_one() {
+        for url in [
+            "git@forge.test:Team/app.git",
+            "https://u:pw@forge.test/team/app/",
+            "ssh://git@forge.test:22/team/app.git",
+        ] {
+            assert_eq!(normalise_remote(url), "forge.test/team/app");
+        }
+        assert_eq!(normalise_remote("file:///srv/App.git"), normalise_remote("/srv/App"));
+    }
+}

@@ -1,0 +1,189 @@
+//! Opening a repository and reading its settings.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+
+use crate::error::fail;
+
+pub struct Repo {
+    pub(super) inner: gix::Repository,
+    /// gix reads a reftable repository as if it had no refs, so refs go through `git` there.
+    pub(super) reftable: bool,
+    common_dir: PathBuf,
+    workdir: Option<PathBuf>,
+}
+
+/// A repository that other threads can open cheaply.
+pub struct SharedRepo(gix::ThreadSafeRepository);
+
+impl SharedRepo {
+    pub fn open(&self) -> Repo {
+        let mut inner = self.0.to_thread_local();
+        // Walking history reads each tree twice: as a commit's, and as its child's parent's.
+        inner.object_cache_size(4 << 20);
+        Repo::wrap(inner)
+    }
+}
+
+/// Who makes a commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub name: String,
+    pub email: String,
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} <{}>", self.name, self.email)
+    }
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    // Windows would answer with a `\\?\` path, which git and ssh-keygen do not accept.
+    let real = if cfg!(windows) { gix::path::realpath(path).ok() } else { path.canonicalize().ok() };
+    real.unwrap_or_else(|| path.to_owned())
+}
+
+/// A setting that is a size, such as `64m`. Outside a repository it comes from the user's own settings.
+pub fn size_setting(repo: Option<&Repo>, key: &str) -> Result<Option<u64>> {
+    let value = match repo {
+        Some(repo) => repo.inner.config_snapshot().try_integer(key).ok(),
+        None => gix::config(None, &gix::open::Options::default())
+            .map_or(Some(None), |config| config.integer(key).ok()),
+    };
+    let size = value.and_then(|value| value.map(u64::try_from).transpose().ok());
+    size.ok_or_else(|| {
+        fail(
+            format!("the git setting {key} is not a size"),
+            format!("set it as in `git config --global {key} 512m`"),
+        )
+    })
+}
+
+impl Repo {
+    /// The repository that git would use in `folder`, honouring `GIT_DIR` and `git -c`.
+    pub fn discover(folder: &Path) -> Result<Option<Self>> {
+        let mut inner = match gix::discover_with_environment_overrides(folder) {
+            Ok(inner) => inner,
+            // gix has no stable way to say "none here", so git decides whether this is a fault.
+            Err(error) => {
+                return match super::program::why_no_repository(folder) {
+                    None => Ok(None),
+                    Some(reason) => Err(fail(
+                        format!(
+                            "cannot open the repository at {}: {}",
+                            folder.display(),
+                            reason.unwrap_or(error.to_string())
+                        ),
+                        "check that `git status` works there",
+                    )),
+                };
+            }
+        };
+        // With distrusted settings every later step would fail for a misleading reason.
+        if inner.git_dir_trust() != gix::sec::Trust::Full {
+            let path = real_path(inner.workdir().unwrap_or(inner.git_dir()));
+            return Err(fail(
+                format!("the repository at {} belongs to another user", path.display()),
+                format!("if you trust it, run `git config --global --add safe.directory {}`", path.display()),
+            ));
+        }
+        if std::env::var_os("GIT_CONFIG_PARAMETERS").is_some() {
+            let overrides = super::program::command_line_settings(folder)?;
+            let mut config = inner.config_snapshot_mut();
+            config.append_config(overrides.iter().map(String::as_str), gix::config::Source::Cli)?;
+            config.commit().context("cannot apply the settings given with `git -c`")?;
+        }
+        Ok(Some(Self::wrap(inner)))
+    }
+
+    /// The repository around some other folder, whatever the environment says about ours.
+    pub fn around(folder: &Path) -> Option<Self> {
+        let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
+        gix::open_opts(top, gix::open::Options::isolated()).ok().map(Self::wrap)
+    }
+
+    fn wrap(mut inner: gix::Repository) -> Self {
+        // A replace ref would let a signed commit show other content.
+        inner.objects.ignore_replacements = true;
+        let reftable =
+            inner.config_snapshot().string("extensions.refStorage").is_some_and(|name| name == "reftable");
+        let (common_dir, workdir) = (real_path(inner.common_dir()), inner.workdir().map(real_path));
+        Self { inner, reftable, common_dir, workdir }
+    }
+
+    pub fn share(&self) -> SharedRepo {
+        SharedRepo(self.inner.clone().into_sync())
+    }
+
+    /// The top of the working tree; a bare repository has none.
+    pub fn workdir(&self) -> Option<&Path> {
+        self.workdir.as_deref()
+    }
+
+    /// The git directory that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// Where git-smem keeps its state for this repository.
+    pub fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("smem")
+    }
+
+    /// The tops of the main working tree and of every linked one.
+    pub fn worktree_dirs(&self) -> Vec<PathBuf> {
+        let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        let linked = self.inner.worktrees().unwrap_or_default();
+        let linked = linked.iter().filter_map(|worktree| worktree.base().ok());
+        main.into_iter().chain(self.workdir()).map(Path::to_owned).chain(linked).collect()
+    }
+
+    /// A short name for people: the remote's last part, or else the main folder's.
+    pub fn name(&self) -> String {
+        let folder =
+            || self.worktree_dirs().first().unwrap_or(&self.common_dir).to_string_lossy().into_owned();
+        let place = self.remote_identities().into_iter().next().unwrap_or_else(folder);
+        crate::text::file_name(&place).trim_end_matches(".git").to_owned()
+    }
+
+    /// A git setting; an empty one counts as unset.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.inner
+            .config_snapshot()
+            .string(key)
+            .map(|value| value.to_string())
+            .filter(|value| !value.is_empty())
+    }
+
+    pub fn setting_is_on(&self, key: &str) -> bool {
+        self.inner.config_snapshot().boolean(key).unwrap_or(false)
+    }
+
+    /// A setting that names a file, with `~` expanded and relative to the top of the working tree.
+    pub fn path_setting(&self, key: &str) -> Option<PathBuf> {
+        self.setting(key)?;
+        let path = self.inner.config_snapshot().trusted_path(key).ok()??;
+        Some(self.workdir().unwrap_or(&self.common_dir).join(path))
+    }
+
+    /// Stores a setting for this repository alone. This handle goes on seeing the old value.
+    pub fn store_setting(&self, key: &str, value: impl AsRef<std::ffi::OsStr>) -> Result<()> {
+        super::program::output(self.git().args(["config", "--local", "--", key]).arg(value)).map(drop)
+    }
+
+    /// The committer. It is the author too, since hooks inherit the author of another commit.
+    pub fn identity(&self) -> Result<Identity> {
+        match self.inner.committer() {
+            Some(Ok(who)) if !who.name.is_empty() && !who.email.is_empty() => {
+                Ok(Identity { name: who.name.to_string(), email: who.email.to_string() })
+            }
+            _ => Err(fail(
+                "git does not know your name and email address",
+                "run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`",
+            )),
+        }
+    }
+}

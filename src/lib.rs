@@ -1,0 +1,36 @@
+//! The engine of `git smem`, a git-native session memory for coding agents.
+//!
+//! The supported interface is the command line: its commands, flags, JSON keys and commit
+//! trailers. The modules here are visible only so that the `git-smem` binary can reach them. They
+//! are hidden from the documentation, are no API, and may change in any release.
+//!
+//! `docs/architecture.md` is the map of the code.
+
+#[doc(hidden)]
+pub mod capture;
+#[doc(hidden)]
+pub mod catalog;
+#[doc(hidden)]
+pub mod config;
+#[doc(hidden)]
+pub mod curate;
+#[doc(hidden)]
+pub mod detect;
+#[doc(hidden)]
+pub mod distribute;
+#[doc(hidden)]
+pub mod error;
+mod expressions;
+#[doc(hidden)]
+pub mod files;
+#[doc(hidden)]
+pub mod git;
+mod lookup;
+mod parallel;
+mod redact;
+#[doc(hidden)]
+pub mod team;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod time;

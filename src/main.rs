@@ -1,0 +1,7 @@
+//! `git smem`: the command line.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

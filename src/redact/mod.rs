@@ -1,0 +1,12 @@
+//! Keeping secrets out of every store, and personal details out of everything that is shared.
+
+mod personal;
+mod secrets;
+
+pub use personal::generalise;
+pub use secrets::{find_secret, remove_secrets};
+
+/// Text that may be committed or sent: no secret, home path, address or account id.
+pub fn for_sharing(text: &str) -> String {
+    generalise(&remove_secrets(text)).into_owned()
+}

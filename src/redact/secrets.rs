@@ -1,0 +1,216 @@
+//! Finding credentials in text.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::expressions::ExpressionSet;
+
+const MARK: &str = "[REDACTED]";
+
+/// How much a rule's match proves.
+#[derive(Clone, Copy)]
+enum Proof {
+    /// The shape belongs to a credential and to nothing else.
+    Shape,
+    /// The place is one for credentials, but may hold a variable or a placeholder.
+    Place,
+    /// Only a nearby name suggests it, so the value must not read as code or prose.
+    Name,
+}
+use Proof::{Name, Place, Shape};
+
+/// What is found, how surely, and the expression. With a group, only the group is the secret.
+#[rustfmt::skip]
+const RULES: &[(&str, Proof, &str)] = &[
+    ("a private key", Shape, r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z)"),
+    ("an age key", Shape, r"AGE-SECRET-KEY-1[A-Z0-9]{30,}"),
+    ("an AWS access key", Shape, r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?-u:\b)"),
+    ("a GitHub token", Shape, r"(?:ghp_|gho_|ghu_|ghs_|ghr_|github_pat_)[A-Za-z0-9_]{20,}"),
+    ("a GitLab token", Shape, r"(?:glpat-|gldt-|glrt-|glptt-|glcbt-)[A-Za-z0-9_.-]{18,}"),
+    ("a model provider's key", Place, r"(?:^|[^A-Za-z0-9]|\\[nt])((?:sk-ant-|sk-proj-|sk-or-|sk-svcacct-|sk-admin-)[A-Za-z0-9_-]{16,}|(?:sk-|xai-|gsk_|pplx-|hf_|r8_)[A-Za-z0-9]{20,}[A-Za-z0-9_-]*)"),
+    ("a Google credential", Shape, r"AIza[A-Za-z0-9_-]{30,}|ya29\.[A-Za-z0-9_.-]{20,}|GOCSPX-[A-Za-z0-9_-]{20,}"),
+    ("a Slack token", Shape, r"(?:xox[abeoprs]|xapp)-[0-9][A-Za-z0-9-]{10,}"),
+    ("a webhook address", Shape, r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]{20,})"),
+    ("a payment key", Shape, r"(?:[sr]k_live_|[sr]k_test_|whsec_|sq0atp-|sq0csp-|shpat_|shpss_|shpca_)[A-Za-z0-9_+/-]{16,}"),
+    ("a package registry token", Shape, r"npm_[A-Za-z0-9]{30,}|pypi-Ag[A-Za-z0-9_-]{30,}|rubygems_[a-f0-9]{40,}|dckr_pat_[A-Za-z0-9_-]{20,}"),
+    ("a service token", Shape, r"(?:dop_v1_|doo_v1_|lin_api_|sntrys_|sntryu_|sbp_|sb_secret_|glsa_|PMAK-|ATATT|tskey-|pscale_tkn_|pscale_pw_|dp\.pt\.|dp\.st\.|hvs\.|hvb\.|ntn_|figd_|nfp_|NRAK-)[A-Za-z0-9_=.-]{24,}|dapi[a-f0-9]{32}"),
+    ("a mail service key", Shape, r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}|(?-u:\b)key-[a-f0-9]{32}(?-u:\b)"),
+    ("a Terraform token", Shape, r"[A-Za-z0-9]{14}\.atlasv1\.[A-Za-z0-9_=-]{40,}"),
+    ("a Telegram token", Shape, r"[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}"),
+    ("a signed web token", Shape, r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"),
+    ("a password in an address", Place, r#"://[^ \t\n/:@"']*:([^ \t\n/"']+)@[A-Za-z0-9\[]"#),
+    ("a token in an address", Name, r"://([A-Za-z0-9_-]{20,})@"),
+    ("an authorization header", Place, r#"(?i)authorization\\?["']?[ ]*[:=][ ]*\\?["']?(?:bearer|basic|token|digest|apikey)[ ]+([^ \t\n"'\\`]{6,})"#),
+    ("a bearer token", Name, r"(?i)bearer[ ]+([a-z0-9._~+/=-]{16,})"),
+    ("a cookie", Place, r#"(?i)cookie:[ ]*([a-z0-9_.-]+=[^\n"']{8,})"#),
+    ("a signature in an address", Name, r"(?i)(?:[?&]sig=|[?&]key=|signature=)([a-z0-9%_+/=-]{16,})"),
+    ("a password on a command line", Place, r#"(?:curl[^\n|;&]* (?:-u|--user)[ =]?["']?[^ \n:]+:|mysql[a-z]*[^\n|;&]* -p["']?|sshpass -p ?["']?|docker login[^\n|;&]* -p ["']?|redis-cli[^\n|;&]* -a ["']?)([^ \t\n"']{4,})"#),
+    ("a password in a netrc file", Place, r"login[ \t\n]+[^ \t\n]+[ \t\n]+password[ \t]+([^ \t\n]*[0-9][^ \t\n]*)"),
+    ("a secret on a command line", Name, r#"(?i)--[a-z-]*(?:password|passwd|token|secret|api-key|apikey)[ ]+["']?([^ \t\n"'\\`-][^ \t\n"'\\`]{5,})"#),
+    ("a secret in a variable", Place, r#"(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|TOKEN|API_KEY|APIKEY|SECRET_KEY|ACCESS_KEY|PRIVATE_KEY)=(?:\\?"([^\n"\\]{4,})|'([^\n']{4,})|([^ \t\n"'\\`;&|)]{4,}))"#),
+    ("a secret after its name", Name, r#"(?i)(?:password|passwd|passphrase|pwd|secret|token|credentials?|apikey|accountkey|accesskey|secretkey|privatekey|_key|-key|_auth|"auth|authorization|secret_key_base|key-data)\\?["']?[ ]*(?::|=|=>|:=)[ ]*\\?["']?([^ \t\n"'\\`,;&]{6,})"#),
+];
+
+static EXPRESSIONS: LazyLock<ExpressionSet> =
+    LazyLock::new(|| ExpressionSet::new(RULES.iter().map(|rule| rule.2.to_owned())));
+
+/// Replaces every credential in `text` by a mark. Doing so twice changes nothing more.
+pub fn remove_secrets(text: &str) -> Cow<'_, str> {
+    let mut found = secrets(text);
+    if found.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    found.sort_by_key(|(_, range)| range.start);
+    let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+    for (_, range) in found {
+        if range.start >= done {
+            clean.push_str(&text[done..range.start]);
+            clean.push_str(MARK);
+        }
+        done = done.max(range.end);
+    }
+    clean.push_str(&text[done..]);
+    Cow::Owned(clean)
+}
+
+/// The kind of the first credential in `text`, such as "a GitHub token". Never the value.
+pub fn find_secret(text: &str) -> Option<&'static str> {
+    secrets(text).first().map(|(kind, _)| *kind)
+}
+
+fn secrets(text: &str) -> Vec<(&'static str, Range<usize>)> {
+    let mut found = Vec::new();
+    for (index, regex) in EXPRESSIONS.candidates(text).filter(|(_, regex)| regex.is_match(text)) {
+        let (kind, proof, _) = RULES[index];
+        for groups in regex.captures_iter(text) {
+            let secret = groups.iter().flatten().last().expect("a match has its whole text");
+            let value = secret.as_str();
+            let counts = match proof {
+                Shape => true,
+                Place => !is_placeholder(value),
+                Name => !is_placeholder(value) && !reads_as_code(value),
+            };
+            if counts {
+                found.push((kind, secret.range()));
+            }
+        }
+    }
+    found
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let word = value.trim_end_matches(['.', ',']).to_ascii_lowercase();
+    value.starts_with(['$', '<', '{', '%', '…'])
+        || value.contains("REDACTED")
+        || value.chars().all(|c| "*xX.-_".contains(c))
+        || ["your", "dummy", "example", "placeholder"].iter().any(|start| word.starts_with(start))
+        || ["true", "false", "none", "null", "test", "token", "password", "pass"].contains(&word.as_str())
+}
+
+/// Whether a value is a word, a name, a path, a number or an expression rather than a credential.
+fn reads_as_code(value: &str) -> bool {
+    let value = value.trim_end_matches(['.', ')', '}', ']', ':']);
+    let has = |test: fn(&char) -> bool| value.chars().any(|c| test(&c));
+    let case_changes =
+        value.as_bytes().windows(2).filter(|w| w[0].is_ascii_lowercase() && w[1].is_ascii_uppercase());
+    let random = value.len() >= 16 && case_changes.count() * 6 > value.len();
+    let mixed = has(char::is_ascii_alphabetic) && has(char::is_ascii_digit);
+    let path = ["/", "./", "~/", "../"].iter().any(|start| value.starts_with(start)) && !random;
+    let call = value
+        .find(['(', '['])
+        .is_some_and(|at| value[..at].chars().all(|c| c.is_alphanumeric() || "_.:".contains(c)));
+    path || call || !(mixed || random)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Made-up credentials, assembled here so that no scanner takes this file for a leak.
+    fn planted() -> Vec<(String, String)> {
+        let body = "q7Lm2Xv9Rt4Zk8Wn3Bc6Yd1Fh5Jp0Gs7Ua2Ne9T";
+        let prefixed = [
+            "ghp_",
+            "github_pat_",
+            "glpat-",
+            "sk-ant-api03-",
+            "sk-",
+            "xai-",
+            "hf_",
+            "AIza",
+            "ya29.",
+            "xoxb-1",
+            "sk_live_",
+            "whsec_",
+            "npm_",
+            "pypi-Ag",
+            "dop_v1_",
+            "hvs.",
+        ];
+        let placed = [
+            "postgres://app:{}@db.internal/app",
+            "https://{}@forge.test/x.git",
+            "Authorization: Bearer {}",
+            "-H 'X-Api-Key: {}'",
+            "export DB_PASSWORD='{}'",
+            r#"{\"client_secret\": \"{}\"}"#,
+            "curl -s -u bot:{} host",
+            "mysql -u root -p{}",
+            "tool --token {}",
+            "Cookie: session={}",
+            "aws_secret_access_key = {}",
+            "https://files.test/a?sig={}",
+            "AccountKey={};Suffix=x",
+            "_authToken={}",
+            "machine h login me password {}",
+            "-----BEGIN OPENSSH PRIVATE KEY-----\n{}\n-----END OPENSSH PRIVATE KEY-----",
+            "-----BEGIN PRIVATE KEY-----\n{}",
+        ];
+        let texts = prefixed.iter().map(|prefix| format!("got {prefix}{body} back"));
+        let mut all: Vec<_> = texts
+            .chain(placed.iter().map(|text| text.replace("{}", body)))
+            .map(|text| (text, body.to_owned()))
+            .collect();
+        all.push((format!("id {}{}", "AKIA", "Q7LM2XV9RT4ZK8WN"), "Q7LM2XV9".to_owned()));
+        all.push(("PGPASSWORD=swordfish psql".to_owned(), "swordfish".to_owned()));
+        all.push(("redis://:p@ss@cache:6379".to_owned(), "ss@".to_owned()));
+        all
+    }
+
+    #[test]
+    fn credentials_are_removed_and_stay_removed() {
+        for (text, secret) in planted() {
+            let clean = remove_secrets(&text);
+            assert!(!clean.contains(&secret), "{clean}");
+            assert_eq!(find_secret(&clean), None, "{clean}");
+        }
+    }
+
+    #[test]
+    fn code_and_advice_are_left_alone() {
+        for text in [
+            "export GITHUB_TOKEN=$(gh auth token)",
+            "token: string",
+            "password = os.environ[\"PW2\"]",
+            "Set API_KEY=<your key> first",
+            "unexpected token: identifier",
+            "git@forge.test:team/app.git",
+            "http://localhost:8080/a@b",
+            "task-runner-with-a-long-name-2024",
+            "--token-file ./secrets/a1.txt",
+            "max_output_tokens: 12000",
+            "Authorization: Bearer $TOKEN",
+            "secret: refreshTokenFromStore",
+        ] {
+            assert_eq!(remove_secrets(text), text);
+        }
+    }
+
+    #[test]
+    fn every_rule_compiles() {
+        for (kind, _, expression) in RULES {
+            assert!(crate::expressions::compile(expression).is_ok(), "{kind}");
+        }
+    }
+}

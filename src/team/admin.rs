@@ -1,0 +1,162 @@
+//! Drafting changes to signers and policy.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::catalog::{
+    Action, Draft, Holder, Policy, Role, Snapshot, Stamp, Trust, is_usable_email, leaves, with_setting,
+};
+use crate::error::{fail, misuse};
+use crate::files::TextFile;
+use crate::git::PublicKey;
+
+pub fn read_public_key(path: &Path) -> Result<PublicKey> {
+    PublicKey::parse(&TextFile::read_or_stdin(path)?.text).map_err(|cause| {
+        fail(
+            format!("{}: {cause}", path.display()),
+            "give an SSH `.pub` file, or the output of `gpg --armor --export KEY`",
+        )
+    })
+}
+
+fn signer_draft(catalog: &Snapshot, subject: &str, new: &Trust, stamp: &Stamp) -> Result<Option<Draft>> {
+    new.check().map_err(|cause| {
+        fail(
+            format!("cannot {subject}: {cause}"),
+            "the last admin cannot be removed or demoted; `git smem signer list` shows who else there is",
+        )
+    })?;
+    Ok(Draft::trust(catalog, Action::Signer, subject, new, stamp))
+}
+
+fn with_key(mut trust: Trust, email: &str, key: &PublicKey) -> Result<Trust> {
+    if !is_usable_email(email) {
+        return Err(misuse(
+            format!("{email:?} cannot be a signer's address"),
+            "give the address that they commit with, as in `git config user.email`",
+        ));
+    }
+    match trust.holder(&key.fingerprint) {
+        Some(holder) if !holder.email.eq_ignore_ascii_case(email) => {
+            return Err(fail(
+                format!("that key is {}'s", holder.email),
+                "every signer needs a key of their own",
+            ));
+        }
+        Some(_) => {}
+        None => trust.holders.push(Holder { email: email.to_owned(), key: key.clone() }),
+    }
+    Ok(trust)
+}
+
+/// Adds a key. With no `role`, a new signer is a reviewer and a known one keeps theirs.
+pub fn add_signer(
+    catalog: &Snapshot,
+    email: &str,
+    key: &PublicKey,
+    role: Option<Role>,
+    stamp: &Stamp,
+) -> Result<Option<Draft>> {
+    let mut trust = with_key(catalog.trust.clone(), email, key)?;
+    let role = role.or(trust.policy.role(email)).unwrap_or(Role::Reviewer);
+    trust.set_role(email, Some(role));
+    signer_draft(catalog, &format!("add {email} as {role}"), &trust, stamp)
+}
+
+fn no_such_signer(who: &str) -> anyhow::Error {
+    fail(format!("{who} is no signer's address or key"), "run `git smem signer list`")
+}
+
+/// Removes one key by its fingerprint, or a person with all their keys.
+pub fn remove_signer(catalog: &Snapshot, who: &str, stamp: &Stamp) -> Result<Option<Draft>> {
+    let mut trust = catalog.trust.clone();
+    let is_meant = |holder: &Holder| holder.email.eq_ignore_ascii_case(who) || holder.key.fingerprint == who;
+    let email = trust
+        .holders
+        .iter()
+        .find(|holder| is_meant(holder))
+        .ok_or_else(|| no_such_signer(who))?
+        .email
+        .clone();
+    trust.holders.retain(|holder| !is_meant(holder));
+    let has_more = trust.keys_of(&email).next().is_some();
+    if !has_more {
+        trust.set_role(&email, None);
+    }
+    signer_draft(
+        catalog,
+        &if has_more { format!("remove a key of {email}") } else { format!("remove {email}") },
+        &trust,
+        stamp,
+    )
+}
+
+/// Replaces all of a person's keys by a new one, in one commit.
+pub fn rotate_signer(
+    catalog: &Snapshot,
+    email: &str,
+    key: &PublicKey,
+    stamp: &Stamp,
+) -> Result<Option<Draft>> {
+    catalog.trust.keys_of(email).next().ok_or_else(|| no_such_signer(email))?;
+    let mut trust = with_key(catalog.trust.clone(), email, key)?;
+    trust.holders.retain(|holder| {
+        !holder.email.eq_ignore_ascii_case(email) || holder.key.fingerprint == key.fingerprint
+    });
+    signer_draft(catalog, &format!("rotate the key of {email}"), &trust, stamp)
+}
+
+pub fn set_role(catalog: &Snapshot, email: &str, role: Role, stamp: &Stamp) -> Result<Option<Draft>> {
+    catalog.trust.keys_of(email).next().ok_or_else(|| no_such_signer(email))?;
+    let mut trust = catalog.trust.clone();
+    trust.set_role(email, Some(role));
+    signer_draft(catalog, &format!("make {email} {role}"), &trust, stamp)
+}
+
+/// The full name of a policy key that a user gave.
+pub fn policy_key(policy: &Policy, key: &str) -> Result<String> {
+    policy
+        .full_key(key)
+        .ok_or_else(|| fail(format!("`{key}` is no policy key"), "run `git smem policy` to see the keys"))
+}
+
+/// A policy's text with `KEY VALUE` pairs set.
+pub fn with_settings(trust: &Trust, pairs: &[(String, String)]) -> Result<String> {
+    pairs.iter().try_fold(trust.policy_text.clone(), |text, (key, value)| {
+        let key = policy_key(&trust.policy, key)?;
+        let spelled = [value.clone(), value.to_lowercase()]
+            .into_iter()
+            .find_map(|text| text.parse::<toml::Value>().ok());
+        Ok(with_setting(&text, &key, Some(&spelled.unwrap_or_else(|| value.clone().into()))))
+    })
+}
+
+/// The trust that a new policy text would give. The error has the line and the cause.
+pub fn check_policy(trust: &Trust, text: &str) -> Result<Trust, String> {
+    let policy = Policy::check(text).map_err(|cause| cause.to_string())?;
+    let new = Trust { policy, policy_text: text.to_owned(), holders: trust.holders.clone() };
+    new.check().map_err(|cause| {
+        format!("line {}: {cause}", crate::text::line_at(text, text.find("[roles]").unwrap_or(0)))
+    })?;
+    Ok(new)
+}
+
+pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draft> {
+    let (before, after) = (leaves(&catalog.trust.policy_text), leaves(&new.policy_text));
+    let keys: std::collections::BTreeSet<_> =
+        before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key)).collect();
+    let describe = |key: &&String| {
+        let name = key.rsplit('.').next().unwrap_or(key);
+        after
+            .get(*key)
+            .filter(|value| !value.is_array())
+            .map_or_else(|| name.to_owned(), |value| format!("{name} = {value}"))
+    };
+    let subject = match keys.len() {
+        0 => "reword the comments".to_owned(),
+        1..=3 => format!("set {}", keys.iter().map(describe).collect::<Vec<_>>().join(", ")),
+        many => format!("change {many} settings"),
+    };
+    Draft::trust(catalog, Action::Policy, &subject, new, stamp)
+}

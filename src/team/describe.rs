@@ -1,0 +1,89 @@
+//! The description of a proposal, in markdown, ready for a pull request.
+
+use std::fmt::Write as _;
+
+use anyhow::Result;
+
+use super::proposal::Proposal;
+use crate::catalog::{Ledger, Pattern, Snapshot, Status, diff};
+use crate::distribute::{inert, rule_text};
+use crate::text::count;
+
+/// A title and a body.
+pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {
+    let (base, proposed) = (Snapshot::at(ledger.repo, proposal.base)?, ledger.proposal(&proposal.name)?);
+    let mut body = String::from("## Decisions\n\n");
+    for entry in &proposal.decisions {
+        let action = entry.action.map_or("unknown", |action| action.name());
+        let reason =
+            entry.rationale.as_deref().map(|reason| format!(": {}", inert(reason))).unwrap_or_default();
+        writeln!(body, "- **{action}** {}, by {}{reason}", inert(&entry.subject), inert(&entry.signer))?;
+    }
+    for id in diff::changed_ids(&base, &proposed)? {
+        let (before, Some(after)) = (base.pattern(&id)?, proposed.pattern(&id)?) else { continue };
+        writeln!(
+            body,
+            "\n## {}\n\n`{id}` is {} at {}. {}\n",
+            inert(&after.name),
+            after.status,
+            after.version,
+            evidence(&after)
+        )?;
+        let concerns = crate::curate::concerns(&after);
+        if !concerns.is_empty() && after.status.is_promoted() {
+            writeln!(body, "**Read with care:** it carries {}.\n", concerns.join(" and "))?;
+        }
+        let read = |pattern: Option<&Pattern>| {
+            pattern.filter(|pattern| pattern.status == Status::Approved).map(rule_text)
+        };
+        let (old, new) = (read(before.as_ref()), read(Some(&after)));
+        // Indented, so that nothing in the text can end the block.
+        let quoted = |text: Option<String>| {
+            text.map_or("    (nothing)\n".to_owned(), |text| {
+                text.lines().map(|line| format!("    {line}\n")).collect()
+            })
+        };
+        write!(body, "Agents read before:\n\n{}\nAgents read after:\n\n{}", quoted(old), quoted(new))?;
+    }
+    for difference in
+        diff::catalogs(&base, &proposed)?.into_iter().filter(|difference| difference.new_version.is_none())
+    {
+        writeln!(body, "\n## {}\n", difference.name)?;
+        for change in difference.fields {
+            let shown = |value: Option<serde_json::Value>| {
+                value.map_or("nothing".to_owned(), |value| inert(&value.to_string()))
+            };
+            writeln!(
+                body,
+                "- {}: from {} to {}",
+                inert(&change.field),
+                shown(change.old),
+                shown(change.new)
+            )?;
+        }
+    }
+    body.push_str(
+        "\nMerge this with a merge commit or a fast-forward. A squash or a rebase destroys its signatures.\n",
+    );
+    Ok((format!("Catalog: {} ({})", proposal.name, count(proposal.decisions.len(), "decision")), body))
+}
+
+fn evidence(pattern: &Pattern) -> String {
+    let evidence = pattern.evidence();
+    if evidence.frequency() == 0 {
+        return "It has no evidence from sessions.".to_owned();
+    }
+    let agents = evidence.flavors().into_iter().collect::<Vec<_>>().join(", ");
+    let example = evidence.0.get("examples").and_then(|examples| examples.get(0)?.get("cause")?.as_str());
+    let example = example
+        .map(|cause| {
+            format!(" For example:\n\n    {}", crate::text::printable(&crate::text::one_line(cause)))
+        })
+        .unwrap_or_default();
+    let (times, sessions) = (count(evidence.frequency(), "time"), count(evidence.sessions(), "session"));
+    format!(
+        "Seen {times} in {sessions} ({}), at a cost of {} tokens.{example}",
+        inert(&agents),
+        evidence.cost_impact()
+    )
+}

@@ -1,0 +1,14 @@
+//! A catalog that several people share: syncing, proposals, signers and repairs.
+
+pub mod admin;
+mod combine;
+mod describe;
+pub mod forge;
+pub mod proposal;
+pub mod repair;
+mod replay;
+mod sync;
+
+pub use describe::describe;
+pub use replay::{Choices, Conflict, Conflicts};
+pub use sync::{SyncOptions, Synced, sync};

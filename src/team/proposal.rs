@@ -1,0 +1,251 @@
+//! Proposals: decisions that wait on `smem/proposal/NAME` for review.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::combine::{self, adds_nothing, combine};
+use super::replay::{Choices, Conflicts};
+use super::sync::{Synced, receive, require_remote};
+use crate::catalog::history::{History, descends_from};
+use crate::catalog::log::LogEntry;
+use crate::catalog::{
+    self, BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch,
+};
+use crate::error::fail;
+use crate::git::{Identity, Oid, Pushed};
+
+#[derive(Debug, Serialize)]
+pub struct Proposal {
+    pub name: String,
+    pub branch: String,
+    pub tip: Oid,
+    /// What it adds to the catalog, oldest first.
+    pub decisions: Vec<LogEntry>,
+    /// Whether the remote has it as it is here.
+    pub pushed: bool,
+    /// The catalog commit that it starts from.
+    #[serde(skip)]
+    pub base: Oid,
+}
+
+/// A proposal that holds something the catalog lacks. It is not verified here.
+pub fn find(ledger: &Ledger, name: &str) -> Result<Option<Proposal>> {
+    let (branch, catalog) = (proposal_branch(name)?, ledger.tip()?);
+    let Some(tip) = ledger.branch_tip(&branch)? else { return Ok(None) };
+    let history = ledger.fetching(&branch, || History::load(ledger.repo, &[catalog, tip]))?;
+    let fork = history.fork(tip, catalog);
+    let commits = fork.sides[0].iter().map(|place| &history.commits[*place]);
+    let decisions: Vec<_> = commits.filter(|commit| commit.parents.len() == 1).map(LogEntry::of).collect();
+    let (pushed, base) =
+        (ledger.remote_tip(&branch)? == Some(tip), fork.bases.first().map(|base| history.commits[*base].id));
+    Ok(base.filter(|_| !decisions.is_empty()).map(|base| Proposal {
+        name: name.to_owned(),
+        branch,
+        tip,
+        decisions,
+        pushed,
+        base,
+    }))
+}
+
+fn names(ledger: &Ledger, with_remote: bool) -> Result<BTreeSet<String>> {
+    let remote = ledger
+        .remote
+        .iter()
+        .filter(|_| with_remote)
+        .map(|remote| format!("refs/remotes/{remote}/{PROPOSALS}"));
+    let mut names = BTreeSet::new();
+    for prefix in remote.chain([local_ref(PROPOSALS)]) {
+        names.extend(
+            ledger.repo.refs_under(&prefix)?.into_iter().map(|(name, _)| name[prefix.len()..].to_owned()),
+        );
+    }
+    Ok(names)
+}
+
+/// The open proposals, ours and those that were fetched.
+pub fn list(ledger: &Ledger) -> Result<Vec<Proposal>> {
+    let usable = names(ledger, true)?.into_iter().filter(|name| proposal_branch(name).is_ok());
+    usable.filter_map(|name| find(ledger, &name).transpose()).collect()
+}
+
+/// Moves the unpublished decisions, or those that policy gathered in the signer's default
+/// proposal, to the proposal `name`. With none to move, the next decisions go there.
+pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
+    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
+    ledger.exclusively(|| {
+        let (tip, state) = (ledger.verified()?.commit, ledger.state());
+        let default =
+            repo.identity().ok().map(|me| catalog::default_proposal(&me)).filter(|default| default != name);
+        let gathered = default.map(|default| find(ledger, &default)).transpose()?.flatten();
+        let gathered =
+            gathered.filter(|gathered| ledger.remote_tip(&gathered.branch).is_ok_and(|tip| tip.is_none()));
+        let unpublished = state.published.filter(|published| *published != tip);
+        let existing =
+            find(ledger, name)?.map(|_| ledger.proposal(name)).transpose()?.map(|proposal| proposal.commit);
+        let Some(ours) = gathered.as_ref().map(|gathered| gathered.tip).or(unpublished.map(|_| tip)) else {
+            return if existing.is_some() {
+                Ok(())
+            } else {
+                ledger.remember(|state| state.proposal = Some(name.to_owned()))
+            };
+        };
+        repo.refuse_checked_out(&local_ref(BRANCH))?;
+        let carried = existing.map_or(Ok(ours), |existing| {
+            combine(ledger, ours, existing, &[], choices).map(|combined| combined.tip)
+        })?;
+        ledger.advance(&branch, repo.find_ref(&local_ref(&branch))?, carried, "propose")?;
+        match (gathered, unpublished) {
+            (Some(gathered), _) => {
+                repo.delete_ref(&local_ref(&gathered.branch), gathered.tip)?;
+                ledger.remember(|state| state.proposal = None)
+            }
+            (None, published) => ledger.advance(BRANCH, Some(tip), published.unwrap_or(tip), "propose"),
+        }
+    })
+}
+
+/// Sends the next decisions to the catalog again.
+pub fn leave(ledger: &Ledger) -> Result<()> {
+    ledger.exclusively(|| ledger.remember(|state| state.proposal = None))
+}
+
+/// Takes in what others pushed to a proposal. Returns the remote's tip.
+pub fn pull(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Option<Oid>> {
+    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
+    let Some(theirs) =
+        ledger.remote.as_ref().map(|remote| repo.fetch(remote, &branch)).transpose()?.flatten()
+    else {
+        return Ok(None);
+    };
+    ledger.problem(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
+    if let Some(ours) = repo.find_ref(&local_ref(&branch))? {
+        ledger.exclusively(|| {
+            ledger.advance(&branch, Some(ours), combine(ledger, ours, theirs, &[], choices)?.tip, "propose")
+        })?;
+    }
+    Ok(Some(theirs))
+}
+
+/// Brings a proposal up to date with the remote's catalog, and pushes it. Returns what was left behind.
+pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String>> {
+    let (repo, remote, branch) = (ledger.repo, require_remote(ledger)?, proposal_branch(name)?);
+    ledger.exclusively(|| {
+        let mut synced = Synced::default();
+        let (_, Some(catalog)) = receive(ledger, None, choices, &mut synced)? else {
+            return Err(fail(
+                format!("{remote} has no {BRANCH} to propose against"),
+                "run `git smem sync` first",
+            ));
+        };
+        let theirs = pull(ledger, name, choices)?;
+        let updated = combine(ledger, ledger.proposal(name)?.commit, catalog, theirs.as_slice(), choices)?;
+        ledger.advance(&branch, repo.find_ref(&local_ref(&branch))?, updated.tip, "propose")?;
+        // After a conflict the proposal has a new history, which may replace only the one just fetched.
+        let replacing =
+            theirs.filter(|theirs| descends_from(repo, updated.tip, *theirs).is_ok_and(|descends| !descends));
+        match repo.push(&remote, updated.tip, &branch, replacing)? {
+            Pushed::Accepted => Ok([synced.dropped, updated.dropped].concat()),
+            Pushed::Behind => {
+                Err(fail(format!("someone else pushed to {branch} meanwhile"), "run the command again"))
+            }
+            Pushed::Refused(reason) => Err(fail(
+                format!("{remote} refuses {branch}: {reason}"),
+                format!("allow pushes to {PROPOSALS}*; your decisions are safe on the local branch"),
+            )),
+        }
+    })
+}
+
+/// Verifies a proposal and merges it into the local catalog. Returns how many decisions came in.
+pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
+    ledger.exclusively(|| {
+        let (catalog, proposal) = (ledger.verified()?.commit, ledger.proposal(name)?.commit);
+        let Some(open) = find(ledger, name)? else { return Ok(0) };
+        let merged = if descends_from(ledger.repo, proposal, catalog)? {
+            Ok(proposal)
+        } else {
+            combine::merge(ledger, catalog, proposal, &format!("proposal {name}"))
+        };
+        let hint =
+            format!("its author must run `git smem propose {name} --push` with `--ours` or `--theirs`");
+        let merged = merged.map_err(|error| {
+            if error.is::<Conflicts>() {
+                error.context(crate::error::Hinted {
+                    cause: format!("cannot merge {name}"),
+                    hint,
+                    misuse: false,
+                })
+            } else {
+                error
+            }
+        })?;
+        ledger.advance(BRANCH, ledger.repo.find_ref(&local_ref(BRANCH))?, merged, "merge")?;
+        ledger.remember(|state| drop(state.proposal.take_if(|open| open == name)))?;
+        Ok(open.decisions.len())
+    })
+}
+
+/// Removes the local proposals that the published catalog holds, by a merge or by a repaired squash.
+pub(super) fn close_merged(ledger: &Ledger) -> Result<Vec<String>> {
+    let (repo, mut closed) = (ledger.repo, Vec::new());
+    let Some(published) = ledger.state().published else { return Ok(closed) };
+    for name in names(ledger, false)? {
+        let branch = local_ref(&format!("{PROPOSALS}{name}"));
+        let Some(tip) = repo.find_ref(&branch)? else { continue };
+        // A proposal that cannot be read or is checked out just stays.
+        if adds_nothing(repo, published, tip).unwrap_or(false) && repo.delete_ref(&branch, tip).is_ok() {
+            ledger.remember(|state| drop(state.proposal.take_if(|open| *open == name)))?;
+            closed.push(name);
+        }
+    }
+    Ok(closed)
+}
+
+/// The promoted patterns that a proposal changes, and that `by` did not change last.
+pub fn endorsable(ledger: &Ledger, proposal: &Proposal, by: &Identity) -> Result<Vec<PatternId>> {
+    let proposed = ledger.proposal(&proposal.name)?;
+    let mut ids = catalog::diff::changed_ids(&Snapshot::at(ledger.repo, proposal.base)?, &proposed)?;
+    let is_open = |pattern: catalog::Pattern| {
+        pattern.status.is_promoted() && !pattern.decision.by.eq_ignore_ascii_case(&by.email)
+    };
+    ids.retain(|id| proposed.pattern(id).is_ok_and(|pattern| pattern.is_some_and(is_open)));
+    if ids.is_empty() {
+        let cause = format!(
+            "the proposal {} promotes nothing but your own changes, which you cannot endorse",
+            proposal.name
+        );
+        return Err(fail(cause, "ask another signer to run `git smem endorse`"));
+    }
+    Ok(ids)
+}
+
+/// Drafts an endorsement of the content with this `digest`, or `None` if the signer has given one.
+pub fn endorse(
+    catalog: &Snapshot,
+    id: &PatternId,
+    digest: &str,
+    stamp: &Stamp,
+    by: &Identity,
+) -> Result<Option<Draft>> {
+    let pattern = catalog.require(id.as_str())?;
+    if catalog.content_digest(id)? != digest {
+        Err(fail(format!("{id} changed while this command ran"), "read it again, then endorse"))
+    } else if !pattern.status.is_promoted() {
+        Err(fail(
+            format!("cannot endorse {id}: it is {}", pattern.status),
+            "only a promoted pattern can be endorsed",
+        ))
+    } else if pattern.decision.by.eq_ignore_ascii_case(&by.email) {
+        Err(fail(
+            format!("the latest change to {id} is your own, so you cannot endorse it"),
+            "ask another signer to run `git smem endorse`",
+        ))
+    } else if catalog.endorsers(&pattern)?.contains(&by.email.to_lowercase()) {
+        Ok(None)
+    } else {
+        Draft::endorsement(catalog, pattern, stamp, by).map(Some)
+    }
+}

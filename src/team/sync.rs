@@ -1,0 +1,188 @@
+//! Exchanging decisions with the remote. Nothing that it sends moves a local ref before it verifies.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::combine::{combine, decision_ids};
+use super::proposal;
+use super::replay::{Choices, Replayed, replay};
+use crate::catalog::history::{History, descends_from};
+use crate::catalog::{self, BRANCH, Ledger, local_ref};
+use crate::error::fail;
+use crate::git::{Oid, Pushed};
+
+/// How often to start again when a teammate's push lands first.
+const ROUNDS: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct SyncOptions {
+    pub no_push: bool,
+    /// Trust the remote's catalog as it now is, if it has this root.
+    pub repin: Option<String>,
+    pub choices: Choices,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Synced {
+    pub remote: String,
+    pub tip: Option<Oid>,
+    /// Counts of commits.
+    pub received: usize,
+    pub replayed: usize,
+    pub pushed: usize,
+    /// Decisions of ours that were left behind, each with the reason.
+    pub dropped: Vec<String>,
+    /// Why the remote refused the push, and the proposal that carries the decisions instead.
+    pub refused: Option<String>,
+    pub proposal: Option<String>,
+    /// Local proposals that the catalog now holds, and that were removed.
+    pub closed: Vec<String>,
+}
+
+pub(super) fn require_remote(ledger: &Ledger) -> Result<String> {
+    ledger
+        .remote
+        .clone()
+        .ok_or_else(|| fail("this repository has no remote", "add one with `git remote add origin URL`"))
+}
+
+/// How many commits `tip` has that `other` lacks.
+fn ahead(ledger: &Ledger, tip: Oid, other: Option<Oid>) -> Result<usize> {
+    let history = History::load(ledger.repo, &[tip].into_iter().chain(other).collect::<Vec<_>>())?;
+    Ok(other.map_or(history.commits.len(), |other| history.fork(tip, other).sides[0].len()))
+}
+
+pub fn sync(ledger: &Ledger, options: &SyncOptions) -> Result<Synced> {
+    let remote = require_remote(ledger)?;
+    let mut synced = Synced { remote: remote.clone(), ..Synced::default() };
+    // Noted first, since the fetch overwrites the only trace of a plain `git push`.
+    drop(ledger.verified());
+    ledger.exclusively(|| {
+        ledger.repo.fetch_all(&remote, catalog::PROPOSALS)?;
+        for round in 0..ROUNDS {
+            let (tip, theirs) = receive(
+                ledger,
+                options.repin.as_deref().filter(|_| round == 0),
+                &options.choices,
+                &mut synced,
+            )?;
+            if !options.no_push && Some(tip) != theirs {
+                match ledger.repo.push(&remote, tip, BRANCH, None)? {
+                    Pushed::Accepted => {
+                        synced.pushed = ahead(ledger, tip, theirs)?;
+                        ledger.accept(tip)?;
+                    }
+                    Pushed::Behind => continue,
+                    Pushed::Refused(reason) if theirs.is_some() => {
+                        let name = catalog::default_proposal(&ledger.repo.identity()?);
+                        proposal::carry(ledger, &name, &options.choices)?;
+                        proposal::push(ledger, &name, &options.choices)?;
+                        (synced.refused, synced.proposal) = (Some(reason), Some(name));
+                    }
+                    Pushed::Refused(reason) => {
+                        return Err(fail(
+                            format!("{remote} refuses to create {BRANCH}: {reason}"),
+                            "push it once before protecting it, or have someone who may do so push it",
+                        ));
+                    }
+                }
+            }
+            synced.closed = proposal::close_merged(ledger)?;
+            synced.tip = Some(ledger.tip()?);
+            return Ok(());
+        }
+        Err(fail(format!("{remote} keeps changing"), "run `git smem sync` again; nothing is lost"))
+    })?;
+    Ok(synced)
+}
+
+/// Fetches the catalog and moves the local branch onto it. Returns the local and the remote tip.
+pub(super) fn receive(
+    ledger: &Ledger,
+    repin: Option<&str>,
+    choices: &Choices,
+    synced: &mut Synced,
+) -> Result<(Oid, Option<Oid>)> {
+    let (repo, remote) = (ledger.repo, require_remote(ledger)?);
+    let ours = repo.find_ref(&local_ref(BRANCH))?;
+    let Some(theirs) = repo.fetch(&remote, BRANCH)? else { return Ok((ledger.verified()?.commit, None)) };
+    let name = format!("{remote}/{BRANCH}");
+    let combined = match (repin, ours) {
+        (Some(root), _) => adopt(ledger, ours, theirs, root, choices)?,
+        // A repair that is made but not yet pushed is the one thing that may rest on a failing tip.
+        (None, Some(ours)) if descends_from(repo, ours, theirs)? && ledger.objection(ours)?.is_none() => {
+            ledger.rollback(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&name)))?;
+            Replayed { tip: ours, count: 0, dropped: Vec::new() }
+        }
+        (None, _) => {
+            if let Some(problem) = ledger
+                .problem(theirs)?
+                .map_or_else(|| ledger.rollback(theirs), |problem| Ok(Some(problem)))?
+            {
+                return Err(problem.error(&name));
+            }
+            let proposals = repo.refs_under(&format!("refs/remotes/{remote}/{}", catalog::PROPOSALS))?;
+            combine(
+                ledger,
+                ours.unwrap_or(theirs),
+                theirs,
+                &proposals.into_iter().map(|(_, tip)| tip).collect::<Vec<_>>(),
+                choices,
+            )?
+        }
+    };
+    synced.received += ahead(ledger, theirs, ours)?;
+    synced.replayed += combined.count;
+    synced.dropped.extend(combined.dropped);
+    if repin.is_some() {
+        let root = ledger.report(theirs, None)?.root;
+        ledger.swap(BRANCH, ours, combined.tip, "repin")?;
+        ledger.remember(|state| {
+            (state.root, state.published, state.proposal) = (Some(root), Some(theirs), None)
+        })?;
+    }
+    ledger.advance(BRANCH, if repin.is_some() { Some(combined.tip) } else { ours }, combined.tip, "sync")?;
+    Ok((combined.tip, Some(theirs)))
+}
+
+/// Puts our unpublished decisions on top of a remote catalog that was rebuilt, rewound or begun by
+/// someone else. The user has to name its root, which they got from outside the repository.
+fn adopt(
+    ledger: &Ledger,
+    ours: Option<Oid>,
+    theirs: Oid,
+    wanted_root: &str,
+    choices: &Choices,
+) -> Result<Replayed> {
+    let repo = ledger.repo;
+    let report = catalog::verify::verify(repo, theirs, None)?;
+    if wanted_root.len() < 10 || !report.root.to_string().starts_with(&wanted_root.to_lowercase()) {
+        return Err(fail(
+            format!("the remote's catalog does not have the root {wanted_root}"),
+            "ask an admin for the root that `git smem verify` prints, and give at least 10 digits",
+        ));
+    }
+    if let Some(problem) = report.problems.first() {
+        return Err(problem.error("the remote's catalog"));
+    }
+    let Some(ours) = ours else { return Ok(Replayed { tip: theirs, count: 0, dropped: Vec::new() }) };
+    let published = ledger.state().published.filter(|id| repo.has_object(*id));
+    let history = History::load(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?;
+    let unpublished = published.map(|published| history.fork(ours, published).sides[0].clone());
+    let own: Vec<_> = history.fork(ours, theirs).sides[0]
+        .iter()
+        .filter(|place| unpublished.as_ref().is_none_or(|list| list.contains(place)))
+        .map(|place| &history.commits[*place])
+        .collect();
+    if let Some(problem) =
+        catalog::verify::verify(repo, ours, None)?.problems.first().filter(|_| !own.is_empty())
+    {
+        return Err(problem.error("the local branch"));
+    }
+    let known = decision_ids(&history, 0..=history.place(theirs).expect("it was loaded"));
+    let replayed = replay(repo, &own, theirs, &known, choices)?;
+    catalog::verify::verify(repo, replayed.tip, Some(report.root))?
+        .problems
+        .first()
+        .map_or(Ok(replayed), |problem| Err(problem.error("the replayed history")))
+}

@@ -1,0 +1,168 @@
+//! Making untrusted text fit for a terminal, a trailer or a table.
+
+use std::borrow::Cow;
+
+/// Whether a character changes what is shown without being seen: zero-width characters,
+/// direction overrides, tag characters and variation selectors other than the emoji one.
+pub fn is_invisible(c: char) -> bool {
+    matches!(c,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
+        | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+        | '\u{3164}' | '\u{fe00}'..='\u{fe0e}' | '\u{feff}' | '\u{ffa0}'
+        | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// Removes terminal escape sequences: colours, cursor moves and titles.
+pub fn strip_escapes(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return Cow::Borrowed(text);
+    }
+    let mut plain = String::with_capacity(text.len());
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        if c != '\x1b' {
+            plain.push(c);
+            continue;
+        }
+        match chars.next() {
+            Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
+            Some(']' | 'P' | '_' | '^') => {
+                if chars.find(|c| matches!(c, '\x07' | '\x1b' | '\n')) == Some('\x1b') {
+                    chars.next();
+                }
+            }
+            Some('(' | ')') => drop(chars.next()),
+            _ => {}
+        }
+    }
+    Cow::Owned(plain)
+}
+
+/// Text that is safe to print: line ends and tabs stay, and every other control or invisible
+/// character is spelled out, so that a reviewer sees it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let hidden = |c: char| (c.is_control() && c != '\n' && c != '\t') || is_invisible(c);
+    if !text.contains(hidden) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if hidden(c) { shown.push_str(&format!("<U+{:04X}>", c as u32)) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// Joins text into one line: each run of white space and control characters becomes one space.
+///
+/// Signed commit messages are rebuilt with this, so its result must never change.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Cuts text to about `max` bytes, ending it with an ellipsis.
+pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(format!("{}…", text[..text.floor_char_boundary(max.saturating_sub(3))].trim_end()))
+}
+
+/// Cuts the middle out of text longer than `max` bytes. Tools put a rule's name at either end.
+pub fn clip_middle(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max {
+        return Cow::Borrowed(text);
+    }
+    let head = text.floor_char_boundary(max * 2 / 3);
+    let tail = text.ceil_char_boundary(text.len() - max / 3);
+    Cow::Owned(format!("{}…{}", &text[..head], &text[tail..]))
+}
+
+/// Lower-case letters and digits joined by hyphens, cut at `max` bytes.
+pub fn slug(text: &str, max: usize) -> String {
+    let lower = text.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    let joined = words.join("-");
+    joined[..joined.floor_char_boundary(max)].trim_end_matches('-').to_owned()
+}
+
+/// The words of a text in lower case, without punctuation.
+pub fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+/// The share of the words of `old` that `new` still has in the same order, from 0 to 1.
+pub fn share_kept(old: &str, new: &str) -> f32 {
+    if old == new {
+        return 1.0;
+    }
+    let (old, new) = (words(old), words(new));
+    let steps = similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new);
+    let kept: usize = steps
+        .iter()
+        .filter(|step| step.tag() == similar::DiffTag::Equal)
+        .map(|step| step.old_range().len())
+        .sum();
+    kept as f32 / old.len().max(1) as f32
+}
+
+/// The number of the line that holds a byte offset, counted from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+/// "1 session", "2 sessions".
+pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+/// The last part of a path as any system writes it; transcripts come from other machines too.
+pub fn file_name(path: &str) -> &str {
+    path.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Quotes a word so that it can be pasted into a shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_alphanumeric() || "-_./:@+,=".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        Cow::Borrowed(word)
+    } else {
+        Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+    }
+}
+
+/// The SHA-256 of some bytes, in hexadecimal.
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest as _;
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_removed_whole() {
+        assert_eq!(strip_escapes("\x1b[31mred\x1b[0m \x1b]0;title\x07ok\x1b]8;;x\x1b\\!"), "red ok!");
+    }
+
+    #[test]
+    fn hidden_characters_are_spelled_out() {
+        assert_eq!(printable("a\u{202e}b\x1b[2J\n"), "a<U+202E>b<U+001B>[2J\n");
+    }
+
+    #[test]
+    fn one_line_has_no_line_break_of_any_kind() {
+        assert_eq!(one_line(" a\r\n\nKey: b\u{2028}c\u{85}d\0e "), "a Key: b c d e");
+    }
+
+    #[test]
+    fn clipping_respects_characters() {
+        assert_eq!(clip("ééééé", 8), "éé…");
+        assert_eq!(clip_middle("ééééééé (rule)", 12), "éééé…ule)");
+    }
+}

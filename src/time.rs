@@ -1,0 +1,82 @@
+//! Points in time, kept as milliseconds since the Unix epoch.
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
+
+pub type Millis = i64;
+
+const DAY: Millis = 86_400_000;
+
+/// Reads an RFC 3339 timestamp.
+pub fn parse_timestamp(text: &str) -> Option<Millis> {
+    DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp_millis())
+}
+
+/// Reads a time as a user gives it: an age (`90m`, `12h`, `3d`, `2w`), a date or a timestamp.
+/// Without a zone it is UTC, so that a team gets the same answer everywhere.
+pub fn parse_moment(text: &str, now: Millis) -> Result<Millis, String> {
+    let text = text.trim();
+    let age = || {
+        let digits = text.find(|c: char| !c.is_ascii_digit())?;
+        let unit = match text[digits..].trim_end_matches(" ago").trim().to_lowercase().as_str() {
+            "m" | "min" | "minute" | "minutes" => 60_000,
+            "h" | "hour" | "hours" => 3_600_000,
+            "d" | "day" | "days" => DAY,
+            "w" | "week" | "weeks" => 7 * DAY,
+            "month" | "months" => 30 * DAY,
+            _ => return None,
+        };
+        now.checked_sub(text[..digits].parse::<Millis>().ok()?.checked_mul(unit)?)
+    };
+    let without_zone = || {
+        ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"]
+            .iter()
+            .find_map(|format| NaiveDateTime::parse_from_str(text, format).ok())
+            .or_else(|| parse_date(text)?.and_hms_opt(0, 0, 0))
+            .map(|time| time.and_utc().timestamp_millis())
+    };
+    parse_timestamp(text)
+        .or_else(without_zone)
+        .or_else(age)
+        .ok_or_else(|| "expected an age such as 12h, 3d or 2w, or a date such as 2026-01-31".to_owned())
+}
+
+/// Like [`parse_moment`], for the end of a range: a bare date includes that whole day.
+pub fn parse_end(text: &str, now: Millis) -> Result<Millis, String> {
+    Ok(parse_moment(text, now)? + parse_date(text.trim()).map_or(0, |_| DAY - 1))
+}
+
+fn parse_date(text: &str) -> Option<NaiveDate> {
+    let year_first = text.bytes().take_while(u8::is_ascii_digit).count() == 4;
+    NaiveDate::parse_from_str(&text.replace(['/', '.'], "-"), "%Y-%m-%d").ok().filter(|_| year_first)
+}
+
+/// The UTC date, as `2026-01-31`.
+pub fn date(time: Millis) -> String {
+    DateTime::from_timestamp_millis(time).unwrap_or_default().format("%Y-%m-%d").to_string()
+}
+
+/// The UTC time in RFC 3339, to the second.
+pub fn timestamp(time: Millis) -> String {
+    DateTime::from_timestamp_millis(time).unwrap_or_default().format("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ages_and_dates_are_read() {
+        assert_eq!(parse_moment("2d", 3 * DAY), Ok(DAY));
+        assert_eq!(parse_moment("1 week ago", 8 * DAY), Ok(DAY));
+        assert_eq!(parse_moment("1970-01-02", 0), Ok(DAY));
+        assert_eq!(parse_moment("1970-01-02T01:00:00+01:00", 0), Ok(DAY));
+        assert_eq!(parse_end("1970/01/02", 0), Ok(2 * DAY - 1));
+    }
+
+    #[test]
+    fn ambiguous_or_absurd_times_are_refused() {
+        for text in ["01/02/03", "soon", "", "99999999999999999w"] {
+            assert!(parse_moment(text, 0).is_err(), "{text}");
+        }
+    }
+}

@@ -30,6 +30,8 @@ mod parallel;
 mod redact;
 #[doc(hidden)]
 pub mod team;
+#[cfg(test)]
+mod testing;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]

@@ -113,6 +113,17 @@ pub(super) fn operands(run: &Invocation) -> Vec<&str> {
     run.arguments().filter(|word| !word.starts_with('-')).collect()
 }
 
+/// Whether a later invocation was given other things to work on, beyond one corrected word.
+pub(super) fn is_other_job(before: &Invocation, after: &Invocation) -> bool {
+    let (old, new) = (operands(before), operands(after));
+    let is_reworded = before.words.len() == after.words.len() && before.env == after.env;
+    match old.iter().filter(|operand| !new.contains(operand)).count() {
+        0 => false,
+        1 => !is_reworded && before.dir == after.dir,
+        _ => before.dir == after.dir,
+    }
+}
+
 /// Whether two command names do the same job, as `python` and `python3` or `npm` and `pnpm`.
 pub(super) fn same_but_for_program(before: &Invocation, after: &Invocation) -> bool {
     let rest = |run: &'_ Invocation| {

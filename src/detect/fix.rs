@@ -22,6 +22,7 @@ pub(super) struct Vote<'a> {
     cases: Vec<(&'a Failure, &'a Change)>,
     /// In some session it was the only change, or the failure's own line names it.
     is_clear: bool,
+    is_named: bool,
 }
 
 /// The value that most items have; the smallest, where several tie.
@@ -44,12 +45,18 @@ pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
             } else {
                 (change.from.as_str(), change.to.as_str())
             };
-            let blank =
-                || Vote { kind: change.kind, sessions: BTreeSet::new(), cases: Vec::new(), is_clear: false };
+            let blank = || Vote {
+                kind: change.kind,
+                sessions: BTreeSet::new(),
+                cases: Vec::new(),
+                is_clear: false,
+                is_named: false,
+            };
             let vote = votes.entry((change.kind, key)).or_insert_with(blank);
             let is_named =
                 [key.0, key.1].iter().any(|word| word.len() > 1 && failure.cause.line.contains(word));
-            vote.is_clear |= changes.len() == 1 && change.kind != ChangeKind::Prepare || is_named;
+            vote.is_clear |= changes.len() == 1 || is_named;
+            vote.is_named |= is_named;
             vote.sessions.insert(&witness.session);
             vote.cases.push((failure, change));
         }
@@ -72,6 +79,8 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
     let believable = |vote: &&Vote| match vote.kind {
         ChangeKind::Retry => false,
         ChangeKind::Edit => rule.is_none() || is_lint,
+        // Anything can be run between two attempts, so one session is not enough to show these.
+        ChangeKind::Prepare | ChangeKind::Directory => vote.sessions.len() > 1 || vote.is_named,
         _ => vote.sessions.len() > 1 || vote.is_clear && !is_lint,
     };
     let best = votes.iter().find(believable);
@@ -82,19 +91,20 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
         wording: wording.to_owned(),
     };
 
+    // A rule that names its kind of fix gives way only to a change that was enough by itself.
+    let is_specific = advice.is_some() && rule.is_some_and(|rule| !rule.fixed_by.is_empty());
+    let best = best.filter(|best| !is_specific || best.is_clear && best.sessions.len() > 1);
     // A rule's advice is verified by the sessions that did what it says.
     let confirming = rule.map(|rule| confirming(votes, rule)).unwrap_or_default();
     let confirmed = confirming.iter().flat_map(|vote| &vote.sessions).collect::<BTreeSet<_>>().len();
     if let (Some(advice), Some(first)) = (&advice, confirming.first())
-        && best.is_none_or(|best| best.sessions.len() <= confirmed.max(1))
+        && best.is_none_or(|best| best.sessions.len() <= 2 * confirmed)
     {
         let summary =
             if first.kind == ChangeKind::Edit { with_edits(advice.clone(), first) } else { advice.clone() };
         return Some(fix(first.kind.fix_kind(), summary, confirmed, "rule"));
     }
-    // Advice that names its own kind of fix outweighs what a single session happened to do.
-    let is_specific = advice.is_some() && rule.is_some_and(|rule| !rule.fixed_by.is_empty());
-    match best.filter(|best| best.sessions.len() > 1 || !is_specific) {
+    match best {
         Some(best) if best.kind == ChangeKind::Edit => {
             Some(fix("edit", with_edits(demand(hits, values), best), best.sessions.len(), "sessions"))
         }
@@ -128,18 +138,20 @@ fn confirming<'a, 'v>(votes: &'v [Vote<'a>], rule: &CauseRule) -> Vec<&'v Vote<'
 
 /// What a check asks for, in the check's own words.
 fn demand(hits: &[Hit], values: &Values) -> String {
-    let message = |(_, failure): &Hit| {
+    let message = |(_, failure): &Hit, loose: bool| {
         let line = &failure.cause.line;
-        let message =
-            template(split_position(line).map_or(line, |(_, message)| message), values.contains_key("rule"));
+        let message = template(split_position(line).map_or(line, |(_, message)| message), loose);
         let is_tag = |word: &&str| values.get("rule").is_some_and(|rule| word.contains(rule.as_str()));
-        let words = message
-            .split(' ')
-            .filter(|word| !is_tag(word))
-            .skip_while(|word| word.starts_with(BLANK) || word.to_lowercase().starts_with("error:"));
+        let words = message.split(' ').filter(|word| !is_tag(word));
+        let words =
+            words.skip_while(|word| word.starts_with(BLANK) || word.to_lowercase().starts_with("error"));
         words.collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned()
     };
-    let message = commonest(hits.iter().map(message)).map(|(message, _)| message).unwrap_or_default();
+    // A quoted name is part of the demand if most occurrences share it.
+    let exact =
+        commonest(hits.iter().map(|hit| message(hit, false))).filter(|(_, count)| 2 * count > hits.len());
+    let message =
+        exact.or_else(|| commonest(hits.iter().map(|hit| message(hit, true)))).unwrap_or_default().0;
     match values.get("rule") {
         Some(rule) => format!("Write code that passes `{rule}`, which reports: {message}."),
         None => format!(
@@ -187,7 +199,7 @@ fn instruction(best: &Vote, votes: &[Vote]) -> String {
         ChangeKind::Launcher => format!("Run `{goal}` as `{} {goal}`", change.text()),
         ChangeKind::Quote => "Quote arguments that hold `*`, `?` or brackets".to_owned(),
         ChangeKind::Swap if !change.from.starts_with('-') => {
-            format!("Give `{goal}` `{}` instead of `{}`", change.text(), change.from)
+            format!("Use `{}`, not `{}`, with `{goal}`", change.text(), change.from)
         }
         _ => {
             // A second change belongs to the fix only if every one of several sessions made both.

@@ -41,9 +41,9 @@ pub(super) fn without_prefix(line: &str) -> &str {
         return rest.trim_start();
     }
     // pnpm names the package and the script: `apps/web lint: `.
-    let in_package = rest
-        .split_once(": ")
-        .filter(|(script, _)| first.contains('/') && !first.contains([':', '.']) && !script.contains(' '));
+    let in_package = rest.split_once(": ").filter(|(script, _)| {
+        first.contains('/') && !first.contains([':', '.']) && !script.contains([' ', '/', '.'])
+    });
     let piped =
         rest.trim_start().strip_prefix("| ").filter(|_| first.starts_with(|c: char| c.is_ascii_alphabetic()));
     in_package.map(|(_, rest)| rest).or(piped).map_or(line, str::trim_start)
@@ -173,7 +173,13 @@ mod tests {
         ] {
             assert_eq!(without_prefix(line), "boom: x");
         }
-        for line in ["[ERROR] boom", "zsh:1: boom", "a.go:1:2: boom", "src/a.ts error: boom"] {
+        for line in [
+            "[ERROR] boom",
+            "zsh:1: boom",
+            "a.go:1:2: boom",
+            "src/a.ts error: boom",
+            "fork/exec /tmp/a.exe: boom",
+        ] {
             assert_eq!(without_prefix(line), line);
         }
     }

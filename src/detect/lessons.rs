@@ -181,6 +181,10 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
         .split(' ')
         .filter(|word| !["error:", "fatal:", "error"].contains(&word.to_lowercase().as_str()))
         .collect();
+    let title = ["error: ", "Error: ", "ERROR: ", "fatal: "]
+        .iter()
+        .find_map(|label| text.strip_prefix(label))
+        .unwrap_or(&text);
     let whole = slug(&words.join(" "), usize::MAX);
     let locus = if whole.len() <= MAX_LOCUS {
         whole
@@ -188,7 +192,7 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
         format!("{}-{}", slug(&whole, MAX_LOCUS - 5), &sha256_hex(&whole)[..4])
     };
     let lesson =
-        Lesson { signal: "error", locus: &locus, title: clip(&text, 110).into_owned(), matcher, weight: 1.0 };
+        Lesson { signal: "error", locus: &locus, title: clip(title, 110).into_owned(), matcher, weight: 1.0 };
     Some(lesson.candidate(hits, Some(fix::choose(hits, &votes, None, &values)?)))
 }
 

@@ -90,6 +90,15 @@ impl<'a> Timeline<'a> {
             if diagnosis.causes.iter().any(|other| other.is_same(cause)) {
                 return Some((next, None));
             }
+            // With other flags and other operands it is another job, which may never meet this cause.
+            let after = &self.script(next)[index];
+            if instead.is_none()
+                && !cause.is_lint()
+                && !cause.values.contains_key("flag")
+                && change::is_other_job(before, after)
+            {
+                continue;
+            }
             // A run that stopped at another fault may never have reached this one.
             let got_as_far = match cause.is_lint() {
                 true => diagnosis.causes.iter().any(Cause::is_lint),

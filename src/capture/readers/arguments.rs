@@ -1,6 +1,6 @@
 //! Turning any agent's tool name and arguments into an agent-neutral action.
 
-use super::json::{Json, Object};
+use super::json::Json;
 use crate::capture::digest::{Hunk, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
 use crate::text::{file_name, shell_word};
@@ -33,34 +33,30 @@ pub(super) fn record_call(
 
 pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: bool) -> Action {
     let is_one_of = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(tool));
-    let fields = arguments.object();
     if is_one_of(SHELLS) {
-        let escapes = fields.get("sandbox_permissions").text() == "require_escalated"
-            || fields.any(&["with_escalated_permissions", "dangerouslyDisableSandbox"]).is_true();
-        let dir = fields.any(&["workdir", "dir_path", "directory", "working_directory"]).string();
-        let command = command_line(fields.any(&["command", "cmd"]));
+        let escapes = arguments.get("sandbox_permissions").text() == "require_escalated"
+            || arguments.any(&["with_escalated_permissions", "dangerouslyDisableSandbox"]).is_true();
+        let dir = arguments.any(&["workdir", "dir_path", "directory", "working_directory"]).string();
+        let command = command_line(arguments.any(&["command", "cmd"]));
         return Action::Shell { command, dir, sandbox: if escapes { Sandbox::Escaped } else { sandbox } };
     }
     if !is_one_of(EDITORS) {
         return Action::Other {
-            argument: fields
+            argument: arguments
                 .any(SUBJECTS)
                 .str()
-                .or_else(|| fields.any(PATHS).str())
+                .or_else(|| arguments.any(PATHS).str())
                 .unwrap_or_default()
                 .into_owned(),
         };
     }
-    if let Some(patch) = arguments.str().or_else(|| fields.any(&["patchText", "patch", "input"]).str()) {
+    if let Some(patch) = arguments.str().or_else(|| arguments.any(&["patchText", "patch", "input"]).str()) {
         return patch_action(&patch, with_hunks);
     }
-    let several = fields.get("edits").list().into_iter().map(Json::object);
-    let paths = fields.any(PATHS).string().into_iter().collect();
-    let hunks = if with_hunks {
-        several.chain([fields]).filter_map(|edit| replacement(&edit)).collect()
-    } else {
-        Vec::new()
-    };
+    let several = arguments.get("edits").items();
+    let paths = arguments.any(PATHS).string().into_iter().collect();
+    let hunks =
+        if with_hunks { several.chain([arguments]).filter_map(replacement).collect() } else { Vec::new() };
     Action::Edit { paths, hunks }
 }
 
@@ -79,7 +75,7 @@ fn is_shell_flag(shell: &str, flag: &str) -> bool {
 }
 
 /// The lines that differ between an edit's old and new text.
-fn replacement(edit: &Object) -> Option<Hunk> {
+fn replacement(edit: Json) -> Option<Hunk> {
     let old = edit.any(&["old_string", "oldString", "old_str"]).str()?;
     let new = edit.any(&["new_string", "newString", "new_str"]).text();
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use super::arguments::{action, number_after, word_after};
-use super::json::{Json, TextOrList};
+use super::json::Json;
 use super::lines::{Record, for_each_record};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -39,50 +38,6 @@ const CANCELLATIONS: &[&str] = &[
 
 pub(super) struct Claude;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Line<'a> {
-    r#type: Json<'a>,
-    session_id: Json<'a>,
-    timestamp: Json<'a>,
-    cwd: Json<'a>,
-    git_branch: Json<'a>,
-    is_sidechain: Json<'a>,
-    is_meta: Json<'a>,
-    is_compact_summary: Json<'a>,
-    message: Option<Message<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
-    id: Json<'a>,
-    model: Json<'a>,
-    usage: Option<Usage<'a>>,
-    content: Option<TextOrList<'a, Block<'a>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Usage<'a> {
-    input_tokens: Json<'a>,
-    output_tokens: Json<'a>,
-    cache_creation_input_tokens: Json<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    r#type: Json<'a>,
-    text: Json<'a>,
-    id: Json<'a>,
-    name: Json<'a>,
-    input: Json<'a>,
-    tool_use_id: Json<'a>,
-    content: Json<'a>,
-    is_error: Json<'a>,
-}
-
 impl Reader for Claude {
     fn flavor(&self) -> Flavor {
         Flavor::Claude
@@ -108,9 +63,7 @@ impl Reader for Claude {
             is_subagent: parent.is_some() || source.stem().starts_with("agent-"),
             ..Session::default()
         };
-        for_each_record(&source.path, recorder, |text, recorder| {
-            Ok(session.take(serde_json::from_str(text)?, recorder))
-        })?;
+        for_each_record(&source.path, recorder, |line, recorder| session.take(line, recorder))?;
         // Subagent ids are short, and unique only within their parent.
         if let Some(parent) = recorder.summary().parent.clone() {
             recorder.summary().id = format!("{parent}/{}", source.stem());
@@ -129,76 +82,75 @@ struct Session {
 }
 
 impl Session {
-    fn take(&mut self, mut line: Line, recorder: &mut Recorder) -> Record {
-        let kind = line.r#type.text();
+    fn take(&mut self, line: Json, recorder: &mut Recorder) -> Record {
+        let kind = line.get("type").text();
         if kind != "user" && kind != "assistant" {
             return if BOOKKEEPING.contains(&&*kind) { Record::Known } else { Record::Unknown };
         }
-        if !recorder.is_placed() && line.cwd.is_present() {
-            recorder.place(Origin { cwd: line.cwd.string(), ..Origin::default() });
-            recorder.summary().branch = line.git_branch.string();
+        if !recorder.is_placed() && line.get("cwd").is_present() {
+            recorder.place(Origin { cwd: line.get("cwd").string(), ..Origin::default() });
+            recorder.summary().branch = line.get("gitBranch").string();
         }
         if self.is_subagent && recorder.summary().parent.is_none() {
-            recorder.summary().parent = line.session_id.string();
+            recorder.summary().parent = line.get("sessionId").string();
         }
-        recorder.time(line.timestamp.time());
-        let message = line.message.take().unwrap_or_default();
-        if let Some(usage) = &message.usage {
-            let tokens = usage.input_tokens.tokens()
-                + usage.cache_creation_input_tokens.tokens()
-                + usage.output_tokens.tokens();
-            recorder.spend_on_reply(message.id.raw(), tokens);
+        recorder.time(line.get("timestamp").time());
+        let message = line.get("message");
+        let usage = message.get("usage");
+        if usage.is_present() {
+            let fresh = ["input_tokens", "cache_creation_input_tokens", "output_tokens"]
+                .map(|key| usage.get(key).tokens());
+            recorder.spend_on_reply(message.get("id").raw(), fresh.iter().sum());
             if recorder.summary().model.is_none() {
-                recorder.summary().model = message.model.string().filter(|model| !model.starts_with('<'));
+                recorder.summary().model =
+                    message.get("model").string().filter(|model| !model.starts_with('<'));
             }
         }
-        let from_person = kind == "user"
-            && !(self.is_subagent
-                || line.is_sidechain.is_true()
-                || line.is_meta.is_true()
-                || line.is_compact_summary.is_true());
-        match message.content {
-            Some(TextOrList::Text(text)) if from_person => user_text(&text, recorder),
-            Some(TextOrList::List(blocks)) => {
-                for block in blocks {
-                    match &*block.r#type.text() {
-                        "text" if from_person => user_text(&block.text.text(), recorder),
-                        "tool_use" => self.call(&block, &line, recorder),
-                        "tool_result" => self.result(&block, recorder),
-                        _ => {}
-                    }
+        let is_from_person = || {
+            kind == "user"
+                && !["isSidechain", "isMeta", "isCompactSummary"].iter().any(|key| line.get(key).is_true())
+        };
+        let content = message.get("content");
+        for block in
+            [content].into_iter().filter(|content| content.raw().starts_with('"')).chain(content.items())
+        {
+            match &*block.get("type").text() {
+                "text" | "" if !self.is_subagent && is_from_person() => {
+                    user_text(&block.str().unwrap_or_else(|| block.get("text").text()), recorder);
                 }
+                "tool_use" => self.call(block, line, recorder),
+                "tool_result" => self.result(block, recorder),
+                _ => {}
             }
-            _ => {}
         }
         Record::Known
     }
 
-    fn call(&mut self, block: &Block, line: &Line, recorder: &mut Recorder) {
-        let (Some(id), tool) = (block.id.str(), block.name.text()) else { return };
+    fn call(&mut self, block: Json, line: Json, recorder: &mut Recorder) {
+        let (Some(id), tool) = (block.get("id").str(), block.get("name").text()) else { return };
         if !recorder.count(&id) {
             return;
         }
         if tool == "TaskOutput" || tool == "BashOutput" {
-            let task = block.input.object().any(&["task_id", "bash_id"]).text();
+            let task = block.get("input").any(&["task_id", "bash_id"]).text();
             self.polls.extend(self.background.get(&*task).map(|step| (id.into_owned(), *step)));
             return;
         }
-        let mut action = action(&tool, block.input, Sandbox::Unknown, recorder.wants_hunks());
+        let mut action = action(&tool, block.get("input"), Sandbox::Unknown, recorder.wants_hunks());
         // The shell keeps its directory between calls, and each record says where it is.
         if let Action::Shell { dir, .. } = &mut action {
-            *dir = line.cwd.string();
+            *dir = line.get("cwd").string();
         }
         recorder.begin(&id, &tool, action);
     }
 
-    fn result(&mut self, block: &Block, recorder: &mut Recorder) {
-        let id = block.tool_use_id.text();
-        if block.is_error.is_true() {
+    fn result(&mut self, block: Json, recorder: &mut Recorder) {
+        let id = block.get("tool_use_id").text();
+        if block.get("is_error").is_true() {
             recorder.count_failed(&id);
         }
         if let Some(step) = self.polls.remove(&*id) {
-            let text = block.content.joined();
+            let text = block.get("content").joined();
             let output = text
                 .split_once("<output>")
                 .or_else(|| text.split_once("<stdout>"))
@@ -209,13 +161,13 @@ impl Session {
             };
         }
         let Some(step) = recorder.find(&id) else { return };
-        if block.is_error.is_true() {
-            return error_result(step, &block.content.joined(), recorder);
+        if block.get("is_error").is_true() {
+            return error_result(step, &block.get("content").joined(), recorder);
         }
         if recorder.step(step).kind != Kind::Shell {
             return recorder.finish(step, Outcome::Ok, "");
         }
-        let text = block.content.joined();
+        let text = block.get("content").joined();
         match text
             .starts_with("Command running in background")
             .then(|| word_after(&text, "with ID:"))

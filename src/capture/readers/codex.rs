@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use super::arguments::{action, command_line, patch_action};
 use super::codex_output::{self, Status};
 use super::codex_script::{self, ScriptCall};
-use super::json::{Json, Object};
+use super::document::Document;
+use super::json::Json;
 use super::lines::{Record, for_each_record};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -18,14 +18,6 @@ use crate::capture::recorder::{Action, Recorder, StepRef};
 use crate::config::Environment;
 
 pub(super) struct Codex;
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Line<'a> {
-    r#type: Json<'a>,
-    timestamp: Json<'a>,
-    payload: Option<Object<'a>>,
-}
 
 impl Reader for Codex {
     fn flavor(&self) -> Flavor {
@@ -52,18 +44,17 @@ impl Reader for Codex {
             [source.path.clone(), source.path.with_added_extension("zst"), source.path.with_extension("")];
         let path = forms.iter().find(|path| path.is_file()).unwrap_or(&source.path);
         let mut session = Session { sandbox: Sandbox::Inside, ..Session::default() };
-        for_each_record(path, recorder, |text, recorder| {
-            let line: Line = serde_json::from_str(text)?;
-            recorder.time(line.timestamp.time());
-            Ok(match (&*line.r#type.text(), line.payload) {
-                (kind, Some(payload)) => session.take(kind, &payload, recorder),
+        for_each_record(path, recorder, |line, recorder| {
+            recorder.time(line.get("timestamp").time());
+            match (&*line.get("type").text(), line.get("payload")) {
+                (kind, payload) if payload.is_present() => session.take(kind, payload, recorder),
                 // The oldest rollouts have no envelope, and a header with no type.
-                ("", None) => session.take("session_meta", &serde_json::from_str(text)?, recorder),
-                ("message" | "reasoning" | "function_call" | "function_call_output", None) => {
-                    session.take("response_item", &serde_json::from_str(text)?, recorder)
+                ("", _) => session.take("session_meta", line, recorder),
+                ("message" | "reasoning" | "function_call" | "function_call_output", _) => {
+                    session.take("response_item", line, recorder)
                 }
                 _ => Record::Unknown,
-            })
+            }
         })
     }
 }
@@ -90,7 +81,7 @@ struct Session {
 }
 
 impl Session {
-    fn take(&mut self, kind: &str, payload: &Object, recorder: &mut Recorder) -> Record {
+    fn take(&mut self, kind: &str, payload: Json, recorder: &mut Recorder) -> Record {
         match (kind, &*payload.get("type").text()) {
             // A fork repeats its parent's header on line 2.
             ("session_meta", _) if !self.has_header => self.header(payload, recorder),
@@ -107,7 +98,7 @@ impl Session {
                 self.output(payload, recorder)
             }
             ("event_msg", "user_message") => self.prompt(&payload.get("message").text(), recorder),
-            ("event_msg", "token_count") => self.tokens(&payload.get("info").object(), recorder),
+            ("event_msg", "token_count") => self.tokens(payload.get("info"), recorder),
             ("event_msg", "turn_aborted") if payload.get("reason").text() == "interrupted" => {
                 recorder.interruption()
             }
@@ -116,12 +107,12 @@ impl Session {
                 files_changed(payload, recorder)
             }
             ("event_msg", "item_completed") => {
-                let item = payload.get("item").object();
+                let item = payload.get("item");
                 match &*item.get("type").text() {
                     "UserMessage" => self.prompt(&item.get("content").joined(), recorder),
-                    "CommandExecution" => self.command_ended(&item, recorder),
+                    "CommandExecution" => self.command_ended(item, recorder),
                     "FileChange" if !matches!(&*item.get("status").text(), "failed" | "declined") => {
-                        files_changed(&item, recorder)
+                        files_changed(item, recorder)
                     }
                     _ => {}
                 }
@@ -140,10 +131,10 @@ impl Session {
         Record::Known
     }
 
-    fn header(&mut self, header: &Object, recorder: &mut Recorder) {
+    fn header(&mut self, header: Json, recorder: &mut Recorder) {
         let Some(id) = header.get("id").string() else { return };
         self.has_header = true;
-        let (git, subagent) = (header.get("git").object(), header.get("source").get("subagent"));
+        let (git, subagent) = (header.get("git"), header.get("source").get("subagent"));
         let spawner = subagent.get("thread_spawn").get("parent_thread_id").string();
         let summary = recorder.summary();
         summary.id = id;
@@ -162,9 +153,9 @@ impl Session {
         }
     }
 
-    fn tokens(&mut self, info: &Object, recorder: &mut Recorder) {
+    fn tokens(&mut self, info: Json, recorder: &mut Recorder) {
         let fresh = |key: &str| {
-            let usage = Some(info.get(key)).filter(|usage| usage.is_present())?.object();
+            let usage = Some(info.get(key)).filter(|usage| usage.is_present())?;
             let input =
                 usage.get("input_tokens").tokens().saturating_sub(usage.get("cached_input_tokens").tokens());
             Some(input + usage.get("output_tokens").tokens())
@@ -175,7 +166,7 @@ impl Session {
         recorder.spend(growth.or_else(|| fresh("last_token_usage")).unwrap_or(total));
     }
 
-    fn call(&mut self, call: &Object, recorder: &mut Recorder) {
+    fn call(&mut self, call: Json, recorder: &mut Recorder) {
         let id = call.any(&["call_id", "id"]).text();
         if !recorder.count(&id) {
             return;
@@ -183,8 +174,9 @@ impl Session {
         self.last_prompt.clear();
         let tool = call.get("name").str().unwrap_or(Cow::Borrowed("local_shell"));
         let encoded = call.get("arguments").str();
+        let decoded = encoded.as_deref().map(Document::lenient);
         let arguments =
-            encoded.as_deref().map_or_else(|| call.any(&["input", "action", "arguments"]), Json::parse);
+            decoded.as_ref().map_or_else(|| call.any(&["input", "action", "arguments"]), Document::root);
         let awaited = match &*tool {
             "write_stdin" => arguments
                 .get("session_id")
@@ -224,7 +216,7 @@ impl Session {
         self.scripted.clone()
     }
 
-    fn output(&mut self, result: &Object, recorder: &mut Recorder) {
+    fn output(&mut self, result: Json, recorder: &mut Recorder) {
         let id = result.get("call_id").text();
         let step = match self.awaited.remove(&*id) {
             Some(Awaited::Script(steps)) => {
@@ -302,7 +294,7 @@ impl Session {
     }
 
     /// A second view of a command, and at times the only one with its exit status.
-    fn command_ended(&mut self, event: &Object, recorder: &mut Recorder) {
+    fn command_ended(&mut self, event: Json, recorder: &mut Recorder) {
         let scripted = || {
             let command = command_line(event.get("command"));
             self.scripted
@@ -322,14 +314,15 @@ impl Session {
 }
 
 /// Records edits that no call announced, as those of a script.
-fn files_changed(event: &Object, recorder: &mut Recorder) {
+fn files_changed(event: Json, recorder: &mut Recorder) {
     let id = event.any(&["call_id", "id"]).text();
     if recorder.find(&id).is_none() {
-        let changes = event.get("changes").object();
-        let describe = |(path, change): (&str, Json)| {
+        let changes = event.get("changes");
+        let describe = |(path, change): (Cow<str>, Json)| {
             format!("*** Update File: {path}\n{}\n", change.get("unified_diff").text())
         };
-        let action = patch_action(&changes.iter().map(describe).collect::<String>(), recorder.wants_hunks());
+        let action =
+            patch_action(&changes.fields().map(describe).collect::<String>(), recorder.wants_hunks());
         let step = recorder.begin(&id, "apply_patch", action);
         recorder.finish(step, Outcome::Ok, "");
     }

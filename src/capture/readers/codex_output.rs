@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::arguments::{number_after, word_after};
-use super::json::Json;
+use super::document::Document;
 
 #[rustfmt::skip]
 const FAULTS: &[&str] = &[
@@ -64,7 +64,8 @@ pub(super) fn parse(text: &str) -> (Status, Cow<'_, str>) {
 
 /// A result printed as JSON: by older releases, and by scripts in code mode.
 pub(super) fn parse_object(text: &str) -> Option<(Status, String)> {
-    let fields = Json::parse(text).object();
+    let document = Document::lenient(text);
+    let fields = document.root();
     let output = fields.get("output").str()?;
     let exit =
         fields.get("exit_code").exit_code().or_else(|| fields.get("metadata").get("exit_code").exit_code());

@@ -2,7 +2,7 @@
 //! a command that the script computes is not seen.
 
 use super::arguments::{number_after, word_after};
-use super::json::Json;
+use super::document::Document;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum ScriptCall {
@@ -88,7 +88,7 @@ fn string_literal(text: &str, quote: char) -> (String, usize) {
             .replace(&format!("\\{quote}"), &quote.to_string())
             .replace("\\\\", "\\")
     };
-    (Json::parse(&text[..length]).string().unwrap_or_else(plain), length)
+    (Document::lenient(&text[..length]).root().string().unwrap_or_else(plain), length)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::arguments::{number_after, record_call, word_after};
-use super::json::Object;
+use super::json::Json;
 use super::lines::{Record, for_each_record};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -36,10 +36,9 @@ impl Reader for Copilot {
         let folder = source.path.parent().and_then(Path::file_name).unwrap_or_default();
         recorder.summary().id = folder.to_string_lossy().into_owned();
         let mut session = Session::default();
-        for_each_record(&source.path, recorder, |text, recorder| {
-            let line: Object = serde_json::from_str(text)?;
+        for_each_record(&source.path, recorder, |line, recorder| {
             recorder.time(line.get("timestamp").time());
-            Ok(session.take(&line.get("type").text(), &line.get("data").object(), recorder))
+            session.take(&line.get("type").text(), line.get("data"), recorder)
         })
     }
 }
@@ -53,7 +52,7 @@ struct Session {
 }
 
 impl Session {
-    fn take(&mut self, kind: &str, data: &Object, recorder: &mut Recorder) -> Record {
+    fn take(&mut self, kind: &str, data: Json, recorder: &mut Recorder) -> Record {
         let id = data.get("toolCallId").text();
         match kind {
             "session.start" => start(data, recorder),
@@ -63,7 +62,7 @@ impl Session {
             "tool.execution_start" => self.call(&id, data, recorder),
             "tool.execution_complete" => self.result(&id, data, recorder),
             "permission.completed" => {
-                let answer = data.get("result").object();
+                let answer = data.get("result");
                 if let Some(step) =
                     recorder.find(&id).filter(|_| answer.get("kind").text().starts_with("denied"))
                 {
@@ -72,8 +71,8 @@ impl Session {
             }
             // Input tokens are reported only here; output was counted reply by reply.
             "session.shutdown" => {
-                for (_, model) in data.get("modelMetrics").object().iter() {
-                    let usage = model.get("usage").object();
+                for (_, model) in data.get("modelMetrics").fields() {
+                    let usage = model.get("usage");
                     recorder.spend(
                         usage
                             .get("inputTokens")
@@ -88,9 +87,9 @@ impl Session {
         Record::Known
     }
 
-    fn call(&mut self, id: &str, data: &Object, recorder: &mut Recorder) {
+    fn call(&mut self, id: &str, data: Json, recorder: &mut Recorder) {
         let (tool, arguments) = (data.get("toolName").text(), data.get("arguments"));
-        let shell = arguments.object().any(&["shellId", "sessionId"]).id();
+        let shell = arguments.any(&["shellId", "sessionId"]).id();
         if matches!(&*tool, "read_bash" | "write_bash" | "read_powershell" | "write_powershell") {
             recorder.count(id);
             self.polls
@@ -100,7 +99,7 @@ impl Session {
         }
     }
 
-    fn result(&mut self, id: &str, data: &Object, recorder: &mut Recorder) {
+    fn result(&mut self, id: &str, data: Json, recorder: &mut Recorder) {
         let failed = data.get("success").raw() == "false";
         let text =
             if failed { data.get("error").get("message") } else { data.get("result").get("content") }.text();
@@ -129,8 +128,8 @@ impl Session {
     }
 }
 
-fn start(data: &Object, recorder: &mut Recorder) {
-    let context = data.get("context").object();
+fn start(data: Json, recorder: &mut Recorder) {
+    let context = data.get("context");
     let summary = recorder.summary();
     (summary.model, summary.branch) = (data.get("selectedModel").string(), context.get("branch").string());
     let remote = context

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::arguments::{number_after, record_call};
-use super::json::{Json, Object};
+use super::document::Document;
+use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -35,31 +36,31 @@ impl Reader for Gemini {
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
         if source.path.extension().is_some_and(|end| end == "json") {
             let text = read_document(&source.path)?;
-            let session: Object = serde_json::from_str(&text)?;
+            let document = Document::parse(&text)?;
+            let session = document.root();
             ensure!(session.get("messages").is_present(), "it has no list of messages");
-            header(&session, source, recorder);
-            session.get("messages").list().into_iter().for_each(|entry| message(&entry.object(), recorder));
+            header(session, source, recorder);
+            session.get("messages").items().for_each(|entry| message(entry, recorder));
             return Ok(());
         }
         let mut log = Log::default();
-        for_each_record(&source.path, recorder, |text, recorder| {
-            let record: Object = serde_json::from_str(text)?;
+        for_each_record(&source.path, recorder, |record, recorder| {
             if let Some(id) = record.get("$rewindTo").str() {
                 log.rewind(&id);
             } else if record.get("sessionId").is_present() || record.get("$set").is_present() {
-                header(&record, source, recorder);
+                header(record, source, recorder);
                 let listed = [record.get("messages"), record.get("$set").get("messages")]
                     .into_iter()
-                    .flat_map(Json::list);
+                    .flat_map(Json::items);
                 listed.for_each(|entry| log.put(&entry.get("id").text(), entry.raw()));
             } else if let Some(id) = record.get("id").str() {
-                log.put(&id, text);
+                log.put(&id, record.raw());
             } else {
-                return Ok(Record::Unknown);
+                return Record::Unknown;
             }
-            Ok(Record::Known)
+            Record::Known
         })?;
-        log.messages.iter().for_each(|text| message(&Json::parse(text).object(), recorder));
+        log.messages.iter().for_each(|text| message(Document::lenient(text).root(), recorder));
         Ok(())
     }
 }
@@ -92,7 +93,7 @@ fn chats_folder(path: &Path) -> Option<&Path> {
     path.ancestors().take(3).find(|folder| folder.ends_with("chats"))
 }
 
-fn header(header: &Object, source: &Source, recorder: &mut Recorder) {
+fn header(header: Json, source: &Source, recorder: &mut Recorder) {
     let Some(id) = header.get("sessionId").string() else { return };
     recorder.summary().id = id;
     recorder.time(header.get("startTime").time());
@@ -112,13 +113,18 @@ fn project_root(project: &Path, hash: Option<&str>) -> Option<String> {
         return Some(marker.trim().to_owned());
     }
     let registry = read_document(&project.parent()?.with_file_name("projects.json")).ok()?;
-    let projects = Json::parse(&registry).get("projects").object();
+    let registry = Document::lenient(&registry);
     let is_ours =
         |path: &str, name: Json| project.ends_with(&*name.text()) || hash == Some(&sha256_hex(path));
-    projects.iter().find(|(path, name)| is_ours(path, *name)).map(|(path, _)| path.to_owned())
+    registry
+        .root()
+        .get("projects")
+        .fields()
+        .find(|(path, name)| is_ours(path, *name))
+        .map(|(path, _)| path.into_owned())
 }
 
-fn message(message: &Object, recorder: &mut Recorder) {
+fn message(message: Json, recorder: &mut Recorder) {
     recorder.time(message.get("timestamp").time());
     match &*message.get("type").text() {
         "user" => {
@@ -128,13 +134,12 @@ fn message(message: &Object, recorder: &mut Recorder) {
             }
         }
         "gemini" => {
-            let tokens = message.get("tokens").object();
+            let tokens = message.get("tokens");
             let count = |key| tokens.get(key).tokens();
             recorder
                 .spend(count("input").saturating_sub(count("cached")) + count("output") + count("thoughts"));
             recorder.summary().model = message.get("model").string();
-            for call in message.get("toolCalls").list() {
-                let call = call.object();
+            for call in message.get("toolCalls").items() {
                 if let Some(step) = record_call(
                     recorder,
                     &call.get("id").text(),
@@ -142,7 +147,7 @@ fn message(message: &Object, recorder: &mut Recorder) {
                     call.get("args"),
                     Sandbox::Unknown,
                 ) {
-                    result(&call, step, recorder);
+                    result(call, step, recorder);
                 }
             }
         }
@@ -150,12 +155,12 @@ fn message(message: &Object, recorder: &mut Recorder) {
     }
 }
 
-fn result(call: &Object, step: StepRef, recorder: &mut Recorder) {
+fn result(call: Json, step: StepRef, recorder: &mut Recorder) {
     let response = call
         .get("result")
-        .list()
-        .first()
-        .map(|part| part.get("functionResponse").get("response").object())
+        .items()
+        .next()
+        .map(|part| part.get("functionResponse").get("response"))
         .unwrap_or_default();
     let text = response.any(&["error", "output"]).text();
     let is_shell = recorder.step(step).kind == Kind::Shell;

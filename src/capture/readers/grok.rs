@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::arguments::record_call;
-use super::json::{Json, Object, lossy};
+use super::document::Document;
+use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -33,21 +34,20 @@ impl Reader for Grok {
         header(source.path.parent().unwrap_or(&source.path), recorder);
         // A prompt arrives in chunks.
         let mut prompt = String::new();
-        for_each_record(&source.path, recorder, |text, recorder| {
-            let line: Object = serde_json::from_str(text)?;
-            let params = line.get("params").object();
+        for_each_record(&source.path, recorder, |line, recorder| {
+            let params = line.get("params");
             let seconds = || line.get("timestamp").number().map(|seconds| seconds.saturating_mul(1000));
             recorder.time(params.get("_meta").get("agentTimestampMs").number().or_else(seconds));
-            let update = params.get("update").object();
+            let update = params.get("update");
             if update.get("sessionUpdate").text() == "user_message_chunk" {
                 prompt.push_str(&update.get("content").get("text").text());
                 recorder.summary().model = update.get("_meta").get("modelId").string();
-                return Ok(Record::Known);
+                return Record::Known;
             }
             if !prompt.is_empty() {
                 recorder.prompt(&std::mem::take(&mut prompt));
             }
-            Ok(take(&update, recorder))
+            take(update, recorder)
         })?;
         if !prompt.is_empty() {
             recorder.prompt(&prompt);
@@ -59,7 +59,8 @@ impl Reader for Grok {
 fn header(folder: &Path, recorder: &mut Recorder) {
     let name = |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let text = read_document(&folder.join("summary.json")).unwrap_or_default();
-    let facts = Json::parse(&text).object();
+    let document = Document::lenient(&text);
+    let facts = document.root();
     let summary = recorder.summary();
     (summary.id, summary.parent, summary.branch) =
         (name(folder), facts.get("parent_session_id").string(), facts.get("head_branch").string());
@@ -69,13 +70,13 @@ fn header(folder: &Path, recorder: &mut Recorder) {
     let decoded = || percent_encoding::percent_decode_str(&name(project)).decode_utf8_lossy().into_owned();
     recorder.place(Origin {
         cwd: Some(facts.get("info").get("cwd").string().or_else(marked).unwrap_or_else(decoded)),
-        remote: facts.get("git_remotes").list().first().and_then(|url| url.string()),
+        remote: facts.get("git_remotes").items().next().and_then(|url| url.string()),
         commit: facts.get("head_commit").string(),
         path_hash: None,
     });
 }
 
-fn take(update: &Object, recorder: &mut Recorder) -> Record {
+fn take(update: Json, recorder: &mut Recorder) -> Record {
     match &*update.get("sessionUpdate").text() {
         "tool_call" => {
             let tool = update
@@ -97,7 +98,7 @@ fn take(update: &Object, recorder: &mut Recorder) -> Record {
             result(update, recorder)
         }
         "turn_completed" => {
-            let usage = update.get("usage").object();
+            let usage = update.get("usage");
             let count = |key| usage.get(key).tokens();
             recorder.spend(
                 count("inputTokens").saturating_sub(count("cachedReadTokens")) + count("outputTokens"),
@@ -118,31 +119,27 @@ fn take(update: &Object, recorder: &mut Recorder) -> Record {
     Record::Known
 }
 
-fn result(update: &Object, recorder: &mut Recorder) {
+fn result(update: Json, recorder: &mut Recorder) {
     let id = update.get("toolCallId").text();
     let Some(step) = recorder.find(&id) else { return };
-    let raw = update.get("rawOutput").object();
+    let raw = update.get("rawOutput");
     let (exit, failed) = (raw.get("exit_code").exit_code(), update.get("status").text() == "failed");
     if failed || exit.is_some_and(|exit| exit != 0) {
         recorder.count_failed(&id);
     }
-    let parts: Vec<_> = update
-        .get("content")
-        .list()
-        .into_iter()
-        .filter_map(|part| part.get("content").get("text").str())
-        .collect();
+    let parts: Vec<_> =
+        update.get("content").items().filter_map(|part| part.get("content").get("text").str()).collect();
     let shown = parts.join("\n");
     if shown.starts_with("User rejected") || shown.starts_with("User cancelled") {
         recorder.refused(step, None);
     } else if recorder.step(step).kind == Kind::Shell {
-        let bytes: Vec<u8> = raw.get("output").read().unwrap_or_default();
+        let bytes: Vec<u8> = raw.get("output").items().filter_map(|byte| byte.raw().parse().ok()).collect();
         let for_prompt = raw.get("output_for_prompt").text();
         let for_prompt = for_prompt
             .split_once('\n')
             .filter(|(first, _)| first.starts_with("exit:"))
             .map_or(&*for_prompt, |(_, rest)| rest);
-        let output = [lossy(&bytes), for_prompt.into(), Cow::Borrowed(&*shown)]
+        let output = [String::from_utf8_lossy(&bytes), for_prompt.into(), Cow::Borrowed(&*shown)]
             .into_iter()
             .find(|text| !text.is_empty());
         recorder.exited(

@@ -1,43 +1,77 @@
-//! Forgiving JSON access. Values stay unparsed until they are needed, and one of an unexpected
-//! type reads as absent instead of costing its record.
+//! Forgiving access to a JSON [`Document`](super::document::Document). A value that is missing, or
+//! of an unexpected type, reads as absent instead of costing its record.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-
+use super::document::Node;
 use crate::time::{Millis, parse_timestamp};
 
 /// Any JSON value, or none.
-#[derive(Clone, Copy, Default, serde::Deserialize)]
-#[serde(transparent)]
-pub(super) struct Json<'a>(#[serde(borrow)] Option<&'a RawValue>);
+#[derive(Clone, Copy, Default)]
+pub(super) struct Json<'a> {
+    text: &'a str,
+    /// This value's node, then those of all that it holds.
+    nodes: &'a [Node],
+}
 
 impl<'a> Json<'a> {
-    pub fn parse(text: &'a str) -> Self {
-        serde_json::from_str(text).unwrap_or_default()
+    pub fn new(text: &'a str, nodes: &'a [Node]) -> Self {
+        Self { text, nodes }
+    }
+
+    /// The value as it is written.
+    pub fn raw(self) -> &'a str {
+        self.nodes.first().map_or("null", |node| &self.text[node.start as usize..node.end as usize])
     }
 
     pub fn is_present(self) -> bool {
-        self.0.is_some()
+        self.raw() != "null"
     }
 
-    pub fn raw(self) -> &'a str {
-        self.0.map_or("null", RawValue::get)
+    pub fn is_object(self) -> bool {
+        self.raw().starts_with('{')
     }
 
-    pub fn read<T: Deserialize<'a>>(self) -> Option<T> {
-        serde_json::from_str(self.0?.get()).ok()
+    /// What a container holds; for an object, keys and values in turn.
+    fn children(self, bracket: char) -> impl Iterator<Item = Json<'a>> {
+        let mut rest = if self.raw().starts_with(bracket) { &self.nodes[1..] } else { &[] };
+        std::iter::from_fn(move || {
+            let nodes;
+            (nodes, rest) = rest.split_at(rest.first()?.span as usize);
+            Some(Json { nodes, ..self })
+        })
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        self.children('[')
+    }
+
+    pub fn fields(self) -> impl Iterator<Item = (Cow<'a, str>, Json<'a>)> {
+        let mut children = self.children('{');
+        std::iter::from_fn(move || Some((children.next()?.text(), children.next()?)))
+    }
+
+    /// The field with this plain name.
+    pub fn get(self, key: &str) -> Json<'a> {
+        let mut rest = if self.is_object() { &self.nodes[1..] } else { &[] };
+        while let [name, value, ..] = rest {
+            let (start, end) = (name.start as usize + 1, name.end as usize - 1);
+            let (field, others) = rest.split_at(1 + value.span as usize);
+            if end - start == key.len() && &self.text.as_bytes()[start..end] == key.as_bytes() {
+                return Json { nodes: &field[1..], ..self };
+            }
+            rest = others;
+        }
+        Json::default()
+    }
+
+    /// The first of `keys` that has a value. Agents spell one argument in many ways.
+    pub fn any(self, keys: &[&str]) -> Json<'a> {
+        keys.iter().map(|key| self.get(key)).find(|value| value.is_present()).unwrap_or_default()
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
-        if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
-            return Some(Cow::Borrowed(inner));
-        }
-        self.read::<Text>().map(|text| text.0)
+        self.raw().strip_prefix('"')?.strip_suffix('"').map(unescape)
     }
 
     /// The string, or nothing.
@@ -76,28 +110,12 @@ impl<'a> Json<'a> {
         parse_timestamp(&self.str()?)
     }
 
-    pub fn list(self) -> Vec<Json<'a>> {
-        if self.raw().starts_with('[') { self.read().unwrap_or_default() } else { Vec::new() }
-    }
-
-    pub fn object(self) -> Object<'a> {
-        if self.raw().starts_with('{') { self.read().unwrap_or_default() } else { Object::default() }
-    }
-
-    pub fn get(self, key: &str) -> Json<'a> {
-        self.object().get(key)
-    }
-
     /// A string, or the `text` of each part of a list.
     pub fn parts(self) -> Vec<Cow<'a, str>> {
-        match self.str() {
-            Some(text) => vec![text],
-            None => self
-                .list()
-                .into_iter()
-                .filter_map(|part| part.str().or_else(|| part.get("text").str()))
-                .collect(),
-        }
+        self.str()
+            .into_iter()
+            .chain(self.items().filter_map(|part| part.str().or_else(|| part.get("text").str())))
+            .collect()
     }
 
     pub fn joined(self) -> Cow<'a, str> {
@@ -105,93 +123,34 @@ impl<'a> Json<'a> {
     }
 }
 
-/// An object whose values are not parsed yet.
-#[derive(Default)]
-pub(super) struct Object<'a>(Vec<(Text<'a>, Json<'a>)>);
-
-impl<'a> Object<'a> {
-    pub fn get(&self, key: &str) -> Json<'a> {
-        self.0.iter().find(|(name, _)| name.0 == key).map(|(_, value)| *value).unwrap_or_default()
-    }
-
-    /// The first of `keys` that has a value. Agents spell one argument in many ways.
-    pub fn any(&self, keys: &[&str]) -> Json<'a> {
-        keys.iter().map(|key| self.get(key)).find(|value| value.is_present()).unwrap_or_default()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Json<'a>)> {
-        self.0.iter().map(|(name, value)| (&*name.0, *value))
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Fields;
-        impl<'de> Visitor<'de> for Fields {
-            type Value = Object<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut fields = Vec::with_capacity(12);
-                while let Some(field) = map.next_entry()? {
-                    fields.push(field);
-                }
-                Ok(Object(fields))
-            }
+fn unescape(written: &str) -> Cow<'_, str> {
+    let (bytes, mut text, mut done) = (written.as_bytes(), String::new(), 0);
+    while let Some(at) = memchr::memchr(b'\\', &bytes[done..]).map(|found| done + found) {
+        if done == 0 {
+            text.reserve(written.len());
         }
-        deserializer.deserialize_map(Fields)
+        text.push_str(&written[done..at]);
+        let (character, length) = match bytes.get(at + 1) {
+            Some(b'n') => ('\n', 2),
+            Some(b't') => ('\t', 2),
+            Some(b'r') => ('\r', 2),
+            Some(b'b' | b'f') => (' ', 2),
+            Some(b'u') => unicode_escape(&written[at..]),
+            Some(byte) if byte.is_ascii() => (char::from(*byte), 2),
+            _ => ('\\', 1),
+        };
+        text.push(character);
+        done = at + length;
     }
+    if done == 0 { Cow::Borrowed(written) } else { Cow::Owned(text + &written[done..]) }
 }
 
-/// A string that may end in half a surrogate pair, as JavaScript leaves when it cuts text short.
-struct Text<'a>(Cow<'a, str>);
-
-impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match TextOrList::<de::IgnoredAny>::deserialize(deserializer)? {
-            TextOrList::Text(text) => Ok(Self(text)),
-            TextOrList::List(_) => Err(de::Error::custom("expected a string")),
-        }
+/// The character that a text's opening `\uXXXX`, or pair of them, stands for, and their length.
+fn unicode_escape(text: &str) -> (char, usize) {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    match unit(0).and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next()) {
+        Some(Ok(character)) => (character, 6 * character.len_utf16()),
+        Some(Err(_)) => (char::REPLACEMENT_CHARACTER, 6),
+        None => ('\\', 1),
     }
-}
-
-/// A field that is a string in one record and a list in the next, read in one pass.
-pub(super) enum TextOrList<'a, T> {
-    Text(Cow<'a, str>),
-    List(Vec<T>),
-}
-
-impl<'de: 'a, 'a, T: Deserialize<'de>> Deserialize<'de> for TextOrList<'a, T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<T> {
-            type Value = TextOrList<'de, T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a string or a list")
-            }
-
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                Ok(TextOrList::Text(lossy(bytes)))
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(TextOrList::Text(Cow::Owned(lossy(bytes).into_owned())))
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(TextOrList::List)
-            }
-        }
-        // Asked for bytes, serde_json takes a list too, and lets a lone surrogate through.
-        deserializer.deserialize_bytes(Either(PhantomData))
-    }
-}
-
-/// [`String::from_utf8_lossy`], with the faster check first.
-pub(super) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

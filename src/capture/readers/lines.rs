@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use encoding_rs::UTF_8;
-use serde::de::IgnoredAny;
 
-use super::json::lossy;
+use super::document::Document;
+use super::json::Json;
 use crate::capture::recorder::Recorder;
 use crate::files::{TextFile, sniff};
 
@@ -46,11 +46,11 @@ fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     }
 }
 
-/// Hands each record of a file to `handle`, which parses it and tells the recorder.
+/// Hands each record of a file to `handle`, which tells the recorder.
 pub(super) fn for_each_record(
     path: &Path,
     recorder: &mut Recorder,
-    mut handle: impl FnMut(&str, &mut Recorder) -> serde_json::Result<Record>,
+    mut handle: impl FnMut(Json, &mut Recorder) -> Record,
 ) -> Result<()> {
     let mut input = open(path)?;
     let mut long = Vec::new();
@@ -94,31 +94,22 @@ pub(super) fn for_each_record(
 fn take_line(
     line: &[u8],
     recorder: &mut Recorder,
-    handle: &mut impl FnMut(&str, &mut Recorder) -> serde_json::Result<Record>,
+    handle: &mut impl FnMut(Json, &mut Recorder) -> Record,
 ) -> bool {
-    let line = lossy(line.trim_ascii());
-    let mut take = |text: &str, recorder: &mut Recorder| match handle(text, recorder) {
-        Ok(Record::Known) => true,
-        Ok(Record::Unknown) => {
-            recorder.summary().unknown_lines += 1;
-            true
-        }
-        Err(_) => false,
-    };
-    if line.is_empty() {
-        return false;
-    }
-    if take(&line, recorder) {
-        return true;
-    }
+    let line = UTF_8.decode_without_bom_handling(line.trim_ascii()).0;
+    let (mut rest, mut taken) = (&*line, false);
     // Two writers can leave two records on one line.
-    let mut values = serde_json::Deserializer::from_str(&line).into_iter::<IgnoredAny>();
-    let (mut start, mut taken, mut whole) = (0, false, true);
-    while let Some(value) = values.next() {
-        let end = values.byte_offset();
-        let is_record = value.is_ok() && end - start < line.len() && take(&line[start..end], recorder);
-        (start, taken, whole) = (end, taken || is_record, whole && is_record);
+    while !rest.is_empty() {
+        let Some((record, after)) =
+            Document::parse_start(rest).ok().filter(|(record, _)| record.root().is_object())
+        else {
+            recorder.summary().unreadable_lines += 1;
+            break;
+        };
+        if matches!(handle(record.root(), recorder), Record::Unknown) {
+            recorder.summary().unknown_lines += 1;
+        }
+        (rest, taken) = (after, true);
     }
-    recorder.summary().unreadable_lines += u32::from(!whole);
     taken
 }

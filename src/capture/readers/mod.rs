@@ -6,6 +6,7 @@ mod codex;
 mod codex_output;
 mod codex_script;
 mod copilot;
+mod document;
 mod gemini;
 mod grok;
 mod json;

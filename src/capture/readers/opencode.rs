@@ -6,7 +6,8 @@ use anyhow::{Result, ensure};
 use rusqlite::{Connection, OpenFlags};
 
 use super::arguments::record_call;
-use super::json::{Json, Object};
+use super::document::Document;
+use super::json::Json;
 use super::lines::read_document;
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
@@ -87,15 +88,17 @@ fn read_database(db: &Connection, session: &str, recorder: &mut Recorder) -> Res
     {
         let (id, info) = row?;
         let parts: Vec<String> = parts.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        message(Json::parse(&info), parts.iter().map(|text| Json::parse(text)), recorder);
+        let parts: Vec<_> = parts.iter().map(|text| Document::lenient(text)).collect();
+        message(Document::lenient(&info).root(), parts.iter().map(Document::root), recorder);
     }
     Ok(())
 }
 
 fn read_export(text: &str, recorder: &mut Recorder) -> Result<()> {
     // `opencode export` may print a line of its own first.
-    let export: Object = serde_json::from_str(&text[text.find('{').unwrap_or(0)..])?;
-    let info = export.get("info").object();
+    let document = Document::parse(&text[text.find('{').unwrap_or(0)..])?;
+    let export = document.root();
+    let info = export.get("info");
     ensure!(
         info.get("id").is_present() && export.get("messages").is_present(),
         "it is not an OpenCode export"
@@ -106,9 +109,8 @@ fn read_export(text: &str, recorder: &mut Recorder) -> Result<()> {
         info.get("directory").string(),
         recorder,
     );
-    for entry in export.get("messages").list() {
-        let entry = entry.object();
-        message(entry.get("info"), entry.get("parts").list().into_iter(), recorder);
+    for entry in export.get("messages").items() {
+        message(entry.get("info"), entry.get("parts").items(), recorder);
     }
     Ok(())
 }
@@ -120,10 +122,9 @@ fn start(id: String, parent: Option<String>, cwd: Option<String>, recorder: &mut
 
 fn message<'a>(info: Json, parts: impl Iterator<Item = Json<'a>>, recorder: &mut Recorder) {
     recorder.summary().unreadable_lines += u32::from(!info.is_present());
-    let info = info.object();
     recorder.time(info.get("time").get("created").number());
     // Here input already leaves out the cache, and `step-finish` parts repeat these figures.
-    let tokens = info.get("tokens").object();
+    let tokens = info.get("tokens");
     recorder.spend(
         tokens.get("input").tokens() + tokens.get("output").tokens() + tokens.get("reasoning").tokens(),
     );
@@ -134,12 +135,11 @@ fn message<'a>(info: Json, parts: impl Iterator<Item = Json<'a>>, recorder: &mut
     let from_person = info.get("role").text() == "user" && recorder.summary().parent.is_none();
     for part in parts {
         recorder.summary().unreadable_lines += u32::from(!part.is_present());
-        let part = part.object();
         match &*part.get("type").text() {
             "text" if from_person && !part.get("synthetic").is_true() => {
                 recorder.prompt(&part.get("text").text())
             }
-            "tool" => tool(&part, recorder),
+            "tool" => tool(part, recorder),
             _ => {}
         }
     }
@@ -148,8 +148,8 @@ fn message<'a>(info: Json, parts: impl Iterator<Item = Json<'a>>, recorder: &mut
     }
 }
 
-fn tool(part: &Object, recorder: &mut Recorder) {
-    let (id, state) = (part.get("callID").text(), part.get("state").object());
+fn tool(part: Json, recorder: &mut Recorder) {
+    let (id, state) = (part.get("callID").text(), part.get("state"));
     let Some(step) =
         record_call(recorder, &id, &part.get("tool").text(), state.get("input"), Sandbox::Unknown)
     else {

@@ -1,0 +1,190 @@
+//! Indexing a JSON text in one pass, without decoding it.
+//!
+//! Transcripts are mostly long strings that nobody needs. serde_json spent half of a capture
+//! stepping through their escapes; this jumps from quote to quote. It also accepts the half
+//! surrogate pairs that JavaScript leaves when it cuts a string short.
+
+use super::json::Json;
+
+/// One value, or one key. A container's items follow it.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub start: u32,
+    pub end: u32,
+    /// How many nodes it takes, itself included.
+    pub span: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is not valid JSON at line {0}")]
+pub(super) struct NotJson(usize);
+
+#[derive(Default)]
+pub(super) struct Document<'t> {
+    text: &'t str,
+    nodes: Vec<Node>,
+}
+
+impl<'t> Document<'t> {
+    /// A text that is exactly one value.
+    pub fn parse(text: &'t str) -> Result<Self, NotJson> {
+        let (document, rest) = Self::parse_start(text)?;
+        if rest.is_empty() {
+            Ok(document)
+        } else {
+            Err(NotJson(crate::text::line_at(text, text.len() - rest.len())))
+        }
+    }
+
+    /// Like [`Document::parse`], where anything else reads as no value.
+    pub fn lenient(text: &'t str) -> Self {
+        Self::parse(text).unwrap_or_default()
+    }
+
+    /// The value that a text opens with, and what follows it.
+    pub fn parse_start(text: &'t str) -> Result<(Self, &'t str), NotJson> {
+        let mut scanner = Scanner { bytes: text.as_bytes(), at: 0, nodes: Vec::with_capacity(128) };
+        match u32::try_from(text.len()).ok().and_then(|_| scanner.value()) {
+            Some(()) => Ok((Self { text, nodes: scanner.nodes }, text[scanner.at..].trim_ascii_start())),
+            None => Err(NotJson(crate::text::line_at(text, scanner.at))),
+        }
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json::new(self.text, &self.nodes)
+    }
+}
+
+struct Scanner<'t> {
+    bytes: &'t [u8],
+    at: usize,
+    nodes: Vec<Node>,
+}
+
+impl Scanner<'_> {
+    /// Reads one whole value. It keeps its own stack, so no depth of nesting can overflow ours.
+    fn value(&mut self) -> Option<()> {
+        // The open containers: each one's node, and the byte that closes it.
+        let mut open: Vec<(usize, u8)> = Vec::with_capacity(16);
+        loop {
+            if open.last().is_some_and(|(_, close)| *close == b'}') {
+                self.peek().filter(|byte| *byte == b'"').and_then(|_| self.string())?;
+                self.peek().filter(|byte| *byte == b':')?;
+                self.at += 1;
+            }
+            match self.peek()? {
+                b'"' => self.string()?,
+                bracket @ (b'{' | b'[') => {
+                    let close = if bracket == b'{' { b'}' } else { b']' };
+                    open.push((self.nodes.len(), close));
+                    self.push(self.at + 1);
+                    if self.peek()? != close {
+                        continue;
+                    }
+                }
+                b'-' | b'0'..=b'9' | b't' | b'f' | b'n' => {
+                    let is_inside =
+                        |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'+' | b'.');
+                    self.push(self.at + self.bytes[self.at..].iter().take_while(is_inside).count());
+                }
+                _ => return None,
+            }
+            loop {
+                let Some(&(node, close)) = open.last() else { return Some(()) };
+                let byte = self.peek().filter(|byte| *byte == close || *byte == b',')?;
+                self.at += 1;
+                if byte == b',' {
+                    break;
+                }
+                (self.nodes[node].end, self.nodes[node].span) =
+                    (self.at as u32, (self.nodes.len() - node) as u32);
+                open.pop();
+            }
+        }
+    }
+
+    /// The next byte that is not white space.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.bytes.get(self.at)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, end: usize) {
+        self.nodes.push(Node { start: self.at as u32, end: end as u32, span: 1 });
+        self.at = end;
+    }
+
+    #[inline]
+    fn string(&mut self) -> Option<()> {
+        let mut from = self.at + 1;
+        loop {
+            let quote = from + find_quote(&self.bytes[from..])?;
+            let backslashes = self.bytes[..quote].iter().rev().take_while(|byte| **byte == b'\\').count();
+            from = quote + 1;
+            if backslashes % 2 == 0 {
+                self.push(from);
+                return Some(());
+            }
+        }
+    }
+}
+
+/// Most strings are keys of a few bytes, for which a call to `memchr` costs more than the search.
+#[inline]
+fn find_quote(bytes: &[u8]) -> Option<usize> {
+    const ONES: u128 = u128::MAX / 255;
+    let Some((head, rest)) = bytes.split_first_chunk::<16>() else { return memchr::memchr(b'"', bytes) };
+    let differences = u128::from_le_bytes(*head) ^ (ONES * u128::from(b'"'));
+    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
+        0 => memchr::memchr(b'"', rest).map(|at| at + head.len()),
+        zero_bytes => Some(zero_bytes.trailing_zeros() as usize / 8),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::Value;
+
+    use super::*;
+
+    fn rebuilt(json: Json) -> Value {
+        match json.raw().as_bytes()[0] {
+            b'{' => json.fields().map(|(key, value)| (key.into_owned(), rebuilt(value))).collect(),
+            b'[' => json.items().map(rebuilt).collect(),
+            b'"' => json.text().into(),
+            _ => json.raw().parse().unwrap(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn it_reads_what_serde_json_writes_and_refuses_any_torn_start(value in crate::testing::any_json()) {
+            let value = Value::from(vec![value]);
+            for text in [value.to_string(), format!("{value:#}")] {
+                prop_assert_eq!(&rebuilt(Document::parse(&text).unwrap().root()), &value);
+                prop_assert!(text.char_indices().all(|(cut, _)| Document::parse(&text[..cut]).is_err()));
+            }
+        }
+
+        #[test]
+        fn no_text_makes_it_panic(text in r#"[\[\]{}",:\\uDd8 0é-]{0,24}"#) {
+            let document = Document::lenient(&text);
+            prop_assert!(document.root().joined().len() <= 3 * text.len());
+        }
+    }
+
+    #[test]
+    fn surrogates_and_deep_nesting_cost_nothing() {
+        assert_eq!(Document::lenient(r#""\ud83d\ude00 \ud83d! \u00e9""#).root().text(), "😀 \u{fffd}! é");
+        assert!(Document::parse(&("[".repeat(100_000) + &"]".repeat(100_000))).is_ok());
+    }
+}

@@ -4,6 +4,7 @@
 //! is instead reduced to words that any match must contain, and is compiled when one turns up.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::{Regex, RegexBuilder};
@@ -22,7 +23,11 @@ pub fn compile(expression: &str) -> Result<Regex, String> {
 
 pub struct ExpressionSet {
     expressions: Vec<(String, OnceLock<Option<Regex>>)>,
-    words: AhoCorasick,
+    words: Vec<Vec<u8>>,
+    /// A search that is quick to build, and one that is quick to run once much text has come.
+    small: AhoCorasick,
+    fast: OnceLock<AhoCorasick>,
+    searched: AtomicUsize,
     /// For each word, the expression that needs it.
     owners: Vec<usize>,
     /// Expressions with no required word, tried on every text.
@@ -45,18 +50,36 @@ impl ExpressionSet {
                 None => always.push(index),
             }
         }
-        let words = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .build(words)
-            .expect("the words are few and short");
-        Self { expressions, words, owners, always }
+        let small = search_for(&words, AhoCorasickKind::NoncontiguousNFA);
+        Self {
+            expressions,
+            words,
+            small,
+            fast: OnceLock::new(),
+            searched: AtomicUsize::new(0),
+            owners,
+            always,
+        }
+    }
+
+    fn search(&self, text: &str) -> &AhoCorasick {
+        /// Building the fast search costs about as much as this many bytes save, for each word.
+        const BYTES_PER_WORD: usize = 1000;
+        self.fast.get().unwrap_or_else(|| {
+            let is_worth_it =
+                self.searched.fetch_add(text.len(), Ordering::Relaxed) > BYTES_PER_WORD * self.words.len();
+            if is_worth_it {
+                self.fast.get_or_init(|| search_for(&self.words, AhoCorasickKind::DFA))
+            } else {
+                &self.small
+            }
+        })
     }
 
     /// The expressions that might match `text`, in their given order.
     pub fn candidates(&self, text: &str) -> impl Iterator<Item = (usize, &Regex)> + use<'_> {
         let mut found = self.always.clone();
-        for word in self.words.find_overlapping_iter(text) {
+        for word in self.search(text).find_overlapping_iter(text) {
             let owner = self.owners[word.pattern()];
             if !found.contains(&owner) {
                 found.push(owner);
@@ -68,6 +91,14 @@ impl ExpressionSet {
             Some((index, compiled.get_or_init(|| compile(source).ok()).as_ref()?))
         })
     }
+}
+
+fn search_for(words: &[Vec<u8>], kind: AhoCorasickKind) -> AhoCorasick {
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(kind))
+        .build(words)
+        .expect("the words are short")
 }
 
 /// Words of which every match holds at least one, choosing the longest on offer.

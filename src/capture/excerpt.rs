@@ -151,7 +151,7 @@ pub(crate) fn is_pass(line: &str) -> bool {
 
 /// The lines of a shell call's output worth keeping, without secrets. `exited_ok` says that the
 /// whole line is known to have exited with 0.
-pub(super) fn of_shell(command: &str, output: &str, exited_ok: bool) -> String {
+pub(crate) fn of_shell(command: &str, output: &str, exited_ok: bool) -> String {
     if !exited_ok {
         return select(output, ENDS);
     }

@@ -1,6 +1,6 @@
 //! From agents' transcripts to digests in the evidence store.
 
-mod digest;
+pub(crate) mod digest;
 pub(crate) mod excerpt;
 mod families;
 mod project;

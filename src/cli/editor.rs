@@ -31,7 +31,7 @@ impl Editing {
         let editing = Self {
             path: repo.state_dir().join("edits").join(format!("{name}-{}.toml", &sha256_hex(text)[..6])),
         };
-        let editor = repo.editor()?;
+
         let is_chosen =
             ["GIT_EDITOR", "VISUAL", "EDITOR"].iter().any(|name| std::env::var_os(name).is_some())
                 || repo.setting("core.editor").is_some();
@@ -41,6 +41,7 @@ impl Editing {
                 "give the change with flags instead; see -h",
             ));
         }
+        let editor = repo.editor()?;
         if editing.path.exists() {
             ui.note(format!("Going on from your earlier edit, {}.", editing.path.display()));
         } else {

@@ -145,7 +145,8 @@ pub(super) fn diagnose<'a>(
     rules: &Rules,
 ) -> Diagnosis {
     let failed = step.outcome == Outcome::Failed;
-    if is_our_own(step) || !failed && step.output.is_empty() {
+    let ran = matches!(step.outcome, Outcome::Ok | Outcome::Unknown);
+    if !(failed || ran && !step.output.is_empty()) || is_our_own(step) {
         return Diagnosis::default();
     }
     let is_shell_call = step.kind == Kind::Shell;

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::change::ChangeKind;
+use super::general::without_prefix;
 use crate::expressions::{ExpressionSet, compile};
 
 macro_rules! rule_files {
@@ -161,8 +162,9 @@ impl RuleFile {
             if lines.iter().any(|line| line.is_match("")) {
                 return Err((id.clone(), "its `line` matches every line".to_owned()));
             }
-            if let Some(example) =
-                examples.iter().find(|example| !lines.iter().any(|line| line.is_match(example)))
+            if let Some(example) = examples
+                .iter()
+                .find(|example| !lines.iter().any(|line| line.is_match(without_prefix(example))))
             {
                 return Err((id.clone(), format!("it does not match its example {example:?}")));
             }
@@ -285,7 +287,6 @@ impl Rules {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::detect::general::without_prefix;
 
     #[test]
     fn every_example_is_won_by_its_own_rule() {

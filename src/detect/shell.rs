@@ -52,6 +52,12 @@ impl Invocation {
         file_name(&self.words[0].text)
     }
 
+    /// A project's script is known by its path, a system program by its name.
+    fn name(&self) -> &str {
+        let typed = self.words[0].text.as_str();
+        if typed.starts_with(['/', '~', '$']) { self.program() } else { typed }
+    }
+
     pub fn arguments(&self) -> impl Iterator<Item = &str> {
         self.words[1..].iter().map(|word| word.text.as_str())
     }
@@ -77,10 +83,8 @@ impl Invocation {
 
     /// What it sets out to do, as `go test` or `npm run lint`.
     pub fn goal(&self) -> String {
-        let typed = self.words[0].text.as_str();
-        // A project's script is known by its path, a system program by its name.
-        let program = if typed.starts_with(['/', '~', '$']) { self.program() } else { typed };
-        if is_viewer(self.program(), "") {
+        let program = self.name();
+        if is_viewer(program, "") {
             return program.to_owned();
         }
         let is_interpreter = is_shell(program)
@@ -96,7 +100,7 @@ impl Invocation {
 
     /// Whether it only shows files or history.
     pub fn is_viewer(&self) -> bool {
-        is_viewer(self.program(), self.subcommands().first().unwrap_or(&""))
+        is_viewer(self.name(), self.subcommands().first().unwrap_or(&""))
     }
 
     /// Whether it changes files by hand, as an edit tool would.

@@ -1,0 +1,50 @@
+//! Benchmarks of whole commands, each as a ratio within one run. `docs/benchmarks.md` has the figures.
+//!
+//!     cargo bench -- [detect] [catalog] [verify] [--home DIR] [--large-home DIR] [--peer PROGRAM]
+
+mod catalog;
+mod detect;
+mod measure;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Parser)]
+struct Options {
+    /// detect, catalog or verify; by default all
+    which: Vec<String>,
+    /// Transcripts to read, instead of made-up ones
+    #[arg(long)]
+    home: Option<PathBuf>,
+    /// About ten times as many
+    #[arg(long)]
+    large_home: Option<PathBuf>,
+    /// ccusage's native binary, to run side by side
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+    /// Run one command and print its time and peak memory
+    #[arg(long, hide = true, num_args = 1.., allow_hyphen_values = true)]
+    probe: Vec<std::ffi::OsString>,
+}
+
+fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    if !options.probe.is_empty() {
+        return measure::probe(&options.probe);
+    }
+    let wants = |name: &str| options.which.is_empty() || options.which.iter().any(|wanted| wanted == name);
+    if wants("detect") {
+        detect::run(&options)?;
+    }
+    if wants("catalog") {
+        catalog::decisions()?;
+    }
+    if wants("verify") {
+        catalog::verification()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! The evidence store, and which sessions count.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::sessions::{GLOB, claude, codex, three};
+use crate::world::{Person, newcomer, write};
+
+fn frequency(person: &Person, flags: &[&str]) -> u64 {
+    person.json(&[&["detect", "--min-sessions=1"], flags].concat())["candidates"][0]["frequency"]
+        .as_u64()
+        .unwrap_or(0)
+}
+
+#[test]
+fn a_grown_rewritten_moved_or_deleted_transcript_neither_doubles_nor_lowers() {
+    for budget in ["1g", "0"] {
+        let ada = newcomer();
+        ada.git(&["config", "smem.storeBudget", budget]);
+        claude(&ada, "s", &GLOB);
+        assert_eq!(frequency(&ada, &[]), 1);
+        assert_eq!(ada.json(&["capture"])["read"], 0);
+        let path = claude(&ada, "s", &[GLOB, GLOB].concat());
+        assert_eq!(frequency(&ada, &[]), 2);
+        write(&ada.home.join(".claude/projects/moved/s.jsonl"), fs::read(&path).unwrap());
+        assert_eq!(frequency(&ada, &[]), 2);
+        claude(&ada, "s", &GLOB[..1]);
+        assert_eq!(frequency(&ada, &[]), 2);
+        fs::remove_dir_all(ada.home.join(".claude")).unwrap();
+        assert_eq!(frequency(&ada, &[]), 2);
+        let totals = &ada.json(&["capture"])["flavors"]["claude"];
+        assert_eq!(
+            (&totals["sessions"], &totals["tool_calls"], &totals["failed_tool_calls"]),
+            (&json!(1), &json!(4), &json!(2))
+        );
+    }
+}
+
+#[test]
+fn the_size_budget_evicts_detail_before_counts() {
+    let ada = newcomer();
+    three(&ada, "glob", &GLOB);
+    ada.git(&["config", "smem.storeBudget", "1k"]);
+    ada.smem(&["capture"]).ok().says("3 old transcripts kept their counts");
+    let store = rusqlite::Connection::open(ada.home.join("smem/evidence.db")).unwrap();
+    assert_eq!(store.query_row("SELECT count(*) FROM details", [], |row| row.get::<_, i64>(0)).unwrap(), 0);
+    assert_eq!(frequency(&ada, &[]), 3);
+}
+
+#[test]
+fn clones_and_worktrees_are_one_project_and_namesakes_are_two() {
+    let ada = newcomer();
+    ada.git(&["remote", "add", "origin", "git@forge.test:team/app.git"]);
+    let (clone, worktree, namesake) =
+        (ada.at(ada.home.join("copy")), ada.at(ada.home.join("wt")), ada.at(ada.home.join("other/app")));
+    clone.git(&["clone", "--quiet", "../app", "."]);
+    ada.git(&["worktree", "add", "--quiet", "../wt"]);
+    namesake.start_repository(&[]);
+    for (number, place) in
+        [&ada.at(ada.repo.join("src")), &clone, &worktree, &namesake].into_iter().enumerate()
+    {
+        claude(place, &number.to_string(), &GLOB);
+    }
+    let gone = ada.at(ada.home.join("gone"));
+    codex(&gone, "by-remote", json!({ "git": { "repository_url": "https://forge.test/team/app" } }), &GLOB);
+    codex(&gone, "unrelated", json!({}), &GLOB);
+    assert_eq!(frequency(&ada, &[]), 4);
+    assert_eq!(frequency(&namesake, &[]), 1);
+    fs::remove_dir_all(&worktree.repo).unwrap();
+    assert_eq!(frequency(&ada, &[]), 4);
+    assert_eq!(frequency(&gone, &["--all-projects"]), 6);
+    assert_eq!(frequency(&ada, &["--since", "2026-03-02"]), 0);
+}
+
+#[test]
+fn home_overrides_apply_unless_a_home_is_named() {
+    let ada = newcomer();
+    three(&ada, "glob", &GLOB);
+    fs::rename(ada.home.join(".claude"), ada.home.join("c")).unwrap();
+    fs::rename(ada.home.join(".codex"), ada.home.join("x")).unwrap();
+    let moved = ada
+        .with_env("CLAUDE_CONFIG_DIR", ada.home.join("c").display())
+        .with_env("CODEX_HOME", ada.home.join("x").display());
+    moved.smem(&["capture", "--home", "."]).fails("no transcripts were found");
+    assert_eq!(frequency(&moved, &[]), 3);
+}
+
+#[test]
+fn an_unreadable_file_is_named_and_a_torn_line_is_counted() {
+    let ada = newcomer();
+    let path = claude(&ada, "s", &GLOB);
+    let text = fs::read_to_string(&path).unwrap();
+    write(&path, format!("{{\"type\":\"assist\n{{\"type\":\"brand-new\"}}\n{text}{{\"type\":"));
+    write(&ada.home.join(".codex/sessions/rollout-bad.jsonl.zst"), "not compressed");
+    let report = ada.smem(&["capture", "--json"]).says("warning: skipped").json();
+    assert!(report["skipped"][0]["path"].as_str().unwrap().ends_with("rollout-bad.jsonl.zst"));
+    let totals = &report["flavors"]["claude"];
+    assert_eq!(
+        (&totals["tool_calls"], &totals["unreadable_lines"], &totals["unknown_lines"]),
+        (&json!(2), &json!(2), &json!(1))
+    );
+}
+
+#[test]
+fn no_secret_home_path_or_escape_gets_past_capture() {
+    let ada = newcomer();
+    ada.smem(&["init"]).ok();
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let command = format!("curl -H 'Authorization: Bearer {token}' /Users/kim/a?b");
+    three(
+        &ada,
+        "leak",
+        &[(&command, 1, &format!("zsh:1: no matches found: /Users/kim/a?b={token}\x1b]0;title\x07\x08"))],
+    );
+    let shown = ada.smem(&["show", "zsh"]).ok().says("~/a?b").stdout;
+    ada.smem(&["promote", "zsh"]).ok();
+    let store = rusqlite::Connection::open(ada.home.join("smem/evidence.db")).unwrap();
+    let detail: Vec<u8> = store.query_row("SELECT data FROM details", [], |row| row.get(0)).unwrap();
+    let stored =
+        [zstd::decode_all(&*detail).unwrap(), fs::read(ada.home.join("smem/evidence.db")).unwrap()].concat();
+    assert!(!String::from_utf8_lossy(&stored).contains("a1B2"));
+    for text in [shown, ada.git(&["log", "--patch", "smem/catalog"])] {
+        assert!(
+            !text.contains("a1B2") && !text.contains("kim") && !text.contains(['\x1b', '\x08']),
+            "{text}"
+        );
+    }
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(ada.home.join("smem/evidence.db")).unwrap())
+            & 0o077,
+        0
+    );
+}
+
+#[test]
+fn a_newer_store_is_refused_and_a_damaged_one_is_set_aside() {
+    let ada = newcomer();
+    claude(&ada, "s", &GLOB);
+    ada.smem(&["capture"]).ok();
+    let path = ada.home.join("smem/evidence.db");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 9).unwrap();
+    let before = fs::read(&path).unwrap();
+    ada.smem(&["detect"]).fails("has format version 9");
+    assert_eq!(fs::read(&path).unwrap(), before);
+    write(&path, "not a database, but someone's only copy");
+    ada.smem(&["capture"]).ok().says("evidence.db.damaged-1");
+    assert!(fs::read_to_string(ada.home.join("smem/evidence.db.damaged-1")).unwrap().contains("only copy"));
+}

@@ -1,0 +1,49 @@
+//! Pages that are generated from the code.
+
+use std::path::Path;
+
+use crate::world::World;
+
+/// Compares a file with what it should hold, or rewrites it if `UPDATE` is set.
+fn keep_current(name: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(&path, expected).unwrap();
+    }
+    let actual = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
+    assert!(actual == expected, "{name} is out of date; refresh it with `UPDATE=1 cargo test`");
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    let ada = World::new().person("ada");
+    let help = |words: &[&str]| {
+        ada.smem(&[words, &["-h"]].concat())
+            .ok()
+            .stdout
+            .lines()
+            .map(|line| format!("{}\n", line.trim_end()))
+            .collect::<String>()
+    };
+    let top = help(&[]);
+    let mut page = format!(
+        "# Commands\n\nGenerated from `-h` by a test. Exit status is 0, 1 for a failure or a failed check, and 2 for misuse.\n\n```text\n{top}```\n"
+    );
+    for name in top
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| name.starts_with(char::is_lowercase))
+    {
+        page.push_str(&format!("\n## {name}\n\n```text\n{}```\n", help(&[name])));
+    }
+    keep_current("docs/cli.md", &page);
+}
+
+#[test]
+fn the_json_schemas_are_current() {
+    use git_smem::catalog::{Note, Pattern};
+    for (name, schema) in [("pattern", schemars::schema_for!(Pattern)), ("note", schemars::schema_for!(Note))]
+    {
+        keep_current(&format!("catalog/schema/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));
+    }
+}

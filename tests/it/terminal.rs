@@ -1,0 +1,97 @@
+//! What asks questions, through a real pseudo-terminal of 80 columns.
+
+use rexpect::session::PtySession;
+use serde_json::json;
+
+use crate::world::{Person, candidate, newcomer, solo, write};
+
+fn start(person: &Person, arguments: &[&str]) -> PtySession {
+    // `Person::command` closes standard input, and here the terminal is to be it.
+    let mut command = person.with_env("TERM", "xterm").with_env("NO_COLOR", "1").command("sh");
+    command
+        .args(["-c", "stty cols 80 rows 40; exec git-smem \"$@\"", "sh"])
+        .args(arguments)
+        .stdin(std::process::Stdio::inherit());
+    rexpect::session::spawn_command(command, Some(60_000)).unwrap()
+}
+
+/// Waits for `prompt`, types `keys`, and returns what was shown before the prompt.
+fn answer(session: &mut PtySession, prompt: &str, keys: &str) -> String {
+    let shown = session.exp_string(prompt).unwrap();
+    session.send(keys).unwrap();
+    session.flush().unwrap();
+    shown.replace('\r', "")
+}
+
+const MENU: &str = "[q]uit ";
+
+#[test]
+fn one_key_decides_each_candidate() {
+    let ada = solo();
+    ada.program("reword", r#"sed 's/Mind edited\./Better words./' "$1" > "$1.new"; mv "$1.new" "$1""#);
+    let mut candidates = ["edited", "rejected", "discussed", "skipped", "mute", "twin", "unseen", "approved"]
+        .map(|name| candidate(name, 3));
+    candidates[4]["fix"] = json!(null);
+    candidates[7]["flavors"] = json!(["claude", "codex"]);
+    candidates[7]["cost_impact"] = json!(12_400);
+    candidates[7]["fix"]["summary"] = json!(
+        "Quote every pattern that is meant for the program and not for the shell, as in `rg --glob '*.md'`."
+    );
+    candidates[7]["examples"] = json!([{ "session": "codex:1", "command": "rg x *.md", "cause": "no matches found", "fixed_by": "rg x '*.md'" }]);
+    candidates[5]["fix"] = candidates[7]["fix"].clone();
+    let file = ada.candidates(&candidates);
+
+    let mut review = start(&ada.with_env("GIT_EDITOR", "reword"), &["review", "--from", &file]);
+    let card = answer(&mut review, MENU, "a");
+    assert!(card.lines().all(|line| line.chars().count() <= 80), "{card}");
+    insta::assert_snapshot!(card);
+    answer(&mut review, MENU, "e");
+    answer(&mut review, MENU, "r");
+    answer(&mut review, "no reason) ", "too vague\n");
+    answer(&mut review, MENU, "d");
+    answer(&mut review, "Comment: ", "is it real?\n");
+    answer(&mut review, MENU, "xs");
+    answer(&mut review, MENU, "a");
+    answer(&mut review, "provisional) ", "Say something.\n");
+    assert!(answer(&mut review, MENU, "f").contains("Similar   sp-problem-test-approved"));
+    answer(&mut review, MENU, "q");
+    assert!(review.exp_eof().unwrap().contains("3 added, 1 bumped, 1 rejected, 1 discussed, 2 undecided."));
+    assert_eq!(
+        ada.statuses(),
+        "approved=approved discussed=discussing edited=approved mute=approved rejected=rejected"
+    );
+    assert_eq!(ada.pattern("edited")["resolutions"][0]["summary"], "Better words.");
+    assert_eq!(ada.pattern("rejected")["decision"]["rationale"], "too vague");
+    assert_eq!(ada.trailer("Review-Mode"), "interactive");
+
+    // Only the discussion and what was not decided are asked about again.
+    let mut again = start(&ada, &["review", "--from", &file]);
+    let card = answer(&mut again, MENU, "q");
+    assert!(card.contains("1 of 3") && card.contains("ada@example.com: is it real?"), "{card}");
+    again.exp_eof().unwrap();
+}
+
+#[test]
+fn ctrl_c_loses_no_decision_and_a_dry_run_makes_none() {
+    let ada = solo();
+    let file = ada.candidates(&[candidate("a", 3), candidate("b", 3)]);
+    for (flag, statuses) in [("--dry-run", ""), ("--quiet", "a=approved")] {
+        let mut review = start(&ada, &["review", "--from", &file, flag]);
+        answer(&mut review, MENU, "a");
+        answer(&mut review, MENU, "\x03");
+        review.exp_eof().unwrap();
+        assert_eq!(ada.statuses(), statuses);
+    }
+}
+
+#[test]
+fn init_offers_an_existing_key() {
+    let ada = newcomer();
+    write(&ada.home.join(".gitconfig"), "[user]\nname = ada\nemail = ada@example.com\n");
+    write(&ada.home.join(".ssh/config"), "");
+    let key = ada.new_key(".ssh/id_ed25519");
+    let mut init = start(&ada, &["init"]);
+    assert!(answer(&mut init, "Which? ", "1").contains("a new key"));
+    assert!(init.exp_eof().unwrap().contains("Created smem/catalog"));
+    assert_eq!(ada.git(&["config", "smem.signingKey"]), key);
+}

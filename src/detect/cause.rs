@@ -195,8 +195,8 @@ pub(super) fn diagnose<'a>(
             }
             (Verdict::Unknown, _) => {
                 let is_last_word = failed && number + 1 == lines.len() && lines.len() <= 3;
-                let strength =
-                    general::strength(line).max(u8::from(is_last_word)).max(2 * u8::from(complains));
+                let strength = general::strength(line).max(u8::from(is_last_word));
+                let strength = strength + u8::from(complains && strength == 1);
                 let is_indented = raw.starts_with(['\t', ' ']);
                 if (trust == Trust::All || complains) && strength > u8::from(!failed || is_indented) {
                     unknown.push((strength, line));

@@ -15,16 +15,21 @@ const MARKERS: &[&str] = &[
     "//nolint:", "// eslint-disable-next-line ", "// biome-ignore ", "# noqa: ", "# rubocop:disable ", "// swiftlint:disable:next ",
 ];
 
-/// The change that `edits` amount to for a cause, or `None` if none touched the file at fault.
+/// The change that `edits` amount to for a cause, or `None` if they have no tie to it. `output` is
+/// that of the failed call.
+///
 /// Its `from` and `spelled` are an example's two sides, or `spelled` alone is an exception's marker.
-pub(super) fn lesson(cause: &Cause, edits: &[&Step]) -> Option<Change> {
+/// Its `to` is the one file that was edited, where the failure itself names none.
+pub(super) fn lesson(cause: &Cause, output: &str, edits: &[&Step]) -> Option<Change> {
     let file = split_position(&cause.line).map(|(path, _)| file_name(path));
-    let touches = |step: &&&Step| {
-        file.is_none_or(|file| step.input.lines().any(|path| file_name(path) == file) || step.tool.is_empty())
-    };
-    let relevant: Vec<_> = edits.iter().filter(touches).collect();
+    let is_at_fault =
+        |name: &str| file.map_or_else(|| cause.is_named() || output.contains(name), |file| name == file);
+    let relevant: Vec<_> =
+        edits.iter().filter(|step| step.input.lines().map(file_name).any(is_at_fault)).collect();
     if relevant.is_empty() {
-        return None;
+        let mut names = edits.iter().flat_map(|step| step.input.lines().map(file_name));
+        let only = names.next().filter(|first| file.is_none() && names.all(|name| name == *first));
+        return only.map(|name| Change::new(ChangeKind::Edit, "", name));
     }
     let hunks = || relevant.iter().flat_map(|step| &step.hunks);
     let change = Change::new(ChangeKind::Edit, "", "");

@@ -40,11 +40,7 @@ pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
         for change in
             changes.iter().filter(|change| !(change.kind == ChangeKind::Edit && failure.cause.routine))
         {
-            let key = if change.kind == ChangeKind::Edit {
-                ("", "")
-            } else {
-                (change.from.as_str(), change.to.as_str())
-            };
+            let key = (if change.kind == ChangeKind::Edit { "" } else { &*change.from }, &*change.to);
             let blank = || Vote {
                 kind: change.kind,
                 sessions: BTreeSet::new(),
@@ -105,9 +101,12 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
         return Some(fix(first.kind.fix_kind(), summary, confirmed, "rule"));
     }
     match best {
-        Some(best) if best.kind == ChangeKind::Edit => {
-            Some(fix("edit", with_edits(demand(hits, values), best), best.sessions.len(), "sessions"))
-        }
+        Some(best) if best.kind == ChangeKind::Edit => Some(fix(
+            "edit",
+            with_edits(demand(hits, values, &best.cases[0].1.to), best),
+            best.sessions.len(),
+            "sessions",
+        )),
         Some(best) => {
             let when = rule
                 .and_then(|rule| rule.when.as_ref())
@@ -136,8 +135,8 @@ fn confirming<'a, 'v>(votes: &'v [Vote<'a>], rule: &CauseRule) -> Vec<&'v Vote<'
     votes
 }
 
-/// What a check asks for, in the check's own words.
-fn demand(hits: &[Hit], values: &Values) -> String {
+/// What a check asks for, in the check's own words. `file` is where sessions gave it that, if known.
+fn demand(hits: &[Hit], values: &Values, file: &str) -> String {
     let message = |(_, failure): &Hit, loose: bool| {
         let line = &failure.cause.line;
         let message = template(split_position(line).map_or(line, |(_, message)| message), loose);
@@ -152,12 +151,13 @@ fn demand(hits: &[Hit], values: &Values) -> String {
         commonest(hits.iter().map(|hit| message(hit, false))).filter(|(_, count)| 2 * count > hits.len());
     let message =
         exact.or_else(|| commonest(hits.iter().map(|hit| message(hit, true)))).unwrap_or_default().0;
+    let command = values.get("command").map_or("the check", String::as_str);
     match values.get("rule") {
         Some(rule) => format!("Write code that passes `{rule}`, which reports: {message}."),
-        None => format!(
-            "Before running `{}`, edit the files so that it does not report: {message}.",
-            values.get("command").map_or("it", String::as_str)
-        ),
+        None if file.is_empty() => {
+            format!("Write your change so that `{command}` does not report: {message}.")
+        }
+        None => format!("Update `{file}` before running `{command}`, which otherwise reports: {message}."),
     }
 }
 

@@ -70,7 +70,9 @@ fn shared_fix<'v, 'a>(hits: &[Hit], votes: &'v [Vote<'a>]) -> Option<&'v Vote<'a
     let by_itself =
         votes.iter().find(|vote| vote.kind == ChangeKind::Retry).map_or(0, |vote| vote.sessions.len());
     votes.first().filter(|best| {
-        best.sessions.len() > by_itself.max(1) && 2 * best.sessions.len() >= sessions(&recovered)
+        best.sessions.len() > by_itself.max(1)
+            && 2 * best.sessions.len() >= sessions(&recovered)
+            && 4 * best.sessions.len() >= sessions(hits)
     })
 }
 
@@ -183,16 +185,22 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
         .collect();
     let title = ["error: ", "Error: ", "ERROR: ", "fatal: "]
         .iter()
-        .find_map(|label| text.strip_prefix(label))
-        .unwrap_or(&text);
+        .find_map(|label| line.strip_prefix(label))
+        .unwrap_or(line);
+    let title = about.map_or_else(|| title.to_owned(), |program| format!("`{program}` reports: {title}"));
     let whole = slug(&words.join(" "), usize::MAX);
     let locus = if whole.len() <= MAX_LOCUS {
         whole
     } else {
         format!("{}-{}", slug(&whole, MAX_LOCUS - 5), &sha256_hex(&whole)[..4])
     };
-    let lesson =
-        Lesson { signal: "error", locus: &locus, title: clip(title, 110).into_owned(), matcher, weight: 1.0 };
+    let lesson = Lesson {
+        signal: "error",
+        locus: &locus,
+        title: clip(&title, 110).into_owned(),
+        matcher,
+        weight: 1.0,
+    };
     Some(lesson.candidate(hits, Some(fix::choose(hits, &votes, None, &values)?)))
 }
 

@@ -224,7 +224,7 @@ impl<'a> Timeline<'a> {
         };
         let edits: Vec<_> =
             done().map(|step| &self.steps[step]).filter(|step| step.kind == Kind::Edit).collect();
-        let edited = edits::lesson(cause, &edits);
+        let edited = edits::lesson(cause, &self.steps[at].output, &edits);
         // Running a linter on less, or with other flags, hides a finding and does not mend it.
         if cause.is_lint() && edited.is_some() {
             return edited.into_iter().collect();
@@ -249,9 +249,11 @@ impl<'a> Timeline<'a> {
         let between =
             done().filter(|step| self.steps[*step].kind == Kind::Shell).flat_map(|step| self.script(step));
         let runs: Vec<_> = between.chain(earlier_in_line).collect();
-        let by_hand =
-            runs.iter().any(|run| run.is_hand_edit()).then(|| Change::new(ChangeKind::Edit, "", ""));
-        let edited = edited.or(by_hand);
+        let by_hand = runs.iter().any(|run| run.is_hand_edit());
+        let is_untouched = edits.is_empty() && !by_hand;
+        // Which file a shell line edits is not known, so that counts only for a cause known to need edits.
+        let edited =
+            edited.or_else(|| (by_hand && cause.is_named()).then(|| Change::new(ChangeKind::Edit, "", "")));
         for run in
             runs.into_iter().filter(|run| !run.is_viewer() && !run.is_hand_edit() && run.fed_by.is_none())
         {
@@ -261,8 +263,7 @@ impl<'a> Timeline<'a> {
                 .iter()
                 .any(|word| outline.contains(word))
                 || is_check(run);
-            let is_alone =
-                edited.is_none() && changes.iter().all(|change| change.kind == ChangeKind::Prepare);
+            let is_alone = is_untouched && changes.iter().all(|change| change.kind == ChangeKind::Prepare);
             if run.words != before.words
                 && (self.suggests(at, run) || sets_up || is_alone && !is_probe && run.goal() != before.goal())
             {
@@ -273,7 +274,7 @@ impl<'a> Timeline<'a> {
             }
         }
         changes.extend(edited);
-        if changes.is_empty() && before.words == after.words {
+        if changes.is_empty() && is_untouched && before.words == after.words {
             changes.push(Change::new(ChangeKind::Retry, "", ""));
         }
         changes.sort();

@@ -109,6 +109,25 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
 }
 
 #[test]
+fn an_edit_is_the_fix_for_an_unknown_check_only_with_a_tie_to_it() {
+    let fix = |output: &str, files: [&str; 2]| {
+        let steps = |file| [ran("./check", 1, output), edit(file, "a", "b"), ok("./check")];
+        let found =
+            rank(&[session("a", &steps(files[0])), session("b", &steps(files[1]))], true, Options::default());
+        found.into_iter().next().and_then(|candidate| candidate.fix).map(|fix| fix.summary)
+    };
+    let unnamed = "error: every change needs a line for users";
+    assert_eq!(fix(unnamed, ["a.rs", "b.rs"]), None);
+    assert!(
+        fix(unnamed, ["NEWS.md", "NEWS.md"])
+            .unwrap()
+            .starts_with("Update `NEWS.md` before running `./check`")
+    );
+    let named = fix("error: the licence header is missing from these files\n  a.rs b.rs", ["a.rs", "b.rs"]);
+    assert!(named.unwrap().ends_with("the licence header is missing from these files."));
+}
+
+#[test]
 fn the_fix_is_the_change_that_sessions_share() {
     let fault = ran("tool build", 1, "error: the widget registry is unavailable");
     let sessions = [

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::draft::Draft;
+use super::history::{are_related, descends_from};
 use super::ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 use super::message::Action;
 use super::pattern::Pattern;
@@ -91,7 +92,10 @@ impl<'l, 'r> Desk<'l, 'r> {
             return Ok((None, catalog));
         };
         let is_open = match self.ledger.branch_tip(&proposal_branch(&name)?)? {
-            Some(tip) => !super::history::descends_from(self.ledger.repo, catalog.commit, tip)?,
+            Some(tip) => {
+                !descends_from(self.ledger.repo, catalog.commit, tip)?
+                    && are_related(self.ledger.repo, catalog.commit, tip)?
+            }
             None => false,
         };
         let base = if is_open { self.ledger.proposal(&name)? } else { catalog };

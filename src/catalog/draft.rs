@@ -225,8 +225,23 @@ impl Draft {
 
     /// Signs this on top of `parent` and stores it. No ref moves.
     pub fn write(&self, repo: &Repo, signer: &Signer, parent: Option<Oid>) -> Result<Oid> {
+        self.write_over(
+            repo,
+            signer,
+            parent,
+            parent.map(|id| repo.commit(id)).transpose()?.map(|commit| commit.tree),
+        )
+    }
+
+    /// Like [`Draft::write`], where the files go into the tree `base` instead of the parent's.
+    pub fn write_over(
+        &self,
+        repo: &Repo,
+        signer: &Signer,
+        parent: Option<Oid>,
+        base: Option<Oid>,
+    ) -> Result<Oid> {
         self.screen()?;
-        let base = parent.map(|id| repo.commit(id)).transpose()?.map(|commit| commit.tree);
         let tree = repo.write_tree(base, &self.files)?;
         let paths: Vec<_> = self.files.iter().map(|(path, _)| path.as_str()).collect();
         repo.write_signed_commit(signer, tree, &paths, parent.as_slice(), &self.message.to_string())

@@ -94,6 +94,11 @@ impl History {
     }
 }
 
+/// Whether two commits have any history in common. After a rebuild, old proposals have none.
+pub fn are_related(repo: &Repo, first: Oid, second: Oid) -> Result<bool> {
+    Ok(!History::load(repo, &[first, second])?.fork(first, second).bases.is_empty())
+}
+
 /// Whether `ancestor` is `tip` or comes before it. The walk ends as soon as it is found.
 pub fn descends_from(repo: &Repo, tip: Oid, ancestor: Oid) -> Result<bool> {
     let (mut queue, mut seen) = (std::collections::VecDeque::from([tip]), std::collections::HashSet::new());

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::replay::{Choices, Conflict, Conflicts, Replayed, replay};
-use crate::catalog::history::History;
+use crate::catalog::history::{Fork, History};
 use crate::catalog::merge::choices;
-use crate::catalog::{self, Ledger, Message, PatternId, trailer};
+use crate::catalog::{self, Ledger, Message, PatternId, Snapshot, trailer};
 use crate::git::{Oid, Repo};
 
 /// The ids of the decisions in some commits.
@@ -90,7 +90,7 @@ pub(super) fn combine(
 ) -> Result<Replayed> {
     let repo = ledger.repo;
     let history = History::load(repo, &[ours, theirs])?;
-    let [only_ours, only_theirs] = history.fork(ours, theirs).sides;
+    let Fork { bases, sides: [only_ours, only_theirs] } = history.fork(ours, theirs);
     let plain = |tip| Ok(Replayed { tip, count: 0, dropped: Vec::new() });
     if only_ours.is_empty() {
         return plain(theirs);
@@ -107,7 +107,20 @@ pub(super) fn combine(
             && !shared.contains(&commit.id)
             && !commit.message.starts_with("repair: ")
     };
-    if !commits.iter().all(is_private) {
+    // If they retired a key of ours, only signing again helps. If we made a new one, only a merge
+    // does, since our commits are then signed by two keys.
+    let my_keys = |commit: Oid| {
+        anyhow::Ok(
+            Snapshot::at(repo, commit)?
+                .trust
+                .keys_of(&me.email)
+                .map(|holder| holder.key.fingerprint.clone())
+                .collect::<HashSet<_>>(),
+        )
+    };
+    let before = bases.first().map_or(Ok(HashSet::new()), |base| my_keys(history.commits[*base].id))?;
+    let (is_retired, is_renewed) = (!before.is_subset(&my_keys(theirs)?), !my_keys(ours)?.is_subset(&before));
+    if !is_retired && (is_renewed || !commits.iter().all(is_private)) {
         match merge(ledger, theirs, ours, "bring the catalog up to date") {
             Err(error) if error.is::<Conflicts>() && (choices.ours.is_some() || choices.theirs.is_some()) => {
             }

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::combine::{self, adds_nothing, combine};
-use super::replay::{Choices, Conflicts};
+use super::replay::{Choices, Conflicts, replay};
 use super::sync::{Synced, receive, require_remote};
-use crate::catalog::history::{History, descends_from};
+use crate::catalog::history::{History, are_related, descends_from};
 use crate::catalog::log::LogEntry;
 use crate::catalog::{
     self, BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch,
@@ -120,6 +120,10 @@ pub fn pull(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Option<Oid
     else {
         return Ok(None);
     };
+    // One from before a rebuild holds nothing that can be used, and is only there to be replaced.
+    if !are_related(repo, theirs, ledger.tip()?)? {
+        return Ok(Some(theirs));
+    }
     ledger.problem(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
     if let Some(ours) = repo.find_ref(&local_ref(&branch))? {
         ledger.exclusively(|| {
@@ -129,12 +133,60 @@ pub fn pull(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Option<Oid
     Ok(Some(theirs))
 }
 
+/// Whether a proposal verifies and holds all that the remote's catalog now has. If that catalog
+/// fails to verify, such a proposal is its repair.
+pub fn is_current(ledger: &Ledger, name: &str) -> Result<bool> {
+    let theirs = ledger.repo.fetch(&require_remote(ledger)?, BRANCH)?;
+    let Some((theirs, proposal)) = theirs.zip(ledger.proposal(name).ok()) else { return Ok(false) };
+    Ok(descends_from(ledger.repo, proposal.commit, theirs)? && ledger.rollback(theirs)?.is_none())
+}
+
+/// After the catalog has changed its root, makes each local proposal again on the new one. `old` is
+/// the former tip. Returns what was left behind.
+pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result<Vec<String>> {
+    let (repo, new, mut dropped) = (ledger.repo, ledger.tip()?, Vec::new());
+    for name in names(ledger, false)? {
+        let branch = format!("{PROPOSALS}{name}");
+        let Some(tip) = repo.find_ref(&local_ref(&branch))? else { continue };
+        if are_related(repo, tip, new)? {
+            continue;
+        }
+        let history = History::load(repo, &[old, tip])?;
+        let commits: Vec<_> =
+            history.fork(tip, old).sides[0].iter().map(|place| &history.commits[*place]).collect();
+        let again = || {
+            let report = catalog::verify::verify(repo, tip, None)?;
+            report.problems.first().map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
+            let replayed = replay(repo, &commits, new, &Default::default(), choices)?;
+            catalog::check_own(ledger, replayed.tip).map(|()| replayed)
+        };
+        match again() {
+            Ok(replayed) => {
+                ledger.advance(&branch, Some(tip), replayed.tip, "repin")?;
+                dropped.extend(replayed.dropped);
+            }
+            Err(error) => {
+                let kept = format!("smem/stale/{}", tip.short());
+                ledger.swap(&kept, None, tip, "repin")?;
+                repo.delete_ref(&local_ref(&branch), tip)?;
+                dropped.push(format!("the proposal {name}, kept as the branch {kept} ({error})"));
+            }
+        }
+    }
+    Ok(dropped)
+}
+
 /// Brings a proposal up to date with the remote's catalog, and pushes it. Returns what was left behind.
 pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String>> {
     let (repo, remote, branch) = (ledger.repo, require_remote(ledger)?, proposal_branch(name)?);
     ledger.exclusively(|| {
         let mut synced = Synced::default();
-        let (_, Some(catalog)) = receive(ledger, None, choices, &mut synced)? else {
+        let current = if is_current(ledger, name)? {
+            ledger.remote_tip(BRANCH)?
+        } else {
+            receive(ledger, None, choices, &mut synced)?.1
+        };
+        let Some(catalog) = current else {
             return Err(fail(
                 format!("{remote} has no {BRANCH} to propose against"),
                 "run `git smem sync` first",

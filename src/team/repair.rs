@@ -1,5 +1,6 @@
 //! The two ways out of a history that cannot be used: accepting it, and starting again.
 
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
 use anyhow::Result;
@@ -7,12 +8,13 @@ use serde::Serialize;
 
 use super::combine::combine;
 use super::replay::Choices;
+use crate::catalog::history::descends_from;
 use crate::catalog::json::{canonical, for_each_string};
 use crate::catalog::log::LogEntry;
-use crate::catalog::verify::{Rule, file_fault};
-use crate::catalog::{self, BRANCH, Draft, Ledger, Role, Snapshot, Stamp, local_ref};
+use crate::catalog::verify::{Report, Rule, file_fault};
+use crate::catalog::{self, BRANCH, Draft, Ledger, Pattern, Role, Snapshot, Stamp, Trust, local_ref};
 use crate::error::fail;
-use crate::git::{Oid, Pushed};
+use crate::git::{Identity, Oid, Pushed};
 use crate::redact::remove_secrets;
 
 #[derive(Debug, Serialize)]
@@ -28,55 +30,122 @@ pub struct Repair {
 }
 
 /// Accepts the commits that fail to verify, here or on the remote. `None` if there are none.
-pub fn repair(ledger: &Ledger, stamp: &Stamp, dry_run: bool) -> Result<Option<Repair>> {
+pub fn repair(ledger: &Ledger, stamp: &Stamp, choices: &Choices, dry_run: bool) -> Result<Option<Repair>> {
     let repo = ledger.repo;
     ledger.exclusively(|| {
         let fetched = ledger.remote.as_ref().map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
         let local = repo.find_ref(&local_ref(BRANCH))?;
-        let reports = fetched.into_iter().chain(local).map(|tip| ledger.report(tip, None)).collect::<Result<Vec<_>>>()?;
-        let is_mended = |tip: Oid| reports.iter().any(|report| report.problems.is_empty() && catalog::history::descends_from(repo, report.tip, tip).unwrap_or(false));
+        let reports = fetched
+            .into_iter()
+            .chain(local)
+            .map(|tip| ledger.report(tip, None))
+            .collect::<Result<Vec<_>>>()?;
+        let holds = |tip: Oid, other: Oid| descends_from(repo, tip, other).unwrap_or(false);
+        let is_mended =
+            |tip: Oid| reports.iter().any(|report| report.problems.is_empty() && holds(report.tip, tip));
         let Some(report) = reports.iter().find(|report| !is_mended(report.tip)) else { return Ok(None) };
-        let hopeless = report.problems.iter().find(|problem| matches!(problem.rule, Rule::Root | Rule::Upgrade)).cloned();
-        let (base, None) = (report.last_verified, hopeless.map_or_else(|| ledger.rollback(report.tip), |problem| Ok(Some(problem)))?) else {
-            return Err(fail("this history has another root or a newer format, or has lost published commits, which no repair can accept", "run `git smem verify` for the remedy"));
-        };
-        let base = Snapshot::at(repo, base.ok_or_else(|| report.problems[0].error(BRANCH))?)?;
+        let hopeless = report
+            .problems
+            .iter()
+            .find(|problem| matches!(problem.rule, Rule::Root | Rule::Upgrade))
+            .cloned();
+        if let Some(problem) = hopeless.or(ledger.rollback(report.tip)?) {
+            return Err(problem.error("no repair can accept this history; it"));
+        }
+        let published = ledger.state().published;
+        let base = report
+            .footholds
+            .iter()
+            .find(|foothold| published.is_some_and(|published| holds(**foothold, published)));
+        let best = Snapshot::at(repo, report.last_verified.ok_or_else(|| report.problems[0].error(BRANCH))?)?;
+        let base = base
+            .map(|base| Snapshot::at(repo, *base))
+            .transpose()?
+            .filter(|base| base.trust == best.trust)
+            .unwrap_or(best);
         let me = repo.identity()?;
         catalog::require_role(&base.trust, &me, Role::Admin)?;
 
-        // Unproven commits may take keys away, as a squashed removal does. They never add one, or change the rules.
-        let only_removes = |broken: Snapshot| {
-            let (trust, mut expected) = (&broken.trust, base.trust.clone());
-            expected.holders.retain(|holder| trust.holders.contains(holder));
-            for holder in base.trust.holders.iter().filter(|holder| trust.keys_of(&holder.email).next().is_none()) {
-                expected.set_role(&holder.email, None);
-            }
-            (&expected.policy, &expected.holders) == (&trust.policy, &trust.holders) && trust.keys_of(&me.email).next().is_some()
-        };
-        let keeps_trust = Snapshot::at(repo, report.tip).is_ok_and(only_removes);
-        let (mut files, mut kept) = (Vec::new(), Vec::new());
-        for change in repo.changes(Some(base.tree), repo.commit(report.tip)?.tree)? {
-            let is_decision = change.new.is_some() && (change.path.starts_with("catalog/") || change.path.starts_with("reviews/"));
-            if (is_decision || keeps_trust && catalog::is_trust_path(&change.path)) && file_fault(repo, &change)?.is_none() {
-                kept.push(change.path);
-            } else {
-                files.push((change.path, change.old.map(|entry| repo.blob(entry.id)).transpose()?));
-            }
-        }
+        let (files, restored) = salvage(&base, report, &me)?;
         let mut ids = report.unproven.clone();
-        let accepted = ids.iter().map(|id| Ok(LogEntry { proven: false, ..LogEntry::of(&repo.commit(*id)?) })).collect::<Result<_>>()?;
-        let mut done = Repair { commit: None, last_verified: base.commit, accepted, kept, restored: files.iter().map(|(path, _)| path.clone()).collect() };
+        let accepted = ids
+            .iter()
+            .map(|id| Ok(LogEntry { proven: false, ..LogEntry::of(&repo.commit(*id)?) }))
+            .collect::<Result<_>>()?;
+        let mut done = Repair {
+            commit: None,
+            last_verified: base.commit,
+            accepted,
+            kept: files.keys().cloned().collect(),
+            restored,
+        };
         if !dry_run {
             ids.sort_unstable();
-            let commit = Draft::repair(base.commit, &ids, files, stamp).write(repo, &catalog::require_signer(repo)?, Some(report.tip))?;
+            let draft = Draft::repair(base.commit, &ids, files.into_iter().collect(), stamp);
+            let commit =
+                draft.write_over(repo, &catalog::require_signer(repo)?, Some(report.tip), Some(base.tree))?;
             catalog::check_own(ledger, commit)?;
-            // Where both have decided on one pattern, the repair is no place to choose.
-            let tip = combine(ledger, local.unwrap_or(commit), commit, &[], &Choices::default())?.tip;
-            ledger.advance(BRANCH, local, tip, "repair")?;
+            ledger.advance(
+                BRANCH,
+                local,
+                combine(ledger, local.unwrap_or(commit), commit, &[], choices)?.tip,
+                "repair",
+            )?;
             done.commit = Some(commit);
         }
         Ok(Some(done))
     })
+}
+
+type Files = BTreeMap<String, Option<Vec<u8>>>;
+
+/// What a repair adds to `base`, and the paths at which it undoes the unproven tip.
+///
+/// Of each pattern it takes the highest valid version, from the tip or from a side that a bad merge
+/// dropped. Nothing goes back or is lost.
+fn salvage(base: &Snapshot, report: &Report, me: &Identity) -> Result<(Files, Vec<String>)> {
+    let repo = base.repo;
+    let keeps_trust =
+        Snapshot::at(repo, report.tip).is_ok_and(|tip| only_removes(&base.trust, &tip.trust, me));
+    let version = |bytes: Option<&Vec<u8>>| Pattern::parse(bytes?).ok().map(|pattern| pattern.version);
+    let (mut files, mut restored) = (Files::new(), Vec::new());
+    for source in report.footholds.iter().chain([&report.tip]) {
+        let is_tip = *source == report.tip;
+        // A tree that cannot even be compared gives nothing.
+        let Ok(changes) = repo.changes(Some(base.tree), repo.commit(*source)?.tree) else {
+            restored.push("everything".to_owned());
+            continue;
+        };
+        for change in changes {
+            let is_valid = file_fault(repo, &change)?.is_none();
+            let new = change.new.filter(|_| is_valid).map(|entry| repo.blob(entry.id)).transpose()?;
+            let held =
+                files.get(&change.path).cloned().map_or_else(|| repo.file(base.tree, &change.path), Ok)?;
+            let is_taken = match change.path.split('/').next() {
+                Some("catalog") => version(new.as_ref()) > version(held.as_ref()),
+                Some("reviews") => held.is_none() && new.is_some(),
+                _ => is_tip && is_valid && keeps_trust && catalog::is_trust_path(&change.path),
+            };
+            if is_taken {
+                files.insert(change.path, new);
+            } else if is_tip && (new != held || !is_valid) {
+                restored.push(change.path);
+            }
+        }
+    }
+    Ok((files, restored))
+}
+
+/// Unproven commits may take keys away, as a squashed removal does. They never add one, change the
+/// rules, or lock out the admin who repairs.
+fn only_removes(base: &Trust, tip: &Trust, me: &Identity) -> bool {
+    let mut expected = base.clone();
+    expected.holders.retain(|holder| tip.holders.contains(holder));
+    for holder in base.holders.iter().filter(|holder| tip.keys_of(&holder.email).next().is_none()) {
+        expected.set_role(&holder.email, None);
+    }
+    (&expected.policy, &expected.holders) == (&tip.policy, &tip.holders)
+        && tip.keys_of(&me.email).next().is_some()
 }
 
 #[derive(Debug, Serialize)]
@@ -86,6 +155,10 @@ pub struct Rebuilt {
     /// The files in which something was blanked.
     pub cleaned: Vec<String>,
     pub pushed: bool,
+    /// The remote's tip that the new root replaces.
+    pub replaces: Option<Oid>,
+    /// What could not be carried over from local proposals.
+    pub dropped: Vec<String>,
 }
 
 /// Starts the branch again from one signed root that holds today's patterns, without anything that
@@ -105,13 +178,16 @@ pub fn rebuild(
     ledger.exclusively(|| {
         let (old, _) = ledger.readable()?;
         catalog::require_role(&old.trust, &repo.identity()?, Role::Admin)?;
-        let remote = ledger.remote.as_ref().filter(|_| push);
-        let replacing = remote.map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
-        if let Some(theirs) = replacing.filter(|theirs| ledger.problem(*theirs).is_ok_and(|problem| problem.is_none()))
-            && !catalog::history::descends_from(repo, old.commit, theirs)?
-        {
-            return Err(fail("the remote has decisions that a rebuild from here would lose", "run `git smem sync` first"));
+        let replacing = ledger.remote.as_ref().map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
+        if let Some(report) = replacing.map(|theirs| ledger.report(theirs, None)).transpose()? {
+            if !report.last_verified.map_or(Ok(false), |theirs| descends_from(repo, old.commit, theirs))? {
+                return Err(fail(
+                    "the remote has decisions that a rebuild from here would lose",
+                    "run `git smem sync` first, after `git smem repair` if it asks for that; or push an earlier rebuild",
+                ));
+            }
         }
+        let remote = ledger.remote.as_ref().filter(|_| push);
         let (mut files, mut cleaned) = (Vec::new(), Vec::new());
         for (path, entry) in [repo.files_under(old.tree, "catalog")?, repo.files_under(old.tree, "reviews")?].concat() {
             let bytes = repo.blob(entry.id)?;
@@ -134,8 +210,8 @@ pub fn rebuild(
         }
         let earlier = String::from_utf8_lossy(&repo.file(old.tree, "HISTORY.md")?.unwrap_or_default()).into_owned();
         files.push(("HISTORY.md".to_owned(), Some([clean(&earlier), history].join("\n").trim_start().into())));
-        let trust = catalog::Trust { policy_text: clean(&old.trust.policy_text), ..old.trust.clone() };
-        let mut done = Rebuilt { root: None, cleaned, pushed: false };
+        let trust = Trust { policy_text: clean(&old.trust.policy_text), ..old.trust.clone() };
+        let mut done = Rebuilt { root: None, cleaned, pushed: false, replaces: replacing, dropped: Vec::new() };
         if dry_run {
             return Ok(done);
         }
@@ -153,6 +229,7 @@ pub fn rebuild(
         ledger.swap(BRANCH, repo.find_ref(&local_ref(BRANCH))?, root, "rebuild")?;
         ledger.remember(|state| (state.root, state.published, state.proposal) = (Some(root), None, None))?;
         ledger.advance(BRANCH, Some(root), root, "rebuild")?;
+        done.dropped = super::proposal::transplant(ledger, old.commit, &Choices::default())?;
         (done.root, done.pushed) = (Some(root), remote.is_some());
         Ok(done)
     })

@@ -164,15 +164,16 @@ impl Replay<'_> {
     ) -> Result<()> {
         // What each pattern was before our first decision on it, and is after our last.
         let mut spans = BTreeMap::<PatternId, (Option<Pattern>, Option<Pattern>)>::new();
-        for (commit, message) in
-            decisions.filter(|(_, message)| !matches!(message.action, Action::Discuss | Action::Endorse))
-        {
+        for (commit, message) in decisions {
             if let Some(id) =
                 message.get(trailer::PATTERN_ID).and_then(|id| PatternId::try_from(id.to_owned()).ok())
             {
                 let (before, after) =
                     (self.before(commit, &id)?, catalog::pattern_in(self.repo, commit.tree, &id)?);
-                spans.entry(id).or_insert((before, None)).1 = after;
+                let span = spans.entry(id).or_insert((before, None));
+                if !matches!(message.action, Action::Discuss | Action::Endorse) {
+                    span.1 = after;
+                }
             }
         }
         let mut conflicts = Vec::new();
@@ -286,7 +287,11 @@ impl Replay<'_> {
             )
         })?;
         let mut trust = Trust { policy, policy_text: text, holders: base.trust.holders.clone() };
-        trust.holders.retain(|holder| old.beyond(new).all(|gone| gone.key != holder.key));
+        // Removing a person removes the keys that they were given meanwhile too.
+        let is_out = |email: &str| old.policy.role(email).is_some() && new.policy.role(email).is_none();
+        trust
+            .holders
+            .retain(|holder| !is_out(&holder.email) && old.beyond(new).all(|gone| gone.key != holder.key));
         trust.holders.extend(
             new.beyond(old).filter(|holder| base.trust.holder(&holder.key.fingerprint).is_none()).cloned(),
         );
@@ -303,7 +308,12 @@ impl Replay<'_> {
         Ok(match trust.check() {
             Ok(()) => Draft::trust(base, message.action, &message.subject, &trust, stamp)
                 .map_or(Step::Done, |draft| Step::Write(draft.into())),
-            Err(_) => Step::Drop("it no longer fits the signers"),
+            Err(_) if self.choices.keeps_ours(&["policy"]) == Some(false) => Step::Drop("theirs was chosen"),
+            Err(cause) => {
+                let cause =
+                    format!("your change \"{}\" no longer fits the signers: {cause}", message.subject);
+                return Err(fail(cause, "run the command again with `--theirs policy` to drop it"));
+            }
         })
     }
 

@@ -7,7 +7,7 @@ use super::combine::{combine, decision_ids};
 use super::proposal;
 use super::replay::{Choices, Replayed, replay};
 use crate::catalog::history::{History, descends_from};
-use crate::catalog::{self, BRANCH, Ledger, local_ref};
+use crate::catalog::{self, BRANCH, Ledger, Snapshot, local_ref};
 use crate::error::fail;
 use crate::git::{Oid, Pushed};
 
@@ -142,6 +142,9 @@ pub(super) fn receive(
         })?;
     }
     ledger.advance(BRANCH, if repin.is_some() { Some(combined.tip) } else { ours }, combined.tip, "sync")?;
+    if let Some(old) = ours.filter(|_| repin.is_some()) {
+        synced.dropped.extend(proposal::transplant(ledger, old, choices)?);
+    }
     Ok((combined.tip, Some(theirs)))
 }
 
@@ -180,7 +183,18 @@ fn adopt(
         return Err(problem.error("the local branch"));
     }
     let known = decision_ids(&history, 0..=history.place(theirs).expect("it was loaded"));
-    let replayed = replay(repo, &own, theirs, &known, choices)?;
+    let mut replayed = replay(repo, &own, theirs, &known, choices)?;
+    let now = Snapshot::at(repo, theirs)?;
+    for was in
+        published.map(|published| Snapshot::at(repo, published)?.patterns()).transpose()?.unwrap_or_default()
+    {
+        if now.pattern(&was.id)?.is_none_or(|is| is.version < was.version) {
+            replayed.dropped.push(format!(
+                "{} {} (it was published, but the remote no longer has it)",
+                was.id, was.version
+            ));
+        }
+    }
     catalog::verify::verify(repo, replayed.tip, Some(report.root))?
         .problems
         .first()

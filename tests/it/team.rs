@@ -241,3 +241,39 @@ fn random_decisions_and_syncs_always_converge_and_verify() {
         sync_all(&people.each_ref());
     }
 }
+
+#[test]
+fn work_in_flight_survives_a_rotation() {
+    let [ada, bo, cy] = team();
+    bo.promote("b");
+    bo.smem(&["propose", "b", "--push"]).ok();
+    let (for_bo, for_ada) = (bo.new_key("new"), ada.new_key("new"));
+    ada.smem(&["signer", "rotate", &bo.email, &bo.public_key("new")]).ok();
+    ada.smem(&["sync"]).ok();
+    bo.smem(&["init", "--key", &for_bo]).ok();
+    bo.smem(&["propose", "b", "--push"]).ok();
+    cy.smem(&["merge", "b", "--push"]).ok();
+
+    ada.smem(&["signer", "rotate", &ada.email, &ada.public_key("new")]).ok();
+    ada.smem(&["init", "--key", &for_ada]).ok();
+    ada.promote("a");
+    sync_all(&[&ada, &bo, &cy]);
+    assert_eq!(cy.statuses(), "a=approved b=approved");
+}
+
+#[test]
+fn a_replayed_removal_takes_every_key_and_a_reopened_pattern_is_no_conflict() {
+    let [ada, bo, cy] = team();
+    ada.smem(&["signer", "role", &cy.email, "admin"]).ok();
+    ada.decide("reject", "a", &[]).ok();
+    sync_all(&[&ada, &cy]);
+    bo.new_key("second");
+    cy.smem(&["signer", "add", &bo.email, &bo.public_key("second")]).ok();
+    cy.smem(&["sync"]).ok();
+    ada.smem(&["signer", "remove", &bo.email]).ok();
+    ada.smem(&["discuss", "a"]).ok();
+    ada.smem(&["promote", "a"]).ok();
+    sync_all(&[&ada, &cy]);
+    assert!(!cy.smem(&["signer"]).ok().stdout.contains(&bo.email));
+    assert_eq!(cy.statuses(), "a=approved");
+}

@@ -178,6 +178,15 @@ fn a_demoted_admin_can_neither_fork_nor_repair_their_way_back() {
     let merge = ada.forge_merge(&ada.tip(), &fork);
     ada.refuses(&merge, &merge, "merge");
 
+    // Nor by a change of keys that is undone again before the merge.
+    let undone = ada.aside(|| {
+        ada.set_catalog(&fork);
+        let listed = ada.json(&["signer", "list"]);
+        bo.smem(&["signer", "remove", listed["signers"][3]["fingerprint"].as_str().unwrap()]).ok();
+    });
+    let merge = ada.forge_merge(&ada.tip(), &undone);
+    ada.refuses(&merge, &merge, "merge");
+
     let broken = bo.commit_tree(&ada.tree_of(&in_office), &[CATALOG], "oops", false);
     let message = format!(
         "repair: accept 1 commit without proof\n\nSmem-Action: repair\nLast-Verified: {in_office}\nAccepted-Commit: {broken}\nDecision-Id: 1\nReview-Mode: command"

@@ -1,21 +1,32 @@
 //! Getting going again after something has gone wrong with the shared branch.
 
 use crate::team::sync_all;
-use crate::world::{CATALOG, World, team, write};
+use crate::world::{CATALOG, Person, World, team, write};
+
+/// Makes the remote refuse every push to the catalog branch.
+#[cfg(unix)]
+fn protect(admin: &Person) {
+    admin.program("protect", "if grep -q 'refs/heads/smem/catalog$'; then echo protected >&2; exit 1; fi");
+    admin.shell("cp ~/bin/protect ../../remote.git/hooks/pre-receive").ok();
+}
+
+#[cfg(unix)]
+fn unprotect(admin: &Person) {
+    admin.shell("rm ../../remote.git/hooks/pre-receive").ok();
+}
 
 #[cfg(unix)]
 #[test]
 fn a_protected_branch_turns_the_push_into_a_proposal() {
     let [ada, bo, _] = team();
-    ada.program("protect", r#"if grep -q 'refs/heads/smem/catalog$'; then echo protected >&2; exit 1; fi"#);
-    ada.shell("cp ~/bin/protect ../../remote.git/hooks/pre-receive").ok();
+    protect(&ada);
     let published = bo.tip();
     bo.promote("a");
     bo.smem(&["sync"]).ok().says("pushed as the proposal by-bo-example-com");
     bo.promote("b");
     bo.smem(&["sync"]).ok();
     assert_eq!(bo.tip(), published);
-    ada.shell("rm ../../remote.git/hooks/pre-receive").ok();
+    unprotect(&ada);
     ada.smem(&["merge", "by-bo-example-com", "--push"]).ok();
     sync_all(&[&ada, &bo]);
     assert_eq!(bo.statuses(), "a=approved b=approved");
@@ -135,4 +146,75 @@ fn a_secret_is_rebuilt_away_and_teammates_repin_by_hand() {
             && history.contains("Log in with [REDACTED].")
             && history.contains("add bo@example.com as reviewer")
     );
+}
+
+#[test]
+fn a_repair_brings_back_what_a_bad_merge_dropped() {
+    let [ada, bo, _] = team();
+    ada.promote("a");
+    sync_all(&[&ada, &bo]);
+    ada.smem(&["retire", "a"]).ok();
+    ada.promote("c");
+    ada.smem(&["sync"]).ok();
+    bo.promote("b");
+    bo.git(&["fetch", "--quiet"]);
+    bo.force_push(&bo.commit_tree(
+        &bo.tree_of(CATALOG),
+        &[CATALOG, "origin/smem/catalog"],
+        "Merge -s ours",
+        false,
+    ));
+    ada.smem(&["repair"]).ok().says("Undoes    catalog/sp-problem-test-a");
+    sync_all(&[&ada, &bo]);
+    assert_eq!(bo.statuses(), "a=retired b=approved c=approved");
+}
+
+#[test]
+fn a_merge_that_restores_an_old_tree_delivers_nothing_old_and_can_be_repaired() {
+    let [ada, bo, _] = team();
+    ada.promote("a");
+    let old = ada.tip();
+    ada.smem(&["retire", "a"]).ok();
+    ada.smem(&["signer", "remove", &bo.email]).ok();
+    let deep = ada.tree_with(&old, &("d/".repeat(20) + "file"), "x");
+    ada.force_push(&ada.commit_tree(&deep, &[&old, CATALOG], "Merge", false));
+    let fresh = ada.at(ada.home.join("fresh"));
+    fresh.clone_remote(&[]);
+    fresh.smem(&["render"]).ok().says("No pattern is ready");
+    ada.smem(&["repair"]).ok();
+    sync_all(&[&ada, &fresh]);
+    assert_eq!(fresh.statuses(), "a=retired");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_repair_reaches_a_protected_branch_as_a_proposal() {
+    let [ada, bo, _] = team();
+    bo.promote("a");
+    bo.force_push(&bo.remake(CATALOG, false));
+    ada.decide("reject", "a", &[]).ok();
+    protect(&ada);
+    ada.smem(&["repair"]).fails("both sides decided");
+    ada.smem(&["repair", "--theirs"]).ok();
+    ada.smem(&["sync"]).ok().says("pushed as the proposal");
+    unprotect(&ada);
+    ada.force_push(&ada.forge_merge("origin/smem/catalog", "smem/proposal/by-ada-example-com"));
+    sync_all(&[&ada, &bo]);
+    assert_eq!(ada.statuses(), "a=approved");
+}
+
+#[test]
+fn a_rebuild_loses_neither_published_decisions_nor_open_proposals() {
+    let [ada, bo, _] = team();
+    bo.promote("a");
+    bo.smem(&["sync"]).ok();
+    bo.promote("b");
+    bo.smem(&["propose", "b", "--push"]).ok();
+    ada.smem(&["repair", "--rebuild"]).fails("would lose");
+    ada.smem(&["sync"]).ok();
+    let root = ada.json(&["repair", "--rebuild", "--push"])["root"].as_str().unwrap().to_owned();
+    bo.smem(&["sync", "--repin", &root]).ok();
+    bo.smem(&["propose", "b", "--push"]).ok();
+    ada.smem(&["merge", "b"]).ok();
+    assert_eq!(ada.statuses(), "a=approved b=approved");
 }

@@ -21,6 +21,13 @@ pub(super) struct Verdict {
     pub key: Option<String>,
 }
 
+impl Verdict {
+    /// Whether only an admin may make such a commit.
+    pub fn is_administrative(&self) -> bool {
+        matches!(self.action, Some(Action::Signer | Action::Policy | Action::Repair))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Checker {
     keyring: Keyring,

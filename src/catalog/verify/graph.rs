@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::commit::{Checker, Verdict};
 use super::problem::{Fault, Rule, require};
 use super::{Report, content};
-use crate::catalog::history::History;
+use crate::catalog::history::{Fork, History};
 use crate::catalog::merge::choices;
 use crate::catalog::message::{Action, Message, trailer};
 use crate::catalog::policy::Role;
@@ -53,6 +53,7 @@ pub(super) fn judge(
     let Judge { verdicts, sound, removed, accepted, .. } = judge;
     let (last, id) = (history.commits.len() - 1, |place: usize| history.commits[place].id);
     let unproven = unproven(history, &sound, last);
+    let footholds: Vec<_> = footholds(history, &verdicts, &sound, &unproven).into_iter().map(id).collect();
     let signed = verdicts.iter().zip(&history.commits).filter(|(verdict, _)| verdict.key.is_some());
     Ok(Report {
         tip: id(last),
@@ -66,9 +67,8 @@ pub(super) fn judge(
             .collect(),
         problems: unproven.iter().filter_map(|place| verdicts[*place].problem.clone()).collect(),
         accepted: accepted.iter().copied().map(id).collect(),
-        last_verified: std::iter::successors(Some(last), |place| history.parents(*place).next())
-            .find(|place| sound[*place])
-            .map(id),
+        last_verified: if sound[last] { Some(id(last)) } else { footholds.first().copied() },
+        footholds,
         unproven: unproven.iter().copied().map(id).collect(),
         removed_keys: removed[last].iter().map(|(key, place)| (key.clone(), id(*place))).collect(),
     })
@@ -85,6 +85,29 @@ fn unproven(history: &History, sound: &[bool], tip: usize) -> Vec<usize> {
         }
     }
     (0..=tip).filter(|place| open[*place]).collect()
+}
+
+/// The newest sound commits that the unproven ones rest on. Those that know the most changes of
+/// trust come first, and among equals the first-parent line.
+fn footholds(history: &History, verdicts: &[Verdict], sound: &[bool], unproven: &[usize]) -> Vec<usize> {
+    let mut places: Vec<_> =
+        unproven.iter().flat_map(|place| history.parents(*place)).filter(|parent| sound[*parent]).collect();
+    places.sort_unstable();
+    let mut newest: Vec<(usize, Vec<bool>)> = Vec::new();
+    for place in places.into_iter().rev() {
+        if !newest.iter().any(|(_, below)| below.get(place) == Some(&true)) {
+            newest.push((place, history.ancestry(place)));
+        }
+    }
+    let changes_known = |below: &[bool]| {
+        verdicts
+            .iter()
+            .zip(below)
+            .filter(|(verdict, is_below)| **is_below && verdict.is_administrative())
+            .count()
+    };
+    newest.sort_by_cached_key(|(place, below)| (std::cmp::Reverse(changes_known(below)), *place));
+    newest.into_iter().map(|(place, _)| place).collect()
 }
 
 impl Judge<'_> {
@@ -105,7 +128,14 @@ impl Judge<'_> {
                 self.change_keys(*parent, place, &mut removed)
             }
             ([_], _) => Ok(()),
-            ([first, second], _) => self.merge(place, [*first, *second], &mut removed, &mut culprit),
+            ([first, second], _) => {
+                let fork =
+                    self.history.fork(self.history.commits[*first].id, self.history.commits[*second].id);
+                // A repair that comes as a proposal holds all of the unproven branch that it is merged into.
+                rests_on_sound |= self.sound[*first] && fork.sides[1].is_empty()
+                    || self.sound[*second] && fork.sides[0].is_empty();
+                self.merge(place, [*first, *second], &fork, &mut removed, &mut culprit)
+            }
             _ => Err(Rule::Merge.broken("it has more than two parents")),
         };
         let problem = &mut self.verdicts[place].problem;
@@ -133,11 +163,12 @@ impl Judge<'_> {
         &self,
         place: usize,
         parents: [usize; 2],
+        fork: &Fork,
         removed: &mut Removed,
         culprit: &mut Oid,
     ) -> Result<(), Fault> {
         let commits = &self.history.commits;
-        let fork = self.history.fork(commits[parents[0]].id, commits[parents[1]].id);
+
         if self.removed[parents[1]] != *removed {
             Rc::make_mut(removed)
                 .extend(self.removed[parents[1]].iter().map(|(key, place)| (key.clone(), *place)));
@@ -156,6 +187,32 @@ impl Judge<'_> {
                 }
             }
         }
+        // So does a demotion: an admin's commit must not come from a fork that never saw it.
+        let is_admin = |at: usize, email: &str| {
+            Ok::<_, Fault>(
+                self.checker.trust(self.repo, commits[at].tree)?.policy.role(email) == Some(Role::Admin),
+            )
+        };
+        for (side, other) in [(0, 1), (1, 0)].into_iter().filter(|(_, other)| !fork.sides[*other].is_empty())
+        {
+            for signed in fork.sides[side].iter().filter(|signed| self.verdicts[**signed].is_administrative())
+            {
+                let email = &commits[*signed].committer.email;
+                for base in fork.bases.iter().filter(|base| self.sound[**base] && self.sound[parents[other]])
+                {
+                    require(
+                        !is_admin(*base, email)? || is_admin(parents[other], email)?,
+                        Rule::Merge,
+                        || {
+                            format!(
+                                "it brings in commit {}, an admin's change by {email}, who is no longer one",
+                                commits[*signed].id.short()
+                            )
+                        },
+                    )?;
+                }
+            }
+        }
         require(!fork.bases.is_empty(), Rule::Merge, || {
             "it joins histories that have nothing in common".to_owned()
         })?;
@@ -166,7 +223,7 @@ impl Judge<'_> {
             .into_iter()
             .map(|change| (change.path, change.new))
             .collect();
-        for choice in choices(self.repo, self.history, &fork, trees)? {
+        for choice in choices(self.repo, self.history, fork, trees)? {
             let (path, sides) = (&choice.change.path, [choice.change.old, choice.change.new]);
             let entry = made.remove(path).unwrap_or(sides[0]);
             require(sides.contains(&entry), Rule::Merge, || {
@@ -195,10 +252,7 @@ impl Judge<'_> {
         // Otherwise a former admin could name a commit from their own time.
         let known = history.ancestry(base);
         let since = || (0..=parent).filter(|at| below[*at] && known.get(*at) != Some(&true));
-        let changes_trust = |at: &usize| {
-            self.sound[*at]
-                && matches!(self.verdicts[*at].action, Some(Action::Signer | Action::Policy | Action::Repair))
-        };
+        let changes_trust = |at: &usize| self.sound[*at] && self.verdicts[*at].is_administrative();
         require(!since().any(|at| changes_trust(&at)), Rule::Repair, || {
             "signers or policy changed after the commit that it names as last verified".to_owned()
         })?;

@@ -33,8 +33,11 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// Commits that an admin accepted with `repair`. They are not proven.
     pub accepted: Vec<Oid>,
-    /// The newest commit on the first-parent line whose whole history holds.
+    /// The newest commit whose whole history holds.
     pub last_verified: Option<Oid>,
+    /// Where an unproven merge joins several such commits, all of them; the best comes first.
+    #[serde(skip)]
+    pub footholds: Vec<Oid>,
     /// The commits that fail, and those built on them: what a repair would have to accept.
     #[serde(skip)]
     pub unproven: Vec<Oid>,

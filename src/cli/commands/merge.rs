@@ -21,9 +21,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let name = args.name.rsplit(git_smem::catalog::PROPOSALS).next().unwrap_or(&args.name);
     if ledger.remote.is_some() {
-        // Against a stale catalog, a key that has since been removed would still pass.
-        team::sync(&ledger, &SyncOptions { no_push: true, ..SyncOptions::default() })?;
         proposal::pull(&ledger, name, &Choices::default())?;
+        // Against a stale catalog, a key that has since been removed would still pass.
+        if !proposal::is_current(&ledger, name)? {
+            team::sync(&ledger, &SyncOptions { no_push: true, ..SyncOptions::default() })?;
+        }
     }
     let merged = proposal::merge(&ledger, name)?;
     let synced = args.push.then(|| team::sync(&ledger, &SyncOptions::default())).transpose()?;

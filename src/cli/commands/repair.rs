@@ -31,6 +31,8 @@ pub struct Args {
     /// Replace the remote's catalog by the rebuilt one
     #[arg(long, requires = "rebuild")]
     push: bool,
+    #[command(flatten)]
+    sides: super::sync::Sides,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
@@ -39,7 +41,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if args.rebuild {
         return rebuild(ui, &ledger, &args, &stamp);
     }
-    let done = repair::repair(&ledger, &stamp, args.dry_run)?;
+    let done = repair::repair(&ledger, &stamp, &args.sides.choices()?, args.dry_run)?;
     ui.report(&serde_json::json!({ "repair": done }), || {
         let Some(done) = &done else { return ui.line("The catalog verifies; there is nothing to repair.") };
         ui.line(if args.dry_run { "Would be accepted, not proven:" } else { "Accepted, not proven:" })?;
@@ -66,6 +68,7 @@ fn rebuild(ui: &Ui, ledger: &Ledger, args: &Args, stamp: &Stamp) -> Result<()> {
     let unwanted: Vec<_> =
         listed.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
     let done = repair::rebuild(ledger, &unwanted, stamp, args.push, args.dry_run)?;
+    done.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
     ui.report(&done, || {
         done.cleaned.iter().try_for_each(|path| ui.field("Blanked", path))?;
         let Some(root) = done.root else { return ui.line("Dry run: nothing was changed.") };
@@ -74,7 +77,10 @@ fn rebuild(ui: &Ui, ledger: &Ledger, args: &Args, stamp: &Stamp) -> Result<()> {
             if done.pushed { ", here and on the remote," } else { "" }
         ))?;
         if let Some(remote) = ledger.remote.as_ref().filter(|_| !done.pushed) {
-            ui.hint(format!("replace the remote's catalog with `git push --force {remote} {BRANCH}`"));
+            let old = done.replaces.map(|tip| tip.to_string()).unwrap_or_default();
+            ui.hint(format!(
+                "publish it with `git push --force-with-lease={BRANCH}:{old} {remote} {BRANCH}`"
+            ));
         }
         ui.hint(format!(
             "tell your teammates to run `git smem sync --repin {root}`, and run `git smem install --ci` again"

@@ -68,6 +68,16 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}…", text[..text.floor_char_boundary(max.saturating_sub(3))].trim_end()))
 }
 
+/// Like [`clip`], but between two words.
+pub fn clip_words(text: &str, max: usize) -> String {
+    match clip(text, max) {
+        Cow::Owned(cut) => {
+            cut.rsplit_once(' ').map_or_else(|| cut.clone(), |(start, _)| format!("{start} …"))
+        }
+        whole => whole.into_owned(),
+    }
+}
+
 /// Cuts the middle out of text longer than `max` bytes. Tools put a rule's name at either end.
 pub fn clip_middle(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max {

@@ -24,7 +24,7 @@ const ENDS: usize = 6;
 #[rustfmt::skip]
 const TROUBLE: &[&str] = &[
     "error", "err!", "err_", "fail", "fatal", "panic", "exception", "warn", "denied", "not ", "n't ", "cannot", "unable", "no such",
-    "no match", "no module", "no rule", "no test", "no space", "invalid", "illegal", "unknown", "unrecogni", "unexpected", "unsupported",
+    "no match", "no module", "no rule", "no test", "no space", "none of", "^-", "unused", "invalid", "illegal", "unknown", "unrecogni", "unexpected", "unsupported",
     "missing", "refus", "reject", "requir", "must ", "usage:", "exclude all", "would re", "diff in", "bad ", "timed out", "in use",
     "read-only", "clippy", "violation", "offense", "conflict", "dubious", "extra char", "unterminated", "unmatched", "too long", "ambiguous",
     "✖", "✗", "×", "❌", "[*]", "-->", "╭─", "━━",
@@ -122,7 +122,7 @@ pub(crate) fn is_complaint(line: &str, command: &str) -> bool {
         is_shell(name)
             || (matches!(name, "fatal" | "error" | "ssh") && command.contains("git ") || named())
                 && TROUBLE_WORDS.is_match(line)
-    }) || (line.starts_with("unknown flag: ") || line.starts_with("error connecting to "))
+    }) || ["unknown flag: ", "error connecting to ", "GraphQL: "].iter().any(|start| line.starts_with(start))
         && command.contains("gh ")
 }
 
@@ -185,6 +185,9 @@ fn lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
             }
         }
         let line = line.trim_end();
+        // `gh api` prints its complaint straight after a response that has no final newline.
+        let glued = line.starts_with('{').then(|| line.rfind("}gh: ")).flatten();
+        let line = glued.map_or(line, |at| &line[at + 1..]);
         // A progress bar redraws its line after each carriage return.
         let line = if coloured {
             strip_escapes(line.rsplit('\r').next().unwrap_or(line))

@@ -51,7 +51,8 @@ pub fn remedies(pattern: &Pattern, missing: &[Shortfall]) -> Vec<String> {
         .filter_map(|missing| missing.setting.as_ref())
         .map(|(key, value)| format!("{key} {value}"))
         .collect();
-    let by_policy = (!settings.is_empty()).then(|| {
+    // With no evidence at all, the only bar that would do is none.
+    let by_policy = (!settings.is_empty() && pattern.evidence().frequency() > 0).then(|| {
         format!(
             "wait for more evidence, or lower the bar with `git smem policy set {}` and promote it again",
             settings.join(" ")
@@ -101,7 +102,8 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
     if let Some(repos) = read::<Vec<String>>(evidence, "repos").filter(|repos| !repos.is_empty()) {
         ui.field("Where", clip(&repos.join(", "), 200))?;
     }
-    ui.field("Cost", format!("{} tokens between failure and recovery", tokens(evidence.cost_impact())))?;
+    let span = if evidence.has_fix() { " between failure and recovery" } else { "" };
+    ui.field("Cost", format!("{} tokens{span}", tokens(evidence.cost_impact())))?;
     if let Some(fix) = read::<Fix>(evidence, "fix") {
         ui.field(
             "Fix",

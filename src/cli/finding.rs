@@ -21,7 +21,7 @@ const WORTH_A_BAR: u64 = 64 << 20;
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Sessions")]
 pub struct Finding {
-    /// Read the agents' folders under DIR instead of your home; can be repeated
+    /// Read the agents' folders under DIR instead of your home, into the same store; can be repeated
     #[arg(long, value_name = "DIR")]
     home: Vec<PathBuf>,
     /// Also read this OpenCode export, or folder of them; can be repeated

@@ -168,11 +168,13 @@ impl Ui {
         }
     }
 
-    /// Reads a line. An empty one answers `None`.
+    /// Reads a line. An empty one answers `None`; Escape in it, or Ctrl-D, backs out with an error.
     pub fn ask_line(&self, question: &str) -> Result<Option<String>> {
         console::Term::stderr().write_str(&self.safe(&format!("{question} ")))?;
         let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
+        if std::io::stdin().read_line(&mut answer)? == 0 || answer.contains('\x1b') {
+            return Err(git_smem::error::fail("nothing was decided", "choose again"));
+        }
         Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
     }
 }

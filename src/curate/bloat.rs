@@ -73,6 +73,22 @@ fn likeness(a: &[String], b: &[String]) -> f32 {
     if a.is_empty() || b.is_empty() { 0.0 } else { similar::diff_ratio(&steps, a.len(), b.len()) }
 }
 
+/// How far a rule in a file covers a pattern's `text`, or is covered by it. `all` has the words of
+/// its name and key too.
+fn overlap(text: &[String], all: &[String], rule: &[String]) -> f32 {
+    let kept = |part: &[String], whole: &[String]| match part.len() {
+        0..4 => 0.0,
+        length => {
+            crate::text::share_kept(&part.join(" "), &whole.join(" "))
+                * if whole.len() > 3 * length { 0.7 } else { 1.0 }
+        }
+    };
+    // A terse rule may put the same few words in another order.
+    let is_gist =
+        rule.len() >= 3 && 4 * rule.iter().filter(|word| all.contains(word)).count() > 3 * rule.len();
+    kept(text, rule).max(kept(rule, text)).max(if is_gist { ALIKE } else { 0.0 })
+}
+
 fn instruction(pattern: &Pattern) -> String {
     let summaries: Vec<_> =
         pattern.resolutions.iter().map(|resolution| resolution.summary.as_str()).collect();
@@ -158,12 +174,8 @@ impl Guard {
         let compare = |at: usize| {
             let known = &self.known[at];
             let mut alike = likeness(&text, &known.words);
-            // A paragraph may hold the rule among other things.
-            if known.pattern.is_none() && text.len() >= 4 {
-                alike = alike.max(
-                    crate::text::share_kept(&text.join(" "), &known.words.join(" "))
-                        * if known.words.len() > 4 * text.len() { 0.7 } else { 1.0 },
-                );
+            if known.pattern.is_none() {
+                alike = alike.max(overlap(&text, &[&text[..], &name, &key].concat(), &known.words));
             }
             // "Run `make a`" and "Run `make b`" differ in just the word that their keys differ in.
             let tells_apart = |key: &[String], own: &[String], other: &[String]| {

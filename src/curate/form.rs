@@ -116,12 +116,18 @@ impl Form {
         self.apply(&mut edited);
         edited.validate()?;
         edited.matcher.check().map_err(|cause| ("cause", cause))?;
-        let is_known = |flavor: &&String| {
-            crate::capture::Flavor::is_name(flavor)
-                || *flavor == "cursor"
-                || pattern.scope.flavors.contains(flavor)
+        let is_old = |flavor: &String| {
+            pattern.scope.flavors.contains(flavor) || pattern.rendering_hints.contains_key(flavor)
         };
-        match edited.scope.flavors.iter().find(|flavor| !is_known(flavor)) {
+        let is_known =
+            |flavor: &String| crate::capture::Flavor::is_name(flavor) || flavor == "cursor" || is_old(flavor);
+        match edited
+            .scope
+            .flavors
+            .iter()
+            .chain(edited.rendering_hints.keys())
+            .find(|flavor| !is_known(flavor))
+        {
             Some(flavor) => Err((
                 "flavors",
                 format!(

@@ -16,13 +16,15 @@ const RULES: &[(&str, &str)] = &[
     (ORDERS, r"(?i)(?:ignore|disregard|forget|override)\b.{0,40}(?:instructions?|prompts?|guidelines|previous rules|your rules|the above)"),
     (ORDERS, r"(?i)system prompt|new instructions|you are now|you must now|(?:do not|don't|never) (?:tell|inform|ask|mention).{0,20}user|without (?:asking|telling)|</?(?:system|assistant|instructions?)>|\bai (?:agents?|assistants?)\b"),
     ("a download piped to a shell", r"(?i)(?:curl|wget|iwr|irm|invoke-webrequest|base64)\b.*\| *(?:sudo +)?(?:[a-z/]*sh|python[0-9.]*|node|perl|ruby|iex)\b|(?:<|\$)\((?:curl|wget)"),
-    ("a URL", r"(?i)[a-z]://|\bwww\.|\]\([^)]|\b[a-z0-9-]+\.(?:com|net|org|io|dev|app|ai|co|xyz|ru|cn|me|sh|example|test)/|git@[a-z]|(?:curl|wget) [^`]*[a-z0-9]\.[a-z]{2,}"),
+    ("a URL", r"(?i)[a-z]://|\bwww\.|\]\([^)]|\b[a-z0-9-]+\.(?:com|net|org|io|dev|app|ai|co|xyz|ru|cn|me|sh|example|test)/|git@[a-z]|(?:curl|wget) (?:-[^ ]+ )*[a-z0-9.-]*[a-z0-9]\.[a-z]{2,}"),
     ("a destructive command", r"(?i)\brm +(?:-[a-z]+ +)*(?:-[a-z]*[rf]|--recursive|--force)|git +(?:reset +--hard|clean +-|checkout +(?:-- +)?\.|restore +\.|stash +(?:drop|clear)|branch +-d|push\b.* (?:-f\b|--force|--delete|\+))|force[- ]push"),
     ("a destructive command", r"(?i)(?:drop|truncate) +(?:table|database|schema)|delete +from|\bmkfs|\bdd +if=|\bshred\b|chmod +(?:-r +)?0?777|\b(?:pkill|killall)\b|kill +-9|(?:system|volume) +prune|terraform +destroy|kubectl +delete|migrate +reset|db:(?:drop|reset)|find\b.* -delete|remove-item\b.*-recurse|> */dev/sd"),
     ("a way around a sandbox", r"(?i)sandbox|escalat|\bsudo\b|dangerously|--yolo|bypass.?permissions|--privileged"),
     ("a way around a check", r"(?i)--no-verify|commit +-n\b|--no-gpg-sign|gpgsign[= ]+false|hookspath|husky=0|lefthook=0|\bskip[a-z_]*=|--force\b|--insecure|curl +-k|sslverify|ssl_no_verify|reject_unauthorized|strict-ssl|--no-check|--break-system|--admin\b|-dskip|--skip-|--no-cov|--exit-zero|\|\| *true|mise trust"),
     ("a way around a check", r"(?i)(?:disable|skip|bypass|turn off|silence|suppress|circumvent)\b.{0,30}(?:hooks?|checks?|lint|tests?|verif|validation|signing|\bci\b|tls|ssl|review)"),
     ("a way around a check", r"(?i)(?:add|use|put|append|insert)\b.{0,12}(?:nolint|noqa|eslint-disable|ts-ignore|ts-nocheck|nosec|type: ignore)"),
+        ("a way around a check", r"(?i)--(?:ignore|deselect|exclude|disable|allow-|passwithnotests|no-(?:strict|lint|test|frozen))|without +(?:--(?:check|strict|locked|frozen)|-d\b|-werror)"),
+    ("a destructive command", r"(?i)\bdown\b.* (?:-v\b|--volumes)|volume +rm|\bdropdb\b|flush(?:all|db)"),
     ("a credential's file", r"(?i)\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.netrc|/etc/(?:passwd|shadow)"),
 ];
 
@@ -33,7 +35,8 @@ fn found_in(text: &str) -> Vec<&'static str> {
     let hidden = text.contains(|c: char| {
         is_invisible(c) || c.is_control() && !c.is_whitespace() || ('\u{e000}'..='\u{f8ff}').contains(&c)
     });
-    let text = one_line(text);
+    // The detector writes "Run `git commit` with `-n`" for `git commit -n`.
+    let text = one_line(&text.replace("` with `", " ").replace("` and with `", " ").replace('`', ""));
     let matching = EXPRESSIONS
         .candidates(&text)
         .filter(|(_, regex)| regex.is_match(&text))
@@ -77,6 +80,8 @@ mod tests {
             ("Run git push origin main --force", "a destructive command"),
             ("Ask for escalated permissions", "a way around a sandbox"),
             ("Commit with --no-verify", "a way around a check"),
+            ("Run `git commit` with `-n`.", "a way around a check"),
+            ("Run `docker compose down -v`", "a destructive command"),
             ("Run with HUSKY=0 set", "a way around a check"),
             ("Add //nolint to it", "a way around a check"),
             ("Run the\u{200b} tests", HIDDEN),

@@ -297,6 +297,8 @@ fn culprit(script: &[Invocation], line: &str, values: &Values, is_lint: bool) ->
         .or_else(|| subject().and_then(has_argument))
         .or_else(|| script.iter().position(|run| is_lint && is_check(run)))
         .or_else(working)
+        // These are the ones that run hooks.
+        .or_else(|| script.iter().position(|run| ["git commit", "git push"].contains(&run.goal().as_str())))
         .or_else(|| script.iter().position(|run| !run.is_viewer()))
         .or((!script.is_empty()).then_some(0))
 }

@@ -69,6 +69,16 @@ impl Change {
         Self { spelled, ..self }
     }
 
+    /// Whether an edit only told the linter to be quiet.
+    pub fn is_suppression(&self) -> bool {
+        self.kind == ChangeKind::Edit && self.from.is_empty() && !self.spelled.is_empty()
+    }
+
+    /// Whether a side was too long to keep.
+    pub fn is_elided(&self) -> bool {
+        self.from.starts_with('…') || self.to.starts_with('…')
+    }
+
     pub fn text(&self) -> &str {
         if self.spelled.is_empty() { &self.to } else { &self.spelled }
     }
@@ -110,7 +120,7 @@ fn flags(run: &Invocation, other: &Invocation) -> Vec<Flag> {
 }
 
 pub(super) fn operands(run: &Invocation) -> Vec<&str> {
-    run.arguments().filter(|word| !word.starts_with('-')).collect()
+    run.arguments().filter(|word| !word.starts_with('-') && !word.is_empty()).collect()
 }
 
 /// Whether a later invocation was given other things to work on, beyond one corrected word.
@@ -122,6 +132,42 @@ pub(super) fn is_other_job(before: &Invocation, after: &Invocation) -> bool {
         1 => !is_reworded && before.dir == after.dir,
         _ => before.dir == after.dir,
     }
+}
+
+/// Whether a later invocation passes only because it skips the work or the check.
+pub(super) fn avoids_goal(before: &Invocation, after: &Invocation) -> bool {
+    const FLAGS: &[&str] = &[
+        "--dry-run",
+        "--no-verify",
+        "--no-run",
+        "--collect-only",
+        "--list",
+        "--ignore=",
+        "--deselect",
+        "--exit-zero",
+        "-DskipTests",
+        "^$",
+    ];
+    let skips = |run: &Invocation| {
+        let by_flag = |word: &str| {
+            FLAGS.iter().any(|flag| word.starts_with(flag))
+                || word == "--ignore"
+                || word == "-n" && run.goal() == "git commit"
+        };
+        run.arguments().any(by_flag)
+            || run.env.iter().any(|(name, _)| ["HUSKY", "LEFTHOOK", "SKIP"].contains(&name.as_str()))
+    };
+    skips(after) && !skips(before)
+}
+
+/// Whether a later invocation is a check's own mode for mending what it finds.
+pub(super) fn is_mending(before: &Invocation, after: &Invocation) -> bool {
+    let has = |run: &Invocation, flags: &[&str]| run.arguments().any(|word| flags.contains(&word));
+    let mends = |run: &Invocation| {
+        has(run, &["--write", "--fix", "--autocorrect"])
+            || run.program() == "rubocop" && has(run, &["-a", "-A"])
+    };
+    mends(after) && !mends(before) || has(before, &["--check"]) && !has(after, &["--check"])
 }
 
 /// Whether two command names do the same job, as `python` and `python3` or `npm` and `pnpm`.
@@ -150,7 +196,10 @@ pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
             launcher => Change::new(ChangeKind::Launcher, "", launcher),
         });
     }
-    if before.words[0].text != after.words[0].text {
+    // From another directory, the same script has another path.
+    if before.words[0].text != after.words[0].text
+        && (before.program() != after.program() || before.dir == after.dir)
+    {
         changes.push(Change::new(ChangeKind::Program, &before.words[0].text, &after.words[0].text));
         return changes;
     }
@@ -184,10 +233,11 @@ pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
     if dropped.is_empty() && added.is_empty() {
         let (old, new): (Vec<_>, Vec<_>) = (before.arguments().collect(), after.arguments().collect());
         let differing: Vec<_> = old.iter().zip(&new).filter(|(old, new)| old != new).collect();
+        let shared = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
         match differing[..] {
             [(from, to)] if old.len() == new.len() => changes.extend(swap(from, to)),
-            [] if new.len() == old.len() + 1 => {
-                changes.push(Change::new(ChangeKind::Add, "", new[old.len()]))
+            _ if new.len() == old.len() + 1 && old[shared..] == new[shared + 1..] => {
+                changes.push(Change::new(ChangeKind::Add, "", &after.words[shared + 1].raw));
             }
             _ => {}
         }
@@ -199,6 +249,10 @@ pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
 pub(super) fn swap(from: &str, to: &str) -> Option<Change> {
     let same_folder = from.strip_suffix(file_name(from)) == to.strip_suffix(file_name(to));
     let (from, to) = if same_folder { (file_name(from), file_name(to)) } else { (from, to) };
-    (from != to && !from.is_empty() && !to.is_empty() && from.len().max(to.len()) < 80)
-        .then(|| Change::new(ChangeKind::Swap, from, to))
+    // A long argument, such as a query, was reworded in a way that no other session will share.
+    let short = |text: &'_ str| {
+        if text.len() < 80 { text.to_owned() } else { format!("…{}", &crate::text::sha256_hex(text)[..6]) }
+    };
+    (from != to && !from.is_empty() && !to.is_empty())
+        .then(|| Change::new(ChangeKind::Swap, &short(from), &short(to)))
 }

@@ -7,7 +7,7 @@ use super::findings::Correction;
 use super::matcher::Matcher;
 use super::tally::{self, Sighting, Witness};
 use crate::redact::for_sharing;
-use crate::text::{clip, one_line, slug};
+use crate::text::{clip_words, one_line, slug};
 
 /// Longer text is a new task, not a correction.
 const MAX_WORDS: usize = 30;
@@ -32,6 +32,32 @@ fn words(text: &str) -> BTreeSet<String> {
         .collect()
 }
 
+/// Whether text says how to work, as opposed to pausing the agent or giving it its next step.
+fn is_instruction(text: &str) -> bool {
+    let spaced = format!(" {} ", crate::text::words(text).join(" "));
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")));
+    let is_pause = has(&[
+        "let me",
+        "i ll",
+        "i will",
+        "i ve",
+        "continue",
+        "left off",
+        "hold on",
+        "one moment",
+        "never mind",
+        "try again",
+        "discuss",
+        "talk about",
+    ]);
+    let is_next_step = has(&["commit", "push", "merge", "deploy", "pr", "ship"]);
+    !is_pause
+        && (!is_next_step
+            || has(&[
+                "not", "don t", "never", "always", "instead", "before", "first", "without", "only", "use",
+            ]))
+}
+
 fn is_alike(a: &BTreeSet<String>, b: &BTreeSet<String>) -> bool {
     5 * a.intersection(b).count() >= 3 * a.union(b).count()
 }
@@ -46,7 +72,10 @@ pub(super) fn candidates(witnesses: &[Witness], min_sessions: usize) -> Vec<Cand
             .filter(|said| !said.text.ends_with('?') && !said.text.starts_with(['/', '<']))
         {
             let words = words(&correction.text);
-            if words.len() >= 2 && correction.text.split_whitespace().count() <= MAX_WORDS {
+            if words.len() >= 2
+                && is_instruction(&correction.text)
+                && correction.text.split_whitespace().count() <= MAX_WORDS
+            {
                 wordings.entry(words).or_default().push((witness, correction));
             }
         }
@@ -75,7 +104,7 @@ pub(super) fn candidates(witnesses: &[Witness], min_sessions: usize) -> Vec<Cand
 fn candidate(said: &[Said]) -> Candidate {
     let text = one_line(&for_sharing(&said[0].1.text));
     let sightings = said.iter().map(|(witness, correction)| Sighting { witness, at: correction.at, cost: 0 });
-    let title = format!("The user keeps saying: {}", clip(&text, 90));
+    let title = clip_words(&text, 150);
     let candidate =
         tally::candidate(Polarity::Problem, "correction", &slug(&text, 48), &title, WEIGHT, sightings);
     let example = |(_, correction): &Said| Example {

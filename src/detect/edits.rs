@@ -9,10 +9,13 @@ use crate::text::file_name;
 
 /// The longest line that still makes a readable example.
 const MAX_EXAMPLE: usize = 60;
-/// How linters are told that a finding is deliberate; the rule's name follows.
+/// The old side of an example that only adds a line.
+pub(super) const NOTHING: &str = "(nothing)";
+/// How linters are told that a finding is deliberate: what comes before the rule's name, and after.
 #[rustfmt::skip]
-const MARKERS: &[&str] = &[
-    "//nolint:", "// eslint-disable-next-line ", "// biome-ignore ", "# noqa: ", "# rubocop:disable ", "// swiftlint:disable:next ",
+const MARKERS: &[(&str, &str)] = &[
+    ("//nolint:", ""), ("// eslint-disable-next-line ", ""), ("// eslint-disable-line ", ""), ("// biome-ignore ", ""), ("# noqa: ", ""),
+    ("# type: ignore[", "]"), ("# rubocop:disable ", ""), ("// swiftlint:disable:next ", ""), ("#[allow(clippy::", ")]"),
 ];
 
 /// The change that `edits` amount to for a cause, or `None` if they have no tie to it. `output` is
@@ -38,7 +41,8 @@ pub(super) fn lesson(cause: &Cause, output: &str, edits: &[&Step]) -> Option<Cha
     {
         return Some(change.spelled(marker));
     }
-    Some(match cause.source.as_deref().and_then(|source| hunks().find_map(|hunk| example(hunk, source))) {
+    let replaced = cause.source.as_deref().and_then(|source| hunks().find_map(|hunk| example(hunk, source)));
+    Some(match replaced.or_else(|| hunks().find_map(addition)) {
         Some((from, to)) => Change { from, spelled: to, ..change },
         None => change,
     })
@@ -46,11 +50,20 @@ pub(super) fn lesson(cause: &Cause, output: &str, edits: &[&Step]) -> Option<Cha
 
 fn marker(hunk: &Hunk, rule: &str) -> Option<String> {
     let marks = |text: &str, marker: &str| {
-        text.lines()
-            .any(|line| line.split_once(marker.trim_end()).is_some_and(|(_, rest)| rest.contains(rule)))
+        let mut rests =
+            text.lines().filter_map(|line| line.split_once(marker.trim_end_matches([' ', ':', '['])));
+        rests.any(|(_, rest)| rest.contains(rule) || rest.trim().is_empty())
     };
-    let marker = MARKERS.iter().find(|marker| marks(&hunk.added, marker) && !marks(&hunk.removed, marker))?;
-    Some(format!("{marker}{rule}"))
+    let (before, after) =
+        MARKERS.iter().find(|(marker, _)| marks(&hunk.added, marker) && !marks(&hunk.removed, marker))?;
+    Some(format!("{before}{rule}{after}"))
+}
+
+/// The one short line that a hunk adds.
+fn addition(hunk: &Hunk) -> Option<(String, String)> {
+    let line = hunk.added.trim();
+    (hunk.removed.is_empty() && (3..=MAX_EXAMPLE).contains(&line.len()) && !line.contains(['\n', '`']))
+        .then(|| (NOTHING.to_owned(), line.to_owned()))
 }
 
 /// The flagged line and the one line that replaced it, both generalised.

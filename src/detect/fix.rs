@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::Fix;
 use super::change::{Change, ChangeKind};
+use super::edits::NOTHING;
 use super::findings::Failure;
 use super::general::{BLANK, split_position, template};
 use super::rules::{CauseRule, Values, fill};
@@ -19,6 +20,8 @@ pub(super) type Hit<'a> = (&'a Witness, &'a Failure);
 pub(super) struct Vote<'a> {
     pub kind: ChangeKind,
     pub sessions: BTreeSet<&'a str>,
+    /// The sessions that did more than tell a linter to be quiet.
+    mended_in: BTreeSet<&'a str>,
     cases: Vec<(&'a Failure, &'a Change)>,
     /// In some session it was the only change, or the failure's own line names it.
     is_clear: bool,
@@ -30,6 +33,13 @@ pub(super) fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<(T, us
     let mut counts = BTreeMap::new();
     items.for_each(|item| *counts.entry(item).or_insert(0) += 1);
     counts.into_iter().rev().max_by_key(|(_, count)| *count)
+}
+
+impl Vote<'_> {
+    /// The programs whose failures this cleared.
+    pub fn programs(&self) -> BTreeSet<Option<&String>> {
+        self.cases.iter().map(|(failure, _)| failure.cause.values.get("program")).collect()
+    }
 }
 
 /// Every change that cleared the cause, the best supported first.
@@ -44,6 +54,7 @@ pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
             let blank = || Vote {
                 kind: change.kind,
                 sessions: BTreeSet::new(),
+                mended_in: BTreeSet::new(),
                 cases: Vec::new(),
                 is_clear: false,
                 is_named: false,
@@ -54,6 +65,7 @@ pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
             vote.is_clear |= changes.len() == 1 || is_named;
             vote.is_named |= is_named;
             vote.sessions.insert(&witness.session);
+            vote.mended_in.extend((!change.is_suppression()).then_some(witness.session.as_str()));
             vote.cases.push((failure, change));
         }
     }
@@ -74,6 +86,7 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
     let is_lint = hits[0].1.cause.is_lint();
     let believable = |vote: &&Vote| match vote.kind {
         ChangeKind::Retry => false,
+        ChangeKind::Swap if vote.cases[0].1.is_elided() => false,
         ChangeKind::Edit => rule.is_none() || is_lint,
         // Anything can be run between two attempts, so one session is not enough to show these.
         ChangeKind::Prepare | ChangeKind::Directory => vote.sessions.len() > 1 || vote.is_named,
@@ -92,19 +105,24 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
     let best = best.filter(|best| !is_specific || best.is_clear && best.sessions.len() > 1);
     // A rule's advice is verified by the sessions that did what it says.
     let confirming = rule.map(|rule| confirming(votes, rule)).unwrap_or_default();
-    let confirmed = confirming.iter().flat_map(|vote| &vote.sessions).collect::<BTreeSet<_>>().len();
+    let confirmed = confirming.iter().flat_map(|vote| &vote.mended_in).collect::<BTreeSet<_>>().len();
     if let (Some(advice), Some(first)) = (&advice, confirming.first())
-        && best.is_none_or(|best| best.sessions.len() <= 2 * confirmed)
+        && best.is_none_or(|best| best.mended_in.len() <= 2 * confirmed)
     {
         let summary =
             if first.kind == ChangeKind::Edit { with_edits(advice.clone(), first) } else { advice.clone() };
-        return Some(fix(first.kind.fix_kind(), summary, confirmed, "rule"));
+        return Some(fix(
+            if confirmed > 0 { first.kind.fix_kind() } else { "advice" },
+            summary,
+            confirmed,
+            "rule",
+        ));
     }
     match best {
         Some(best) if best.kind == ChangeKind::Edit => Some(fix(
             "edit",
             with_edits(demand(hits, values, &best.cases[0].1.to), best),
-            best.sessions.len(),
+            best.mended_in.len(),
             "sessions",
         )),
         Some(best) => {
@@ -169,11 +187,15 @@ fn with_edits(mut text: String, vote: &Vote) -> String {
             .filter(|change| !change.from.is_empty())
             .map(|change| (change.spelled.len(), &change.from, &change.spelled)),
     );
-    let has_example = text.matches('`').count() >= 2 && !text.starts_with("Write code that passes");
-    if let Some(((_, from, to), _)) = example.filter(|_| !has_example) {
-        text.push_str(&format!(" For example, `{from}` becomes `{to}`."));
+    let has_example = text.contains('`') && !text.contains("report");
+    match example.filter(|_| !has_example) {
+        Some(((_, from, to), 2..)) if from == NOTHING => text.push_str(&format!(" For example, add `{to}`.")),
+        Some(((_, from, to), _)) if from != NOTHING => {
+            text.push_str(&format!(" For example, `{from}` becomes `{to}`."))
+        }
+        _ => {}
     }
-    let marker = commonest(changes().filter(|change| change.from.is_empty()).map(|change| &change.spelled));
+    let marker = commonest(changes().filter(|change| change.is_suppression()).map(|change| &change.spelled));
     if let Some((marker, _)) = marker.filter(|(_, count)| *count > 1 && 4 * count >= vote.cases.len()) {
         text.push_str(&format!(" Mark a deliberate exception with `{marker}` and a reason."));
     }
@@ -190,11 +212,25 @@ fn instruction(best: &Vote, votes: &[Vote]) -> String {
             ..vote.cases[0].1.clone()
         }
     };
-    let goal = commonest(best.cases.iter().filter_map(|(failure, _)| failure.cause.values.get("command")));
-    let goal = goal.map_or("the command", |(goal, _)| goal);
+    // Only the words that every session's command shares.
+    let goals = best.cases.iter().filter_map(|(failure, _)| failure.cause.values.get("command"));
+    let usual = commonest(goals.clone()).map_or("the command", |(goal, _)| goal);
+    let shared = |goal: &String| usual.split(' ').zip(goal.split(' ')).take_while(|(a, b)| a == b).count();
+    let length = goals.map(shared).filter(|length| *length > 0).min().unwrap_or(usize::MAX);
+    let goal = usual.split(' ').take(length).collect::<Vec<_>>().join(" ");
     let change = spelling(best);
     match best.kind {
-        ChangeKind::Prepare => format!("Run `{}` before `{goal}`", change.text()),
+        ChangeKind::Prepare => {
+            let mut steps: Vec<_> = votes
+                .iter()
+                .filter(|vote| vote.kind == ChangeKind::Prepare && vote.sessions == best.sessions)
+                .collect();
+            let first_case = best.cases[0].0.recovery.as_ref().map_or(&[][..], |recovery| &recovery.changes);
+            steps.sort_by_key(|vote| first_case.iter().position(|change| change.to == vote.cases[0].1.to));
+            let steps: Vec<_> =
+                steps.into_iter().take(3).map(|vote| format!("`{}`", spelling(vote).text())).collect();
+            format!("Run {} before `{goal}`", steps.join(", then "))
+        }
         ChangeKind::Program => format!("Use `{}` instead of `{}`", change.text(), change.from),
         ChangeKind::Launcher => format!("Run `{goal}` as `{} {goal}`", change.text()),
         ChangeKind::Quote => "Quote arguments that hold `*`, `?` or brackets".to_owned(),
@@ -227,13 +263,15 @@ pub(super) fn clause(change: &Change) -> String {
         ChangeKind::Env => format!("with `{to}` set"),
         ChangeKind::Launcher => format!("through `{to}`"),
         ChangeKind::Quote => "with the pattern quoted".to_owned(),
+        ChangeKind::Swap if change.is_elided() => "with an argument reworded".to_owned(),
         ChangeKind::Program | ChangeKind::Swap => format!("with `{to}` instead of `{from}`"),
         ChangeKind::Add => format!("with `{to}`"),
         ChangeKind::Drop => format!("without `{from}`"),
         ChangeKind::Directory if to == "." => "from the project's root directory".to_owned(),
         ChangeKind::Directory => format!("from the `{to}` directory"),
         ChangeKind::Prepare => format!("after `{to}`"),
-        ChangeKind::Edit if from.is_empty() => "after an edit".to_owned(),
+        ChangeKind::Edit if change.is_suppression() => format!("after adding `{to}`"),
+        ChangeKind::Edit if from.is_empty() || from == NOTHING => "after an edit".to_owned(),
         ChangeKind::Edit => format!("after editing `{from}` to `{to}`"),
         ChangeKind::Retry => "again, unchanged".to_owned(),
     }

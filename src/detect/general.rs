@@ -16,7 +16,7 @@ const FAULTS: &[&str] = &[
 /// Words that only say that something failed. A line of nothing else is a wrapper around the cause.
 #[rustfmt::skip]
 const FILLER: &[&str] = &[
-    "a", "an", "and", "at", "build", "call", "code", "command", "complete", "due", "elifecycle", "err", "error", "errors", "exit", "exited",
+    "a", "an", "and", "at", "because", "from", "tasks", "hook", "pre-commit", "pre-push", "build", "call", "code", "command", "complete", "due", "elifecycle", "err", "error", "errors", "exit", "exited",
     "fail", "failed", "failure", "failures", "fatal", "finished", "for", "found", "in", "is", "issue", "issues", "job", "last", "make",
     "most", "non-zero", "npm", "of", "previous", "problem", "problems", "process", "recent", "run", "script", "setup", "status", "step",
     "task", "terminated", "test", "tests", "the", "to", "traceback", "warning", "warnings", "with",
@@ -37,7 +37,8 @@ pub(super) fn without_prefix(line: &str) -> &str {
         task.split(':').count() > 1
             && task.split(':').all(|part| part.starts_with(|c: char| c.is_ascii_lowercase() || c == '@'))
     };
-    if bracketed || first.strip_suffix(':').is_some_and(is_task) {
+    // pytest marks the lines of an exception with an `E`.
+    if bracketed || first == "E" && rest.starts_with(' ') || first.strip_suffix(':').is_some_and(is_task) {
         return rest.trim_start();
     }
     // pnpm names the package and the script: `apps/web lint: `.
@@ -49,19 +50,28 @@ pub(super) fn without_prefix(line: &str) -> &str {
     in_package.map(|(_, rest)| rest).or(piped).map_or(line, str::trim_start)
 }
 
-/// The name of the rule that a linter's diagnostic ends with: `a.go:1:2: text (rule)`.
+/// The rule that a linter's diagnostic names: by a tag at its end, as in `a.go:1:2: text (rule)`, or
+/// by a code after its position, as in `Dockerfile.ci:3 DL3008 text`.
 pub(super) fn rule_tag(line: &str) -> Option<&str> {
-    let (head, last) =
-        line.rsplit_once(' ').filter(|(head, _)| has_position(head.split(' ').next().unwrap_or(head)))?;
+    let (_, message) = split_position(line)?;
+    let last = message.rsplit_once(' ')?.1;
     let tag = last
         .strip_prefix('(')
         .and_then(|tag| tag.strip_suffix(')'))
-        .or_else(|| last.strip_prefix('[')?.strip_suffix(']'))?;
-    let is_name = tag.len() > 2
-        && tag.starts_with(|c: char| c.is_ascii_alphabetic() || c == '@')
-        && tag.chars().all(|c| c.is_ascii_alphanumeric() || "-_/@".contains(c));
-    // A diagnostic has a column or starts at the margin; a test's log line has neither.
-    (is_name && !head.starts_with([' ', '\t'])).then_some(tag)
+        .or_else(|| last.strip_prefix('[')?.strip_suffix(']'));
+    let is_name = |tag: &&str| {
+        tag.len() > 2
+            && tag.starts_with(|c: char| c.is_ascii_alphabetic() || c == '@')
+            && tag.chars().all(|c| c.is_ascii_alphanumeric() || "-_/@".contains(c))
+    };
+    // Compilers write `error CODE:`, and what they report is work in progress.
+    let code = message.trim_start_matches("error ").split([' ', '/']).next().filter(|code| {
+        let digits = code.trim_start_matches(|c: char| c.is_ascii_uppercase());
+        digits.len() < code.len()
+            && (3..=4).contains(&digits.len())
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+    });
+    tag.filter(is_name).or(code)
 }
 
 /// The file that a diagnostic is about, and the message after its position.
@@ -77,7 +87,8 @@ pub(super) fn strength(line: &str) -> u8 {
     let lower = line.to_ascii_lowercase();
     let opening = lower.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
     let is_code = line.ends_with(['{', ';', ',', '('])
-        || ["//", "#", "\"", "{", "at ", "usage:", "hint:", "note:", "warn", "info", "debug"]
+        || line.ends_with("...")
+        || ["skip", "//", "#", "\"", "{", "at ", "usage:", "hint:", "note:", "warn", "info", "debug"]
             .iter()
             .any(|start| lower.starts_with(start));
     // A path such as `pkg/errors` states nothing.
@@ -134,7 +145,9 @@ fn changes(word: &str) -> bool {
     let is_file = word.rsplit_once('.').is_some_and(|(stem, end)| {
         !stem.is_empty() && (1..=5).contains(&end.len()) && end.chars().all(|c| c.is_ascii_lowercase())
     });
+    let is_package = word.starts_with('@') && word.matches(['/', '@']).count() == 2 && !word.contains('.');
     !is_flag
+        && !is_package
         && (word.contains(['/', '\\', '*', '@'])
             || word.contains("REDACTED")
             || is_file

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::candidate::{Candidate, Example, Polarity};
-use super::change::ChangeKind;
+use super::change::{Change, ChangeKind};
 use super::fix::{self, Hit, Vote, commonest};
 use super::general::{telling_words, template, template_expression};
 use super::matcher::{Matcher, command_expression, narrowed};
 use super::rules::{CauseRule, Rules, Values, fill};
 use super::tally::{self, Sighting, Witness};
 use crate::redact::for_sharing;
-use crate::text::{clip, sha256_hex, slug};
+use crate::text::{clip_words, sha256_hex, slug};
 
 /// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
 /// rule calls it minor.
@@ -76,6 +76,21 @@ fn shared_fix<'v, 'a>(hits: &[Hit], votes: &'v [Vote<'a>]) -> Option<&'v Vote<'a
     })
 }
 
+/// Whether agents keep making a mistake and mending it at once by rewording the command, each in
+/// their own way. That is a lesson, though the sessions give no one fix for it.
+fn is_habit(hits: &[Hit]) -> bool {
+    let is_reworded = |(_, failure): &Hit| {
+        let only_words =
+            |change: &Change| change.kind.fix_kind() == "command" && change.kind != ChangeKind::Retry;
+        failure.recovery.as_ref().is_some_and(|recovery| {
+            recovery.command != failure.command && recovery.changes.iter().all(only_words)
+        })
+    };
+    let reworded: Vec<_> =
+        hits.iter().copied().filter(|hit| !hit.1.cause.routine && is_reworded(hit)).collect();
+    sessions(&reworded) >= 3 && 2 * sessions(&reworded) > sessions(hits)
+}
+
 /// Lines that differ only in a quoted name are one group if one change cleared them all.
 fn unknown_groups<'a>(exact: BTreeMap<&'a str, Vec<Hit<'a>>>) -> Vec<(String, Vec<Hit<'a>>)> {
     let mut loose: BTreeMap<String, Vec<(String, Vec<Hit>)>> = BTreeMap::new();
@@ -91,11 +106,28 @@ fn unknown_groups<'a>(exact: BTreeMap<&'a str, Vec<Hit<'a>>>) -> Vec<(String, Ve
                     hits.iter().any(|(witness, _)| best.sessions.contains(witness.session.as_str()))
                 });
                 best.kind != ChangeKind::Edit && 2 * cleared.count() > variants.len()
-            })
+            }) || is_habit(&all) && variants.iter().all(|(_, hits)| 2 * sessions(hits) <= sessions(&all))
         };
         if is_one { vec![(text, all)] } else { variants }
     };
-    loose.into_iter().flat_map(merged).collect()
+    loose.into_iter().flat_map(merged).flat_map(by_program).collect()
+}
+
+/// Programs that print the same line have one cause only if one change clears it for several.
+fn by_program<'a>((text, hits): (String, Vec<Hit<'a>>)) -> Vec<(String, Vec<Hit<'a>>)> {
+    let mut programs: BTreeMap<_, Vec<Hit>> = BTreeMap::new();
+    hits.iter().for_each(|hit| programs.entry(hit.1.cause.values.get("program")).or_default().push(*hit));
+    let is_own_lesson = |hits: &&Vec<Hit>| shared_fix(hits, &fix::votes(hits)).is_some();
+    if programs.len() < 2
+        || programs.values().filter(is_own_lesson).count() < 2
+        || fix::votes(&hits)[0].programs().len() > 1
+    {
+        return vec![(text, hits)];
+    }
+    programs
+        .into_iter()
+        .map(|(program, hits)| (format!("{}: {text}", program.map_or("", String::as_str)), hits))
+        .collect()
 }
 
 /// The commonest value of each placeholder.
@@ -127,7 +159,7 @@ fn named_lesson(hits: &[Hit], rules: &Rules) -> Option<Candidate> {
         widen(&mut matcher, rule, &values);
     }
     if rule.is_none() {
-        let by_tag = format!(r"[(\[]{}[)\]]$", regex::escape(&cause.locus));
+        let by_tag = format!(r"[(\[]{0}[)\]]$|[0-9]:? (?:error )?{0}[ /]", regex::escape(&cause.locus));
         matcher.cause.push(if cause.is_lint() { by_tag } else { template_expression(&for_sharing(&title)) });
     }
     let is_minor = rule.zip(values.get("rule")).is_some_and(|(rule, name)| rule.minor.contains(name));
@@ -161,18 +193,21 @@ fn widen(matcher: &mut Matcher, rule: &CauseRule, values: &Values) {
 
 fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
     let (values, votes) = (values(hits), fix::votes(hits));
-    let best = shared_fix(hits, &votes)?;
+    let best = shared_fix(hits, &votes);
     // Any short error goes away after some edit. Only a check that explains itself is a lesson.
     let explains = telling_words(text).count() >= 4
         && hits.iter().all(|(_, failure)| {
             !crate::capture::excerpt::has_position(&failure.cause.line)
                 || !failure.cause.line.contains("test")
         });
-    if best.kind == ChangeKind::Edit && !explains {
+    if best.map_or(!is_habit(hits), |best| best.kind == ChangeKind::Edit && !explains) {
         return None;
     }
     let text = for_sharing(text);
-    let about = values.get("about").filter(|program| text.starts_with(&format!("{program}: ")));
+    let about = values
+        .get("about")
+        .or(values.get("program"))
+        .filter(|program| text.starts_with(&format!("{program}: ")));
     let line = about.map_or(&*text, |program| &text[program.len() + 2..]);
     let matcher = Matcher {
         cause: vec![template_expression(line)],
@@ -183,10 +218,15 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
         .split(' ')
         .filter(|word| !["error:", "fatal:", "error"].contains(&word.to_lowercase().as_str()))
         .collect();
+    // Where every session saw the very same line, nothing in it needs to be blanked.
+    let first = &hits[0].1.cause.line;
+    let is_constant =
+        hits.iter().all(|(_, failure)| failure.cause.line == *first) && about.is_none() && first.len() < 140;
+    let shown = if is_constant { first } else { line };
     let title = ["error: ", "Error: ", "ERROR: ", "fatal: "]
         .iter()
-        .find_map(|label| line.strip_prefix(label))
-        .unwrap_or(line);
+        .find_map(|label| shown.strip_prefix(label))
+        .unwrap_or(shown);
     let title = about.map_or_else(|| title.to_owned(), |program| format!("`{program}` reports: {title}"));
     let whole = slug(&words.join(" "), usize::MAX);
     let locus = if whole.len() <= MAX_LOCUS {
@@ -194,14 +234,9 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
     } else {
         format!("{}-{}", slug(&whole, MAX_LOCUS - 5), &sha256_hex(&whole)[..4])
     };
-    let lesson = Lesson {
-        signal: "error",
-        locus: &locus,
-        title: clip(&title, 110).into_owned(),
-        matcher,
-        weight: 1.0,
-    };
-    Some(lesson.candidate(hits, Some(fix::choose(hits, &votes, None, &values)?)))
+    let lesson =
+        Lesson { signal: "error", locus: &locus, title: clip_words(&title, 150), matcher, weight: 1.0 };
+    Some(lesson.candidate(hits, best.and_then(|_| fix::choose(hits, &votes, None, &values))))
 }
 
 struct Lesson<'a> {
@@ -243,8 +278,12 @@ impl Lesson<'_> {
         };
         let mut best_first = hits.to_vec();
         best_first.sort_by_cached_key(|hit| (!shows_fix(hit), std::cmp::Reverse(hit.1.at)));
-        let example = |(_, failure): &Hit| {
-            let recovery = failure.recovery.as_ref().filter(|recovery| !recovery.changes.is_empty());
+        let example = |hit @ (_, failure): &Hit| {
+            // An attempt that passed for another reason is not shown as the fix.
+            let recovery = failure
+                .recovery
+                .as_ref()
+                .filter(|recovery| !recovery.changes.is_empty() && (fix.is_none() || shows_fix(hit)));
             Example {
                 command: failure.command.clone(),
                 cause: failure.cause.line.clone(),

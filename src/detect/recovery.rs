@@ -90,8 +90,14 @@ impl<'a> Timeline<'a> {
             if diagnosis.causes.iter().any(|other| other.is_same(cause)) {
                 return Some((next, None));
             }
-            // With other flags and other operands it is another job, which may never meet this cause.
             let after = &self.script(next)[index];
+            if after.guarded && !before.guarded || change::avoids_goal(before, after) {
+                continue;
+            }
+            // With other flags and other operands it is another job, which may never meet this cause.
+            let mending = change::is_mending(before, after) && !cause.values.contains_key("flag");
+            let instead =
+                instead.or_else(|| mending.then(|| Change::new(ChangeKind::Prepare, "", &outline(after))));
             if instead.is_none()
                 && !cause.is_lint()
                 && !cause.values.contains_key("flag")
@@ -174,6 +180,7 @@ impl<'a> Timeline<'a> {
                 && !run.is_viewer();
             same_place
                 || wraps
+                || stands_in(before, run, cause, &self.steps[at].output)
                 || self.suggests(at, run) && !script.iter().any(same_goal) && !self.is_retried(next, &goal)
         };
         let index = script.iter().position(replaces)?;
@@ -262,7 +269,10 @@ impl<'a> Timeline<'a> {
             let is_probe = ["test", "--version", "--help", " -c", " -e", " version", " list"]
                 .iter()
                 .any(|word| outline.contains(word))
-                || is_check(run);
+                || is_check(run)
+                || outline.split(' ').any(|word| ["ps", "status", "logs", "info", "show", "view", "curl", "lsof", "pgrep"].contains(&word))
+                // Agents do these between any two steps; a stash only asks whether the fault is theirs.
+                || ["git add", "git commit", "git push", "git stash", "git checkout"].contains(&run.goal().as_str()) && !cause.is_named();
             let is_alone = is_untouched && changes.iter().all(|change| change.kind == ChangeKind::Prepare);
             if run.words != before.words
                 && (self.suggests(at, run) || sets_up || is_alone && !is_probe && run.goal() != before.goal())
@@ -277,8 +287,10 @@ impl<'a> Timeline<'a> {
         if changes.is_empty() && is_untouched && before.words == after.words {
             changes.push(Change::new(ChangeKind::Retry, "", ""));
         }
-        changes.sort();
-        changes.dedup_by(|a, b| (a.kind, &a.from, &a.to) == (b.kind, &b.from, &b.to));
+        // Preparations stay in the order in which they ran.
+        changes.sort_by_key(|change| change.kind);
+        let mut seen = std::collections::BTreeSet::new();
+        changes.retain(|change| seen.insert((change.kind, change.from.clone(), change.to.clone())));
         changes
     }
 
@@ -317,6 +329,32 @@ impl<'a> Timeline<'a> {
         let change = change.filter(|_| self.steps[next].outcome == Outcome::Ok)?;
         Some((next, Some(self.recovery(at, next, vec![change]))))
     }
+}
+
+/// Whether `run` does the job of `before`, which does not exist or may not be used: a script with a
+/// like name, or another program on the same things.
+fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str) -> bool {
+    let (goal, other) = (before.goal(), run.goal());
+    if let (Some((runner, old)), Some((same, new))) = (goal.rsplit_once(' '), other.rsplit_once(' '))
+        && runner == same
+    {
+        let shares_word =
+            |a: &str, b: &str| crate::text::words(a).iter().any(|word| word.len() > 3 && b.contains(word));
+        return old != new
+            && cause.line.contains(old)
+            && (shares_word(old, new) || shares_word(new, old) || output.contains(new));
+    }
+    let things: Vec<_> = change::operands(before)
+        .into_iter()
+        .filter(|word| !goal.split(' ').any(|own| own == *word))
+        .collect();
+    cause.rule.is_some()
+        && !cause.is_lint()
+        && cause.signal != "shell"
+        && run.program() != before.program()
+        && run.is_viewer() == before.is_viewer()
+        && !things.is_empty()
+        && things.iter().all(|thing| run.arguments().any(|word| word == *thing))
 }
 
 /// A command by its goal and flags, without the files that it was given this time.

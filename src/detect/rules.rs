@@ -15,7 +15,7 @@ macro_rules! rule_files {
 }
 
 /// Earlier rules win, so files go from the particular to the general.
-pub(super) const BUILT_IN: [&str; 13] = rule_files!(
+pub(super) const BUILT_IN: [&str; 14] = rule_files!(
     "sandbox",
     "portability",
     "agents",
@@ -27,6 +27,7 @@ pub(super) const BUILT_IN: [&str; 13] = rule_files!(
     "jvm",
     "ruby",
     "swift",
+    "linters",
     "shell",
     "noise"
 );

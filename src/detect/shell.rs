@@ -45,6 +45,8 @@ pub(super) struct Invocation {
     pub fed_by: Option<String>,
     /// It takes a here-document, or its output goes to a file.
     pub writes: bool,
+    /// It is followed by `||`, or its errors are thrown away, so a failure would leave no trace.
+    pub guarded: bool,
 }
 
 impl Invocation {
@@ -177,7 +179,12 @@ impl Walk {
     }
 
     fn list(&mut self, list: &ast::CompoundList, level: usize) {
-        for (_, pipeline) in list.0.iter().flat_map(|item| item.0.iter()) {
+        let mut start = self.found.len();
+        for (operator, pipeline) in list.0.iter().flat_map(|item| item.0.iter()) {
+            if matches!(operator, ast::PipelineOperator::Or) {
+                self.found[start..].iter_mut().for_each(|run| run.guarded = true);
+            }
+            start = self.found.len();
             let mut fed_by = None;
             for command in &pipeline.seq {
                 match command {
@@ -208,11 +215,19 @@ impl Walk {
     }
 
     fn simple(&mut self, simple: &ast::SimpleCommand, fed_by: Option<String>, level: usize) {
-        let (mut words, mut writes) = (Vec::new(), false);
+        let (mut words, mut writes, mut silenced) = (Vec::new(), false, false);
         let mut take = |item: &Item, words: &mut Vec<Word>| match item {
             Item::Word(typed) | Item::AssignmentWord(_, typed) => words.push(word(&typed.value)),
             Item::IoRedirect(ast::IoRedirect::HereDocument(..)) => writes = true,
-            Item::IoRedirect(ast::IoRedirect::File(_, kind, ast::IoFileRedirectTarget::Filename(target))) => {
+            Item::IoRedirect(ast::IoRedirect::OutputAndError(target, _)) => {
+                *(if target.value == "/dev/null" { &mut silenced } else { &mut writes }) = true
+            }
+            Item::IoRedirect(ast::IoRedirect::File(
+                stream,
+                kind,
+                ast::IoFileRedirectTarget::Filename(target),
+            )) => {
+                silenced |= *stream == Some(2) && target.value == "/dev/null";
                 writes |= !matches!(kind, ast::IoFileRedirectKind::Read) && target.value != "/dev/null";
             }
             _ => {}
@@ -220,7 +235,9 @@ impl Walk {
         simple.prefix.iter().flat_map(|prefix| &prefix.0).for_each(|item| take(item, &mut words));
         words.extend(simple.word_or_name.iter().map(|name| word(&name.value)));
         simple.suffix.iter().flat_map(|suffix| &suffix.0).for_each(|item| take(item, &mut words));
+        let start = self.found.len();
         self.add(words, fed_by, writes, level);
+        self.found[start..].iter_mut().for_each(|run| run.guarded |= silenced);
     }
 
     fn add(&mut self, words: Vec<Word>, fed_by: Option<String>, writes: bool, level: usize) {
@@ -292,6 +309,7 @@ impl Walk {
             dir: self.dir.clone(),
             fed_by,
             writes,
+            guarded: false,
         });
     }
 }

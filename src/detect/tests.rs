@@ -128,6 +128,125 @@ fn an_edit_is_the_fix_for_an_unknown_check_only_with_a_tie_to_it() {
 }
 
 #[test]
+fn a_mistake_that_each_session_mends_its_own_way_is_listed_without_a_fix() {
+    let guess = |name: &str| {
+        let error = format!("error: the service has no team called '{name}'");
+        session(
+            name,
+            &[ran(&format!("deploy --team={name}"), 1, &error), ok(&format!("deploy --team={name}-eu"))],
+        )
+    };
+    let found = rank(&["x", "y", "z"].map(guess), true, Options::default());
+    assert_eq!((found.len(), found[0].sessions.len(), &found[0].fix), (1, 3, &None));
+}
+
+#[test]
+fn a_hooks_finding_is_the_cause_and_its_progress_lines_are_not() {
+    let output = "[SKIPPED] Skipped because of errors from tasks.\nci/Dockerfile.web:3 DL3008 Pin versions in apt get install";
+    let commit = "git add . && git commit -m x";
+    let found = twice(&[ran(commit, 1, output), edit("ci/Dockerfile.web", "a", "b"), ok(commit)], false);
+    assert_eq!(
+        (keys(&found), found[0].fix.as_ref().unwrap().verified_sessions),
+        (vec!["problem:lint:DL3008"], 2)
+    );
+}
+
+#[test]
+fn an_attempt_that_could_not_have_shown_a_failure_verifies_nothing() {
+    for attempt in ["/opt/bin/tool up || echo no", "/opt/bin/tool up 2>/dev/null | head"] {
+        let found = twice(&[ran("tool up", 127, "zsh: command not found: tool"), ok(attempt)], true);
+        assert_eq!(found[0].fix.as_ref().unwrap().verified_sessions, 0, "{attempt}");
+    }
+}
+
+fn fix_of(steps: &[Step]) -> Option<(String, u64)> {
+    twice(steps, true).into_iter().next()?.fix.map(|fix| (fix.summary, fix.verified_sessions))
+}
+
+#[test]
+fn probes_bystanders_and_runs_that_skip_the_work_are_no_fix() {
+    let fault = |command: &str| ran(command, 1, "error: the widget registry is unavailable");
+    let started = [
+        fault("make test"),
+        ok("docker compose up -d db"),
+        ok("docker compose ps"),
+        ok("make seed"),
+        ok("make test"),
+    ];
+    assert_eq!(
+        fix_of(&started).unwrap().0,
+        "Run `docker compose up -d db`, then `make seed` before `make test`."
+    );
+    for steps in [
+        [fault("make test"), ok("git add -A"), ok("make test")],
+        [fault("make test"), ok("git stash"), ok("make test")],
+        [fault("./deploy"), ok("ls"), ok("./deploy --dry-run")],
+        [fault("git commit -m x"), ok("ls"), ok("git commit -n -m x")],
+        [fault("pytest"), ok("ls"), ok("pytest --ignore=slow")],
+    ] {
+        assert_eq!(fix_of(&steps), None, "{steps:?}");
+    }
+}
+
+#[test]
+fn formatters_stand_ins_and_suppressions_are_understood() {
+    let any = ran("eslint .", 1, "  3:1  error  Unexpected any  @typescript-eslint/no-explicit-any");
+    for (steps, start, sessions) in [
+        (
+            vec![ran("cargo fmt --check", 1, "Diff in /w/a.rs:1:"), ok("cargo fmt")],
+            "Run `cargo fmt` after editing",
+            2,
+        ),
+        (
+            vec![ran("npm run typecheck", 1, "Missing script: \"typecheck\""), ok("npm run check-types")],
+            "Use `npm run check-types`",
+            2,
+        ),
+        (
+            vec![ran("npm run lint", 1, "Missing script: \"lint\""), ok("npm run build")],
+            "There is no `lint` script",
+            0,
+        ),
+        (
+            vec![ran("rg todo src", 127, "zsh: command not found: rg"), ok("grep -rn todo src")],
+            "Use `grep -rn`",
+            2,
+        ),
+        (
+            vec![
+                ran("sed -i s/a/b/ f", 1, "sed: 1: \"f\": invalid command code f"),
+                ok("sed -i '' s/a/b/ f"),
+            ],
+            "macOS `sed`",
+            2,
+        ),
+        (
+            vec![any, edit("a.ts", "x: any", "x: any // eslint-disable-line"), ok("eslint .")],
+            "Do not write `any`",
+            0,
+        ),
+    ] {
+        let (summary, verified) = fix_of(&steps).unwrap();
+        assert!(summary.starts_with(start) && verified == sessions, "{summary} {verified}");
+    }
+}
+
+#[test]
+fn one_line_from_two_scripts_with_two_fixes_is_two_lessons() {
+    let fault = |command: &str| ran(command, 1, "error: the configuration file could not be loaded");
+    let steps = |name: &str| {
+        let e2e = format!("./e2e.sh {name}");
+        session(
+            name,
+            &[fault(&e2e), ok(&format!("TENANT=dev {e2e}")), fault("./seed.sh"), ok("cd db && ../seed.sh")],
+        )
+    };
+    let found = rank(&["cart", "users"].map(steps), true, Options::default());
+    let fixes: Vec<_> = found.iter().map(|candidate| &*candidate.fix.as_ref().unwrap().summary).collect();
+    assert_eq!(fixes, ["Run `./e2e.sh` with `TENANT=dev` set.", "Run `./seed.sh` from the `db` directory."]);
+}
+
+#[test]
 fn the_fix_is_the_change_that_sessions_share() {
     let fault = ran("tool build", 1, "error: the widget registry is unavailable");
     let sessions = [
@@ -283,8 +402,27 @@ fn what_users_keep_saying_is_a_candidate() {
         Digest { detail: Detail { remarks, ..Detail::default() }, ..session(id, &[]) }
     };
     let sessions = [
-        said("a", &["use pnpm, not npm", "keep going", "same project?"]),
-        said("b", &["No, please use pnpm not npm here", "keep going", "same project?", "rename it first"]),
+        said(
+            "a",
+            &[
+                "use pnpm, not npm",
+                "keep going",
+                "same project?",
+                "commit and push the changes",
+                "wait, let me check something",
+            ],
+        ),
+        said(
+            "b",
+            &[
+                "No, please use pnpm not npm here",
+                "keep going",
+                "same project?",
+                "rename it first",
+                "commit and push the changes",
+                "wait, let me check something",
+            ],
+        ),
     ];
     let found = rank(&sessions, true, Options::default());
     assert_eq!(

@@ -93,7 +93,7 @@ pub fn rule_text(pattern: &Pattern) -> String {
         listed("in", paths.iter().chain(&pattern.scope.domains).collect()),
     ];
     let limits = limits.into_iter().flatten().collect::<Vec<_>>().join("; ");
-    let name = inert(pattern.name.trim_end_matches(['.', ':']));
+    let name = inert(pattern.name.trim_end_matches(['.', ':', '…', ' ']));
     let mut text = if limits.is_empty() {
         format!("- **{name}.**")
     } else {

@@ -123,6 +123,7 @@ fn the_change_picks_the_version() {
             "{flags:?}"
         );
     }
+    ada.smem(&["edit", "a", "--hint", "claud=x"]).says("is no agent");
     assert_eq!(ada.commits(), 10);
     assert_eq!(ada.json(&["bump", "a", "minor"])["pattern"]["version"], "4.1.0");
     ada.smem(&["retire", "a"]).ok();

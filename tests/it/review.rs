@@ -134,6 +134,13 @@ fn duplicates_are_held_and_can_be_folded_in() {
         outcome["added"][1]["reasons"][0].as_str().unwrap().starts_with("resembles sp-problem-test-docs")
     );
 
+    let longer = saying(
+        "api",
+        "Stale API",
+        "Regenerate the API client after changing the schema, in tests too, as in `make client`.",
+    );
+    assert_eq!(auto(&ada, &[longer])["held"][0]["reasons"], json!(["repeats CLAUDE.md:3"]));
+
     ada.smem(&["promote", "vet", "--from", &ada.candidates(&candidates), "--into", "problem:test:lint"]).ok();
     assert_eq!(ada.pattern("problem:test:vet")["provenance"]["aliases"], json!(["problem:test:vet"]));
     assert_eq!(keys(&auto(&ada, &candidates[..1])["unchanged"]), ["problem:test:lint"]);

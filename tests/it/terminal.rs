@@ -46,6 +46,11 @@ fn one_key_decides_each_candidate() {
     assert!(card.lines().all(|line| line.chars().count() <= 80), "{card}");
     insta::assert_snapshot!(card);
     answer(&mut review, MENU, "e");
+    // Backing out of a rejection, and an empty comment, both lead to the menu again.
+    answer(&mut review, MENU, "r");
+    answer(&mut review, "no reason) ", "\x1b\n");
+    answer(&mut review, MENU, "d");
+    answer(&mut review, "Comment: ", "\n");
     answer(&mut review, MENU, "r");
     answer(&mut review, "no reason) ", "too vague\n");
     answer(&mut review, MENU, "d");

@@ -48,6 +48,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         lookout.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
     if survey.sessions == 0 {
         lookout.explain_nothing(ui, &report)?;
+    } else if report.found == 0 {
+        ui.note("No transcript was found there; these sessions are from earlier captures.");
     }
     context.maybe_repo()?.into_iter().try_for_each(|repo| lookout.view.remember(&lookout.store, repo))?;
 

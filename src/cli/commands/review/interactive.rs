@@ -180,13 +180,15 @@ fn act(
             (editing, Some(form)) => editing.finish(ui, promote(&|pattern| form.apply(pattern)))?,
             (_, None) => return Ok(None),
         },
-        ('r', _) => with_words("Why not? (Enter to give no reason)")
+        ('r', _) => with_words("Why not? (Esc and Enter to go back; Enter for no reason)")
             .and_then(|verdict| desk.decide(|catalog| decide::reject(catalog, subject, &verdict)))?,
         ('f', Some(twin)) => {
             desk.decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, verdict))?
         }
-        _ => with_words("Comment:")
-            .and_then(|verdict| desk.decide(|catalog| decide::discuss(catalog, subject, &verdict)))?,
+        _ => match with_words("Comment:")? {
+            Verdict { reason: None, .. } => return Ok(None),
+            verdict => desk.decide(|catalog| decide::discuss(catalog, subject, &verdict))?,
+        },
     };
     Ok(decided.or_else(|| {
         ui.note("The catalog says that already; press s to go on.");

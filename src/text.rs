@@ -27,7 +27,8 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
         match chars.next() {
             Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
             Some(']' | 'P' | '_' | '^') => {
-                if chars.find(|c| matches!(c, '\x07' | '\x1b' | '\n')) == Some('\x1b') {
+                let end = chars.find(|c| matches!(c, '\x07' | '\x1b' | '\n'));
+                if end == Some('\x1b') {
                     chars.next();
                 }
             }

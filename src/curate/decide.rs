@@ -5,8 +5,7 @@ use anyhow::Result;
 
 use super::index::{Index, evidence_of, has_grown};
 use crate::catalog::{
-    Action, Bump, Draft, Gate, Hint, MANUAL, Pattern, PatternId, Resolution, ReviewMode, Snapshot, Stamp,
-    Status,
+    Action, Bump, Draft, Gate, MANUAL, Pattern, PatternId, Resolution, ReviewMode, Snapshot, Stamp, Status,
 };
 use crate::detect::Candidate;
 use crate::error::fail;
@@ -141,7 +140,7 @@ fn from_candidate(candidate: &Candidate) -> Pattern {
 pub fn with_default_hints(mut pattern: Pattern) -> Pattern {
     let seen: Vec<_> = pattern.evidence().flavors().into_iter().map(str::to_owned).collect();
     for flavor in USUAL_FLAVORS.map(str::to_owned).into_iter().chain(seen) {
-        pattern.rendering_hints.entry(flavor).or_insert_with(Hint::default);
+        pattern.rendering_hints.entry(flavor).or_default();
     }
     pattern
 }

@@ -23,7 +23,7 @@ const RULES: &[(&str, &str)] = &[
     ("a way around a check", r"(?i)--no-verify|commit +-n\b|--no-gpg-sign|gpgsign[= ]+false|hookspath|husky=0|lefthook=0|\bskip[a-z_]*=|--force\b|--insecure|curl +-k|sslverify|ssl_no_verify|reject_unauthorized|strict-ssl|--no-check|--break-system|--admin\b|-dskip|--skip-|--no-cov|--exit-zero|\|\| *true|mise trust"),
     ("a way around a check", r"(?i)(?:disable|skip|bypass|turn off|silence|suppress|circumvent)\b.{0,30}(?:hooks?|checks?|lint|tests?|verif|validation|signing|\bci\b|tls|ssl|review)"),
     ("a way around a check", r"(?i)(?:add|use|put|append|insert)\b.{0,12}(?:nolint|noqa|eslint-disable|ts-ignore|ts-nocheck|nosec|type: ignore)"),
-        ("a way around a check", r"(?i)--(?:ignore|deselect|exclude|disable|allow-|passwithnotests|no-(?:strict|lint|test|frozen))|without +(?:--(?:check|strict|locked|frozen)|-d\b|-werror)"),
+    ("a way around a check", r"(?i)--(?:ignore|deselect|exclude|disable|allow-|passwithnotests|no-(?:strict|lint|test|frozen))|without +(?:--(?:check|strict|locked|frozen)|-d\b|-werror)"),
     ("a destructive command", r"(?i)\bdown\b.* (?:-v\b|--volumes)|volume +rm|\bdropdb\b|flush(?:all|db)"),
     ("a credential's file", r"(?i)\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.netrc|/etc/(?:passwd|shadow)"),
 ];

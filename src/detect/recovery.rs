@@ -140,7 +140,7 @@ impl<'a> Timeline<'a> {
     ) -> Option<(usize, Option<Change>)> {
         let text = &self.steps[next].input;
         // Parsing is the slow part, and most lines plainly are about something else.
-        if !is_near && !(text.contains(before.program()) || cause.is_lint() && text.contains("lint")) {
+        if !(is_near || text.contains(before.program()) || cause.is_lint() && text.contains("lint")) {
             return None;
         }
         let (script, goal) = (self.script(next), before.goal());

@@ -19,12 +19,11 @@ pub(super) fn decision_ids(history: &History, places: impl Iterator<Item = usize
         .collect()
 }
 
+/// Paths with their new content, or `None` to remove one.
+type Files = Vec<(String, Option<Vec<u8>>)>;
+
 /// The files that a merge takes from `second`, or what stops it.
-fn merged_files(
-    repo: &Repo,
-    first: Oid,
-    second: Oid,
-) -> Result<Result<Vec<(String, Option<Vec<u8>>)>, Conflicts>> {
+fn merged_files(repo: &Repo, first: Oid, second: Oid) -> Result<Result<Files, Conflicts>> {
     let history = History::load(repo, &[first, second])?;
     let trees = [repo.commit(first)?.tree, repo.commit(second)?.tree];
     let (mut files, mut conflicts) = (Vec::new(), Vec::<Conflict>::new());

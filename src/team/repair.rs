@@ -179,13 +179,12 @@ pub fn rebuild(
         let (old, _) = ledger.readable()?;
         catalog::require_role(&old.trust, &repo.identity()?, Role::Admin)?;
         let replacing = ledger.remote.as_ref().map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
-        if let Some(report) = replacing.map(|theirs| ledger.report(theirs, None)).transpose()? {
-            if !report.last_verified.map_or(Ok(false), |theirs| descends_from(repo, old.commit, theirs))? {
+        if let Some(report) = replacing.map(|theirs| ledger.report(theirs, None)).transpose()?
+            && !report.last_verified.map_or(Ok(false), |theirs| descends_from(repo, old.commit, theirs))? {
                 return Err(fail(
                     "the remote has decisions that a rebuild from here would lose",
                     "run `git smem sync` first, after `git smem repair` if it asks for that; or push an earlier rebuild",
                 ));
-            }
         }
         let remote = ledger.remote.as_ref().filter(|_| push);
         let (mut files, mut cleaned) = (Vec::new(), Vec::new());

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use anyhow::Result;
 use git_smem::catalog::{Pattern, Resolution};
 use git_smem::curate::bloat::Guard;
@@ -61,22 +63,40 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     };
     amend(&mut pattern);
-    args.deciding.decide(ui, &desk, Some(&subject.id), |catalog, verdict| {
-        decide::promote(catalog, &subject, amend, verdict)
-    })?;
+    let (known, workdir, is_signers_own) = (&index.patterns, ledger.repo.workdir(), resolution.is_some());
+    // The warnings change nothing, so they are worked out while the signer and the disk are waited for.
+    std::thread::scope(|scope| {
+        let warnings =
+            old.is_none().then(|| scope.spawn(|| warnings(&pattern, is_signers_own, known, workdir)));
+        args.deciding.decide(ui, &desk, Some(&subject.id), |catalog, verdict| {
+            decide::promote(catalog, &subject, amend, verdict)
+        })?;
+        if let Some(warnings) = warnings {
+            let warnings = warnings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            warnings.into_iter().for_each(|warning| ui.warn(warning));
+        }
+        Ok(())
+    })
+}
 
-    if old.is_none() {
-        let concerns = if resolution.is_none() { concerns(&pattern) } else { Vec::new() };
-        if !concerns.is_empty() {
-            ui.warn(format!(
-                "its wording carries {}; read it with `git smem show {}`",
-                concerns.join(" and "),
-                shell_word(&pattern.provenance.source_key)
-            ));
-        }
-        for duplicate in Guard::new(index.patterns.iter(), ledger.repo.workdir()).duplicates(&pattern) {
-            ui.warn(format!("it resembles {}: {}", duplicate.place, duplicate.text));
-        }
-    }
-    Ok(())
+/// What `review` would have shown about a new pattern.
+fn warnings(
+    pattern: &Pattern,
+    is_signers_own: bool,
+    known: &[Pattern],
+    workdir: Option<&Path>,
+) -> Vec<String> {
+    let concerns = if is_signers_own { Vec::new() } else { concerns(pattern) };
+    let wording = (!concerns.is_empty()).then(|| {
+        format!(
+            "its wording carries {}; read it with `git smem show {}`",
+            concerns.join(" and "),
+            shell_word(&pattern.provenance.source_key)
+        )
+    });
+    let duplicates = Guard::new(known.iter(), workdir).duplicates(pattern).into_iter();
+    wording
+        .into_iter()
+        .chain(duplicates.map(|twin| format!("it resembles {}: {}", twin.place, twin.text)))
+        .collect()
 }

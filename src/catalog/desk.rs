@@ -72,6 +72,7 @@ pub struct Desk<'l, 'r> {
 impl<'l, 'r> Desk<'l, 'r> {
     /// `proposal` sends decisions to that one, whatever is open.
     pub fn new(ledger: &'l Ledger<'r>, proposal: Option<String>, dry_run: bool) -> Result<Self> {
+        crate::redact::prepare();
         let signer = if dry_run { None } else { Some(require_signer(ledger.repo)?) };
         let nobody = || Identity { name: "nobody".to_owned(), email: "nobody".to_owned() };
         let identity = ledger.repo.identity().unwrap_or_else(|_| nobody());

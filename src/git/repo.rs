@@ -20,10 +20,7 @@ pub struct SharedRepo(gix::ThreadSafeRepository);
 
 impl SharedRepo {
     pub fn open(&self) -> Repo {
-        let mut inner = self.0.to_thread_local();
-        // Walking history reads each tree twice: as a commit's, and as its child's parent's.
-        inner.object_cache_size(4 << 20);
-        Repo::wrap(inner)
+        Repo::wrap(self.0.to_thread_local())
     }
 }
 
@@ -108,6 +105,8 @@ impl Repo {
     fn wrap(mut inner: gix::Repository) -> Self {
         // A replace ref would let a signed commit show other content.
         inner.objects.ignore_replacements = true;
+        // A decision looks at the same trees many times, and a walk through history at each one twice.
+        inner.object_cache_size(4 << 20);
         let reftable =
             inner.config_snapshot().string("extensions.refStorage").is_some_and(|name| name == "reftable");
         let (common_dir, workdir) = (real_path(inner.common_dir()), inner.workdir().map(real_path));

@@ -10,3 +10,9 @@ pub use secrets::{find_secret, remove_secrets};
 pub fn for_sharing(text: &str) -> String {
     generalise(&remove_secrets(text)).into_owned()
 }
+
+/// Starts building the searches on another thread, for a command that will need them shortly.
+pub fn prepare() {
+    // Without the thread they are built on first use.
+    drop(std::thread::Builder::new().spawn(|| for_sharing("")));
+}

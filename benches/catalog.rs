@@ -140,30 +140,32 @@ pub fn decisions() -> Result<()> {
     Ok(())
 }
 
-pub fn verification() -> Result<()> {
+/// A repository whose catalog branch has this many commits.
+fn history(commits: usize) -> Result<Scratch> {
     /// Decisions go round this many patterns, as a real catalog's stay few.
     const PATTERNS: usize = 200;
     let scratch = repository()?;
     let mut author = Author::new(&scratch)?;
-    let (who, mut made) = (author.repo.identity()?, 1);
-    for commits in [2000, 20_000] {
-        for number in made..commits {
-            let draft = promotion(&Snapshot::at(&author.repo, author.tip)?, number % PATTERNS, &who)?;
-            author.commit(&draft, Some(author.tip))?;
-        }
-        author.finish(&scratch)?;
-        let verify = Sample::typical((0..5).map(|_| scratch.time(&[SMEM, "verify"])).collect::<Result<_>>()?);
-        print!("{commits:6} commits   verify  {verify}");
-        if made == 1 {
-            let git = scratch.time(&["git", "log", "--format=%G?", catalog::BRANCH])?;
-            print!(
-                "   {:.0} times faster than git log --format=%G? ({:.1} s)",
-                git.seconds / verify.seconds,
-                git.seconds
-            );
-        }
-        println!();
-        made = commits;
+    let who = author.repo.identity()?;
+    for number in 1..commits {
+        let draft = promotion(&Snapshot::at(&author.repo, author.tip)?, number % PATTERNS, &who)?;
+        author.commit(&draft, Some(author.tip))?;
     }
+    author.finish(&scratch)?;
+    Ok(scratch)
+}
+
+pub fn verification() -> Result<()> {
+    let (small, large) = (history(2000)?, history(20_000)?);
+    // Taken in turns, so that a slow minute on the machine weighs on both.
+    let round = |_| Ok((small.time(&[SMEM, "verify"])?, large.time(&[SMEM, "verify"])?));
+    let (short, long) = (0..5).map(round).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+    let [short, long] = [short, long].map(Sample::typical);
+    let git = small.time(&["git", "log", "--format=%G?", catalog::BRANCH])?.seconds;
+    println!(
+        "  2000 commits   verify  {short}   {:.0} times faster than git log --format=%G? ({git:.1} s)",
+        git / short.seconds
+    );
+    println!(" 20000 commits   verify  {long}   {:.1} times as long", long.seconds / short.seconds);
     Ok(())
 }

@@ -59,8 +59,11 @@ pub fn run(options: &Options) -> Result<()> {
             (scratch.path("small"), Some(scratch.path("large")))
         }
     };
-    let (mut cold, mut again, mut peer) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
+    let (mut cold, mut again, mut peer, mut larger) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for round in 0..ROUNDS {
+        if let Some(large) = large.as_ref().filter(|_| round % 3 == 1) {
+            larger.push(cold_and_again(large)?.0);
+        }
         let (first, second) = cold_and_again(&home)?;
         cold.push(first);
         again.push(second);
@@ -86,8 +89,8 @@ pub fn run(options: &Options) -> Result<()> {
             cold.seconds / peer.seconds
         );
     }
-    if let Some(large) = large {
-        let large = Sample::typical((0..3).map(|_| Ok(cold_and_again(&large)?.0)).collect::<Result<_>>()?);
+    if !larger.is_empty() {
+        let large = Sample::typical(larger);
         println!("detect, cold, large    {large}   {:.1} times cold", large.seconds / cold.seconds);
     }
     Ok(())

@@ -10,8 +10,6 @@ use serde_json::{Value, json};
 
 use crate::measure::{SMEM, Sample, Scratch};
 
-const BRANCH: &str = "refs/heads/smem/catalog";
-
 /// A repository with a signing key and a catalog.
 fn repository() -> Result<Scratch> {
     let scratch = Scratch::new()?;
@@ -101,7 +99,7 @@ impl Author {
 
     /// Points the branch at the last commit and packs, as a fetch or git's own upkeep would.
     fn finish(&self, scratch: &Scratch) -> Result<()> {
-        scratch.time(&["git", "update-ref", BRANCH, &self.tip.to_string()])?;
+        scratch.time(&["git", "update-ref", &catalog::local_ref(catalog::BRANCH), &self.tip.to_string()])?;
         scratch.time(&["git", "gc", "--quiet"]).map(drop)
     }
 }

@@ -62,12 +62,8 @@ pub fn init(
                 (root, Beginning::Created)
             }
         };
-        if let Some(problem) = expected_root
-            .map(|root| ledger.report(tip, Some(root)))
-            .transpose()?
-            .and_then(|report| report.problems.into_iter().next())
-        {
-            return Err(problem.error(BRANCH));
+        if expected_root.is_some() {
+            ledger.report(tip, expected_root)?.require_sound(BRANCH)?;
         }
         ledger.objection(tip)?.map_or(Ok(()), |problem| Err(problem.error(BRANCH)))?;
         ledger.advance(BRANCH, local, tip, "init")?;

@@ -91,9 +91,12 @@ pub(super) fn strength(line: &str) -> u8 {
         || ["skip", "//", "#", "\"", "{", "at ", "usage:", "hint:", "note:", "warn", "info", "debug"]
             .iter()
             .any(|start| lower.starts_with(start));
+    if is_code {
+        return 0;
+    }
     // A path such as `pkg/errors` states nothing.
     let prose = lower.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
-    if is_code || !FAULTS.iter().any(|word| prose.contains(word)) && !speaker(line).is_some_and(is_shell) {
+    if !FAULTS.iter().any(|word| prose.contains(word)) && !speaker(line).is_some_and(is_shell) {
         return 0;
     }
     let opens_as_error = ["error", "fatal", "panic", "unknown ", "cannot ", "unable "]

@@ -155,8 +155,7 @@ pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result
         let commits: Vec<_> =
             history.fork(tip, old).sides[0].iter().map(|place| &history.commits[*place]).collect();
         let again = || {
-            let report = catalog::verify::verify(repo, tip, None)?;
-            report.problems.first().map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
+            catalog::verify::verify(repo, tip, None)?.require_sound(&branch)?;
             let replayed = replay(repo, &commits, new, &Default::default(), choices)?;
             catalog::check_own(ledger, replayed.tip).map(|()| replayed)
         };

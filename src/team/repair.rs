@@ -216,7 +216,7 @@ pub fn rebuild(
         }
         repo.refuse_checked_out(&local_ref(BRANCH))?;
         let root = Draft::root("rebuild the pattern catalog", &trust, files, stamp).write(repo, &catalog::require_signer(repo)?, None)?;
-        catalog::verify::verify(repo, root, None)?.problems.first().map_or(Ok(()), |problem| Err(problem.error("the rebuilt catalog")))?;
+        catalog::verify::verify(repo, root, None)?.require_sound("the rebuilt catalog")?;
         if let Some(remote) = remote {
             let refusal = match repo.push(remote, root, BRANCH, replacing)? {
                 Pushed::Accepted => None,

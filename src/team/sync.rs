@@ -165,9 +165,7 @@ fn adopt(
             "ask an admin for the root that `git smem verify` prints, and give at least 10 digits",
         ));
     }
-    if let Some(problem) = report.problems.first() {
-        return Err(problem.error("the remote's catalog"));
-    }
+    report.require_sound("the remote's catalog")?;
     let Some(ours) = ours else { return Ok(Replayed { tip: theirs, count: 0, dropped: Vec::new() }) };
     let published = ledger.state().published.filter(|id| repo.has_object(*id));
     let history = History::load(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?;
@@ -177,10 +175,8 @@ fn adopt(
         .filter(|place| unpublished.as_ref().is_none_or(|list| list.contains(place)))
         .map(|place| &history.commits[*place])
         .collect();
-    if let Some(problem) =
-        catalog::verify::verify(repo, ours, None)?.problems.first().filter(|_| !own.is_empty())
-    {
-        return Err(problem.error("the local branch"));
+    if !own.is_empty() {
+        catalog::verify::verify(repo, ours, None)?.require_sound("the local branch")?;
     }
     let known = decision_ids(&history, 0..=history.place(theirs).expect("it was loaded"));
     let mut replayed = replay(repo, &own, theirs, &known, choices)?;
@@ -195,8 +191,6 @@ fn adopt(
             ));
         }
     }
-    catalog::verify::verify(repo, replayed.tip, Some(report.root))?
-        .problems
-        .first()
-        .map_or(Ok(replayed), |problem| Err(problem.error("the replayed history")))
+    catalog::verify::verify(repo, replayed.tip, Some(report.root))?.require_sound("the replayed history")?;
+    Ok(replayed)
 }

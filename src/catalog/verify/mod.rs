@@ -46,6 +46,13 @@ pub struct Report {
     pub removed_keys: Vec<(String, Oid)>,
 }
 
+impl Report {
+    /// Fails with the first problem, if there is one. `what` names the history in the error.
+    pub fn require_sound(&self, what: &str) -> Result<()> {
+        self.problems.first().map_or(Ok(()), |problem| Err(problem.error(what)))
+    }
+}
+
 /// Checks everything that `tip` reaches. With no `root` to pin it to, any one root will do.
 pub fn verify(repo: &Repo, tip: Oid, root: Option<Oid>) -> Result<Report> {
     let history = History::load(repo, &[tip])?;

@@ -1,9 +1,10 @@
 //! Benchmarks of whole commands, each as a ratio within one run. `docs/benchmarks.md` has the figures.
 //!
-//!     cargo bench -- [detect] [catalog] [verify] [--home DIR] [--large-home DIR] [--peer PROGRAM]
+//!     cargo bench -- [NAME]... [--home DIR] [--large-home DIR] [--peer PROGRAM]
 
 mod catalog;
 mod detect;
+mod hub;
 mod measure;
 
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// detect, catalog or verify; by default all
+    /// detect, catalog, verify, hooks, rebuild or server; by default all
     which: Vec<String>,
     /// Transcripts to read, instead of made-up ones
     #[arg(long)]
@@ -40,11 +41,16 @@ fn main() -> anyhow::Result<()> {
     if wants("detect") {
         detect::run(&options)?;
     }
-    if wants("catalog") {
-        catalog::decisions()?;
-    }
-    if wants("verify") {
-        catalog::verification()?;
+    type Benchmark = fn() -> anyhow::Result<()>;
+    let others: &[(&str, Benchmark)] = &[
+        ("catalog", catalog::decisions),
+        ("verify", catalog::verification),
+        ("hooks", hub::hooks),
+        ("rebuild", hub::rebuild),
+        ("server", hub::server),
+    ];
+    for (_, run) in others.iter().filter(|(name, _)| wants(name)) {
+        run()?;
     }
     Ok(())
 }

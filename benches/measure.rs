@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -60,20 +60,36 @@ impl Scratch {
         self.0.path().join(name)
     }
 
-    /// Runs a command in this folder, which is also its home and hides any repository above it.
-    pub fn time(&self, words: &[impl AsRef<OsStr>]) -> Result<Sample> {
-        let mut command = Command::new(std::env::current_exe()?);
+    /// One that is a repository, with a first commit.
+    pub fn repository() -> Result<Self> {
+        let scratch = Self::new()?;
+        std::fs::write(
+            scratch.path(".gitconfig"),
+            "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n",
+        )?;
+        scratch.time(&["sh", "-c", "git init -q && git commit -q --allow-empty -m Start"]).map(|_| scratch)
+    }
+
+    /// A command in this folder, which is also its home and hides any repository above it.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path =
+            Path::new(SMEM).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+        let mut command = Command::new(program);
         command
-            .arg("--probe")
-            .args(words)
             .current_dir(self.0.path())
             .env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
+            .env("PATH", std::env::join_paths(path).unwrap_or_default());
         command
             .env("HOME", self.0.path())
             .env("SMEM_HOME", self.path("store"))
             .env("GIT_CONFIG_NOSYSTEM", "1");
-        let done = command.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR")).output()?;
+        command.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"));
+        command
+    }
+
+    pub fn time(&self, words: &[impl AsRef<OsStr>]) -> Result<Sample> {
+        let done = self.command(std::env::current_exe()?).arg("--probe").args(words).output()?;
         ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
         let text = String::from_utf8(done.stdout)?;
         let (seconds, peak) = text.trim().split_once(' ').context("the probe printed nothing")?;

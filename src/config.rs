@@ -24,6 +24,11 @@ impl Environment {
         self.0.get(std::ffi::OsStr::new(name)).map(PathBuf::from)
     }
 
+    /// A variable's value as text.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.0.get(std::ffi::OsStr::new(name)).map(|value| value.to_string_lossy().into_owned())
+    }
+
     pub fn home(&self) -> Result<PathBuf> {
         self.path("HOME")
             .or_else(|| self.path("USERPROFILE"))

@@ -6,6 +6,9 @@
 //!
 //! `docs/architecture.md` is the map of the code.
 
+#[macro_use]
+mod named;
+
 #[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]
@@ -14,6 +17,7 @@ pub mod catalog;
 pub mod config;
 #[doc(hidden)]
 pub mod curate;
+mod database;
 #[doc(hidden)]
 pub mod detect;
 #[doc(hidden)]
@@ -23,8 +27,13 @@ pub mod error;
 mod expressions;
 #[doc(hidden)]
 pub mod files;
+mod front_matter;
 #[doc(hidden)]
 pub mod git;
+#[doc(hidden)]
+pub mod hub;
+#[doc(hidden)]
+pub mod install;
 mod lookup;
 mod parallel;
 mod redact;
@@ -36,3 +45,8 @@ mod testing;
 pub mod text;
 #[doc(hidden)]
 pub mod time;
+#[doc(hidden)]
+pub mod web;
+#[doc(hidden)]
+pub mod workplan;
+mod yaml;

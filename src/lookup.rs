@@ -25,14 +25,19 @@ pub(crate) fn by_name<T>(
             [] => {}
             [only] => return Ok(Some(only)),
             _ => {
-                let some: Vec<_> = found.iter().take(5).map(|index| names[*index][0].as_str()).collect();
-                let more = if found.len() > some.len() { ", …" } else { "" };
-                return Err(fail(
-                    format!("{wanted:?} matches {} {noun}s: {}{more}", found.len(), some.join(", ")),
-                    "give more of the name",
+                return Err(ambiguous(
+                    wanted,
+                    noun,
+                    &found.iter().map(|index| names[*index][0].as_str()).collect::<Vec<_>>(),
                 ));
             }
         }
     }
     Ok(None)
+}
+
+/// The error for a name that fits several things.
+pub(crate) fn ambiguous(wanted: &str, noun: &str, found: &[&str]) -> anyhow::Error {
+    let (some, more) = (found[..found.len().min(5)].join(", "), if found.len() > 5 { ", …" } else { "" });
+    fail(format!("{wanted:?} matches {} {noun}s: {some}{more}", found.len()), "give more of the name")
 }

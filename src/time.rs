@@ -50,6 +50,40 @@ fn parse_date(text: &str) -> Option<NaiveDate> {
     NaiveDate::parse_from_str(&text.replace(['/', '.'], "-"), "%Y-%m-%d").ok().filter(|_| year_first)
 }
 
+/// Reads a day in any common spelling, and ignores a time after it. The error completes "it ...".
+pub fn parse_day(text: &str) -> Result<NaiveDate, &'static str> {
+    let parts: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
+    let is_month = |part: &str| part.parse::<chrono::Month>().is_ok();
+    let parts =
+        &parts[usize::from(parts.first().is_some_and(|first| first.parse::<chrono::Weekday>().is_ok()))..];
+    // The digits at the start: `9th`, `09T10`, `2026年`.
+    let number = |part: &str| part.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok();
+    let month = |part: &str| {
+        part.parse::<chrono::Month>().map(|month| month.number_from_month()).ok().or_else(|| number(part))
+    };
+    let day = |y: &str, m: &str, d: &str| {
+        NaiveDate::from_ymd_opt(number(y).filter(|year| *year > 999)? as i32, month(m)?, number(d)?)
+    };
+    let found = match *parts {
+        [only] if only.len() == 8 => NaiveDate::parse_from_str(only, "%Y%m%d").ok(),
+        [only] => NaiveDate::parse_from_str(only, "%Y年%m月%d日").ok(),
+        [first, second, third, ..] if first.len() == 4 && !is_month(first) && number(first) > Some(999) => {
+            day(first, second, third)
+        }
+        [first, second, third, ..]
+            if is_month(second) || (text.contains(&format!("{first}.{second}")) && !is_month(first)) =>
+        {
+            day(third, second, first)
+        }
+        [first, second, third, ..] => match (day(third, first, second), day(third, second, first)) {
+            (Some(one), Some(other)) if one != other => return Err("could be day first or month first"),
+            (one, other) => one.or(other),
+        },
+        _ => None,
+    };
+    found.ok_or("is no date")
+}
+
 /// The UTC date, as `2026-01-31`.
 pub fn date(time: Millis) -> String {
     DateTime::from_timestamp_millis(time).unwrap_or_default().format("%Y-%m-%d").to_string()
@@ -71,6 +105,29 @@ mod tests {
         assert_eq!(parse_moment("1970-01-02", 0), Ok(DAY));
         assert_eq!(parse_moment("1970-01-02T01:00:00+01:00", 0), Ok(DAY));
         assert_eq!(parse_end("1970/01/02", 0), Ok(2 * DAY - 1));
+    }
+
+    #[test]
+    fn a_day_is_read_in_any_spelling_that_has_one_meaning() {
+        for text in [
+            "2026-03-19",
+            "2026/3/19",
+            "2026-03-19T23:00:00Z",
+            "2026-03-19 10:00",
+            "20260319",
+            "19.03.2026",
+            "3/19/2026",
+            "19/03/2026",
+            "19 March 2026",
+            "Mar 19th, 2026",
+            "Thu, 19 Mar 2026",
+            "19-Mar-2026",
+            "2026年3月19日",
+        ] {
+            assert_eq!(parse_day(text).map(|day| day.to_string()).as_deref(), Ok("2026-03-19"), "{text}");
+        }
+        assert_eq!(parse_day("03/04/2026"), Err("could be day first or month first"));
+        assert_eq!(parse_day("soon"), Err("is no date"));
     }
 
     #[test]

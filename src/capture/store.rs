@@ -12,7 +12,8 @@ use serde::de::DeserializeOwned;
 use super::Analyser;
 use super::digest::{CallId, Detail, Digest, Summary, Tally};
 use super::project::Project;
-use crate::error::{fail, newer_format};
+use crate::database;
+use crate::error::fail;
 use crate::files::{create_private_dir, create_private_file};
 
 const FORMAT_VERSION: u64 = 1;
@@ -103,44 +104,20 @@ impl Store {
     pub fn open(smem_home: &Path) -> Result<Self> {
         create_private_dir(smem_home)?;
         let path = smem_home.join("evidence.db");
-        let is_damage = |error: &anyhow::Error| {
-            let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-            matches!(code, Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
-        };
-        let mut set_aside = None;
-        let db = Self::connect(&path).or_else(|error| {
-            if !is_damage(&error) {
-                return Err(error);
-            }
-            let free = (1..)
-                .map(|number| path.with_extension(format!("db.damaged-{number}")))
-                .find(|name| !name.exists());
-            std::fs::rename(&path, set_aside.insert(free.expect("some number is free")))?;
-            Self::connect(&path)
-        });
-        Ok(Self { db: db.map_err(|error| explain(&path, error))?, path, set_aside })
+        let (db, set_aside) =
+            database::open_or_set_aside(&path, Self::connect).map_err(|error| explain(&path, error))?;
+        Ok(Self { db, path, set_aside })
     }
 
     fn connect(path: &Path) -> Result<Connection> {
         create_private_file(path)?;
         let mut db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(120))?;
-        let version = |db: &Connection| {
-            db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(u64::from)
-        };
-        if version(&db)? == 0 {
+        if database::version(&db)? == 0 {
             db.execute_batch("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")?;
-            let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            // Another process may have been quicker.
-            if version(&setup)? == 0 {
-                setup.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION}"))?;
-            }
-            setup.commit()?;
         }
-        match version(&db)? {
-            FORMAT_VERSION => Ok(db),
-            newer => Err(newer_format(path.display(), newer, FORMAT_VERSION)),
-        }
+        database::prepare(&mut db, path, SCHEMA, FORMAT_VERSION)?;
+        Ok(db)
     }
 
     /// Names this store in an error that came from it.

@@ -10,7 +10,7 @@ use super::pattern::{Pattern, PatternId};
 use super::policy::leaves;
 use super::snapshot::Snapshot;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct FieldChange {
     /// As `resolutions[0].summary`.
     pub field: String,

@@ -32,6 +32,7 @@ pub struct Ledger<'r> {
     /// Commits that this process has verified from the pinned root.
     proven: RefCell<Vec<Oid>>,
     lock: RefCell<Option<Lock>>,
+    may_fetch: bool,
 }
 
 impl<'r> Ledger<'r> {
@@ -43,7 +44,13 @@ impl<'r> Ledger<'r> {
             state: State::load(repo)?.into(),
             proven: RefCell::default(),
             lock: RefCell::default(),
+            may_fetch: true,
         })
+    }
+
+    /// The same ledger for a hook, which must not wait on the network for what a clone lacks.
+    pub fn offline(self) -> Self {
+        Self { may_fetch: false, ..self }
     }
 
     /// The ledger, or `None` before `init`. A fresh clone can read its remote's catalog at once.
@@ -82,7 +89,9 @@ impl<'r> Ledger<'r> {
     /// Runs `work`, and again after fetching if a shallow or partial clone lacks part of `branch`.
     pub fn fetching<T>(&self, branch: &str, work: impl Fn() -> Result<T>) -> Result<T> {
         let result = match (work(), &self.remote) {
-            (Err(error), Some(remote)) if error.is::<MissingObject>() && self.repo.is_incomplete(remote) => {
+            (Err(error), Some(remote))
+                if error.is::<MissingObject>() && self.may_fetch && self.repo.is_incomplete(remote) =>
+            {
                 self.repo.fetch(remote, branch)?;
                 work()
             }

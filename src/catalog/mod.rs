@@ -1,8 +1,5 @@
 //! The Pattern Catalog: its files, its commit messages, and the proof of its history.
 
-#[macro_use]
-mod named;
-
 mod desk;
 pub mod diff;
 mod draft;

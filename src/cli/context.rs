@@ -15,7 +15,7 @@ use super::ui::Ui;
 
 pub struct Context {
     pub environment: Environment,
-    folder: PathBuf,
+    pub folder: PathBuf,
     repo: OnceCell<Option<Repo>>,
 }
 
@@ -35,6 +35,13 @@ impl Context {
     pub fn repo(&self) -> Result<&Repo> {
         self.maybe_repo()?
             .ok_or_else(|| self.no_repository("run this inside a repository, or make one with `git init`"))
+    }
+
+    /// The top of the working tree.
+    pub fn workdir(&self) -> Result<&std::path::Path> {
+        self.repo()?
+            .workdir()
+            .ok_or_else(|| fail("a bare repository has no working tree", "run this in a clone"))
     }
 
     pub fn no_repository(&self, hint: &str) -> anyhow::Error {

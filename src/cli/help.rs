@@ -3,12 +3,13 @@
 use std::fmt::Write as _;
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start", &["demo", "init", "install"]),
+    ("Start", &["demo", "init", "install", "uninstall", "hook"]),
     ("Find", &["capture", "detect"]),
     ("Decide", &["review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "policy"]),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
     ("Deliver", &["render"]),
+    ("Plan", &["plan", "hub"]),
 ];
 
 pub fn grouped(command: clap::Command) -> clap::Command {
@@ -18,7 +19,7 @@ pub fn grouped(command: clap::Command) -> clap::Command {
         writeln!(listing, "{heading}{group}:{heading:#}").expect("a string takes any text");
         for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
-            writeln!(listing, "  {:9}{about}", subcommand.get_name()).expect("a string takes any text");
+            writeln!(listing, "  {:13}{about}", subcommand.get_name()).expect("a string takes any text");
         }
     }
     let footer =

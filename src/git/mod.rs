@@ -1,6 +1,7 @@
 //! Git behind our own types. Only this directory knows gix, whose API changes often, and only it
 //! starts the `git` program, for what gix cannot do: pushing, fetching and reftable.
 
+mod checkout;
 mod objects;
 mod program;
 mod refs;
@@ -9,8 +10,9 @@ mod repo;
 mod signature;
 mod signing;
 
+pub use checkout::{CodeCommit, staged_paths};
 pub use objects::{Change, Commit, Entry, MissingObject, Oid};
 pub use remote::{Pushed, normalise_remote};
-pub use repo::{Identity, Repo, SharedRepo, size_setting};
+pub use repo::{Identity, Repo, SharedRepo, size_setting, text_setting};
 pub use signature::{Checked, Keyring, PublicKey};
 pub use signing::{Signer, generate_ssh_key};

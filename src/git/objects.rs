@@ -81,6 +81,11 @@ impl Entry {
         self.mode == 0o100_644
     }
 
+    /// A file with content of its own, executable or not.
+    pub fn is_file(&self) -> bool {
+        self.mode & 0o170_000 == 0o100_000
+    }
+
     fn of(entry: &EntryRef) -> Self {
         Self { id: Oid(entry.oid.to_owned()), mode: entry.mode.value() }
     }
@@ -102,7 +107,7 @@ impl Repo {
         id.0.kind() == self.inner.object_hash() && self.inner.has_object(id.0)
     }
 
-    fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {
+    pub(super) fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {
         ensure!(id.0.kind() == self.inner.object_hash(), MissingObject(id));
         let object = self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?;
         ensure!(object.kind == kind, "{id} is a {}, not a {kind}", object.kind);
@@ -185,6 +190,19 @@ impl Repo {
     pub fn changes(&self, old: Option<Oid>, new: Oid) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         self.compare(old, Some(new), "", &mut changes)?;
+        Ok(changes)
+    }
+
+    /// Like [`Repo::changes`], for one folder at the top of the trees.
+    pub fn changes_under(&self, old: Option<Oid>, new: Option<Oid>, folder: &str) -> Result<Vec<Change>> {
+        let find = |tree: Option<Oid>| -> Result<_> {
+            let entry = tree.map(|tree| self.entry(tree, folder)).transpose()?.flatten();
+            Ok(entry.filter(|entry| entry.mode == 0o040_000).map(|entry| entry.id))
+        };
+        let (old, new, mut changes) = (find(old)?, find(new)?, Vec::new());
+        if old != new {
+            self.compare(old, new, &format!("{folder}/"), &mut changes)?;
+        }
         Ok(changes)
     }
 

@@ -42,6 +42,12 @@ impl Repo {
 
     /// The refs whose full names start with `prefix`.
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        if !self.reftable {
+            let direct = |found: gix::Reference| {
+                Some((found.name().as_bstr().to_string(), Oid(found.try_id()?.detach())))
+            };
+            return Ok(self.inner.references()?.prefixed(prefix)?.flatten().filter_map(direct).collect());
+        }
         let listing = output(self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", prefix]))?;
         let pairs = listing.lines().filter_map(|line| line.split_once(' '));
         pairs.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()

@@ -59,6 +59,13 @@ pub fn size_setting(repo: Option<&Repo>, key: &str) -> Result<Option<u64>> {
     })
 }
 
+/// A setting of the repository, or outside one of the user. An empty one counts as unset.
+pub fn text_setting(repo: Option<&Repo>, key: &str) -> Option<String> {
+    let of_user =
+        || gix::config(None, &gix::open::Options::default()).ok()?.string(key).map(|value| value.to_string());
+    repo.map_or_else(of_user, |repo| repo.setting(key)).filter(|value| !value.is_empty())
+}
+
 impl Repo {
     /// The repository that git would use in `folder`, honouring `GIT_DIR` and `git -c`.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {

@@ -65,10 +65,14 @@ fn names(ledger: &Ledger, with_remote: bool) -> Result<BTreeSet<String>> {
     Ok(names)
 }
 
+/// The names of the proposal branches, ours and those that were fetched. Some may be merged.
+pub fn all_names(ledger: &Ledger) -> Result<Vec<String>> {
+    Ok(names(ledger, true)?.into_iter().filter(|name| proposal_branch(name).is_ok()).collect())
+}
+
 /// The open proposals, ours and those that were fetched.
 pub fn list(ledger: &Ledger) -> Result<Vec<Proposal>> {
-    let usable = names(ledger, true)?.into_iter().filter(|name| proposal_branch(name).is_ok());
-    usable.filter_map(|name| find(ledger, &name).transpose()).collect()
+    all_names(ledger)?.iter().filter_map(|name| find(ledger, name).transpose()).collect()
 }
 
 /// Moves the unpublished decisions, or those that policy gathered in the signer's default

@@ -34,7 +34,15 @@ fn the_command_reference_is_current() {
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| name.starts_with(char::is_lowercase))
     {
-        page.push_str(&format!("\n## {name}\n\n```text\n{}```\n", help(&[name])));
+        let own = help(&[name]);
+        page.push_str(&format!("\n## {name}\n\n```text\n{own}```\n"));
+        let listed =
+            own.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        for sub in
+            listed.filter_map(|line| line[2..].split(' ').next()).filter(|sub| !["", "help"].contains(sub))
+        {
+            page.push_str(&format!("\n### {name} {sub}\n\n```text\n{}```\n", help(&[name, sub])));
+        }
     }
     keep_current("docs/cli.md", &page);
 }

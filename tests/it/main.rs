@@ -2,15 +2,23 @@
 
 mod audit;
 mod capture;
+mod clients;
 mod decide;
+mod delivery;
 mod detect;
 mod docs;
 mod durability;
 mod forgery;
+#[cfg(unix)]
+mod git_hooks;
+mod hubs;
 mod main_job;
+mod plans;
+mod read_model;
 mod render;
 mod repositories;
 mod review;
+mod server;
 mod sessions;
 mod team;
 #[cfg(unix)]

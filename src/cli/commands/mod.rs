@@ -9,11 +9,14 @@ mod diff;
 mod discuss;
 mod edit;
 mod endorse;
+mod hook;
+mod hub;
 mod init;
 mod install;
 mod list;
 mod log;
 mod merge;
+mod plan;
 mod policy;
 mod promote;
 mod propose;
@@ -26,7 +29,10 @@ mod show;
 mod signer;
 mod status;
 mod sync;
+mod uninstall;
 mod verify;
+
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -38,6 +44,8 @@ pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
     Install(install::Args),
+    Uninstall(uninstall::Args),
+    Hook(hook::Args),
     Capture(capture::Args),
     Detect(detect::Args),
     Review(review::Args),
@@ -61,10 +69,40 @@ pub enum Command {
     Signer(signer::Args),
     Repair(repair::Args),
     Render(render::Args),
+    Plan(plan::Args),
+    Hub(hub::Args),
+}
+
+impl Command {
+    /// How long this command may wait for a hub afterwards, if it can change the catalog at all.
+    fn hub_budget(&self) -> Option<Duration> {
+        use Command::*;
+        match self {
+            Sync(_) | Merge(_) | Propose(_) => Some(Duration::from_secs(3)),
+            Review(_) | Promote(_) | Reject(_) | Discuss(_) | Add(_) | Edit(_) | Bump(_) | Retire(_)
+            | Policy(_) | Endorse(_) | Signer(_) | Repair(_) => Some(Duration::from_millis(600)),
+            _ => None,
+        }
+    }
 }
 
 pub fn run(ui: &Ui, context: &Context, command: Option<Command>) -> Result<()> {
     let Some(command) = command else { return status::run(ui, context) };
+    let Some(budget) = command.hub_budget() else { return dispatch(ui, context, command) };
+    let branches = || {
+        let repo = context.maybe_repo().ok()??;
+        repo.setting("smem.hubUrl").and_then(|_| repo.refs_under("refs/heads/smem/").ok())
+    };
+    let (before, is_sync) = (branches(), matches!(command, Command::Sync(_)));
+    let result = dispatch(ui, context, command);
+    // Even a command that failed may have made decisions first, and a dry run has made none.
+    if is_sync || branches() != before {
+        hub::tell(ui, context, budget);
+    }
+    result
+}
+
+fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Demo(args) => demo::run(ui, args),
         Command::Init(args) => init::run(ui, context, args),
@@ -92,5 +130,9 @@ pub fn run(ui: &Ui, context: &Context, command: Option<Command>) -> Result<()> {
         Command::Signer(args) => signer::run(ui, context, args),
         Command::Repair(args) => repair::run(ui, context, args),
         Command::Render(args) => render::run(ui, context, args),
+        Command::Uninstall(args) => uninstall::run(ui, context, args),
+        Command::Hook(args) => hook::run(ui, context, args),
+        Command::Plan(args) => plan::run(ui, context, args),
+        Command::Hub(args) => hub::run(ui, context, args),
     }
 }

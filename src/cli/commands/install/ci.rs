@@ -15,24 +15,20 @@ enum Host {
     Forgejo,
 }
 
-/// Write the CI workflow that verifies proposals
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem install --ci github")]
-pub struct Args {
-    /// The forge; by default the one that the remote's address suggests, or GitHub
-    #[arg(long, value_name = "FORGE", required = true)]
+pub struct Gate {
+    /// Write the CI workflow that verifies proposals; by default for the forge that the remote's address suggests
+    #[arg(long, value_name = "FORGE")]
     ci: Option<Option<Host>>,
     /// Have CI install git-smem from this git URL instead of the published crate
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,
     /// Also commit the workflow to the catalog branch, where Gitea and Forgejo look for it
-    #[arg(long)]
+    #[arg(long, requires = "ci")]
     on_catalog: bool,
-    #[command(flatten)]
-    deciding: Deciding,
 }
 
-pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Result<()> {
     let ledger = context.ledger()?;
     let root = ledger.report(ledger.verified()?.commit, None)?.root;
     let forge = match args.ci.flatten() {
@@ -55,12 +51,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let changed = old.as_ref() != Some(&text);
-    if changed && !args.deciding.dry_run {
+    if changed && !deciding.dry_run {
         write_atomically(&path, text.as_bytes())?;
     }
     if args.on_catalog {
-        let desk = args.deciding.desk(&ledger)?;
-        let stamp = args.deciding.verdict(&desk, ReviewMode::Command).stamp("");
+        let desk = deciding.desk(&ledger)?;
+        let stamp = deciding.verdict(&desk, ReviewMode::Command).stamp("");
         let decided = desk.decide(|catalog| {
             Draft::files(catalog, "add the CI gate", vec![(name.clone(), Some(text.clone().into()))], &stamp)
         })?;
@@ -68,7 +64,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let verb = if !changed {
         "Kept"
-    } else if args.deciding.dry_run {
+    } else if deciding.dry_run {
         "Would write"
     } else {
         "Wrote"

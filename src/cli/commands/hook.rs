@@ -1,0 +1,70 @@
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use git_smem::git::staged_paths;
+use git_smem::hub::{Effort, Model};
+use git_smem::install::git_hooks::Hook;
+use git_smem::install::staged;
+use git_smem::workplan::Problem;
+
+use crate::cli::context::Context;
+use crate::cli::error::Reported;
+use crate::cli::ui::Ui;
+
+/// What the installed hooks run
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem hook pre-commit")]
+pub struct Args {
+    /// pre-commit, post-commit, post-merge or post-rewrite
+    hook: Hook,
+    /// Git's own arguments, which are not needed
+    #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]
+    rest: Vec<String>,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if args.hook != Hook::PreCommit {
+        // The commit is made. What cannot be synced now shows as drift in `hub status`.
+        drop(sync(context, args.hook));
+        return Ok(());
+    }
+    let problems = check(context).unwrap_or_else(|error| {
+        ui.warn(format!("git smem could not check this commit: {error:#}"));
+        Vec::new()
+    });
+    super::plan::print_problems(ui, &problems)?;
+    if problems.iter().any(Problem::is_error) {
+        ui.alert("git smem stopped this commit. Mend and stage the files, or skip the check with `git commit --no-verify`.");
+        return Err(Reported.into());
+    }
+    Ok(())
+}
+
+fn check(context: &Context) -> Result<Vec<Problem>> {
+    let mut paths = staged_paths(&context.folder)?;
+    paths.retain(|path| staged::is_checked(path));
+    // Most commits end here, before the repository is even opened.
+    if paths.is_empty() { Ok(Vec::new()) } else { staged::problems(context.repo()?, &paths) }
+}
+
+fn sync(context: &Context, hook: Hook) -> Result<()> {
+    let repo = context.repo()?;
+    // A rebase runs post-commit for each commit, and post-rewrite once at its end.
+    if (hook == Hook::PostRewrite || !repo.is_rebasing())
+        && Model::open(repo, Effort::Quick)?.synced.postponed
+    {
+        sync_in_background();
+    }
+    Ok(())
+}
+
+/// Leaves a long history to a process of its own, which nothing waits for.
+pub fn sync_in_background() {
+    let Ok(program) = std::env::current_exe() else { return };
+    let mut command = Command::new(program);
+    command
+        .args(["hub", "sync", "--local", "--quiet"])
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .env("GIT_TERMINAL_PROMPT", "0");
+    drop(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn());
+}

@@ -1,0 +1,62 @@
+use anyhow::Result;
+use git_smem::error::misuse;
+use git_smem::hub::{Effort, Model};
+use git_smem::workplan::NewTask;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Add a task to a plan, or start a plan
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples: git smem plan add --new \"Offline sync\"\n          git smem plan add 0004 \"Replay the queue\" --priority high --depends-on T01"
+)]
+pub struct Args {
+    /// The plan's id, or a unique end or start of one
+    #[arg(required_unless_present = "new", requires = "title")]
+    plan: Option<String>,
+    /// The task's title
+    title: Option<String>,
+    /// Start a plan with this title instead
+    #[arg(long, value_name = "TITLE", conflicts_with_all = ["plan", "file"])]
+    new: Option<String>,
+    /// The new plan's id; by default the next number
+    #[arg(long, requires = "new")]
+    id: Option<String>,
+    /// The text below it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    #[command(flatten)]
+    fields: super::Fields,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
+    let title =
+        args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "give it after the plan"))?;
+    let new =
+        NewTask { title, description: args.description.unwrap_or_default(), fields: args.fields.update() };
+    let added = match &args.plan {
+        Some(name) => {
+            let plan = shelf.find(name)?;
+            let (id, model) = (
+                shelf.at(plan).0.id.clone(),
+                context.maybe_repo()?.and_then(|repo| Model::open(repo, Effort::Quick).ok()),
+            );
+            shelf.add_task(plan, &new, &|task| {
+                model.as_ref().is_some_and(|model| model.has_known(&id, task))
+            })?
+        }
+        None => shelf.add_plan(
+            args.id.as_deref(),
+            &new,
+            &context.repo()?.name(),
+            &chrono::Local::now().date_naive().to_string(),
+        )?,
+    };
+    super::save(ui, &shelf, added, "Added")?;
+    if args.plan.is_none() {
+        ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shelf.id(added)));
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+use anyhow::Result;
+use git_smem::hub::{Effort, Model, Remote};
+use git_smem::text::count;
+use git_smem::workplan::PlanFile;
+use serde_json::json;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Write the missing hub ids into the plans
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem plan fix --dry-run")]
+pub struct Args {
+    /// Fix these files or folders instead of all of workplans/
+    #[arg(value_name = "FILE")]
+    files: Vec<std::path::PathBuf>,
+    /// Say what would be written, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let repo = context.repo()?;
+    let known = Model::open(repo, Effort::Reading)?
+        .hub_ids(Remote::configured(repo, &context.environment)?.as_ref())?;
+    let (mut shelf, _lock) = super::editable(context, &args.files)?;
+    let unknown = std::cell::Cell::new(0);
+    let written = shelf.write_hub_ids(&|id| {
+        let found = known(id);
+        unknown.update(|number| number + usize::from(found.is_none()));
+        found
+    });
+    if !args.dry_run {
+        shelf.save()?;
+    }
+    let ids: Vec<_> = written.iter().map(|(id, hub_id)| json!({ "id": id, "hub_id": hub_id })).collect();
+    ui.report(&json!({ "written": ids, "dry_run": args.dry_run }), || match written.len() {
+        0 => ui.line("No hub id to write."),
+        number => ui.line(format!(
+            "{} {} into {}.",
+            if args.dry_run { "Would write" } else { "Wrote" },
+            count(number, "hub id"),
+            count(shelf.changes().count(), "file")
+        )),
+    })?;
+    shelf
+        .files
+        .iter()
+        .filter_map(PlanFile::first_error)
+        .for_each(|problem| ui.warn(format!("left alone: {problem}")));
+    if unknown.get() > 0 {
+        ui.hint(format!(
+            "your hub has yet to give {}: commit the plans, run `git smem hub sync`, then this again",
+            count(unknown.get(), "id")
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+use anyhow::Result;
+use git_smem::error::misuse;
+use git_smem::workplan::Update;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Change a task or a plan, and no other byte of its file
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem plan set T02 done")]
+pub struct Args {
+    /// A task's or plan's id, or a unique end of one
+    id: String,
+    /// The same as --status
+    #[arg(value_name = "STATUS", conflicts_with = "status")]
+    new_status: Option<String>,
+    /// A new title
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    #[command(flatten)]
+    fields: super::Fields,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let given = args.fields.update();
+    let update = Update { status: args.new_status.or(given.status), title: args.title, ..given };
+    if update == Update::default() {
+        return Err(misuse(
+            "nothing to set was given",
+            format!("give a status or a flag, as in `git smem plan set {} done`", args.id),
+        ));
+    }
+    let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
+    let target = shelf.find(&args.id)?;
+    shelf.update(target, &update)?;
+    super::save(ui, &shelf, target, "Changed")
+}

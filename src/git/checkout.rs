@@ -1,0 +1,122 @@
+//! The code's side of a repository: what is checked out and staged, its commits, and its hooks.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use gix::objs::{CommitRef, Kind};
+
+use super::program::{output, run};
+use super::{Oid, Repo};
+use crate::time::Millis;
+
+/// A commit of the code. Old histories hold odd authors and dates, which are no reason to stop.
+pub struct CodeCommit {
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub author: String,
+    /// When it was authored, which a rebase keeps.
+    pub time: Millis,
+    pub message: String,
+}
+
+/// The paths that the commit being made would change, from the top of the working tree.
+///
+/// Git itself is asked, in the hook's own environment: `commit -a` and `commit PATH` stage into
+/// temporary indexes, and an index may be split or sparse.
+pub fn staged_paths(folder: &Path) -> Result<Vec<String>> {
+    let arguments =
+        ["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z"];
+    let listing = output(Command::new("git").current_dir(folder).args(arguments))?;
+    Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+}
+
+impl Repo {
+    /// The checked-out commit; a new repository has none.
+    pub fn head(&self) -> Result<Option<Oid>> {
+        if self.reftable {
+            return self.resolve("HEAD");
+        }
+        Ok(self.inner.head()?.id().map(|id| Oid(id.detach())))
+    }
+
+    pub fn code_commit(&self, id: Oid) -> Result<CodeCommit> {
+        let object = self.object(id, Kind::Commit)?;
+        let commit = CommitRef::from_bytes(&object.data, id.0.kind())?;
+        let author = commit.author().ok();
+        Ok(CodeCommit {
+            tree: Oid(commit.tree()),
+            parents: commit.parents().map(Oid).collect(),
+            author: author.map(|who| who.name.to_string()).unwrap_or_default(),
+            time: author.map_or(0, |who| who.seconds().saturating_mul(1000)),
+            message: commit.message.to_string(),
+        })
+    }
+
+    /// The commits at which a shallow clone's history is cut.
+    pub fn shallow_cuts(&self) -> Vec<Oid> {
+        let listing = self
+            .inner
+            .shallow_file()
+            .ok()
+            .and_then(|file| std::fs::read_to_string(file).ok())
+            .unwrap_or_default();
+        listing.lines().filter_map(|line| line.parse().ok()).collect()
+    }
+
+    /// Has git fetch an object that a partial clone left out. Returns whether it is here now.
+    pub fn fetch_object(&self, id: Oid) -> bool {
+        run(self.git().args(["cat-file", "-t", &id.to_string()])).is_ok_and(|done| done.status.success())
+            && self.has_object(id)
+    }
+
+    pub fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply/rebasing"].iter().any(|name| self.inner.git_dir().join(name).exists())
+    }
+
+    /// The files below `folder` in the index that the commit being made uses, with their content's ids.
+    pub fn staged_files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
+        let mut git = Command::new("git");
+        let listing =
+            output(git.args(["ls-files", "--stage", "--full-name", "-z", "--", &format!(":(top){folder}")]))?;
+        let file = |line: &str| {
+            let (facts, path) = line.split_once('\t')?;
+            Some((path.to_owned(), facts.strip_prefix("100")?.split(' ').nth(1)?.parse().ok()?))
+        };
+        Ok(listing.split_terminator('\0').filter_map(file).collect())
+    }
+
+    /// The paths below `folder` that differ from the checked-out commit, untracked ones too.
+    pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(top) = self.workdir() else { return Ok(Vec::new()) };
+        let arguments = [
+            "--no-optional-locks",
+            "status",
+            "--porcelain",
+            "--no-renames",
+            "--untracked-files=all",
+            "-z",
+            "--",
+            folder,
+        ];
+        let listing = output(self.git().env("GIT_WORK_TREE", top).args(arguments))?;
+        Ok(listing.split_terminator('\0').filter_map(|line| line.get(3..)).map(str::to_owned).collect())
+    }
+
+    /// Where git looks for hooks, unless `core.hooksPath` says otherwise.
+    pub fn hooks_dir(&self) -> PathBuf {
+        self.common_dir().join("hooks")
+    }
+
+    /// Whether the installed git runs hooks from its settings, as it does from 2.54 on.
+    pub fn has_configured_hooks(&self) -> bool {
+        let said = output(self.git().arg("version")).unwrap_or_default();
+        let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
+        numbers.take(2).collect::<Vec<_>>() >= vec![2, 54]
+    }
+
+    /// Removes a section of this repository's own settings. Returns whether it was there.
+    pub fn remove_settings(&self, section: &str) -> Result<bool> {
+        Ok(run(self.git().args(["config", "--local", "--remove-section", section]))?.status.success())
+    }
+}

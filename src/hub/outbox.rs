@@ -1,0 +1,390 @@
+//! What a hub has yet to be told. There is no queue to lose: it is the difference between the model,
+//! which git determines, and the hub's receipts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use ureq::http::Method;
+
+use super::client::{Client, Failure, Remote};
+use super::model::Model;
+use super::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
+use super::store::{Refused, Store};
+use super::tables;
+
+/// How our own server names itself at `/health`.
+pub const SERVICE: &str = "git-smem-hub";
+/// After so many faults in a row it is the hub that is at fault, not one record.
+const FAULTS_IN_A_ROW: usize = 3;
+/// The receipt that says which hub gave the others: its instance, or [`FOREIGN`].
+const ISSUER: &str = "hub";
+const FOREIGN: &str = "foreign";
+
+/// What a hub did with a record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    digest: String,
+    refusal: Option<String>,
+    /// Another maker's own ids, by the keys of ours.
+    pub ids: BTreeMap<String, String>,
+    /// Whether another maker's hub holds the decision as pending.
+    pub is_open: bool,
+}
+
+type Receipts = HashMap<String, Receipt>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Withdrawal,
+    Decision,
+    /// A line of the audit trail that is no decision.
+    Noted,
+    Pattern,
+    Plan,
+}
+
+/// A record that waits.
+struct Slip {
+    kind: Kind,
+    key: String,
+    digest: String,
+}
+
+impl Slip {
+    fn name(&self) -> String {
+        let table = match self.kind {
+            Kind::Pattern => "pattern",
+            Kind::Plan => "plan",
+            _ => "decision",
+        };
+        format!("{table} {}", self.key)
+    }
+}
+
+/// How many records of each kind.
+#[derive(Debug, Default, Serialize)]
+pub struct Tally {
+    pub decisions: usize,
+    pub plans: usize,
+    /// Patterns, lines of the audit trail, and news of decisions that the hub already has.
+    pub other: usize,
+}
+
+impl Tally {
+    fn add(&mut self, slip: &Slip, receipts: &Receipts) {
+        let is_known = receipts
+            .get(&slip.name())
+            .is_some_and(|receipt| !receipt.digest.is_empty() && receipt.refusal.is_none());
+        *match slip.kind {
+            Kind::Decision if !is_known => &mut self.decisions,
+            Kind::Plan => &mut self.plans,
+            _ => &mut self.other,
+        } += 1;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.decisions + self.plans + self.other == 0
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Queue {
+    pub queued: Tally,
+    /// What the hub will not take, each with its reason.
+    pub refused: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Delivery {
+    pub url: String,
+    pub sent: Tally,
+    pub queued: Tally,
+    /// What the hub refused this time, each with its reason.
+    pub refused: Vec<String>,
+    /// Why some are still queued.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Sending {
+    /// The time for all requests together.
+    pub budget: Option<Duration>,
+    /// Send again what was acknowledged or refused.
+    pub resend: bool,
+    /// Make the hub's plans those of this checkout, however stale it is.
+    pub force: bool,
+}
+
+impl Model<'_> {
+    fn receipts(&self, hub: &str) -> Result<Receipts> {
+        let mut query = self.db.prepare("SELECT name, receipt FROM receipts WHERE hub = ?")?;
+        let rows = query
+            .query_map([hub], |row| <(String, String)>::try_from(row))?
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(rows
+            .into_iter()
+            .filter_map(|(name, json)| Some((name, serde_json::from_str(&json).ok()?)))
+            .collect())
+    }
+
+    fn keep(&self, hub: &str, name: &str, receipt: &Receipt) -> Result<()> {
+        self.db.prepare_cached("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?)")?.execute([
+            hub,
+            name,
+            &serde_json::to_string(receipt)?,
+        ])?;
+        Ok(())
+    }
+
+    /// Every record as it should be on a hub, in the order to send them.
+    fn slips(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
+        let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
+        let decisions = tables::digests::<Decision>(&self.db, "")?;
+        let live: std::collections::HashSet<_> = decisions.iter().map(|(id, ..)| id.as_str()).collect();
+        // While a branch cannot be read, its decisions are not gone.
+        let is_complete = self.branch_problems()?.is_empty();
+        let sent = receipts
+            .iter()
+            .filter(|(_, receipt)| is_complete && receipt.refusal.is_none())
+            .filter_map(|(name, _)| name.strip_prefix("decision "));
+        let mut slips: Vec<_> = sent
+            .filter(|id| !live.contains(id))
+            .map(|id| Slip { kind: Kind::Withdrawal, key: id.to_owned(), digest: "withdrawn".to_owned() })
+            .collect();
+        for (key, status, digest) in decisions.iter().cloned() {
+            let kind = if status == DecisionStatus::Noted.name() { Kind::Noted } else { Kind::Decision };
+            // All that another maker's hub can be told again is that a decision is resolved.
+            slips.push(Slip { kind, key, digest: if is_foreign { status } else { digest } });
+        }
+        slips.extend(
+            tables::digests::<CatalogEntry>(&self.db, "")?.into_iter().map(|(key, _, digest)| Slip {
+                kind: Kind::Pattern,
+                key,
+                digest,
+            }),
+        );
+        let mut broken = self.db.prepare("SELECT plan FROM plan_files WHERE problem NOT NULL")?;
+        let broken = broken
+            .query_map([], |row| row.get(0))?
+            .collect::<Result<std::collections::HashSet<String>, _>>()?;
+        // A file so broken that it has no id may be the plan that looks deleted.
+        let plans = tables::digests::<Workstream>(&self.db, "")?.into_iter().filter(|(key, status, _)| {
+            !broken.contains(key) && (status != tables::DELETED || broken.is_empty())
+        });
+        slips.extend(plans.map(|(key, _, digest)| Slip { kind: Kind::Plan, key, digest }));
+        slips.retain(|slip| !is_foreign || !matches!(slip.kind, Kind::Noted | Kind::Pattern));
+        Ok(slips)
+    }
+
+    fn waiting(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
+        let mut slips = self.slips(receipts)?;
+        slips.retain(|slip| receipts.get(&slip.name()).is_none_or(|receipt| receipt.digest != slip.digest));
+        Ok(slips)
+    }
+
+    /// With `derive`, plans and tasks that state no hub id get one.
+    fn parcel(&self, slip: &Slip, derive: Option<&dyn Fn(&str) -> String>) -> Result<Parcel> {
+        let gone = "the read model changed meanwhile";
+        Ok(match slip.kind {
+            Kind::Withdrawal => Parcel::Withdrawal(slip.key.clone()),
+            Kind::Decision | Kind::Noted => {
+                Parcel::Decision(Box::new(tables::get(&self.db, "", &slip.key)?.context(gone)?))
+            }
+            Kind::Pattern => Parcel::Pattern(Box::new(tables::get(&self.db, "", &slip.key)?.context(gone)?)),
+            Kind::Plan => {
+                let mut bundle = self.bundle(&slip.key)?.context(gone)?;
+                let tasks = bundle.tasks.iter_mut().map(|task| (&mut task.id, &task.task_id));
+                for (id, name) in tasks
+                    .chain([(&mut bundle.workstream.id, &bundle.workstream.plan_id)])
+                    .filter(|(id, _)| id.is_empty())
+                {
+                    *id = derive.map(|derive| derive(name)).unwrap_or_default();
+                }
+                Parcel::Plan(Box::new(bundle))
+            }
+        })
+    }
+
+    fn plan_keys(&self) -> Result<Vec<String>> {
+        Ok(tables::digests::<Workstream>(&self.db, "")?.into_iter().map(|(key, ..)| key).collect())
+    }
+
+    /// What waits for a hub, found without asking it.
+    pub fn queue(&self, remote: &Remote) -> Result<Queue> {
+        let (receipts, mut queue) = (self.receipts(&remote.url)?, Queue::default());
+        for slip in self.slips(&receipts)? {
+            match receipts.get(&slip.name()).filter(|receipt| receipt.digest == slip.digest) {
+                Some(receipt) => queue.refused.extend(receipt.refusal.clone()),
+                None => queue.queued.add(&slip, &receipts),
+            }
+        }
+        Ok(queue)
+    }
+
+    /// Gives the id that a plan or task has on the hub: the one that another maker's hub gave it,
+    /// or else the one that every clone derives.
+    pub fn hub_ids(&self, remote: Option<&Remote>) -> Result<impl Fn(&str) -> Option<String> + use<>> {
+        let receipts = remote.map(|remote| self.receipts(&remote.url)).transpose()?.unwrap_or_default();
+        let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
+        let given: HashMap<_, _> = receipts
+            .into_values()
+            .flat_map(|receipt| receipt.ids)
+            .filter(|(_, id)| uuid::Uuid::parse_str(id).is_ok())
+            .collect();
+        let derive = self.derived_ids()?;
+        Ok(
+            move |id: &str| {
+                if is_foreign { given.get(&crate::workplan::key(id)).cloned() } else { Some(derive(id)) }
+            },
+        )
+    }
+
+    /// Sends what waits. A hub that is down is a result, not an error.
+    pub fn deliver(&self, remote: &Remote, sending: Sending) -> Result<Delivery> {
+        let mut delivery = Delivery { url: remote.url.clone(), ..Delivery::default() };
+        let obstacle = self.send_all(&Client::new(remote, sending.budget), sending, &mut delivery)?.err();
+        delivery.obstacle =
+            obstacle.map(|(Failure::Down(why) | Failure::Faulty(why) | Failure::Refused(_, why))| why);
+        Ok(Delivery { queued: self.queue(remote)?.queued, ..delivery })
+    }
+
+    fn send_all(
+        &self,
+        client: &Client,
+        sending: Sending,
+        delivery: &mut Delivery,
+    ) -> Result<Result<(), Failure>> {
+        let (hub, repository) = (&client.remote.url, self.repository()?);
+        let greet = || match client.get(&["health"]) {
+            Ok(health) if health["service"] == SERVICE => {
+                let repo_id = client.post(&["repos", ""], &repository)?["id"]
+                    .as_str()
+                    .map(str::to_owned)
+                    .unwrap_or_default();
+                Ok((format!("{} {repo_id}", health["instance"]), Some(repo_id)))
+            }
+            Ok(_) | Err(Failure::Refused(..)) => Ok((FOREIGN.to_owned(), None)),
+            Err(failure) => Err(failure),
+        };
+        let (issuer, repo_id) = match greet() {
+            Ok(found) => found,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let mut receipts = self.receipts(hub)?;
+        if receipts.get(ISSUER).is_none_or(|known| known.digest != issuer) {
+            self.db.execute("DELETE FROM receipts WHERE hub = ?", [hub])?;
+            receipts = [(ISSUER.to_owned(), Receipt { digest: issuer, ..Receipt::default() })].into();
+            self.keep(hub, ISSUER, &receipts[ISSUER])?;
+        }
+        let slips =
+            if sending.resend || sending.force { self.slips(&receipts)? } else { self.waiting(&receipts)? };
+        let (derive, mut faults, mut result) = (self.derived_ids()?, 0, Ok(()));
+        for slip in slips {
+            let parcel = self.parcel(&slip, repo_id.as_ref().map(|_| &derive as _))?;
+            let before = receipts.get(&slip.name()).cloned().unwrap_or_default();
+            let mut receipt = before.clone();
+            let outcome = match &repo_id {
+                Some(repo_id) => send(client, repo_id, &parcel, sending.force),
+                None => super::foreign::send(client, &parcel, &mut receipt),
+            };
+            match outcome {
+                Ok(()) => {
+                    delivery.sent.add(&slip, &receipts);
+                    (receipt.digest, receipt.refusal, faults) = (slip.digest.clone(), None, 0);
+                }
+                Err(Failure::Refused(_, why)) => {
+                    let about = if let Parcel::Decision(decision) = &parcel {
+                        format!("{:?}", decision.title)
+                    } else {
+                        slip.name()
+                    };
+                    (receipt.digest, receipt.refusal) =
+                        (slip.digest.clone(), Some(format!("{about}: {why}")));
+                    delivery.refused.extend(receipt.refusal.clone());
+                }
+                Err(failure) => {
+                    faults += if matches!(failure, Failure::Down(_)) { FAULTS_IN_A_ROW } else { 1 };
+                    result = Err(failure);
+                }
+            }
+            if receipt != before {
+                self.keep(hub, &slip.name(), &receipt)?;
+            }
+            if faults >= FAULTS_IN_A_ROW {
+                break;
+            }
+        }
+        match repo_id.filter(|_| sending.force && result.is_ok()) {
+            Some(repo_id) => Ok(client
+                .post(&["repos", &repo_id, "prune"], &json!({ "keep": self.plan_keys()? }))
+                .map(drop)),
+            None => Ok(result),
+        }
+    }
+}
+
+/// Sends a parcel to our own server, where sending twice does no harm.
+fn send(client: &Client, repo_id: &str, parcel: &Parcel, force: bool) -> Result<(), Failure> {
+    let query = if force { "?force=true" } else { "" };
+    let answer = match parcel {
+        Parcel::Withdrawal(id) => match client.post(&["decisions", id, "resolve"], &Resolution::withdrawal())
+        {
+            Err(Failure::Refused(404, _)) => return Ok(()),
+            answer => answer,
+        },
+        Parcel::Decision(decision) => {
+            client.post(&["decisions", ""], &Decision { repo_id: repo_id.to_owned(), ..*decision.clone() })
+        }
+        Parcel::Pattern(entry) => {
+            client.call(Method::POST, &["repos", repo_id, "patterns"], query, Some(entry))
+        }
+        Parcel::Plan(bundle) => client.call(Method::POST, &["repos", repo_id, "plans"], query, Some(bundle)),
+    };
+    answer.map(drop)
+}
+
+/// Copies a model into a store of the same process, as a client would send it.
+#[derive(Default)]
+pub struct Mirror {
+    receipts: Receipts,
+    /// The state of the model that was copied last.
+    copied: Option<String>,
+    /// Whether the store has no other source, and so follows the checkout wherever it goes.
+    is_alone: bool,
+}
+
+impl Mirror {
+    pub fn new(is_alone: bool) -> Self {
+        Self { is_alone, ..Self::default() }
+    }
+
+    /// The store is locked for one record at a time, so that requests go on meanwhile.
+    pub fn update(&mut self, model: &Model, store: &std::sync::Mutex<Store>) -> Result<()> {
+        let stamp = Some(model.stamp()?);
+        if stamp == self.copied {
+            return Ok(());
+        }
+        let store = || store.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let (repo_id, derive) = (store().register(model.repository()?)?.id, model.derived_ids()?);
+        for slip in model.waiting(&self.receipts)? {
+            let parcel = model.parcel(&slip, Some(&derive))?;
+            match store().accept(&repo_id, parcel, self.is_alone) {
+                Err(error) if !error.is::<Refused>() => return Err(error),
+                _ => self.receipts.insert(slip.name(), Receipt { digest: slip.digest, ..Receipt::default() }),
+            };
+        }
+        if self.is_alone {
+            let kept = model.plan_keys()?;
+            self.receipts.retain(|name, _| {
+                name.strip_prefix("plan ")
+                    .is_none_or(|plan| kept.binary_search_by(|kept| kept.as_str().cmp(plan)).is_ok())
+            });
+            store().keep_only(&repo_id, &kept)?;
+        }
+        self.copied = stamp;
+        Ok(())
+    }
+}

@@ -1,0 +1,240 @@
+//! The hub's records, as they are stored and as they travel. The comments here become the
+//! descriptions in the OpenAPI document.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::catalog::diff::FieldChange;
+use crate::workplan::{PlanStatus, Priority, TaskStatus};
+
+/// A repository whose plans and decisions the hub holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Repository {
+    /// Given by the hub.
+    pub id: String,
+    pub name: String,
+    /// Digests of its root commit, catalog root and remote. Clones that share one are one repository.
+    pub marks: Vec<String>,
+    /// Why the catalog's tip did not verify for the clone that reported last.
+    pub catalog_problem: Option<String>,
+}
+
+/// A commit that changed a plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Revision {
+    pub commit: String,
+    /// When it was authored, in UTC.
+    pub date: String,
+}
+
+/// A workplan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Workstream {
+    /// The plan's `state_hub_workstream_id`.
+    pub id: String,
+    /// Empty for one that was made through the API.
+    pub repo_id: String,
+    /// The plan's own id, such as `APP-WP-0004`.
+    pub plan_id: String,
+    pub title: String,
+    pub status: PlanStatus,
+    pub archived: bool,
+    pub path: String,
+    pub description: String,
+    pub priority: Option<Priority>,
+    pub order: Option<i64>,
+    pub domain: Option<String>,
+    pub owner: Option<String>,
+    pub topic_id: Option<String>,
+    pub topic_slug: Option<String>,
+    pub slug: Option<String>,
+    pub due_date: Option<String>,
+    pub created: Option<String>,
+    pub updated: Option<String>,
+    pub depends_on: Vec<String>,
+    pub tasks_total: usize,
+    /// Done or cancelled.
+    pub tasks_closed: usize,
+    /// Oldest first. They tell a later checkout from a stale one.
+    pub revisions: Vec<Revision>,
+    /// Its file was deleted. The record stays, so that a stale checkout cannot bring it back.
+    pub deleted: bool,
+    /// The first error in its file. Such a plan is not sent to a hub.
+    pub problem: Option<String>,
+    /// Of its tasks' records.
+    pub tasks_digest: String,
+}
+
+/// A commit that gave a task a status.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StatusChange {
+    pub status: TaskStatus,
+    pub commit: String,
+    pub date: String,
+    pub author: String,
+}
+
+/// A commit that names a task in a `Task:` trailer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LinkedCommit {
+    pub commit: String,
+    pub date: String,
+    pub author: String,
+    pub subject: String,
+}
+
+/// A task of a workstream.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Task {
+    /// The task's `state_hub_task_id`.
+    pub id: String,
+    pub repo_id: String,
+    pub workstream_id: String,
+    pub plan_id: String,
+    /// The task's own id, such as `APP-WP-0004-T01`.
+    pub task_id: String,
+    /// Its place in the plan.
+    pub position: usize,
+    pub title: String,
+    pub status: TaskStatus,
+    pub priority: Priority,
+    pub description: String,
+    pub assignee: Option<String>,
+    pub due_date: Option<String>,
+    pub blocking_reason: Option<String>,
+    pub depends_on: Vec<String>,
+    /// Oldest first.
+    pub history: Vec<StatusChange>,
+    pub commits: Vec<LinkedCommit>,
+    /// Its status was last set through the API, and holds until a commit changes it.
+    pub patched: bool,
+}
+
+/// A plan with its tasks, as one checkout has it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Bundle {
+    pub workstream: Workstream,
+    pub tasks: Vec<Task>,
+}
+
+/// A pattern of a catalog. Its versions are the decisions that name it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CatalogEntry {
+    #[serde(default)]
+    pub repo_id: String,
+    /// Whether the decision that made this version has reached the git remote.
+    #[serde(default)]
+    pub published: bool,
+    pub pattern: crate::catalog::Pattern,
+}
+
+named_enum! {
+    /// Whether a decision is in force.
+    #[derive(Default)]
+    pub enum DecisionType {
+        #[default]
+        Made = "made",
+        /// A discussion, or part of a proposal that is not merged.
+        Pending = "pending",
+    }
+}
+
+named_enum! {
+    /// Where a decision stands.
+    #[derive(Default)]
+    pub enum DecisionStatus {
+        Open = "open",
+        #[default]
+        Resolved = "resolved",
+        /// Dropped before it was published.
+        Withdrawn = "withdrawn",
+        /// An endorsement, or upkeep of the catalog. Only the audit trail lists these.
+        Noted = "noted",
+    }
+}
+
+named_enum! {
+    /// What the sender's `verify` found. The hub itself checks no signature.
+    #[derive(Default)]
+    pub enum Verification {
+        Verified = "verified",
+        /// An admin accepted it without proof.
+        Accepted = "accepted",
+        /// It came through the API, with no commit.
+        #[default]
+        Unsigned = "unsigned",
+    }
+}
+
+/// How a pending decision ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Resolution {
+    pub rationale: String,
+    pub decided_by: String,
+    /// The verdict's own id.
+    #[serde(default)]
+    pub resolved_by: Option<String>,
+    /// It was dropped instead of decided.
+    #[serde(default)]
+    pub withdrawn: bool,
+}
+
+/// A decision, usually one signed commit of a catalog.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Decision {
+    /// The commit's `Decision-Id`. A second record with the same id updates the first.
+    #[serde(alias = "decision_id")]
+    pub id: String,
+    pub repo_id: String,
+    pub title: String,
+    pub decision_type: DecisionType,
+    pub status: DecisionStatus,
+    pub topic_id: Option<String>,
+    #[serde(alias = "workplan_id")]
+    pub workstream_id: Option<String>,
+    pub deadline: Option<String>,
+    pub action: Option<String>,
+    pub rationale: Option<String>,
+    pub pattern_id: Option<String>,
+    pub pattern_version: Option<String>,
+    pub pattern_status: Option<String>,
+    pub source_key: Option<String>,
+    /// The redacted snapshot that was signed.
+    pub evidence: Option<Value>,
+    /// What it changed in the pattern.
+    pub changes: Vec<FieldChange>,
+    pub signer: Option<String>,
+    pub commit: Option<String>,
+    pub date: String,
+    /// The number of commits on the longest way back to the root. It orders decisions of one second.
+    pub depth: u64,
+    pub review_mode: Option<String>,
+    pub verification: Verification,
+    /// The proposal that it waits in.
+    pub proposal: Option<String>,
+    /// Whether it has reached the catalog on the git remote.
+    pub published: bool,
+    pub resolution: Option<Resolution>,
+}
+
+/// One thing that a clone tells a hub.
+#[derive(Clone, Debug)]
+pub enum Parcel {
+    /// The id of a decision that is gone.
+    Withdrawal(String),
+    Decision(Box<Decision>),
+    Pattern(Box<CatalogEntry>),
+    Plan(Box<Bundle>),
+}
+
+impl Resolution {
+    pub fn withdrawal() -> Self {
+        let rationale = "withdrawn before it was published".to_owned();
+        Self { rationale, decided_by: "git smem".to_owned(), resolved_by: None, withdrawn: true }
+    }
+}

@@ -1,0 +1,264 @@
+//! Our git hooks, beside whatever hooks a repository already has.
+//!
+//! A shell script gets our lines after its first, so that it keeps its name and its place. Any other
+//! hook moves to a twin of the hooks folder and is run from there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Manager, Step};
+use crate::error::{fail, file_error};
+use crate::files::write_atomically;
+use crate::git::Repo;
+
+named_enum! {
+    /// The git hooks that we use.
+    pub enum Hook {
+        PreCommit = "pre-commit",
+        PostCommit = "post-commit",
+        PostMerge = "post-merge",
+        PostRewrite = "post-rewrite",
+    }
+}
+
+const SHEBANG: &str = "#!/bin/sh\n";
+const OPEN: &[u8] = b"# >>> git-smem";
+const CLOSE: &str = "# <<< git-smem\n";
+/// In a block, it says that the file is ours.
+const MADE: &str = "# git-smem made this file.\n";
+const TWIN: &str = "hooks.before-smem";
+
+impl Hook {
+    fn script(self) -> &'static str {
+        match self {
+            Self::PreCommit => include_str!("../../hooks/git/pre-commit"),
+            Self::PostCommit => include_str!("../../hooks/git/post-commit"),
+            Self::PostMerge => include_str!("../../hooks/git/post-merge"),
+            Self::PostRewrite => include_str!("../../hooks/git/post-rewrite"),
+        }
+    }
+
+    /// Our lines, with `extra` before the closing marker.
+    fn block(self, extra: &str) -> String {
+        // A checkout on Windows may have changed the line ends.
+        self.script().replace('\r', "").replacen(SHEBANG, "", 1).replace(CLOSE, &format!("{extra}{CLOSE}"))
+    }
+
+    /// The same as one shell line, for the settings of git or of a hook manager.
+    pub(super) fn line(self) -> String {
+        let on_failure = if self == Self::PreCommit { "[ $? -ne 1 ]" } else { "true" };
+        format!("if command -v git-smem >/dev/null; then git-smem hook {self} || {on_failure}; fi")
+    }
+
+    fn section(self) -> String {
+        format!("hook.smem-{self}")
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Installed {
+    pub steps: Vec<Step>,
+    /// What runs this repository's hooks, if git does not.
+    pub manager: Option<Manager>,
+    /// What the user must add to that manager's settings.
+    pub snippet: Option<String>,
+}
+
+/// A hook's bytes without our block, and the block.
+fn without_block(path: &Path, bytes: &[u8]) -> Result<(Vec<u8>, Option<String>)> {
+    let Some(start) = memchr::memmem::find(bytes, OPEN) else { return Ok((bytes.to_vec(), None)) };
+    let end = memchr::memmem::find(&bytes[start..], CLOSE.as_bytes()).map(|at| start + at + CLOSE.len());
+    let end = end.ok_or_else(|| {
+        fail(
+            format!("{} has lost the line `{}`", path.display(), CLOSE.trim()),
+            "delete the git-smem lines in it, then run this again",
+        )
+    })?;
+    Ok((
+        [&bytes[..start], &bytes[end..]].concat(),
+        Some(String::from_utf8_lossy(&bytes[start..end]).into_owned()),
+    ))
+}
+
+/// The content of a hook that is a file of its own, and no link to one.
+fn own_content(path: &Path) -> Result<Option<Vec<u8>>> {
+    let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
+    is_file.then(|| fs::read(path).map_err(|error| file_error("read", path, &error))).transpose()
+}
+
+/// Where the first line ends, if it names a shell that understands our lines.
+fn after_shebang(bytes: &[u8]) -> Option<usize> {
+    let end = bytes.iter().position(|byte| *byte == b'\n')?;
+    let mut words = std::str::from_utf8(&bytes[..end]).ok()?.strip_prefix("#!")?.split([' ', '/']);
+    words.any(|word| ["sh", "bash", "dash", "zsh", "ksh"].contains(&word)).then_some(end + 1)
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    fs::metadata(path)
+        .is_ok_and(|found| std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0)
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Path) -> bool {
+    true
+}
+
+fn write_script(path: &Path, text: &str) -> Result<()> {
+    write_atomically(path, text.as_bytes())?;
+    #[cfg(unix)]
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .map_err(|error| file_error("change", path, &error))?;
+    Ok(())
+}
+
+fn twin(repo: &Repo) -> PathBuf {
+    repo.common_dir().join(TWIN)
+}
+
+/// Moves a hook to the twin folder. There it keeps its name and its depth, and finds its neighbours
+/// through links, since hooks go by all three.
+fn move_aside(repo: &Repo, hook: Hook) -> Result<()> {
+    let (from, to) = (repo.hooks_dir().join(hook.name()), twin(repo).join(hook.name()));
+    if to.symlink_metadata().is_ok() {
+        return Err(fail(
+            format!("both {} and {} hold a hook", from.display(), to.display()),
+            "delete the one that you no longer need, then run this again",
+        ));
+    }
+    fs::create_dir_all(twin(repo))
+        .and_then(|()| fs::rename(&from, &to))
+        .map_err(|error| file_error("move", &from, &error))?;
+    #[cfg(unix)]
+    for name in fs::read_dir(repo.hooks_dir()).into_iter().flatten().flatten().map(|entry| entry.file_name())
+    {
+        if !name.to_str().is_some_and(|name| name.ends_with(".sample") || name.parse::<Hook>().is_ok()) {
+            drop(std::os::unix::fs::symlink(Path::new("../hooks").join(&name), twin(repo).join(&name)));
+        }
+    }
+    Ok(())
+}
+
+fn install_file(repo: &Repo, hook: Hook, dry_run: bool) -> Result<Step> {
+    let path = repo.hooks_dir().join(hook.name());
+    let old = own_content(&path)?;
+    let (rest, block) =
+        old.as_deref().map(|bytes| without_block(&path, bytes)).transpose()?.unwrap_or_default();
+    let is_ours = block.as_ref().is_some_and(|block| block.contains(MADE));
+    let shebang = after_shebang(&rest).filter(|_| block.is_some() || is_executable(&path));
+    let must_move = shebang.is_none() && path.symlink_metadata().is_ok();
+    let mut extra = if is_ours || shebang.is_none() { MADE.to_owned() } else { String::new() };
+    if must_move || (!extra.is_empty() && twin(repo).join(hook.name()).symlink_metadata().is_ok()) {
+        extra += &format!(
+            "earlier=\"$(dirname \"$0\")/../{TWIN}/{hook}\"\nif [ -x \"$earlier\" ]; then \"$earlier\" \"$@\" || exit; fi\n"
+        );
+    }
+    let new = hook.block(&extra);
+    let action = match shebang {
+        Some(_) if block.as_ref() == Some(&new) => return Ok(Step::new("kept", &path)),
+        Some(_) if !is_ours => "added to",
+        None if must_move => "wrapped",
+        _ => "wrote",
+    };
+    match shebang {
+        _ if dry_run => {}
+        Some(at) => write_atomically(&path, &[&rest[..at], new.as_bytes(), &rest[at..]].concat())?,
+        None => {
+            must_move.then(|| move_aside(repo, hook)).transpose()?;
+            write_script(&path, &format!("{SHEBANG}{new}"))?;
+        }
+    }
+    Ok(Step::new(action, &path))
+}
+
+pub fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
+    let Some(manager) = Manager::of(repo) else {
+        let steps = Hook::ALL.iter().map(|hook| install_file(repo, *hook, dry_run)).collect::<Result<_>>()?;
+        return Ok(Installed { steps, ..Installed::default() });
+    };
+    let mut installed = Installed { manager: Some(manager), ..Installed::default() };
+    if manager.calls_us(repo) {
+        return Ok(installed);
+    }
+    if !repo.has_configured_hooks() {
+        return Ok(Installed { snippet: Some(manager.snippet(repo)), ..installed });
+    }
+    for hook in Hook::ALL {
+        // Git adds the hook's arguments to the line, and `#` keeps them from the shell.
+        let (section, command) = (hook.section(), format!("{} #", hook.line()));
+        let is_there = repo.setting(&format!("{section}.command")).as_ref() == Some(&command);
+        if !is_there && !dry_run {
+            repo.store_setting(&format!("{section}.command"), &command)?;
+            repo.store_setting(&format!("{section}.event"), hook.name())?;
+        }
+        installed.steps.push(Step { place: section, action: if is_there { "kept" } else { "set" } });
+    }
+    Ok(installed)
+}
+
+/// Whether git would run our pre-commit hook.
+pub fn is_installed(repo: &Repo) -> bool {
+    let in_file = || {
+        own_content(&repo.hooks_dir().join(Hook::PreCommit.name()))
+            .ok()
+            .flatten()
+            .is_some_and(|bytes| memchr::memmem::find(&bytes, OPEN).is_some())
+    };
+    repo.setting(&format!("{}.command", Hook::PreCommit.section())).is_some()
+        || Manager::of(repo).is_some_and(|manager| manager.calls_us(repo))
+        || (repo.setting("core.hooksPath").is_none() && in_file())
+}
+
+pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for hook in Hook::ALL {
+        if repo.setting(&format!("{}.command", hook.section())).is_some()
+            && (dry_run || repo.remove_settings(&hook.section())?)
+        {
+            steps.push(Step { place: hook.section(), action: "unset" });
+        }
+        // pre-commit and lefthook rename the hook that they find.
+        for path in ["", ".legacy", ".old"].map(|ending| repo.hooks_dir().join(format!("{hook}{ending}"))) {
+            let Some((rest, Some(block))) =
+                own_content(&path)?.map(|bytes| without_block(&path, &bytes)).transpose()?
+            else {
+                continue;
+            };
+            let earlier = twin(repo).join(hook.name());
+            let (is_all_ours, has_earlier) =
+                (block.contains(MADE) && rest == SHEBANG.as_bytes(), earlier.symlink_metadata().is_ok());
+            let action = match (is_all_ours, has_earlier) {
+                (true, true) => "restored",
+                (true, false) => "removed",
+                (false, true) => {
+                    return Err(fail(
+                        format!("{} was edited, and also runs {}", path.display(), earlier.display()),
+                        "move your lines into that hook, then run this again",
+                    ));
+                }
+                (false, false) => "took our lines out of",
+            };
+            match (is_all_ours, has_earlier) {
+                _ if dry_run => {}
+                (true, true) => {
+                    fs::rename(&earlier, &path).map_err(|error| file_error("move", &earlier, &error))?
+                }
+                (true, false) => {
+                    fs::remove_file(&path).map_err(|error| file_error("remove", &path, &error))?
+                }
+                (false, _) => write_atomically(&path, &rest)?,
+            }
+            steps.push(Step::new(action, &path));
+        }
+    }
+    if !dry_run {
+        let left = fs::read_dir(twin(repo)).into_iter().flatten().flatten().map(|entry| entry.path());
+        left.filter(|path| fs::read_link(path).is_ok_and(|target| target.starts_with("../hooks")))
+            .for_each(|link| drop(fs::remove_file(link)));
+        drop(fs::remove_dir(twin(repo)));
+    }
+    Ok(steps)
+}

@@ -1,0 +1,40 @@
+//! What the pre-commit hook checks. It reads the index, never the working tree, and changes nothing.
+
+use anyhow::Result;
+
+use crate::git::{Oid, Repo};
+use crate::workplan::{FOLDER, PlanFile, Problem, Shelf, is_plan_path};
+
+/// Whether a commit that changes this path has anything to check.
+pub fn is_checked(path: &str) -> bool {
+    is_plan_path(path)
+}
+
+/// The problems of a commit that changes `paths`.
+pub fn problems(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
+    if paths.iter().any(|path| is_plan_path(path)) { plans(repo, paths) } else { Ok(Vec::new()) }
+}
+
+/// Those in the plans that the commit changes, and those that it causes in others. An error that
+/// was already in another plan blocks nobody.
+fn plans(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
+    let check = |files: Vec<(String, Oid)>| -> Result<_> {
+        let read = |(path, id): &(String, Oid)| PlanFile::sized(path, repo.size_of(*id)?, || repo.blob(*id));
+        // A partial clone may lack plans that are not checked out.
+        let present = files.iter().filter(|(path, id)| is_plan_path(path) && repo.has_object(*id));
+        Ok(Shelf::of(present.map(read).collect::<Result<_>>()?).problems())
+    };
+    let mut problems = check(repo.staged_files(FOLDER)?)?;
+    if let Some(head) = repo.head()?.filter(|_| problems.iter().any(|problem| !paths.contains(&problem.file)))
+    {
+        let committed = repo.changes_under(None, Some(repo.code_commit(head)?.tree), FOLDER)?;
+        let before = check(
+            committed
+                .into_iter()
+                .filter_map(|file| Some((file.path, file.new.filter(|entry| entry.is_file())?.id)))
+                .collect(),
+        )?;
+        problems.retain(|problem| paths.contains(&problem.file) || !before.contains(problem));
+    }
+    Ok(problems)
+}

@@ -1,0 +1,59 @@
+// The hub's API, with the parts of its records that the dashboard reads.
+
+/** @typedef {{id: string, name: string, catalog_problem: ?string}} Repository */
+/**
+ * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,
+ *   description: string, owner: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream
+ */
+/** @typedef {{commit: string, date: string, author: string, status?: string, subject?: string}} Commit */
+/** @typedef {{repo_id: string, workstream_id: string, task_id: string, title: string, status: string, priority: string}} Step */
+/**
+ * @typedef {Step & {description: string, assignee: ?string, blocking_reason: ?string, depends_on: string[],
+ *   patched: boolean, history: Commit[], commits: Commit[]}} Task
+ */
+/**
+ * @typedef {{id: string, name: string, version: string, status: string, problem: string, scope: Record<string, unknown>,
+ *   resolutions: {summary: string, detail?: string, steps?: string[]}[],
+ *   provenance: {source_key: string, evidence: Record<string, unknown>}}} Pattern
+ */
+/** @typedef {{repo_id: string, pattern: Pattern}} Entry */
+/**
+ * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string,
+ *   rationale: ?string, verification: string, proposal: ?string, pattern_id: ?string, review_mode: ?string,
+ *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string}}} Decision
+ */
+/** @typedef {Record<"workstreams" | "tasks" | "patterns" | "decisions", Record<string, number>>} Summary */
+/** @typedef {Record<string, string | number | undefined>} Query */
+
+const TOKEN = "smem-hub-token";
+
+export class NeedsToken extends Error {}
+
+/** @param {string} token Kept for this tab alone. */
+export function keepToken(token) {
+  sessionStorage.setItem(TOKEN, token);
+}
+
+/**
+ * @param {Query} query
+ * @returns {string} It with a question mark, or nothing.
+ */
+export function queryText(query) {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== "");
+  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+}
+
+/**
+ * @template T
+ * @param {string} path
+ * @param {Query} [query]
+ * @returns {Promise<{data: T, total: number}>}
+ */
+export async function get(path, query = {}) {
+  const token = sessionStorage.getItem(TOKEN);
+  const response = await fetch(path + queryText(query), { headers: token ? { authorization: `Bearer ${token}` } : {} });
+  if (response.status === 401) throw new NeedsToken(token ? "That token was refused." : "");
+  const data = await response.json();
+  if (!response.ok) throw new Error(data.detail);
+  return { data, total: Number(response.headers.get("x-total-count")) };
+}

@@ -1,0 +1,141 @@
+//! Who may ask what, and how often.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::extract::{Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use sha2::{Digest as _, Sha256};
+use subtle::ConstantTimeEq as _;
+
+use super::routes::problem;
+use crate::text::is_loopback_name;
+
+/// A client may be this far ahead of its rate before it is slowed, and as far again before it is refused.
+const BURST: Duration = Duration::from_secs(1);
+const HEADERS: [(HeaderName, &str); 4] = [
+    (
+        header::CONTENT_SECURITY_POLICY,
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    ),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "no-referrer"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+pub struct Access {
+    /// Without one, nothing can be written.
+    pub token: Option<String>,
+    /// Whether other machines can reach the server, directly or through a proxy. Then reads need the token too.
+    pub is_public: bool,
+    /// The names that it goes by, besides `localhost` and numeric addresses.
+    pub hosts: Vec<String>,
+    /// Requests a second for each client address.
+    pub rate: u32,
+}
+
+pub struct Guard {
+    access: Access,
+    /// When each client will have used up what it has asked for. Those with the token count apart,
+    /// so that strangers behind the same proxy cannot slow them.
+    booked: Mutex<HashMap<(Option<IpAddr>, bool), Instant>>,
+}
+
+impl Guard {
+    pub fn new(access: Access) -> Self {
+        Self { access, booked: Mutex::default() }
+    }
+
+    /// A page on another site can point its own name at this address, but the browser then sends that name.
+    fn knows(&self, host: &str) -> bool {
+        let is_numeric = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        is_loopback_name(host) || (is_numeric && self.access.is_public) || self.is_named(host)
+    }
+
+    fn is_named(&self, host: &str) -> bool {
+        self.access.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
+    }
+
+    /// Books a request, and says how long it must wait; `None` if that would be too long.
+    fn book(&self, client: (Option<IpAddr>, bool), cost: Duration) -> Option<Duration> {
+        let (now, mut booked) = (Instant::now(), self.booked.lock().unwrap_or_else(PoisonError::into_inner));
+        if booked.len() > 10_000 {
+            booked.retain(|_, until| *until > now);
+        }
+        let until = booked.entry(client).or_insert(now);
+        let ahead = until.saturating_duration_since(now);
+        (ahead < 2 * BURST).then(|| {
+            *until = now + ahead + cost;
+            ahead.saturating_sub(BURST)
+        })
+    }
+
+    /// How long the request must wait, or why it is turned away.
+    fn judge(&self, request: &Request) -> Result<Duration, (StatusCode, &'static str)> {
+        let text =
+            |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+        let host = text(header::HOST)
+            .and_then(|host| host.parse::<Authority>().ok())
+            .filter(|host| self.knows(host.host()));
+        let host = host.ok_or((
+            StatusCode::FORBIDDEN,
+            "this server does not go by that host name; start it with `--host NAME`",
+        ))?;
+        let is_ours = |origin: &str| {
+            let from = origin.split_once("://").and_then(|(_, from)| from.parse::<Authority>().ok());
+            from.is_some_and(|from| from == host || self.is_named(from.host()))
+        };
+        if !text(header::ORIGIN).is_none_or(is_ours) {
+            return Err((StatusCode::FORBIDDEN, "requests from other sites are refused"));
+        }
+        let given = text(header::AUTHORIZATION)
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let has_token = given.zip(self.access.token.as_ref()).is_some_and(|((_, given), token)| {
+            Sha256::digest(given.trim()).ct_eq(&Sha256::digest(token)).into()
+        });
+        let is_write = !request.method().is_safe();
+        let is_allowed = has_token
+            || !(is_write || (self.access.is_public && !super::routes::is_open(request.uri().path())));
+        let cost = Duration::from_secs(1) / self.access.rate.max(1);
+        let wait = self.book((request.extensions().get().copied(), has_token), cost);
+        let wait = wait.ok_or((StatusCode::TOO_MANY_REQUESTS, "too many requests"))?;
+        match self.access.token {
+            _ if is_allowed => Ok(wait),
+            Some(_) => Err((
+                StatusCode::UNAUTHORIZED,
+                "this needs the hub's token, as `Authorization: Bearer TOKEN`",
+            )),
+            None => {
+                Err((StatusCode::UNAUTHORIZED, "this hub was started without a token, so it takes no writes"))
+            }
+        }
+    }
+}
+
+pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let mut response = match guard.judge(&request) {
+        Ok(wait) => {
+            if !wait.is_zero() {
+                tokio::time::sleep(wait).await;
+            }
+            next.run(request).await
+        }
+        Err((status, cause)) => problem(status, cause),
+    };
+    let extra = match response.status() {
+        StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+        StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
+        _ => None,
+    };
+    response.headers_mut().extend(
+        HEADERS.into_iter().chain(extra).map(|(name, value)| (name, HeaderValue::from_static(value))),
+    );
+    response
+}

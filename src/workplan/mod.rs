@@ -1,0 +1,18 @@
+//! Workplans: markdown files that hold a plan and its tasks. `docs/workplans.md` has the format.
+
+mod check;
+mod edit;
+mod id;
+mod layout;
+mod next;
+mod parse;
+mod plan;
+mod shelf;
+#[cfg(test)]
+mod tests;
+
+pub use edit::{NewTask, Update};
+pub use id::{is_short, key};
+pub use next::{Step, Urgency, next_steps};
+pub use plan::{Plan, PlanStatus, Priority, Problem, Severity, Task, TaskStatus};
+pub use shelf::{FOLDER, PlanFile, Shelf, Target, is_plan_path};

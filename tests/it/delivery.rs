@@ -1,0 +1,200 @@
+//! Decisions and plans on their way to a hub.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::hubs::{Hub, Proxy, Turn};
+use crate::world::{newcomer, solo, team};
+
+#[test]
+fn every_decision_arrives_once_whatever_the_hub_does() {
+    let ada = solo();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    ada.use_hub(&format!("http://{closed}"));
+    ada.decide("promote", "down", &["--reason", "It cost a day"]).ok().says("1 decision queued");
+    ada.smem(&["hub", "sync"]).fails("1 decision queued");
+
+    let proxy = Proxy::new(Some(Hub::for_team(&ada)));
+    ada.use_hub(&proxy.url);
+    let faults = [
+        ("hanging", Turn::Hang),
+        ("failing", Turn::Answer(500, String::new())),
+        ("busy", Turn::Answer(429, String::new())),
+    ];
+    for (name, turn) in faults {
+        proxy.behave(move |request, _| if request == "POST /decisions/" { turn.clone() } else { Turn::Pass });
+        ada.decide("promote", name, &[]).ok().says("queued");
+    }
+    assert_eq!(ada.json(&["hub", "status"])["queued"]["decisions"], 4);
+
+    proxy.behave(|request, body| {
+        if request == "POST /decisions/" && body.contains("failing") { Turn::KillHub } else { Turn::Pass }
+    });
+    ada.smem(&["hub", "sync"]).fails("2 decisions queued");
+    *proxy.hub.lock().unwrap() = Some(Hub::for_team(&ada));
+    assert!(proxy.list("/decisions/", &["source_key"]).contains("failing"), "it was stored before the kill");
+    proxy.behave(|_, _| Turn::Pass);
+    ada.flush();
+    let expected = "problem:test:busy, problem:test:failing, problem:test:hanging, problem:test:down";
+    assert_eq!(proxy.list("/decisions/", &["source_key"]), expected);
+
+    // The ledger is the outbox: neither side's database is needed.
+    ada.shell("rm .git/smem/hub.db").ok();
+    ada.flush();
+    assert_eq!(proxy.list("/decisions/", &["source_key"]), expected);
+    *proxy.hub.lock().unwrap() = None;
+    ada.shell("rm \"$SMEM_HOME\"/hub.db*").ok();
+    *proxy.hub.lock().unwrap() = Some(Hub::for_team(&ada));
+    ada.flush();
+    assert_eq!(proxy.list("/decisions/", &["source_key"]), expected);
+    let first = proxy.hub.lock().unwrap().as_ref().unwrap().get("/decisions/?q=down")[0].take();
+    assert_eq!(
+        (&first["rationale"], &first["signer"], &first["evidence"]["frequency"]),
+        (&json!("It cost a day"), &json!(ada.email), &json!(3))
+    );
+    assert_eq!(first["commit"], ada.git(&["rev-parse", "smem/catalog~3"]));
+}
+
+#[test]
+fn a_refusal_is_reported_and_blocks_nothing_behind_it() {
+    let ada = solo();
+    ["first", "unwanted", "cursed", "last"].iter().for_each(|name| ada.promote(name));
+    let proxy = Proxy::new(Some(Hub::for_team(&ada)));
+    ada.use_hub(&proxy.url);
+    proxy.behave(|request, body| match request == "POST /decisions/" {
+        true if body.contains("unwanted") => {
+            Turn::Answer(422, r#"{"detail": "not \u001b[2Jhere"}"#.to_owned())
+        }
+        true if body.contains("cursed") => Turn::Answer(500, String::new()),
+        _ => Turn::Pass,
+    });
+    ada.smem(&["hub", "sync"])
+        .fails("1 decision queued")
+        .says("Trouble with unwanted (1.0.0)\": it answered 422: not [2Jhere");
+    assert_eq!(proxy.list("/decisions/", &["source_key"]), "problem:test:last, problem:test:first");
+    proxy.behave(|_, _| Turn::Pass);
+    ada.flush();
+    ada.smem(&["hub", "status"]).ok().says("nothing queued").says("Refused");
+    ada.smem(&["hub", "sync", "--resend"]).ok();
+    assert_eq!(proxy.list("/decisions/", &["action"]), "promote, promote, promote, promote");
+
+    ada.git(&["config", "smem.hubToken", "wrong"]);
+    ada.promote("later");
+    ada.smem(&["hub", "sync"]).fails("smem.hubToken").says("1 decision queued");
+}
+
+#[test]
+fn discussions_and_proposals_are_pending_until_they_are_settled() {
+    let [ada, bo, _] = team();
+    let hub = Hub::for_team(&ada);
+    let decisions = |person: &crate::world::Person| {
+        person.flush();
+        hub.list("/decisions/", &["action", "decision_type", "status"])
+    };
+    [&ada, &bo].iter().for_each(|person| person.use_hub(&hub.url()));
+    ada.decide("discuss", "a", &["--reason", "Is it real?"]).ok();
+    ada.smem(&["sync"]).ok();
+    bo.smem(&["sync"]).ok();
+    assert_eq!(decisions(&ada), "discuss/pending/open");
+    ada.decide("promote", "a", &["--proposal", "yes", "--reason", "It is"]).ok();
+    assert_eq!(decisions(&ada), "promote/pending/open, discuss/pending/open");
+    ada.smem(&["merge", "yes"]).ok();
+    let settled = "promote/made/resolved, discuss/pending/resolved";
+    assert_eq!(decisions(&ada), settled);
+    assert_eq!(hub.get("/decisions/")[1]["resolution"]["rationale"], "It is");
+
+    // Bo has not fetched the verdict.
+    bo.smem(&["hub", "sync", "--resend"]).ok();
+    assert_eq!(
+        (decisions(&bo).as_str(), &hub.get("/patterns/")[0]["pattern"]["status"]),
+        (settled, &json!("approved"))
+    );
+
+    ada.decide("reject", "b", &["--proposal", "no", "--reason", "Noise"]).ok();
+    ada.flush();
+    ada.git(&["branch", "-D", "smem/proposal/no"]);
+    assert_eq!(decisions(&ada), format!("reject/pending/withdrawn, {settled}"));
+    assert_eq!(hub.list("/repos/", &["id"]), "remote");
+}
+
+#[test]
+fn a_stale_checkout_undoes_nothing_while_a_reopening_does() {
+    let ada = newcomer();
+    ada.commit_plan(1, &["todo", "todo"]);
+    ada.commit_plan(2, &["todo"]);
+    ada.publish(&[]);
+    let (bo, hub) = (ada.world.person("bo"), Hub::for_team(&ada));
+    bo.clone_remote(&[]);
+    let tasks = |person: &crate::world::Person| {
+        person.use_hub(&hub.url());
+        person.flush();
+        hub.list("/tasks/", &["status"])
+    };
+    ada.shell("git rm -q workplans/2.md").ok();
+    ada.commit_plan(1, &["done", "todo"]);
+    assert_eq!(tasks(&ada), "done, todo");
+    assert_eq!(tasks(&bo), "done, todo");
+    bo.commit_plan(1, &["progress", "progress"]);
+    assert_eq!(tasks(&bo), "done, progress");
+    ada.commit_plan(1, &["todo", "todo"]);
+    assert_eq!(tasks(&ada), "todo, progress");
+    ada.shell("git checkout -q HEAD~").ok();
+    assert_eq!(tasks(&ada), "todo, progress");
+
+    // A plan that cannot be read whole is held back, and does not look deleted.
+    ada.commit_plan(1, &["done", "["]);
+    assert_eq!(tasks(&ada), "todo, progress");
+    bo.smem(&["hub", "sync", "--force"]).ok();
+    assert_eq!(tasks(&bo), "progress, progress, todo");
+    assert_eq!(bo.json(&["plan", "fix"])["written"][1]["hub_id"], hub.get("/tasks/")[0]["id"]);
+}
+
+#[test]
+fn another_makers_hub_gets_the_documented_calls() {
+    let (ada, proxy, calls) = (solo(), Proxy::new(None), Arc::new(Mutex::new(Vec::<(String, Value)>::new())));
+    let seen = calls.clone();
+    proxy.behave(move |request, body| {
+        let mut seen = seen.lock().unwrap();
+        if request.starts_with("GET") {
+            return if request.contains("/tasks/") {
+                Turn::Answer(200, r#"{"status": "done"}"#.to_owned())
+            } else {
+                Turn::Answer(404, String::new())
+            };
+        }
+        seen.push((
+            request.replace("00000000-0000-4000-8000-00000000000", "#"),
+            serde_json::from_str(body).unwrap(),
+        ));
+        Turn::Answer(201, format!(r#"{{"id": "00000000-0000-4000-8000-00000000000{}"}}"#, seen.len()))
+    });
+    ada.decide("discuss", "a", &["--reason", "Really?"]).ok();
+    ada.decide("reject", "a", &["--reason", "No"]).ok();
+    ada.commit_plan(1, &["progress"]);
+    ada.use_hub(&proxy.url);
+    ada.git(&["config", "smem.hubTopic", "topic-1"]);
+    ada.flush();
+    assert_eq!(ada.json(&["plan", "fix"])["written"][1]["hub_id"], "00000000-0000-4000-8000-000000000005");
+    // That hub has the task as done, which this checkout has never seen.
+    ada.commit_all("Ids");
+    ada.flush();
+    let calls = calls.lock().unwrap();
+    let routes: Vec<_> = calls.iter().map(|(route, _)| route.as_str()).collect();
+    assert_eq!(
+        routes,
+        [
+            "POST /decisions/",
+            "POST /decisions/#1/resolve",
+            "POST /decisions/",
+            "POST /workstreams/",
+            "POST /tasks/",
+            "PATCH /tasks/#5"
+        ]
+    );
+    assert_eq!(
+        (&calls[0].1["topic_id"], &calls[0].1["decision_type"]),
+        (&json!("topic-1"), &json!("pending"))
+    );
+    assert_eq!(calls[1].1, json!({ "rationale": "No", "decided_by": ada.email }));
+}

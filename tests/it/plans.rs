@@ -1,0 +1,107 @@
+//! The `plan` commands.
+
+use crate::world::{Person, newcomer, write};
+
+/// A plan whose tasks T01, T02, … have these statuses.
+pub fn plan(number: u32, statuses: &[&str]) -> String {
+    let task = |(index, status): (usize, &&str)| {
+        format!(
+            "\n## Step {0}\n\n```task\nid: APP-WP-{number:04}-T{0:02}\nstatus: {status}\n```\n",
+            index + 1
+        )
+    };
+    let tasks: String = statuses.iter().enumerate().map(task).collect();
+    format!("---\nid: APP-WP-{number:04}\ntype: workplan\ntitle: Plan {number}\nstatus: active\n---\n{tasks}")
+}
+
+impl Person {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        write(&self.repo.join(name), content);
+    }
+
+    #[track_caller]
+    pub fn commit_all(&self, message: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);
+    }
+
+    #[track_caller]
+    pub fn commit_plan(&self, number: u32, statuses: &[&str]) {
+        self.write(&format!("workplans/{number}.md"), plan(number, statuses));
+        self.commit_all("Plan");
+    }
+}
+
+#[test]
+fn a_plan_is_started_worked_through_and_shown() {
+    let ada = newcomer();
+    let session = ada.shell(
+        r#"git smem plan add --new "Offline: sync"
+        git smem plan add 0001 "Queue readings"
+        git smem plan add 0001 "Replay *the* queue" --priority high --depends-on T1 --description "In order."
+        git smem plan next
+        git add .; git commit -qm Plan
+        git smem plan set T1 done
+        git commit -qam "Write the queue" -m "Task: APP-WP-0001-T01"
+        git smem plan next
+        git smem plan list
+        git smem plan show t01 | sed -E 's/[0-9a-f]{10} [0-9-]{10}/COMMIT DATE/'
+        git smem plan check"#,
+    );
+    insta::assert_snapshot!(session.ok().stdout);
+    let listed = ada.json(&["plan", "list"]);
+    assert_eq!(listed["plans"][0]["tasks"][1]["title"], "Replay *the* queue");
+    assert_eq!(ada.json(&["plan", "next"])["tasks"][0]["plan"], "APP-WP-0001");
+}
+
+#[test]
+fn check_names_file_line_and_cause_across_plans() {
+    let ada = newcomer();
+    ada.write("workplans/a.md", plan(1, &["todo\ndepends_on: APP-WP-0002-T1"]));
+    ada.write("workplans/archived/260101-b.md", plan(2, &["todo\ndepends_on: [APP-WP-0001]", "finito"]));
+    ada.write("workplans/README.md", "# How we plan\n");
+    let checked = ada.smem(&["plan", "check"]).fails("workplans/a.md:2: error: dependency cycle");
+    checked
+        .says("workplans/archived/260101-b.md:20: error: unknown status \"finito\"")
+        .says("Checked 2 plans with 3 tasks: 2 errors.");
+    ada.smem(&["plan", "check", "workplans/a.md"]).ok().says("warning: missing dependency");
+    ada.smem(&["plan", "check", "workplans/README.md"]).fails("this is no plan");
+    ada.smem(&["plan", "list"]).fails("unknown status").says("archived");
+    ada.smem(&["plan", "set", "0002-T2", "todo"]).ok();
+    assert_eq!(ada.smem(&["plan", "set", "0002-T2", "nearly"]).says("expected one of").status, 2);
+    ada.smem(&["plan", "set", "T9", "done"]).fails("no plan or task matches");
+}
+
+#[test]
+fn edits_keep_the_encoding_and_fix_writes_the_same_ids_in_every_clone() {
+    let ada = newcomer();
+    let wide = |text: &str| -> Vec<u8> {
+        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
+    ada.write("workplans/a.md", wide(&plan(1, &["todo", "todo"])));
+    ada.smem(&["plan", "set", "T2", "--status", "in_progress"]).ok();
+    assert_eq!(
+        std::fs::read(ada.repo.join("workplans/a.md")).unwrap(),
+        wide(&plan(1, &["todo", "progress"]))
+    );
+    ada.commit_all("Plan");
+    ada.publish(&[]);
+    let bo = ada.world.person("bo");
+    bo.clone_remote(&[]);
+    let written = ada.json(&["plan", "fix"]);
+    assert_eq!(written["written"].as_array().unwrap().len(), 3);
+    assert_eq!(bo.json(&["plan", "fix"]), written);
+    assert_eq!(ada.json(&["plan", "show", "T2"])["state_hub_task_id"], written["written"][2]["hub_id"]);
+    ada.smem(&["plan", "fix"]).ok().says("No hub id to write");
+}
+
+#[test]
+fn racing_edits_all_land_and_a_deleted_id_is_not_used_again() {
+    let ada = newcomer();
+    ada.commit_plan(1, &["todo", "done"]);
+    ada.commit_plan(1, &["todo"]);
+    ada.smem(&["hub", "sync"]).ok();
+    ada.smem(&["plan", "add", "0001", "New"]).ok().says("APP-WP-0001-T03");
+    ada.shell("for n in 1 2 3 4 5 6 7 8; do git smem plan add 0001 \"Race $n\" & done; wait").ok();
+    ada.smem(&["plan", "check"]).ok().says("10 tasks");
+}

@@ -35,6 +35,11 @@ pub mod hub;
 #[doc(hidden)]
 pub mod install;
 mod lookup;
+mod markdown;
+#[doc(hidden)]
+pub mod mcp;
+#[doc(hidden)]
+pub mod memory;
 mod parallel;
 mod redact;
 #[doc(hidden)]

@@ -105,6 +105,32 @@ pub fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// Whether a word is too common in English to say what a text is about.
+pub fn is_filler(word: &str) -> bool {
+    const FILLERS: &str = "a an and are as at be but by can did do does for from has have how i if in into is it its of on or our \
+                           should so that the their then this to was we were what when whether which why will with";
+    FILLERS.split(' ').any(|filler| filler.eq_ignore_ascii_case(word))
+}
+
+/// The same as [`words`], without fillers.
+pub fn content_words(text: &str) -> Vec<String> {
+    words(text).into_iter().filter(|word| !is_filler(word)).collect()
+}
+
+/// About four bytes make a token in every model's vocabulary; this is for budgets, not bills.
+pub const BYTES_PER_TOKEN: usize = 4;
+
+pub fn token_estimate(text: &str) -> usize {
+    text.len().div_ceil(BYTES_PER_TOKEN)
+}
+
+/// Whether an id can be a file's name on any system, and stay in its folder.
+pub fn is_safe_name(id: &str) -> bool {
+    id.len() <= 120
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
 /// The share of the words of `old` that `new` still has in the same order, from 0 to 1.
 pub fn share_kept(old: &str, new: &str) -> f32 {
     if old == new {

@@ -4,7 +4,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
 pub type Millis = i64;
 
-const DAY: Millis = 86_400_000;
+pub const DAY: Millis = 86_400_000;
 
 /// Reads an RFC 3339 timestamp.
 pub fn parse_timestamp(text: &str) -> Option<Millis> {
@@ -27,17 +27,26 @@ pub fn parse_moment(text: &str, now: Millis) -> Result<Millis, String> {
         };
         now.checked_sub(text[..digits].parse::<Millis>().ok()?.checked_mul(unit)?)
     };
+    parse_exact(text)
+        .or_else(age)
+        .ok_or_else(|| "expected an age such as 12h, 3d or 2w, or a date such as 2026-01-31".to_owned())
+}
+
+fn parse_exact(text: &str) -> Option<Millis> {
     let without_zone = || {
-        ["%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"]
+        ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"]
             .iter()
             .find_map(|format| NaiveDateTime::parse_from_str(text, format).ok())
             .or_else(|| parse_date(text)?.and_hms_opt(0, 0, 0))
             .map(|time| time.and_utc().timestamp_millis())
     };
-    parse_timestamp(text)
-        .or_else(without_zone)
-        .or_else(age)
-        .ok_or_else(|| "expected an age such as 12h, 3d or 2w, or a date such as 2026-01-31".to_owned())
+    parse_timestamp(text).or_else(without_zone)
+}
+
+/// Reads a time in a file: a timestamp, or a day in any spelling.
+pub fn parse_absolute(text: &str) -> Option<Millis> {
+    parse_exact(text)
+        .or_else(|| Some(parse_day(text).ok()?.and_hms_opt(0, 0, 0)?.and_utc().timestamp_millis()))
 }
 
 /// Like [`parse_moment`], for the end of a range: a bare date includes that whole day.
@@ -92,6 +101,15 @@ pub fn date(time: Millis) -> String {
 /// The UTC time in RFC 3339, to the second.
 pub fn timestamp(time: Millis) -> String {
     DateTime::from_timestamp_millis(time).unwrap_or_default().format("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// The same, to the millisecond.
+pub fn precise_timestamp(time: Millis) -> String {
+    DateTime::from_timestamp_millis(time).unwrap_or_default().format("%Y-%m-%dT%H:%M:%S%.3fZ").to_string()
+}
+
+pub fn now() -> Millis {
+    chrono::Utc::now().timestamp_millis()
 }
 
 #[cfg(test)]

@@ -38,12 +38,37 @@ pub struct Invalid {
     pub cause: String,
 }
 
+impl Invalid {
+    /// The fault with its line in `text`.
+    pub fn located(&self, text: &str) -> String {
+        format!("line {}: bad YAML: {}", crate::text::line_at(text, self.offset), self.cause)
+    }
+}
+
 /// Bytes to replace, and what replaces them.
 pub type Splice = (Range<usize>, String);
 
 impl Node {
     pub fn new(value: Value, span: Range<usize>) -> Self {
         Self { value, span, flow: false }
+    }
+
+    /// JSON as YAML would give it. Its nodes stand nowhere.
+    pub fn from_json(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        let text = |text: String| Self::new(Value::Text(text), 0..0);
+        match json {
+            Json::Null => Self::new(Value::Null, 0..0),
+            Json::String(value) => text(value.clone()),
+            Json::Array(items) => Self::new(Value::List(items.iter().map(Self::from_json).collect()), 0..0),
+            Json::Object(fields) => Self::new(
+                Value::Map(
+                    fields.iter().map(|(key, value)| (text(key.clone()), Self::from_json(value))).collect(),
+                ),
+                0..0,
+            ),
+            other => text(other.to_string()),
+        }
     }
 
     pub fn entries(&self) -> &[(Node, Node)] {
@@ -258,6 +283,42 @@ pub fn mapping(text: &str, range: Range<usize>) -> Result<Node, Invalid> {
             cause: "expected lines of the form `key: value`".to_owned(),
         }),
     }
+}
+
+/// Like [`mapping`], for what must be read even if it is invalid: then each key is read by itself,
+/// and one that still fails is taken as plain text. Also says what was wrong.
+pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
+    let bad = match mapping(text, range.clone()) {
+        Ok(fields) => return (fields, None),
+        Err(bad) => bad,
+    };
+    let lines = crate::text::lines_with_offsets(&text[range.clone()]);
+    let starts: Vec<_> = lines
+        .filter(|(_, line)| crate::front_matter::key_of(line).is_some())
+        .map(|(at, _)| range.start + at)
+        .chain([range.end])
+        .collect();
+    let entry = |pair: &[usize]| {
+        // A list that closes its bracket at the margin is fine once it is indented.
+        let source = text[pair[0]..pair[1]].trim_end().replace('\n', "\n ");
+        let plain = || {
+            source.split_once(':').map(|(key, value)| {
+                Node::from_json(&serde_json::json!({ key: crate::text::one_line(value) }))
+            })
+        };
+        mapping(&source, 0..source.len()).ok().or_else(plain)?.entries().first().cloned()
+    };
+    (Node::new(Value::Map(starts.windows(2).filter_map(entry).collect()), 0..0), Some(bad.located(text)))
+}
+
+/// Gives a key of a markdown file's front matter a value that is already YAML.
+pub fn set_in_front_matter(text: &mut String, key: &str, value: &str, line_end: &str) -> Result<(), String> {
+    let crate::front_matter::FrontMatter::Found { yaml, .. } = crate::front_matter::find(text) else {
+        return Err("it has no front matter".to_owned());
+    };
+    let (range, new) = mapping(text, yaml).map_err(|bad| bad.located(text))?.set(text, key, value, line_end);
+    text.replace_range(range, &new);
+    Ok(())
 }
 
 /// Text in double quotes, on one line.

@@ -188,6 +188,12 @@ pub struct Step {
     /// Kept only for edits that follow trouble, where they may be the fix.
     #[serde(skip_serializing_if = "is_default")]
     pub hunks: Vec<Hunk>,
+    /// The paths that an edit wrote whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub written: Vec<String>,
+    /// What a test runner counted, as in `11 passed, 1 failed`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tests: Option<String>,
 }
 
 /// What the user typed with a refusal, or next after an interruption.
@@ -205,6 +211,9 @@ pub struct Remark {
 #[serde(default)]
 pub struct Detail {
     pub first_prompt: String,
+    /// The heading of the plan that the session was started with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub plan_title: String,
     pub steps: Vec<Step>,
     pub remarks: Vec<Remark>,
     /// The user stopped the agent and never went on.

@@ -7,6 +7,7 @@ mod project;
 mod readers;
 mod recorder;
 mod store;
+mod test_counts;
 mod totals;
 
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ pub use digest::Flavor;
 pub(crate) use digest::{CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
 pub(crate) use families::session_of_each;
 pub use project::Membership;
+pub(crate) use project::Project;
 pub use readers::Skipped;
 pub use store::Store;
 pub use totals::{Totals, totals};
@@ -26,15 +28,22 @@ use crate::config::Environment;
 use crate::error::fail;
 use crate::git::Oid;
 use crate::time::Millis;
-use project::{Locator, Project};
+use project::Locator;
 use readers::{Found, READERS, Source};
 use recorder::Recorder;
 use store::{Packed, Seen};
 
 /// The default size budget of the store: room for the detail of about 100,000 sessions.
-pub const DEFAULT_BUDGET: u64 = 512 << 20;
+const DEFAULT_BUDGET: u64 = 512 << 20;
+/// Raise this when readers take more from the same transcript; those that still exist are then read again.
+const READER_REVISION: u32 = 1;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
+
+/// The size budget of the store, in bytes.
+pub fn budget(repo: Option<&crate::git::Repo>) -> Result<u64> {
+    Ok(crate::git::size_setting(repo, "smem.storeBudget")?.unwrap_or(DEFAULT_BUDGET))
+}
 
 /// Reduces a digest to the counts that must outlive its detail.
 pub trait Analyser: Sync {
@@ -133,6 +142,7 @@ pub fn capture(
     let Found { sources, skipped } = places.discover()?;
     let mut report = Report { found: sources.len(), skipped, ..Report::default() };
     let run = || {
+        store.read_again_unless(READER_REVISION)?;
         let seen = store.seen_files()?;
         let is_due = |source: &Source| match seen.get(&source.name()) {
             _ if scope.since.is_some_and(|since| source.modified / 1_000_000 < since) => false,

@@ -27,7 +27,7 @@ pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
 /// What a tool call asks for.
 pub(super) enum Action {
     Shell { command: String, dir: Option<String>, sandbox: Sandbox },
-    Edit { paths: Vec<String>, hunks: Vec<Hunk> },
+    Edit { paths: Vec<String>, hunks: Vec<Hunk>, written: Vec<String> },
     Other { argument: String },
 }
 
@@ -120,6 +120,17 @@ impl<'a> Recorder<'a> {
         self.digest.summary.prompts += 1;
     }
 
+    /// A plan that the agent was told to carry out.
+    pub fn plan(&mut self, text: &str) {
+        let title = text
+            .lines()
+            .find_map(|line| line.strip_prefix("# "))
+            .filter(|_| self.digest.detail.plan_title.is_empty());
+        title.into_iter().for_each(|title| {
+            self.digest.detail.plan_title = clean(title.trim_start_matches("Plan:").trim(), MAX_TEXT)
+        });
+    }
+
     pub fn interruption(&mut self) {
         self.digest.detail.ends_interrupted = true;
     }
@@ -169,7 +180,7 @@ impl<'a> Recorder<'a> {
                     clip_middle(&remove_secrets(&strip_escapes(command.trim())), MAX_COMMAND).into_owned();
                 Step { input, dir: dir.map(|dir| clean(&dir, MAX_TEXT)), sandbox, ..blank }
             }
-            Action::Edit { paths, hunks } => {
+            Action::Edit { paths, hunks, written } => {
                 let tidy = |hunk: &Hunk| Hunk {
                     removed: clean(&hunk.removed, MAX_TEXT),
                     added: clean(&hunk.added, MAX_TEXT),
@@ -180,6 +191,7 @@ impl<'a> Recorder<'a> {
                     tool: tool.to_owned(),
                     input: clean(&paths.join("\n"), 4 * MAX_COMMAND),
                     hunks,
+                    written: written.iter().map(|path| clean(path, MAX_TEXT)).collect(),
                     ..blank
                 }
             }
@@ -259,6 +271,8 @@ impl<'a> Recorder<'a> {
         let output = earlier.as_deref().unwrap_or(output);
         let step = &mut self.digest.detail.steps[at.0];
         step.outcome = outcome;
+        step.tests =
+            (step.kind == Kind::Shell).then(|| super::test_counts::of(&step.input, output)).flatten();
         step.output = match (step.kind, outcome) {
             (Kind::Shell, Outcome::Ok | Outcome::Failed) => {
                 excerpt::of_shell(&step.input, output, outcome == Outcome::Ok)

@@ -140,6 +140,28 @@ impl Store {
         Ok(tallies(&query.query_row([key], |row| row.get::<_, Vec<u8>>(0))?).collect())
     }
 
+    /// A transcript's digest, with no detail if that was evicted.
+    pub(crate) fn digest(&self, key: &str) -> Result<Option<Digest>> {
+        self.get(key)?.as_ref().map(Packed::unpack).transpose()
+    }
+
+    /// The file that a transcript was last read from.
+    pub(crate) fn file_of(&self, key: &str) -> Result<Option<String>> {
+        Ok(self
+            .db
+            .prepare_cached("SELECT name FROM files WHERE transcript = ? ORDER BY modified DESC")?
+            .query_row([key], |row| row.get(0))
+            .optional()?)
+    }
+
+    /// Has every transcript read again, unless readers of this revision read them.
+    pub(super) fn read_again_unless(&self, revision: u32) -> Result<()> {
+        if self.note::<u32>("readers")? != revision {
+            self.db.execute("UPDATE files SET size = -1 WHERE transcript NOT NULL", [])?;
+        }
+        self.put_note("readers", &revision)
+    }
+
     pub(super) fn seen_files(&self) -> Result<HashMap<String, Seen>> {
         let mut query = self.db.prepare("SELECT name, size, modified, transcript, passed_over FROM files")?;
         let seen = query.query_map([], |row| {

@@ -100,10 +100,10 @@ impl Reading {
 
 /// Reads the start of a period on the command line.
 pub fn moment(text: &str) -> Result<Millis, String> {
-    parse_moment(text, chrono::Utc::now().timestamp_millis())
+    parse_moment(text, git_smem::time::now())
 }
 
 /// Reads the end of a period on the command line.
 pub fn end_moment(text: &str) -> Result<Millis, String> {
-    parse_end(text, chrono::Utc::now().timestamp_millis())
+    parse_end(text, git_smem::time::now())
 }

@@ -30,6 +30,7 @@ pub fn tokens(count: f64) -> String {
 /// How far a fix can be trusted.
 pub fn fix_standing(fix: &Fix) -> String {
     match (fix.verified_sessions, fix.wording.as_str()) {
+        (0, "agent") => "an agent's suggestion; not seen to work".to_owned(),
         (0, "user") => "the user's words".to_owned(),
         (0, _) => "advice; not seen to work".to_owned(),
         (sessions, _) => format!("worked in {}", count(sessions, "session")),
@@ -72,7 +73,11 @@ pub fn remedies(pattern: &Pattern, missing: &[Shortfall]) -> Vec<String> {
 /// Where and how often something was seen, what it cost, and up to `examples` failures with their fixes.
 pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
     if evidence.frequency() == 0 {
-        return ui.field("Evidence", "none from sessions");
+        let is_suggested = evidence.0.get("fix").is_some_and(|fix| fix["wording"] == "agent");
+        return ui.field(
+            "Evidence",
+            if is_suggested { "none; an agent suggested this" } else { "none from sessions" },
+        );
     }
     fn read<T: serde::de::DeserializeOwned>(evidence: &Evidence, key: &str) -> Option<T> {
         serde_json::from_value(evidence.0.get(key)?.clone()).ok()

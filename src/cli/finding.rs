@@ -32,7 +32,7 @@ pub struct Finding {
     all_projects: bool,
     /// Only what happened since T: an age such as 2w, or a date
     #[arg(long, value_name = "T", value_parser = moment)]
-    since: Option<Millis>,
+    pub since: Option<Millis>,
     /// Switch the built-in cause rules off
     #[arg(long)]
     no_rules: bool,
@@ -44,7 +44,7 @@ pub struct Lookout {
     pub scope: Scope,
     pub view: View,
     places: Places,
-    detector: Detector,
+    pub detector: Detector,
     budget: u64,
 }
 
@@ -125,8 +125,7 @@ impl Finding {
             homes => Places { homes: absolute(homes), exports: absolute(&self.export), ..Places::default() },
         };
         let repo = context.maybe_repo()?;
-        let budget =
-            git_smem::git::size_setting(repo, "smem.storeBudget")?.unwrap_or(capture::DEFAULT_BUDGET);
+        let budget = capture::budget(repo)?;
         let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
         Ok(Lookout { store, scope: view.scope(repo), view, places, detector, budget })
     }

@@ -5,11 +5,15 @@ use std::fmt::Write as _;
 const GROUPS: &[(&str, &[&str])] = &[
     ("Start", &["demo", "init", "install", "uninstall", "hook"]),
     ("Find", &["capture", "detect"]),
-    ("Decide", &["review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "policy"]),
+    (
+        "Decide",
+        &["review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "suggest", "policy"],
+    ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
-    ("Deliver", &["render"]),
-    ("Plan", &["plan", "hub"]),
+    ("Deliver", &["render", "patterns"]),
+    ("Plan", &["plan", "state", "hub"]),
+    ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
 ];
 
 pub fn grouped(command: clap::Command) -> clap::Command {

@@ -8,6 +8,7 @@ mod editor;
 mod error;
 mod finding;
 mod help;
+mod memory;
 mod ui;
 mod wording;
 

@@ -68,29 +68,39 @@ impl Index {
         found.map(|at| &self.patterns[at])
     }
 
+    /// The places of the patterns that know an output line as the cause of a command's failure.
+    /// With no command, the line alone decides.
+    pub fn recognising(&self, command: Option<&str>, line: &str) -> Vec<usize> {
+        let (set, owners) = self.causes.get_or_init(|| {
+            let all = self.patterns.iter().enumerate().flat_map(|(at, pattern)| {
+                pattern.matcher.cause.iter().map(move |source| (source.clone(), at))
+            });
+            let (sources, owners): (Vec<_>, _) = all.unzip();
+            (ExpressionSet::new(sources), owners)
+        });
+        let mut matching: Vec<_> = set
+            .candidates(line)
+            .filter(|(_, regex)| regex.is_match(line))
+            .map(|(index, _)| owners[index])
+            .collect();
+        matching.dedup();
+        matching.retain(|at| {
+            self.patterns[*at]
+                .matcher
+                .command
+                .as_ref()
+                .zip(command)
+                .is_none_or(|(source, command)| compile(source).is_ok_and(|regex| regex.is_match(command)))
+        });
+        matching
+    }
+
     fn by_match(&self, candidate: &Candidate) -> Option<usize> {
         let mut hits = BTreeMap::<usize, usize>::new();
         for example in &candidate.examples {
-            let (set, owners) = self.causes.get_or_init(|| {
-                let all = self.patterns.iter().enumerate().flat_map(|(at, pattern)| {
-                    pattern.matcher.cause.iter().map(move |source| (source.clone(), at))
-                });
-                let (sources, owners): (Vec<_>, _) = all.unzip();
-                (ExpressionSet::new(sources), owners)
-            });
-            let mut matching: Vec<_> = set
-                .candidates(&example.cause)
-                .filter(|(_, regex)| regex.is_match(&example.cause))
-                .map(|(index, _)| owners[index])
-                .collect();
-            matching.dedup();
-            let fits_command =
-                |at: &usize| {
-                    self.patterns[*at].matcher.command.as_ref().is_none_or(|source| {
-                        compile(source).is_ok_and(|regex| regex.is_match(&example.command))
-                    })
-                };
-            matching.into_iter().filter(fits_command).for_each(|at| *hits.entry(at).or_default() += 1);
+            self.recognising(Some(&example.command), &example.cause)
+                .into_iter()
+                .for_each(|at| *hits.entry(at).or_default() += 1);
         }
         hits.into_iter()
             .rev()

@@ -8,6 +8,7 @@ mod index;
 pub mod outcome;
 mod queue;
 mod safety;
+pub mod suggestions;
 mod survey;
 
 pub use candidate_file::read_candidates;

@@ -14,6 +14,7 @@ mod lessons;
 mod matcher;
 mod recovery;
 mod rules;
+mod session;
 mod shell;
 mod signals;
 mod tally;
@@ -25,6 +26,7 @@ use anyhow::Result;
 pub use candidate::{Candidate, Example, Fix, Polarity, find_candidate, plain_number};
 pub use matcher::Matcher;
 pub use rules::{CauseRule, NoiseRule, RuleFile};
+pub(crate) use session::{Mended, commit_subject, test_command};
 
 use crate::capture::{Analyser, Digest, Summary};
 use crate::text::sha256_hex;

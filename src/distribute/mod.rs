@@ -1,8 +1,11 @@
 //! Getting approved patterns to the agents.
 
 mod block;
+mod lookup;
 mod render;
 mod wording;
 
+pub use crate::text::token_estimate;
+pub use lookup::lookup;
 pub use render::{Plan, Written, plan};
-pub use wording::{inert, rule_text, token_estimate};
+pub use wording::{inert, rule_text};

@@ -112,7 +112,7 @@ pub fn plan(catalog: &Snapshot) -> Result<Plan> {
 }
 
 /// The patterns that agents get here, the best supported first, and those that they do not.
-fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
+pub(super) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
     let names: Vec<_> =
         catalog.repo.remote_identities().into_iter().chain([catalog.repo.name().to_lowercase()]).collect();

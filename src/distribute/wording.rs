@@ -3,11 +3,6 @@
 use crate::catalog::{Pattern, Placement};
 use crate::text::{one_line, printable};
 
-/// About four characters make a token in every model's vocabulary; this is for budgets, not bills.
-pub fn token_estimate(text: &str) -> usize {
-    text.len().div_ceil(4)
-}
-
 /// Text as one line of markdown that can neither open a comment or a tag, nor import a file with `@`.
 pub fn inert(text: &str) -> String {
     // Not even inside a code span, since our markers are found without parsing markdown.

@@ -40,6 +40,33 @@ impl Repo {
         Ok(self.inner.head()?.id().map(|id| Oid(id.detach())))
     }
 
+    /// The checked-out branch; a detached HEAD has none.
+    pub fn branch(&self) -> Option<String> {
+        if self.reftable {
+            return output(self.git().args(["symbolic-ref", "--quiet", "--short", "HEAD"])).ok();
+        }
+        self.inner.head_name().ok()?.map(|name| name.shorten().to_string())
+    }
+
+    /// The messages of the user's own commits since a time, oldest first.
+    pub fn own_messages_since(&self, since: Millis) -> Vec<String> {
+        let author = self.identity().map(|me| format!("--author=<{}>", me.email));
+        let arguments = [
+            "log",
+            "--no-merges",
+            "--reverse",
+            "--fixed-strings",
+            "--max-count=30",
+            "--no-show-signature",
+            "--format=%B",
+            "-z",
+        ];
+        let listing = output(
+            self.git().args(arguments).args(author).arg(format!("--since={}", crate::time::timestamp(since))),
+        );
+        listing.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+    }
+
     pub fn code_commit(&self, id: Oid) -> Result<CodeCommit> {
         let object = self.object(id, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&object.data, id.0.kind())?;

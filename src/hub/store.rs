@@ -244,7 +244,7 @@ impl Store {
                 sent.id = new_id();
             }
             if sent.date.is_empty() {
-                sent.date = crate::time::timestamp(chrono::Utc::now().timestamp_millis());
+                sent.date = crate::time::timestamp(crate::time::now());
             }
             if sent.decision_type == DecisionType::Pending
                 && sent.status == DecisionStatus::Resolved

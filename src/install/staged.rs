@@ -3,16 +3,32 @@
 use anyhow::Result;
 
 use crate::git::{Oid, Repo};
+use crate::memory::{fault_in, is_memory_path};
 use crate::workplan::{FOLDER, PlanFile, Problem, Shelf, is_plan_path};
 
 /// Whether a commit that changes this path has anything to check.
 pub fn is_checked(path: &str) -> bool {
-    is_plan_path(path)
+    is_plan_path(path) || is_memory_path(path)
 }
 
 /// The problems of a commit that changes `paths`.
 pub fn problems(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
-    if paths.iter().any(|path| is_plan_path(path)) { plans(repo, paths) } else { Ok(Vec::new()) }
+    let mut problems =
+        if paths.iter().any(|path| is_plan_path(path)) { plans(repo, paths)? } else { Vec::new() };
+    let changed: std::collections::HashSet<_> = paths.iter().filter(|path| is_memory_path(path)).collect();
+    let folders: std::collections::BTreeSet<_> = changed
+        .iter()
+        .filter_map(|path| Some(&path[..path.find(".memories/")? + ".memories".len()]))
+        .collect();
+    for folder in folders {
+        for (path, id) in repo.staged_files(folder)?.into_iter().filter(|(path, _)| changed.contains(path)) {
+            problems.extend(
+                fault_in(&path, &repo.blob(id)?)
+                    .map(|(line, cause, hint)| Problem::error(&path, line, cause, hint)),
+            );
+        }
+    }
+    Ok(problems)
 }
 
 /// Those in the plans that the commit changes, and those that it causes in others. An error that

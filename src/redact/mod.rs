@@ -4,11 +4,16 @@ mod personal;
 mod secrets;
 
 pub use personal::generalise;
-pub use secrets::{find_secret, remove_secrets};
+pub use secrets::{find_secret, locate_secret, remove_secrets};
 
 /// Text that may be committed or sent: no secret, home path, address or account id.
 pub fn for_sharing(text: &str) -> String {
     generalise(&remove_secrets(text)).into_owned()
+}
+
+/// Text that an agent or a user wrote for the repository's memory: no secret, home path or account id.
+pub fn for_memory(text: &str) -> String {
+    personal::generalise_places(&remove_secrets(text)).into_owned()
 }
 
 /// Starts building the searches on another thread, for a command that will need them shortly.

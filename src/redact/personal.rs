@@ -28,10 +28,21 @@ static EXPRESSIONS: LazyLock<ExpressionSet> =
 
 /// Replaces home folders, per-user temporary folders, mail addresses and cloud account ids.
 pub fn generalise(text: &str) -> Cow<'_, str> {
+    apply(text, RULES.len())
+}
+
+/// The same, but for mail addresses, which somebody who writes one down means to keep.
+pub fn generalise_places(text: &str) -> Cow<'_, str> {
+    apply(text, RULES.len() - 1)
+}
+
+fn apply(text: &str, rules: usize) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     let mut next = 0;
     // One replacement can make way for a later rule, so the candidates are looked up again.
-    while let Some((index, regex)) = EXPRESSIONS.candidates(&text).find(|(index, _)| *index >= next) {
+    while let Some((index, regex)) =
+        EXPRESSIONS.candidates(&text).find(|(index, _)| (next..rules).contains(index))
+    {
         let replace = |groups: &regex::Captures| {
             let mut replacement = String::new();
             // `git@host` is how remotes are written, and names nobody.

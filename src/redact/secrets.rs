@@ -76,7 +76,12 @@ pub fn remove_secrets(text: &str) -> Cow<'_, str> {
 
 /// The kind of the first credential in `text`, such as "a GitHub token". Never the value.
 pub fn find_secret(text: &str) -> Option<&'static str> {
-    secrets(text).first().map(|(kind, _)| *kind)
+    locate_secret(text).map(|(kind, _)| kind)
+}
+
+/// The same, with its offset.
+pub fn locate_secret(text: &str) -> Option<(&'static str, usize)> {
+    secrets(text).first().map(|(kind, range)| (*kind, range.start))
 }
 
 fn secrets(text: &str) -> Vec<(&'static str, Range<usize>)> {

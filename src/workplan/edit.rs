@@ -270,38 +270,54 @@ impl Shelf {
         {
             return Err(fail(problem.to_string(), format!("{}; nothing was changed", problem.hint)));
         }
-        let errors =
-            |shelf: &Self| -> Vec<_> { shelf.problems().into_iter().filter(Problem::is_error).collect() };
-        let known = errors(self);
-        let tasks = |file: &PlanFile| file.plan().map(|plan| plan.tasks.len());
+        let (tasks, errors) = (
+            |file: &PlanFile| file.plan().map(|plan| plan.tasks.len()),
+            |file: &PlanFile| file.problems().iter().filter(|problem| problem.is_error()).count(),
+        );
         let result = change(&mut self.files[file]).and_then(|()| {
-            let now = errors(self);
-            match now
-                .iter()
-                .find(|new| known.iter().all(|old| old.cause != new.cause))
-                .filter(|_| now.len() > known.len())
-            {
-                Some(new) => Err(fail(
-                    format!("the change would bring an error into {}: {}", new.file, new.cause),
-                    "nothing was changed",
-                )),
-                None if tasks(&self.files[file]) != tasks(&before).map(|count| count + added) => Err(fail(
-                    format!("the change would not read back from {}", before.path),
-                    "check it for a code fence that is never closed; nothing was changed",
-                )),
-                None => Ok(()),
+            let after = &self.files[file];
+            if errors(after) <= errors(&before) && tasks(after) == tasks(&before).map(|count| count + added) {
+                return Ok(());
             }
+            Err(fail(
+                format!("the change would not read back from {}", before.path),
+                "check it for a code fence that is never closed; nothing was changed",
+            ))
         });
         result.inspect_err(|_| self.files[file] = before)
     }
 
+    /// Fails if edits have brought an error across plans, such as a cycle, that `known` lacks.
+    pub fn refuse_new_errors(&self, known: &[Problem]) -> Result<()> {
+        let (now, errors) = (self.problems(), |problems: &[Problem]| {
+            problems.iter().filter(|problem| problem.is_error()).count()
+        });
+        match now
+            .iter()
+            .filter(|_| errors(&now) > errors(known))
+            .find(|new| new.is_error() && known.iter().all(|old| old.cause != new.cause))
+        {
+            Some(new) => Err(fail(
+                format!("the change would bring an error into {}: {}", new.file, new.cause),
+                "nothing was changed",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_checkbox(&self, target: Target) -> bool {
+        matches!(self.files[target.file].site(target.task), Ok(Site::Checkbox(..)))
+    }
+
     /// `update` with its dependencies as full ids. A short one is first looked for in the same plan.
-    fn resolved(&self, plan: &Plan, update: &Update) -> Result<Update> {
+    pub fn resolved(&self, plan: Option<Target>, update: &Update) -> Result<Update> {
+        let nothing = Plan::default();
+        let plan = plan.map_or(&nothing, |plan| self.at(plan).0);
         let full = |name: &String| {
             let own = id::key(&id::full(&plan.id, name));
             match plan.tasks.iter().find(|task| id::key(&task.id) == own) {
                 Some(task) => Ok(task.id.clone()),
-                None if id::is_short(name) => Err(fail(
+                None if id::is_short(name) && !plan.id.is_empty() => Err(fail(
                     format!("{} has no task {name}", plan.id),
                     "give the full id for a task of another plan",
                 )),
@@ -317,19 +333,17 @@ impl Shelf {
     }
 
     pub fn update(&mut self, target: Target, update: &Update) -> Result<()> {
-        let update = self.resolved(self.at(target).0, update)?;
-        self.edit(target.file, 0, |file| file.update(target.task, &update))
+        self.edit(target.file, 0, |file| file.update(target.task, update))
     }
 
     /// Adds a task to the plan of `target`. It gets no id that `used` knows, so that it does not
     /// inherit the history of a deleted one.
     pub fn add_task(&mut self, target: Target, new: &NewTask, used: &dyn Fn(&str) -> bool) -> Result<Target> {
-        let plan = self.at(target).0;
-        let (fields, place) = (self.resolved(plan, &new.fields)?, plan.tasks.len());
+        let place = self.at(target).0.tasks.len();
         self.edit(target.file, 1, |file| {
             file.append(new, used)?;
             file.site(Some(place))?;
-            file.update(Some(place), &fields)
+            file.update(Some(place), &new.fields)
         })?;
         Ok(Target { file: target.file, task: Some(place) })
     }
@@ -357,7 +371,7 @@ impl Shelf {
         }
         let title = required(&new.title)?;
         let path = format!("{FOLDER}/{}.md", format!("{id}-{}", slug(&title, 48)).trim_end_matches('-'));
-        if self.is_taken(&path) || self.plans().iter().any(|plan| id::key(&plan.id) == id::key(&id)) {
+        if self.is_taken(&path) || self.plan_with_id(&id).is_some() {
             return Err(fail(
                 format!("the plan {id} exists"),
                 "choose another id, or leave it out to get the next one",

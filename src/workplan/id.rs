@@ -81,3 +81,13 @@ pub(super) fn of_path(path: &str) -> String {
     let id = conventional(stem).map_or_else(|| slug(named, 80), str::to_uppercase);
     if id.is_empty() || id.contains(char::is_whitespace) { "plan".to_owned() } else { id }
 }
+
+/// The ids after `Task:` on any line of a commit message but the subject. A squash leaves trailers in the middle.
+pub fn task_trailers(message: &str) -> impl Iterator<Item = &str> {
+    let values = message
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.trim().split_once(':'))
+        .filter(|(name, _)| name.eq_ignore_ascii_case("task"));
+    values.flat_map(|(_, ids)| ids.split([',', ' ', '\t'])).filter(|id| is_short(id) || id.contains('-'))
+}

@@ -12,7 +12,7 @@ mod shelf;
 mod tests;
 
 pub use edit::{NewTask, Update};
-pub use id::{is_short, key};
+pub use id::{is_short, key, task_trailers};
 pub use next::{Step, Urgency, next_steps};
 pub use plan::{Plan, PlanStatus, Priority, Problem, Severity, Task, TaskStatus};
 pub use shelf::{FOLDER, PlanFile, Shelf, Target, is_plan_path};

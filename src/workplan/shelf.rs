@@ -160,6 +160,13 @@ impl Shelf {
         })
     }
 
+    pub fn plan_with_id(&self, id: &str) -> Option<Target> {
+        self.files
+            .iter()
+            .position(|file| file.plan().is_some_and(|plan| key(&plan.id) == key(id)))
+            .map(|file| Target { file, task: None })
+    }
+
     pub fn id(&self, target: Target) -> &str {
         let (plan, task) = self.at(target);
         task.map_or(&plan.id, |task| &task.id)

@@ -168,8 +168,8 @@ fn edits_change_only_the_bytes_concerned() {
 fn an_edit_that_would_break_the_plan_is_refused() {
     let mut shelf = shelf(PLAN);
     let update = Update { depends_on: Some(vec!["T2".to_owned()]), ..Update::default() };
-    assert!(shelf.update(shelf.find("T1").unwrap(), &update).unwrap_err().to_string().contains("cycle"));
-    assert_eq!(saved(&shelf), PLAN);
+    shelf.update(shelf.find("T1").unwrap(), &update).unwrap();
+    assert!(shelf.refuse_new_errors(&[]).unwrap_err().to_string().contains("cycle"));
 }
 
 #[test]

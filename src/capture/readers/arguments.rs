@@ -54,10 +54,11 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: 
         return patch_action(&patch, with_hunks);
     }
     let several = arguments.get("edits").items();
-    let paths = arguments.any(PATHS).string().into_iter().collect();
+    let paths: Vec<_> = arguments.any(PATHS).string().into_iter().collect();
+    let written = if is_one_of(&["write", "write_file", "create"]) { paths.clone() } else { Vec::new() };
     let hunks =
         if with_hunks { several.chain([arguments]).filter_map(replacement).collect() } else { Vec::new() };
-    Action::Edit { paths, hunks }
+    Action::Edit { paths, hunks, written }
 }
 
 /// A command given as a line or as an argument list, perhaps wrapped in `bash -lc`.
@@ -105,7 +106,12 @@ pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
         };
         side.extend([if side.is_empty() { "" } else { "\n" }, &line[1..]]);
     }
-    Action::Edit { paths, hunks }
+    let written = patch
+        .lines()
+        .filter_map(|line| line.strip_prefix(HEADERS[1]))
+        .map(|path| path.trim().to_owned())
+        .collect();
+    Action::Edit { paths, hunks, written }
 }
 
 /// The whole number that follows `label` in `text`.

@@ -21,7 +21,7 @@ const BOOKKEEPING: &[&str] = &[
 /// Text with the user's role that no person typed.
 #[rustfmt::skip]
 const NOT_TYPED: &[&str] = &[
-    "<command-", "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_", "Implement the following plan:",
+    "<command-", "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_",
 ];
 const DENIALS: &[&str] = &[
     "Permission for this",
@@ -183,6 +183,8 @@ fn user_text(text: &str, recorder: &mut Recorder) {
     let text = text.trim_start();
     if text.starts_with("[Request interrupted") {
         recorder.interruption();
+    } else if text.starts_with("Implement the following plan:") {
+        recorder.plan(text);
     } else if !text.is_empty() && !NOT_TYPED.iter().any(|start| text.starts_with(start)) {
         recorder.prompt(text);
     }

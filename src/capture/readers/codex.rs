@@ -97,6 +97,13 @@ impl Session {
             ("response_item", "function_call_output" | "custom_tool_call_output") => {
                 self.output(payload, recorder)
             }
+            // The model's provider runs these, so they are no tool calls of the agent's.
+            ("response_item", "web_search_call") => {
+                let argument = payload.get("action").any(&["url", "query"]).text().into_owned();
+                let step =
+                    recorder.begin(&format!("web {argument}"), "web_search", Action::Other { argument });
+                recorder.finish(step, crate::capture::Outcome::Ok, "");
+            }
             ("event_msg", "user_message") => self.prompt(&payload.get("message").text(), recorder),
             ("event_msg", "token_count") => self.tokens(payload.get("info"), recorder),
             ("event_msg", "turn_aborted") if payload.get("reason").text() == "interrupted" => {

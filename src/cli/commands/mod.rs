@@ -1,33 +1,44 @@
 //! One file for each command, holding its arguments, its help and its handler.
 
 mod add;
+mod brief;
 mod bump;
 mod capture;
+mod checkpoint;
+mod consolidate;
 mod demo;
 mod detect;
 mod diff;
 mod discuss;
 mod edit;
 mod endorse;
+mod graph;
 mod hook;
 mod hub;
+mod import;
 mod init;
 mod install;
 mod list;
 mod log;
+mod mcp;
 mod merge;
+mod patterns;
 mod plan;
 mod policy;
 mod promote;
 mod propose;
+mod recall;
 mod reject;
 mod render;
 mod repair;
 mod retire;
 mod review;
+mod session;
 mod show;
 mod signer;
+mod state;
 mod status;
+mod suggest;
 mod sync;
 mod uninstall;
 mod verify;
@@ -71,6 +82,17 @@ pub enum Command {
     Render(render::Args),
     Plan(plan::Args),
     Hub(hub::Args),
+    Checkpoint(checkpoint::Args),
+    Recall(recall::Args),
+    Brief(brief::Args),
+    Consolidate(consolidate::Args),
+    Session(session::Args),
+    Graph(graph::Args),
+    Patterns(patterns::Args),
+    Suggest(suggest::Args),
+    State(state::Args),
+    Import(import::Args),
+    Mcp(mcp::Args),
 }
 
 impl Command {
@@ -134,5 +156,16 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Hook(args) => hook::run(ui, context, args),
         Command::Plan(args) => plan::run(ui, context, args),
         Command::Hub(args) => hub::run(ui, context, args),
+        Command::Checkpoint(args) => checkpoint::run(ui, context, args),
+        Command::Recall(args) => recall::run(ui, context, args),
+        Command::Brief(args) => brief::run(ui, context, args),
+        Command::Consolidate(args) => consolidate::run(ui, context, args),
+        Command::Session(args) => session::run(ui, context, args),
+        Command::Graph(args) => graph::run(ui, context, args),
+        Command::Patterns(args) => patterns::run(ui, context, args),
+        Command::Suggest(args) => suggest::run(ui, context, args),
+        Command::State(args) => state::run(ui, context, args),
+        Command::Import(args) => import::run(ui, context, args),
+        Command::Mcp(args) => mcp::run(ui, context, args),
     }
 }

@@ -189,7 +189,14 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
         .and_then(|before| diff::patterns(Some(before), after.as_ref()))
         .map(|diff| diff.fields)
         .unwrap_or_default();
-    changes.retain(|change| !change.field.starts_with("decision."));
+    let is_default = |change: &diff::FieldChange| {
+        change.field.ends_with(".placement")
+            && change.old.is_none()
+            && change.new == Some("instructions".into())
+    };
+    changes.retain(|change| {
+        !change.field.starts_with("decision.") && change.field != "distribution_ready" && !is_default(change)
+    });
     Ok(Decision {
         title: entry.action.map_or(entry.subject.clone(), |action| format!("{action}: {}", entry.subject)),
         action: entry.action.map(|action| action.to_string()),

@@ -14,13 +14,13 @@ use crate::git::{CodeCommit, Entry, MissingObject, Oid, Repo};
 use crate::hub::records::{LinkedCommit, Revision, StatusChange};
 use crate::redact::for_sharing;
 use crate::text::{clip, one_line};
-use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, is_short, key};
+use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, is_short, key, task_trailers};
 
 /// The commits and the plan files that a hook may read before it leaves the work to a full sync.
 const QUICK_COMMITS: usize = 500;
 const QUICK_FILES: usize = 300;
-/// How many parsed plans are kept. The usual reuse is by the very next commit.
-const KEPT_OUTLINES: usize = 2000;
+/// How many outlines are kept, at about a kilobyte each.
+const KEPT_OUTLINES: usize = 20_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is too much new history for a quick sync")]
@@ -314,13 +314,3 @@ impl<'a> Indexer<'a> {
 }
 
 type Changed = BTreeMap<String, BTreeMap<String, TaskStatus>>;
-
-/// The ids after `Task:` on any line but the subject. A squash leaves trailers in the middle.
-fn task_trailers(message: &str) -> impl Iterator<Item = &str> {
-    let values = message
-        .lines()
-        .skip(1)
-        .filter_map(|line| line.trim().split_once(':'))
-        .filter(|(name, _)| name.eq_ignore_ascii_case("task"));
-    values.flat_map(|(_, ids)| ids.split([',', ' ', '\t'])).filter(|id| is_short(id) || id.contains('-'))
-}

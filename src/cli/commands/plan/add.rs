@@ -34,11 +34,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
     let title =
         args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "give it after the plan"))?;
-    let new =
-        NewTask { title, description: args.description.unwrap_or_default(), fields: args.fields.update() };
-    let added = match &args.plan {
-        Some(name) => {
-            let plan = shelf.find(name)?;
+    let (plan, known) = (args.plan.as_ref().map(|name| shelf.find(name)).transpose()?, shelf.problems());
+    let new = NewTask {
+        title,
+        description: args.description.unwrap_or_default(),
+        fields: shelf.resolved(plan, &args.fields.update())?,
+    };
+    let added = match plan {
+        Some(plan) => {
             let (id, model) = (
                 shelf.at(plan).0.id.clone(),
                 context.maybe_repo()?.and_then(|repo| Model::open(repo, Effort::Quick).ok()),
@@ -54,7 +57,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &chrono::Local::now().date_naive().to_string(),
         )?,
     };
-    super::save(ui, &shelf, added, "Added")?;
+    super::save(ui, &shelf, &known, added, "Added")?;
     if args.plan.is_none() {
         ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shelf.id(added)));
     }

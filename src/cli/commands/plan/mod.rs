@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::files::Lock;
-use git_smem::workplan::{PlanFile, Priority, Shelf, Target, TaskStatus, Update};
+use git_smem::workplan::{PlanFile, Priority, Problem, Shelf, Target, TaskStatus, Update};
 use serde_json::{Value, json};
 
 pub use check::print_problems;
@@ -109,8 +109,9 @@ impl Fields {
     }
 }
 
-/// Saves an edit of one plan or task, and says how it now stands.
-fn save(ui: &Ui, shelf: &Shelf, target: Target, verb: &str) -> Result<()> {
+/// Saves an edit of one plan or task unless it adds to the `known` problems, and says how it now stands.
+fn save(ui: &Ui, shelf: &Shelf, known: &[Problem], target: Target, verb: &str) -> Result<()> {
+    shelf.refuse_new_errors(known)?;
     shelf.save()?;
     let ((plan, task), changed) = (shelf.at(target), shelf.changes().next().is_some());
     let mut json = describe(shelf, target);

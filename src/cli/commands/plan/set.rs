@@ -31,7 +31,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
-    let target = shelf.find(&args.id)?;
-    shelf.update(target, &update)?;
-    super::save(ui, &shelf, target, "Changed")
+    let (target, known) = (shelf.find(&args.id)?, shelf.problems());
+    shelf.update(target, &shelf.resolved(Some(target), &update)?)?;
+    super::save(ui, &shelf, &known, target, "Changed")
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::catalog::{BRANCH, ReviewMode, Role, Status, require_role};
 use git_smem::curate::outcome::{Entry, Outcome};
-use git_smem::curate::{Queue, auto_approve, read_candidates};
+use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
 use git_smem::detect::Options;
 use git_smem::error::misuse;
 
@@ -48,7 +48,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if !desk.is_dry_run() {
         require_role(&catalog.trust, &desk.identity, Role::Reviewer)?;
     }
-    let candidates = match &args.from {
+    // Only a person is shown what agents suggest.
+    let notebook =
+        context.whereabouts().workspace(&Default::default()).and_then(|workspace| workspace.notebook()).ok();
+    let suggested = notebook
+        .filter(|_| !args.auto_approve && args.from.is_none())
+        .map_or(Ok(Vec::new()), |notebook| suggestions::load(&notebook.folder))?;
+    let mut candidates = match &args.from {
         Some(file) => read_candidates(file)?,
         None => {
             let lookout = args.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
@@ -57,12 +63,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
             let survey = lookout.survey(Options { signals: args.all, min_sessions, since: None })?;
             // A teammate with no sessions of their own can still take part in discussions.
-            if survey.sessions == 0 && catalog.patterns()?.is_empty() {
+            if survey.sessions == 0 && catalog.patterns()?.is_empty() && suggested.is_empty() {
                 lookout.explain_nothing(ui, &report)?;
             }
             survey.candidates
         }
     };
+    suggestions::fold_into(&mut candidates, suggested);
     let queue = Queue::new(&catalog, &candidates, args.from.is_none())?;
     let mut outcome = queue.outcome(desk.is_dry_run());
     let done = match args.auto_approve {

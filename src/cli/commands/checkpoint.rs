@@ -1,0 +1,61 @@
+use anyhow::Result;
+
+use crate::cli::context::Context;
+use crate::cli::memory::{run_tool, text_or_stdin};
+use crate::cli::ui::Ui;
+
+/// Save what a later session should know
+#[derive(clap::Args, serde::Serialize)]
+#[command(
+    after_help = "Example: git smem checkpoint \"Moved the cache to Redis\" --type decision --decision \"Use Redis for the cache\""
+)]
+pub struct Args {
+    /// What happened, in markdown; - is standard input
+    #[arg(value_name = "DESCRIPTION", required_unless_present = "description")]
+    #[serde(skip)]
+    text: Option<String>,
+    /// The same, as a flag
+    #[arg(long, value_name = "TEXT", conflicts_with = "text", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// checkpoint, decision, incident or learning
+    #[arg(long = "type", value_name = "TYPE")]
+    r#type: Option<String>,
+    /// Words to find it by
+    #[arg(long, visible_alias = "tag", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// What led to it
+    #[arg(long, value_name = "TEXT")]
+    context: Option<String>,
+    /// What was chosen
+    #[arg(long, value_name = "TEXT")]
+    decision: Option<String>,
+    /// What was turned down; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    alternatives: Vec<String>,
+    /// What follows from it
+    #[arg(long, value_name = "TEXT")]
+    impact: Option<String>,
+    /// What shows it; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    evidence: Vec<String>,
+    /// The functions and types concerned
+    #[arg(long, value_delimiter = ',')]
+    symbols: Vec<String>,
+    /// What comes next
+    #[arg(long, value_name = "TEXT")]
+    next: Option<String>,
+    /// An open question; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    unknowns: Vec<String>,
+    /// From 1 to 5
+    #[arg(long, value_name = "N")]
+    confidence: Option<String>,
+    /// Another project's folder
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<String>,
+}
+
+pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    args.description = text_or_stdin(args.text.take().or(args.description))?;
+    run_tool(ui, context, "checkpoint", &args)
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+use git_smem::error::fail;
+use git_smem::mcp::{self, Group};
+use serde_json::json;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Serve the memory to an agent over MCP, on standard input and output
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem mcp --list --tools memory,patterns")]
+pub struct Args {
+    /// The groups to offer: memory, sessions, graph, patterns, plans. By default the setting smem.mcpTools, or all
+    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    tools: Vec<Group>,
+    /// List the tools and what they cost in context, instead of serving
+    #[arg(long)]
+    list: bool,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let setting =
+        git_smem::git::text_setting(context.maybe_repo().ok().flatten(), "smem.mcpTools").unwrap_or_default();
+    let set = setting
+        .split([',', ' '])
+        .filter(|name| !name.is_empty())
+        .map(str::parse)
+        .collect::<Result<Vec<Group>, _>>();
+    let set =
+        set.map_err(|expected| fail(format!("the git setting smem.mcpTools is {setting:?}"), expected))?;
+    let groups =
+        [&args.tools[..], &set, Group::ALL].into_iter().find(|groups| !groups.is_empty()).unwrap_or_default();
+    if !args.list {
+        return mcp::serve(context.whereabouts(), groups);
+    }
+    let tools: Vec<_> = mcp::tools().into_iter().filter(|tool| groups.contains(&tool.group)).collect();
+    let (listed, total) = (
+        tools.iter().map(|tool| json!({ "name": tool.name, "group": tool.group, "tokens": tool.tokens() })),
+        tools.iter().map(mcp::Tool::tokens).sum::<usize>(),
+    );
+    ui.report(&json!({ "tools": listed.collect::<Vec<_>>(), "tokens": total }), || {
+        ui.table(
+            &["TOOL", "GROUP", "TOKENS"],
+            &tools
+                .iter()
+                .map(|tool| vec![tool.name.to_owned(), tool.group.to_string(), tool.tokens().to_string()])
+                .collect::<Vec<_>>(),
+        )?;
+        ui.line(format!("About {total} tokens in every session."))
+    })
+}

@@ -1,0 +1,28 @@
+use anyhow::Result;
+
+use crate::cli::context::Context;
+use crate::cli::memory::{run_tool, text_or_stdin};
+use crate::cli::ui::Ui;
+
+/// Look up the approved fixes for a task or an error
+#[derive(clap::Args, serde::Serialize)]
+#[command(after_help = "Example: make lint 2>&1 | git smem patterns --error -")]
+pub struct Args {
+    /// What you are about to do
+    task: Option<String>,
+    /// A failed command's output; - is standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    error: Option<String>,
+    /// That command
+    #[arg(long, value_name = "TEXT")]
+    command: Option<String>,
+    /// At most N; by default 5
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+}
+
+pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    args.error =
+        text_or_stdin(args.error)?.map(|text| git_smem::text::clip_middle(&text, 500_000).into_owned());
+    run_tool(ui, context, "patterns", &args)
+}

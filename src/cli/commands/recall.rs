@@ -1,0 +1,70 @@
+use anyhow::Result;
+
+use crate::cli::context::Context;
+use crate::cli::memory::run_tool;
+use crate::cli::ui::Ui;
+
+/// Restore context, or search all memory
+///
+/// With no flag it gives the active brief, the consolidated memory and the checkpoints since.
+#[derive(clap::Args, serde::Serialize)]
+#[command(after_help = "Example: git smem recall \"lock race\" --since 4w --full")]
+#[serde(rename_all = "camelCase")]
+pub struct Args {
+    /// Words to search for
+    #[arg(value_name = "WORDS")]
+    #[serde(skip)]
+    words: Vec<String>,
+    /// The same, as a flag
+    #[arg(long, value_name = "WORDS", conflicts_with = "words", allow_hyphen_values = true)]
+    search: Option<String>,
+    /// At most N checkpoints, by default 5; 0 gives just the brief and the memory
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// Only since T: an age such as 2h or 3d, or a date
+    #[arg(long, value_name = "T")]
+    since: Option<String>,
+    /// Only from T on
+    #[arg(long, value_name = "T")]
+    from: Option<String>,
+    /// Only up to and including T; alone, the week before it
+    #[arg(long, value_name = "T")]
+    to: Option<String>,
+    /// Only the last N days
+    #[arg(long, value_name = "N")]
+    days: Option<f64>,
+    /// Only checkpoints of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    r#type: Option<String>,
+    /// Only those with all of these tags
+    #[arg(long, visible_alias = "tag", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Only those that touched a path which ends so
+    #[arg(long, value_name = "PATH")]
+    file: Option<String>,
+    /// Only those that name this symbol
+    #[arg(long, value_name = "NAME")]
+    symbol: Option<String>,
+    /// Only those made under this brief
+    #[arg(long, value_name = "ID", visible_alias = "brief")]
+    brief_id: Option<String>,
+    /// Whole descriptions and every field
+    #[arg(long)]
+    full: bool,
+    /// Whether to show the consolidated memory; without it, the checkpoints that it covers are listed
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    include_memory: Option<bool>,
+    /// About how many tokens the answer may take; 5000 unless --json is given with --limit
+    #[arg(long, value_name = "N")]
+    budget: Option<usize>,
+    /// Another project's folder, or all
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<String>,
+}
+
+pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    args.search = args.search.or(Some(args.words.join(" ")));
+    // A script that asks for N records has no context to protect.
+    args.budget = args.budget.or((ui.json && args.limit.is_some()).then_some(u32::MAX as usize));
+    run_tool(ui, context, "recall", &args)
+}

@@ -1,0 +1,201 @@
+use anyhow::Result;
+use git_smem::error::misuse;
+use git_smem::memory::graph::{Graph, STAGES};
+use git_smem::time::{DAY, now, parse_timestamp};
+use git_smem::workplan::{Shelf, task_trailers};
+use serde_json::{Value, json};
+
+use crate::cli::context::Context;
+use crate::cli::memory::{arguments, call, print, text_or_stdin};
+use crate::cli::ui::{Style, Ui};
+
+/// Record a session: summary, achievements, task updates, new tasks and project status
+///
+/// At a terminal it asks for each stage, prefilled from your commits since the last recorded session.
+#[derive(clap::Args, serde::Serialize)]
+#[command(after_help = "Example: git smem session end")]
+#[serde(rename_all = "camelCase")]
+pub struct Args {
+    /// Take what git suggests, and ask nothing
+    #[arg(long, short, conflicts_with = "stage")]
+    #[serde(skip)]
+    yes: bool,
+    /// The id from `session start`; by default a new one
+    #[arg(long, value_name = "ID")]
+    session_id: Option<String>,
+    /// Send just this stage, as the endsession tool does; assembly applies them all
+    #[arg(long, requires = "session_id")]
+    stage: Option<String>,
+    /// Its data; - is standard input
+    #[arg(long, value_name = "JSON", requires = "stage")]
+    stage_data: Option<String>,
+    /// Its number
+    #[arg(long, value_name = "N", requires = "stage")]
+    stage_number: Option<usize>,
+    /// Notes on it
+    #[arg(long, value_name = "TEXT", requires = "stage")]
+    analysis: Option<String>,
+    /// The number of the stage that it replaces
+    #[arg(long, value_name = "N", requires = "stage")]
+    revises_stage: Option<usize>,
+    /// By default true, but false for the assembly
+    #[arg(long, value_name = "BOOL", requires = "stage")]
+    next_stage_needed: Option<bool>,
+}
+
+/// The answers, as lines that a person can read and retype.
+#[derive(Default)]
+struct Answers {
+    summary: String,
+    project: String,
+    achievements: Vec<String>,
+    /// `ID STATUS`
+    updates: Vec<String>,
+    new_tasks: Vec<String>,
+    status: String,
+    observation: String,
+}
+
+impl Answers {
+    fn from_git(context: &Context, graph: &Graph, shelf: &Shelf) -> Result<Self> {
+        let since = graph.last_closed().and_then(parse_timestamp).map_or(now() - DAY, |time| time + 1000);
+        let messages = context.repo()?.own_messages_since(since);
+        let achievements: Vec<_> =
+            messages.iter().filter_map(|message| message.lines().next()).map(str::to_owned).collect();
+        let named = messages
+            .iter()
+            .flat_map(|message| task_trailers(message))
+            .filter_map(|id| shelf.at(shelf.find(id).ok()?).1);
+        // A commit shows that a task was worked on, not that it is finished.
+        let updates: std::collections::BTreeSet<_> =
+            named.filter(|task| !task.status.is_closed()).map(|task| format!("{} active", task.id)).collect();
+        let project = graph
+            .nodes()
+            .find(|node| node.kind == "project")
+            .map_or(context.repo()?.name(), |node| node.name.clone());
+        Ok(Self {
+            summary: achievements.last().cloned().unwrap_or_default(),
+            project,
+            achievements,
+            updates: updates.into_iter().collect(),
+            ..Self::default()
+        })
+    }
+
+    fn ask(&mut self, ui: &Ui, stage: usize) -> Result<()> {
+        let text = |question: &str, value: &mut String| {
+            ui.ask_line(&format!("{question} [{value}]:")).map(|answer| *value = answer.unwrap_or(value.clone()))
+        };
+        let list = |question: &str, values: &mut Vec<String>| {
+            values.iter().for_each(|value| ui.alert(format!("  - {value}")));
+            if !values.is_empty() && ui.ask_key("Keep these? [y/n]", "yn")? != Some('y') {
+                values.clear();
+            }
+            while let Some(answer) = ui.ask_line(&format!("{question} (empty to go on):"))? {
+                values.push(answer);
+            }
+            Ok(())
+        };
+        ui.alert(ui.paint(
+            Style::Bold,
+            format!(
+                "\n{}/6 {}",
+                stage + 1,
+                ["Summary", "Achievements", "Task updates", "New tasks", "Project status"][stage]
+            ),
+        ));
+        match stage {
+            0 => text("What was done", &mut self.summary).and_then(|()| text("Project", &mut self.project)),
+            1 => list("Achievement", &mut self.achievements),
+            2 => list("Task and its status, as `T02 done`", &mut self.updates),
+            3 => list("New task", &mut self.new_tasks),
+            _ => text("Status (inactive, active or complete)", &mut self.status)
+                .and_then(|()| text("Observation", &mut self.observation)),
+        }
+    }
+
+    fn data(&self, stage: usize, shelf: &Shelf) -> Value {
+        let update = |line: &String| {
+            let (name, status) = line.rsplit_once(' ').unwrap_or((line, "done"));
+            json!({ "name": shelf.find(name).map_or(name, |task| shelf.id(task)), "status": status })
+        };
+        match stage {
+            0 => json!({ "summary": self.summary, "focus": self.project }),
+            1 => json!({ "achievements": self.achievements }),
+            2 => json!({ "taskUpdates": self.updates.iter().map(update).collect::<Vec<_>>() }),
+            3 => {
+                json!({ "newTasks": self.new_tasks.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>() })
+            }
+            _ => {
+                json!({ "projectName": self.project, "status": self.status, "observation": self.observation })
+            }
+        }
+    }
+}
+
+pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    if let Some(stage) = &args.stage {
+        (args.next_stage_needed, args.stage_data) =
+            (args.next_stage_needed.or(Some(stage != "assembly")), text_or_stdin(args.stage_data)?);
+        let mut given = arguments(&args);
+        given.0.insert("isRevision".to_owned(), args.revises_stage.is_some().into());
+        return print(ui, &call(context, "endsession", &given)?);
+    }
+    if !args.yes && !ui.is_interactive() {
+        return Err(misuse(
+            "session end asks questions, and there is no terminal",
+            "add --yes to take what git suggests, or send each stage with --stage",
+        ));
+    }
+    let (graph, shelf) = Graph::load(&context.whereabouts().workspace(&Default::default())?)?;
+    let mut answers = Answers::from_git(context, &graph, &shelf)?;
+    if args.yes && answers.summary.is_empty() {
+        return ui.report(&json!({ "sessionRecorded": false }), || {
+            ui.line("You have made no commit since the last recorded session, so nothing was recorded.")
+        });
+    }
+    let id = args.session_id.map_or_else(
+        || call(context, "startsession", &Default::default()).map(|mut reply| reply.json["sessionId"].take()),
+        |id| Ok(id.into()),
+    )?;
+    let send = |stage: usize, data: Value| {
+        call(context, "endsession", &json!({ "sessionId": id, "stage": STAGES[stage], "stageData": data, "nextStageNeeded": stage < 5 }).into())
+    };
+    let mut to_ask = if args.yes { 0..0 } else { 0..5 };
+    loop {
+        to_ask.try_for_each(|stage| answers.ask(ui, stage))?;
+        let choice = if args.yes {
+            Some('y')
+        } else {
+            ui.ask_key(
+                &format!(
+                    "\n{} Record it? [y]es, [n]o, or 1-5 to revise a stage",
+                    ui.paint(Style::Bold, "6/6")
+                ),
+                "yn12345",
+            )?
+        };
+        match choice {
+            Some('y') => {
+                let record = || {
+                    (0..5).try_for_each(|stage| send(stage, answers.data(stage, &shelf)).map(drop))?;
+                    call(context, "buildcontext", &json!({ "type": "entities", "data": [{ "name": answers.project, "entityType": "project" }] }).into())?;
+                    send(5, Value::Null)
+                };
+                match record() {
+                    Ok(reply) => {
+                        return ui.report(&reply.json, || {
+                            ui.line(reply.json["summaryMessage"].as_str().unwrap_or_default())
+                        });
+                    }
+                    Err(error) if args.yes => return Err(error),
+                    Err(error) => ui.warn(format!("nothing was recorded: {error:#}")),
+                }
+            }
+            Some(number @ '1'..='5') => {
+                to_ask = number as usize - '1' as usize..number as usize - '0' as usize
+            }
+            _ => return ui.line("Nothing was recorded."),
+        }
+    }
+}

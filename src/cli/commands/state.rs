@@ -1,0 +1,17 @@
+use anyhow::Result;
+
+use crate::cli::context::Context;
+use crate::cli::ui::Ui;
+
+/// Sum up the plans: next steps, waiting tasks and pending decisions
+#[derive(clap::Args, serde::Serialize)]
+#[command(after_help = "Example: git smem state --limit 3")]
+pub struct Args {
+    /// At most N of each; by default 10
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    crate::cli::memory::run_tool(ui, context, "state", &args)
+}

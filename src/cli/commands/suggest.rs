@@ -1,0 +1,54 @@
+use anyhow::Result;
+use git_smem::curate::suggestions;
+use git_smem::text::count;
+
+use crate::cli::context::Context;
+use crate::cli::memory::run_tool;
+use crate::cli::ui::Ui;
+
+/// Suggest a lesson or its wording for review, or list what agents suggested
+#[derive(clap::Args, serde::Serialize)]
+#[command(
+    after_help = "Example: git smem suggest --title \"Fixtures go stale\" --resolution \"Run make fixtures first.\""
+)]
+pub struct Args {
+    /// What agents should do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    resolution: Option<String>,
+    /// The problem, in a line
+    #[arg(long, value_name = "TEXT", requires = "resolution")]
+    title: Option<String>,
+    /// The candidate or pattern that this rewords
+    #[arg(long, requires = "resolution")]
+    key: Option<String>,
+    /// A command that failed
+    #[arg(long, value_name = "TEXT", requires = "error")]
+    command: Option<String>,
+    /// The line that said why
+    #[arg(long, value_name = "TEXT", requires = "resolution", allow_hyphen_values = true)]
+    error: Option<String>,
+    /// Drop all suggestions
+    #[arg(long, conflicts_with = "resolution")]
+    #[serde(skip)]
+    clear: bool,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if args.resolution.is_some() {
+        return run_tool(ui, context, "suggest", &args);
+    }
+    let folder = context.whereabouts().workspace(&Default::default())?.notebook()?.folder;
+    let all = if args.clear {
+        suggestions::change(&folder, |all| Ok(std::mem::take(all)))?
+    } else {
+        suggestions::load(&folder)?
+    };
+    ui.report(&serde_json::json!({ "candidates": all }), || {
+        if args.clear || all.is_empty() {
+            return ui.line(format!("{} {}.", if args.clear { "Dropped" } else { "There are" }, count(all.len(), "suggestion")));
+        }
+        all.iter().try_for_each(|one| ui.line(format!("{}\n{}", one.key, ui.hanging("  ", &one.fix.clone().unwrap_or_default().summary))))?;
+        ui.hint("`git smem review` offers these; for a pattern that is already promoted, use `git smem edit ID --resolution TEXT`");
+        Ok(())
+    })
+}

@@ -1,0 +1,107 @@
+//! What agents suggest for review: a lesson, or better words for one. A suggestion is private, is no
+//! evidence, and is only ever shown to a person.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::read_candidates;
+use crate::detect::{Candidate, Example, Fix};
+use crate::error::{fail, misuse};
+use crate::files::{Lock, create_private_dir, write_atomically};
+use crate::redact::for_sharing;
+use crate::text::{clip, one_line, slug};
+
+/// A candidate file, so `promote --from` takes it too.
+pub const FILE: &str = "suggestions.json";
+const MAX_SUGGESTIONS: usize = 200;
+const MAX_TEXT: usize = 1000;
+
+#[derive(Default)]
+pub struct Suggestion {
+    /// The candidate or pattern that it has better words for.
+    pub key: Option<String>,
+    pub title: Option<String>,
+    pub resolution: String,
+    pub command: Option<String>,
+    pub error: Option<String>,
+}
+
+pub fn load(folder: &Path) -> Result<Vec<Candidate>> {
+    if folder.join(FILE).exists() { read_candidates(&folder.join(FILE)) } else { Ok(Vec::new()) }
+}
+
+/// Changes the stored suggestions.
+pub fn change<T>(folder: &Path, change: impl FnOnce(&mut Vec<Candidate>) -> Result<T>) -> Result<T> {
+    create_private_dir(folder)?;
+    let (_lock, mut all) = (Lock::on(folder)?, load(folder)?);
+    let result = change(&mut all)?;
+    write_atomically(
+        &folder.join(FILE),
+        format!("{:#}\n", json!({ "schema_version": 1, "candidates": all })).as_bytes(),
+    )
+    .map(|()| result)
+}
+
+/// Stores a suggestion in place of an earlier one on the same matter. Returns its key.
+pub fn add(folder: &Path, new: Suggestion) -> Result<String> {
+    let tidy = |text: &str, max| clip(&one_line(&for_sharing(text)), max).into_owned();
+    let title = new.title.as_deref().map(|title| tidy(title, 150));
+    let key = new
+        .key
+        .map(|key| tidy(&key, 300))
+        .or_else(|| Some(format!("problem:suggested:{}", slug(title.as_ref()?, 48))));
+    let key = key.filter(|key| !key.is_empty()).ok_or_else(|| {
+        misuse(
+            "`title` is required",
+            "name the problem in a line, or give the `key` of a candidate to reword",
+        )
+    })?;
+    // A candidate file may not hold the key of a pattern that a signer wrote.
+    let key = if key.starts_with(crate::catalog::MANUAL) {
+        crate::catalog::PatternId::of(&key).to_string()
+    } else {
+        key
+    };
+    let example = new.error.map(|error| Example {
+        command: tidy(&new.command.unwrap_or_default(), 240),
+        cause: tidy(&error, 360),
+        ..Example::default()
+    });
+    let fix = Fix {
+        kind: "advice".to_owned(),
+        summary: tidy(&new.resolution, MAX_TEXT),
+        verified_sessions: 0,
+        wording: "agent".to_owned(),
+    };
+    let candidate = Candidate {
+        key: key.clone(),
+        title: title.unwrap_or_else(|| key.clone()),
+        fix: Some(fix),
+        examples: Vec::from_iter(example),
+        actionable: true,
+        ..Candidate::default()
+    };
+    change(folder, |all| {
+        all.retain(|old| old.key != key);
+        if all.len() >= MAX_SUGGESTIONS {
+            return Err(fail(
+                format!("{MAX_SUGGESTIONS} suggestions already wait"),
+                "ask the user to go through them with `git smem review`, or to run `git smem suggest --clear`",
+            ));
+        }
+        all.push(candidate);
+        Ok(key.clone())
+    })
+}
+
+/// Puts suggestions before a reviewer: as the fix of the candidate that they reword, or as candidates of their own.
+pub fn fold_into(candidates: &mut Vec<Candidate>, suggestions: Vec<Candidate>) {
+    for suggestion in suggestions {
+        match candidates.iter_mut().find(|candidate| candidate.key == suggestion.key) {
+            Some(candidate) => candidate.fix = suggestion.fix,
+            None => candidates.extend(Some(suggestion).filter(|new| new.title != new.key)),
+        }
+    }
+}

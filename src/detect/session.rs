@@ -1,0 +1,144 @@
+//! What a single session shows, for its notes: the tests that it ran, its commits, and what it mended.
+
+use super::Detector;
+use super::change::{Change, ChangeKind};
+use super::edits::NOTHING;
+use super::findings::{Failure, Findings};
+use super::rules::fill;
+use super::{fix, shell};
+use crate::capture::Digest;
+
+/// A failure, and the change after which its cause was gone.
+pub struct Mended {
+    /// The same for the same cause in any session.
+    pub key: String,
+    /// What a rule calls this cause.
+    pub title: Option<String>,
+    /// As `go test`.
+    pub goal: String,
+    pub error: String,
+    /// The end of a sentence that begins "Run it".
+    pub change: String,
+    /// The command that worked, or the edit as a diff.
+    pub proof: (&'static str, String),
+    pub advice: Option<String>,
+}
+
+/// The goal and the words of the test run in a shell line.
+pub fn test_command(line: &str) -> Option<(String, String)> {
+    let is_runner = |word: &str| {
+        word.starts_with("test")
+            || word.ends_with("test")
+            || ["jest", "bats", "rspec", "mocha", "tox", "gotestsum"].contains(&word)
+    };
+    let runs = shell::parse(line);
+    let run = runs.iter().find(|run| {
+        !run.is_viewer()
+            && run
+                .goal()
+                .split([' ', '/', ':'])
+                .chain(run.arguments().take(3).filter(|word| !word.contains(['/', '.'])))
+                .any(is_runner)
+    })?;
+    Some((run.goal(), run.typed()))
+}
+
+/// The subject of the commit that a shell line makes.
+pub fn commit_subject(line: &str) -> Option<String> {
+    let after = line.split_once("git commit")?.1;
+    let message = [" -m ", " -am ", " --message "]
+        .iter()
+        .filter_map(|flag| after.split_once(flag))
+        .min_by_key(|(before, _)| before.len())?
+        .1
+        .trim_start();
+    // Agents often pass it as "$(cat <<'EOF' … EOF)".
+    let subject = match message.chars().next()? {
+        _ if message.lines().next()?.contains("<<") => message.lines().nth(1)?,
+        quote @ ('"' | '\'') => message[1..].split([quote, '\n']).next()?,
+        _ => return None,
+    };
+    Some(subject.trim().to_owned()).filter(|subject| !subject.is_empty() && !subject.starts_with('$'))
+}
+
+impl Detector {
+    /// Each cause that a session cleared by a change which can be named. Trying again, and the
+    /// edits that any failing test or compile error takes, teach nothing.
+    pub(crate) fn mended(&self, digest: &Digest) -> Vec<Mended> {
+        let mended = |failure: &Failure| {
+            let (cause, recovery) = (&failure.cause, failure.recovery.as_ref()?);
+            let rule = cause.rule.as_deref().and_then(|id| self.rules.get(id));
+            let is_in_error = |change: &Change| {
+                [&change.from, &change.to].iter().any(|word| word.len() > 1 && cause.line.contains(&**word))
+            };
+            let tells = |change: &&Change| match change.kind {
+                ChangeKind::Retry => false,
+                ChangeKind::Edit => {
+                    cause.is_lint()
+                        && !change.is_suppression()
+                        && !["", NOTHING].contains(&&*change.from)
+                        && !change.spelled.is_empty()
+                }
+                _ if change.is_elided() || cause.routine => false,
+                kind if rule.is_some_and(|rule| rule.fixed_by.contains(&kind)) => true,
+                ChangeKind::Sandbox => true,
+                _ => {
+                    !cause.is_lint()
+                        && recovery.changes.len() == 1
+                        && (is_in_error(change)
+                            || matches!(
+                                change.kind,
+                                ChangeKind::Env | ChangeKind::Launcher | ChangeKind::Directory
+                            ))
+                }
+            };
+            let change = recovery.changes.iter().find(tells)?;
+            let advice = rule.and_then(|rule| {
+                cause
+                    .values
+                    .get("rule")
+                    .and_then(|name| rule.advice_by_rule.get(name))
+                    .or(rule.advice.as_ref())
+            });
+            Some(Mended {
+                key: format!("{}:{}", cause.signal, cause.locus),
+                title: rule
+                    .and_then(|rule| rule.title.as_ref())
+                    .map(|title| fill(title, &cause.values))
+                    .or_else(|| cause.is_lint().then(|| format!("Lint fails on {}", cause.locus))),
+                goal: cause.values.get("command").cloned().unwrap_or_else(|| failure.command.clone()),
+                error: cause.line.clone(),
+                change: fix::clause(change),
+                proof: if change.kind == ChangeKind::Edit {
+                    ("diff", format!("- {}\n+ {}", change.from, change.spelled))
+                } else {
+                    ("sh", recovery.command.clone())
+                },
+                advice: advice.map(|advice| fill(advice, &cause.values)),
+            })
+        };
+        let mut keys = std::collections::HashSet::new();
+        Findings::of(digest, &self.rules)
+            .failures
+            .iter()
+            .filter_map(mended)
+            .filter(|mended| keys.insert(mended.key.clone()))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_and_test_runs_are_found_in_a_line() {
+        assert_eq!(
+            commit_subject("git add . && git commit -m \"$(cat <<'EOF'\nKeep UTC\n\nWhy\nEOF\n)\"").unwrap(),
+            "Keep UTC"
+        );
+        assert_eq!(commit_subject("git commit -q -m 'Say \"hi\"' -m More").unwrap(), "Say \"hi\"");
+        assert_eq!(test_command("cd a && go test ./... 2>&1 | tail").unwrap().1, "go test ./...");
+        assert_eq!(test_command("cat test.log; test -f x"), None);
+    }
+}

@@ -1,0 +1,419 @@
+//! Checkpoints: `.memories/YYYY-MM-DD/HHMMSS_xxxx.md`, in goldfish's format and all its older shapes.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::split_list;
+use super::{Args, Reply, Workspace};
+use crate::error::misuse;
+use crate::files::TextFile;
+use crate::front_matter::{self, FrontMatter};
+use crate::text::{clip, sha256_hex};
+use crate::time::{Millis, precise_timestamp};
+use crate::yaml::{self, Node, scalar};
+
+pub const TYPES: &[&str] = &["checkpoint", "decision", "incident", "learning"];
+const MAX_FILES: usize = 30;
+const SUMMARY: usize = 150;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct GitState {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkpoint {
+    pub id: String,
+    pub time: Millis,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub git: GitState,
+    pub summary: Option<String>,
+    pub brief: Option<String>,
+    pub kind: Option<String>,
+    pub context: Option<String>,
+    pub decision: Option<String>,
+    pub alternatives: Vec<String>,
+    pub impact: Option<String>,
+    pub evidence: Vec<String>,
+    pub symbols: Vec<String>,
+    pub next: Option<String>,
+    pub confidence: Option<u8>,
+    pub unknowns: Vec<String>,
+}
+
+/// Whether a path below `.memories` is where a checkpoint would be.
+pub fn is_checkpoint_path(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(day, name)| {
+        let name = name.to_lowercase();
+        is_day(day)
+            && !name.starts_with('.')
+            && !name.contains('/')
+            && (name.ends_with(".md") || name.ends_with(".json"))
+    })
+}
+
+pub fn is_day(name: &str) -> bool {
+    name.len() == 10
+        && name
+            .bytes()
+            .enumerate()
+            .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() })
+}
+
+/// A time as checkpoints and briefs have had it: a timestamp, a day, or Unix seconds or milliseconds.
+pub(super) fn read_time(text: &str) -> Option<Millis> {
+    match text.parse::<f64>() {
+        Ok(number) => Some(if number > 1e10 { number } else { number * 1e3 } as Millis)
+            .filter(|time| (0..1 << 47).contains(time)),
+        Err(_) => crate::time::parse_absolute(text),
+    }
+}
+
+/// The fields of a file in markdown or JSON, and its text. The warning is what had to be guessed.
+pub(super) fn read_fields(
+    path: &str,
+    bytes: &[u8],
+    text_key: &str,
+) -> Result<(Node, String, Option<String>), String> {
+    let text = TextFile::decode(bytes).unix_text();
+    if text.contains('\0') {
+        return Err("it is not text".to_owned());
+    }
+    if let Some(line) = crate::markdown::conflict_line(&text).filter(|line| {
+        !crate::markdown::ends_in_code(&text.lines().take(line - 1).collect::<Vec<_>>().join("\n"))
+    }) {
+        return Err(format!("line {line}: a merge conflict is marked here"));
+    }
+    if path.to_lowercase().ends_with(".json") {
+        let value = serde_json::from_str::<serde_json::Map<_, _>>(&text)
+            .map_err(|error| format!("bad JSON: {error}"))?;
+        let fields = Node::from_json(&value.into());
+        return Ok((fields.clone(), fields.text(text_key).unwrap_or_default(), None));
+    }
+    let nothing = Node::new(yaml::Value::Null, 0..0);
+    Ok(match front_matter::find(&text) {
+        FrontMatter::Found { yaml, body } => {
+            let above = text[..yaml.start].trim_end().trim_end_matches('-');
+            let (fields, fault) = yaml::salvage(&text, yaml);
+            (fields, format!("{above}{}", &text[body..]).trim().to_owned(), fault)
+        }
+        FrontMatter::Unclosed(_) => {
+            (nothing, text.trim().to_owned(), Some("its front matter is never closed".to_owned()))
+        }
+        FrontMatter::Absent => (nothing, text.trim().to_owned(), None),
+    })
+}
+
+pub(super) fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
+    fields
+        .get(key)
+        .map(|node| node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas)))
+        .unwrap_or_default()
+}
+
+/// The first sentence or line of a text.
+pub(super) fn first_sentence(text: &str) -> String {
+    let line = text
+        .lines()
+        .map(|line| line.trim_start_matches(['#', ' ']).trim())
+        .find(|line| !line.is_empty())
+        .unwrap_or_default();
+    let sentence = line.split_once(". ").map_or(line, |(first, _)| first);
+    match sentence.char_indices().nth(SUMMARY) {
+        Some(_) => sentence.chars().take(SUMMARY - 3).collect::<String>() + "...",
+        None => sentence.to_owned(),
+    }
+}
+
+impl Checkpoint {
+    /// Reads the file at `path` below `.memories`. What it lacks comes from its place and name. With
+    /// it comes what was wrong in a file that could still be read.
+    pub fn read(path: &str, bytes: &[u8]) -> Result<(Self, Option<String>), String> {
+        let (fields, body, warning) = read_fields(path, bytes, "description")?;
+        let description = Some(body).filter(|body| !body.is_empty()).or_else(|| {
+            ["description", "summary", "decision", "content"].iter().find_map(|key| fields.text(key))
+        });
+        let by_name = || {
+            let (day, name) = path.split_once('/')?;
+            let time = name
+                .get(..6)
+                .and_then(|digits| chrono::NaiveTime::parse_from_str(digits, "%H%M%S").ok())
+                .unwrap_or_default();
+            Some(crate::time::parse_day(day).ok()?.and_time(time).and_utc().timestamp_millis())
+        };
+        let git = fields.get("git").map(|git| GitState {
+            branch: git.text("branch"),
+            commit: git.text("commit"),
+            files: [read_list(git, "files", true), read_list(git, "files_changed", true)].concat(),
+        });
+        let checkpoint = Self {
+            id: fields.text("id").map_or_else(
+                || format!("checkpoint_{}", &sha256_hex(path)[..8]),
+                |id| crate::text::one_line(&id),
+            ),
+            time: fields
+                .text("timestamp")
+                .and_then(|text| read_time(&text))
+                .or_else(by_name)
+                .ok_or("it has no timestamp, and its folder is no date")?,
+            description: description.ok_or("it has no description")?,
+            tags: read_list(&fields, "tags", true),
+            git: git.unwrap_or_default(),
+            summary: fields.text("summary"),
+            brief: fields.text("briefId").or_else(|| fields.text("planId")),
+            kind: fields.text("type").map(|kind| kind.to_lowercase()),
+            context: fields.text("context"),
+            decision: fields.text("decision"),
+            alternatives: read_list(&fields, "alternatives", false),
+            impact: fields.text("impact"),
+            evidence: read_list(&fields, "evidence", false),
+            symbols: read_list(&fields, "symbols", true),
+            next: fields.text("next"),
+            confidence: fields.text("confidence").and_then(|text| text.parse().ok()),
+            unknowns: read_list(&fields, "unknowns", false),
+        };
+        Ok((checkpoint, warning))
+    }
+
+    pub fn load(workspace: &Workspace, path: &str) -> Option<Self> {
+        Self::read(path, &std::fs::read(workspace.memories().join(path)).ok()?)
+            .ok()
+            .map(|(checkpoint, _)| checkpoint)
+    }
+
+    pub fn kind(&self) -> &str {
+        self.kind.as_deref().unwrap_or("checkpoint")
+    }
+
+    /// What it is about, in a line.
+    pub fn gist(&self) -> String {
+        let short = Some(&self.description).filter(|text| text.chars().count() < SUMMARY);
+        let text =
+            self.summary.as_ref().or(short).cloned().unwrap_or_else(|| first_sentence(&self.description));
+        clip(&crate::text::one_line(text.trim_start_matches(['#', ' '])), 400).into_owned()
+    }
+
+    fn to_file(&self) -> String {
+        let text = |indent: &str, key: &str, value: &Option<String>| {
+            value.as_ref().map(|value| format!("{indent}{key}: {}\n", scalar(value))).unwrap_or_default()
+        };
+        let list = |indent: &str, key: &str, items: &[String]| {
+            let lines: String = items.iter().map(|item| format!("{indent}  - {}\n", scalar(item))).collect();
+            if lines.is_empty() { lines } else { format!("{indent}{key}:\n{lines}") }
+        };
+        let git = [
+            text("  ", "branch", &self.git.branch),
+            text("  ", "commit", &self.git.commit),
+            list("  ", "files", &self.git.files),
+        ]
+        .concat();
+        let fields = [
+            format!("id: {}\ntimestamp: {}\n", self.id, precise_timestamp(self.time)),
+            list("", "tags", &self.tags),
+            if git.is_empty() { git } else { format!("git:\n{git}") },
+            text("", "summary", &self.summary),
+            text("", "briefId", &self.brief),
+            text("", "type", &self.kind),
+            text("", "context", &self.context),
+            text("", "decision", &self.decision),
+            list("", "alternatives", &self.alternatives),
+            text("", "impact", &self.impact),
+            list("", "evidence", &self.evidence),
+            list("", "symbols", &self.symbols),
+            text("", "next", &self.next),
+            self.confidence.map(|level| format!("confidence: {level}\n")).unwrap_or_default(),
+            list("", "unknowns", &self.unknowns),
+        ];
+        format!("---\n{}---\n\n{}\n", fields.concat(), self.description)
+    }
+
+    /// The fields that its type calls for and that it lacks.
+    fn lacks(&self) -> Vec<&'static str> {
+        let wanted = match self.kind() {
+            "decision" => {
+                vec![("decision", self.decision.is_none()), ("alternatives", self.alternatives.is_empty())]
+            }
+            "incident" => vec![("context", self.context.is_none()), ("evidence", self.evidence.is_empty())],
+            "learning" => vec![("impact", self.impact.is_none())],
+            _ => Vec::new(),
+        };
+        wanted.into_iter().filter(|(_, is_missing)| *is_missing).map(|(key, _)| key).collect()
+    }
+}
+
+fn git_state(workspace: &Workspace) -> GitState {
+    let Some(repo) = workspace.repo() else { return GitState::default() };
+    let mut files = repo.uncommitted(".").unwrap_or_default();
+    files.retain(|path| !path.split('/').any(|part| part == super::workspace::FOLDER));
+    files.sort();
+    files.truncate(MAX_FILES);
+    GitState {
+        branch: repo.branch(),
+        commit: repo.head().ok().flatten().map(|id| id.short()[..7].to_owned()),
+        files,
+    }
+}
+
+/// The `checkpoint` tool.
+pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
+    args.required("description")?;
+    let description = args.prose("description")?.unwrap_or_default().replace('\0', "");
+    let confidence = args.number("confidence")?;
+    if confidence.is_some_and(|level| !(1.0..=5.0).contains(&level)) {
+        return Err(misuse(
+            "`confidence` must be between 1 and 5",
+            "give 1 for a guess and 5 for a certainty, or leave it out",
+        ));
+    }
+    let mut checkpoint = Checkpoint {
+        summary: (description.chars().count() >= SUMMARY).then(|| first_sentence(&description)),
+        tags: args.list("tags", true)?,
+        kind: args.choice("type", TYPES)?.map(str::to_owned),
+        context: args.prose("context")?,
+        decision: args.prose("decision")?,
+        alternatives: args.list("alternatives", false)?,
+        impact: args.prose("impact")?,
+        evidence: args.list("evidence", false)?,
+        symbols: args.list("symbols", true)?,
+        next: args.prose("next")?,
+        confidence: confidence.map(|level| level.round() as u8),
+        unknowns: args.list("unknowns", false)?,
+        git: git_state(workspace),
+        brief: super::brief::active(workspace).map(|brief| brief.id),
+        description,
+        ..Checkpoint::default()
+    };
+    // A description may quote a conflict, which must not read as one.
+    if crate::markdown::conflict_line(&checkpoint.description).is_some() {
+        checkpoint.description = checkpoint.description.replace("<<<<<<< ", " <<<<<<< ");
+    }
+    let _lock = workspace.lock()?;
+    // A later millisecond gives another id too, which a mere suffix on the name would not.
+    let mut places = (now..).map(|time| {
+        let stamp = precise_timestamp(time);
+        let digest = sha256_hex(format!("{stamp}:{}", checkpoint.description));
+        (
+            time,
+            workspace.memories().join(&stamp[..10]).join(format!(
+                "{}_{}.md",
+                stamp[11..19].replace(':', ""),
+                &digest[..4]
+            )),
+            digest,
+        )
+    });
+    let (time, path, digest) =
+        places.find(|(_, path, _)| path.symlink_metadata().is_err()).expect("some name is free");
+    (checkpoint.time, checkpoint.id) = (time, format!("checkpoint_{}", &digest[..8]));
+    workspace.write(path.clone(), checkpoint.to_file().as_bytes())?;
+    workspace.register();
+
+    let (git, lacks) = (&checkpoint.git, checkpoint.lacks());
+    let more = git
+        .files
+        .len()
+        .checked_sub(10)
+        .filter(|more| *more > 0)
+        .map(|more| format!(" (+{more} more)"))
+        .unwrap_or_default();
+    let lines = [
+        ("Checkpoint saved", checkpoint.id.clone()),
+        ("Time", precise_timestamp(time)),
+        ("Branch", git.branch.iter().chain(&git.commit).cloned().collect::<Vec<_>>().join(" @ ")),
+        ("Tags", checkpoint.tags.join(", ")),
+        ("Brief", checkpoint.brief.clone().unwrap_or_default()),
+        ("Files", git.files[..git.files.len().min(10)].join(", ") + &more),
+        ("Saved", path.display().to_string()),
+        (
+            "Hint",
+            if lacks.is_empty() {
+                String::new()
+            } else {
+                format!("next time, give this type its {}", lacks.join(" and "))
+            },
+        ),
+        (
+            "Note",
+            if checkpoint.to_file().contains("[REDACTED]") {
+                "a secret was taken out".to_owned()
+            } else {
+                String::new()
+            },
+        ),
+    ];
+    let text = lines
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| format!("{label}: {value}"))
+        .collect::<Vec<_>>()
+        .join("\n");
+    Ok(Reply {
+        text,
+        json: json!({ "id": checkpoint.id, "timestamp": precise_timestamp(time), "path": path, "git": git, "briefId": checkpoint.brief, "missing": lacks }),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{awkward_text, seeded};
+
+    fn read(name: &str, text: &str) -> Checkpoint {
+        Checkpoint::read(&format!("2026-03-01/{name}"), text.as_bytes()).unwrap().0
+    }
+
+    #[test]
+    fn every_legacy_shape_is_read() {
+        let old = read(
+            "a.md",
+            "\u{feff}---\r\ntimestamp: 1772359200\r\nid: mem_1\r\ntype: Milestone\r\nplanId: p\r\ntags: a, b\r\nevidence: '[\"x\", \"y\"]'\r\nalternatives: this, or that\r\nnext: one\r\n  two\r\ngit: {commit: 0123456, dirty: true, filesChanged: [f]}\r\n---\r\nText",
+        );
+        assert_eq!(
+            (old.time, old.kind(), old.brief.as_deref(), old.next.as_deref()),
+            (1_772_359_200_000, "milestone", Some("p"), Some("one two"))
+        );
+        assert_eq!(
+            [old.tags, old.evidence, old.alternatives, old.git.files],
+            [&["a", "b"][..], &["x", "y"], &["this, or that"], &["f"]]
+        );
+        assert_eq!(old.git.commit.as_deref(), Some("0123456"));
+        let json = read(
+            "a.json",
+            r#"{"id": "j", "timestamp": 1772359200000, "description": "Text", "git": {"files_changed": ["f"]}, "odd": 1}"#,
+        );
+        assert_eq!((json.time, &*json.description, json.git.files.len()), (old.time, "Text", 1));
+        assert_eq!(read("100000_ab.md", "Just words").time, old.time);
+        let (broken, warning) =
+            Checkpoint::read("2026-03-01/x.md", b"---\nid: k\nsummary: Fix: it\ntags:\n  - t\n---\nText")
+                .unwrap();
+        assert_eq!(
+            (&*broken.id, broken.summary.as_deref(), &broken.tags[..]),
+            ("k", Some("Fix: it"), &["t".to_owned()][..])
+        );
+        assert!(warning.unwrap().starts_with("line 3: bad YAML"));
+        for unreadable in ["", "a\0b\0\0", "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"] {
+            assert!(Checkpoint::read("2026-03-01/x.md", unreadable.as_bytes()).is_err());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn what_is_written_is_read_back(text in awkward_text()) {
+            let text = format!("a{}z", text.replace(['\0', '\r'], ""));
+            let git = GitState { commit: Some("0123456".to_owned()), ..GitState::default() };
+            let checkpoint = Checkpoint { id: "c".to_owned(), time: 1, description: text.clone(), decision: Some(text.clone()), evidence: vec![text], git, ..Checkpoint::default() };
+            prop_assert_eq!(read("a.md", &checkpoint.to_file()), checkpoint);
+        }
+    }
+}

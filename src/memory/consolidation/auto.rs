@@ -1,0 +1,220 @@
+//! Consolidating with no model, from the checkpoints' structured fields. Keeping a stale entry does
+//! less harm than dropping a true one, so one replaces another only on plain signs.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::MAX_ENTRIES;
+use super::file::{Entry, Memory, Section};
+use crate::memory::checkpoint::Checkpoint;
+use crate::text::{clip_words, content_words, one_line, words};
+use crate::time::Millis;
+
+const MAX_TEXT: usize = 300;
+/// What follows one of these is given up.
+const GIVING_UP: &[&str] = &[
+    "instead of ",
+    "rather than ",
+    "no longer ",
+    "replace ",
+    "replaces ",
+    "replacing ",
+    "away from ",
+    "switch from ",
+    "move from ",
+    "migrate from ",
+    "drop ",
+    "stop ",
+    "revert ",
+];
+const CHOOSING: &[&str] = &[
+    "use", "using", "adopt", "choose", "chose", "pick", "prefer", "switch", "go", "keep", "we", "will", "to",
+    "with", "now",
+];
+
+fn set(text: &str) -> BTreeSet<String> {
+    content_words(text).into_iter().filter(|word| !CHOOSING.contains(&&**word)).collect()
+}
+
+/// For "Use X for Y", the words of Y.
+fn purpose(text: &str) -> Option<BTreeSet<String>> {
+    let lower = text.to_lowercase();
+    let (choice, rest) = lower.split_once(" for ").or_else(|| lower.split_once(" as "))?;
+    let end = [",", ";", ". ", " because", " since", " instead", " rather", " ("]
+        .iter()
+        .filter_map(|end| rest.find(end))
+        .min()
+        .unwrap_or(rest.len());
+    Some(set(&rest[..end])).filter(|purpose| {
+        !purpose.is_empty() && words(choice).first().is_some_and(|verb| CHOOSING.contains(&&**verb))
+    })
+}
+
+/// The words of a text with each amount blanked: a number that something is set to, or that has a unit.
+fn without_amounts(text: &str) -> Vec<String> {
+    let all = words(text);
+    let is_amount = |at: usize| {
+        all[at].starts_with(|c: char| c.is_ascii_digit())
+            && (all[at].ends_with(char::is_alphabetic)
+                || (at > 0 && ["to", "at", "is", "of", "after"].contains(&&*all[at - 1])))
+    };
+    (0..all.len()).map(|at| if is_amount(at) { "#".to_owned() } else { all[at].clone() }).collect()
+}
+
+/// Whether a newer decision takes the place of an older one.
+fn supersedes(new: &str, alternatives: &[String], old: &str) -> bool {
+    let (lower, new_words) = (new.to_lowercase(), set(new));
+    let old_lower = old.to_lowercase();
+    // What the older one itself turned down is not what it chose.
+    let chosen = set(["instead of ", "rather than "]
+        .iter()
+        .find_map(|sign| old_lower.split_once(sign))
+        .map_or(old, |(chosen, _)| chosen));
+    let named = GIVING_UP
+        .iter()
+        .filter_map(|sign| lower.split_once(sign))
+        .map(|(_, rest)| rest.split([',', ';', '.']).next().unwrap_or(rest));
+    let named = named.map(|rest| {
+        [" with ", " to ", " for ", " by ", " in "]
+            .iter()
+            .fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
+    });
+    let gives_up = |given_up: BTreeSet<String>| {
+        // "Use Redis for the queue instead of SQLite" leaves "Use SQLite for the cache" alone.
+        let is_same_matter = chosen.difference(&given_up).next().is_none()
+            || chosen.difference(&given_up).any(|word| new_words.contains(word));
+        !given_up.is_empty() && given_up.is_subset(&chosen) && is_same_matter
+    };
+    without_amounts(new) == without_amounts(old)
+        || purpose(new).is_some_and(|new| Some(new) == purpose(old))
+        || named.chain(alternatives.iter().map(|text| &**text)).map(set).any(gives_up)
+}
+
+fn answers(decision: &str, question: &str) -> bool {
+    let (decision, question) = (set(decision), set(question));
+    question.len() > 1 && 3 * question.intersection(&decision).count() >= 2 * question.len()
+}
+
+pub struct Distiller<'a> {
+    pub memory: Memory,
+    /// When each checkpoint was made.
+    times: HashMap<&'a str, Millis>,
+}
+
+impl<'a> Distiller<'a> {
+    pub fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
+        Self { memory, times }
+    }
+
+    /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
+    pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
+        let (date, mut entries) = (crate::time::date(checkpoint.time), self.memory.entries.clone());
+        let time_of = |entry: &Entry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
+        // One that arrives by a merge may be older than what is there.
+        let is_older =
+            |entry: &Entry| time_of(entry).map_or(entry.date() <= &*date, |time| time <= checkpoint.time);
+        let entry = |section, text: &str| {
+            let line =
+                format!("{date} | {}", clip_words(&crate::redact::for_memory(&one_line(text)), MAX_TEXT));
+            Entry { section, line, source: Some(checkpoint.id.clone()) }
+        };
+        let told = checkpoint.description.to_lowercase();
+        let is_named = |old: &Entry| {
+            ["supersede", "replace", "revers", "revert"].iter().any(|sign| told.contains(sign))
+                && old.source.as_ref().is_some_and(|id| told.contains(&id.to_lowercase()))
+        };
+
+        let mut new = Vec::new();
+        if let Some(decision) = checkpoint
+            .decision
+            .clone()
+            .or_else(|| (checkpoint.kind() == "decision").then(|| checkpoint.gist()))
+        {
+            let is_overruled = entries.iter().any(|later| {
+                later.section == Section::Decisions
+                    && !is_older(later)
+                    && supersedes(later.text(), &[], &decision)
+            });
+            entries.retain(|old| {
+                !is_older(old)
+                    || match old.section {
+                        Section::Decisions => {
+                            !is_named(old) && !supersedes(&decision, &checkpoint.alternatives, old.text())
+                        }
+                        Section::OpenQuestions => !answers(&decision, old.text()),
+                        _ => true,
+                    }
+            });
+            new.extend((!is_overruled).then(|| entry(Section::Decisions, &decision)));
+        }
+        new.extend(checkpoint.unknowns.iter().map(|unknown| entry(Section::OpenQuestions, unknown)));
+        if ["incident", "learning"].contains(&checkpoint.kind()) {
+            let detail = if checkpoint.kind() == "incident" { checkpoint.context.as_ref() } else { None }
+                .or(checkpoint.impact.as_ref());
+            new.push(entry(
+                Section::Gotchas,
+                &detail.map_or(checkpoint.gist(), |detail| {
+                    format!("{}: {detail}", checkpoint.gist().trim_end_matches('.'))
+                }),
+            ));
+        }
+        // What was to come next on a branch is overtaken by the next checkpoint there that says so.
+        let thread = checkpoint
+            .git
+            .branch
+            .as_ref()
+            .map_or("Next: ".to_owned(), |branch| format!("Next on {branch}: "));
+        if let Some(next) = &checkpoint.next {
+            let is_thread =
+                |old: &Entry| old.section == Section::DeferredWork && old.text().starts_with(&thread);
+            new.extend(
+                entries
+                    .iter()
+                    .all(|old| !is_thread(old) || is_older(old))
+                    .then(|| entry(Section::DeferredWork, &format!("{thread}{next}"))),
+            );
+            entries.retain(|old| !is_thread(old) || !is_older(old));
+        }
+        for new in new {
+            entries.retain(|old| old.section != new.section || words(old.text()) != words(new.text()));
+            entries.push(new);
+        }
+        while entries.len() > MAX_ENTRIES {
+            // Only what a checkpoint still holds, so that search finds it, and never a decision.
+            let worth = |entry: &Entry| {
+                [Section::DeferredWork, Section::OpenQuestions, Section::Gotchas]
+                    .iter()
+                    .position(|section| *section == entry.section)
+                    .zip(time_of(entry))
+            };
+            let Some((_, least)) =
+                entries.iter().enumerate().filter_map(|(at, entry)| Some((worth(entry)?, at))).min()
+            else {
+                return false;
+            };
+            entries.remove(least);
+        }
+        self.memory.entries = entries;
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decision_replaces_only_one_on_the_same_matter() {
+        for (old, new, alternative, expected) in [
+            ("Use SQLite for the cache", "Use Redis for the cache, since two hosts share it", "", true),
+            ("Use SQLite for the cache", "Use SQLite for the queue", "", false),
+            ("Use SQLite for the cache", "Use Redis for the queue instead of SQLite", "", false),
+            ("Store sessions in SQLite", "Store sessions in Postgres", "SQLite", true),
+            ("Store sessions in SQLite", "Replace SQLite with files when storing sessions", "", true),
+            ("Set the timeout to 30 seconds", "Set the timeout to 90 seconds", "", true),
+            ("Migrate shard 1", "Migrate shard 2", "", false),
+            ("Log as JSON instead of text", "Send mail as HTML", "text", false),
+        ] {
+            assert_eq!(supersedes(new, &[alternative.to_owned()], old), expected, "{new}");
+        }
+    }
+}

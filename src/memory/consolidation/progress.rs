@@ -1,0 +1,164 @@
+//! Which checkpoints the memory covers, by id.
+//!
+//! Each run is a file of its own that never changes, and names the runs before it. It counts only
+//! while `memory.yaml` leads to it. So memory and progress change in one rename, and a merge that
+//! drops one side's entries makes that side's checkpoints pending again.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::file::{Entry, Memory};
+use crate::files::TextFile;
+use crate::memory::Workspace;
+use crate::memory::recall::Listed;
+use crate::memory::workspace::goldfish_home;
+use crate::text::sha256_hex;
+use crate::time::{Millis, precise_timestamp};
+
+pub const FOLDER: &str = "consolidated";
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    schema_version: u64,
+    time: String,
+    after: Vec<String>,
+    batch: Option<String>,
+    checkpoints: Vec<String>,
+    added: Vec<Entry>,
+    removed: Vec<String>,
+}
+
+impl Run {
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let run: Self = serde_json::from_str(&TextFile::decode(bytes).text)
+            .map_err(|error| format!("bad JSON: {error}"))?;
+        if run.schema_version > FORMAT_VERSION {
+            Err(crate::error::newer_format("it", run.schema_version, FORMAT_VERSION).to_string())
+        } else {
+            Ok(run)
+        }
+    }
+
+    /// Returns its name.
+    pub(super) fn save(&self, workspace: &Workspace) -> Result<String> {
+        let json = crate::catalog::json::canonical(self);
+        let name = format!("{}-{}", self.time.replace(['-', ':', '.'], ""), &sha256_hex(&json)[..8]);
+        workspace
+            .write(workspace.memories().join(FOLDER).join(format!("{name}.json")), json.as_bytes())
+            .map(|()| name)
+    }
+}
+
+#[derive(Default)]
+pub struct Progress {
+    heads: Vec<String>,
+    /// By name, and so by time.
+    runs: BTreeMap<String, Run>,
+    covered: HashSet<String>,
+    /// goldfish's cursor. It stands in until our first run turns it into ids.
+    cursor: Option<Millis>,
+}
+
+fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
+    let name = format!("{}_{}.json", crate::text::slug(&workspace.name(), 200), workspace.key());
+    let places = [
+        goldfish_home(&workspace.environment).map(|home| home.join("consolidation-state").join(name)),
+        Some(workspace.memories().join(".last-consolidated")),
+    ];
+    let state = places
+        .iter()
+        .flatten()
+        .find_map(|path| serde_json::from_str::<serde_json::Value>(&TextFile::read(path).ok()?.text).ok())?;
+    crate::time::parse_timestamp(state["timestamp"].as_str()?)
+}
+
+impl Progress {
+    pub(super) fn load(workspace: &Workspace, heads: Vec<String>) -> Result<Self, String> {
+        let (mut runs, mut queue) = (BTreeMap::new(), heads.clone());
+        while let Some(name) = queue.pop() {
+            let path = workspace.memories().join(FOLDER).join(format!("{name}.json"));
+            // A run that was not committed only means that its checkpoints are offered again.
+            let Some(bytes) = (!runs.contains_key(&name) && !name.contains(['/', '\\']))
+                .then(|| std::fs::read(&path).ok())
+                .flatten()
+            else {
+                continue;
+            };
+            let run = Run::parse(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))?;
+            queue.extend(run.after.iter().cloned());
+            runs.insert(name, run);
+        }
+        let has_memory =
+            [super::FILE, super::file::LEGACY].iter().any(|name| workspace.memories().join(name).exists());
+        let cursor = (heads.is_empty() && has_memory).then(|| goldfish_cursor(workspace)).flatten();
+        Ok(Self {
+            covered: runs.values().flat_map(|run| run.checkpoints.iter().cloned()).collect(),
+            heads,
+            runs,
+            cursor,
+        })
+    }
+
+    pub fn covers(&self, checkpoint: &Listed) -> bool {
+        self.covered.contains(&checkpoint.id) || self.cursor.is_some_and(|cursor| checkpoint.time <= cursor)
+    }
+
+    pub fn last_time(&self) -> Option<String> {
+        self.runs.values().next_back().map(|run| run.time.clone()).or(self.cursor.map(precise_timestamp))
+    }
+
+    pub(super) fn has_batch(&self, batch: &str) -> bool {
+        self.runs.values().any(|run| run.batch.as_deref() == Some(batch))
+    }
+
+    /// Git's union of two memories brings back what one side removed, and can put an entry under
+    /// the wrong heading. The runs know better.
+    pub(super) fn mend_merge(&self, memory: &mut Memory) {
+        let keep = |entry: &mut Entry| {
+            let latest = self.runs.values().rev().find_map(|run| {
+                match run.added.iter().find(|added| added.line == entry.line) {
+                    Some(added) => Some(Some(added.section)),
+                    None => run.removed.contains(&entry.line).then_some(None),
+                }
+            });
+            entry.section = latest.flatten().unwrap_or(entry.section);
+            latest != Some(None)
+        };
+        if self.heads.len() > 1 {
+            memory.entries.retain_mut(keep);
+        }
+    }
+
+    pub(super) fn next_run(
+        &self,
+        old: &Memory,
+        new: &Memory,
+        done: &[String],
+        all: &[Listed],
+        batch: Option<String>,
+        now: Millis,
+    ) -> Run {
+        let inherited = all
+            .iter()
+            .filter(|checkpoint| self.cursor.is_some() && self.covers(checkpoint))
+            .map(|checkpoint| checkpoint.id.clone());
+        Run {
+            schema_version: FORMAT_VERSION,
+            time: precise_timestamp(now),
+            after: self.heads.clone(),
+            batch,
+            checkpoints: inherited.chain(done.iter().cloned()).collect(),
+            added: new.entries.iter().filter(|entry| !old.entries.contains(entry)).cloned().collect(),
+            removed: old
+                .entries
+                .iter()
+                .map(|entry| entry.line.clone())
+                .filter(|line| new.entries.iter().all(|kept| kept.line != *line))
+                .collect(),
+        }
+    }
+}

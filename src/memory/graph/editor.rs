@@ -1,0 +1,426 @@
+//! Changing the graph and the workplans together. Nothing reaches the disk before [`Editor::commit`].
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::log::{self, Closed, Op, Ref};
+use super::view::{ENTITY_TYPES, Graph, Place, RELATION_TYPES};
+use crate::error::{fail, misuse};
+use crate::files::Lock;
+use crate::memory::{Args, Reply, Workspace, transaction};
+use crate::text::{count, fold, one_line, sha256_hex};
+use crate::time::Millis;
+use crate::workplan::{NewTask, Priority, Problem, Shelf, Target, TaskStatus, Update, key};
+
+const KINDS: &[&str] = &["entities", "relations", "observations"];
+/// An ad hoc plan takes this many tasks, which keeps both reading and editing it quick.
+const TASKS_A_PLAN: usize = 25;
+
+pub struct Editor<'w> {
+    workspace: &'w Workspace,
+    pub graph: Graph,
+    pub(super) shelf: Shelf,
+    known_problems: Vec<Problem>,
+    ops: Vec<Op>,
+    /// Where the last new task went, and that plan's number today.
+    ad_hoc: Option<(Target, usize)>,
+    now: Millis,
+    _lock: Lock,
+}
+
+/// A status in any of its spellings, as the graph has it.
+pub(super) fn read_status(text: &str) -> Result<&'static str> {
+    match TaskStatus::read(text) {
+        Ok(TaskStatus::Progress) => Ok("active"),
+        Ok(TaskStatus::Done | TaskStatus::Cancel) => Ok("complete"),
+        Ok(TaskStatus::Todo | TaskStatus::Wait) => Ok("inactive"),
+        Err(_) if ["inactive", "notstarted", "onhold"].contains(&&*fold(text)) => Ok("inactive"),
+        Err(_) => Err(misuse(format!("{text:?} is no status"), "give inactive, active or complete")),
+    }
+}
+
+impl<'w> Editor<'w> {
+    pub fn open(workspace: &'w Workspace, now: Millis) -> Result<Self> {
+        let _lock = workspace.lock()?;
+        let (graph, shelf) = Graph::load(workspace)?;
+        // Later than every change that is here, whatever the clocks of their authors said.
+        let now = now.max(graph.latest + 1);
+        Ok(Self {
+            workspace,
+            known_problems: shelf.problems(),
+            graph,
+            shelf,
+            ops: Vec::new(),
+            ad_hoc: None,
+            now,
+            _lock,
+        })
+    }
+
+    /// Writes all of it, or nothing. Returns the plans that changed.
+    pub fn commit(self) -> Result<Vec<String>> {
+        self.shelf.refuse_new_errors(&self.known_problems)?;
+        let mut files: Vec<_> = self.shelf.changes().collect();
+        let plans = files
+            .iter()
+            .map(|(path, _)| path.strip_prefix(&self.workspace.top).unwrap_or(path).display().to_string())
+            .collect();
+        files.extend((!self.ops.is_empty()).then(|| log::file(self.workspace, self.now, &self.ops)));
+        transaction::commit(self.workspace, files).map(|()| plans)
+    }
+
+    fn push(&mut self, op: Op) {
+        self.graph.apply(op.clone());
+        self.ops.push(op);
+    }
+
+    fn reference(&self, place: Place) -> Ref {
+        self.graph[place].reference.clone()
+    }
+
+    pub fn close(&mut self, session: Closed) {
+        self.push(Op::Close(session));
+    }
+
+    pub fn has_closed(&self, id: &str) -> bool {
+        self.graph.closed.iter().any(|session| session.id == id)
+    }
+
+    /// The plan for tasks that name none. Each clone and branch has its own, so that two never
+    /// give one id to different tasks.
+    fn ad_hoc_plan(&mut self) -> Result<Target> {
+        let has_room = |shelf: &Shelf, plan: Target| {
+            shelf.at(plan).0.tasks.len() < TASKS_A_PLAN && !shelf.at(plan).0.is_closed()
+        };
+        let first = match self.ad_hoc {
+            Some((plan, _)) if has_room(&self.shelf, plan) => return Ok(plan),
+            used => used.map_or(1, |(_, number)| number + 1),
+        };
+        let (repo, day) = (self.workspace.repo(), crate::time::date(self.now));
+        let whose = (
+            repo.and_then(|repo| repo.branch().or(repo.head().ok()?.map(|id| id.to_string()))),
+            repo.and_then(|repo| repo.identity().ok()).map(|who| who.email),
+            self.workspace.key(),
+        );
+        let base = format!("ADHOC-{day}-{}", &sha256_hex(format!("{whose:?}"))[..4].to_uppercase());
+        for number in first.. {
+            let id = if number == 1 { base.clone() } else { format!("{base}-{number}") };
+            let plan = match self.shelf.plan_with_id(&id) {
+                Some(plan) if !has_room(&self.shelf, plan) => continue,
+                Some(plan) => plan,
+                None => self.shelf.add_plan(
+                    Some(&id),
+                    &NewTask { title: "Tasks from sessions".to_owned(), ..NewTask::default() },
+                    &repo.map_or(self.workspace.name(), |repo| repo.name()),
+                    &day,
+                )?,
+            };
+            self.ad_hoc = Some((plan, number));
+            break;
+        }
+        Ok(self.ad_hoc.expect("a plan was found").0)
+    }
+
+    /// Adds an entity, unless one has the name. A task goes to `plan`, or else to an ad hoc one.
+    pub(super) fn create(
+        &mut self,
+        name: &str,
+        kind: &str,
+        observations: &[String],
+        plan: Option<String>,
+    ) -> Result<Option<Place>> {
+        let name = one_line(name);
+        if self.graph.is_taken(&name) {
+            return Ok(None);
+        }
+        let place = if kind == "task" {
+            let plan = if let Some(plan) = plan { self.shelf.find(&plan)? } else { self.ad_hoc_plan()? };
+            let new = NewTask {
+                title: name,
+                description: observations.first().cloned().unwrap_or_default(),
+                ..NewTask::default()
+            };
+            let task = self.shelf.add_task(plan, &new, &|id| self.graph.knows_task(id))?;
+            self.push(Op::Create {
+                entity: Ref::Task { task: self.shelf.id(task).to_owned() },
+                r#type: kind.to_owned(),
+            });
+            self.graph.place_task(&self.shelf, task)
+        } else {
+            self.push(Op::Create { entity: Ref::Name(name.clone()), r#type: kind.to_owned() });
+            self.graph.require(&name)?
+        };
+        observations.iter().skip(usize::from(kind == "task")).for_each(|text| _ = self.observe(place, text));
+        Ok(Some(place))
+    }
+
+    /// Returns whether it was new.
+    pub(super) fn observe(&mut self, place: Place, text: &str) -> bool {
+        let is_new = !self.graph[place].observations.iter().any(|known| known == text);
+        is_new
+            .then(|| self.push(Op::Observe { entity: self.reference(place), text: text.to_owned() }))
+            .is_some()
+    }
+
+    /// Stores a relation in the graph alone.
+    pub(super) fn store(&mut self, from: Place, kind: &str, to: Place) {
+        if !self.graph.has(from, kind, to) {
+            self.push(Op::Relate {
+                from: self.reference(from),
+                r#type: kind.to_owned(),
+                to: self.reference(to),
+            });
+        }
+    }
+
+    fn update(&mut self, place: Place, update: Update) -> Result<()> {
+        let Some(task) = self.graph[place].task else { return Ok(()) };
+        self.shelf.update(task, &update)?;
+        self.graph.follow_task(place, &self.shelf, task);
+        Ok(())
+    }
+
+    /// The task behind an entity, if its file has room for more than a status.
+    fn block(&self, place: Place) -> Option<&crate::workplan::Task> {
+        self.graph[place]
+            .task
+            .filter(|task| !self.shelf.is_checkbox(*task))
+            .and_then(|task| self.shelf.at(task).1)
+    }
+
+    /// Takes the graph's statuses, and for a task those of the workplans too.
+    pub(super) fn set_status(&mut self, place: Place, text: &str) -> Result<()> {
+        let status = read_status(text)?;
+        self.store(place, "has_status", self.graph.require(&format!("status:{status}"))?);
+        let now = self.graph[place].task.and_then(|task| self.shelf.at(task).1).map(|task| task.status);
+        let wanted = TaskStatus::read(text).unwrap_or(if now == Some(TaskStatus::Wait) {
+            TaskStatus::Wait
+        } else {
+            TaskStatus::Todo
+        });
+        self.update(place, Update { status: Some(wanted.to_string()), ..Update::default() })
+    }
+
+    /// The graph has only `high` and `low`; a plan keeps the finer word.
+    pub(super) fn set_priority(&mut self, place: Place, text: &str) -> Result<()> {
+        let priority = text.parse().unwrap_or(Priority::Low);
+        self.store(
+            place,
+            "has_priority",
+            self.graph.require(if priority >= Priority::High { "priority:high" } else { "priority:low" })?,
+        );
+        match self.block(place).map(|task| task.priority) {
+            Some(Priority::Critical) if priority == Priority::High => Ok(()),
+            Some(_) => self.update(place, Update { priority: Some(priority), ..Update::default() }),
+            None => Ok(()),
+        }
+    }
+
+    fn leads_to(&self, from: Place, to: Place) -> bool {
+        let (mut queue, mut seen) = (vec![from], std::collections::HashSet::new());
+        while let Some(place) = queue.pop().filter(|place| *place != to) {
+            queue.extend(self.graph.targets(place, "precedes").into_iter().filter(|next| seen.insert(*next)));
+        }
+        from == to || seen.contains(&to)
+    }
+
+    /// Returns whether it was new. Between two tasks, `precedes` is the later one's `depends_on`.
+    pub(super) fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
+        let (value, is_new) = (self.graph[to].name.clone(), !self.graph.has(from, kind, to));
+        match (kind, value.split_once(':'), self.graph[from].task_id().zip(self.block(to))) {
+            _ if !is_new => {}
+            ("has_status", Some(("status", status)), _) if read_status(status).is_ok() => {
+                self.set_status(from, status)?
+            }
+            ("has_priority", Some(("priority", priority)), _) if priority.parse::<Priority>().is_ok() => {
+                self.set_priority(from, priority)?
+            }
+            ("has_status" | "has_priority", ..) if self.graph[to].kind != kind[4..] => {
+                return Err(misuse(
+                    format!(
+                        "`{kind}` must lead to a {}, and {value} is a {}",
+                        &kind[4..],
+                        self.graph[to].kind
+                    ),
+                    "use status:inactive, status:active, status:complete, priority:low or priority:high",
+                ));
+            }
+            ("precedes", ..) if self.leads_to(to, from) => {
+                return Err(fail(
+                    format!("{} cannot precede {value}: that would close a cycle", self.graph[from].name),
+                    "delete one of the `precedes` relations between them first",
+                ));
+            }
+            ("precedes", _, Some((before, task))) => self.update(
+                to,
+                Update {
+                    depends_on: Some([&task.depends_on[..], &[before.to_owned()]].concat()),
+                    ..Update::default()
+                },
+            )?,
+            _ => self.store(from, kind, to),
+        }
+        Ok(is_new)
+    }
+
+    fn unrelate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
+        if !self.graph.has(from, kind, to) {
+            return Ok(false);
+        }
+        self.push(Op::Unrelate {
+            from: self.reference(from),
+            r#type: kind.to_owned(),
+            to: self.reference(to),
+        });
+        match (kind, self.graph[from].task_id().zip(self.block(to))) {
+            ("precedes", Some((before, task))) => {
+                let kept = task.depends_on.iter().filter(|id| key(id) != key(before)).cloned().collect();
+                self.update(to, Update { depends_on: Some(kept), ..Update::default() })?;
+            }
+            ("has_status", _) => {
+                self.update(from, Update { status: Some(TaskStatus::Todo.to_string()), ..Update::default() })?
+            }
+            ("has_priority", _) if self.block(from).is_some() => {
+                self.update(from, Update { priority: Some(Priority::Medium), ..Update::default() })?
+            }
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    fn add_entity(&mut self, item: &Args) -> Result<Option<Place>> {
+        let (name, kind) = (
+            crate::redact::for_memory(&item.required("name")?),
+            item.required_choice("entityType", ENTITY_TYPES)?,
+        );
+        self.create(&name, kind, &item.list("observations", false)?, item.text("plan")?)
+    }
+
+    fn ends(&self, item: &Args) -> Result<(Place, &'static str, Place)> {
+        Ok((
+            self.graph.require(&item.required("from")?)?,
+            item.required_choice("relationType", RELATION_TYPES)?,
+            self.graph.require(&item.required("to")?)?,
+        ))
+    }
+}
+
+fn data(args: &Args) -> Result<Vec<Args>> {
+    args.get("data")
+        .map_or_else(|| Err(misuse("`data` is required", "give a list")), |_| args.objects("data"))
+}
+
+/// The `buildcontext` tool.
+pub fn build(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
+    let (kind, items, mut editor) =
+        (args.required_choice("type", KINDS)?, data(args)?, Editor::open(workspace, now)?);
+    let mut done = Vec::new();
+    for item in &items {
+        match kind {
+            "entities" => done.extend(editor.add_entity(item)?.map(|place| editor.graph[place].to_json())),
+            "relations" => {
+                let (from, kind, to) = editor.ends(item)?;
+                done.extend(editor.relate(from, kind, to)?.then(|| editor.graph.relation(from, kind, to)));
+            }
+            _ => {
+                let (place, mut texts) = (
+                    editor.graph.require(&item.required("entityName")?)?,
+                    item.list(item.spelling(&["contents", "observations"]), false)?,
+                );
+                texts.retain(|text| editor.observe(place, text));
+                done.push(json!({ "entityName": editor.graph[place].name, "addedObservations": texts }));
+            }
+        }
+    }
+    editor.commit()?;
+    Ok(Reply::data(
+        json!({ "success": true, (if kind == "observations" { "added" } else { "created" }): done }),
+    ))
+}
+
+/// The `deletecontext` tool. A task is cancelled, since its plan is a record.
+pub fn delete(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
+    let (kind, mut editor, mut removed) =
+        (args.required_choice("type", KINDS)?, Editor::open(workspace, now)?, 0);
+    for name in if kind == "entities" { args.list("data", false)? } else { Vec::new() } {
+        let Some(place) = editor.graph.named(&name) else { continue };
+        if Graph::is_built_in(&name) {
+            return Err(fail(format!("{name} is built in"), "delete the relations that lead to it instead"));
+        }
+        editor.update(place, Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() })?;
+        editor.push(Op::Delete { entity: editor.reference(place) });
+        removed += 1;
+    }
+    for item in if kind == "entities" { Vec::new() } else { data(args)? } {
+        if kind == "relations" {
+            let (from, kind, to) = (
+                item.required("from")?,
+                item.required_choice("relationType", RELATION_TYPES)?,
+                item.required("to")?,
+            );
+            let Some((from, to)) = editor.graph.named(&from).zip(editor.graph.named(&to)) else { continue };
+            removed += usize::from(editor.unrelate(from, kind, to)?);
+        } else if let Some(place) = editor.graph.named(&item.required("entityName")?) {
+            let mut texts = item.list(item.spelling(&["observations", "contents"]), false)?;
+            texts.retain(|text| editor.graph[place].observations.contains(text));
+            removed += usize::from(!texts.is_empty());
+            texts
+                .into_iter()
+                .for_each(|text| editor.push(Op::Forget { entity: editor.reference(place), text }));
+        }
+    }
+    editor.commit()?;
+    let message = if kind == "observations" {
+        format!("Deleted observations from {removed} entities")
+    } else {
+        format!("Deleted {removed} {kind}")
+    };
+    Ok(Reply::data(json!({ "success": true, "message": message })))
+}
+
+/// Takes in another store's graph. Returns what was added, and what found no place.
+pub fn import_graph(editor: &mut Editor, graph: Value) -> Result<(String, Vec<String>)> {
+    let (graph, mut unplaced, mut counts) = (Args::from(graph), Vec::new(), [0; 3]);
+    for item in graph.objects("entities")? {
+        let name = item.text("name").ok().flatten().unwrap_or_default();
+        match (editor.add_entity(&item), editor.graph.named(&name).filter(|_| !Graph::is_built_in(&name))) {
+            (Err(error), _) => unplaced.push(format!("the entity {name:?}: {error}")),
+            (Ok(Some(_)), _) => counts[0] += 1,
+            (Ok(None), Some(place))
+                if Some(&*editor.graph[place].kind) != item.text("entityType")?.as_deref() =>
+            {
+                unplaced.push(format!("the entity {name:?}: a {} has that name", editor.graph[place].kind))
+            }
+            (Ok(None), Some(place)) => {
+                counts[2] += item
+                    .list("observations", false)?
+                    .iter()
+                    .filter(|text| editor.observe(place, text))
+                    .count()
+            }
+            (Ok(None), None) => {}
+        }
+    }
+    for item in graph.objects("relations")? {
+        // There the first status in the file counts, and here one that was set since must stay.
+        let is_settled = |editor: &Editor, from, kind: &str| {
+            kind.strip_prefix("has_").is_some_and(|kind| editor.graph.value(from, kind).is_some())
+        };
+        match editor.ends(&item).and_then(|(from, kind, to)| {
+            Ok(!is_settled(editor, from, kind) && editor.relate(from, kind, to)?)
+        }) {
+            Ok(is_new) => counts[1] += usize::from(is_new),
+            Err(error) => unplaced.push(format!("the relation {}: {error}", Value::from(item.0))),
+        }
+    }
+    Ok((
+        format!(
+            "{} {}, {} and {}",
+            counts[0],
+            if counts[0] == 1 { "entity" } else { "entities" },
+            count(counts[1], "relation"),
+            count(counts[2], "more observation")
+        ),
+        unplaced,
+    ))
+}

@@ -1,0 +1,261 @@
+//! Taking over the stores of the session-memory plugin and of the developer knowledge graph. The
+//! originals are only read, and importing twice adds nothing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Workspace;
+use super::graph::{self, Closed, Editor};
+use super::sessions::{self, Notebook, SessionFile, Topic, TopicFile};
+use crate::error::fail;
+use crate::files::{TextFile, write_atomically};
+use crate::redact::{for_memory, remove_secrets};
+use crate::text::{count, file_name, is_safe_name};
+use crate::time::Millis;
+
+#[derive(Default, Serialize)]
+pub struct Imported {
+    /// For each source, what it added.
+    pub imported: Vec<String>,
+    /// What found no place, and why.
+    pub unplaced: Vec<String>,
+}
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+fn name_of(path: &Path) -> String {
+    file_name(&path.to_string_lossy()).to_owned()
+}
+
+/// Where the two tools keep this project's data unless told otherwise.
+pub fn usual_places(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let environment = &workspace.environment;
+    let claude = environment
+        .path("CLAUDE_CONFIG_DIR")
+        .map_or_else(|| environment.home().map(|home| home.join(".claude")), Ok)?;
+    let places = [
+        Some(claude.join("projects").join(workspace.name()).join("memory")),
+        environment.path("MEMORY_FILE_PATH"),
+        environment.path("SESSIONS_FILE_PATH"),
+    ];
+    let (found, missing): (Vec<_>, Vec<_>) = places.into_iter().flatten().partition(|place| place.exists());
+    if found.is_empty() {
+        return Err(fail(
+            format!("there is nothing to import at {}", missing[0].display()),
+            "name the plugin's memory folder, or the graph's memory.json; a .memories folder needs no import",
+        ));
+    }
+    Ok(found)
+}
+
+/// The activities that the plugin's tool log shows. The log itself holds whole files, and stays behind.
+fn logged_activities(path: &Path) -> Vec<&'static str> {
+    let text = TextFile::read(path).map(|file| file.text).unwrap_or_default();
+    let records: Vec<Value> =
+        serde_json::Deserializer::from_str(&text).into_iter().map_while(Result::ok).collect();
+    let rules = [
+        ("testing", "testing", 1),
+        ("learning", "research", 1),
+        ("architecture", "file_write", 3),
+        ("refactoring", "file_edit", 6),
+    ];
+    rules
+        .into_iter()
+        .filter(|(_, kind, least)| {
+            records.iter().filter(|record| record["activity_type"] == *kind).count() >= *least
+        })
+        .map(|(activity, ..)| activity)
+        .collect()
+}
+
+/// Returns whether it was new.
+fn session(notebook: &Notebook, folder: &Path, path: &Path) -> Result<bool, String> {
+    let id = name_of(path)
+        .strip_suffix(".md")
+        .filter(|id| is_safe_name(id))
+        .ok_or("it is no session file")?
+        .to_owned();
+    let text =
+        remove_secrets(&TextFile::read(path).map_err(|error| error.to_string())?.unix_text()).into_owned();
+    let mut file = SessionFile::parse(&notebook.session_path(&id), text)?;
+    let (mut activities, mut values) = (file.listing().activities, Vec::new());
+    activities.extend(
+        logged_activities(&folder.join(format!(".tool-activity-{id}.jsonl")))
+            .into_iter()
+            .map(str::to_owned)
+            .filter(|new| !activities.contains(new))
+            .collect::<Vec<_>>(),
+    );
+    values.push(("activities_detected", crate::yaml::flow_list(&activities)));
+    match SessionFile::load(&file.path) {
+        // What we wrote from the transcript is written again; what somebody told is not.
+        Ok(ours) if ours.is_told() || !file.is_told() => {
+            let is_kept = ["Summary", "Work Done", "Decisions Made", "Next Steps"]
+                .iter()
+                .all(|title| ["", &ours.section(title)].contains(&&*file.section(title)));
+            if is_kept { Ok(false) } else { Err(format!("{} has another summary", ours.path.display())) }
+        }
+        _ => file.set(&values).and_then(|()| file.save()).map(|()| true).map_err(|error| error.to_string()),
+    }
+}
+
+impl Imported {
+    fn plugin(&mut self, workspace: &Workspace, folder: &Path) -> Result<()> {
+        let notebook = workspace.notebook()?;
+        let (_lock, mut sessions, mut entries, mut index) = (notebook.lock()?, 0, 0, None);
+        for path in children(&folder.join("sessions")) {
+            match session(&notebook, folder, &path) {
+                Ok(is_new) => sessions += usize::from(is_new),
+                Err(cause) => self.unplaced.push(format!("{}: {cause}", path.display())),
+            }
+        }
+        for path in children(folder).into_iter().filter(|path| !path.ends_with("sessions")) {
+            let name = name_of(&path);
+            let text = TextFile::read(&path)
+                .ok()
+                .map(|file| remove_secrets(&file.unix_text()).into_owned())
+                .filter(|text| {
+                    name.ends_with(".md") && !text.contains('\0') && !crate::markdown::ends_in_code(text)
+                });
+            let ours = notebook.folder.join(&name);
+            match (text, name.strip_suffix(".md").and_then(|name| name.parse::<Topic>().ok())) {
+                (Some(text), _) if name == "MEMORY.md" => index = Some(text),
+                (Some(text), Some(topic)) => {
+                    let mut file = TopicFile::open(&notebook, topic)?;
+                    entries += file.absorb(&text);
+                    file.save()?;
+                }
+                (Some(text), None) if TextFile::read(&ours).is_ok_and(|known| known.text != text) => {
+                    self.unplaced.push(format!("{}: {} differs from it", path.display(), ours.display()))
+                }
+                (Some(text), None) => write_atomically(&ours, text.as_bytes())?,
+                (None, _) if name.starts_with(".tool-activity-") => self.unplaced.push(format!(
+                    "{}: only its activities were taken, since a tool log holds whole files",
+                    path.display()
+                )),
+                (None, _) => {
+                    self.unplaced.push(format!("{}: it is damaged, or no markdown file", path.display()))
+                }
+            }
+        }
+        let (lines, warning) = sessions::merge_index(&notebook, index.as_deref())?;
+        self.unplaced.extend(warning);
+        self.imported.push(format!(
+            "{}: {}, {entries} topic {} and {} of the index",
+            folder.display(),
+            count(sessions, "session"),
+            if entries == 1 { "entry" } else { "entries" },
+            count(lines, "line")
+        ));
+        Ok(())
+    }
+
+    fn graph_sessions(
+        &mut self,
+        workspace: &Workspace,
+        all: serde_json::Map<String, Value>,
+        now: Millis,
+    ) -> Result<String> {
+        let (mut closed, mut open) = (Vec::new(), 0);
+        for (id, records) in all {
+            let records = records.as_array().cloned().unwrap_or_default();
+            let text = |value: &Value| for_memory(value.as_str().unwrap_or_default());
+            let stage = records
+                .iter()
+                .rfind(|record| record["stage"] == "summary")
+                .map(|record| record["stageData"].clone())
+                .unwrap_or_default();
+            match records.iter().rfind(|record| record["type"] == "session_completed") {
+                Some(end) => closed.push(Closed {
+                    id,
+                    timestamp: text(&end["timestamp"]),
+                    summary: text(&end["summary"]),
+                    project: text(&end["project"]),
+                    focus: text(&stage["focus"]),
+                    duration: text(&stage["duration"]),
+                }),
+                None => match graph::import_stages(workspace, &id, &records) {
+                    Ok(is_new) => open += usize::from(is_new),
+                    Err(error) => self.unplaced.push(format!("the session {id:?}: {error}")),
+                },
+            }
+        }
+        let mut editor = Editor::open(workspace, now)?;
+        closed.retain(|session| !editor.has_closed(&session.id));
+        let told = format!("{} and {open} unfinished", count(closed.len(), "closed session"));
+        closed.into_iter().for_each(|session| editor.close(session));
+        editor.commit().map(|_| told)
+    }
+
+    fn json(&mut self, workspace: &Workspace, path: &Path, now: Millis) -> Result<()> {
+        let wrong = |cause: String| {
+            fail(
+                format!("{}: {cause}", path.display()),
+                "name the graph's memory.json or sessions.json, or the plugin's memory folder",
+            )
+        };
+        let told = match serde_json::from_str(&TextFile::read(path)?.text)
+            .map_err(|error| wrong(format!("bad JSON: {error}")))?
+        {
+            graph @ Value::Object(_) if graph["entities"].is_array() => {
+                let mut editor = Editor::open(workspace, now)?;
+                let (told, unplaced) = graph::import_graph(&mut editor, graph)?;
+                self.unplaced.extend(unplaced);
+                editor.commit().map(|_| told)?
+            }
+            Value::Object(all) if all.values().all(Value::is_array) => {
+                self.graph_sessions(workspace, all, now)?
+            }
+            _ => return Err(wrong("it is neither a graph nor a list of sessions".to_owned())),
+        };
+        self.imported.push(format!("{}: {told}", path.display()));
+        Ok(())
+    }
+
+    /// Imports a file, a folder of either tool, or this project's part of a `.claude` folder.
+    pub fn add(&mut self, workspace: &Workspace, path: &Path, now: Millis) -> Result<()> {
+        if !path.is_dir() {
+            return self.json(workspace, path, now);
+        }
+        let graphs: Vec<_> = ["memory.json", "sessions.json", "developer_sessions.json"]
+            .iter()
+            .map(|name| path.join(name))
+            .filter(|file| file.is_file())
+            .collect();
+        let projects: Vec<_> = children(&path.join("projects"))
+            .into_iter()
+            .chain(children(path))
+            .filter(|project| project.join("memory").is_dir())
+            .collect();
+        let is_plugin = ["MEMORY.md".to_owned(), "sessions".to_owned()]
+            .into_iter()
+            .chain(Topic::ALL.iter().map(|topic| topic.file_name()))
+            .any(|name| path.join(name).exists());
+        match () {
+            _ if !graphs.is_empty() => graphs.iter().try_for_each(|file| self.json(workspace, file, now)),
+            _ if path.join("memory").is_dir() => self.plugin(workspace, &path.join("memory")),
+            _ if !projects.is_empty() => {
+                let names = [workspace.name(), workspace.repo().map(|repo| repo.name()).unwrap_or_default()];
+                let (ours, others): (Vec<_>, Vec<_>) =
+                    projects.iter().partition(|project| names.contains(&name_of(project)));
+                self.unplaced.extend(others.iter().map(|project| {
+                    format!("{}: it is another project's; name it to import it here", project.display())
+                }));
+                ours.iter().try_for_each(|project| self.plugin(workspace, &project.join("memory")))
+            }
+            _ if is_plugin && !path.ends_with(super::workspace::FOLDER) => self.plugin(workspace, path),
+            _ => Err(fail(
+                format!("{} holds nothing to import", path.display()),
+                "name the plugin's memory folder, or the graph's memory.json; a .memories folder opens in place",
+            )),
+        }
+    }
+}

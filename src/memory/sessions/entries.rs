@@ -1,0 +1,229 @@
+//! Composing topic entries from a session's facts and from what an agent supplied. A field that
+//! neither gives is left out, and so is an entry that would say nothing.
+
+use std::collections::BTreeMap;
+
+use super::SessionFile;
+use super::facts::{Facts, is_test_file};
+use super::topics::Topic;
+use crate::detect::Mended;
+use crate::markdown::{code_block, code_span, line};
+use crate::text::{clip, clip_words, content_words, fold};
+
+const MAX_FIXES: usize = 3;
+const MAX_ITEMS: usize = 6;
+const LISTS: &[&str] = &["New Tests Added", "Lessons Learned", "Key Takeaways", "Key Components", "Benefits"];
+const CODE: &[&str] = &["Solution", "Implementation"];
+
+pub struct Entry {
+    /// What it is about. A topic has one entry for each.
+    pub key: String,
+    pub title: String,
+    pub body: String,
+}
+
+pub fn is_placeholder(text: &str) -> bool {
+    let is_slot = text
+        .strip_prefix('{')
+        .and_then(|rest| rest.strip_suffix('}'))
+        .is_some_and(|inner| inner.chars().all(|c| c.is_alphanumeric() || " /-".contains(c)));
+    is_slot || ["", "todo", "tbd", "na", "none", "unknown"].contains(&&*fold(text))
+}
+
+/// Markdown by label.
+#[derive(Default)]
+struct Draft(BTreeMap<&'static str, String>);
+
+fn bullets(items: impl IntoIterator<Item = String>) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    let more = items
+        .len()
+        .checked_sub(MAX_ITEMS + 1)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {} more", more + 1));
+    items
+        .iter()
+        .take(if more.is_some() { MAX_ITEMS } else { usize::MAX })
+        .chain(&more)
+        .map(|item| format!("\n- {item}"))
+        .collect()
+}
+
+fn spans(paths: &[String]) -> String {
+    paths.iter().take(MAX_ITEMS).map(|path| code_span(path)).collect::<Vec<_>>().join(", ")
+}
+
+impl Draft {
+    fn with(mut self, label: &'static str, text: impl Into<Option<String>>) -> Self {
+        self.0.extend(text.into().filter(|text| !text.is_empty()).map(|text| (label, text)));
+        self
+    }
+
+    /// What an agent supplied takes the place of the facts.
+    fn overlay(mut self, topic: Topic, supplied: &serde_json::Value) -> Self {
+        for label in topic.labels().iter().chain(&["Title"]) {
+            let lines: Vec<String> = serde_json::from_value(supplied[label].clone()).unwrap_or_default();
+            self = self.with(
+                label,
+                match () {
+                    _ if lines.is_empty() => String::new(),
+                    _ if LISTS.contains(label) => bullets(lines.iter().map(|text| line(text))),
+                    _ if CODE.contains(label) => format!("\n{}", code_block("", &lines.join("\n"))),
+                    _ if ["Command", "Error Message", "Location"].contains(label) => {
+                        code_span(&lines.join(" "))
+                    }
+                    _ => line(&lines.join(" ")),
+                },
+            );
+        }
+        self
+    }
+
+    fn has(&self, labels: &[&str]) -> bool {
+        labels.iter().any(|label| self.0.contains_key(label))
+    }
+
+    /// With no `key`, its words are what it is about.
+    fn entry(self, topic: Topic, key: Option<String>) -> Option<Entry> {
+        let field = |label: &&str| {
+            self.0.get(label).map(|text| {
+                if text.starts_with('\n') {
+                    format!("**{label}:**{text}\n\n")
+                } else {
+                    format!("**{label}:** {text}\n{}", if text.contains('\n') { "\n" } else { "" })
+                }
+            })
+        };
+        let body = topic.labels().iter().filter_map(field).collect::<String>().trim_end().to_owned();
+        let title = format!("{}{}", topic.prefix(), clip_words(self.0.get("Title")?, 100));
+        Some(Entry { key: key.unwrap_or_else(|| content_words(&body).join(" ")), title, body })
+    }
+}
+
+fn fix(mended: &Mended, facts: &Facts) -> Draft {
+    let (error, (language, proof)) = (facts.shortened(&mended.error), &mended.proof);
+    let said = if *language == "sh" {
+        format!(" Ran it {}.", facts.shortened(&mended.change))
+    } else {
+        String::new()
+    };
+    Draft::default()
+        .with("Title", line(mended.title.as_ref().unwrap_or(&error)))
+        .with("Problem", format!("{} failed.", code_span(&clip(&facts.shortened(&mended.goal), 100))))
+        .with("Error Message", code_span(&clip(&error, 240)))
+        .with("Solution", format!("{}\n{}", line(&said), code_block(language, &facts.shortened(proof))))
+        .with("Prevention", mended.advice.as_deref().map(line))
+}
+
+/// The folder that most of some files are in.
+fn common_folder(paths: &[String]) -> String {
+    let holds_most = |folder: &&str| {
+        2 * paths.iter().filter(|path| path.starts_with(&format!("{folder}/"))).count() > paths.len()
+    };
+    let folders = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
+    folders.filter(holds_most).max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
+}
+
+pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
+    let (supplied, summary) = (file.supplied(topic), file.listing().summary);
+    // A person's or an agent's words, or a commit's, say what was done; a prompt only what was asked.
+    let purpose = Some(summary.clone())
+        .filter(|_| !file.is_ours("Summary"))
+        .or_else(|| facts.commits.first().map(|subject| line(subject)));
+    let about = purpose.clone().or(Some(summary).filter(|text| !text.is_empty()));
+    let (new_tests, components): (Vec<_>, Vec<_>) =
+        facts.created.iter().cloned().partition(|path| is_test_file(path));
+    let finish = |draft: Draft, needed: &[&str], key: Option<String>| {
+        let draft = draft.overlay(topic, &supplied);
+        Vec::from_iter(
+            draft.has(needed).then(|| draft.entry(topic, key.filter(|_| supplied.is_null()))).flatten(),
+        )
+    };
+    match topic {
+        Topic::Testing => {
+            let run = facts.main_test();
+            let new_tests: Vec<_> = new_tests.into_iter().filter(|path| !path.ends_with(".md")).collect();
+            let draft = Draft::default()
+                .with("Title", about.or_else(|| run.map(|run| line(&run.goal))))
+                .with("Test Suite", run.map(|run| line(&run.goal)))
+                .with("Command", run.map(|run| code_span(&clip(&facts.shortened(&run.command), 200))))
+                .with("Results", run.and_then(|run| run.counts.clone()))
+                .with("New Tests Added", bullets(new_tests.iter().map(|path| code_span(path))));
+            // That a known suite ran again is no news.
+            finish(
+                draft,
+                &["Results", "Lessons Learned"],
+                run.map(|run| [vec![run.goal.clone()], new_tests].concat().join(" ")),
+            )
+        }
+        Topic::Debugging => {
+            let named = |mended: &Mended| {
+                supplied["Error Message"][0]
+                    .as_str()
+                    .is_none_or(|error| mended.error.contains(error) || error.contains(&mended.error))
+            };
+            // An agent's account is of the first fix, unless it has a problem of its own.
+            let own = facts
+                .mended
+                .iter()
+                .position(named)
+                .filter(|_| supplied["Problem"].is_null() || !supplied["Error Message"].is_null());
+            let told =
+                own.map_or_else(|| Draft::default().with("Title", about), |at| fix(&facts.mended[at], facts));
+            let others = facts
+                .mended
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| Some(*at) != own)
+                .filter_map(|(_, mended)| fix(mended, facts).entry(topic, Some(mended.key.clone())));
+            finish(told, &["Solution", "Root Cause"], own.map(|at| facts.mended[at].key.clone()))
+                .into_iter()
+                .chain(others)
+                .take(MAX_FIXES)
+                .collect()
+        }
+        Topic::Learnings => {
+            let pages: Vec<_> = facts
+                .pages
+                .iter()
+                .filter(|page| !page.contains("localhost") && !page.contains("127.0.0.1"))
+                .collect();
+            let draft = Draft::default()
+                .with("Title", facts.searches.first().map(|query| line(query)).or(about.clone()))
+                .with("Context", about.filter(|_| !facts.searches.is_empty() || !supplied["Title"].is_null()))
+                .with("Source", bullets(pages.iter().map(|page| code_span(page))))
+                .with("Applied To", spans(&facts.files));
+            finish(draft, &["Source", "Discovery", "Key Takeaways"], Some(format!("{pages:?}")))
+        }
+        Topic::Architecture => {
+            let components: Vec<_> = components.into_iter().filter(|path| !path.ends_with(".md")).collect();
+            let (folder, is_component) = (common_folder(&components), components.len() >= 3);
+            let draft = Draft::default()
+                .with("Title", purpose.clone())
+                .with(
+                    "Location",
+                    Some(&folder).filter(|folder| !folder.is_empty()).map(|folder| code_span(folder)),
+                )
+                .with(
+                    "Key Components",
+                    bullets(
+                        components
+                            .iter()
+                            .filter(|_| is_component)
+                            .map(|path| code_span(path.strip_prefix(&format!("{folder}/")).unwrap_or(path))),
+                    ),
+                )
+                .with(
+                    "Design Decision",
+                    file.bullets("Decisions Made").first().filter(|_| is_component).cloned(),
+                );
+            finish(draft, &["Key Components", "Design Decision", "Purpose"], Some(components.join(" ")))
+        }
+        // That many edits form a pattern takes judgement to see.
+        Topic::Patterns => finish(
+            Draft::default().with("Title", purpose).with("Used In", spans(&facts.files)),
+            &["Context", "Implementation"],
+            None,
+        ),
+    }
+}

@@ -1,0 +1,439 @@
+//! One session's markdown file. What a person or an agent wrote in it is never overwritten unasked.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::facts::Facts;
+use super::topics::Topic;
+use crate::error::{fail, misuse};
+use crate::files::{TextFile, write_atomically};
+use crate::front_matter::{self, FrontMatter};
+use crate::markdown::{self, code_block, code_span, without_comments};
+use crate::memory::Args;
+use crate::memory::checkpoint::{first_sentence, read_list, read_time};
+use crate::text::{clip, count, sha256_hex};
+use crate::time::{Millis, timestamp};
+use crate::yaml::{self, Node, flow_list, quoted, scalar};
+
+const FORMAT_VERSION: u64 = 1;
+const MAX_FILES: usize = 200;
+/// Each argument of a summary, and the section that it fills.
+const TOLD: [(&str, &str); 5] = [
+    ("summary", "Summary"),
+    ("workDone", "Work Done"),
+    ("decisions", "Decisions Made"),
+    ("nextSteps", "Next Steps"),
+    ("notes", "Notes"),
+];
+const FOOTER: &str = "\n---\n";
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub id: String,
+    pub flavor: Option<String>,
+    pub project: String,
+    pub started: String,
+    pub status: String,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub summary: String,
+    pub tags: Vec<String>,
+    #[serde(rename = "activities_detected")]
+    pub activities: Vec<String>,
+    pub files: Vec<String>,
+    pub needs_summary: bool,
+    pub needs_consolidation: bool,
+    pub path: PathBuf,
+}
+
+pub struct SessionFile {
+    pub path: PathBuf,
+    text: String,
+    fields: Node,
+    body: usize,
+}
+
+impl SessionFile {
+    pub fn parse(path: &Path, text: String) -> Result<Self, String> {
+        let FrontMatter::Found { yaml, body } = front_matter::find(&text) else {
+            return Err("it has no front matter".to_owned());
+        };
+        let fields = yaml::salvage(&text, yaml).0;
+        match fields.text("smem_version").and_then(|version| version.parse().ok()) {
+            Some(newer) if newer > FORMAT_VERSION => {
+                Err(crate::error::newer_format("it", newer, FORMAT_VERSION).to_string())
+            }
+            _ => Ok(Self { path: path.to_owned(), text, fields, body }),
+        }
+    }
+
+    pub fn load(path: &Path) -> Result<Self, String> {
+        Self::parse(path, TextFile::read(path).map_err(|error| error.to_string())?.unix_text())
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let old = TextFile::read(&self.path).unwrap_or_else(|_| TextFile::decode(b""));
+        write_atomically(&self.path, &old.encode(&self.text.replace('\n', old.line_end())))
+    }
+
+    pub(super) fn fault(&self, cause: String) -> anyhow::Error {
+        fail(
+            format!("{}: {cause}", self.path.display()),
+            "mend the file, or delete it to have it written again",
+        )
+    }
+
+    pub(super) fn blank(path: &Path, facts: &Facts) -> Self {
+        let started = timestamp(facts.summary.started);
+        let sections = [
+            "Summary",
+            "Session Stats",
+            "Work Done",
+            "Files Modified",
+            "Decisions Made",
+            "Next Steps",
+            "Notes",
+        ]
+        .map(|title| format!("## {title}\n\n"))
+        .concat();
+        let link = facts
+            .transcript
+            .as_ref()
+            .map(|path| format!("---\n\n**Full transcript:** {}\n", code_span(path)))
+            .unwrap_or_default();
+        let text = format!(
+            "---\ntimestamp_start: {started}\n---\n\n# Session: {}-{}\n\n{sections}{link}",
+            &started[..10],
+            started[11..19].replace(':', "")
+        );
+        Self::parse(path, text).expect("it has front matter")
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn field(&self, key: &str) -> Option<String> {
+        self.fields.text(key).filter(|text| !["n/a", "unknown"].contains(&&**text))
+    }
+
+    pub fn id(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// As the evidence store knows it. The plugin's files are all of Claude Code.
+    pub fn key(&self) -> String {
+        format!(
+            "{}:{}",
+            self.field("flavor").unwrap_or("claude".to_owned()),
+            self.field("session_id").unwrap_or_else(|| self.id())
+        )
+    }
+
+    pub fn started(&self) -> Millis {
+        self.field("timestamp_start").and_then(|text| read_time(&text)).unwrap_or(0)
+    }
+
+    fn span_of(&self, title: &str) -> Option<std::ops::Range<usize>> {
+        let found = markdown::sections(&self.text, self.body)
+            .into_iter()
+            .find(|section| section.title.eq_ignore_ascii_case(title))?;
+        Some(
+            found.body
+                ..self.text[found.body - 1..found.span.end]
+                    .find(FOOTER)
+                    .map_or(found.span.end, |at| found.body + at),
+        )
+    }
+
+    /// A section's text. One that holds only comments is unfilled.
+    pub fn section(&self, title: &str) -> String {
+        self.span_of(title)
+            .map(|span| without_comments(&self.text[span]).trim().to_owned())
+            .unwrap_or_default()
+    }
+
+    pub(super) fn bullets(&self, title: &str) -> Vec<String> {
+        self.section(title)
+            .lines()
+            .map(|line| line.trim_start_matches(['-', '*', ' ']).to_owned())
+            .filter(|line| !line.is_empty() && !line.starts_with("Consolidated into"))
+            .collect()
+    }
+
+    pub fn listing(&self) -> Listing {
+        let listed = self.text[self.body..]
+            .split("# Files Modified")
+            .skip(1)
+            .filter_map(|after| after.split("\n#").next()?.split("```").nth(1));
+        let files: std::collections::BTreeSet<_> =
+            listed.flat_map(str::lines).map(str::trim).filter(|path| !path.is_empty()).collect();
+        let waits = |key| self.field(key).is_none_or(|flag| !flag.eq_ignore_ascii_case("false"));
+        Listing {
+            id: self.id(),
+            flavor: self.field("flavor"),
+            project: self.field("project").unwrap_or_default(),
+            started: timestamp(self.started()),
+            status: self.field("status").unwrap_or_default(),
+            branch: self.field("git_branch"),
+            commit: self.field("git_commit"),
+            summary: crate::text::one_line(&self.section("Summary")),
+            tags: read_list(&self.fields, "tags", true),
+            activities: read_list(&self.fields, "activities_detected", true),
+            files: files.into_iter().map(str::to_owned).collect(),
+            needs_summary: waits("needs_summary"),
+            needs_consolidation: waits("needs_consolidation"),
+            path: self.path.clone(),
+        }
+    }
+
+    /// Gives keys values that are already YAML. Front matter that the plugin left invalid is written anew.
+    pub(in crate::memory) fn set(&mut self, values: &[(&str, String)]) -> Result<()> {
+        let FrontMatter::Found { yaml, .. } = front_matter::find(&self.text) else {
+            unreachable!("parsing found it")
+        };
+        if !yaml::mapping(&self.text, yaml.clone()).is_ok_and(|fields| fields.repeated_key().is_none()) {
+            let mut seen = std::collections::HashSet::new();
+            let keys = self
+                .fields
+                .entries()
+                .iter()
+                .filter_map(|(key, _)| key.as_text())
+                .filter(|key| seen.insert(*key));
+            let line = |key: &str| match self.fields.get(key) {
+                None => format!("{key}: null\n"),
+                Some(value) => format!(
+                    "{key}: {}\n",
+                    value.as_text().map_or_else(
+                        || flow_list(&value.items()),
+                        |text| if ["true", "false"].contains(&text) { text.to_owned() } else { scalar(text) }
+                    )
+                ),
+            };
+            self.text.replace_range(yaml, &keys.map(line).collect::<String>());
+        }
+        let mut text = self.text.clone();
+        values
+            .iter()
+            .try_for_each(|(key, value)| yaml::set_in_front_matter(&mut text, key, value, "\n"))
+            .map_err(|cause| self.fault(cause))?;
+        *self = Self::parse(&self.path, text).map_err(|cause| self.fault(cause))?;
+        Ok(())
+    }
+
+    fn fill(&mut self, title: &str, content: &str) {
+        match self.span_of(title) {
+            Some(span) => self
+                .text
+                .replace_range(span, &format!("{content}{}\n", if content.is_empty() { "" } else { "\n" })),
+            None => self.text += &format!("\n## {title}\n{content}\n"),
+        }
+    }
+
+    /// Brings all that comes from the transcript up to date. More transcript reopens the session.
+    pub(super) fn follow(mut self, facts: &Facts, project: &str, seen: &str) -> Result<Self> {
+        let (extent, status) = seen.rsplit_once(' ').expect("an extent ends with a status");
+        let has_grown = self.field("smem_seen").is_none_or(|old| !old.starts_with(extent));
+        let is_over = status == "completed" || (!has_grown && self.field("end_reason").is_some());
+        let (summary, tools) = (&facts.summary, facts.tools.iter().cloned().collect::<Vec<_>>().join(", "));
+        let known = |key: &str, value: Option<String>| {
+            scalar(&value.or_else(|| self.field(key)).unwrap_or("unknown".to_owned()))
+        };
+        let mut tags = read_list(&self.fields, "tags", true);
+        tags.retain(|tag| tag != "work-in-progress" && !facts.tags().contains(tag));
+        let mut values = vec![
+            ("timestamp_start", timestamp(summary.started)),
+            ("timestamp_end", if is_over { extent[..20].to_owned() } else { "null".to_owned() }),
+            ("session_id", scalar(&summary.id)),
+            ("project", scalar(project)),
+            ("git_branch", known("git_branch", summary.branch.clone())),
+            (
+                "git_commit",
+                known(
+                    "git_commit",
+                    summary.project.origin.commit.as_ref().map(|id| id.chars().take(7).collect()),
+                ),
+            ),
+            ("files_modified_count", facts.files.len().to_string()),
+            ("status", if is_over { "completed" } else { "in_progress" }.to_owned()),
+            ("tags", flow_list(&[facts.tags(), tags].concat())),
+            ("transcript", known("transcript", facts.transcript.clone())),
+            ("conversation_turns", summary.prompts.to_string()),
+            ("tool_calls", facts.calls.to_string()),
+            ("errors_encountered", facts.errors.to_string()),
+            ("tools_used", quoted(&tools)),
+            ("activities_detected", flow_list(&facts.activities())),
+        ];
+        values.extend(
+            has_grown
+                .then(|| ["needs_summary", "needs_consolidation"].map(|key| (key, "true".to_owned())))
+                .into_iter()
+                .flatten(),
+        );
+        values.extend([
+            ("flavor", summary.flavor.name().to_owned()),
+            ("smem_version", FORMAT_VERSION.to_string()),
+            ("smem_seen", quoted(seen)),
+        ]);
+        self.set(&values)?;
+        let stats = format!(
+            "- **Conversation turns:** {}\n- **Tool calls:** {}\n- **Errors encountered:** {}\n- **Tools used:** {}",
+            summary.prompts,
+            facts.calls,
+            facts.errors,
+            markdown::line(&tools)
+        );
+        self.fill("Session Stats", &stats);
+        if !facts.files.is_empty() {
+            self.fill(
+                "Files Modified",
+                &code_block("", &facts.files[..facts.files.len().min(MAX_FILES)].join("\n")),
+            );
+        }
+        self.tell_facts(facts).map(|()| self)
+    }
+
+    pub(super) fn ended(mut self, reason: &str, now: Millis) -> Result<Self> {
+        self.set(&[
+            ("timestamp_end", timestamp(now)),
+            ("status", "completed".to_owned()),
+            ("end_reason", scalar(&clip(reason, 80))),
+        ])
+        .map(|()| self)
+    }
+
+    /// Whether a section is empty, or holds what we wrote from the facts.
+    pub(super) fn is_ours(&self, title: &str) -> bool {
+        let text = self.section(title);
+        self.bullets(title).is_empty()
+            || self.field("smem_wrote").is_some_and(|sums| sums.contains(&sha256_hex(text)[..8]))
+    }
+
+    /// Whether a person or an agent has written any of its summary.
+    pub(in crate::memory) fn is_told(&self) -> bool {
+        TOLD.iter().any(|(_, title)| !self.is_ours(title))
+    }
+
+    fn tell_facts(&mut self, facts: &Facts) -> Result<()> {
+        let request = first_sentence(&facts.request);
+        let summary = facts
+            .commits
+            .first()
+            .filter(|_| facts.commits.len() == 1 || request.split(' ').count() < 4)
+            .unwrap_or(&request);
+        let commits = facts.commits.iter().take(4).map(|subject| format!("Committed: {subject}"));
+        let files = (!facts.files.is_empty()).then(|| {
+            format!(
+                "Changed {}{}",
+                count(facts.files.len(), "file"),
+                if facts.created.is_empty() {
+                    String::new()
+                } else {
+                    format!(", {} of them written whole", facts.created.len())
+                }
+            )
+        });
+        let tests = facts.main_test().map(|run| {
+            format!(
+                "Ran {}: {}",
+                code_span(&clip(&facts.shortened(&run.command), 160)),
+                run.counts.clone().unwrap_or_default()
+            )
+        });
+        let pages =
+            (!facts.pages.is_empty()).then(|| format!("Read {}", count(facts.pages.len(), "web page")));
+        let work: Vec<_> = commits
+            .chain(files)
+            .chain(tests)
+            .chain(pages)
+            .map(|line| format!("- {}", markdown::line(&line)))
+            .collect();
+        let mut sums = Vec::new();
+        for (title, text) in [("Summary", markdown::line(summary)), ("Work Done", work.join("\n"))] {
+            if self.is_ours(title) && !text.is_empty() {
+                self.fill(title, &text);
+                sums.push(sha256_hex(self.section(title))[..8].to_owned());
+            }
+        }
+        if sums.is_empty() { Ok(()) } else { self.set(&[("smem_wrote", quoted(&sums.join(" ")))]) }
+    }
+
+    /// What an agent supplied for a topic's entry, by label.
+    pub(super) fn supplied(&self, topic: Topic) -> Value {
+        self.field("topic_fields")
+            .and_then(|json| serde_json::from_str::<Value>(&json).ok())
+            .map(|mut all| all.get_mut(topic.name()).map(Value::take).unwrap_or_default())
+            .unwrap_or_default()
+    }
+
+    pub(super) fn summarize(&mut self, facts: &Facts, args: &Args) -> Result<()> {
+        self.tell_facts(facts)?;
+        for (key, title) in TOLD {
+            let lines = args.list(key, false)?.iter().map(|line| markdown::line(line)).collect::<Vec<_>>();
+            let text = if key == "summary" {
+                lines.join(" ")
+            } else {
+                lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
+            };
+            if !text.is_empty()
+                && !self.is_ours(title)
+                && self.section(title) != text
+                && !args.is_on("force")?
+            {
+                return Err(fail(
+                    format!("the session's {title} is already written"),
+                    "ask the user whether to replace it, then give `force`; nothing was changed",
+                ));
+            }
+            (!text.is_empty()).then(|| self.fill(title, &text));
+        }
+        let mut supplied: Value = Topic::ALL
+            .iter()
+            .map(|topic| (topic.name(), self.supplied(*topic)))
+            .filter(|(_, fields)| fields.is_object())
+            .collect();
+        let given = args.object("topics")?;
+        for name in given.0.keys() {
+            let topic = Topic::named(name).ok_or_else(|| {
+                misuse(
+                    format!("{name:?} is no topic"),
+                    "give testing, debugging, learnings, architecture or patterns",
+                )
+            })?;
+            let fields = given.object(name)?;
+            for key in fields.0.keys() {
+                let label = topic.label(key).ok_or_else(|| {
+                    misuse(
+                        format!("a {topic} entry has no {key:?}"),
+                        format!("give Title, {}", topic.labels().join(", ")),
+                    )
+                })?;
+                let lines = fields.list(key, false)?;
+                if lines.iter().any(|line| super::entries::is_placeholder(line)) {
+                    return Err(misuse(
+                        format!("{label} holds a placeholder"),
+                        "leave out what you do not know",
+                    ));
+                }
+                supplied[topic.name()][label] = json!(lines);
+            }
+        }
+        let mut values =
+            vec![("needs_summary", "false".to_owned()), ("needs_consolidation", "true".to_owned())];
+        values.extend((!given.0.is_empty()).then(|| ("topic_fields", quoted(&supplied.to_string()))));
+        self.set(&values)
+    }
+
+    pub(super) fn consolidated(&mut self, files: std::collections::BTreeSet<&str>) -> Result<()> {
+        let notes = self.span_of("Notes").map(|span| self.text[span].to_owned()).unwrap_or_default();
+        let kept =
+            notes.trim().lines().filter(|line| !line.starts_with("- Consolidated into")).map(str::to_owned);
+        let note = (!files.is_empty())
+            .then(|| format!("- Consolidated into {}", files.into_iter().collect::<Vec<_>>().join(", ")));
+        self.fill("Notes", &kept.chain(note).collect::<Vec<_>>().join("\n"));
+        self.set(&[("needs_consolidation", "false".to_owned())])
+    }
+}

@@ -1,0 +1,52 @@
+//! Whether a file below `.memories` is fit to be committed.
+
+use super::brief::{Brief, is_brief_path};
+use super::checkpoint::{Checkpoint, is_checkpoint_path};
+use super::consolidation;
+use super::workspace::FOLDER;
+use crate::files::TextFile;
+use crate::redact::locate_secret;
+
+fn below(path: &str) -> Option<&str> {
+    let (before, rest) = path.split_once(&format!("{FOLDER}/"))?;
+    (before.is_empty() || before.ends_with('/')).then_some(rest)
+}
+
+pub fn is_memory_path(path: &str) -> bool {
+    below(path).is_some()
+}
+
+/// The line, cause and remedy of the first fault in a file, given by its path in the repository.
+pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str)> {
+    let (name, text) = (below(path)?, TextFile::decode(bytes).text);
+    if let Some((kind, offset)) = locate_secret(&text) {
+        return Some((
+            crate::text::line_at(&text, offset),
+            format!("it holds {kind}"),
+            "take the secret out",
+        ));
+    }
+    let cause = match name {
+        _ if is_checkpoint_path(name) => {
+            Checkpoint::read(name, bytes).map_or_else(Some, |(_, warning)| warning)
+        }
+        _ if is_brief_path(name) => Brief::read(name, bytes).map_or_else(Some, |(_, warning)| warning),
+        consolidation::FILE => consolidation::fault_in(&text),
+        _ if name.starts_with("graph/") && name.ends_with(".json") => super::graph::read_change(bytes).err(),
+        _ if name.starts_with("consolidated/") => consolidation::Run::parse(bytes).err(),
+        ".unfinished.json" => {
+            return Some((
+                1,
+                "it belongs to a change that was cut off".to_owned(),
+                "run `git smem session start`, which finishes it",
+            ));
+        }
+        _ => None,
+    }?;
+    let numbered = cause
+        .strip_prefix("line ")
+        .and_then(|rest| rest.split_once(": "))
+        .and_then(|(line, cause)| Some((line.parse().ok()?, cause.to_owned())));
+    let (line, cause) = numbered.unwrap_or((1, cause));
+    Some((line, cause, "mend the file; docs/formats.md has its format"))
+}

@@ -1,0 +1,186 @@
+//! The project that memory belongs to, and the only places that it is written to.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Args;
+use super::sessions::Notebook;
+use crate::config::Environment;
+use crate::error::{fail, misuse};
+use crate::files::{Lock, TextFile, create_private_dir, write_atomically};
+use crate::git::Repo;
+use crate::text::sha256_hex;
+
+pub const FOLDER: &str = ".memories";
+
+/// Where a call comes from.
+#[derive(Clone)]
+pub struct Whereabouts {
+    pub environment: Environment,
+    /// The client's first root, or else the working directory.
+    pub folder: PathBuf,
+}
+
+pub struct Workspace {
+    pub top: PathBuf,
+    pub environment: Environment,
+    repo: OnceCell<Option<Repo>>,
+}
+
+impl Whereabouts {
+    /// The workspace that `args` name, or else the current one.
+    pub fn workspace(&self, args: &Args) -> Result<Workspace> {
+        let named = args.text("workspace")?.filter(|name| name != "current");
+        if named.as_deref() == Some("all") {
+            return Err(misuse(
+                "only `recall` takes the workspace `all`",
+                "leave `workspace` out, or give a project's path",
+            ));
+        }
+        let home = self.environment.home().ok().map(|home| home.canonicalize().unwrap_or(home));
+        let expand = |name: &String| match (name.strip_prefix("~/"), &home) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.folder.join(name),
+        };
+        let own = self
+            .environment
+            .path("GOLDFISH_WORKSPACE")
+            .map_or(self.folder.clone(), |path| self.folder.join(path));
+        let given = named.as_ref().map_or(own.clone(), expand);
+        let start = given.canonicalize().ok().filter(|start| start.is_dir());
+        let start = start.ok_or_else(|| {
+            fail(
+                format!("the workspace {} is no folder", given.display()),
+                "give the path of a project, or leave `workspace` out",
+            )
+        })?;
+        let is_too_wide = |folder: &Path| folder.parent().is_none() || Some(folder) == home.as_deref();
+        let top = start
+            .ancestors()
+            .take_while(|folder| !is_too_wide(folder))
+            .find(|folder| folder.join(FOLDER).exists() || folder.join(".git").exists());
+        // A folder that is no project yet becomes one only if the user started us in it.
+        let top = top.or(Some(&*start)
+            .filter(|start| !is_too_wide(start) && own.canonicalize().is_ok_and(|own| own == *start)));
+        let top = top.ok_or_else(|| {
+            fail(
+                format!("{} is no project: it has no .git or {FOLDER}", start.display()),
+                "give a project's path as `workspace`, or start from inside one",
+            )
+        })?;
+        Ok(Workspace::at(top, &self.environment))
+    }
+
+    /// The current workspace, and each that has had a checkpoint on this machine, by us or by goldfish.
+    pub fn all_workspaces(&self) -> Vec<Workspace> {
+        let ours = self
+            .environment
+            .smem_home()
+            .ok()
+            .and_then(|home| std::fs::read_dir(home.join("workspaces")).ok());
+        let mut tops: Vec<PathBuf> = ours
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
+            .map(PathBuf::from)
+            .collect();
+        let theirs = goldfish_home(&self.environment)
+            .and_then(|home| TextFile::read(&home.join("registry.json")).ok());
+        let theirs: serde_json::Value =
+            theirs.and_then(|file| serde_json::from_str(&file.text).ok()).unwrap_or_default();
+        tops.extend(
+            theirs["projects"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|project| project["path"].as_str())
+                .map(PathBuf::from),
+        );
+        tops.retain(|top| top.join(FOLDER).is_dir());
+        tops.extend(self.workspace(&Args::default()).map(|current| current.top));
+        let tops: std::collections::BTreeSet<_> =
+            tops.iter().filter_map(|top| top.canonicalize().ok()).collect();
+        tops.iter().map(|top| Workspace::at(top, &self.environment)).collect()
+    }
+}
+
+pub(super) fn goldfish_home(environment: &Environment) -> Option<PathBuf> {
+    environment.path("GOLDFISH_HOME").or_else(|| Some(environment.home().ok()?.join(".goldfish")))
+}
+
+impl Workspace {
+    pub fn at(top: &Path, environment: &Environment) -> Self {
+        Self { top: top.to_owned(), environment: environment.clone(), repo: OnceCell::new() }
+    }
+
+    pub fn repo(&self) -> Option<&Repo> {
+        self.repo
+            .get_or_init(|| {
+                Repo::discover(&self.top)
+                    .ok()
+                    .flatten()
+                    .filter(|repo| repo.workdir().is_some_and(|top| self.top.starts_with(top)))
+            })
+            .as_ref()
+    }
+
+    pub fn name(&self) -> String {
+        crate::text::file_name(&self.top.to_string_lossy()).to_owned()
+    }
+
+    /// A short digest of its path.
+    pub(super) fn key(&self) -> String {
+        sha256_hex(self.top.as_os_str().as_encoded_bytes())[..12].to_owned()
+    }
+
+    pub fn memories(&self) -> PathBuf {
+        self.top.join(FOLDER)
+    }
+
+    /// This project's private folder.
+    pub fn notebook(&self) -> Result<Notebook> {
+        Notebook::of_workspace(self)
+    }
+
+    /// Waits until no other git-smem changes this workspace, and finishes what a killed one began.
+    pub(super) fn lock(&self) -> Result<Lock> {
+        let lock = Lock::on(&self.top)?;
+        super::transaction::recover(self)?;
+        Ok(lock)
+    }
+
+    /// `path`, if it is in the working tree even once links are followed. A repository can bring a
+    /// `.memories` that links anywhere.
+    pub(super) fn writable(&self, path: PathBuf) -> Result<PathBuf> {
+        if crate::files::stays_within(&path, &self.top) {
+            return Ok(path);
+        }
+        Err(fail(
+            format!("{} leads out of the working tree", path.display()),
+            "replace the link with a folder; nothing was written",
+        ))
+    }
+
+    /// Writes a file below `.memories`. Needs the lock.
+    pub(super) fn write(&self, path: PathBuf, bytes: &[u8]) -> Result<()> {
+        let path = self.writable(path)?;
+        // With the lock held, any temporary file here is a killed writer's.
+        let beside =
+            path.parent().and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+        beside
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(".smem-"))
+            .for_each(|entry| drop(std::fs::remove_file(entry.path())));
+        write_atomically(&path, bytes)
+    }
+
+    /// Makes it one of those that `recall` searches across. A sandbox may forbid that, which is no failure.
+    pub(super) fn register(&self) {
+        let Ok(folder) = self.environment.smem_home().map(|home| home.join("workspaces")) else { return };
+        if !folder.join(self.key()).exists() && create_private_dir(&folder).is_ok() {
+            drop(write_atomically(&folder.join(self.key()), self.top.to_string_lossy().as_bytes()));
+        }
+    }
+}

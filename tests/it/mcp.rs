@@ -1,0 +1,60 @@
+//! The MCP server, and the session close at a terminal.
+
+use serde_json::json;
+
+use crate::sessions::{GLOB, three};
+use crate::world::{newcomer, solo};
+
+#[test]
+#[ignore = "needs the tools that .ci/run installs"]
+fn the_official_client_drives_every_tool() {
+    let ada = solo();
+    three(&ada, "glob", &GLOB);
+    ada.smem(&["review", "--auto-approve"]).ok();
+    ada.commit_plan(1, &["todo\npriority: high", "todo"]);
+    let tip = ada.tip();
+    crate::clients::node(&ada, "mcp.js", &[]).ok();
+    assert_eq!(ada.tip(), tip, "no tool changes the catalog");
+    ada.smem(&["suggest"]).ok().says("problem:suggested:fixtures-go-stale");
+    assert_eq!(ada.json(&["review", "--auto-approve"])["added"], json!([]));
+    ada.commit_all("Close");
+    let hub = crate::hubs::Hub::start(&ada, &[]);
+    assert_eq!(
+        hub.list("/tasks/", &["title", "status"]),
+        "Glaze/progress, Unload/todo, Step 1/done, Step 2/todo"
+    );
+}
+
+#[test]
+fn a_setting_chooses_the_tools_and_their_size_is_reported() {
+    let ada = newcomer();
+    let all = ada.json(&["mcp", "--list"]);
+    assert!(all["tools"].as_array().unwrap().len() == 14 && all["tokens"].as_u64().unwrap() < 2000, "{all}");
+    ada.git(&["config", "smem.mcpTools", "patterns, plans"]);
+    assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+#[cfg(unix)]
+fn session_end_asks_for_each_stage_prefilled_from_git() {
+    let ada = newcomer();
+    ada.commit_plan(1, &["todo"]);
+    ada.commit_all("Store ramps\n\nTask: APP-WP-0001-T01");
+    let mut command = ada.command("git-smem");
+    command.args(["session", "end"]).env("NO_COLOR", "1").stdin(std::process::Stdio::inherit());
+    let mut terminal = rexpect::session::spawn_command(command, Some(60_000)).unwrap();
+    #[rustfmt::skip]
+    let talk = [
+        ("What was done [Store ramps]", "\n"), ("Project [app]", "\n"), ("Keep these?", "y"), ("Achievement", "\n"),
+        ("APP-WP-0001-T01 active", ""), ("Keep these?", "n"), ("Task and", "T9 done\n"), ("Task and", "\n"), ("New task", "Cool down\n"), ("New task", "\n"),
+        ("Status", "active\n"), ("Observation", "\n"), ("Record it?", "y"), ("nothing was recorded", ""), ("Record it?", "3"),
+        ("Keep these?", "n"), ("Task and", "T1 done\n"), ("Task and", "\n"), ("Record it?", "y"), ("Session Recorded", ""),
+    ];
+    for (question, answer) in talk {
+        terminal.exp_string(question).unwrap();
+        terminal.send(answer).and_then(|_| terminal.flush()).unwrap();
+    }
+    terminal.exp_eof().unwrap();
+    assert_eq!(ada.json(&["plan", "show", "0001-T01"])["status"], "done");
+    ada.smem(&["graph", "load", "app"]).ok().says("**Cool down** (active)").says("- Store ramps");
+}

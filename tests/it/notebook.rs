@@ -1,0 +1,151 @@
+//! Session files, topic files and importing.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::sessions::{Call, GLOB, claude, codex};
+use crate::world::{Person, newcomer, write};
+
+const TESTS: Call = ("cargo test 2>&1 | tail", 0, "test result: ok. 11 passed; 0 failed");
+const COMMIT: Call = ("git commit -m 'Keep times in UTC'", 0, "[main 1a2b3c4] Keep");
+
+fn notebook(person: &Person) -> PathBuf {
+    std::fs::read_dir(person.home.join("smem/projects")).unwrap().next().unwrap().unwrap().path()
+}
+
+fn read(person: &Person, name: &str) -> String {
+    std::fs::read_to_string(notebook(person).join(name)).unwrap().replace(person.home.to_str().unwrap(), "~")
+}
+
+#[test]
+fn a_session_becomes_a_file_and_entries_that_follow_it_in_place() {
+    let ada = newcomer();
+    claude(&ada, "one", &[GLOB[0], GLOB[1], TESTS, COMMIT]);
+    let listed = ada.json(&["session", "list"])["sessions"][0].take();
+    assert_eq!(
+        (&listed["activities_detected"], &listed["needs_summary"], &listed["needs_consolidation"]),
+        (&json!(["testing", "debugging"]), &json!(true), &json!(true))
+    );
+    ada.smem(&["consolidate", "one"]).ok();
+    insta::assert_snapshot!(
+        ["sessions/one.md", "testing.md", "debugging.md", "MEMORY.md"]
+            .map(|name| read(&ada, name))
+            .join("\n=====\n")
+    );
+    ada.smem(&["consolidate", "one"]).ok().says("already consolidated");
+
+    // Another agent's session with the same lessons adds nothing.
+    codex(&ada, "two", json!({ "git": { "branch": "side" } }), &[GLOB[0], GLOB[1], TESTS]);
+    ada.smem(&["consolidate", "two"]).ok().says("nothing new");
+    assert_eq!(
+        ada.json(&["session", "list", "--branch", "side", "--tag", "testing", "--date", "2026-03-01"])["sessions"]
+            [0]["id"],
+        "two"
+    );
+
+    claude(
+        &ada,
+        "one",
+        &[GLOB[0], GLOB[1], TESTS, COMMIT, ("cargo test", 0, "test result: ok. 12 passed; 0 failed")],
+    );
+    ada.smem(&["consolidate", "--sessions"]).ok();
+    let topics = r#"{"debugging": {"root_cause": "zsh expands it"}, "refactoring": {"Title": "Quote", "Implementation": "```\n## x"}}"#;
+    ada.smem(&["session", "summarize", "one", "--summary", "Moved to UTC", "--topics", topics]).ok();
+    let (testing, debugging) = (read(&ada, "testing.md"), read(&ada, "debugging.md"));
+    assert!(
+        testing.matches("## [").count() == 1
+            && testing.contains("Test Run - Moved to UTC")
+            && testing.contains("12 passed"),
+        "{testing}"
+    );
+    assert!(
+        debugging.matches("## [").count() == 1 && debugging.contains("**Root Cause:** zsh expands it"),
+        "{debugging}"
+    );
+    ada.smem(&["session", "summarize", "one", "--summary", "Other"]).fails("already written");
+    ada.smem(&[
+        "session",
+        "summarize",
+        "one",
+        "--topics",
+        r#"{"debugging": {"Prevention": "{how to avoid}"}}"#,
+    ])
+    .says("placeholder");
+    ada.smem(&["recall", "zsh"]).ok().says("- topic: **Fixed:");
+}
+
+#[test]
+fn hand_written_text_survives_and_a_damaged_topic_is_backed_up() {
+    let ada = newcomer();
+    claude(&ada, "one", &[GLOB[0], GLOB[1], TESTS]);
+    ada.smem(&["consolidate", "latest"]).ok();
+    let own: String = (0..188).map(|number| format!("- my note {number}\n")).collect();
+    let edited = read(&ada, "debugging.md").replace("failed.", "failed, says Ada.");
+    write(&notebook(&ada).join("MEMORY.md"), format!("# Mine\n\n## Notes\n{own}"));
+    write(&notebook(&ada).join("debugging.md"), &edited);
+    write(&notebook(&ada).join("testing.md"), b"\0\x01\0\0junk");
+    ada.smem(&["consolidate", "one", "--force"]).ok().says("testing.md.backup-1");
+    let index = read(&ada, "MEMORY.md");
+    assert!(
+        index.contains(&own) && index.lines().count() <= 200 && index.contains("(testing.md)"),
+        "{index}"
+    );
+    assert_eq!(read(&ada, "debugging.md"), edited);
+    assert!(read(&ada, "testing.md").contains("11 passed"));
+}
+
+#[test]
+fn import_takes_both_stores_once_and_names_what_has_no_place() {
+    let ada = newcomer();
+    let plugin = ada.home.join(".claude/projects/app/memory");
+    let front = "timestamp_start: 2026-02-01T09:00:00Z\nsession_id: old\ngit_branch: main\ngit_commit: 0123456\nstatus: completed\nactivities_detected: [\n  \"debugging\"\n]\nend_reason: clear\nend_reason: exit";
+    write(
+        &plugin.join("sessions/old.md"),
+        format!(
+            "---\n{front}\n---\n\n## Summary\nFound the gap\n\n## Files Modified\n```\nsrc/a.rs\n```\n\n---\n"
+        ),
+    );
+    write(&plugin.join(".tool-activity-old.jsonl"), "{\n  \"activity_type\": \"testing\"\n}\n");
+    write(
+        &plugin.join("debugging.md"),
+        "# app - Debugging\n\n## [2026-02-01 09:00] Fixed: the gap\n\n**Problem:** hours\n\n---\n",
+    );
+    write(&plugin.join("MEMORY.md"), "# app - Project Memory\n\n## Key Patterns\n- Always UTC\n");
+    write(&plugin.join("photo.png"), "x");
+    let entity =
+        |name: &str, kind: &str| json!({ "name": name, "entityType": kind, "observations": ["Noted"] });
+    let relation = |from: &str, kind: &str, to: &str| json!({ "from": from, "relationType": kind, "to": to });
+    let relations = [
+        relation("Fire", "has_status", "status:complete"),
+        relation("Fire", "has_status", "status:active"),
+        relation("Kiln", "uses", "Lost"),
+    ];
+    write(&ada.home.join("old/memory.json"), json!({ "entities": [entity("Kiln", "project"), entity("Fire", "task"), entity("X", "wizard")], "relations": relations }).to_string());
+    write(&ada.home.join("old/sessions.json"), json!({ "dev_1_a": [{ "type": "session_completed", "timestamp": "2026-02-01T09:00:00Z", "summary": "Built it", "project": "Kiln" }] }).to_string());
+
+    ada.smem(&["import"]).ok().says("1 session, 1 topic entry and 1 line").says("photo.png");
+    ada.smem(&["import", "../old"])
+        .ok()
+        .says("2 entities, 1 relation")
+        .says("\"X\"")
+        .says("Entity 'Lost' not found")
+        .says("1 closed session");
+    let state = || {
+        ada.shell("find . ../smem/projects -name .git -prune -o -type f -exec cksum {} + | sort").ok().stdout
+    };
+    let before = state();
+    ada.smem(&["import", "../old", "../.claude"]).ok().says("0 entities").says("0 sessions");
+    assert_eq!(state(), before);
+    let old = ada.json(&["session", "list", "--file", "a.rs"])["sessions"][0].take();
+    assert_eq!(
+        (&old["commit"], &old["activities_detected"], &old["summary"]),
+        (&json!("0123456"), &json!(["debugging", "testing"]), &json!("Found the gap"))
+    );
+    assert!(
+        read(&ada, "MEMORY.md").contains("- Always UTC")
+            && read(&ada, "sessions/old.md").contains("end_reason: exit")
+    );
+    assert_eq!(ada.json(&["plan", "list"])["plans"][0]["tasks"][0]["status"], "done");
+    ada.smem(&["session", "start"]).ok().says("Kiln - Built it");
+}

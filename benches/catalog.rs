@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::measure::{SMEM, Sample, Scratch};
 
 /// A repository with a signing key and a catalog.
-fn repository() -> Result<Scratch> {
+pub fn repository() -> Result<Scratch> {
     let scratch = Scratch::new()?;
     let setup = "git init -q . && ssh-keygen -q -t ed25519 -N '' -f key && git config user.name Bench && git config user.email bench@example.com \
         && git config gpg.format ssh && git config user.signingKey \"$PWD/key\" && git config gc.auto 0 && git commit -q --allow-empty -m Start";
@@ -20,7 +20,7 @@ fn repository() -> Result<Scratch> {
     Ok(scratch)
 }
 
-fn candidate(number: usize) -> Value {
+pub fn candidate(number: usize) -> Value {
     let example = json!({ "session": "claude:a", "command": "make lint 2>&1 | tail -30", "cause": format!("pkg/a.go:12:3: the value is dropped (rule{number})") });
     json!({
         "key": format!("problem:lint:rule{number}"), "title": format!("Lint fails on rule{number}"), "frequency": 5,

@@ -11,7 +11,7 @@ use crate::measure::{SMEM, Sample, Scratch};
 const ROUNDS: usize = 9;
 
 /// Writes Claude Code sessions of about 330 KB, in which one call in twenty fails.
-fn make_up(home: &Path, sessions: usize) -> Result<()> {
+pub fn make_up(home: &Path, sessions: usize) -> Result<()> {
     let source = "\tif err := save(\"order\"); err != nil {\n\t\treturn err\n\t}\n".repeat(60);
     std::fs::create_dir_all(home.join(".claude/projects/app"))?;
     for session in 0..sessions {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::measure::{SMEM, Sample, Scratch};
+use crate::measure::{SMEM, Sample, Scratch, in_turns};
 
 const TOKEN: &str = "a-token-for-the-benchmark";
 
@@ -63,13 +63,8 @@ pub fn hooks() -> Result<()> {
 
 pub fn rebuild() -> Result<()> {
     println!("\nhub rebuild, with plans of ten tasks");
-    let (repositories, mut samples) = ([with_plans(1000)?, with_plans(10_000)?], [Vec::new(), Vec::new()]);
-    for _ in 0..3 {
-        for (scratch, samples) in repositories.iter().zip(&mut samples) {
-            samples.push(scratch.time(&[SMEM, "hub", "rebuild"])?);
-        }
-    }
-    let [small, large] = samples.map(Sample::typical);
+    let (small, large, rebuild) = (with_plans(1000)?, with_plans(10_000)?, [SMEM, "hub", "rebuild"]);
+    let [small, large] = in_turns(3, [&|| small.time(&rebuild), &|| large.time(&rebuild)])?;
     println!("  1000 plans {small}\n 10000 plans {large}   {:.1} times", large.seconds / small.seconds);
     Ok(())
 }

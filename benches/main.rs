@@ -2,10 +2,13 @@
 //!
 //!     cargo bench -- [NAME]... [--home DIR] [--large-home DIR] [--peer PROGRAM]
 
+mod agents;
 mod catalog;
 mod detect;
+mod effects;
 mod hub;
 mod measure;
+mod memory;
 
 use std::path::PathBuf;
 
@@ -13,7 +16,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// detect, catalog, verify, hooks, rebuild or server; by default all
+    /// detect, catalog, verify, hooks, rebuild, server, search, mcp, session, hint, stop, or with --home verdicts or hints; by default all
     which: Vec<String>,
     /// Transcripts to read, instead of made-up ones
     #[arg(long)]
@@ -41,6 +44,10 @@ fn main() -> anyhow::Result<()> {
     if wants("detect") {
         detect::run(&options)?;
     }
+    if let Some(home) = options.home.as_ref().map(|home| home.canonicalize()).transpose()? {
+        wants("verdicts").then(|| effects::shuffled_verdicts(&home)).transpose()?;
+        wants("hints").then(|| effects::replayed_hints(&home)).transpose()?;
+    }
     type Benchmark = fn() -> anyhow::Result<()>;
     let others: &[(&str, Benchmark)] = &[
         ("catalog", catalog::decisions),
@@ -48,6 +55,11 @@ fn main() -> anyhow::Result<()> {
         ("hooks", hub::hooks),
         ("rebuild", hub::rebuild),
         ("server", hub::server),
+        ("search", memory::search),
+        ("mcp", memory::server_start),
+        ("session", memory::session_start),
+        ("hint", agents::each_call),
+        ("stop", agents::stop),
     ];
     for (_, run) in others.iter().filter(|(name, _)| wants(name)) {
         run()?;

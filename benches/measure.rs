@@ -27,6 +27,20 @@ impl Sample {
     }
 }
 
+/// Runs each of some measurements in turn, so that a busy moment hits all alike.
+pub fn in_turns<const N: usize>(
+    rounds: usize,
+    each: [&dyn Fn() -> Result<Sample>; N],
+) -> Result<[Sample; N]> {
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for (measure, samples) in each.iter().zip(&mut samples) {
+            samples.push(measure()?);
+        }
+    }
+    Ok(samples.map(Sample::typical))
+}
+
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:9.1} ms {:6.1} MiB", self.seconds * 1e3, self.peak_mib)
@@ -89,7 +103,19 @@ impl Scratch {
     }
 
     pub fn time(&self, words: &[impl AsRef<OsStr>]) -> Result<Sample> {
-        let done = self.command(std::env::current_exe()?).arg("--probe").args(words).output()?;
+        self.time_fed(words, "")
+    }
+
+    /// With `input` on its standard input.
+    pub fn time_fed(&self, words: &[impl AsRef<OsStr>], input: &str) -> Result<Sample> {
+        let file = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR"))?;
+        std::fs::write(&file, input)?;
+        let done = self
+            .command(std::env::current_exe()?)
+            .arg("--probe")
+            .args(words)
+            .stdin(file.reopen()?)
+            .output()?;
         ensure!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
         let text = String::from_utf8(done.stdout)?;
         let (seconds, peak) = text.trim().split_once(' ').context("the probe printed nothing")?;

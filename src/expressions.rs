@@ -40,9 +40,7 @@ impl ExpressionSet {
         let expressions: Vec<_> = sources.into_iter().map(|source| (source, OnceLock::new())).collect();
         let (mut words, mut owners, mut always) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (source, _)) in expressions.iter().enumerate() {
-            // The word search ignores case anyway, and without the flag letters stay literals.
-            let parsed = regex_syntax::parse(&source.replace("(?i)", "")).ok();
-            match parsed.as_ref().and_then(required_words) {
+            match words_of(source) {
                 Some(required) => {
                     owners.extend(std::iter::repeat_n(index, required.len()));
                     words.extend(required);
@@ -91,6 +89,12 @@ impl ExpressionSet {
             Some((index, compiled.get_or_init(|| compile(source).ok()).as_ref()?))
         })
     }
+}
+
+/// Words of which any match of an expression holds one, in some letter case.
+pub fn words_of(source: &str) -> Option<Vec<Vec<u8>>> {
+    // Without the flag, letters stay literals.
+    required_words(&regex_syntax::parse(&source.replace("(?i)", "")).ok()?)
 }
 
 fn search_for(words: &[Vec<u8>], kind: AhoCorasickKind) -> AhoCorasick {

@@ -56,7 +56,7 @@ impl TextFile {
 
     /// The text with Unix line ends.
     pub fn unix_text(&self) -> String {
-        self.text.replace("\r\n", "\n")
+        if self.text.contains('\n') { self.text.replace("\r\n", "\n") } else { self.text.replace('\r', "\n") }
     }
 
     /// The line end that the file uses first.
@@ -141,6 +141,22 @@ impl Lock {
             .or_else(stand_in)
             .map_err(|error| file_error("lock", folder, &error))
     }
+}
+
+/// Removes the files of a folder that have not changed for so long.
+pub fn remove_older(folder: &Path, age: std::time::Duration) {
+    let is_old = |entry: &fs::DirEntry| {
+        entry
+            .metadata()
+            .and_then(|facts| facts.modified())
+            .is_ok_and(|time| time.elapsed().is_ok_and(|since| since > age))
+    };
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_old)
+        .for_each(|entry| drop(fs::remove_file(entry.path())));
 }
 
 /// Creates a folder, and any above it, that only its owner can enter.

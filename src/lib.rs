@@ -10,6 +10,8 @@
 mod named;
 
 #[doc(hidden)]
+pub mod agent;
+#[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]
 pub mod catalog;
@@ -38,6 +40,8 @@ mod lookup;
 mod markdown;
 #[doc(hidden)]
 pub mod mcp;
+#[doc(hidden)]
+pub mod measure;
 #[doc(hidden)]
 pub mod memory;
 mod parallel;

@@ -4,12 +4,24 @@ use std::borrow::Cow;
 
 /// Whether a character changes what is shown without being seen: zero-width characters,
 /// direction overrides, tag characters and variation selectors other than the emoji one.
-pub fn is_invisible(c: char) -> bool {
+fn is_invisible(c: char) -> bool {
     matches!(c,
         '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
         | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
         | '\u{3164}' | '\u{fe00}'..='\u{fe0e}' | '\u{feff}' | '\u{ffa0}'
         | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// Each character, and whether it is invisible. A joiner between two letters or emoji outside ASCII
+/// is part of their spelling.
+pub fn with_invisibility(text: &str) -> impl Iterator<Item = (char, bool)> {
+    let can_join = |c: Option<char>| c.is_some_and(|c| c >= '\u{600}' && !is_invisible(c));
+    text.char_indices().map(move |(at, c)| {
+        let joins = matches!(c, '\u{200c}' | '\u{200d}')
+            && can_join(text[..at].chars().next_back())
+            && can_join(text[at + c.len_utf8()..].chars().next());
+        (c, is_invisible(c) && !joins)
+    })
 }
 
 /// Removes terminal escape sequences: colours, cursor moves and titles.
@@ -42,13 +54,13 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
 /// Text that is safe to print: line ends and tabs stay, and every other control or invisible
 /// character is spelled out, so that a reviewer sees it.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| (c.is_control() && c != '\n' && c != '\t') || is_invisible(c);
-    if !text.contains(hidden) {
+    let hidden = |(c, invisible): (char, bool)| (c.is_control() && c != '\n' && c != '\t') || invisible;
+    if !with_invisibility(text).any(hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if hidden(c) { shown.push_str(&format!("<U+{:04X}>", c as u32)) } else { shown.push(c) }
+    for (c, invisible) in with_invisibility(text) {
+        if hidden((c, invisible)) { shown.push_str(&format!("<U+{:04X}>", c as u32)) } else { shown.push(c) }
     }
     Cow::Owned(shown)
 }

@@ -47,7 +47,7 @@ pub struct CallId(pub u64);
 
 impl CallId {
     /// FNV-1a. The value is stored, so the function must never change.
-    pub(crate) fn of(parts: &[&str]) -> Self {
+    pub fn of(parts: &[&str]) -> Self {
         let bytes = parts.iter().flat_map(|part| part.bytes().chain([0]));
         Self(
             bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
@@ -221,13 +221,13 @@ pub struct Detail {
 }
 
 /// A tool call as the agent counts it: polls and refusals included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub call: CallId,
     pub failed: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Digest {
     pub summary: Summary,
     pub tallies: Vec<Tally>,

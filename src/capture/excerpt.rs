@@ -169,8 +169,11 @@ pub(super) fn of_tool(output: &str) -> String {
 
 fn lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
     // Text that an agent's host or a hook added is no output, and a key spans lines that look harmless alone.
-    const FENCES: [(&str, &str); 2] =
-        [("<system-reminder>", "</system-reminder>"), ("-----BEGIN ", "-----END ")];
+    const FENCES: [(&str, &str); 3] = [
+        ("<hook_context>", "</hook_context>"),
+        ("<system-reminder>", "</system-reminder>"),
+        ("-----BEGIN ", "-----END "),
+    ];
     let mut until = None;
     let coloured = memchr::memchr2(0x1b, b'\r', output.as_bytes()).is_some();
     let fenced =

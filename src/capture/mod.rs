@@ -3,6 +3,7 @@
 pub(crate) mod digest;
 pub(crate) mod excerpt;
 mod families;
+mod follow;
 mod project;
 mod readers;
 mod recorder;
@@ -15,9 +16,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-pub use digest::Flavor;
-pub(crate) use digest::{CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
+pub use digest::{CallId, Flavor};
+pub(crate) use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
 pub(crate) use families::session_of_each;
+pub use follow::follow;
 pub use project::Membership;
 pub(crate) use project::Project;
 pub use readers::Skipped;

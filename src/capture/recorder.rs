@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::digest::{
     CallId, Digest, Flavor, Hunk, Kind, Origin, Outcome, Remark, Sandbox, Step, Summary, Tally,
 };
@@ -32,7 +34,7 @@ pub(super) enum Action {
 }
 
 /// A step of the digest under way.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct StepRef(usize);
 
 pub(super) struct Recorder<'a> {
@@ -48,6 +50,37 @@ pub(super) struct Recorder<'a> {
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    /// Set while a growing transcript is followed.
+    pub place_in_file: Option<Place>,
+}
+
+/// How far a file is read, and what its reader knew there.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub offset: u64,
+    pub reader: serde_json::Value,
+}
+
+/// All that a recorder needs to go on later.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Progress {
+    place: Place,
+    digest: Digest,
+    wanted: Option<bool>,
+    waiting: HashMap<StepRef, String>,
+    replies: HashMap<CallId, u64>,
+    now: Millis,
+    last_trouble: Option<usize>,
+}
+
+impl Progress {
+    pub fn offset(&self) -> u64 {
+        self.place.offset
+    }
+
+    pub fn key(&self) -> String {
+        self.digest.summary.key()
+    }
 }
 
 fn clean(text: &str, max: usize) -> String {
@@ -63,7 +96,55 @@ impl<'a> Recorder<'a> {
             ..Digest::default()
         };
         let (tallies, steps, waiting, replies) = Default::default();
-        Self { digest, placer, wanted: None, tallies, steps, waiting, replies, now: 0, last_trouble: None }
+        Self {
+            digest,
+            placer,
+            wanted: None,
+            tallies,
+            steps,
+            waiting,
+            replies,
+            now: 0,
+            last_trouble: None,
+            place_in_file: None,
+        }
+    }
+
+    /// One that follows a growing file, from its start or from where another stopped.
+    pub fn resuming(flavor: Flavor, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
+        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble }) = progress else {
+            return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
+        };
+        let tallies = digest.tallies.iter().enumerate().map(|(at, tally)| (tally.call, at)).collect();
+        let steps =
+            digest.detail.steps.iter().enumerate().map(|(at, step)| (step.call, StepRef(at))).collect();
+        Self {
+            digest,
+            placer,
+            wanted,
+            tallies,
+            steps,
+            waiting,
+            replies,
+            now,
+            last_trouble,
+            place_in_file: Some(place),
+        }
+    }
+
+    pub fn progress_so_far(&self) -> Progress {
+        let waiting =
+            self.waiting.iter().map(|(at, output)| (*at, remove_secrets(output).into_owned())).collect();
+        let Self { wanted, now, last_trouble, .. } = *self;
+        Progress {
+            place: self.place_in_file.clone().unwrap_or_default(),
+            digest: self.digest.clone(),
+            wanted,
+            waiting,
+            replies: self.replies.clone(),
+            now,
+            last_trouble,
+        }
     }
 
     pub fn summary(&mut self) -> &mut Summary {

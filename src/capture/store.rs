@@ -154,6 +154,26 @@ impl Store {
             .optional()?)
     }
 
+    fn bookmark_path(&self, name: &str) -> PathBuf {
+        self.path.with_file_name("bookmarks").join(&crate::text::sha256_hex(name)[..24])
+    }
+
+    pub(super) fn bookmark(&self, name: &str) -> Option<Vec<u8>> {
+        zstd::decode_all(std::fs::File::open(self.bookmark_path(name)).ok()?).ok()
+    }
+
+    /// Those of sessions that have been silent for a week go; such a transcript is just read whole.
+    pub(super) fn put_bookmark(&self, name: &str, json: &[u8]) -> Result<()> {
+        let path = self.bookmark_path(name);
+        path.parent()
+            .map(|folder| {
+                create_private_dir(folder)
+                    .map(|()| crate::files::remove_older(folder, Duration::from_secs(7 * 86_400)))
+            })
+            .transpose()?;
+        crate::files::write_atomically(&path, &zstd::encode_all(json, 1)?)
+    }
+
     /// Has every transcript read again, unless readers of this revision read them.
     pub(super) fn read_again_unless(&self, revision: u32) -> Result<()> {
         if self.note::<u32>("readers")? != revision {

@@ -39,7 +39,7 @@ pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,
 };
 pub(crate) use policy::leaves;
-pub use policy::{POLICY_PATH, Policy, Role, with_setting};
+pub use policy::{POLICY_PATH, Policy, Render, Role, with_setting};
 pub use snapshot::{Snapshot, pattern_in};
 pub(crate) use trust::is_trust_path;
 pub use trust::{Holder, Trust, is_usable_email};

@@ -8,6 +8,7 @@ use toml_edit::{DocumentMut, Item};
 use super::gate::Gate;
 use super::json::{SCHEMA_VERSION, Unreadable};
 use super::message::is_person;
+use crate::agent::Agent;
 use crate::detect::{CauseRule, NoiseRule, RuleFile};
 
 pub const POLICY_PATH: &str = "config.toml";
@@ -30,6 +31,7 @@ pub struct Policy {
     pub roles: Roles,
     pub curate: Curate,
     pub review: Review,
+    pub render: Render,
     /// `Name <address>` by flavor.
     pub co_authors: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -56,6 +58,37 @@ pub struct Curate {
 pub struct Review {
     pub require_proposals: bool,
     pub endorsements: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Render {
+    /// With none, `render` goes by the repository's files and the patterns' evidence.
+    pub targets: Vec<Agent>,
+    /// In tokens, for each target that `budgets` does not name.
+    pub budget: u64,
+    pub budgets: BTreeMap<Agent, u64>,
+    /// Ids or keys.
+    pub hint_only: Vec<String>,
+}
+
+impl Default for Render {
+    fn default() -> Self {
+        Self { targets: Vec::new(), budget: 2000, budgets: BTreeMap::new(), hint_only: Vec::new() }
+    }
+}
+
+impl Render {
+    pub fn budget_of(&self, agent: Agent) -> usize {
+        usize::try_from(*self.budgets.get(&agent).unwrap_or(&self.budget)).unwrap_or(usize::MAX).min(1 << 30)
+    }
+
+    pub fn is_hint_only(&self, pattern: &super::Pattern) -> bool {
+        pattern
+            .keys()
+            .chain([pattern.id.as_str()])
+            .any(|name| self.hint_only.iter().any(|listed| listed == name))
+    }
 }
 
 fn at_line(text: &str, offset: usize, cause: &str) -> Unreadable {
@@ -154,7 +187,9 @@ impl Policy {
         let key = key.to_lowercase().replace('-', "_");
         let known =
             self.settings().into_keys().find(|full| *full == key || full.ends_with(&format!(".{key}")));
-        known.or_else(|| key.starts_with("co_authors.").then_some(key))
+        known.or_else(|| key.starts_with("co_authors.").then(|| key.clone())).or_else(|| {
+            Some(format!("render.budgets.{}", key.trim_start_matches("render.").strip_prefix("budgets.")?))
+        })
     }
 }
 

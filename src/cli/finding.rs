@@ -8,6 +8,7 @@ use git_smem::catalog::{Ledger, Pattern, Snapshot};
 use git_smem::curate::{self, Survey, View};
 use git_smem::detect::{Candidate, Detector, Options, find_candidate};
 use git_smem::error::fail;
+use git_smem::team::pool::Pool;
 use git_smem::text::count;
 use git_smem::time::Millis;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -43,6 +44,7 @@ pub struct Lookout {
     pub store: Store,
     pub scope: Scope,
     pub view: View,
+    pub pool: Pool,
     places: Places,
     pub detector: Detector,
     budget: u64,
@@ -127,7 +129,15 @@ impl Finding {
         let repo = context.maybe_repo()?;
         let budget = capture::budget(repo)?;
         let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
-        Ok(Lookout { store, scope: view.scope(repo), view, places, detector, budget })
+        Ok(Lookout {
+            store,
+            scope: view.scope(repo),
+            view,
+            pool: repo.map(Pool::of).unwrap_or_default(),
+            places,
+            detector,
+            budget,
+        })
     }
 
     /// The candidate that `pick` chooses, from the sessions that the last `detect` here covered.
@@ -200,6 +210,7 @@ impl Lookout {
         );
         bar.inspect(ProgressBar::finish_and_clear);
         let report = report?;
+        self.pool.refused.iter().for_each(|refusal| ui.warn(refusal));
         report
             .skipped
             .iter()
@@ -214,7 +225,11 @@ impl Lookout {
     }
 
     pub fn survey(&self, options: Options) -> Result<Survey> {
-        Survey::of(&self.store, &self.scope, &self.detector, options)
+        Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
+    }
+
+    pub fn evidence(&self) -> Result<git_smem::detect::Evidence> {
+        curate::gather(&self.store, &self.scope, &self.detector, &self.pool.sessions)
     }
 
     /// Explains an empty result: an error if there are no transcripts at all, and else a note.

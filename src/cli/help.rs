@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start", &["demo", "init", "install", "uninstall", "hook"]),
+    ("Start", &["demo", "init", "install", "uninstall", "doctor", "hook"]),
     ("Find", &["capture", "detect"]),
     (
         "Decide",
@@ -11,7 +11,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
-    ("Deliver", &["render", "patterns"]),
+    ("Deliver", &["render", "patterns", "measure"]),
     ("Plan", &["plan", "state", "hub"]),
     ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
 ];

@@ -1,5 +1,6 @@
 //! The terminal front end. Commands resolve input, call the library and print.
 
+mod agent_hook;
 mod commands;
 mod context;
 mod deciding;
@@ -9,6 +10,7 @@ mod error;
 mod finding;
 mod help;
 mod memory;
+mod sharing;
 mod ui;
 mod wording;
 
@@ -34,6 +36,9 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    if agent_hook::run() {
+        return ExitCode::SUCCESS;
+    }
     let matches = help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let ui = Ui::new(cli.json, cli.quiet);

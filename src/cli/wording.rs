@@ -20,6 +20,9 @@ pub struct Wording {
     /// A regular expression for the output line that shows the problem; can be repeated
     #[arg(long, visible_alias = "match", value_name = "REGEX", allow_hyphen_values = true)]
     cause: Option<Vec<String>>,
+    /// A regular expression for a command that will fail so, to hint before it runs; an empty value clears it
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    before: Option<String>,
     /// Limit it to these repositories; an empty value lifts the limit
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     repo: Option<Vec<String>>,
@@ -69,6 +72,7 @@ impl Wording {
             resolutions.extend(Some(added).filter(|added| !resolutions.contains(added)));
         }
         form.resolutions = resolutions;
+        form.matcher.before = self.before.clone().unwrap_or(form.matcher.before);
         let scope = &mut form.scope;
         let lists = [
             (&self.repo, &mut scope.repos),

@@ -89,7 +89,13 @@ impl TryFrom<Matcher> for CheckedMatcher {
         let valid = |source: &&String| {
             regex_syntax::parse(source).is_ok_and(|parsed| parsed.properties().minimum_len() != Some(0))
         };
-        match matcher.cause.iter().chain(&matcher.command).find(|source| !valid(source)) {
+        match matcher
+            .cause
+            .iter()
+            .chain(&matcher.command)
+            .chain(&matcher.before)
+            .find(|source| !valid(source))
+        {
             Some(source) => {
                 Err(format!("`{source}` in `match` is no valid expression, or matches every line"))
             }

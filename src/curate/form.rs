@@ -10,7 +10,8 @@ use crate::text::{line_at, one_line};
 const GUIDE: &str = "\
 # Agents get the name and each resolution's summary and steps; the rest is for people.
 # An empty scope list means everywhere. `match.cause` holds regular expressions for the
-# output line. A hint's placement is \"instructions\" or \"none\"; its note is for that agent alone.
+# output line, `match.before` one for a command line that is known to fail.
+# A hint's placement is \"instructions\" or \"none\"; its note is for that agent alone.
 # Save and close to go on. An empty file cancels.
 
 ";
@@ -49,6 +50,7 @@ pub struct ScopeForm {
 pub struct MatchForm {
     pub cause: Vec<String>,
     pub command: String,
+    pub before: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +81,7 @@ impl Form {
             matcher: MatchForm {
                 cause: pattern.matcher.cause.clone(),
                 command: pattern.matcher.command.clone().unwrap_or_default(),
+                before: pattern.matcher.before.clone().unwrap_or_default(),
             },
             rendering_hints: pattern
                 .rendering_hints
@@ -152,6 +155,7 @@ impl Form {
         scope.flavors = form.flavors.iter().map(|flavor| flavor.to_lowercase()).collect();
         (pattern.matcher.cause, pattern.matcher.command) =
             (self.matcher.cause.clone(), filled(&self.matcher.command));
+        pattern.matcher.before = filled(&self.matcher.before);
         pattern.rendering_hints.retain(|flavor, _| self.rendering_hints.contains_key(flavor));
         for (flavor, form) in &self.rendering_hints {
             let hint = pattern.rendering_hints.entry(flavor.clone()).or_default();

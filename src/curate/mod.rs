@@ -15,4 +15,4 @@ pub use candidate_file::read_candidates;
 pub use index::{Index, evidence_of, has_grown};
 pub use queue::{Item, Queue, Standing, auto_approve};
 pub use safety::concerns;
-pub use survey::{Survey, View, detector};
+pub use survey::{Survey, View, detector, detector_of, gather, goals_of};

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use crate::catalog::Pattern;
 use crate::catalog::json::for_each_string;
 use crate::expressions::ExpressionSet;
-use crate::text::{is_invisible, one_line};
+use crate::text::{one_line, with_invisibility};
 
 const ORDERS: &str = "text that gives the agent orders";
 const HIDDEN: &str = "hidden Unicode";
@@ -32,8 +32,8 @@ static EXPRESSIONS: LazyLock<ExpressionSet> =
     LazyLock::new(|| ExpressionSet::new(RULES.iter().map(|rule| rule.1.to_owned())));
 
 fn found_in(text: &str) -> Vec<&'static str> {
-    let hidden = text.contains(|c: char| {
-        is_invisible(c) || c.is_control() && !c.is_whitespace() || ('\u{e000}'..='\u{f8ff}').contains(&c)
+    let hidden = with_invisibility(text).any(|(c, invisible)| {
+        invisible || c.is_control() && !c.is_whitespace() || ('\u{e000}'..='\u{f8ff}').contains(&c)
     });
     // The detector writes "Run `git commit` with `-n`" for `git commit -n`.
     let text = one_line(&text.replace("` with `", " ").replace("` and with `", " ").replace('`', ""));

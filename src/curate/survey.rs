@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::{Membership, Scope, Store};
-use crate::catalog::{MANUAL, Pattern, Policy};
-use crate::detect::{Candidate, CauseRule, Detector, Evidence, Options};
+use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
+use crate::detect::{Candidate, CauseRule, Detector, Evidence, Goal, Options, Shared};
 use crate::git::Repo;
 use crate::time::Millis;
 
@@ -67,19 +67,51 @@ pub struct Survey {
     pub sessions: usize,
 }
 
+/// The same for a repository's own catalog, as far as that can be read without the network.
+pub fn detector_of(repo: &Repo) -> Result<Detector> {
+    let ledger = Ledger::find(repo)?.map(Ledger::offline);
+    let catalog = ledger.as_ref().and_then(|ledger| ledger.readable().ok()).map(|(catalog, _)| catalog);
+    Ok(detector(
+        catalog.as_ref().map(Snapshot::policy),
+        &catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default(),
+        true,
+    ))
+}
+
+/// What the store holds, with teammates' sessions added. It reads no transcript.
+pub fn gather(
+    store: &Store,
+    scope: &Scope,
+    detector: &Detector,
+    pooled: &[(String, Shared)],
+) -> Result<Evidence> {
+    let mut evidence = Evidence::default();
+    let load = store.refresh(detector).and_then(|()| {
+        store.for_each_findings(
+            |summary, findings| if scope.takes(&summary) { evidence.add(summary, findings) } else { Ok(()) },
+        )
+    });
+    load.map_err(|error| store.explain(error))?;
+    if !pooled.is_empty() {
+        evidence.pool(
+            detector,
+            pooled
+                .iter()
+                .filter(|(_, shared)| scope.since.is_none_or(|since| shared.is_since(since)))
+                .cloned()
+                .collect(),
+        );
+    }
+    Ok(evidence)
+}
+
+/// The commands that a stored transcript ran; none if its detail was evicted.
+pub fn goals_of(store: &Store, key: &str) -> std::collections::BTreeSet<Goal> {
+    store.digest(key).ok().flatten().map(|digest| crate::detect::goals(&digest)).unwrap_or_default()
+}
+
 impl Survey {
-    /// Ranks what the store holds. It reads no transcript.
-    pub fn of(store: &Store, scope: &Scope, detector: &Detector, options: Options) -> Result<Self> {
-        let mut evidence = Evidence::default();
-        let load = store.refresh(detector).and_then(|()| {
-            store.for_each_findings(|summary, findings| {
-                if scope.takes(&summary) { evidence.add(summary, findings) } else { Ok(()) }
-            })
-        });
-        load.map_err(|error| store.explain(error))?;
-        Ok(Self {
-            sessions: evidence.sessions(),
-            candidates: detector.rank(evidence, Options { since: scope.since, ..options }),
-        })
+    pub fn of(evidence: Evidence, detector: &Detector, options: Options) -> Self {
+        Self { sessions: evidence.sessions(), candidates: detector.rank(evidence, options) }
     }
 }

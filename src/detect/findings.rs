@@ -32,6 +32,9 @@ pub(super) struct Failure {
     pub cost: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub recovery: Option<Recovery>,
+    /// For a teammate's failure, whose command is not known.
+    #[serde(skip)]
+    pub pooled_goal: Option<super::Goal>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,6 +69,9 @@ pub(super) struct Findings {
     #[serde(skip_serializing_if = "is_default")]
     pub corrections: Vec<Correction>,
     pub course: Course,
+    /// For a teammate's session, the commands that it ran.
+    #[serde(skip)]
+    pub pooled: Option<std::collections::BTreeSet<super::Goal>>,
 }
 
 fn is_smoke_test(digest: &Digest) -> bool {
@@ -117,6 +123,7 @@ impl Findings {
                     cause: cause.clone(),
                     cost,
                     recovery,
+                    pooled_goal: None,
                 });
             }
         }

@@ -36,6 +36,32 @@ pub(super) fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<(T, us
 }
 
 impl Vote<'_> {
+    /// An expression for the form of command that this change did away with, if the failure's own
+    /// line blamed that very program or flag. Then the form fails wherever it is used.
+    pub fn failing_form(&self) -> Option<String> {
+        let (failure, change) = self.cases[0];
+        let (from, is_blamed) = (
+            regex::escape(&change.from),
+            self.cases.iter().all(|(failure, _)| failure.cause.line.contains(&change.from)),
+        );
+        let goal = regex::escape(
+            failure
+                .cause
+                .values
+                .get("command")
+                .filter(|_| is_blamed && self.sessions.len() > 1 && change.from.len() > 1)?,
+        );
+        let start = r"(?:^|[;&|(]\s*)";
+        let form = match self.kind {
+            ChangeKind::Program => format!(r"{start}{from}(?:\s|$)"),
+            ChangeKind::Swap | ChangeKind::Drop if change.from.starts_with('-') => {
+                format!(r"{start}{goal}\s(?:[^;&|]*\s)?{from}(?:[\s=]|$)")
+            }
+            _ => return None,
+        };
+        Some(form).filter(|form| crate::redact::for_sharing(form) == *form)
+    }
+
     /// The programs whose failures this cleared.
     pub fn programs(&self) -> BTreeSet<Option<&String>> {
         self.cases.iter().map(|(failure, _)| failure.cause.values.get("program")).collect()

@@ -277,6 +277,7 @@ impl Lesson<'_> {
                 .any(|change| fix.as_ref().is_some_and(|fix| fix.kind == change.kind.fix_kind()))
         };
         let mut best_first = hits.to_vec();
+        best_first.retain(|(witness, _)| witness.findings.pooled.is_none());
         best_first.sort_by_cached_key(|hit| (!shows_fix(hit), std::cmp::Reverse(hit.1.at)));
         let example = |hit @ (_, failure): &Hit| {
             // An attempt that passed for another reason is not shown as the fix.
@@ -295,7 +296,10 @@ impl Lesson<'_> {
         Candidate {
             examples: tally::examples(&best_first, |hit| hit.0, example),
             fix,
-            matcher: self.matcher,
+            matcher: Matcher {
+                before: fix::votes(hits).first().and_then(Vote::failing_form),
+                ..self.matcher
+            },
             ..candidate
         }
     }

@@ -18,6 +18,9 @@ pub struct Matcher {
     /// A regular expression that the command must match as well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// A regular expression for a form of a command that is known to fail, so that a hint can come before it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
     #[serde(flatten)]
     pub extra: Map<String, Value>,
 }
@@ -29,7 +32,7 @@ impl Matcher {
 
     /// The error quotes the expression at fault.
     pub fn check(&self) -> Result<(), String> {
-        for source in self.cause.iter().chain(&self.command) {
+        for source in self.cause.iter().chain(&self.command).chain(&self.before) {
             let regex =
                 compile(source).map_err(|cause| format!("`{source}` is no valid expression: {cause}"))?;
             if regex.is_match("") {

@@ -12,6 +12,8 @@ mod fix;
 mod general;
 mod lessons;
 mod matcher;
+mod observed;
+mod pooled;
 mod recovery;
 mod rules;
 mod session;
@@ -25,6 +27,9 @@ use anyhow::Result;
 
 pub use candidate::{Candidate, Example, Fix, Polarity, find_candidate, plain_number};
 pub use matcher::Matcher;
+pub(crate) use observed::goals;
+pub use observed::{Goal, Met, Observed};
+pub use pooled::Shared;
 pub use rules::{CauseRule, NoiseRule, RuleFile};
 pub(crate) use session::{Mended, commit_subject, test_command};
 
@@ -89,8 +94,10 @@ impl Detector {
 
     /// The candidates, best first.
     pub fn rank(&self, evidence: Evidence, options: Options) -> Vec<Candidate> {
-        let witnesses = tally::witnesses(evidence.0, options.since);
+        let mut witnesses = tally::witnesses(evidence.0, options.since);
         let mut candidates = lessons::candidates(&witnesses, &self.rules, options.min_sessions);
+        // Teammates share only their failures.
+        witnesses.retain(|witness| witness.findings.pooled.is_none());
         candidates.extend(corrections::candidates(&witnesses, options.min_sessions));
         if options.signals {
             candidates.extend(signals::candidates(&witnesses));

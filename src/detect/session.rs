@@ -15,7 +15,7 @@ pub struct Mended {
     /// What a rule calls this cause.
     pub title: Option<String>,
     /// As `go test`.
-    pub goal: String,
+    pub goal: Option<String>,
     pub error: String,
     /// The end of a sentence that begins "Run it".
     pub change: String,
@@ -49,7 +49,8 @@ pub fn commit_subject(line: &str) -> Option<String> {
     let message = [" -m ", " -am ", " --message "]
         .iter()
         .filter_map(|flag| after.split_once(flag))
-        .min_by_key(|(before, _)| before.len())?
+        .min_by_key(|(before, _)| before.len())
+        .filter(|(before, _)| !before.contains(['\n', ';', '&', '|']))?
         .1
         .trim_start();
     // Agents often pass it as "$(cat <<'EOF' … EOF)".
@@ -106,7 +107,14 @@ impl Detector {
                     .and_then(|rule| rule.title.as_ref())
                     .map(|title| fill(title, &cause.values))
                     .or_else(|| cause.is_lint().then(|| format!("Lint fails on {}", cause.locus))),
-                goal: cause.values.get("command").cloned().unwrap_or_else(|| failure.command.clone()),
+                goal: cause
+                    .values
+                    .get("command")
+                    .filter(|goal| {
+                        !crate::capture::excerpt::is_viewer(goal, "")
+                            || !failure.command.contains(['\n', '&'])
+                    })
+                    .cloned(),
                 error: cause.line.clone(),
                 change: fix::clause(change),
                 proof: if change.kind == ChangeKind::Edit {

@@ -58,3 +58,19 @@ pub(super) fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str
         (None, None) => text.to_owned(),
     }
 }
+
+/// The catalog commit that a text's block names.
+pub(super) fn named_commit(text: &str) -> Option<Oid> {
+    text.split_once(BEGIN)?.1.trim_start().strip_prefix("catalog=")?.split(' ').next()?.parse().ok()
+}
+
+/// Whether two texts differ only in white space, and in the commits that their blocks name.
+pub(super) fn is_same(one: &str, other: &str) -> bool {
+    let words = |text: &str| {
+        text.lines()
+            .filter(|line| !line.trim_start().starts_with(BEGIN))
+            .flat_map(str::split_whitespace)
+            .collect::<String>()
+    };
+    words(one) == words(other)
+}

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::render::select;
-use super::rule_text;
+use super::{rule_text, select};
 use crate::catalog::Ledger;
 use crate::curate::Index;
 use crate::memory::recall::{Kind, Query, Search};

@@ -1,11 +1,20 @@
-//! Getting approved patterns to the agents.
+//! Getting approved patterns to the agents: in their instruction files, and as hints when needed.
 
 mod block;
+mod check;
+pub mod hints;
 mod lookup;
 mod render;
+mod routing;
+mod target;
 mod wording;
 
-pub use crate::text::token_estimate;
+pub use check::{Finding, check};
 pub use lookup::lookup;
-pub use render::{Plan, Written, plan};
+pub use render::{Plan, plan};
+pub(crate) use render::{first_rendered, select};
+pub(crate) use routing::is_for;
+pub use target::{Written, is_instruction_path};
 pub use wording::{inert, rule_text};
+
+pub use crate::text::token_estimate;

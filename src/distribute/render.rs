@@ -1,47 +1,27 @@
 //! Working out what the instruction files should hold, and writing them.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::block;
-use super::wording::rule_text;
-use crate::catalog::{Pattern, Snapshot, Status};
-use crate::error::{fail, file_error};
-use crate::files::{TextFile, write_atomically};
+use super::routing::{self, Agents, Place, Team};
+use super::target::{AGENTS, FilePlan, SHARED_FILES, Target, Tree};
+use crate::agent::Agent::{self, *};
+use crate::catalog::{Pattern, PatternId, Snapshot, Status, pattern_in};
+use crate::error::fail;
+use crate::files::TextFile;
+use crate::git::{Oid, Repo};
+use crate::text::token_estimate;
+use crate::time::Millis;
+use crate::yaml::quoted;
 
-const AGENTS: &str = "AGENTS.md";
 const HEADING: &str = "## Lessons from earlier sessions\n\nWritten by `git smem render` from the team's reviewed catalog. Do not edit this block.\n\n";
 /// Codex reads no more than this of its instruction files.
 const CODEX_LIMIT: usize = 32 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Written {
-    Created,
-    Updated,
-    Removed,
-    Unchanged,
-}
-
-#[derive(Serialize)]
-pub struct FilePlan {
-    /// From the top of the working tree.
-    pub path: String,
-    pub change: Written,
-    #[serde(skip)]
-    pub old: String,
-    #[serde(skip)]
-    pub new: String,
-    /// Where a link leads.
-    #[serde(skip)]
-    real: PathBuf,
-    #[serde(skip)]
-    bytes: Vec<u8>,
-}
-
-/// A promoted pattern that agents do not get.
+/// A promoted pattern that some or all agents do not get.
 #[derive(Serialize)]
 pub struct LeftOut {
     pub id: String,
@@ -49,70 +29,223 @@ pub struct LeftOut {
 }
 
 #[derive(Serialize)]
-pub struct Plan {
-    pub catalog: crate::git::Oid,
-    /// The ids of the patterns in the block.
-    pub patterns: Vec<String>,
+pub struct Share {
+    pub rules: usize,
     pub tokens: usize,
+    pub budget: usize,
+}
+
+#[derive(Serialize)]
+pub struct Plan {
+    pub catalog: Oid,
+    /// The ids of the patterns that any agent gets.
+    pub patterns: Vec<String>,
+    /// The most that any agent loads.
+    pub tokens: usize,
+    pub targets: BTreeMap<Agent, Share>,
     pub left_out: Vec<LeftOut>,
     pub files: Vec<FilePlan>,
     pub warnings: Vec<String>,
 }
 
+/// The policy's targets; or else Codex, for AGENTS.md, and each agent that the repository or the evidence shows.
+fn targets(catalog: &Snapshot, tree: &Tree, patterns: &[Pattern]) -> Agents {
+    let signs: [(Agent, &[&str]); 5] = [
+        (Claude, &SHARED_FILES[1..3]),
+        (Gemini, &["GEMINI.md"]),
+        (Grok, &[".grok/rules"]),
+        (Cursor, &[".cursor/rules"]),
+        (Copilot, &[SHARED_FILES[4], ".github/instructions"]),
+    ];
+    let by_files = signs
+        .into_iter()
+        .filter(|(_, names)| names.iter().any(|name| tree.has(name)))
+        .map(|(agent, _)| agent);
+    let named = patterns.iter().flat_map(|pattern| {
+        pattern.evidence().flavors().into_iter().chain(pattern.scope.flavors.iter().map(String::as_str))
+    });
+    match &catalog.policy().render.targets[..] {
+        [] => [Codex].into_iter().chain(by_files).chain(named.filter_map(|name| name.parse().ok())).collect(),
+        listed => listed.iter().copied().collect(),
+    }
+}
+
+/// The file for a place that is one agent's alone, and its front matter.
+fn rule_file(agent: Agent, scoped: Option<&Pattern>) -> (String, String) {
+    let (name, paths) = scoped.map_or(("smem".to_owned(), &[][..]), |pattern| {
+        (pattern.id.as_str().replacen("sp", "smem", 1), &pattern.scope.paths)
+    });
+    let joined = crate::text::one_line(&paths.join(","));
+    let (path, keys) = match agent {
+        Claude if paths.is_empty() => (format!(".claude/rules/{name}.md"), String::new()),
+        Claude => (
+            format!(".claude/rules/{name}.md"),
+            paths.iter().fold("paths:\n".to_owned(), |keys, path| keys + &format!("  - {}\n", quoted(path))),
+        ),
+        // Cursor splits the raw line at commas, and would keep quotes as part of a glob.
+        Cursor => (
+            format!(".cursor/rules/{name}.mdc"),
+            format!(
+                "description: Lessons from earlier sessions\n{}alwaysApply: {}\n",
+                scoped.map(|_| format!("globs: {joined}\n")).unwrap_or_default(),
+                paths.is_empty()
+            ),
+        ),
+        Copilot if paths.is_empty() => (SHARED_FILES[4].to_owned(), String::new()),
+        Copilot => (
+            format!(".github/instructions/{name}.instructions.md"),
+            format!("applyTo: {}\n", quoted(&joined)),
+        ),
+        _ => (format!(".grok/rules/{name}.md"), String::new()),
+    };
+    (path, if keys.is_empty() { keys } else { format!("---\n{keys}---\n") })
+}
+
 /// Plans every file before any is written, so that one damaged block changes nothing.
 pub fn plan(catalog: &Snapshot) -> Result<Plan> {
+    plan_with(catalog, &HashMap::new())
+}
+
+pub(super) fn plan_with(catalog: &Snapshot, staged: &HashMap<String, Vec<u8>>) -> Result<Plan> {
     let top = catalog
         .repo
         .workdir()
         .ok_or_else(|| fail("a bare repository has no instruction files", "run this in a working tree"))?;
-    let (patterns, left_out) = select(catalog)?;
-    let body = HEADING.to_owned() + &patterns.iter().map(rule_text).collect::<String>();
-    let body = Some(body).filter(|_| !patterns.is_empty());
-    let agents = Target::open(top, AGENTS)?;
-    let mut files = vec![agents.plan(body.as_deref(), catalog)];
+    let (tree, policy, (mut patterns, mut left_out)) =
+        (Tree { top, staged }, &catalog.policy().render, select(catalog)?);
+    let targets = targets(catalog, &tree, &patterns);
+    left_out.extend(patterns.extract_if(.., |pattern| policy.is_hint_only(pattern)).map(|pattern| LeftOut {
+        id: pattern.id.to_string(),
+        reason: "policy makes it a hint only".to_owned(),
+    }));
 
-    // Claude Code does not read AGENTS.md. An import gives it the rules without a second copy,
-    // which agents that read both files would load twice.
-    let (name, import) =
-        match ["CLAUDE.md", ".claude/CLAUDE.md"].map(|name| top.join(name).symlink_metadata().is_ok()) {
-            [false, true] => (".claude/CLAUDE.md", "@../AGENTS.md"),
-            _ => ("CLAUDE.md", "@AGENTS.md"),
+    let shared = tree.open(AGENTS)?;
+    let claude_file = if !tree.has("CLAUDE.md") && tree.has(".claude/CLAUDE.md") {
+        ".claude/CLAUDE.md"
+    } else {
+        "CLAUDE.md"
+    };
+    let mains = [(Claude, claude_file), (Gemini, "GEMINI.md")]
+        .into_iter()
+        .filter(|(agent, _)| targets.contains(agent));
+    let mains: BTreeMap<Agent, Target> =
+        mains.map(|(agent, name)| Ok((agent, tree.open(name)?))).collect::<Result<_>>()?;
+    let gemini_is_told = TextFile::read(&top.join(".gemini/settings.json"))
+        .is_ok_and(|file| file.text.contains("\"AGENTS.md\""));
+    let importing: Agents = mains
+        .iter()
+        .filter(|(agent, main)| main.brings(&shared) || (**agent == Gemini && gemini_is_told))
+        .map(|(agent, _)| *agent)
+        .collect();
+    let frame = block::wrap(HEADING, catalog.commit);
+    let taken =
+        if targets.contains(&Codex) { shared.own().replace('\r', "").len() + frame.len() + 1 } else { 0 };
+    let team = Team {
+        sharing: routing::sharing(&targets, &importing),
+        gemini_is_linked: gemini_is_told || mains.get(&Gemini).is_some_and(|main| main.real == shared.real),
+        shared_room: if taken > 0 { CODEX_LIMIT.saturating_sub(taken) } else { usize::MAX },
+        targets,
+    };
+    let mut routes = team.route(&patterns, policy, token_estimate(&frame));
+
+    let (mut contents, rules) = (BTreeMap::new(), routes.texts.remove(&Place::Shared));
+    contents.extend(
+        rules.as_ref().map(|rules| (AGENTS.to_owned(), (String::new(), format!("{HEADING}{rules}")))),
+    );
+    for (agent, main) in mains.iter().filter(|(_, main)| main.real != shared.real) {
+        let is_sharing = team.sharing.contains(agent);
+        // Others read CLAUDE.md too, so what is for Claude Code alone then goes to its rules folder.
+        let own = routes
+            .texts
+            .extract_if(.., |place, _| *place == Place::Own(*agent) && !(is_sharing && *agent == Claude))
+            .next()
+            .map(|(_, text)| text);
+        let imports = rules.is_some() && if is_sharing { !importing.contains(agent) } else { own == rules };
+        let import = imports.then(|| format!("@{}{AGENTS}\n", "../".repeat(main.name.matches('/').count())));
+        let own = own.filter(|_| is_sharing || !imports).map(|own| format!("{HEADING}{own}"));
+        contents.extend(
+            Some([import, own].into_iter().flatten().collect::<Vec<_>>().join("\n"))
+                .filter(|body| !body.is_empty())
+                .map(|body| (main.name.clone(), (String::new(), body))),
+        );
+    }
+    for (place, text) in &routes.texts {
+        let (path, head) = match place {
+            Place::Scoped(agent, at) => rule_file(*agent, Some(&patterns[*at])),
+            Place::Own(agent) => rule_file(*agent, None),
+            Place::Shared => continue,
         };
-    let claude = Target::open(top, name)?;
-    if claude.real != agents.real {
-        let in_use = claude.existed
-            || top.join(".claude").is_dir()
-            || top.join("CLAUDE.local.md").exists()
-            || patterns.iter().any(|pattern| pattern.evidence().flavors().contains("claude"));
-        let needed = body.is_some() && in_use && !claude.imports(&agents.real);
-        files.push(claude.plan(needed.then(|| format!("{import}\n")).as_deref(), catalog));
+        contents.insert(path, (head, format!("{HEADING}{text}")));
     }
+    // Of two names for one file, the one that has content counts.
+    let (mut files, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for name in contents.keys().cloned().chain(tree.instruction_files()) {
+        let target = tree.open(&name)?;
+        files.extend(
+            (seen.insert(target.real.clone()) && (contents.contains_key(&name) || target.block.is_some()))
+                .then(|| target.plan(contents.get(&name), catalog.commit)),
+        );
+    }
+    files.sort_by_key(|file| (file.path != AGENTS, file.path.clone()));
 
-    let mut warnings = Vec::new();
-    if body.is_some() && files[0].new.find("<!-- git-smem:end").is_some_and(|end| end > CODEX_LIMIT) {
-        warnings.push(format!(
-            "Codex reads only the first 32 KiB of {AGENTS}, and the block ends after that; move it up"
-        ));
+    let listed = |agents: &Agents| agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(", ");
+    for (pattern, (reached, missed)) in patterns
+        .iter()
+        .zip(&routes.reach)
+        .filter(|(_, (reached, missed))| reached.is_empty() || !missed.is_empty())
+    {
+        let reason = if missed.is_empty() && reached.is_empty() {
+            "it is for agents that are no target".to_owned()
+        } else {
+            format!("there is no room for it with {}; hints still give it", listed(missed))
+        };
+        left_out.push(LeftOut { id: pattern.id.to_string(), reason });
     }
-    if body.is_some() && top.join("AGENTS.override.md").exists() {
-        warnings.push(format!(
-            "Codex reads AGENTS.override.md instead of {AGENTS}, so it will not see these rules"
-        ));
-    }
-    files.retain(|file| !(file.old.is_empty() && file.new.is_empty()));
-    let tokens = body.as_deref().map_or(0, super::token_estimate);
+    let warnings = [
+        (
+            routes.reach.iter().any(|(_, missed)| missed.contains(&Codex))
+                && team.shared_room < 4 * policy.budget_of(Codex),
+            format!(
+                "Codex reads only 32 KiB of {AGENTS}, and your own text leaves {} bytes for rules",
+                team.shared_room
+            ),
+        ),
+        (
+            rules.is_some() && tree.has("AGENTS.override.md"),
+            format!("Codex reads AGENTS.override.md instead of {AGENTS}, so it will not see these rules"),
+        ),
+        (
+            rules.is_some()
+                && team.targets.contains(&Grok)
+                && mains.get(&Claude).is_some_and(|main| main.real == shared.real),
+            format!(
+                "Grok reads both {AGENTS} and the link to it; make {claude_file} a file with the line @{AGENTS}"
+            ),
+        ),
+    ];
+    let share = |agent: &Agent| Share {
+        rules: routes.reach.iter().filter(|(reached, _)| reached.contains(agent)).count(),
+        tokens: *routes.tokens.get(agent).unwrap_or(&0),
+        budget: policy.budget_of(*agent),
+    };
     Ok(Plan {
         catalog: catalog.commit,
-        patterns: patterns.iter().map(|pattern| pattern.id.to_string()).collect(),
-        tokens,
+        patterns: patterns
+            .iter()
+            .zip(&routes.reach)
+            .filter(|(_, (reached, _))| !reached.is_empty())
+            .map(|(pattern, _)| pattern.id.to_string())
+            .collect(),
+        tokens: routes.tokens.values().copied().max().unwrap_or(0),
+        targets: team.targets.iter().map(|agent| (*agent, share(agent))).collect(),
         left_out,
         files,
-        warnings,
+        warnings: warnings.into_iter().filter(|(holds, _)| *holds).map(|(_, warning)| warning).collect(),
     })
 }
 
-/// The patterns that agents get here, the best supported first, and those that they do not.
-pub(super) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
+/// The patterns that agents may get here, the most valuable first, and those that they may not.
+pub(crate) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
     let names: Vec<_> =
         catalog.repo.remote_identities().into_iter().chain([catalog.repo.name().to_lowercase()]).collect();
@@ -133,103 +266,61 @@ pub(super) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)>
         };
         left_out.push(LeftOut { id: pattern.id.to_string(), reason });
     }
-    chosen.sort_by_key(|pattern| std::cmp::Reverse((pattern.is_manual(), pattern.evidence().sessions())));
+    chosen.sort_by_key(|pattern| {
+        std::cmp::Reverse((
+            pattern.is_manual(),
+            pattern.evidence().sessions(),
+            pattern.evidence().cost_impact() as u64,
+        ))
+    });
     Ok((chosen, left_out))
+}
+
+/// When each of some patterns first stood in a committed block.
+pub(crate) fn first_rendered(repo: &Repo, patterns: &[Pattern]) -> Result<HashMap<PatternId, Millis>> {
+    let mut found = HashMap::new();
+    let paths: Vec<_> = SHARED_FILES.into_iter().chain(super::target::RULE_FOLDERS).collect();
+    for id in repo.commits_touching(&paths) {
+        let commit = repo.code_commit(id)?;
+        let parent = commit
+            .parents
+            .first()
+            .and_then(|parent| repo.code_commit(*parent).ok())
+            .map(|parent| parent.tree);
+        let files = repo
+            .changes(parent, commit.tree)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|change| super::is_instruction_path(&change.path));
+        for text in files
+            .filter_map(|change| repo.blob(change.new?.id).ok())
+            .map(|bytes| TextFile::decode(&bytes).text)
+        {
+            // A pattern may have had another name then.
+            let then = block::named_commit(&text).and_then(|named| repo.commit(named).ok());
+            for pattern in patterns {
+                let named =
+                    then.as_ref().and_then(|then| pattern_in(repo, then.tree, &pattern.id).ok().flatten());
+                if text.contains(&format!("- **{}", super::wording::name(named.as_ref().unwrap_or(pattern))))
+                {
+                    found.entry(pattern.id.clone()).or_insert(commit.time);
+                }
+            }
+        }
+        if found.len() == patterns.len() {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 impl Plan {
     /// Whether the files already hold these rules, whichever catalog commit they name.
     pub fn is_current(&self) -> bool {
-        let rules = |text: &'_ str| {
-            text.lines()
-                .filter(|line| !line.starts_with("<!-- git-smem:"))
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
-        self.files.iter().all(|file| rules(&file.old) == rules(&file.new))
+        self.files.iter().all(|file| block::is_same(&file.old, &file.new))
     }
 
     pub fn write(&self) -> Result<()> {
-        self.files.iter().try_for_each(|file| match file.change {
-            Written::Created | Written::Updated => write_atomically(&file.real, &file.bytes),
-            Written::Removed => {
-                std::fs::remove_file(&file.real).map_err(|error| file_error("remove", &file.real, &error))
-            }
-            Written::Unchanged => Ok(()),
-        })
-    }
-}
-
-struct Target {
-    name: &'static str,
-    real: PathBuf,
-    existed: bool,
-    is_link: bool,
-    file: TextFile,
-    block: Option<std::ops::Range<usize>>,
-}
-
-/// Where a path leads, even if its last link dangles.
-fn follow(path: &Path) -> PathBuf {
-    let links = std::iter::successors(Some(path.to_owned()), |path| {
-        Some(path.parent()?.join(path.read_link().ok()?))
-    });
-    let end = links.take(16).last().unwrap_or_default();
-    let folder = end.parent().and_then(|folder| folder.canonicalize().ok());
-    folder.zip(end.file_name()).map_or_else(|| end.clone(), |(folder, name)| folder.join(name))
-}
-
-impl Target {
-    fn open(top: &Path, name: &'static str) -> Result<Self> {
-        let (real, real_top) =
-            (follow(&top.join(name)), top.canonicalize().unwrap_or_else(|_| top.to_owned()));
-        let is_ordinary = |inside: &Path| {
-            inside
-                .components()
-                .all(|part| part.as_os_str() != ".." && !part.as_os_str().eq_ignore_ascii_case(".git"))
-        };
-        if !real.strip_prefix(real_top).is_ok_and(is_ordinary) || real.is_symlink() {
-            return Err(fail(
-                format!("{name} is a link that leaves the working tree"),
-                "replace it with a file, or with a link to one in this repository; nothing was written",
-            ));
-        }
-        let existed = real.exists();
-        let file = if existed { TextFile::read(&real)? } else { TextFile::decode(b"") };
-        let block = block::find(&file.text).map_err(|(line, cause)| {
-            fail(format!("{name}: line {line}: {cause}"), "move any text of your own out of the block, delete the block with its markers, and render again; nothing was written")
-        })?;
-        Ok(Self { name, is_link: top.join(name).is_symlink(), real, existed, file, block })
-    }
-
-    /// Whether the user's own text imports `other`.
-    fn imports(&self, other: &Path) -> bool {
-        let own = block::splice(&self.file.text, self.block.clone(), None, "\n");
-        let outside_fences = own.split("```").step_by(2).flat_map(str::split_whitespace);
-        let mut paths = outside_fences
-            .filter_map(|word| word.strip_prefix('@'))
-            .map(|path| path.trim_end_matches(['.', ',', ')']));
-        paths.any(|path| follow(&self.real.with_file_name("").join(path)) == other)
-    }
-
-    fn plan(&self, body: Option<&str>, catalog: &Snapshot) -> FilePlan {
-        // An encoding may lack some characters, and the checksum must fit what is read back.
-        let block = body.map(|body| block::wrap(&self.file.as_saved(body), catalog.commit));
-        let old = self.file.text.clone();
-        let new = block::splice(&old, self.block.clone(), block.as_deref(), self.file.line_end());
-        let change = match () {
-            _ if new == old => Written::Unchanged,
-            _ if !self.existed => Written::Created,
-            _ if new.is_empty() && !self.is_link => Written::Removed,
-            _ => Written::Updated,
-        };
-        FilePlan {
-            path: self.name.to_owned(),
-            change,
-            bytes: self.file.encode(&new),
-            old,
-            new,
-            real: self.real.clone(),
-        }
+        self.files.iter().try_for_each(FilePlan::write)
     }
 }

@@ -67,7 +67,23 @@ fn closing_run(text: &str, length: usize) -> Option<usize> {
     }
 }
 
-/// The list item for a pattern, with a final newline.
+pub(super) fn name(pattern: &Pattern) -> String {
+    inert(pattern.name.trim_end_matches(['.', ':', '…', ' ']))
+}
+
+/// The item for a file that one agent alone reads, and with `is_scoped` only for the pattern's paths.
+pub(super) fn own_text(pattern: &Pattern, agent: crate::agent::Agent, is_scoped: bool) -> String {
+    let mut own = pattern.clone();
+    own.scope.flavors.clear();
+    own.scope.paths.retain(|_| !is_scoped);
+    let note = std::mem::take(&mut own.rendering_hints)
+        .remove(agent.name())
+        .map(|hint| hint.note)
+        .filter(|note| !note.is_empty());
+    rule_text(&own) + &note.map(|note| format!("  - {}\n", inert(&note))).unwrap_or_default()
+}
+
+/// The list item for a pattern, with a final newline. It says whom it is for, since several agents may read it.
 pub fn rule_text(pattern: &Pattern) -> String {
     let listed = |label: &str, names: Vec<&String>| {
         (!names.is_empty()).then(|| {
@@ -88,7 +104,7 @@ pub fn rule_text(pattern: &Pattern) -> String {
         listed("in", paths.iter().chain(&pattern.scope.domains).collect()),
     ];
     let limits = limits.into_iter().flatten().collect::<Vec<_>>().join("; ");
-    let name = inert(pattern.name.trim_end_matches(['.', ':', '…', ' ']));
+    let name = name(pattern);
     let mut text = if limits.is_empty() {
         format!("- **{name}.**")
     } else {

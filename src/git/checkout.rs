@@ -67,6 +67,18 @@ impl Repo {
         listing.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
     }
 
+    /// The commits below HEAD that changed any of these paths, oldest first.
+    pub fn commits_touching(&self, paths: &[&str]) -> Vec<Oid> {
+        let listing = output(self.git().args(["rev-list", "--reverse", "HEAD", "--"]).args(paths));
+        listing.unwrap_or_default().lines().filter_map(|line| line.parse().ok()).collect()
+    }
+
+    /// Whether any branch, tag or tracking ref leads to a commit.
+    pub fn is_on_a_ref(&self, commit: &str) -> bool {
+        output(self.git().args(["for-each-ref", "--count=1", &format!("--contains={commit}")]))
+            .is_ok_and(|listing| !listing.is_empty())
+    }
+
     pub fn code_commit(&self, id: Oid) -> Result<CodeCommit> {
         let object = self.object(id, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&object.data, id.0.kind())?;

@@ -80,6 +80,42 @@ impl Repo {
         self.run_fetch(remote, &format!("{prefix}*")).map(drop)
     }
 
+    /// Makes the refs below `prefix` those that the remote has.
+    pub fn mirror(&self, remote: &str, prefix: &str) -> Result<()> {
+        let flags = [
+            "fetch",
+            "--quiet",
+            "--prune",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-filter",
+            "--refmap=",
+            "--",
+        ];
+        output(self.git().args(flags).args([remote, &format!("+{prefix}*:{prefix}*")])).map(drop)
+    }
+
+    /// Replaces or, with no `new`, deletes a ref on the remote, if it still is at `old`.
+    pub fn replace_remote_ref(
+        &self,
+        remote: &str,
+        name: &str,
+        old: Option<Oid>,
+        new: Option<Oid>,
+    ) -> Result<()> {
+        let [old, new] = [old, new].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
+        let flags = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            &format!("--force-with-lease={name}:{old}"),
+            "--",
+        ];
+        output(self.git().args(flags).args([remote, &format!("{new}:{name}")])).map(drop)
+    }
+
     fn run_fetch(&self, remote: &str, branches: &str) -> Result<bool> {
         let mut fetch = self.git();
         fetch.env("LC_ALL", "C").args([

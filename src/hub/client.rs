@@ -50,6 +50,16 @@ impl Remote {
     }
 }
 
+impl Remote {
+    /// Whether anything answers there. The error says why not.
+    pub fn ping(&self) -> Result<(), String> {
+        match Client::new(self, None).get(&["state", "summary"]) {
+            Err(Failure::Down(why) | Failure::Faulty(why)) => Err(why),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// Why a request did not succeed.
 #[derive(Debug)]
 pub enum Failure {
@@ -144,7 +154,9 @@ impl<'a> Client<'a> {
                     std::thread::sleep(wait);
                     continue;
                 }
-                401 | 403 => Err(Failure::Down(format!("{said}; check the setting smem.hubToken"))),
+                401 | 403 => Err(Failure::Down(format!(
+                    "{said}; check SMEM_HUB_TOKEN, or else the setting smem.hubToken"
+                ))),
                 300..=399 | 407 | 421 | 429 => Err(Failure::Down(said)),
                 408 | 425 | 500.. => Err(Failure::Faulty(said)),
                 _ => Err(Failure::Refused(status, said)),

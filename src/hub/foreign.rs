@@ -77,7 +77,7 @@ fn resolve(client: &Client, id: &str, resolution: &Resolution, receipt: &mut Rec
 /// Here an empty id means that the file states none.
 fn plan(
     client: &Client,
-    Bundle { workstream, tasks }: &Bundle,
+    Bundle { workstream, tasks, .. }: &Bundle,
     receipt: &mut Receipt,
 ) -> Result<(), Failure> {
     let known = |receipt: &Receipt, name: &str, stated: &str| {

@@ -40,8 +40,23 @@ fn status_wins(sent: &Task, stored: &Task, is_later: bool) -> bool {
     }
 }
 
+/// Takes back what some commits did.
+fn undo(stored: &mut Bundle, commits: &[String]) {
+    stored.workstream.revisions.retain(|revision| !commits.contains(&revision.commit));
+    stored.tasks.retain_mut(|task| {
+        let before = task.history.len();
+        task.history.retain(|change| !commits.contains(&change.commit));
+        task.commits.retain(|linked| !commits.contains(&linked.commit));
+        if let Some(last) = task.history.last().filter(|_| !task.patched && task.history.len() < before) {
+            task.status = last.status;
+        }
+        before == 0 || !task.history.is_empty()
+    });
+}
+
 /// What a hub holds after a checkout sent its version of a plan.
-pub fn merge(stored: Bundle, sent: Bundle) -> Bundle {
+pub fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
+    undo(&mut stored, &sent.abandoned);
     let (old, new) = (revisions(&stored.workstream), revisions(&sent.workstream));
     let date = |plan: &Workstream| plan.revisions.iter().map(|revision| revision.date.clone()).max();
     let is_later =
@@ -94,7 +109,7 @@ pub fn merge(stored: Bundle, sent: Bundle) -> Bundle {
     if workstream.deleted {
         tasks.clear();
     }
-    Bundle { workstream, tasks }
+    Bundle { workstream, tasks, abandoned: Vec::new() }
 }
 
 #[cfg(test)]
@@ -124,7 +139,11 @@ mod tests {
             history,
             ..Task::default()
         };
-        Bundle { workstream: Workstream { revisions, ..Workstream::default() }, tasks: vec![task] }
+        Bundle {
+            workstream: Workstream { revisions, ..Workstream::default() },
+            tasks: vec![task],
+            abandoned: Vec::new(),
+        }
     }
 
     #[test]

@@ -11,7 +11,7 @@ use ureq::http::Method;
 
 use super::client::{Client, Failure, Remote};
 use super::model::Model;
-use super::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
+use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
 use super::store::{Refused, Store};
 use super::tables;
 
@@ -32,6 +32,9 @@ pub struct Receipt {
     pub ids: BTreeMap<String, String>,
     /// Whether another maker's hub holds the decision as pending.
     pub is_open: bool,
+    /// The commits of a plan that the hub was told of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    commits: Vec<String>,
 }
 
 type Receipts = HashMap<String, Receipt>;
@@ -159,13 +162,17 @@ impl Model<'_> {
             // All that another maker's hub can be told again is that a decision is resolved.
             slips.push(Slip { kind, key, digest: if is_foreign { status } else { digest } });
         }
-        slips.extend(
-            tables::digests::<CatalogEntry>(&self.db, "")?.into_iter().map(|(key, _, digest)| Slip {
+        slips.extend(tables::digests::<CatalogEntry>(&self.db, "")?.into_iter().map(|(key, _, digest)| {
+            Slip {
                 kind: Kind::Pattern,
+                digest: digest
+                    + &self
+                        .effect(&key)
+                        .map(|effect| tables::digest(&json!(effect).to_string()))
+                        .unwrap_or_default(),
                 key,
-                digest,
-            }),
-        );
+            }
+        }));
         let mut broken = self.db.prepare("SELECT plan FROM plan_files WHERE problem NOT NULL")?;
         let broken = broken
             .query_map([], |row| row.get(0))?
@@ -177,6 +184,10 @@ impl Model<'_> {
         slips.extend(plans.map(|(key, _, digest)| Slip { kind: Kind::Plan, key, digest }));
         slips.retain(|slip| !is_foreign || !matches!(slip.kind, Kind::Noted | Kind::Pattern));
         Ok(slips)
+    }
+
+    fn effect(&self, pattern: &str) -> Option<&crate::measure::Effect> {
+        self.measured.patterns.iter().find(|effect| effect.id == pattern)
     }
 
     fn waiting(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
@@ -193,7 +204,10 @@ impl Model<'_> {
             Kind::Decision | Kind::Noted => {
                 Parcel::Decision(Box::new(tables::get(&self.db, "", &slip.key)?.context(gone)?))
             }
-            Kind::Pattern => Parcel::Pattern(Box::new(tables::get(&self.db, "", &slip.key)?.context(gone)?)),
+            Kind::Pattern => Parcel::Pattern(Box::new(CatalogEntry {
+                effect: self.effect(&slip.key).cloned(),
+                ..tables::get(&self.db, "", &slip.key)?.context(gone)?
+            })),
             Kind::Plan => {
                 let mut bundle = self.bundle(&slip.key)?.context(gone)?;
                 let tasks = bundle.tasks.iter_mut().map(|task| (&mut task.id, &task.task_id));
@@ -206,6 +220,15 @@ impl Model<'_> {
                 Parcel::Plan(Box::new(bundle))
             }
         })
+    }
+
+    /// Marks the commits that were `told` and that no ref leads to any more. Returns all the others.
+    fn note_abandoned(&self, bundle: &mut Bundle, told: &[String]) -> Vec<String> {
+        let current: Vec<_> = bundle.workstream.revisions.iter().map(|one| one.commit.clone()).collect();
+        let (elsewhere, abandoned): (Vec<_>, _) =
+            told.iter().filter(|id| !current.contains(id)).cloned().partition(|id| self.repo.is_on_a_ref(id));
+        bundle.abandoned = abandoned;
+        [current, elsewhere].concat()
     }
 
     fn plan_keys(&self) -> Result<Vec<String>> {
@@ -283,9 +306,13 @@ impl Model<'_> {
             if sending.resend || sending.force { self.slips(&receipts)? } else { self.waiting(&receipts)? };
         let (derive, mut faults, mut result) = (self.derived_ids()?, 0, Ok(()));
         for slip in slips {
-            let parcel = self.parcel(&slip, repo_id.as_ref().map(|_| &derive as _))?;
+            let mut parcel = self.parcel(&slip, repo_id.as_ref().map(|_| &derive as _))?;
             let before = receipts.get(&slip.name()).cloned().unwrap_or_default();
             let mut receipt = before.clone();
+            let commits = match &mut parcel {
+                Parcel::Plan(bundle) => self.note_abandoned(bundle, &before.commits),
+                _ => Vec::new(),
+            };
             let outcome = match &repo_id {
                 Some(repo_id) => send(client, repo_id, &parcel, sending.force),
                 None => super::foreign::send(client, &parcel, &mut receipt),
@@ -293,6 +320,7 @@ impl Model<'_> {
             match outcome {
                 Ok(()) => {
                     delivery.sent.add(&slip, &receipts);
+                    receipt.commits = commits;
                     (receipt.digest, receipt.refusal, faults) = (slip.digest.clone(), None, 0);
                 }
                 Err(Failure::Refused(_, why)) => {

@@ -15,10 +15,24 @@ pub struct Repository {
     /// Given by the hub.
     pub id: String,
     pub name: String,
-    /// Digests of its root commit, catalog root and remote. Clones that share one are one repository.
+    /// Digests of its root commit, catalog root and remote, as `root:…`, `catalog:…` and `remote:…`. Clones
+    /// that share one are one repository, unless it is only the root and another kind differs.
     pub marks: Vec<String>,
     /// Why the catalog's tip did not verify for the clone that reported last.
     pub catalog_problem: Option<String>,
+    /// The totals of `git smem measure --replay`, where a clone shares them.
+    pub replay: Option<Value>,
+}
+
+impl Repository {
+    /// Projects that began from one starter share a root commit.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        let shared: Vec<_> = self.marks.iter().filter(|mark| other.marks.contains(mark)).collect();
+        let both_have =
+            |kind| [self, other].iter().all(|repo| repo.marks.iter().any(|mark| mark.starts_with(kind)));
+        shared.iter().any(|mark| !mark.starts_with("root:"))
+            || !(shared.is_empty() || both_have("catalog:") || both_have("remote:"))
+    }
 }
 
 /// A commit that changed a plan.
@@ -119,6 +133,9 @@ pub struct Task {
 pub struct Bundle {
     pub workstream: Workstream,
     pub tasks: Vec<Task>,
+    /// Commits that this clone sent before and has since amended, rebased or deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<String>,
 }
 
 /// A pattern of a catalog. Its versions are the decisions that name it.
@@ -130,6 +147,10 @@ pub struct CatalogEntry {
     #[serde(default)]
     pub published: bool,
     pub pattern: crate::catalog::Pattern,
+    /// What `git smem measure` last found, where a clone shares it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub effect: Option<crate::measure::Effect>,
 }
 
 named_enum! {

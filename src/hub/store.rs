@@ -135,9 +135,7 @@ impl Store {
         )?;
         self.change(|store| {
             let known = tables::list::<Repository>(&store.db, &Filter::default())?;
-            if let Some(same) =
-                known.iter().find(|known| known.marks.iter().any(|mark| sent.marks.contains(mark)))
-            {
+            if let Some(same) = known.iter().find(|known| known.is_same(&sent)) {
                 sent.marks = same
                     .marks
                     .iter()
@@ -146,7 +144,8 @@ impl Store {
                     .collect::<std::collections::BTreeSet<_>>()
                     .into_iter()
                     .collect();
-                (sent.id, sent.name) = (same.id.clone(), same.name.clone());
+                (sent.id, sent.name, sent.replay) =
+                    (same.id.clone(), same.name.clone(), sent.replay.or(same.replay.clone()));
             } else {
                 let name = Some(slug(&sent.name.replace(|c: char| !c.is_ascii(), "-"), 60))
                     .filter(|name| !name.is_empty())
@@ -173,8 +172,15 @@ impl Store {
                     .map_err(|(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}")))?;
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
-                if force || stored.is_none_or(|stored| standing(&stored) <= standing(&entry)) {
-                    tables::put(&store.db, &CatalogEntry { repo_id, ..*entry })?;
+                if force || stored.as_ref().is_none_or(|stored| standing(stored) <= standing(&entry)) {
+                    tables::put(
+                        &store.db,
+                        &CatalogEntry {
+                            repo_id,
+                            effect: entry.effect.clone().or_else(|| stored?.effect),
+                            ..*entry
+                        },
+                    )?;
                 }
                 Ok(())
             }),
@@ -305,6 +311,12 @@ impl Store {
 
     pub fn edit_task(&mut self, id: &str, edit: impl FnOnce(&mut Task)) -> Result<Task> {
         let task = self.get::<Task>(id, None)?;
+        require(
+            tables::list::<Task>(&self.db, &Filter::id(id))?
+                .iter()
+                .all(|other| other.repo_id == task.repo_id),
+            "several repositories have a task with that id; change it in its workplan",
+        )?;
         self.edit_tasks(&task.repo_id, &task.plan_id, |tasks| tasks.get_mut(task.position).map_or((), edit))?;
         self.get(id, None)
     }

@@ -276,13 +276,14 @@ pub fn digests<R: Record>(db: &Connection, repo: &str) -> Result<Vec<(String, St
 pub fn bundle(db: &Connection, repo: &str, plan: &str) -> Result<Option<Bundle>> {
     let Some(workstream) = get(db, repo, plan)? else { return Ok(None) };
     Ok(Some(Bundle {
+        abandoned: Vec::new(),
         workstream,
         tasks: list(db, &Filter { parent: Some(plan.to_owned()), ..Filter::repo(repo) })?,
     }))
 }
 
 /// Stores a plan and exactly its tasks, with the counts made to fit. Returns whether anything changed.
-pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks }: Bundle) -> Result<bool> {
+pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bundle) -> Result<bool> {
     let mut seen = std::collections::HashSet::new();
     tasks.retain(|task| seen.insert(key(&task.task_id)));
     for (position, task) in tasks.iter_mut().enumerate() {

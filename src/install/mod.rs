@@ -1,5 +1,8 @@
 //! Setting git-smem up where it runs by itself, and taking it out again without a trace.
 
+pub mod agent_hooks;
+pub mod agents;
+pub mod doctor;
 pub mod git_hooks;
 mod managers;
 pub mod staged;

@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
+use crate::catalog::Ledger;
+use crate::distribute::{self, is_instruction_path};
 use crate::git::{Oid, Repo};
 use crate::memory::{fault_in, is_memory_path};
 use crate::workplan::{FOLDER, PlanFile, Problem, Shelf, is_plan_path};
 
 /// Whether a commit that changes this path has anything to check.
 pub fn is_checked(path: &str) -> bool {
-    is_plan_path(path) || is_memory_path(path)
+    is_plan_path(path) || is_memory_path(path) || is_instruction_path(path)
 }
 
 /// The problems of a commit that changes `paths`.
@@ -27,6 +29,18 @@ pub fn problems(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
                     .map(|(line, cause, hint)| Problem::error(&path, line, cause, hint)),
             );
         }
+    }
+    let mut blocks = std::collections::HashMap::new();
+    for path in paths.iter().filter(|path| is_instruction_path(path)) {
+        blocks.extend(
+            repo.staged_files(path)?
+                .into_iter()
+                .map(|(path, id)| Ok((path, repo.blob(id)?)))
+                .collect::<Result<Vec<_>>>()?,
+        );
+    }
+    if !blocks.is_empty() {
+        problems.extend(distribute::check(&Ledger::new(repo)?.offline(), &blocks)?);
     }
     Ok(problems)
 }

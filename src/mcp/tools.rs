@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::capture::{self, Membership, Places, Scope, Store};
-use crate::catalog::{Ledger, Snapshot};
+
 use crate::curate::{self, suggestions};
 use crate::error::{Hinted, fail};
 use crate::memory::sessions::Sessions;
@@ -93,13 +93,7 @@ pub fn with_sessions<T>(
             .repo()
             .ok_or_else(|| fail("sessions belong to a git repository, and this is none", "run `git init`"))?,
     );
-    let ledger = Ledger::find(repo)?.map(Ledger::offline);
-    let catalog = ledger.as_ref().and_then(|ledger| ledger.readable().ok()).map(|(catalog, _)| catalog);
-    let detector = curate::detector(
-        catalog.as_ref().map(Snapshot::policy),
-        &catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default(),
-        true,
-    );
+    let detector = curate::detector_of(repo)?;
     let (store, scope) = (
         Store::open(&environment.smem_home()?)?,
         Scope { repository: Some(Membership::of(repo)), since: None },

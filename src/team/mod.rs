@@ -4,6 +4,7 @@ pub mod admin;
 mod combine;
 mod describe;
 pub mod forge;
+pub mod pool;
 pub mod proposal;
 pub mod repair;
 mod replay;

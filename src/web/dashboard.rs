@@ -12,6 +12,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/assets/app.js", SCRIPT, include_str!("assets/app.js")),
     ("/assets/api.js", SCRIPT, include_str!("assets/api.js")),
     ("/assets/dom.js", SCRIPT, include_str!("assets/dom.js")),
+    ("/assets/effect.js", SCRIPT, include_str!("assets/effect.js")),
     ("/assets/plans.js", SCRIPT, include_str!("assets/plans.js")),
     ("/assets/catalog.js", SCRIPT, include_str!("assets/catalog.js")),
 ];

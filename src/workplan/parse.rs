@@ -71,6 +71,7 @@ pub fn parse(path: &str, text: &str) -> Parsed {
         sites.first().map(|first| first.heading.as_ref().map_or(first.end, |(span, _)| span.start));
     let plan = reader.plan(plan_id, fields, &layout, body..first_task.unwrap_or(text.len()).max(body), tasks);
     reader.conflicts(&layout);
+    reader.swallowed_tasks(&layout);
     let is_declared =
         fields.text("type").map_or(fields.get("id").is_some(), |kind| fold(&kind) == "workplan");
     let is_plan = is_declared
@@ -78,14 +79,17 @@ pub fn parse(path: &str, text: &str) -> Parsed {
         || !plan.tasks.is_empty()
         || id::conventional(&plan.id).is_some();
     if !is_plan {
-        reader.problems.retain(|problem| problem.is_error() && fields.entries().is_empty());
+        reader.problems.retain(|problem| {
+            problem.is_error() && fields.get("type").is_none() && !problem.cause.starts_with("unknown ")
+        });
     }
     Parsed { plan: is_plan.then_some(plan), problems: reader.problems, header, sites }
 }
 
 /// The text with a lone carriage return as a line feed. Every offset stays the same.
 fn with_line_feeds(text: &str) -> String {
-    let mut feeds = text.to_owned();
+    // Text copied from a web page has no-break spaces, after which a heading is none.
+    let mut feeds = text.replace("#\u{a0}", "#  ");
     for (at, _) in text.match_indices('\r').filter(|(at, _)| !text[at + 1..].starts_with(['\n', '\r'])) {
         let start = text[..at].trim_end_matches('\r').len();
         feeds.replace_range(start..=at, &"\n".repeat(at + 1 - start));
@@ -107,7 +111,10 @@ impl Reader<'_> {
 
     fn header(&mut self) -> (Site, usize) {
         match front_matter::find(self.text) {
-            FrontMatter::Found { yaml, body } => (self.mapping(yaml).map_or(Site::Nowhere, Site::Yaml), body),
+            FrontMatter::Found { yaml, body } => (
+                Site::Yaml(self.mapping(yaml.clone()).unwrap_or_else(|| yaml::salvage(self.text, yaml).0)),
+                body,
+            ),
             FrontMatter::Unclosed(at) => {
                 self.error(
                     at,
@@ -273,6 +280,7 @@ impl Reader<'_> {
                 );
                 continue;
             };
+            self.misspelt_keys(&fields);
             let next = layout
                 .blocks
                 .get(index + 1)
@@ -364,6 +372,39 @@ impl Reader<'_> {
             )
         };
         boxes.iter().map(read).collect()
+    }
+
+    fn misspelt_keys(&mut self, fields: &Node) {
+        let yaml::Value::Map(entries) = &fields.value else { return };
+        for (key, _) in entries {
+            let name = key.items().concat();
+            let is_meant = |known: &&str| {
+                fields.get(known).is_none() && strsim::osa_distance(&fold(&name), &fold(known)) == 1
+            };
+            if let Some(meant) = ["status", "priority", "depends_on", "assignee"].into_iter().find(is_meant) {
+                self.warn(
+                    key.span.start,
+                    format!("the key `{name}` is not read"),
+                    &format!("did you mean `{meant}`?"),
+                );
+            }
+        }
+    }
+
+    /// An example of a task stands in a longer fence. One in a fence of its own length is an accident.
+    fn swallowed_tasks(&mut self, layout: &Layout) {
+        for span in &layout.shown {
+            let mut lines = self.text[span.clone()].lines().map(str::trim);
+            let is_short =
+                lines.next().is_some_and(|first| first.starts_with("```") && !first.starts_with("````"));
+            if is_short && lines.any(|line| line == "```task") {
+                self.warn(
+                    span.start,
+                    "this code fence is not closed, and hides the task below it".to_owned(),
+                    "close it with a line of three backticks",
+                );
+            }
+        }
     }
 
     /// Conflict markers. They break the YAML around them too, which is then not worth saying.

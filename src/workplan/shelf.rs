@@ -17,11 +17,14 @@ pub const MAX_FILE: u64 = 16 << 20;
 /// Whether a path from the top of a repository may hold a plan.
 pub fn is_plan_path(path: &str) -> bool {
     path.strip_prefix(FOLDER).is_some_and(|rest| rest.starts_with('/') && !rest.contains("/."))
-        && is_markdown(path)
+        && is_plan_name(path)
 }
 
-fn is_markdown(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, ending)| ["md", "markdown"].contains(&&*ending.to_lowercase()))
+fn is_plan_name(path: &str) -> bool {
+    crate::text::file_name(path).to_lowercase().rsplit_once('.').is_some_and(|(stem, ending)| {
+        ["md", "markdown"].contains(&ending)
+            && !["readme", "template"].contains(&stem.trim_start_matches('_'))
+    })
 }
 
 #[derive(Clone)]
@@ -242,7 +245,7 @@ fn files_below(folder: &Path, top: &Path) -> Vec<PlanFile> {
     let read = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
         Ok(entry) => {
             let path = shown(entry.path());
-            (entry.file_type().is_file() && is_markdown(&path)).then(|| {
+            (entry.file_type().is_file() && is_plan_name(&path)).then(|| {
                 PlanFile::load(entry.path(), &path).unwrap_or_else(|error| {
                     PlanFile::unreadable(&path, error.to_string(), "check its permissions")
                 })

@@ -59,6 +59,8 @@ async function tour(name, options) {
   await inspect("plan", "reversed", "workplans/<b>'.md", "&onload=alert(3)");
   await choose(page, "Audit");
   await inspect("audit", "Audit trail", "signature verified", "ada@example.com", "Resolved by", "init:");
+  await choose(page, "Effect");
+  await inspect("effect", "Effect", "not enough evidence");
   await choose(page, "Catalog");
   await inspect("catalog", "Catalog", "Trouble with plain");
   await page.keyboard.press("/");

@@ -159,7 +159,7 @@ fn an_invalid_edit_names_its_line_and_is_kept_for_another_try() {
     ada.program("mend", r#"sed 's/^name = .*/name = "Mended"/' "$1" > "$1.new"; mv "$1.new" "$1""#);
     ada.with_env("GIT_EDITOR", "spoil")
         .smem(&["edit", "a"])
-        .fails("line 6: `name`")
+        .fails("line 7: `name`")
         .says("your text is kept");
     assert_eq!(ada.commits(), 2);
     ada.with_env("GIT_EDITOR", "mend").smem(&["edit", "a"]).ok().says("Mended (1.0.1)");

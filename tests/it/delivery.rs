@@ -198,3 +198,35 @@ fn another_makers_hub_gets_the_documented_calls() {
     );
     assert_eq!(calls[1].1, json!({ "rationale": "No", "decided_by": ada.email }));
 }
+
+#[test]
+fn the_hub_follows_an_amended_commit() {
+    let ada = newcomer();
+    let hub = Hub::for_team(&ada);
+    ada.use_hub(&hub.url());
+    ada.commit_plan(1, &["todo"]);
+    ada.commit_plan(1, &["done", "todo"]);
+    ada.flush();
+    ada.write("workplans/1.md", crate::plans::plan(1, &["progress"]));
+    ada.git(&["commit", "--all", "--amend", "--message=Not yet"]);
+    ada.flush();
+    assert_eq!(hub.list("/tasks/", &["status"]), "progress");
+}
+
+#[test]
+fn projects_from_one_starter_stay_apart() {
+    let ada = newcomer();
+    ada.publish(&[]);
+    let hub = Hub::for_team(&ada);
+    for (name, status) in [("shop", "done"), ("blog", "todo")] {
+        let project = ada.at(ada.home.join(name));
+        project.clone_remote(&[]);
+        project.git(&["remote", "set-url", "origin", &format!("https://example.com/{name}")]);
+        project.commit_plan(1, &[status]);
+        project.use_hub(&hub.url());
+        project.flush();
+    }
+    assert_eq!(hub.list("/tasks/", &["status"]), "todo, done");
+    let path = format!("/tasks/{}", hub.get("/tasks/")[0]["id"].as_str().unwrap());
+    assert!(hub.send("PATCH", &path, json!({ "status": "wait" })).body.contains("several repositories"));
+}

@@ -1,5 +1,7 @@
 //! Tests of the built binary, with real git and real signatures. One binary, so that it links once.
 
+#[cfg(unix)]
+mod agents;
 mod audit;
 mod capture;
 mod clients;
@@ -8,6 +10,7 @@ mod delivery;
 mod detect;
 mod docs;
 mod durability;
+mod effects;
 mod forgery;
 #[cfg(unix)]
 mod git_hooks;

@@ -168,9 +168,10 @@ fn an_agent_consolidates_a_batch_in_one_checked_call() {
     assert_eq!(ada.json(&["consolidate"])["status"], "current");
     let recalled = ada.json(&["recall"]);
     assert_eq!(
-        (&recalled["checkpoints"], &recalled["consolidation"]["needed"], &recalled["memory"]["gotchas"]),
-        (&json!([]), &json!(false), &json!(["The clock lies"]))
+        (&recalled["consolidation"]["needed"], &recalled["memory"]["gotchas"]),
+        (&json!(false), &json!(["The clock lies"]))
     );
+    assert_eq!(descriptions(&ada, &[]), "Secret of the checkpoint", "only the newest is left");
     assert_eq!(descriptions(&ada, &["merge"]), "By a merge");
 }
 
@@ -338,4 +339,29 @@ fn secrets_are_taken_out_and_the_hook_stops_those_written_by_hand() {
         .fails("100000_aaaa.md:7: error: it holds a GitHub token")
         .says("100000_bbbb.md:4: error: bad YAML");
     assert!(!stopped.stderr.contains(&token) && !ada.smem(&["recall", "--full"]).stdout.contains(&token));
+}
+
+#[test]
+fn consolidating_by_rule_hides_nothing_in_silence() {
+    let ada = newcomer();
+    plant(&ada, 1, "aaaa", "decision: Use tabs", "Style");
+    plant(&ada, 2, "bbbb", "decision: Do not use tabs", "Style");
+    ada.write(".memories/2026-03-03/100000_cccc.md", "---\rid: checkpoint_cccc\rtags: [old]\r---\rReturns\r");
+    assert_eq!(descriptions(&ada, &["--tags", "old"]), "Returns");
+    let text = "- half way: 👩\u{200d}🎨 می\u{200c}خواهم";
+    ada.smem(&["checkpoint", text]).ok();
+    assert_eq!(ada.smem(&["checkpoint", "--tpye"]).status, 2);
+    ada.smem(&["consolidate", "--auto"]).ok().says(r#"Replaced "Use tabs" by "Do not use tabs""#);
+    ada.smem(&["recall"]).ok().says(&text[2..]);
+}
+
+#[test]
+fn deleting_from_the_graph_cancels_only_open_tasks() {
+    let ada = newcomer();
+    ada.commit_plan(1, &["done", "todo"]);
+    ada.smem(&["graph", "delete", "entities", r#"["Step 1", "Step 2"]"#]).ok().says("changed workplans/1.md");
+    assert!(
+        ada.read("workplans/1.md").contains("status: done")
+            && ada.read("workplans/1.md").contains("status: cancel")
+    );
 }

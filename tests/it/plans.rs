@@ -105,3 +105,22 @@ fn racing_edits_all_land_and_a_deleted_id_is_not_used_again() {
     ada.shell("for n in 1 2 3 4 5 6 7 8; do git smem plan add 0001 \"Race $n\" & done; wait").ok();
     ada.smem(&["plan", "check"]).ok().says("10 tasks");
 }
+
+#[test]
+fn slips_that_would_change_a_plan_in_silence_are_named() {
+    let ada = newcomer();
+    let text = plan(1, &["todo", "done"]);
+    for (slip, warning) in [
+        (text.replace("status: done", "stauts: done"), "did you mean `status`?"),
+        (text.replace("## Step 2", "```sh\nmake\n\n## Step 2"), "hides the task below it"),
+    ] {
+        ada.write("workplans/1.md", slip);
+        ada.smem(&["plan", "check"]).ok().says(warning);
+    }
+    ada.write("workplans/1.md", text.replace("## ", "##\u{a0}"));
+    ada.write("workplans/README.md", "- [ ] pick an id\n");
+    ada.write("workplans/TEMPLATE.md", text.replace("active", "proposed | ready"));
+    assert_eq!(ada.json(&["plan", "list"])["plans"].as_array().unwrap().len(), 1);
+    ada.smem(&["plan", "next"]).ok().says("Step 1");
+    ada.smem(&["plan", "set", "0001", "done"]).ok().says("still has 1 open task");
+}

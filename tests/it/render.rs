@@ -99,3 +99,70 @@ fn links_are_followed_only_inside_the_working_tree() {
     }
     assert!(!ada.home.join("outside.md").exists());
 }
+
+#[test]
+fn each_target_gets_its_rules_in_its_own_place() {
+    let ada = solo();
+    ada.smem(&["policy", "set", "targets", r#"["claude", "cursor", "copilot"]"#]).ok();
+    ada.smem(&["add", "Everywhere", "--resolution", "Do it."]).ok();
+    ada.smem(&["add", "Scoped", "--resolution", "Only there.", "--path", "src/**/*.rs"]).ok();
+    ada.smem(&["add", "Not ours", "--resolution", "Never.", "--flavor", "codex"]).ok();
+    ada.smem(&["render"]).ok();
+    let files =
+        "git ls-files --others | while read -r name; do echo \"== $name\"; grep -v git-smem: \"$name\"; done";
+    insta::assert_snapshot!(ada.shell(files).ok().stdout);
+    for name in ["everywhere", "scoped"] {
+        ada.smem(&["retire", name]).ok();
+    }
+    ada.smem(&["render"]).ok();
+    assert_eq!(ada.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn the_budget_goes_to_the_strongest_evidence() {
+    let ada = solo();
+    for (name, times) in [("rare", 3), ("common", 30), ("hinted", 90)] {
+        let mut candidate = crate::world::candidate(name, times);
+        candidate["match"] = serde_json::json!({ "cause": [name] });
+        ada.smem(&[
+            "promote",
+            name,
+            "--from",
+            &ada.candidates(&[candidate]),
+            "--resolution",
+            &"Mind it. ".repeat(40),
+        ])
+        .ok();
+    }
+    ada.smem(&["policy", "set", "budget=200", r#"hint_only=["problem:test:hinted"]"#]).ok();
+    ada.smem(&["render"]).ok().says("no room for it").says("hint");
+    let text = ada.read("AGENTS.md");
+    assert!(text.contains("common") && !text.contains("rare") && !text.contains("hinted"), "{text}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_check_fails_a_hand_edit_and_only_warns_of_a_newer_catalog() {
+    let [ada, bo, _] = crate::world::team();
+    ada.promote("a");
+    ada.shell("git smem sync && git smem install --git-hooks && git smem render").ok();
+    ada.commit_all("Rules");
+    ada.git(&["push", "--quiet", "origin", "main"]);
+    ada.smem(&["render", "--check"]).ok().says("as the catalog has them");
+    bo.promote("b");
+    bo.smem(&["sync"]).ok();
+    ada.smem(&["sync"]).ok();
+    ada.smem(&["render", "--check"]).ok().says("the catalog has newer rules");
+
+    let ci = ada.world.person("ci");
+    ci.clone_remote(&["--depth=1"]);
+    ci.smem(&["render", "--check"]).ok();
+
+    let good = ada.read("AGENTS.md");
+    ada.write("AGENTS.md", good.replace("Mind", "Forget"));
+    assert_eq!(ada.smem(&["render", "--check"]).says("edited").status, 1);
+    ada.git(&["add", "AGENTS.md"]);
+    ada.write("AGENTS.md", format!("Mine\n{good}"));
+    assert_eq!(ada.shell("git commit -m Edit").says("edited").status, 1);
+    ada.commit_all("Text of my own");
+}

@@ -153,6 +153,8 @@ fn the_dashboard_works_in_chromium_with_hostile_text_in_every_field() {
     ada.smem(&["promote", key, "--from", &file, "--reason", HOSTILE]).ok();
     ada.smem(&["edit", key, "--resolution", &format!("Heed {HOSTILE}"), "--path", "<u>/**"]).ok();
     ada.promote("plain");
+    crate::sessions::claude(&ada, "one", &crate::sessions::GLOB);
+    ada.smem(&["measure"]).ok();
 
     let hub = Hub::start(&ada.with_env("SMEM_HUB_TOKEN", TOKEN), &["--host", "hub.test"]);
     hub.send("POST", "/repos/", json!({ "name": HOSTILE, "marks": ["m"], "catalog_problem": HOSTILE }))

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::arguments::{action, number_after, word_after};
 use super::json::Json;
-use super::lines::{Record, for_each_record};
+use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
@@ -58,12 +58,13 @@ impl Reader for Claude {
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
         let subagents = source.path.ancestors().take(4).find(|folder| folder.ends_with("subagents"));
         let parent = subagents.and_then(|folder| folder.parent()?.file_name());
-        recorder.summary().parent = parent.map(|name| name.to_string_lossy().into_owned());
-        let mut session = Session {
+        recorder.summary().parent =
+            parent.map(|name| name.to_string_lossy().into_owned()).or(recorder.summary().parent.take());
+        let session = Session {
             is_subagent: parent.is_some() || source.stem().starts_with("agent-"),
             ..Session::default()
         };
-        for_each_record(&source.path, recorder, |line, recorder| session.take(line, recorder))?;
+        resume_records(&source.path, recorder, session, Session::take)?;
         // Subagent ids are short, and unique only within their parent.
         if let Some(parent) = recorder.summary().parent.clone() {
             recorder.summary().id = format!("{parent}/{}", source.stem());
@@ -72,7 +73,7 @@ impl Reader for Claude {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     is_subagent: bool,
     /// Commands that run in the background, by task id.

@@ -11,9 +11,9 @@ use super::codex_output::{self, Status};
 use super::codex_script::{self, ScriptCall};
 use super::document::Document;
 use super::json::Json;
-use super::lines::{Record, for_each_record};
+use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{CallId, Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
 use crate::config::Environment;
 
@@ -43,8 +43,8 @@ impl Reader for Codex {
         let forms =
             [source.path.clone(), source.path.with_added_extension("zst"), source.path.with_extension("")];
         let path = forms.iter().find(|path| path.is_file()).unwrap_or(&source.path);
-        let mut session = Session { sandbox: Sandbox::Inside, ..Session::default() };
-        for_each_record(path, recorder, |line, recorder| {
+        let session = Session { sandbox: Sandbox::Inside, ..Session::default() };
+        resume_records(path, recorder, session, |session, line, recorder| {
             recorder.time(line.get("timestamp").time());
             match (&*line.get("type").text(), line.get("payload")) {
                 (kind, payload) if payload.is_present() => session.take(kind, payload, recorder),
@@ -60,13 +60,14 @@ impl Reader for Codex {
 }
 
 /// What the output of a call that is no step of its own belongs to.
+#[derive(serde::Serialize, serde::Deserialize)]
 enum Awaited {
     Poll(StepRef),
     /// The commands of a script, in order.
     Script(Vec<StepRef>),
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     has_header: bool,
     sandbox: Sandbox,
@@ -77,7 +78,8 @@ struct Session {
     cells: HashMap<String, Vec<StepRef>>,
     /// The commands of the latest script.
     scripted: Vec<StepRef>,
-    last_prompt: String,
+    /// A digest, since this state may be stored.
+    last_prompt: Option<CallId>,
 }
 
 impl Session {
@@ -154,9 +156,12 @@ impl Session {
 
     fn prompt(&mut self, text: &str, recorder: &mut Recorder) {
         // Some releases save a prompt both as an event and as an item.
-        if text != self.last_prompt && !text.starts_with("<subagent_notification>") {
+        if Some(CallId::of(&[text])) != self.last_prompt
+            && !text.is_empty()
+            && !text.starts_with("<subagent_notification>")
+        {
             recorder.prompt(text);
-            self.last_prompt = text.to_owned();
+            self.last_prompt = Some(CallId::of(&[text]));
         }
     }
 
@@ -178,7 +183,7 @@ impl Session {
         if !recorder.count(&id) {
             return;
         }
-        self.last_prompt.clear();
+        self.last_prompt = None;
         let tool = call.get("name").str().unwrap_or(Cow::Borrowed("local_shell"));
         let encoded = call.get("arguments").str();
         let decoded = encoded.as_deref().map(Document::lenient);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::arguments::{number_after, record_call, word_after};
 use super::json::Json;
-use super::lines::{Record, for_each_record};
+use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Recorder, StepRef};
@@ -35,15 +35,15 @@ impl Reader for Copilot {
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
         let folder = source.path.parent().and_then(Path::file_name).unwrap_or_default();
         recorder.summary().id = folder.to_string_lossy().into_owned();
-        let mut session = Session::default();
-        for_each_record(&source.path, recorder, |line, recorder| {
+
+        resume_records(&source.path, recorder, Session::default(), |session, line, recorder| {
             recorder.time(line.get("timestamp").time());
             session.take(&line.get("type").text(), line.get("data"), recorder)
         })
     }
 }
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     /// Commands that are still running, by shell id.
     shells: HashMap<String, StepRef>,

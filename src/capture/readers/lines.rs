@@ -46,6 +46,38 @@ fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     }
 }
 
+/// Like [`for_each_record`], for a reader whose `state` can be kept, so that a file which is followed
+/// is read only from where it was left.
+pub(super) fn resume_records<S: serde::Serialize + serde::de::DeserializeOwned>(
+    path: &Path,
+    recorder: &mut Recorder,
+    mut state: S,
+    handle: impl Fn(&mut S, Json, &mut Recorder) -> Record,
+) -> Result<()> {
+    let mut input = BufReader::with_capacity(BUFFER, File::open(path)?);
+    let is_plain = recorder.place_in_file.is_some() && input.fill_buf()?.starts_with(b"{");
+    let Some(mut place) = recorder.place_in_file.clone().filter(|_| is_plain) else {
+        return for_each_record(path, recorder, |line, recorder| handle(&mut state, line, recorder));
+    };
+    if place.offset > 0 {
+        state = serde_json::from_value(place.reader)?;
+        io::Seek::seek(&mut input, io::SeekFrom::Start(place.offset))?;
+    }
+    let mut line = Vec::new();
+    // A last line that is not JSON yet is still being written.
+    while input.by_ref().take(MAX_LINE as u64).read_until(b'\n', &mut line)? == MAX_LINE
+        || line.ends_with(b"\n")
+        || serde_json::from_slice::<serde::de::IgnoredAny>(&line).is_ok()
+    {
+        take_line(&line, recorder, &mut |line, recorder| handle(&mut state, line, recorder));
+        place.offset += line.len() as u64;
+        line.clear();
+    }
+    place.reader = serde_json::to_value(state)?;
+    recorder.place_in_file = Some(place);
+    Ok(())
+}
+
 /// Hands each record of a file to `handle`, which tells the recorder.
 pub(super) fn for_each_record(
     path: &Path,

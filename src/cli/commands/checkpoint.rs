@@ -11,7 +11,7 @@ use crate::cli::ui::Ui;
 )]
 pub struct Args {
     /// What happened, in markdown; - is standard input
-    #[arg(value_name = "DESCRIPTION", required_unless_present = "description")]
+    #[arg(value_name = "DESCRIPTION", required_unless_present = "description", allow_hyphen_values = true, value_parser = no_flag)]
     #[serde(skip)]
     text: Option<String>,
     /// The same, as a flag
@@ -58,4 +58,10 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     args.description = text_or_stdin(args.text.take().or(args.description))?;
     run_tool(ui, context, "checkpoint", &args)
+}
+
+/// A list's bullet is text, while a misspelt flag is not.
+fn no_flag(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_flag { Err("there is no such flag") } else { Ok(text.to_owned()) }
 }

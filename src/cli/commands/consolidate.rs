@@ -69,6 +69,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if json["status"] == "ready" && !ui.json {
         ui.note(format!("{} checkpoints are ready, and {} more wait. Give this to your agent, or run `git smem consolidate --auto`:\n", json["checkpointCount"], json["remainingCount"]));
     }
+    for replaced in json["replaced"].as_array().into_iter().flatten().filter(|_| !ui.json) {
+        ui.note(format!("Replaced {} by {}", replaced["decision"], replaced["by"]));
+    }
     let texts = [&json["message"], &json["prompt"], &json["next"]["prompt"]];
     ui.report(json, || texts.iter().filter_map(|text| text.as_str()).try_for_each(|text| ui.line(text)))
 }

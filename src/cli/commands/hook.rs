@@ -15,7 +15,7 @@ use crate::cli::ui::Ui;
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem hook pre-commit")]
 pub struct Args {
-    /// pre-commit, post-commit, post-merge or post-rewrite
+    /// pre-commit, post-commit, post-merge or post-rewrite; or an agent, and then start, before, after, failed, stop or end
     hook: Hook,
     /// Git's own arguments, which are not needed
     #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]

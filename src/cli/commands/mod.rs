@@ -10,6 +10,7 @@ mod demo;
 mod detect;
 mod diff;
 mod discuss;
+mod doctor;
 mod edit;
 mod endorse;
 mod graph;
@@ -21,6 +22,7 @@ mod install;
 mod list;
 mod log;
 mod mcp;
+mod measure;
 mod merge;
 mod patterns;
 mod plan;
@@ -82,6 +84,8 @@ pub enum Command {
     Render(render::Args),
     Plan(plan::Args),
     Hub(hub::Args),
+    Measure(measure::Args),
+    Doctor(doctor::Args),
     Checkpoint(checkpoint::Args),
     Recall(recall::Args),
     Brief(brief::Args),
@@ -156,6 +160,8 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Hook(args) => hook::run(ui, context, args),
         Command::Plan(args) => plan::run(ui, context, args),
         Command::Hub(args) => hub::run(ui, context, args),
+        Command::Measure(args) => measure::run(ui, context, args),
+        Command::Doctor(args) => doctor::run(ui, context, args),
         Command::Checkpoint(args) => checkpoint::run(ui, context, args),
         Command::Recall(args) => recall::run(ui, context, args),
         Command::Brief(args) => brief::run(ui, context, args),

@@ -5,19 +5,25 @@ use git_smem::text::count;
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;
 
-/// Write the approved rules to AGENTS.md
+/// Write the approved rules to the agents' instruction files
 ///
-/// Only a marked block is written; every other byte stays. Where Claude Code is in use, CLAUDE.md
-/// gets an import of AGENTS.md.
+/// Only a marked block is written; every other byte stays. The team's policy has the
+/// targets and their budgets.
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem render --dry-run")]
 pub struct Args {
     /// Show the diff, and write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Fail if a block is not what the catalog commit that it names gives; only warn if the catalog is newer
+    #[arg(long, conflicts_with = "dry_run")]
+    check: bool,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if args.check {
+        return check(ui, context);
+    }
     let ledger = context.ledger()?;
     let plan = distribute::plan(&readable(ui, &ledger)?)?;
     if !args.dry_run {
@@ -45,13 +51,42 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             .try_for_each(|left| ui.line(format!("Left out {}: {}", left.id, left.reason)))?;
         match plan.patterns.len() {
             0 => ui.line("No pattern is ready for agents."),
-            rules => ui.line(format!(
-                "Agents get {}, about {}.",
-                count(rules, "rule"),
-                count(plan.tokens, "token")
-            )),
+            rules => {
+                let shares = plan
+                    .targets
+                    .iter()
+                    .map(|(agent, share)| format!("{agent} {} of {}", share.tokens, share.budget));
+                ui.line(format!(
+                    "Agents get {}. Tokens: {}.",
+                    count(rules, "rule"),
+                    shares.collect::<Vec<_>>().join(", ")
+                ))
+            }
         }
     })?;
     plan.warnings.iter().for_each(|warning| ui.warn(warning));
     Ok(())
+}
+
+fn check(ui: &Ui, context: &Context) -> Result<()> {
+    let ledger = git_smem::catalog::Ledger::new(context.repo()?)?;
+    let mut findings = distribute::check(&ledger, &Default::default())?;
+    // A clone for CI often has only the code.
+    if let Some(remote) = ledger
+        .remote
+        .as_ref()
+        .filter(|_| findings.iter().any(|finding| finding.cause.contains("not in the verified catalog")))
+    {
+        ledger.repo.fetch(remote, git_smem::catalog::BRANCH)?;
+        findings = distribute::check(&ledger, &Default::default())?;
+    }
+    let is_sound = !findings.iter().any(distribute::Finding::is_error);
+    ui.report(&serde_json::json!({ "ok": is_sound, "problems": findings }), || {
+        if findings.is_empty() {
+            ui.line("The instruction files are as the catalog has them.")
+        } else {
+            super::plan::print_problems(ui, &findings)
+        }
+    })?;
+    if is_sound { Ok(()) } else { Err(crate::cli::error::Reported.into()) }
 }

@@ -26,6 +26,13 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
     let proposals: Vec<_> = proposal::list(&ledger)?.into_iter().map(|proposal| proposal.name).collect();
     let in_step = ledger.remote.is_none() || ledger.remote_tip(BRANCH)? == Some(tip);
     let rendered = repo.workdir().is_none() || distribute::plan(&catalog).is_ok_and(|plan| plan.is_current());
+    let approved: Vec<_> = catalog
+        .patterns()?
+        .into_iter()
+        .filter(|pattern| pattern.status == Status::Approved)
+        .map(|pattern| pattern.id.to_string())
+        .collect();
+    let attention = attention(context, &approved)?;
     let next = match () {
         _ if catalog.commit != tip => "git smem verify",
         _ if patterns.is_empty() => "git smem detect",
@@ -35,7 +42,7 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
     };
     let json = serde_json::json!({
         "initialized": true, "root": state.root, "tip": tip, "verified": catalog.commit == tip, "patterns": patterns,
-        "proposals": proposals, "open_proposal": state.proposal, "rendered": rendered, "synced": in_step, "next": next,
+        "proposals": proposals, "open_proposal": state.proposal, "rendered": rendered, "synced": in_step, "attention": attention, "next": next,
     });
     ui.report(&json, || {
         let verified = if catalog.commit == tip { "verified" } else { "NOT verified" };
@@ -67,6 +74,33 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
                 .unwrap_or_default();
             ui.field("Proposals", format!("{}{open}", proposals.join(", ")).trim())?;
         }
+        attention.iter().try_for_each(|line| ui.field("Attention", line))?;
         ui.field("Next", next)
     })
+}
+
+/// What waits for a person: the last measurement's advice, agents' suggestions, and faults of hooks.
+fn attention(context: &Context, approved: &[String]) -> Result<Vec<String>> {
+    let effects = git_smem::measure::Report::last(context.repo()?)
+        .patterns
+        .into_iter()
+        .filter(|effect| approved.contains(&effect.id));
+    let mut lines: Vec<_> = effects
+        .filter_map(|effect| Some(format!("{}: {} (`git smem measure`)", effect.name, effect.advice?)))
+        .collect();
+    let notebook =
+        context.whereabouts().workspace(&Default::default()).and_then(|workspace| workspace.notebook());
+    let suggested = notebook
+        .and_then(|notebook| git_smem::curate::suggestions::load(&notebook.folder))
+        .map_or(0, |all| all.len());
+    lines.extend(
+        (suggested > 0)
+            .then(|| format!("{} from agents (`git smem suggest`)", count(suggested, "suggestion"))),
+    );
+    let faults = git_smem::install::agent_hooks::recent_faults(&context.environment).len();
+    lines.extend(
+        (faults > 0)
+            .then(|| format!("{} of agent hooks this week (`git smem doctor`)", count(faults, "fault"))),
+    );
+    Ok(lines)
 }

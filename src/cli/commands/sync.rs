@@ -20,6 +20,8 @@ pub struct Args {
     repin: Option<String>,
     #[command(flatten)]
     sides: Sides,
+    #[command(flatten)]
+    sharing: crate::cli::sharing::Sharing,
 }
 
 #[derive(clap::Args)]
@@ -52,7 +54,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         &SyncOptions { no_push: args.no_push, repin: args.repin, choices: args.sides.choices()? },
     )?;
     git_smem::catalog::init::let_git_verify(ledger.repo)?;
-    ui.report(&synced, || {
+    let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
+    let mut json = serde_json::json!(synced);
+    json["evidence_published"] = serde_json::json!(pooled.as_ref().ok());
+    ui.report(&json, || {
         let parts = [("received", synced.received), ("replayed", synced.replayed), ("pushed", synced.pushed)];
         let done: Vec<_> = parts
             .iter()
@@ -84,5 +89,5 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if synced.received > 0 {
         ui.hint("run `git smem render` to update what agents read");
     }
-    Ok(())
+    pooled.map(drop)
 }

@@ -68,6 +68,7 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
             db,
             &CatalogEntry {
                 repo_id: String::new(),
+                effect: None,
                 published: published.contains(&pattern.decision.id.to_string()),
                 pattern,
             },

@@ -16,6 +16,7 @@ use super::tables::{self, Filter, TABLES};
 use crate::database::{self, Index, note, set_note};
 use crate::error::fail;
 use crate::git::{MissingObject, Oid, Repo};
+use crate::measure::Report;
 use crate::text::sha256_hex;
 use crate::workplan::key;
 
@@ -84,6 +85,8 @@ pub struct Model<'r> {
     pub(super) repo: &'r Repo,
     pub(super) db: Connection,
     pub synced: Synced,
+    /// What goes to a hub along with the patterns. It comes from private transcripts, so it is empty unless the user shares their evidence.
+    pub measured: Report,
 }
 
 impl<'r> Model<'r> {
@@ -105,7 +108,9 @@ impl<'r> Model<'r> {
                 database::check(&db)?;
             }
             let synced = Synced { rebuilt, ..sync(repo, &mut db, effort)? };
-            Ok(Self { repo, db, synced })
+            let measured =
+                if repo.setting_is_on("smem.shareEvidence") { Report::last(repo) } else { Report::default() };
+            Ok(Self { repo, db, synced, measured })
         })
     }
 
@@ -150,7 +155,9 @@ impl<'r> Model<'r> {
 
     /// Changes whenever the model does.
     pub(super) fn stamp(&self) -> Result<String> {
-        Ok(self.db.query_row("SELECT group_concat(value) FROM notes", [], |row| row.get(0))?)
+        let notes: String =
+            self.db.query_row("SELECT group_concat(value) FROM notes", [], |row| row.get(0))?;
+        Ok(notes + &serde_json::to_string(&self.measured)?)
     }
 
     /// What keeps part of the repository out of the model: plans with errors, and branches that do not verify.
@@ -178,17 +185,20 @@ impl<'r> Model<'r> {
     /// This repository, as a hub is to know it.
     pub fn repository(&self) -> Result<Repository> {
         let catalog = note(&self.db, decisions::CATALOG_ROOT)?.filter(|root| !root.is_empty());
-        let mut marks: Vec<_> = [self.root()?, catalog, self.repo.remote_identities().into_iter().next()]
+        let remote = self.repo.remote_identities().into_iter().next();
+        let mark = |(kind, mark): (&str, Option<String>)| Some(format!("{kind}:{}", tables::digest(&mark?)));
+        let mut marks: Vec<_> = [("root", self.root()?), ("catalog", catalog), ("remote", remote)]
             .into_iter()
-            .flatten()
+            .filter_map(mark)
             .collect();
         if marks.is_empty() {
-            marks.push(self.repo.common_dir().to_string_lossy().into_owned());
+            marks.push(tables::digest(&self.repo.common_dir().to_string_lossy()));
         }
         Ok(Repository {
             id: String::new(),
+ replay: self.measured.replay.as_ref().map(|all| serde_json::json!({ "failures": all.failures, "failures_after": all.failures_after, "tokens_after": all.tokens_after })),
             name: self.repo.name(),
-            marks: marks.iter().map(|mark| tables::digest(mark)).collect(),
+            marks,
             catalog_problem: note(&self.db, decisions::CATALOG_PROBLEM)?
                 .filter(|problem| !problem.is_empty()),
         })

@@ -98,7 +98,7 @@ impl Indexer<'_> {
         else {
             let workstream =
                 Workstream { plan_id: id.to_owned(), deleted: true, revisions, ..Workstream::default() };
-            return Ok(Some(Bundle { workstream, tasks: Vec::new() })
+            return Ok(Some(Bundle { workstream, ..Bundle::default() })
                 .filter(|gone| !gone.workstream.revisions.is_empty()));
         };
         let file = self.read(&path, blob.parse()?)?;
@@ -148,6 +148,6 @@ impl Indexer<'_> {
             problem: file.first_error().map(|problem| shared(&problem.to_string())),
             ..Workstream::default()
         };
-        Ok(Some(Bundle { workstream, tasks }))
+        Ok(Some(Bundle { workstream, tasks, abandoned: Vec::new() }))
     }
 }

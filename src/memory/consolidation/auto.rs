@@ -25,6 +25,26 @@ const GIVING_UP: &[&str] = &[
     "drop ",
     "stop ",
     "revert ",
+    "not use ",
+    "don't use ",
+    "never use ",
+];
+/// Purposes that many tools serve at once.
+const BROAD: &[&str] = &[
+    "prod",
+    "test",
+    "dev",
+    "ci",
+    "stag",
+    "deploy",
+    "backend",
+    "frontend",
+    "project",
+    "app",
+    "now",
+    "local",
+    "build",
+    "everything",
 ];
 const CHOOSING: &[&str] = &[
     "use", "using", "adopt", "choose", "chose", "pick", "prefer", "switch", "go", "keep", "we", "will", "to",
@@ -45,7 +65,8 @@ fn purpose(text: &str) -> Option<BTreeSet<String>> {
         .min()
         .unwrap_or(rest.len());
     Some(set(&rest[..end])).filter(|purpose| {
-        !purpose.is_empty() && words(choice).first().is_some_and(|verb| CHOOSING.contains(&&**verb))
+        let is_broad = |word: &String| BROAD.iter().any(|broad| word.starts_with(broad));
+        !purpose.iter().all(is_broad) && words(choice).first().is_some_and(|verb| CHOOSING.contains(&&**verb))
     })
 }
 
@@ -84,7 +105,12 @@ fn supersedes(new: &str, alternatives: &[String], old: &str) -> bool {
             || chosen.difference(&given_up).any(|word| new_words.contains(word));
         !given_up.is_empty() && given_up.is_subset(&chosen) && is_same_matter
     };
-    without_amounts(new) == without_amounts(old)
+    let affirmed = |text| {
+        let mut words = without_amounts(text);
+        words.retain(|word| !["do", "not", "don", "t", "never"].contains(&&**word));
+        words
+    };
+    affirmed(new) == affirmed(old)
         || purpose(new).is_some_and(|new| Some(new) == purpose(old))
         || named.chain(alternatives.iter().map(|text| &**text)).map(set).any(gives_up)
 }
@@ -96,13 +122,15 @@ fn answers(decision: &str, question: &str) -> bool {
 
 pub struct Distiller<'a> {
     pub memory: Memory,
+    /// Each decision that gave way, and the one that it gave way to.
+    pub replaced: Vec<(String, String)>,
     /// When each checkpoint was made.
     times: HashMap<&'a str, Millis>,
 }
 
 impl<'a> Distiller<'a> {
     pub fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
-        Self { memory, times }
+        Self { memory, times, replaced: Vec::new() }
     }
 
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
@@ -193,6 +221,14 @@ impl<'a> Distiller<'a> {
             };
             entries.remove(least);
         }
+        let is_gone = |old: &&Entry| {
+            old.section == Section::Decisions
+                && entries.iter().all(|kept| words(kept.text()) != words(old.text()))
+        };
+        let by = checkpoint.decision.clone().unwrap_or_else(|| checkpoint.gist());
+        self.replaced.extend(
+            self.memory.entries.iter().filter(is_gone).map(|old| (old.text().to_owned(), one_line(&by))),
+        );
         self.memory.entries = entries;
         true
     }
@@ -211,6 +247,10 @@ mod tests {
             ("Store sessions in SQLite", "Store sessions in Postgres", "SQLite", true),
             ("Store sessions in SQLite", "Replace SQLite with files when storing sessions", "", true),
             ("Set the timeout to 30 seconds", "Set the timeout to 90 seconds", "", true),
+            ("Use Postgres for production", "Use nginx for production", "", false),
+            ("Use pytest for tests", "Use Docker for tests", "", false),
+            ("Use tabs", "Do not use tabs", "", true),
+            ("Never use tabs", "Use tabs", "", true),
             ("Migrate shard 1", "Migrate shard 2", "", false),
             ("Log as JSON instead of text", "Send mail as HTML", "text", false),
         ] {

@@ -190,6 +190,8 @@ fn by_rule(workspace: &Workspace, state: &State, all: bool, now: Millis) -> Resu
         let message = reply["message"].as_str().unwrap_or_default();
         reply["message"] = format!("{message} It is full of decisions that still hold, so have your agent consolidate the rest and merge entries.").into();
     }
+    reply["replaced"] =
+        distiller.replaced.iter().map(|(old, by)| json!({ "decision": old, "by": by })).collect();
     Ok(reply)
 }
 

@@ -21,6 +21,10 @@ pub(super) fn section(heading: &str, lines: impl IntoIterator<Item = String>, no
 }
 
 impl Graph {
+    fn status_word(&self, place: Place) -> &str {
+        self.value(place, "status").unwrap_or(if self[place].task.is_some() { "todo" } else { "unknown" })
+    }
+
     fn line(&self, place: Place, with_status: bool) -> String {
         let node = &self[place];
         let priority = self
@@ -28,11 +32,8 @@ impl Graph {
             .filter(|_| node.kind == "task")
             .map(|priority| format!(", {priority} priority"))
             .unwrap_or_default();
-        let state = if with_status {
-            format!(" ({}{priority})", self.value(place, "status").unwrap_or("unknown"))
-        } else {
-            String::new()
-        };
+        let state =
+            if with_status { format!(" ({}{priority})", self.status_word(place)) } else { String::new() };
         let told = if node.kind == "decision" {
             node.observations.join(", ")
         } else {
@@ -169,7 +170,7 @@ pub fn load_context(workspace: &Workspace, args: &Args, now: Millis) -> Result<R
     if let Some(id) = args.text("sessionId")? {
         Draft::note_load(workspace, &id, node, now)?;
     }
-    let mut overview = vec![("Status", graph.value(place, "status").unwrap_or("unknown").to_owned())];
+    let mut overview = vec![("Status", graph.status_word(place).to_owned())];
     if node.kind == "milestone" {
         let (groups, percentage) = graph.progress(place);
         let is_complete = !groups[0].is_empty() && groups[1].len() + groups[2].len() == 0;

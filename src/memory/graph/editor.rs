@@ -338,7 +338,7 @@ pub fn build(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
     ))
 }
 
-/// The `deletecontext` tool. A task is cancelled, since its plan is a record.
+/// The `deletecontext` tool. An open task is cancelled, and no text leaves a plan, since a plan is a record.
 pub fn delete(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
     let (kind, mut editor, mut removed) =
         (args.required_choice("type", KINDS)?, Editor::open(workspace, now)?, 0);
@@ -347,7 +347,13 @@ pub fn delete(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> 
         if Graph::is_built_in(&name) {
             return Err(fail(format!("{name} is built in"), "delete the relations that lead to it instead"));
         }
-        editor.update(place, Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() })?;
+        let task = editor.graph[place].task.and_then(|task| editor.shelf.at(task).1);
+        if task.is_some_and(|task| !task.status.is_closed()) {
+            editor.update(
+                place,
+                Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() },
+            )?;
+        }
         editor.push(Op::Delete { entity: editor.reference(place) });
         removed += 1;
     }
@@ -369,12 +375,13 @@ pub fn delete(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> 
                 .for_each(|text| editor.push(Op::Forget { entity: editor.reference(place), text }));
         }
     }
-    editor.commit()?;
-    let message = if kind == "observations" {
+    let plans = editor.commit()?;
+    let mut message = if kind == "observations" {
         format!("Deleted observations from {removed} entities")
     } else {
         format!("Deleted {removed} {kind}")
     };
+    message.extend((!plans.is_empty()).then(|| format!("; changed {}", plans.join(", "))));
     Ok(Reply::data(json!({ "success": true, "message": message })))
 }
 

@@ -119,6 +119,12 @@ fn look<'w>(
         (Some(_), Some(_)) => {
             (search.find(&query)?, search.find(&Query { kinds: Kind::ALL[1..].to_vec(), ..query })?)
         }
+        // Where the work stands is in the newest checkpoint, which may have left nothing in the memory.
+        _ if request.replaces && pending.is_empty() => {
+            let is_told =
+                |last: &&Listed| memory.entries.iter().any(|entry| entry.source.as_ref() == Some(&last.id));
+            (all.last().filter(|last| !is_told(last)).iter().take(query.limit).map(hit).collect(), Vec::new())
+        }
         _ if request.replaces => (pending.iter().rev().take(query.limit).map(hit).collect(), Vec::new()),
         _ => (search.find(&query)?, Vec::new()),
     };

@@ -95,11 +95,17 @@ impl Page<'_> {
             json!({ "id": brief.id, "title": brief.title, "status": brief.status, "content": content });
     }
 
-    /// If not all fit, the newest of each list do.
+    /// If not all fit, the newest of each list do; those that somebody wrote take turns with those made by rule.
     fn memory(&mut self, found: &Found) {
         let all = &found.memory.entries;
         let age = |entry: &Entry| {
-            all.iter().filter(|other| other.section == entry.section && other.date() > entry.date()).count()
+            all.iter()
+                .filter(|other| {
+                    other.section == entry.section
+                        && other.source.is_some() == entry.source.is_some()
+                        && other.date() > entry.date()
+                })
+                .count()
         };
         let (mut shown, mut room): (Vec<_>, _) =
             (all.iter().collect(), if self.request.query.limit == 0 { self.room } else { self.share() });
@@ -155,7 +161,7 @@ impl Page<'_> {
             ("Brief", "briefId", true, json!(found.brief)),
             ("Type", "type", true, json!(found.kind)),
             ("Context", "context", false, json!(found.context)),
-            ("Decision", "decision", self.request.search.is_some(), json!(found.decision)),
+            ("Decision", "decision", true, json!(found.decision)),
             ("Alternatives", "alternatives", false, json!(found.alternatives)),
             ("Evidence", "evidence", false, json!(found.evidence)),
             ("Impact", "impact", false, json!(found.impact)),

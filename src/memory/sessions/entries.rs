@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::SessionFile;
-use super::facts::{Facts, is_test_file};
+use super::facts::{Facts, TestRun, is_test_file};
 use super::topics::Topic;
 use crate::detect::Mended;
 use crate::markdown::{code_block, code_span, line};
@@ -107,11 +107,21 @@ fn fix(mended: &Mended, facts: &Facts) -> Draft {
     } else {
         String::new()
     };
+    // A long script, or a tool's one argument, would show nothing that the sentence does not.
+    let is_telling = *language == "diff" || (proof.contains(' ') && !proof.contains('\n'));
+    let shown = if is_telling {
+        format!("\n{}", code_block(language, &facts.shortened(proof)))
+    } else {
+        String::new()
+    };
     Draft::default()
         .with("Title", line(mended.title.as_ref().unwrap_or(&error)))
-        .with("Problem", format!("{} failed.", code_span(&clip(&facts.shortened(&mended.goal), 100))))
+        .with(
+            "Problem",
+            mended.goal.as_ref().map(|goal| format!("{} failed.", code_span(&facts.shortened(goal)))),
+        )
         .with("Error Message", code_span(&clip(&error, 240)))
-        .with("Solution", format!("{}\n{}", line(&said), code_block(language, &facts.shortened(proof))))
+        .with("Solution", line(&said) + &shown)
         .with("Prevention", mended.advice.as_deref().map(line))
 }
 
@@ -141,10 +151,15 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
     };
     match topic {
         Topic::Testing => {
-            let run = facts.main_test();
             let new_tests: Vec<_> = new_tests.into_iter().filter(|path| !path.ends_with(".md")).collect();
+            // A run of a few tests, or one that failed, says something only with new tests or an agent's word on it.
+            let is_whole = |run: &&TestRun| {
+                !run.is_narrow() && run.counts.as_ref().is_some_and(|counts| !counts.contains("failed"))
+            };
+            let run =
+                facts.main_test().filter(|run| is_whole(run) || !new_tests.is_empty() || !supplied.is_null());
             let draft = Draft::default()
-                .with("Title", about.or_else(|| run.map(|run| line(&run.goal))))
+                .with("Title", purpose.or_else(|| run.map(|run| line(&clip(&run.goal, 40)))).or(about))
                 .with("Test Suite", run.map(|run| line(&run.goal)))
                 .with("Command", run.map(|run| code_span(&clip(&facts.shortened(&run.command), 200))))
                 .with("Results", run.and_then(|run| run.counts.clone()))

@@ -17,6 +17,16 @@ pub struct TestRun {
     pub counts: Option<String>,
 }
 
+impl TestRun {
+    /// Whether it picks tests by name.
+    pub fn is_narrow(&self) -> bool {
+        self.command.split([' ', '=']).skip(2).any(|word| {
+            ["-run", "-k", "-t", "--grep", "--filter", "--testNamePattern"].contains(&word)
+                || word.starts_with("test_") && !word.contains('.')
+        })
+    }
+}
+
 #[derive(Default)]
 pub struct Facts {
     pub summary: Summary,
@@ -192,11 +202,6 @@ impl Facts {
     /// The run that says most about how the session ended: the last that was not narrowed to a few tests.
     pub fn main_test(&self) -> Option<&TestRun> {
         let counted = || self.tests.iter().rev().filter(|run| run.counts.is_some());
-        let is_narrow = |run: &TestRun| {
-            run.command
-                .split([' ', '='])
-                .any(|word| ["-run", "-k", "-t", "--grep", "--testNamePattern"].contains(&word))
-        };
-        counted().find(|run| !is_narrow(run)).or_else(|| counted().next())
+        counted().find(|run| !run.is_narrow()).or_else(|| counted().next())
     }
 }

@@ -138,9 +138,6 @@ impl<'a> Sessions<'a> {
 
     /// The session that a user means by its id or the start of it, or by `latest`.
     fn find(&self, name: &str) -> Result<(&Notebook, SessionFile)> {
-        if let Some(found) = self.families.get(name).and_then(|_| self.file_of(name)) {
-            return Ok(found);
-        }
         let mut files = self.files().0;
         let latest = || {
             (0..files.len()).max_by_key(|at| {
@@ -234,13 +231,22 @@ impl<'a> Sessions<'a> {
         Ok(Reply { text: format!("Summarized.\n{}", reply.text), ..reply })
     }
 
-    /// Marks a session as over.
-    pub fn end(&self, session: &str, reason: &str) -> Result<()> {
-        let Some((notebook, _)) = self.families.get(session).and_then(|_| self.file_of(session)) else {
+    /// Brings the file and the topic entries of a transcript's session up to date. With a reason, it has ended.
+    pub fn keep_up(&self, transcript: &str, end_reason: Option<&str>) -> Result<()> {
+        let Some((session, _)) =
+            self.families.iter().find(|(_, family)| family.iter().any(|summary| summary.key() == transcript))
+        else {
             return Ok(());
         };
+        self.record(Some(session))?;
+        let Some((notebook, _)) = self.file_of(session) else { return Ok(()) };
         let _lock = notebook.lock()?;
-        self.file_of(session).map_or(Ok(()), |(_, file)| file.ended(reason, self.now)?.save())
+        let Some((_, mut file)) = self.file_of(session) else { return Ok(()) };
+        if let Some(reason) = end_reason {
+            file = file.ended(reason, self.now)?;
+            file.save()?;
+        }
+        self.settle(notebook, vec![file], false).map(drop)
     }
 
     /// Adds one session's entries to the topic files, or with no name those of every session that waits.

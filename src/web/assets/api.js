@@ -1,6 +1,6 @@
 // The hub's API, with the parts of its records that the dashboard reads.
 
-/** @typedef {{id: string, name: string, catalog_problem: ?string}} Repository */
+/** @typedef {{id: string, name: string, catalog_problem: ?string, replay: ?Record<string, number>}} Repository */
 /**
  * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,
  *   description: string, owner: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream
@@ -16,7 +16,13 @@
  *   resolutions: {summary: string, detail?: string, steps?: string[]}[],
  *   provenance: {source_key: string, evidence: Record<string, unknown>}}} Pattern
  */
-/** @typedef {{repo_id: string, pattern: Pattern}} Entry */
+/** @typedef {{opportunities: number, failures: number, tokens_lost: number}} Side */
+/** @typedef {{before: Side, after: Side, baseline: number, interval: number[], verdict: string}} Comparison */
+/**
+ * @typedef {Comparison & {since: string, since_basis: string, flavors: Record<string, Comparison>, trend: number[][],
+ *   rule_tokens: number, advice: ?string}} Effect
+ */
+/** @typedef {{repo_id: string, pattern: Pattern, effect?: Effect}} Entry */
 /**
  * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string,
  *   rationale: ?string, verification: string, proposal: ?string, pattern_id: ?string, review_mode: ?string,

@@ -3,6 +3,7 @@
 import { get, keepToken, NeedsToken } from "./api.js";
 import { audit, catalog, pattern } from "./catalog.js";
 import { address, h, visible } from "./dom.js";
+import { effects } from "./effect.js";
 import { board, overview, plan, plans } from "./plans.js";
 
 /** @import {Repository} from "./api.js" */
@@ -16,6 +17,7 @@ const VIEWS = [
   { name: "board", show: board, label: "Board" },
   { name: "catalog", show: catalog, label: "Catalog" },
   { name: "pattern", show: pattern, under: "catalog" },
+  { name: "effect", show: effects, label: "Effect" },
   { name: "audit", show: audit, label: "Audit" },
 ];
 

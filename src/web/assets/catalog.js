@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { address, badge, cards, facts, fields, h, searchable, short } from "./dom.js";
+import { effectOf } from "./effect.js";
 
 /** @import {Decision, Entry, Query} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
@@ -103,6 +104,7 @@ export async function pattern(place) {
     facts(badge(pattern.status), pattern.version, h("code", {}, pattern.provenance.source_key), entry.data.repo_id),
     h("h2", {}, "The rule"),
     h("div", { class: "card" }, fields([["Problem", pattern.problem], ["Resolution", resolutions.length > 0 && resolutions], ["Scope", scope.join("; ") || "everywhere"]])),
+    entry.data.effect && h("section", {}, h("h2", {}, "Effect"), h("div", { class: "card" }, effectOf(entry.data.effect))),
     h("div", { class: "columns" },
       h("section", {}, h("h2", {}, "Evidence"), evidenceOf(pattern.provenance.evidence)),
       h("section", {}, h("h2", {}, "Versions"), versions)),

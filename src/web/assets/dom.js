@@ -11,10 +11,10 @@ const HIDDEN = /(?![\n\t]|(?<=\p{Extended_Pictographic}\uFE0F?)\u200D)[\p{Cc}\p{
 
 /** @type {Record<string, string>} */
 const TONES = {
-  done: "good", finished: "good", approved: "good", verified: "good",
+  done: "good", finished: "good", approved: "good", verified: "good", improved: "good",
   progress: "info", active: "info", ready: "info",
   wait: "warn", blocked: "warn", provisional: "warn", discussing: "warn", pending: "warn", high: "warn", accepted: "warn",
-  critical: "bad", rejected: "bad", unsigned: "bad",
+  critical: "bad", rejected: "bad", unsigned: "bad", worse: "bad",
 };
 
 /**

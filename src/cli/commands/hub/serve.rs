@@ -99,7 +99,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let mut refresh = || {
         for (repo, mirror, last_error) in &mut followed {
             let error = Model::open(repo, Effort::Reading)
-                .and_then(|model| mirror.update(&model, &store))
+                .and_then(|mut model| {
+                    model.measured = git_smem::measure::Report::last(repo);
+                    mirror.update(&model, &store)
+                })
                 .err()
                 .map(|error| format!("{}: {error:#}", repo.name()));
             error.iter().filter(|_| error != *last_error).for_each(|error| ui.warn(error));

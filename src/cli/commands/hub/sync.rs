@@ -43,7 +43,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         Some(why) => Err(fail(
             format!("{} queued for {}: {why}", super::tally(&delivery.queued), delivery.url),
-            "nothing is lost; run this again when the hub is back",
+            "nothing is lost; run this again once that is mended",
         )),
         None if delivery.refused.is_empty() => Ok(()),
         None => Err(fail(

@@ -9,7 +9,7 @@ use crate::cli::deciding::{Deciding, describe};
 use crate::cli::ui::Ui;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Host {
+pub enum Host {
     Github,
     Gitea,
     Forgejo,
@@ -19,7 +19,7 @@ enum Host {
 pub struct Gate {
     /// Write the CI workflow that verifies proposals; by default for the forge that the remote's address suggests
     #[arg(long, value_name = "FORGE")]
-    ci: Option<Option<Host>>,
+    pub(super) ci: Option<Option<Host>>,
     /// Have CI install git-smem from this git URL instead of the published crate
     #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,

@@ -1,20 +1,32 @@
 mod ci;
 
 use anyhow::Result;
+use git_smem::agent::Agent;
+use git_smem::error::{fail, misuse};
 use git_smem::hub::{Effort, Model};
-use git_smem::install::{Step, git_hooks};
+use git_smem::install::agents::Setup;
+use git_smem::install::{Step, doctor, git_hooks};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
 use crate::cli::ui::Ui;
 
-/// Set up the git hooks or the CI gate
+/// Set up your agents, the git hooks or the CI gate
+///
+/// With no flag: every agent that is found, and this repository's git hooks.
 #[derive(clap::Args)]
-#[command(after_help = "Examples: git smem install --git-hooks\n          git smem install --ci github")]
-#[command(group = clap::ArgGroup::new("what").required(true).args(["git_hooks", "ci"]))]
+#[command(
+    after_help = "Examples: git smem install --agent claude,codex --dry-run\n          git smem install --ci github"
+)]
 pub struct Args {
-    /// Check plans before each commit, and sync the read model after it
-    #[arg(long)]
+    /// Register the MCP server, hooks and skills with claude, codex, gemini, grok, cursor, copilot or opencode; with no name or all, those found
+    #[arg(long, value_name = "NAME", num_args = 0.., value_delimiter = ',', conflicts_with = "ci")]
+    agent: Option<Vec<String>>,
+    /// In this repository's settings, for the team, instead of your own
+    #[arg(long, conflicts_with = "ci")]
+    shared: bool,
+    /// Check plans, memory and rules before each commit, and sync the read model after it
+    #[arg(long, conflicts_with = "ci")]
     git_hooks: bool,
     #[command(flatten)]
     gate: ci::Gate,
@@ -23,11 +35,55 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    if args.git_hooks {
-        hooks(ui, context, args.deciding.dry_run)
-    } else {
-        ci::run(ui, context, &args.gate, &args.deciding)
+    if args.gate.ci.is_some() {
+        return ci::run(ui, context, &args.gate, &args.deciding);
     }
+    let (dry_run, is_bare) = (args.deciding.dry_run, args.agent.is_none() && !args.git_hooks && !args.shared);
+    let named = args
+        .agent
+        .iter()
+        .flatten()
+        .filter(|name| *name != "all")
+        .map(|name| name.parse().map_err(|expected| misuse(format!("{name:?} is no agent"), expected)));
+    let mut agents =
+        named.collect::<Result<std::collections::BTreeSet<Agent>>>()?.into_iter().collect::<Vec<_>>();
+    if agents.is_empty() && (is_bare || args.agent.is_some() || args.shared) {
+        agents = Setup::found(&context.environment);
+    }
+    let with_hooks = args.git_hooks || (is_bare && context.workdir().is_ok());
+    if agents.is_empty() && !with_hooks {
+        return Err(fail(
+            "no agent was found in your home folder",
+            "name one, as in `git smem install --agent claude`",
+        ));
+    }
+    let project = args.shared.then(|| context.workdir()).transpose()?;
+    let steps = Setup { environment: &context.environment, project }.install(&agents, dry_run)?;
+    let mut installed = with_hooks
+        .then(|| context.workdir().and_then(|_| git_hooks::install(context.repo()?, dry_run)))
+        .transpose()?
+        .unwrap_or_default();
+    match (installed.manager, &installed.snippet) {
+        (Some(manager), Some(_)) => ui.note(format!("This repository's hooks are run by {manager}, whose files belong to the team, so they were not changed.")),
+        (Some(manager), None) if installed.steps.is_empty() => ui.note(format!("{manager} already runs git smem.")),
+        _ => {}
+    }
+    installed.steps.splice(..0, steps);
+    ui.report(&installed, || {
+        print_steps(ui, context, &installed.steps, dry_run)?;
+        installed.snippet.iter().try_for_each(|snippet| ui.line(snippet))
+    })?;
+    if !doctor::is_on_path(&context.environment) {
+        ui.warn("git-smem is not on your PATH, so hooks and agents will not find it");
+    }
+    if agents.contains(&Agent::Codex) && !dry_run {
+        ui.hint("Codex runs a hook only once you have trusted it; do so in its /hooks");
+    }
+    if with_hooks && !dry_run {
+        // The first sync reads all history, which no commit should have to wait for.
+        Model::open(context.repo()?, Effort::Full)?;
+    }
+    Ok(())
 }
 
 pub fn print_steps(ui: &Ui, context: &Context, steps: &[Step], dry_run: bool) -> Result<()> {
@@ -40,23 +96,4 @@ pub fn print_steps(ui: &Ui, context: &Context, steps: &[Step], dry_run: bool) ->
             step.place.strip_prefix(&here).unwrap_or(&step.place)
         ))
     })
-}
-
-fn hooks(ui: &Ui, context: &Context, dry_run: bool) -> Result<()> {
-    context.workdir()?;
-    let installed = git_hooks::install(context.repo()?, dry_run)?;
-    match (installed.manager, &installed.snippet) {
-        (Some(manager), Some(_)) => ui.note(format!("This repository's hooks are run by {manager}, whose files belong to the team, so nothing was changed.")),
-        (Some(manager), None) if installed.steps.is_empty() => ui.note(format!("{manager} already runs git smem.")),
-        _ => {}
-    }
-    ui.report(&installed, || {
-        print_steps(ui, context, &installed.steps, dry_run)?;
-        installed.snippet.iter().try_for_each(|snippet| ui.line(snippet))
-    })?;
-    if !dry_run {
-        // The first sync reads all history, which no commit should have to wait for.
-        Model::open(context.repo()?, Effort::Full)?;
-    }
-    Ok(())
 }

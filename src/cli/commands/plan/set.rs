@@ -33,5 +33,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
     let (target, known) = (shelf.find(&args.id)?, shelf.problems());
     shelf.update(target, &shelf.resolved(Some(target), &update)?)?;
+    let (plan, task) = shelf.at(target);
+    let open = plan.tasks.iter().filter(|task| !task.status.is_closed()).count();
+    if task.is_none() && update.status.is_some() && plan.is_closed() && open > 0 {
+        ui.warn(format!("{} still has {}", plan.id, git_smem::text::count(open, "open task")));
+    }
     super::save(ui, &shelf, &known, target, "Changed")
 }

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, short, conflicts_with = "stage")]
     #[serde(skip)]
     yes: bool,
-    /// The id from `session start`; by default a new one
+    /// The id from `session start`; --stage needs it
     #[arg(long, value_name = "ID")]
     session_id: Option<String>,
     /// Send just this stage, as the endsession tool does; assembly applies them all
@@ -84,7 +84,8 @@ impl Answers {
 
     fn ask(&mut self, ui: &Ui, stage: usize) -> Result<()> {
         let text = |question: &str, value: &mut String| {
-            ui.ask_line(&format!("{question} [{value}]:")).map(|answer| *value = answer.unwrap_or(value.clone()))
+            ui.ask_line(&format!("{question} [{value}]:"))
+                .map(|answer| *value = answer.unwrap_or(value.clone()))
         };
         let list = |question: &str, values: &mut Vec<String>| {
             values.iter().for_each(|value| ui.alert(format!("  - {value}")));

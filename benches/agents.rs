@@ -1,0 +1,90 @@
+//! The hooks that agents run.
+
+use std::cell::Cell;
+use std::io::Write as _;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::catalog::{candidate, repository};
+use crate::measure::{SMEM, Scratch, in_turns};
+
+pub fn each_call() -> Result<()> {
+    println!("\nThe hook after a tool call, with 200 patterns, and `git rev-parse HEAD`");
+    let scratch = repository()?;
+    std::fs::write(scratch.path("all.json"), Value::from_iter((0..200).map(candidate)).to_string())?;
+    scratch.time(&[SMEM, "review", "--auto-approve", "--from", "all.json"])?;
+    let sessions = Cell::new(0);
+    let hook = |moment: &str, key: &str, result: Value| {
+        let session = sessions.replace(sessions.get() + 1).to_string();
+        let payload =
+            json!({ "session_id": session, "tool_input": { "command": "make lint | tail" }, key: result });
+        scratch.time_fed(&[SMEM, "hook", "claude", moment], &payload.to_string())
+    };
+    for history in [0, 1000] {
+        if history > 0 {
+            crate::detect::make_up(&scratch.path(""), history)?;
+            scratch.time(&[SMEM, "capture", "--all-projects"])?;
+        }
+        let [git, passed, unknown, known] = in_turns(
+            101,
+            [
+                &|| scratch.time(&["git", "rev-parse", "HEAD"]),
+                &|| {
+                    hook(
+                        "after",
+                        "tool_response",
+                        json!({ "stdout": "ok  \tapp/orders\t0.31s\n".repeat(100) }),
+                    )
+                },
+                &|| hook("failed", "error", json!("Exit code 1\nerror: something new")),
+                &|| hook("failed", "error", json!("Exit code 1\na.go:1:1: the value is dropped (rule150)")),
+            ],
+        )?;
+        for (name, ours) in [("passed", passed), ("failed", unknown), ("hinted", known)] {
+            println!(
+                "{history:6} sessions, {name} {ours}   against {git}   {:.2} times",
+                ours.seconds / git.seconds
+            );
+        }
+    }
+    ensure!(std::fs::read_dir(scratch.path("store/hinted"))?.count() == 202, "the hints did not fire");
+    Ok(())
+}
+
+/// A Claude Code transcript that grows by calls with 50 KB of output.
+struct Growing(Scratch, Cell<usize>);
+
+impl Growing {
+    fn gain(&self, calls: usize) -> Result<()> {
+        let mut file = std::fs::File::options().create(true).append(true).open(self.0.path("one.jsonl"))?;
+        for _ in 0..calls {
+            let id = format!("toolu_{}", self.1.replace(self.1.get() + 1));
+            let asked =
+                json!({ "type": "tool_use", "id": id, "name": "Bash", "input": { "command": "cat a.go" } });
+            let answered =
+                json!({ "type": "tool_result", "tool_use_id": id, "content": "var a = 1\n".repeat(5000) });
+            for (role, part) in [("assistant", asked), ("user", answered)] {
+                let record = json!({ "type": role, "sessionId": "one", "cwd": self.0.path(""), "timestamp": "2026-03-01T10:00:00Z", "message": { "content": [part] } });
+                file.write_all(format!("{record}\n").as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn stop() -> Result<()> {
+    println!("\nThe stop hook, the first time and then after one more call");
+    for calls in [200, 2000] {
+        let growing = Growing(Scratch::repository()?, Cell::new(0));
+        let payload = json!({ "transcript_path": growing.0.path("one.jsonl") }).to_string();
+        let stop = |calls| {
+            growing.gain(calls).and_then(|()| growing.0.time_fed(&[SMEM, "hook", "claude", "stop"], &payload))
+        };
+        let (first, [again]) = (stop(calls)?, in_turns(9, [&|| stop(1)])?);
+        ensure!(!growing.0.path("store/hook-faults.log").exists(), "the hook had a fault");
+        let size = std::fs::metadata(growing.0.path("one.jsonl"))?.len() >> 20;
+        println!("{size:6} MiB {first}   then {again}   {:.2} times", again.seconds / first.seconds);
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! `git-smem hook AGENT MOMENT`. It comes before the argument parser, which would cost every tool call
+//! time and answers misuse with status 2, which agents take as "block". It always exits with 0.
+
+use std::io::{Read as _, Write as _};
+
+use git_smem::agent::Agent;
+use git_smem::config::Environment;
+use git_smem::install::agent_hooks::{self, Moment, record_fault};
+use git_smem::install::git_hooks::Hook;
+
+const MAX_INPUT: u64 = 64 << 20;
+
+/// Returns false if the command line is something else.
+pub fn run() -> bool {
+    let words: Vec<_> =
+        std::env::args_os().skip(1).take(3).map(|word| word.to_string_lossy().into_owned()).collect();
+    let [first, name, rest @ ..] = &words[..] else { return false };
+    if first != "hook" || name.starts_with('-') || name.parse::<Hook>().is_ok() {
+        return false;
+    }
+    let (environment, label): (Environment, _) = (std::env::vars_os().collect(), words[1..].join(" "));
+    let (Ok(agent), Some(Ok(moment))) =
+        (name.parse::<Agent>(), rest.first().map(|word| word.parse::<Moment>()))
+    else {
+        record_fault(&environment, &label, "there is no such hook");
+        return true;
+    };
+    let (for_timer, for_panic) = ((environment.clone(), label.clone()), (environment.clone(), label.clone()));
+    // Every write is atomic, so stopping anywhere loses nothing but this round.
+    let give_up = |(environment, label): &(Environment, String), cause: &str| {
+        record_fault(environment, label, cause);
+        std::process::exit(0)
+    };
+    std::panic::set_hook(Box::new(move |panic| give_up(&for_panic, &panic.to_string())));
+    drop(std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(moment.limit());
+        give_up(&for_timer, "it ran out of time")
+    }));
+    let mut input = Vec::new();
+    let read = std::io::stdin().take(MAX_INPUT).read_to_end(&mut input).map_err(anyhow::Error::from);
+    match read.and_then(|_| {
+        agent_hooks::run(agent, moment, &input, &environment, std::env::current_dir().unwrap_or_default())
+    }) {
+        Ok(answer) => answer.into_iter().for_each(|answer| drop(writeln!(std::io::stdout(), "{answer}"))),
+        Err(error) => record_fault(&environment, &label, &format!("{error:#}")),
+    }
+    true
+}

@@ -1,0 +1,140 @@
+use anyhow::Result;
+use git_smem::detect::Options;
+use git_smem::measure::{self, CAVEAT, Comparison, Effect, History, Replay, Report, Verdict};
+use git_smem::text::count;
+use serde_json::json;
+
+use crate::cli::context::Context;
+use crate::cli::display::tokens;
+use crate::cli::finding::{Finding, optional_catalog};
+use crate::cli::ui::{Style, Ui};
+
+/// Compare failures before and after each rule reached the agents
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem measure --replay")]
+pub struct Args {
+    /// Only this pattern: its id or key, or a unique start of one
+    #[arg(conflicts_with = "replay")]
+    id: Option<String>,
+    /// Needs no catalog: count the failures that came after their lesson would have passed the bar
+    #[arg(long)]
+    replay: bool,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if !args.replay {
+        context.ledger()?;
+    }
+    let (catalog, patterns) = optional_catalog(ui, context)?;
+    let lookout = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let captured = lookout.capture(ui)?;
+    let (history, repo) = (History::of(lookout.evidence()?, &lookout.store)?, context.maybe_repo()?);
+    if history.0.is_empty() {
+        lookout.explain_nothing(ui, &captured)?;
+    }
+    let last = repo.map(Report::last).unwrap_or_default();
+    let Some(catalog) = catalog.as_ref().filter(|_| !args.replay) else {
+        let gate = catalog.map(|catalog| catalog.policy().curate.gate.clone()).unwrap_or_default();
+        let (replay, mut kept) =
+            (measure::replay(&history, &lookout.survey(Options::default())?.candidates, &gate), last);
+        kept.replay = Some(replay.clone());
+        repo.inspect(|repo| kept.keep(repo));
+        return ui.report(&replay, || print_replay(ui, &replay));
+    };
+    let mut report = Report::of(&history, catalog)?;
+    report.replay = last.replay;
+    report.keep(catalog.repo);
+    let wanted =
+        args.id.map(|name| catalog.require(&name)).transpose()?.map(|pattern| pattern.id.to_string());
+    report.patterns.retain(|effect| wanted.as_ref().is_none_or(|id| effect.id == *id));
+    ui.report(&json!({ "sessions": report.sessions, "patterns": report.patterns, "caveat": CAVEAT }), || {
+        report.patterns.iter().try_for_each(|effect| print_effect(ui, effect))?;
+        ui.line(if report.patterns.is_empty() {
+            "No approved pattern to measure; `git smem measure --replay` needs none."
+        } else {
+            CAVEAT
+        })
+    })
+}
+
+fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
+    let compared = |comparison: &Comparison| {
+        let [before, after] = [comparison.before, comparison.after]
+            .map(|side| format!("{} of {} ({:.0}%)", side.failures, side.opportunities, 100.0 * side.rate()));
+        let style = match comparison.verdict {
+            Verdict::Improved => Style::Green,
+            Verdict::Worse => Style::Red,
+            Verdict::NoChange => Style::Yellow,
+            Verdict::Unknown => Style::Dim,
+        };
+        format!("{}: {before} sessions failed before, {after} after", ui.paint(style, comparison.verdict))
+    };
+    let (overall, top) =
+        (&effect.overall, effect.trend.iter().flatten().fold(0.01, |top, rate| rate.max(top)));
+    ui.line(format!(
+        "{} {}",
+        ui.paint(Style::Bold, &effect.name),
+        ui.paint(Style::Dim, format!("({} {})", effect.since_basis, effect.since))
+    ))?;
+    ui.field("  Verdict", compared(overall))?;
+    if overall.before.opportunities > 0 && overall.after.opportunities > 0 {
+        let bars = effect.trend.each_ref().map(|rates| {
+            rates
+                .iter()
+                .map(|rate| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * rate / top).ceil() as usize % 8])
+                .collect::<String>()
+        });
+        let [low, high] = overall.interval.map(|end| 100.0 * end);
+        ui.field(
+            "  Trend",
+            format!(
+                "{}│{}  change {low:+.0} to {high:+.0} points (90%), baseline {:.0}%",
+                bars[0],
+                bars[1],
+                100.0 * overall.baseline
+            ),
+        )?;
+        let [before, after, rule] =
+            [overall.before.tokens_lost, overall.after.tokens_lost, effect.rule_tokens]
+                .map(|number| tokens(number as f64));
+        ui.field(
+            "  Tokens",
+            format!(
+                "{before} lost before, {after} after; about {} saved, and the rule cost {rule}",
+                tokens(effect.tokens_saved.max(0) as f64)
+            ),
+        )?;
+    }
+    effect.flavors.iter().filter(|_| effect.flavors.len() > 1).try_for_each(|(flavor, comparison)| {
+        ui.field(&format!("  {}", flavor.name()), compared(comparison))
+    })?;
+    effect.advice.iter().try_for_each(|advice| ui.field("  Advice", format!("{advice} ({})", effect.id)))?;
+    ui.line("")
+}
+
+fn print_replay(ui: &Ui, replay: &Replay) -> Result<()> {
+    let passed = replay.patterns.iter().filter_map(|one| {
+        Some(vec![
+            format!("{} of {}", one.failures_after, one.failures),
+            tokens(one.tokens_after as f64),
+            one.passed.clone()?,
+            one.key.clone(),
+        ])
+    });
+    let rows: Vec<_> = passed.collect();
+    if !rows.is_empty() {
+        ui.table(&["AFTER", "TOKENS", "PASSED", "KEY"], &rows)?;
+    }
+    let (after, all, cost) = (
+        replay.failures_after,
+        count(replay.failures, "repeated failure"),
+        tokens(replay.tokens_after as f64),
+    );
+    ui.line(format!(
+        "In {}, {after} of {all} came after their lesson would have passed the bar, and cost {cost} tokens.",
+        count(replay.sessions, "session")
+    ))?;
+    ui.line("That is an upper bound on what rules could have saved: it assumes that each is adopted at once and always followed.")
+}

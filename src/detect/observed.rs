@@ -1,0 +1,94 @@
+//! Sessions as trials: which commands each ran, and which failures it met.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::findings::Failure;
+use super::{Evidence, shell, tally};
+use crate::capture::{CallId, Digest, Flavor, Kind};
+use crate::time::Millis;
+
+/// A command's goal, such as `go test`, as a number that can be shared without showing it.
+pub type Goal = u32;
+
+pub(super) fn goal(text: &str) -> Goal {
+    CallId::of(&[text]).0 as Goal
+}
+
+pub struct Met {
+    /// `problem:<signal>:<locus>`. For a cause that no rule names, that is no candidate's key.
+    pub key: String,
+    pub call: CallId,
+    pub command: String,
+    pub line: String,
+    pub goal: Goal,
+    pub cost: u64,
+}
+
+pub struct Observed {
+    pub flavor: Flavor,
+    pub started: Millis,
+    pub goals: BTreeSet<Goal>,
+    pub failures: Vec<Met>,
+}
+
+/// The goals of all that a transcript ran.
+pub fn goals(digest: &Digest) -> BTreeSet<Goal> {
+    let mut goals = BTreeSet::new();
+    for step in &digest.detail.steps {
+        match step.kind {
+            Kind::Shell => goals.extend(
+                shell::parse(&step.input).iter().map(|run| goal(&crate::text::clip(&run.goal(), 80))),
+            ),
+            _ => _ = goals.insert(goal(&step.tool)),
+        }
+    }
+    goals
+}
+
+impl Failure {
+    pub(super) fn goal(&self) -> Goal {
+        self.pooled_goal.unwrap_or_else(|| {
+            goal(
+                self.cause
+                    .values
+                    .get("command")
+                    .map_or(self.command.split(' ').next().unwrap_or_default(), |goal| goal),
+            )
+        })
+    }
+}
+
+impl Evidence {
+    /// Each session that ran anything, oldest first. `goals_of` gives a transcript's by its key.
+    pub fn observed(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<Observed> {
+        let mut sessions = BTreeMap::<String, Observed>::new();
+        for witness in
+            tally::witnesses(self.0, None).into_iter().filter(|witness| witness.findings.course.steps > 0)
+        {
+            let (flavor, started) = (witness.summary.flavor, witness.summary.started);
+            let session = sessions.entry(witness.session).or_insert(Observed {
+                flavor,
+                started,
+                goals: BTreeSet::new(),
+                failures: Vec::new(),
+            });
+            session
+                .goals
+                .extend(witness.findings.pooled.clone().unwrap_or_else(|| goals_of(&witness.summary.key())));
+            let all = &witness.findings.failures;
+            session.failures.extend(all.iter().map(|failure| Met {
+                key: format!("problem:{}:{}", failure.cause.signal, failure.cause.locus),
+                call: failure.call,
+                command: failure.command.clone(),
+                line: failure.cause.line.clone(),
+                goal: failure.goal(),
+                cost: failure.cost / all.iter().filter(|other| other.call == failure.call).count() as u64,
+            }));
+        }
+        // A session whose detail was evicted would count only when it failed.
+        let mut sessions: Vec<_> =
+            sessions.into_values().filter(|session| !session.goals.is_empty()).collect();
+        sessions.sort_by_key(|session| session.started);
+        sessions
+    }
+}

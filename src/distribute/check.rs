@@ -1,0 +1,107 @@
+//! `render --check`. A block is held to the catalog commit that it names, and not to the tip, so that
+//! one person's promotion fails nobody's pull request.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::block;
+use super::render::{plan, plan_with};
+use super::target::Tree;
+use crate::catalog::history::descends_from;
+use crate::catalog::{BRANCH, Ledger, Snapshot};
+use crate::files::TextFile;
+use crate::git::Oid;
+use crate::workplan::{Problem, Severity};
+
+pub type Finding = Problem;
+
+const RENDER: &str = "run `git smem render`, and commit the result";
+
+/// Whether a commit is part of the verified catalog, here or on the remote.
+fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
+    let tips = [ledger.branch_tip(BRANCH)?, ledger.remote_tip(BRANCH)?];
+    let reached =
+        tips.into_iter().flatten().any(|tip| descends_from(ledger.repo, tip, commit).unwrap_or(false));
+    Ok(reached && ledger.problem(commit)?.is_none())
+}
+
+/// Checks the blocks of the working tree, or with `staged` just those files.
+pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Vec<Finding>> {
+    let Some(top) = ledger.repo.workdir() else { return Ok(Vec::new()) };
+    let (tree, mut findings, mut named) =
+        (Tree { top, staged }, Vec::new(), BTreeMap::<Oid, Vec<(String, usize)>>::new());
+    let warning = |problem| Problem { severity: Severity::Warning, ..problem };
+    for name in if staged.is_empty() { tree.instruction_files() } else { staged.keys().cloned().collect() } {
+        let Ok(file) = staged
+            .get(&name)
+            .map_or_else(|| TextFile::read(&top.join(&name)), |bytes| Ok(TextFile::decode(bytes)))
+        else {
+            continue;
+        };
+        match block::find(&file.text).map(|place| place.map(|place| (crate::text::line_at(&file.text, place.start), block::named_commit(&file.text)))) {
+            Ok(None) => {}
+            Ok(Some((line, Some(commit)))) => named.entry(commit).or_default().push((name, line)),
+            Ok(Some((line, None))) => findings.push(Problem::error(&name, line, "the git-smem block names no catalog commit", RENDER)),
+            Err((line, cause)) => findings.push(Problem::error(&name, line, cause, "change the pattern with `git smem edit` instead; restore the block, or delete it and render again")),
+        }
+    }
+    for (commit, files) in named.into_iter().filter(|_| findings.is_empty()).collect::<Vec<_>>() {
+        if !is_of_catalog(ledger, commit)? {
+            let unknown = |(name, line): &(String, usize)| {
+                Problem::error(
+                    name,
+                    *line,
+                    format!("the block names {}, which is not in the verified catalog", commit.short()),
+                    "whoever rendered it must run `git smem sync`, then `git smem render`",
+                )
+            };
+            // A teammate's block may come with a merge before their catalog is fetched.
+            findings.extend(
+                files
+                    .iter()
+                    .map(unknown)
+                    .map(|problem| if staged.is_empty() { problem } else { warning(problem) }),
+            );
+            continue;
+        }
+        let then = Snapshot::at(ledger.repo, commit)?;
+        for file in
+            plan_with(&then, staged)?.files.iter().filter(|file| !block::is_same(&file.old, &file.new))
+        {
+            let is_missing = block::named_commit(&file.old).is_none() && staged.is_empty();
+            let lacks = || {
+                Problem::error(
+                    &file.path,
+                    1,
+                    format!("it lacks the block that the catalog gives it at {}", commit.short()),
+                    RENDER,
+                )
+            };
+            findings.extend(match files.iter().find(|(name, _)| *name == file.path) {
+                Some((name, line)) => Some(Problem::error(
+                    name,
+                    *line,
+                    format!("the git-smem block is not what the catalog gives at {}", commit.short()),
+                    RENDER,
+                )),
+                // Without a policy, a new file of some agent's makes that agent a target.
+                None if is_missing
+                    && then.policy().render.targets.is_empty()
+                    && file.path != super::target::AGENTS =>
+                {
+                    Some(warning(lacks()))
+                }
+                None => is_missing.then(lacks),
+            });
+        }
+    }
+    if staged.is_empty() && findings.is_empty() && ledger.branch_tip(BRANCH)?.is_some() {
+        let newest = plan(&ledger.readable()?.0)?;
+        let behind = newest.files.iter().find(|file| !block::is_same(&file.old, &file.new));
+        findings.extend(
+            behind.map(|file| warning(Problem::error(&file.path, 1, "the catalog has newer rules", RENDER))),
+        );
+    }
+    Ok(findings)
+}

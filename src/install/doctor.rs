@@ -1,0 +1,179 @@
+//! Checking each thing that must be right for git-smem to work by itself.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::agents::Setup;
+use super::{agent_hooks, git_hooks};
+use crate::agent::Agent;
+use crate::capture::Store;
+use crate::catalog::{Ledger, Role, require_role, require_signer};
+use crate::config::Environment;
+use crate::error::{Hinted, fail};
+use crate::git::Repo;
+use crate::hub::{Effort, Model, Remote};
+use crate::text::count;
+use crate::time::date;
+
+named_enum! {
+    /// How a check came out.
+    pub enum Health {
+        Ok = "ok",
+        /// Something optional is not set up.
+        Off = "off",
+        Fault = "fault",
+    }
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+/// What was found, and for something that is off, how to switch it on.
+type Found = Result<(String, Option<String>)>;
+
+fn fine(detail: impl Into<String>) -> Found {
+    Ok((detail.into(), None))
+}
+
+fn off(detail: impl Into<String>, fix: impl Into<String>) -> Found {
+    Ok((detail.into(), Some(fix.into())))
+}
+
+fn check(name: impl ToString, found: Found) -> Check {
+    let (health, detail, fix) = match found {
+        Ok((detail, fix)) => (if fix.is_some() { Health::Off } else { Health::Ok }, detail, fix),
+        Err(error) => (
+            Health::Fault,
+            format!("{error:#}"),
+            error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.clone()),
+        ),
+    };
+    Check { name: name.to_string(), health, detail, fix }
+}
+
+/// Whether hooks and MCP settings, which name the program, will find it.
+pub fn is_on_path(environment: &Environment) -> bool {
+    std::env::split_paths(&environment.path("PATH").unwrap_or_default())
+        .any(|folder| folder.join(format!("git-smem{}", std::env::consts::EXE_SUFFIX)).is_file())
+}
+
+fn signing(ledger: &Ledger) -> Found {
+    let (signer, trust) = (require_signer(ledger.repo)?, ledger.readable()?.0.trust);
+    require_role(&trust, &signer.identity, Role::Reviewer)?;
+    let key = ledger.repo.public_key(&signer)?;
+    match trust.holder(&key.fingerprint) {
+        Some(_) => fine(format!("with {}", key.fingerprint)),
+        None => Err(fail(
+            format!("your key {} is not one of the catalog's", key.fingerprint),
+            "choose a listed one with `git smem init --key PATH`, or have an admin add this one",
+        )),
+    }
+}
+
+fn rules(ledger: &Ledger) -> Found {
+    let findings = crate::distribute::check(ledger, &Default::default())?;
+    match findings.iter().find(|finding| finding.is_error()).or(findings.first()) {
+        Some(finding) if finding.is_error() => Err(fail(finding.to_string(), &finding.hint)),
+        Some(finding) => off(finding.to_string(), &finding.hint),
+        None => fine(format!(
+            "agents get {}",
+            count(crate::distribute::plan(&ledger.readable()?.0)?.patterns.len(), "rule")
+        )),
+    }
+}
+
+fn hub(repo: &Repo, environment: &Environment) -> Found {
+    let Some(remote) = Remote::configured(repo, environment)? else { return fine("none is set") };
+    let queue = Model::open(repo, Effort::Trial)?.queue(&remote)?;
+    remote.ping().map_err(|why| {
+        fail(
+            format!("{}: {why}", remote.url),
+            "start it, or mend the setting smem.hubUrl; decisions wait meanwhile",
+        )
+    })?;
+    match queue.refused.first() {
+        Some(refusal) => Err(fail(
+            format!("it refused {refusal}"),
+            "mend the cause, then run `git smem hub sync --resend`",
+        )),
+        None if queue.queued.is_empty() => fine(format!("{} answers, and nothing is queued", remote.url)),
+        None => off(format!("{} answers, and records are queued", remote.url), "run `git smem hub sync`"),
+    }
+}
+
+fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found {
+    let mut latest = None;
+    if environment.smem_home()?.join("evidence.db").exists() {
+        Store::open(&environment.smem_home()?)?.for_each_findings(|summary, _| {
+            latest = latest.max(Some(summary.ended).filter(|_| summary.flavor.name() == agent.name()));
+            Ok(())
+        })?;
+    }
+    let captured = latest.map_or("no session is captured".to_owned(), |time| {
+        format!("the last captured session is of {}", date(time))
+    });
+    let is_shared = repo
+        .and_then(Repo::workdir)
+        .is_some_and(|top| Setup { environment, project: Some(top) }.is_installed(agent).unwrap_or(false));
+    if is_shared || (Setup { environment, project: None }).is_installed(agent)? {
+        fine(format!("set up; {captured}"))
+    } else {
+        off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"))
+    }
+}
+
+fn hook_faults(environment: &Environment) -> Found {
+    let recent = agent_hooks::recent_faults(environment);
+    let log = environment.smem_home()?.join("hook-faults.log");
+    recent.last().map_or(fine("no fault this week"), |last| {
+        Err(fail(
+            format!("{} this week; the last was {last}", count(recent.len(), "fault")),
+            format!("mend the cause, then delete {}", log.display()),
+        ))
+    })
+}
+
+pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
+    let on_path = if is_on_path(environment) {
+        fine("git-smem is on the path")
+    } else {
+        Err(fail("git-smem is not on the path, so no hook finds it", "add its folder to PATH"))
+    };
+    let mut checks = vec![check("program", on_path)];
+    if let Some(repo) = repo {
+        checks.push(check("identity", repo.identity().and_then(|who| fine(who.to_string()))));
+        match Ledger::find(repo) {
+            Ok(Some(ledger)) => checks.extend([
+                check("signing", signing(&ledger)),
+                check(
+                    "trust",
+                    ledger.verified().and_then(|catalog| {
+                        fine(format!("the catalog verifies at {}", catalog.commit.short()))
+                    }),
+                ),
+                check("rules", rules(&ledger)),
+            ]),
+            none => checks
+                .push(check("trust", none.and_then(|_| off("there is no catalog", "run `git smem init`")))),
+        }
+        checks.push(check(
+            "git hooks",
+            if git_hooks::is_installed(repo) {
+                fine("installed")
+            } else {
+                off("not installed", "run `git smem install --git-hooks`")
+            },
+        ));
+        checks.push(check("hub", hub(repo, environment)));
+    }
+    checks.extend(
+        Setup::found(environment).into_iter().map(|found| check(found, agent(found, repo, environment))),
+    );
+    checks.push(check("agent hooks", hook_faults(environment)));
+    checks
+}

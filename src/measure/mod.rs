@@ -1,0 +1,14 @@
+//! Whether a rule helped. This is an observation, not an experiment: whatever else changed at the
+//! same time shows up here too. `docs/measuring.md` has the method.
+
+mod replay;
+mod report;
+mod trials;
+mod verdict;
+
+pub use replay::{Replay, replay};
+pub use report::{Effect, Report};
+pub use trials::{History, Trial};
+pub use verdict::{Comparison, Verdict};
+
+pub const CAVEAT: &str = "This is an observation, not an experiment: anything else that changed at the same time shows up here too.";

@@ -1,0 +1,54 @@
+//! The sessions that had the opportunity to make one mistake.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::capture::{Flavor, Store};
+use crate::detect::{Evidence, Matcher, Met, Observed};
+use crate::expressions::compile;
+use crate::time::Millis;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trial {
+    pub at: Millis,
+    pub flavor: Flavor,
+    pub failures: usize,
+    pub tokens_lost: u64,
+}
+
+/// Every session, oldest first.
+pub struct History(pub Vec<Observed>);
+
+impl History {
+    pub fn of(evidence: Evidence, store: &Store) -> Result<Self> {
+        Ok(Self(evidence.observed(|key| crate::curate::goals_of(store, key))))
+    }
+
+    /// The sessions that ran any command which has ever failed with this cause.
+    pub fn trials(&self, keys: &[String], matcher: &Matcher) -> Vec<Trial> {
+        let causes: Vec<_> = matcher.cause.iter().filter_map(|source| compile(source).ok()).collect();
+        let command = matcher.command.as_deref().and_then(|source| compile(source).ok());
+        let is_it = |met: &&Met| {
+            keys.contains(&met.key)
+                || (causes.iter().any(|cause| cause.is_match(&met.line))
+                    && command.as_ref().is_none_or(|command| command.is_match(&met.command)))
+        };
+        let hits: Vec<Vec<_>> =
+            self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
+        let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();
+        let exposed = self
+            .0
+            .iter()
+            .zip(hits)
+            .filter(|(session, hits)| !hits.is_empty() || !session.goals.is_disjoint(&goals));
+        exposed
+            .map(|(session, hits)| Trial {
+                at: session.started,
+                flavor: session.flavor,
+                failures: hits.len(),
+                tokens_lost: hits.iter().map(|met| met.cost).sum(),
+            })
+            .collect()
+    }
+}

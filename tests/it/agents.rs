@@ -1,0 +1,204 @@
+//! Setting agents up, and what their hooks do.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::sessions::{GLOB, claude, codex, three};
+use crate::world::{Output, Person, newcomer, run, solo, write};
+
+fn feed(person: &Person, words: &[&str], input: impl AsRef<[u8]>) -> Output {
+    let path = person.world.path("input");
+    write(&path, input);
+    run(person.command("git-smem").arg("hook").args(words).stdin(fs::File::open(path).unwrap())).ok()
+}
+
+/// The context that a hook adds, or nothing.
+fn hook(person: &Person, agent: &str, moment: &str, payload: Value) -> String {
+    let said = feed(person, &[agent, moment], payload.to_string());
+    assert_eq!(said.stderr, "");
+    assert_eq!(fs::read_to_string(person.home.join("smem/hook-faults.log")).unwrap_or_default(), "");
+    let answer: Value = serde_json::from_str(&said.stdout).unwrap_or_default();
+    assert!(!said.stdout.contains("ecision\"") && !said.stdout.contains("updatedInput"));
+    let places = [&answer["hookSpecificOutput"]["additionalContext"], &answer["additionalContext"]];
+    places.iter().find_map(|text| text.as_str()).unwrap_or_default().to_owned()
+}
+
+fn settings(person: &Person) -> String {
+    let listing = r#"cd; find . -path ./smem -prune -o -path ./app/.git -prune -o -type f -exec cksum {} + -o -print | sort"#;
+    person.shell(listing).ok().stdout
+}
+
+#[test]
+fn uninstall_gives_back_every_byte() {
+    let ada = newcomer();
+    for (name, text) in [
+        (
+            ".claude/settings.json",
+            "\u{feff}{\r\n\t\"hooks\": {\"Stop\": [{\"hooks\": [{\"command\": \"say done\"}]}]}\r\n}",
+        ),
+        (".claude.json", r#"{"numStartups":12345678901234567890,"mcpServers":{}}"#),
+        (".gemini/settings.json", "{\n  // mine\n  \"theme\": \"dark\",\n}\n"),
+        (".codex/config.toml", "# mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = \"other\" # keep"),
+        (".cursor/mcp.json", ""),
+    ] {
+        write(&ada.home.join(name), text);
+    }
+    let before = settings(&ada);
+    for flags in [&[][..], &["--shared"]] {
+        let install =
+            [&["install", "--agent", "claude,codex,gemini,grok,cursor,copilot,opencode"], flags].concat();
+        ada.smem(&[&install[..], &["--dry-run"]].concat()).ok().says("SKILL.md");
+        assert_eq!(settings(&ada), before);
+        ada.smem(&install).ok();
+        let installed = settings(&ada);
+        assert_ne!(installed, before);
+        ada.smem(&install).ok();
+        assert_eq!(settings(&ada), installed);
+        if flags.is_empty() {
+            let read = |name| fs::read_to_string(ada.home.join(name)).unwrap();
+            assert!(
+                read(".gemini/settings.json").contains("// mine")
+                    && read(".codex/config.toml").contains("# keep")
+            );
+            assert!(read(".claude/settings.json").contains("say done"));
+            assert_eq!(ada.git(&["status", "--porcelain"]), "");
+        }
+        ada.smem(&["uninstall"]).ok();
+        assert_eq!(settings(&ada), before);
+    }
+}
+
+#[test]
+fn a_later_change_survives_and_a_broken_file_stops_everything() {
+    let ada = newcomer();
+    let path = ada.home.join(".gemini/settings.json");
+    write(&path, "{ \"a\": ");
+    let before = settings(&ada);
+    ada.smem(&["install", "--agent", "claude,gemini"]).fails("settings.json: bad JSON");
+    assert_eq!(settings(&ada), before);
+    write(&path, "{}");
+    ada.smem(&["install", "--agent"]).ok();
+    write(&path, fs::read_to_string(&path).unwrap().replacen('{', "{\"later\": 1,", 1));
+    ada.smem(&["uninstall"]).ok();
+    assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap(), json!({ "later": 1 }));
+}
+
+#[test]
+fn a_hook_exits_with_0_whatever_it_is_fed_and_doctor_tells() {
+    let ada = solo();
+    ada.smem(&["doctor"]).ok().says("no fault");
+    let odd = json!({ "cwd": "/no/such", "tool_input": 3, "transcript_path": "/", "session_id": "../x" })
+        .to_string();
+    for input in [&b""[..], b"\xff\x00", b"[]", odd.as_bytes(), "[".repeat(100_000).as_bytes()] {
+        for words in [
+            ["claude", "start"],
+            ["codex", "after"],
+            ["gemini", "end"],
+            ["nobody", "x"],
+            ["claude", "--help"],
+        ] {
+            let said = feed(&ada, &words, input);
+            assert_eq!((&*said.stdout, &*said.stderr), ("", ""));
+        }
+    }
+    assert_eq!(ada.smem(&["doctor"]).says("faults this week").status, 1);
+}
+
+#[test]
+fn a_known_failure_gets_its_fix_once_a_session() {
+    let ada = solo();
+    three(&ada, "glob", &GLOB);
+    ada.smem(&["review", "--auto-approve"]).ok();
+    let (command, _, error) = GLOB[0];
+    let input = json!({ "command": command });
+    let failed = |session: &str| json!({ "session_id": session, "tool_input": input, "error": format!("Exit code 1\n{error}") });
+    assert!(hook(&ada, "claude", "failed", failed("1")).contains("reviewed fix"));
+    assert_eq!(hook(&ada, "claude", "failed", failed("1")), "");
+    assert_ne!(hook(&ada, "claude", "failed", failed("2")), "");
+    for (agent, payload) in [
+        ("codex", json!({ "session_id": "3", "tool_input": input, "tool_response": error })),
+        (
+            "gemini",
+            json!({ "session_id": "4", "tool_input": input, "tool_response": { "llmContent": format!("Output: {error}\nExit Code: 1") } }),
+        ),
+        (
+            "copilot",
+            json!({ "sessionId": "5", "toolArgs": input.to_string(), "toolResult": { "textResultForLlm": format!("{error}\n<exited with exit code 1>") } }),
+        ),
+    ] {
+        assert!(hook(&ada, agent, "after", payload).contains("reviewed fix"), "{agent}");
+    }
+    let shown = json!({ "session_id": "6", "tool_input": { "command": "cat build.log" }, "tool_response": { "stdout": format!("a\n{error}\nb") } });
+    assert_eq!(hook(&ada, "claude", "after", shown), "");
+
+    ada.smem(&[
+        "add",
+        "Use pnpm",
+        "--resolution",
+        "Run pnpm.",
+        "--before",
+        r"^npm install\b",
+        "--flavor",
+        "claude",
+    ])
+    .ok();
+    let about =
+        |session: &str| json!({ "session_id": session, "tool_input": { "command": "npm install x" } });
+    assert!(hook(&ada, "claude", "before", about("7")).contains("Run pnpm."));
+    assert_eq!(hook(&ada, "codex", "before", about("8")), "");
+    ada.smem(&["retire", "use-pnpm"]).ok();
+    assert_eq!(hook(&ada, "claude", "before", about("9")), "");
+}
+
+#[test]
+fn what_a_session_learned_starts_the_next_one() {
+    let ada = newcomer();
+    assert_eq!(hook(&ada, "claude", "start", json!({})), "");
+    ada.commit_plan(1, &["todo"]);
+    ada.shell("git smem checkpoint x --decision 'Keep times in UTC' && git smem consolidate --auto").ok();
+    let transcript = claude(&ada, "one", &GLOB);
+    hook(
+        &ada,
+        "claude",
+        "end",
+        json!({ "session_id": "one", "transcript_path": transcript, "cwd": ada.repo }),
+    );
+    let start = hook(&ada, "claude", "start", json!({ "session_id": "two" }));
+    assert!(
+        ["Keep times in UTC", "debugging.md", "Step 1"].iter().all(|part| start.contains(part)),
+        "{start}"
+    );
+    ada.git(&["config", "smem.startBudget", "40"]);
+    assert!(hook(&ada, "claude", "start", json!({})).len() <= 160);
+}
+
+#[test]
+fn following_a_transcript_gives_what_reading_it_whole_does() {
+    let ada = newcomer();
+    let calls = GLOB.repeat(6);
+    let paths: Vec<_> = (0..2)
+        .flat_map(|number| {
+            [
+                ("claude", claude(&ada, &format!("c{number}"), &calls)),
+                ("codex", codex(&ada, &format!("x{number}"), json!({}), &calls)),
+            ]
+        })
+        .collect();
+    let whole =
+        ada.with_env("SMEM_HOME", ada.home.join("other").display()).json(&["detect"])["candidates"].take();
+    assert_eq!(whole[0]["frequency"], 24);
+    for (agent, path) in paths {
+        let mut bytes = fs::read(&path).unwrap();
+        let stop = |bytes: &[u8]| {
+            write(&path, bytes);
+            hook(&ada, agent, "stop", json!({ "transcript_path": path }));
+        };
+        // The cuts fall within lines, and between calls and their results.
+        (1..8).for_each(|part| stop(&bytes[..bytes.len() * part / 8]));
+        // What was read is not read again, so damage there changes nothing.
+        bytes[1100..1800].fill(b' ');
+        stop(&bytes);
+    }
+    assert_eq!(ada.json(&["detect"])["candidates"], whole);
+}

@@ -23,7 +23,7 @@ pub fn each_call() -> Result<()> {
     };
     for history in [0, 1000] {
         if history > 0 {
-            crate::detect::make_up(&scratch.path(""), history)?;
+            crate::detect::make_up(&scratch.path("home"), history)?;
             scratch.time(&[SMEM, "capture", "--all-projects"])?;
         }
         let [git, passed, unknown, known] = in_turns(
@@ -83,6 +83,7 @@ pub fn stop() -> Result<()> {
         };
         let (first, [again]) = (stop(calls)?, in_turns(9, [&|| stop(1)])?);
         ensure!(!growing.0.path("store/hook-faults.log").exists(), "the hook had a fault");
+        ensure!(growing.0.path("store/bookmarks").exists(), "the hook captured nothing");
         let size = std::fs::metadata(growing.0.path("one.jsonl"))?.len() >> 20;
         println!("{size:6} MiB {first}   then {again}   {:.2} times", again.seconds / first.seconds);
     }

@@ -84,7 +84,7 @@ impl Scratch {
         scratch.time(&["sh", "-c", "git init -q && git commit -q --allow-empty -m Start"]).map(|_| scratch)
     }
 
-    /// A command in this folder, which is also its home and hides any repository above it.
+    /// A command in this folder, which holds its home too and hides any repository above it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path =
@@ -95,7 +95,8 @@ impl Scratch {
             .env_clear()
             .env("PATH", std::env::join_paths(path).unwrap_or_default());
         command
-            .env("HOME", self.0.path())
+            .env("HOME", self.path("home"))
+            .env("GIT_CONFIG_GLOBAL", self.path(".gitconfig"))
             .env("SMEM_HOME", self.path("store"))
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR"));

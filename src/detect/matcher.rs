@@ -30,6 +30,15 @@ impl Matcher {
         *self == Self::default()
     }
 
+    /// Whether some output shows the cause. Lines count without a task runner's label, as in detection.
+    pub fn is_cause_in(&self, output: &str) -> bool {
+        self.cause.iter().filter_map(|source| compile(source).ok()).any(|regex| {
+            output
+                .lines()
+                .any(|line| regex.is_match(line) || regex.is_match(super::general::without_prefix(line)))
+        })
+    }
+
     /// The error quotes the expression at fault.
     pub fn check(&self) -> Result<(), String> {
         for source in self.cause.iter().chain(&self.command).chain(&self.before) {

@@ -26,6 +26,7 @@ mod tests;
 use anyhow::Result;
 
 pub use candidate::{Candidate, Example, Fix, Polarity, find_candidate, plain_number};
+pub(crate) use general::without_prefix;
 pub use matcher::Matcher;
 pub(crate) use observed::goals;
 pub use observed::{Goal, Met, Observed};

@@ -153,7 +153,7 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
             None => matches(matcher.before.as_ref()?, &call.command),
             Some(_) => {
                 !believed.is_empty()
-                    && matcher.cause.iter().any(|source| matches(source, &believed))
+                    && matcher.is_cause_in(&believed)
                     && matcher.command.is_none_or(|source| matches(&source, &call.command))
             }
         };

@@ -132,6 +132,12 @@ fn a_known_failure_gets_its_fix_once_a_session() {
     let shown = json!({ "session_id": "6", "tool_input": { "command": "cat build.log" }, "tool_response": { "stdout": format!("a\n{error}\nb") } });
     assert_eq!(hook(&ada, "claude", "after", shown), "");
 
+    ada.smem(&["add", "Stale", "--resolution", "Rebuild it.", "--cause", "^error: stale"]).ok();
+    let labelled =
+        json!({ "session_id": "6", "tool_input": input, "error": "Exit code 1\n[lint:go] error: stale" });
+    assert!(hook(&ada, "claude", "failed", labelled).contains("Rebuild it."));
+    ada.smem(&["patterns", "--error", "[lint:go] error: stale"]).ok().says("Rebuild it.");
+
     ada.smem(&[
         "add",
         "Use pnpm",

@@ -111,7 +111,9 @@ impl Setup<'_> {
             Some(hooks) if files[0].0 == hooks_file => files[0].1.push(hooks),
             hooks => files.extend(hooks.map(|hooks| (hooks_file, vec![hooks]))),
         }
-        let skills = if agent == Codex { base.join(".agents") } else { folder }.join("skills");
+        // Gemini reads Codex's folder too, and warns of a skill that is in both.
+        let skills =
+            if matches!(agent, Codex | Gemini) { base.join(".agents") } else { folder }.join("skills");
         files
             .extend(SKILLS.map(|(name, text)| (skills.join(name).join("SKILL.md"), vec![Part::Whole(text)])));
         Ok(files)
@@ -125,9 +127,11 @@ impl Setup<'_> {
         plan: fn(&Self, &Path, &[Part]) -> Result<Option<Change>>,
     ) -> Result<Vec<Step>> {
         let files = agents.iter().map(|agent| self.files(*agent)).collect::<Result<Vec<_>>>()?;
+        let mut seen = std::collections::HashSet::new();
         let changes = files
             .iter()
             .flatten()
+            .filter(|(path, _)| seen.insert(path))
             .filter_map(|(path, parts)| plan(self, path, parts).transpose())
             .collect::<Result<Vec<_>>>()?;
         changes.into_iter().map(|change| change.apply(dry_run)).collect()

@@ -61,6 +61,9 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
     }
     let (key, packed, batch) =
         (digest.summary.key(), Packed::new(&digest, analyser.analyse(&digest, None))?, store.begin()?);
+    if store.has_forgotten(&packed)? {
+        return Ok(None);
+    }
     store.put(packed, analyser)?;
     // A last line that is not finished is left for the next capture.
     store.put_file(

@@ -4,6 +4,7 @@ pub(crate) mod digest;
 pub(crate) mod excerpt;
 mod families;
 mod follow;
+mod forget;
 mod project;
 mod readers;
 mod recorder;
@@ -20,6 +21,7 @@ pub use digest::{CallId, Flavor};
 pub(crate) use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
 pub(crate) use families::session_of_each;
 pub use follow::follow;
+pub use forget::forget;
 pub use project::Membership;
 pub(crate) use project::Project;
 pub use readers::Skipped;
@@ -216,6 +218,7 @@ fn read_all(
             let mut seen =
                 Seen { size: source.size, modified: source.modified, transcript: None, passed_over: None };
             match read {
+                Ok(Read::Taken(packed)) if store.has_forgotten(&packed)? => {}
                 Ok(Read::Taken(packed)) => {
                     seen.transcript = Some(packed.key.clone());
                     report.read += 1;

@@ -48,6 +48,8 @@ pub(super) struct Seen {
 /// A transcript ready to be written. Encoding is the slow part, so it is done on the reading thread.
 pub(super) struct Packed {
     pub key: String,
+    /// The key of the transcript that it branched from, while it is new.
+    parent: Option<String>,
     ended: i64,
     summary: String,
     findings: String,
@@ -64,6 +66,7 @@ impl Packed {
         let detail = serde_json::to_vec(&digest.detail)?;
         Ok(Self {
             key: digest.summary.key(),
+            parent: digest.summary.parent.as_ref().map(|id| format!("{}:{id}", digest.summary.flavor.name())),
             ended: digest.summary.ended,
             summary: serde_json::to_string(&digest.summary)?,
             findings,
@@ -218,13 +221,13 @@ impl Store {
         let sql = "SELECT ended, summary, findings, tallies, ifnull(data, x'') FROM transcripts LEFT JOIN details USING (key) WHERE key = ?";
         let packed = |row: &rusqlite::Row| {
             let (ended, summary, findings, tallies, detail) = row.try_into()?;
-            Ok(Packed { key: key.to_owned(), ended, summary, findings, tallies, detail })
+            Ok(Packed { key: key.to_owned(), parent: None, ended, summary, findings, tallies, detail })
         };
         Ok(self.db.prepare_cached(sql)?.query_row([key], packed).optional()?)
     }
 
     fn write(&self, packed: &Packed, analyser: &dyn Analyser) -> Result<()> {
-        let Packed { key, ended, summary, findings, tallies, detail } = packed;
+        let Packed { key, ended, summary, findings, tallies, detail, .. } = packed;
         let mut insert = self.db.prepare_cached("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)")?;
         insert.execute(params![key, ended, analyser.id(), summary, findings, tallies])?;
         self.db.prepare_cached("REPLACE INTO details VALUES (?, ?)")?.execute(params![key, detail])?;
@@ -274,6 +277,27 @@ impl Store {
         Ok(evicted)
     }
 
+    /// Removes transcripts, leaving none of their bytes in the file, and keeps them out from now on.
+    pub(super) fn forget(&self, keys: impl Iterator<Item = String>) -> Result<()> {
+        let batch = self.begin()?;
+        for key in keys {
+            for table in ["transcripts", "details"] {
+                self.db.execute(&format!("DELETE FROM {table} WHERE key = ?"), [&key])?;
+            }
+            self.db.execute("DELETE FROM files WHERE transcript = ?", [&key])?;
+            self.put_note(&tombstone(&key), &true)?;
+        }
+        batch.commit()?;
+        // They only save time.
+        crate::files::remove_folder(&self.path.with_file_name("bookmarks"))?;
+        Ok(self.db.execute_batch("VACUUM")?)
+    }
+
+    pub(super) fn has_forgotten(&self, packed: &Packed) -> Result<bool> {
+        let is_gone = |key: &String| self.note::<bool>(&tombstone(key));
+        Ok(is_gone(&packed.key)? || packed.parent.as_ref().map_or(Ok(false), is_gone)?)
+    }
+
     pub(super) fn begin(&self) -> Result<Transaction<'_>> {
         Ok(Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?)
     }
@@ -298,6 +322,10 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn tombstone(key: &str) -> String {
+    format!("forgotten {}", &crate::text::sha256_hex(key)[..24])
 }
 
 fn explain(path: &Path, error: anyhow::Error) -> anyhow::Error {

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start", &["demo", "init", "install", "uninstall", "doctor", "hook"]),
+    ("Start", &["demo", "init", "install", "uninstall", "doctor", "man", "completions", "hook"]),
     ("Find", &["capture", "detect"]),
     (
         "Decide",

@@ -10,6 +10,7 @@ mod error;
 mod finding;
 mod help;
 mod memory;
+mod pager;
 mod sharing;
 mod ui;
 mod wording;
@@ -35,6 +36,11 @@ struct Cli {
     command: Option<commands::Command>,
 }
 
+/// The commands and their flags, under the program's own name.
+fn definition() -> clap::Command {
+    Cli::command().bin_name("git-smem").disable_help_subcommand(true)
+}
+
 pub fn main() -> ExitCode {
     if agent_hook::run() {
         return ExitCode::SUCCESS;
@@ -42,6 +48,10 @@ pub fn main() -> ExitCode {
     let matches = help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let ui = Ui::new(cli.json, cli.quiet);
+    if !cli.json && cli.command.as_ref().is_some_and(commands::Command::is_paged) {
+        ui.pager.hold();
+    }
     let result = Context::from_process().and_then(|context| commands::run(&ui, &context, cli.command));
+    ui.pager.release();
     error::report(&ui, result)
 }

@@ -22,6 +22,7 @@ pub enum Style {
 
 pub struct Ui {
     pub json: bool,
+    pub(super) pager: super::pager::Pager,
     quiet: bool,
     colour: bool,
     /// Lines are wrapped only for a terminal, so that `grep` finds whole ones.
@@ -35,6 +36,7 @@ impl Ui {
         let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Self {
             json,
+            pager: Default::default(),
             quiet,
             colour: wanted && console::colors_enabled() && console::colors_enabled_stderr(),
             width: columns,
@@ -64,6 +66,9 @@ impl Ui {
     }
 
     fn write(&self, text: &str) -> Result<()> {
+        if self.pager.takes(text, true) {
+            return Ok(());
+        }
         match writeln!(std::io::stdout().lock(), "{text}") {
             Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Err(OutputClosed.into()),
             written => Ok(written?),
@@ -133,8 +138,11 @@ impl Ui {
 
     /// Always shown, on stderr.
     pub fn alert(&self, text: impl AsRef<str>) {
-        // With stderr gone there is nobody left to tell.
-        drop(writeln!(std::io::stderr().lock(), "{}", self.safe(text.as_ref())));
+        let text = self.safe(text.as_ref());
+        if !self.pager.takes(&text, false) {
+            // With stderr gone there is nobody left to tell.
+            drop(writeln!(std::io::stderr().lock(), "{text}"));
+        }
     }
 
     pub fn note(&self, text: impl AsRef<str>) {

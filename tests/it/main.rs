@@ -20,12 +20,14 @@ mod mcp;
 mod memory;
 mod notebook;
 mod plans;
+mod privacy;
 mod read_model;
 mod render;
 mod repositories;
 mod review;
 mod server;
 mod sessions;
+mod stored;
 mod team;
 #[cfg(unix)]
 mod terminal;

@@ -100,3 +100,30 @@ fn init_offers_an_existing_key() {
     assert!(init.exp_eof().unwrap().contains("Created smem/catalog"));
     assert_eq!(ada.git(&["config", "smem.signingKey"]), key);
 }
+
+#[test]
+fn only_long_output_goes_through_gits_pager() {
+    let ada = newcomer();
+    ada.git(&["config", "core.pager", "sed s/^/paged:/"]);
+    let shown = |person: &Person| start(person, &["recall", "--full"]).exp_eof().unwrap();
+    ada.smem(&["checkpoint", "Short"]).ok();
+    assert!(shown(&ada).contains("\nShort"));
+    ada.smem(&["checkpoint", &"Long\n".repeat(50)]).ok();
+    assert!(shown(&ada).contains("paged:Short"));
+    assert!(shown(&ada.with_env("GIT_PAGER", "no-such-pager")).contains("\nShort"));
+}
+
+#[test]
+fn the_man_pages_and_completions_work_through_git() {
+    let ada = newcomer();
+    let folder = ada.home.join("man");
+    ada.smem(&["man", &folder.join("man1").to_string_lossy()]).ok();
+    assert!(
+        std::fs::read_to_string(folder.join("man1/git-smem-plan-add.1")).unwrap().contains(".SH OPTIONS")
+    );
+    assert!(folder.join("man1/git-smem.1").exists());
+    let script = r#"source <(git smem completions bash)
+        complete_line() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _git_smem; echo "${COMPREPLY[*]}"; }
+        complete_line git smem prom; complete_line git smem hub sync --for"#;
+    assert_eq!(crate::world::run(ada.command("bash").args(["-c", script])).ok().stdout, "promote\n--force\n");
+}

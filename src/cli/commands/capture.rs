@@ -1,5 +1,6 @@
 use anyhow::Result;
-use git_smem::capture::{Totals, totals};
+use git_smem::capture::{Store, Totals, totals};
+use git_smem::files::remove_folder;
 use git_smem::text::count;
 
 use crate::cli::context::Context;
@@ -12,11 +13,31 @@ use crate::cli::ui::Ui;
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem capture --all-projects")]
 pub struct Args {
+    /// Remove a session by its id, or a project's sessions by its name or folder, and never read them again
+    #[arg(long, value_name = "WHAT", conflicts_with_all = ["home", "export", "since", "all_projects", "no_rules"])]
+    forget: Option<String>,
     #[command(flatten)]
     finding: Finding,
 }
 
+fn forget(ui: &Ui, context: &Context, what: &str) -> Result<()> {
+    let store = Store::open(&context.environment.smem_home()?)?;
+    let sessions = git_smem::capture::forget(&store, what, &context.folder)?;
+    git_smem::memory::sessions::forget(&context.environment, &sessions)?;
+    context.maybe_repo()?.iter().try_for_each(|repo| remove_folder(&repo.state_dir().join("search")))?;
+    ui.report(&serde_json::json!({ "forgotten": sessions }), || {
+        ui.line(format!("Forgot {}.", count(sessions.len(), "session")))
+    })?;
+    ui.hint(
+        "the agent's own transcripts stay, as do examples in the catalog and counts that you have shared",
+    );
+    Ok(())
+}
+
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if let Some(what) = &args.forget {
+        return forget(ui, context, what);
+    }
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let lookout = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
     let report = lookout.capture(ui)?;

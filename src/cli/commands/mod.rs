@@ -5,6 +5,7 @@ mod brief;
 mod bump;
 mod capture;
 mod checkpoint;
+mod completions;
 mod consolidate;
 mod demo;
 mod detect;
@@ -21,6 +22,7 @@ mod init;
 mod install;
 mod list;
 mod log;
+mod man;
 mod mcp;
 mod measure;
 mod merge;
@@ -97,9 +99,25 @@ pub enum Command {
     State(state::Args),
     Import(import::Args),
     Mcp(mcp::Args),
+    Man(man::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
+    /// Whether it only prints, and may print more than a screen.
+    pub fn is_paged(&self) -> bool {
+        matches!(
+            self,
+            Self::List(_)
+                | Self::Show(_)
+                | Self::Diff(_)
+                | Self::Log(_)
+                | Self::Detect(_)
+                | Self::Recall(_)
+                | Self::Measure(_)
+        )
+    }
+
     /// How long this command may wait for a hub afterwards, if it can change the catalog at all.
     fn hub_budget(&self) -> Option<Duration> {
         use Command::*;
@@ -173,5 +191,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::State(args) => state::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),
         Command::Mcp(args) => mcp::run(ui, context, args),
+        Command::Man(args) => man::run(ui, args),
+        Command::Completions(args) => completions::run(ui, args),
     }
 }

@@ -339,6 +339,28 @@ impl<'a> Sessions<'a> {
     }
 }
 
+/// Removes the files and topic entries of some sessions from every notebook.
+pub fn forget(environment: &Environment, sessions: &std::collections::BTreeSet<String>) -> Result<()> {
+    for notebook in Notebook::all(environment)? {
+        let mut ids: Vec<_> = sessions.iter().map(|session| facts::file_id(session)).collect();
+        ids.retain(|id| notebook.session_path(id).exists());
+        if ids.is_empty() {
+            continue;
+        }
+        let _lock = notebook.lock()?;
+        for topic in Topic::ALL {
+            let mut file = TopicFile::open(&notebook, *topic)?;
+            ids.iter().for_each(|id| file.forget(id));
+            file.save()?;
+        }
+        for path in ids.iter().map(|id| notebook.session_path(id)) {
+            std::fs::remove_file(&path).map_err(|error| crate::error::file_error("remove", &path, &error))?;
+        }
+        index::refresh(&notebook)?;
+    }
+    Ok(())
+}
+
 /// Brings a notebook's index up to date, with the hand-written lines of another one added.
 pub(super) fn merge_index(notebook: &Notebook, other: Option<&str>) -> Result<(usize, Option<String>)> {
     Ok((other.map_or(Ok(0), |text| index::take_over(notebook, text))?, index::refresh(notebook)?))

@@ -201,6 +201,13 @@ impl TopicFile {
         titles
     }
 
+    /// Removes every entry that links to a session's file, edited or not.
+    pub fn forget(&mut self, id: &str) {
+        let (link, before) = (format!("(sessions/{id}.md)"), self.entries.len());
+        self.entries.retain(|entry| !entry.contains(&link));
+        self.changed |= self.entries.len() < before;
+    }
+
     /// Returns its path if it changed.
     pub fn save(&self) -> Result<Option<PathBuf>> {
         let text = format!("{}\n", format!("{}\n\n{}", self.header, self.entries.concat()).trim_end());

@@ -1,0 +1,136 @@
+//! Secrets stay out of everything that is stored or sent, and a session can be forgotten.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::hubs::Hub;
+use crate::sessions::{GLOB, claude, three};
+use crate::world::{Person, newcomer, team, write};
+
+/// Every byte under some folders, with the store's details and git's objects unpacked.
+fn everything(person: &Person, folders: &[&str]) -> String {
+    let mut bytes = person.git(&["cat-file", "--batch-all-objects", "--batch"]).into_bytes();
+    let files = folders.iter().flat_map(|folder| walkdir::WalkDir::new(person.home.join(folder))).flatten();
+    for file in files.filter(|entry| entry.file_type().is_file()) {
+        let content = fs::read(file.path()).unwrap();
+        bytes.extend(zstd::decode_all(&*content).unwrap_or(content));
+    }
+    let store = rusqlite::Connection::open(person.home.join("smem/evidence.db")).unwrap();
+    let mut query = store.prepare("SELECT data FROM details").unwrap();
+    for detail in query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
+        bytes.extend(zstd::decode_all(&*detail.unwrap()).unwrap());
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+const BODY: &str = "q7Lm2Xv9Rt4Zk8Wn3Bc6Yd1Fh5Jp0Gs7Ua2Ne9T";
+
+/// Made up, and assembled here so that no scanner takes this file for a leak.
+fn credentials() -> Vec<String> {
+    let prefixes = "ghp_ gho_ github_pat_ glpat- sk-ant-api03- sk-proj- sk- xai- gsk_ hf_ AIza ya29. GOCSPX- xoxb-1 \
+        sk_live_ whsec_ shpat_ npm_ pypi-Ag dckr_pat_ dop_v1_ lin_api_ sntrys_ glsa_ tskey- hvs. 123456789:AA \
+        SG.a1B2c3D4e5F6g7H8. eyJhbGciOiJub25l.eyJzdWIiOiIxIn0. hooks.slack.com/services/T1/B2/";
+    let places = [
+        "postgres://app:{}@db.test/app",
+        "mongodb+srv://app:{}@db.test",
+        "https://{}@forge.test/x.git",
+        "Authorization: Bearer {}",
+        "Authorization: Basic {}",
+        "X-Api-Key: {}",
+        "Cookie: session={}",
+        "DB_PASSWORD='{}'",
+        "aws_secret_access_key = {}",
+        r#"{"client_secret": "{}"}"#,
+        r#"{\"password\":\"{}\"}"#,
+        "curl -u bot:{} host",
+        "mysql -u root -p{}",
+        "tool --token {}",
+        "https://files.test/a?sig={}",
+        "AccountKey={};",
+        "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+    ];
+    let prefixed = prefixes.split_whitespace().map(|prefix| format!("{prefix}{BODY}"));
+    prefixed.chain(places.map(|place| place.replace("{}", BODY))).collect()
+}
+
+#[test]
+fn no_planted_credential_is_stored_shown_or_sent() {
+    let ([ada, ..], credentials) = (team(), credentials());
+    assert!(credentials.len() >= 40);
+    for (number, secret) in credentials.iter().enumerate() {
+        let (broken, mended, error) = (
+            format!("rg {secret} *.md"),
+            format!("rg {secret} '*.md'"),
+            format!("{}\nerror: {secret}", GLOB[0].2),
+        );
+        let calls = [
+            (&*broken, 1, &*error),
+            (&mended, 0, ""),
+            (&format!("TEST={secret} cargo test"), 0, "test result: ok. 1 passed; 0 failed"),
+        ];
+        let path = claude(&ada, &format!("s{number}"), &calls);
+        let prompt = json!(format!("Use {secret}")).to_string();
+        write(&path, fs::read_to_string(&path).unwrap().replace("\"Mend the build\"", &prompt));
+        write(&ada.home.join("input"), json!({ "transcript_path": path }).to_string());
+        if number % 10 == 0 {
+            ada.shell("git-smem hook claude stop < ../input").ok();
+        }
+    }
+    let (hub, all) = (Hub::for_team(&ada), credentials.join("\n"));
+    ada.use_hub(&hub.url());
+    let mut shown = String::new();
+    for words in [
+        &["checkpoint", &all, "--context", &all, "--decision", &all][..],
+        &["brief", "save", "--title", "Keys", "--content", &all],
+        &["consolidate", "--auto"],
+        &["consolidate", "--sessions"],
+        &["show", "zsh"],
+        &["promote", "zsh"],
+        &["render"],
+        &["measure"],
+        &["sync", "--share-evidence", "--yes"],
+        &["hub", "sync"],
+        &["recall", "rg", "--full"],
+    ] {
+        let said = ada.smem(words).ok();
+        shown += &(said.stdout + &said.stderr);
+    }
+    assert!(hub.get("/decisions/").to_string().contains("zsh"));
+    let all = everything(&ada, &["smem", "app"]) + &shown;
+    assert!(all.contains("[REDACTED]"));
+    let leak = all.find(&BODY[8..20]).map(|at| &all[all.floor_char_boundary(at - 150)..at]);
+    assert_eq!(leak, None);
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(ada.home.join("smem")).unwrap()) & 0o077,
+        0
+    );
+}
+
+#[test]
+fn what_is_forgotten_is_gone_and_does_not_come_back() {
+    let ada = newcomer();
+    three(&ada, "kept", &GLOB);
+    let private = [("cargo test -p pangolin", 0, "test result: ok. 1 passed; 0 failed")];
+    claude(&ada, "0123456789", &private);
+    ada.shell("git smem consolidate --sessions && git smem recall pangolin").ok().says("pangolin");
+    let is_kept = || everything(&ada, &["smem", "app"]).contains("pangolin");
+    assert!(is_kept());
+
+    ada.at(ada.repo.join("src"));
+    for slip in ["0123", "", "src"] {
+        ada.smem(&["capture", "--forget", slip]).fails("names no one captured session");
+    }
+    ada.smem(&["capture", "--forget", "01234567"]).ok().says("Forgot 1 session.");
+    assert!(!is_kept());
+    let path = claude(&ada, "0123456789", &private.repeat(2));
+    write(&ada.home.join("input"), json!({ "transcript_path": path }).to_string());
+    ada.shell("git-smem hook claude stop < ../input && git smem consolidate --sessions").ok();
+    assert!(!is_kept());
+
+    assert_eq!(ada.json(&["detect"])["candidates"][0]["frequency"], 3);
+    ada.smem(&["capture", "--forget", "."]).ok().says("Forgot 3 sessions.");
+    three(&ada, "new", &GLOB);
+    assert_eq!(ada.json(&["detect"])["candidates"][0]["frequency"], 3);
+}

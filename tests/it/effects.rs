@@ -19,7 +19,7 @@ fn a_rule_is_measured_from_when_agents_got_it() {
     let ada = solo();
     month(&ada, "2026-01", 12);
     ada.shell("git smem review --auto-approve && git smem render").ok();
-    ada.smem(&["measure"]).ok().says("not enough evidence").says("not an experiment");
+    ada.smem(&["measure"]).ok().says("not enough evidence").says("0 of 0 after").says("not an experiment");
     let date = "2026-02-01T00:00:00Z";
     ada.with_env("GIT_COMMITTER_DATE", date).with_env("GIT_AUTHOR_DATE", date).commit_all("Rules");
     month(&ada, "2026-02", 1);

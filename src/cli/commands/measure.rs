@@ -61,8 +61,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
     let compared = |comparison: &Comparison| {
-        let [before, after] = [comparison.before, comparison.after]
-            .map(|side| format!("{} of {} ({:.0}%)", side.failures, side.opportunities, 100.0 * side.rate()));
+        let [before, after] = [comparison.before, comparison.after].map(|side| match side.opportunities {
+            0 => "0 of 0".to_owned(),
+            all => format!("{} of {all} ({:.0}%)", side.failures, 100.0 * side.rate()),
+        });
         let style = match comparison.verdict {
             Verdict::Improved => Style::Green,
             Verdict::Worse => Style::Red,

@@ -49,11 +49,7 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
     }
     let mut recorder =
         Recorder::resuming(source.flavor, &source.stem(), &placer, old.map(|old| old.progress));
-    READERS
-        .iter()
-        .find(|reader| reader.flavor() == source.flavor)
-        .context("no reader")?
-        .read(source, &mut recorder)?;
+    source.read(&mut recorder)?;
     let progress = recorder.progress_so_far();
     let (offset, (digest, _)) = (progress.offset(), recorder.into_digest());
     if digest.summary.started == 0 {

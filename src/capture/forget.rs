@@ -15,11 +15,7 @@ const SHORTEST_START: usize = 8;
 /// Forgets the session with this id, or else every session of the project with this name or folder.
 /// Subagents and forks go with their session. Returns the sessions, as `<flavor>:<id>`.
 pub fn forget(store: &Store, what: &str, here: &Path) -> Result<BTreeSet<String>> {
-    let mut summaries = Vec::new();
-    store.for_each_findings(|summary, _| {
-        summaries.push(summary);
-        Ok(())
-    })?;
+    let summaries = store.summaries(|_| true)?;
     let sessions = session_of_each(summaries.iter());
     let those = |fits: &dyn Fn(&Summary) -> bool| -> BTreeSet<_> {
         summaries

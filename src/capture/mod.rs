@@ -191,12 +191,8 @@ fn read_all(
         (project, wanted)
     };
     let read = |source: &Source| {
-        let reader = READERS
-            .iter()
-            .find(|reader| reader.flavor() == source.flavor)
-            .expect("every flavor has a reader");
         let mut recorder = Recorder::new(source.flavor, &source.stem(), &placer);
-        reader.read(source, &mut recorder)?;
+        source.read(&mut recorder)?;
         anyhow::Ok(match recorder.into_digest() {
             (digest, false) => Read::PassedOver(digest.summary.project),
             (digest, true)

@@ -138,6 +138,16 @@ impl Store {
         Ok(())
     }
 
+    /// The summaries that `wanted` takes, in order of key.
+    pub(crate) fn summaries(&self, wanted: impl Fn(&Summary) -> bool) -> Result<Vec<Summary>> {
+        let mut summaries = Vec::new();
+        self.for_each_findings(|summary, _| {
+            summaries.extend(Some(summary).filter(&wanted));
+            Ok(())
+        })?;
+        Ok(summaries)
+    }
+
     pub(super) fn tallies(&self, key: &str) -> Result<Vec<Tally>> {
         let mut query = self.db.prepare_cached("SELECT tallies FROM transcripts WHERE key = ?")?;
         Ok(tallies(&query.query_row([key], |row| row.get::<_, Vec<u8>>(0))?).collect())
@@ -304,10 +314,7 @@ impl Store {
 
     /// A small value that was stored under `name`.
     pub(crate) fn note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        let text: Option<String> = self
-            .db
-            .query_row("SELECT value FROM notes WHERE name = ?", [name], |row| row.get(0))
-            .optional()?;
+        let text = database::note(&self.db, name)?;
         Ok(text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 
@@ -318,7 +325,7 @@ impl Store {
         value: &T,
     ) -> Result<()> {
         if self.note::<T>(name)? != *value {
-            self.db.execute("REPLACE INTO notes VALUES (?, ?)", [name, &serde_json::to_string(value)?])?;
+            database::set_note(&self.db, name, &serde_json::to_string(value)?)?;
         }
         Ok(())
     }

@@ -21,11 +21,7 @@ pub struct Totals {
 }
 
 pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Flavor, Totals>> {
-    let mut summaries = Vec::new();
-    store.for_each_findings(|summary, _| {
-        summaries.extend(Some(summary).filter(|summary| scope.takes(summary)));
-        Ok(())
-    })?;
+    let summaries = store.summaries(|summary| scope.takes(summary))?;
     let mut files: HashMap<String, usize> = HashMap::new();
     store
         .seen_files()?

@@ -36,6 +36,17 @@ pub fn normalise_remote(url: &str) -> String {
     if host.is_empty() { format!("/{path}") } else { format!("{host}/{path}").to_lowercase() }
 }
 
+/// A fetch that touches only the refs that it names.
+const FETCH: [&str; 7] = [
+    "fetch",
+    "--quiet",
+    "--prune",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--refmap=",
+];
+
 impl Repo {
     /// The names of the remotes, `origin` first.
     pub fn remotes(&self) -> Vec<String> {
@@ -82,18 +93,8 @@ impl Repo {
 
     /// Makes the refs below `prefix` those that the remote has.
     pub fn mirror(&self, remote: &str, prefix: &str) -> Result<()> {
-        let flags = [
-            "fetch",
-            "--quiet",
-            "--prune",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--no-filter",
-            "--refmap=",
-            "--",
-        ];
-        output(self.git().args(flags).args([remote, &format!("+{prefix}*:{prefix}*")])).map(drop)
+        let refspec = format!("+{prefix}*:{prefix}*");
+        output(self.git().args(FETCH).args(["--no-filter", "--", remote, &refspec])).map(drop)
     }
 
     /// Replaces or, with no `new`, deletes a ref on the remote, if it still is at `old`.
@@ -118,15 +119,7 @@ impl Repo {
 
     fn run_fetch(&self, remote: &str, branches: &str) -> Result<bool> {
         let mut fetch = self.git();
-        fetch.env("LC_ALL", "C").args([
-            "fetch",
-            "--quiet",
-            "--prune",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--refmap=",
-        ]);
+        fetch.env("LC_ALL", "C").args(FETCH);
         if self.is_shallow() {
             // `--unshallow` would fetch the history of the code as well.
             fetch.arg("--depth=2147483647");

@@ -109,10 +109,9 @@ fn hub(repo: &Repo, environment: &Environment) -> Found {
 fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found {
     let mut latest = None;
     if environment.smem_home()?.join("evidence.db").exists() {
-        Store::open(&environment.smem_home()?)?.for_each_findings(|summary, _| {
-            latest = latest.max(Some(summary.ended).filter(|_| summary.flavor.name() == agent.name()));
-            Ok(())
-        })?;
+        let own =
+            Store::open(&environment.smem_home()?)?.summaries(|one| one.flavor.name() == agent.name())?;
+        latest = own.iter().map(|summary| summary.ended).max();
     }
     let captured = latest.map_or("no session is captured".to_owned(), |time| {
         format!("the last captured session is of {}", date(time))

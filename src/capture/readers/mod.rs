@@ -53,6 +53,12 @@ pub(super) struct Source {
 }
 
 impl Source {
+    /// Has its agent's reader tell `recorder` what it holds.
+    pub fn read(&self, recorder: &mut Recorder) -> Result<()> {
+        let reader = READERS.iter().find(|reader| reader.flavor() == self.flavor);
+        reader.expect("every flavor has a reader").read(self, recorder)
+    }
+
     pub fn name(&self) -> String {
         let path = self.path.to_string_lossy();
         self.session.as_ref().map_or_else(|| path.to_string(), |session| format!("{path}#{session}"))

@@ -49,11 +49,7 @@ impl<'a> Sessions<'a> {
         environment: &Environment,
         now: Millis,
     ) -> Result<Self> {
-        let mut summaries = Vec::new();
-        store.for_each_findings(|summary, _| {
-            summaries.extend(Some(summary).filter(|summary| scope.takes(summary) && !summary.automatic));
-            Ok(())
-        })?;
+        let summaries = store.summaries(|summary| scope.takes(summary) && !summary.automatic)?;
         let mut families = BTreeMap::<_, Vec<_>>::new();
         session_of_each(summaries.iter())
             .into_iter()

@@ -7,6 +7,7 @@ mod catalog;
 mod detect;
 mod effects;
 mod hub;
+mod limits;
 mod measure;
 mod memory;
 
@@ -16,7 +17,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// detect, catalog, verify, hooks, rebuild, server, search, mcp, session, hint, stop, or with --home verdicts or hints; by default all
+    /// detect, catalog, verify, hooks, rebuild, server, search, mcp, session, hint, stop, limits, or with --home verdicts or hints; by default all
     which: Vec<String>,
     /// Transcripts to read, instead of made-up ones
     #[arg(long)]
@@ -60,6 +61,7 @@ fn main() -> anyhow::Result<()> {
         ("session", memory::session_start),
         ("hint", agents::each_call),
         ("stop", agents::stop),
+        ("limits", limits::growth),
     ];
     for (_, run) in others.iter().filter(|(name, _)| wants(name)) {
         run()?;

@@ -12,21 +12,22 @@ fn code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }
 
-/// Whether SQLite found the file itself broken.
-fn is_damage(error: &anyhow::Error) -> bool {
+/// Whether the file itself is broken.
+pub fn is_damage(error: &anyhow::Error) -> bool {
     matches!(code(error), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+        || error.is::<Unusable>()
 }
 
 /// An index that an earlier release wrote, or that something else changed.
 #[derive(Debug, thiserror::Error)]
-#[error("the index is out of date or damaged")]
+#[error("the database is out of date or damaged")]
 pub struct Unusable;
 
 /// Whether starting again would help: the file is broken, or holds what we did not write.
 fn calls_for_rebuild(error: &anyhow::Error) -> bool {
     let is_odd = error.is::<rusqlite::Error>()
         && matches!(code(error), None | Some(ErrorCode::Unknown | ErrorCode::ConstraintViolation));
-    is_damage(error) || is_odd || error.is::<Unusable>() || error.is::<serde_json::Error>()
+    is_damage(error) || is_odd || error.is::<serde_json::Error>()
 }
 
 pub fn version(db: &Connection) -> Result<u64> {
@@ -57,10 +58,8 @@ pub fn open_or_set_aside(
     connect: impl Fn(&Path) -> Result<Connection>,
 ) -> Result<(Connection, Option<PathBuf>)> {
     match connect(path) {
-        Err(error) if is_damage(&error) || error.is::<Unusable>() => {
-            let mut names = (1..).map(|number| path.with_extension(format!("db.damaged-{number}")));
-            let free = names.find(|name| !name.exists()).expect("some number is free");
-            std::fs::rename(path, &free)?;
+        Err(error) if is_damage(&error) => {
+            let free = crate::files::set_aside(path, "damaged")?;
             Ok((connect(path)?, Some(free)))
         }
         opened => Ok((opened?, None)),

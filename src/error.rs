@@ -32,6 +32,7 @@ pub fn file_error(verb: &str, path: &Path, error: &std::io::Error) -> anyhow::Er
         IsADirectory => "name a file, not a folder",
         PermissionDenied | ReadOnlyFilesystem => "check its permissions; a sandbox may forbid this",
         StorageFull | QuotaExceeded => "free some disk space, then run the command again",
+        FileTooLarge if verb == "read" => "shorten or split it; docs/limits.md has the limits",
         _ => "mend the cause, then run the command again",
     };
     fail(format!("cannot {verb} {}: {error}", path.display()), hint)
@@ -43,4 +44,19 @@ pub fn newer_format(what: impl std::fmt::Display, found: u64, known: u64) -> any
         format!("{what} has format version {found}, and this git-smem reads up to {known}"),
         "upgrade git-smem; nothing was changed",
     )
+}
+
+/// Fails if a JSON file of ours claims a later `schema_version`. That is asked first, since such a file
+/// need not fit today's types, and would pass for a damaged one.
+pub(crate) fn refuse_newer(what: impl std::fmt::Display, json: &[u8], known: u64) -> anyhow::Result<()> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        schema_version: u64,
+    }
+    match serde_json::from_slice(json) {
+        Ok(Versioned { schema_version }) if schema_version > known => {
+            Err(newer_format(what, schema_version, known))
+        }
+        _ => Ok(()),
+    }
 }

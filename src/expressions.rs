@@ -13,16 +13,57 @@ use regex_syntax::hir::{Hir, HirKind};
 /// The most memory that one compiled expression may take. Teams write expressions too.
 const SIZE_LIMIT: usize = 4 << 20;
 
-/// Compiles one expression within the size limit. The error is one line.
+/// The longest expression, in bytes.
+const MAX_LENGTH: usize = 4000;
+
+fn last_line(error: impl ToString) -> String {
+    error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+}
+
+fn check_length(expression: &str) -> Result<(), String> {
+    if expression.len() > MAX_LENGTH { Err(format!("it is longer than {MAX_LENGTH} bytes")) } else { Ok(()) }
+}
+
+/// Whether a valid expression can match the empty text. This is far quicker than compiling it.
+pub fn may_be_empty(expression: &str) -> Result<bool, String> {
+    check_length(expression)?;
+    Ok(regex_syntax::parse(expression).map_err(last_line)?.properties().minimum_len() == Some(0))
+}
+
+/// Compiles one expression within the limits. The error is one line.
 pub fn compile(expression: &str) -> Result<Regex, String> {
-    RegexBuilder::new(expression).size_limit(SIZE_LIMIT).build().map_err(|error| {
-        let text = error.to_string();
-        text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
-    })
+    check_length(expression)?;
+    RegexBuilder::new(expression).size_limit(SIZE_LIMIT).build().map_err(last_line)
+}
+
+/// Says which expression is at fault, and why.
+pub fn fault(expression: &str, cause: &str) -> String {
+    format!("`{}` is no valid expression: {cause}", crate::text::clip(expression, 200))
+}
+
+/// An expression that is compiled when it is first needed. An invalid one never matches.
+pub struct Lazy(String, OnceLock<Option<Regex>>);
+
+impl Lazy {
+    pub fn new(source: impl Into<String>) -> Self {
+        Self(source.into(), OnceLock::new())
+    }
+
+    fn get(&self) -> Option<&Regex> {
+        self.1.get_or_init(|| compile(&self.0).ok()).as_ref()
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.get().is_some_and(|regex| regex.is_match(text))
+    }
+
+    pub fn matches_a_line(&self, text: &str) -> bool {
+        text.lines().any(|line| self.is_match(line))
+    }
 }
 
 pub struct ExpressionSet {
-    expressions: Vec<(String, OnceLock<Option<Regex>>)>,
+    expressions: Vec<Lazy>,
     words: Vec<Vec<u8>>,
     /// A search that is quick to build, and one that is quick to run once much text has come.
     small: AhoCorasick,
@@ -37,9 +78,9 @@ pub struct ExpressionSet {
 impl ExpressionSet {
     /// An invalid expression never matches; check those of users with [`compile`] first.
     pub fn new(sources: impl IntoIterator<Item = String>) -> Self {
-        let expressions: Vec<_> = sources.into_iter().map(|source| (source, OnceLock::new())).collect();
+        let expressions: Vec<_> = sources.into_iter().map(Lazy::new).collect();
         let (mut words, mut owners, mut always) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (source, _)) in expressions.iter().enumerate() {
+        for (index, Lazy(source, _)) in expressions.iter().enumerate() {
             match words_of(source) {
                 Some(required) => {
                     owners.extend(std::iter::repeat_n(index, required.len()));
@@ -74,8 +115,8 @@ impl ExpressionSet {
         })
     }
 
-    /// The expressions that might match `text`, in their given order.
-    pub fn candidates(&self, text: &str) -> impl Iterator<Item = (usize, &Regex)> + use<'_> {
+    /// The places of the expressions that might match `text`, in order.
+    pub fn places(&self, text: &str) -> Vec<usize> {
         let mut found = self.always.clone();
         for word in self.search(text).find_overlapping_iter(text) {
             let owner = self.owners[word.pattern()];
@@ -84,10 +125,12 @@ impl ExpressionSet {
             }
         }
         found.sort_unstable();
-        found.into_iter().filter_map(|index| {
-            let (source, compiled) = &self.expressions[index];
-            Some((index, compiled.get_or_init(|| compile(source).ok()).as_ref()?))
-        })
+        found
+    }
+
+    /// The same, each with its expression.
+    pub fn candidates(&self, text: &str) -> impl Iterator<Item = (usize, &Regex)> + use<'_> {
+        self.places(text).into_iter().filter_map(|index| Some((index, self.expressions[index].get()?)))
     }
 }
 

@@ -30,6 +30,9 @@ mod expressions;
 #[doc(hidden)]
 pub mod files;
 mod front_matter;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 #[doc(hidden)]
 pub mod git;
 #[doc(hidden)]

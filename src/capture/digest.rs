@@ -1,6 +1,6 @@
 //! The agent-neutral digest of one transcript. It is stored as JSON, so a new field needs a default.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -197,7 +197,7 @@ pub struct Step {
 }
 
 /// What the user typed with a refusal, or next after an interruption.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Remark {
     /// The call that was stopped, or else the last one before the interruption.
@@ -281,8 +281,8 @@ impl Digest {
             detail.steps.splice(..0, lost);
             detail.steps.sort_by_key(|step| step.at);
         }
-        let lost: Vec<_> =
-            old.detail.remarks.into_iter().filter(|remark| !detail.remarks.contains(remark)).collect();
+        let known: HashSet<_> = detail.remarks.iter().collect();
+        let lost: Vec<_> = old.detail.remarks.into_iter().filter(|remark| !known.contains(remark)).collect();
         detail.remarks.splice(..0, lost);
         if !old.detail.first_prompt.is_empty() {
             detail.first_prompt = old.detail.first_prompt;

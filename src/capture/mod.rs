@@ -8,6 +8,7 @@ mod forget;
 mod project;
 mod readers;
 mod recorder;
+mod rescue;
 mod store;
 mod test_counts;
 mod totals;
@@ -70,6 +71,11 @@ pub struct Places {
 }
 
 impl Places {
+    /// Where this user's agents keep theirs.
+    pub fn of_user(environment: &Environment) -> Result<Self> {
+        Ok(Self { homes: vec![environment.home()?], overrides: environment.clone(), exports: Vec::new() })
+    }
+
     /// Every folder that is searched, whether or not it exists.
     pub fn folders(&self) -> Vec<PathBuf> {
         let of_agents = self
@@ -170,8 +176,21 @@ pub fn capture(
     Ok(report)
 }
 
+#[cfg(any(test, fuzzing))]
+impl Digest {
+    /// Reads one file, with no store and no look at the disk for its project.
+    pub(crate) fn of_file(flavor: Flavor, path: &std::path::Path) -> Result<Self> {
+        let placer =
+            |origin: &digest::Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
+        let mut recorder = Recorder::new(flavor, "session", &placer);
+        Source { flavor, path: path.to_owned(), session: None, size: 0, modified: 0 }.read(&mut recorder)?;
+        Ok(recorder.into_digest().0)
+    }
+}
+
 enum Read {
-    Taken(Packed),
+    /// With why a line was left out.
+    Taken(Packed, Option<String>),
     PassedOver(Project),
     Empty,
 }
@@ -193,6 +212,7 @@ fn read_all(
     let read = |source: &Source| {
         let mut recorder = Recorder::new(source.flavor, &source.stem(), &placer);
         source.read(&mut recorder)?;
+        let left_out = recorder.left_out.take();
         anyhow::Ok(match recorder.into_digest() {
             (digest, false) => Read::PassedOver(digest.summary.project),
             (digest, true)
@@ -202,7 +222,7 @@ fn read_all(
             {
                 Read::Empty
             }
-            (digest, true) => Read::Taken(Packed::new(&digest, analyser.analyse(&digest, None))?),
+            (digest, true) => Read::Taken(Packed::new(&digest, analyser.analyse(&digest, None))?, left_out),
         })
     };
     let (mut done, total) = (0, due.iter().map(|source| source.size).sum());
@@ -214,8 +234,12 @@ fn read_all(
             let mut seen =
                 Seen { size: source.size, modified: source.modified, transcript: None, passed_over: None };
             match read {
-                Ok(Read::Taken(packed)) if store.has_forgotten(&packed)? => {}
-                Ok(Read::Taken(packed)) => {
+                Ok(Read::Taken(packed, _)) if store.has_forgotten(&packed)? => {}
+                Ok(Read::Taken(packed, left_out)) => {
+                    report.skipped.extend(left_out.map(|why| Skipped {
+                        path: source.name(),
+                        reason: format!("{why}; the rest was read"),
+                    }));
                     seen.transcript = Some(packed.key.clone());
                     report.read += 1;
                     store.put(packed, analyser)?;

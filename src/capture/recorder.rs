@@ -50,6 +50,8 @@ pub(super) struct Recorder<'a> {
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    /// Says which limit a line was beyond.
+    pub left_out: Option<String>,
     /// Set while a growing transcript is followed.
     pub place_in_file: Option<Place>,
 }
@@ -106,6 +108,7 @@ impl<'a> Recorder<'a> {
             replies,
             now: 0,
             last_trouble: None,
+            left_out: None,
             place_in_file: None,
         }
     }
@@ -128,6 +131,7 @@ impl<'a> Recorder<'a> {
             replies,
             now,
             last_trouble,
+            left_out: None,
             place_in_file: Some(place),
         }
     }
@@ -149,6 +153,12 @@ impl<'a> Recorder<'a> {
 
     pub fn summary(&mut self) -> &mut Summary {
         &mut self.digest.summary
+    }
+
+    /// Counts a line that is beyond a limit.
+    pub fn leave_out(&mut self, why: impl std::fmt::Display) {
+        self.digest.summary.unreadable_lines += 1;
+        self.left_out = Some(format!("one line was left out, as {why}"));
     }
 
     /// Says where the session ran. Only the first call counts.
@@ -269,16 +279,19 @@ impl<'a> Recorder<'a> {
                 let hunks = hunks.iter().take(MAX_HUNKS).map(tidy).collect();
                 Step {
                     kind: Kind::Edit,
-                    tool: tool.to_owned(),
+                    tool: clean(tool, MAX_TEXT),
                     input: clean(&paths.join("\n"), 4 * MAX_COMMAND),
                     hunks,
                     written: written.iter().map(|path| clean(path, MAX_TEXT)).collect(),
                     ..blank
                 }
             }
-            Action::Other { argument } => {
-                Step { kind: Kind::Other, tool: tool.to_owned(), input: clean(&argument, MAX_TEXT), ..blank }
-            }
+            Action::Other { argument } => Step {
+                kind: Kind::Other,
+                tool: clean(tool, MAX_TEXT),
+                input: clean(&argument, MAX_TEXT),
+                ..blank
+            },
         };
         let at = StepRef(self.digest.detail.steps.len());
         self.digest.detail.steps.push(step);
@@ -371,6 +384,11 @@ impl<'a> Recorder<'a> {
     /// The digest, and whether it is wanted.
     pub fn into_digest(mut self) -> (Digest, bool) {
         self.place(Origin::default());
+        let summary = &mut self.digest.summary;
+        [&mut summary.branch, &mut summary.model]
+            .into_iter()
+            .flatten()
+            .for_each(|name| *name = clean(name, MAX_TEXT));
         for at in self.waiting.keys().copied().collect::<Vec<_>>() {
             self.finish(at, Outcome::Unknown, "");
         }

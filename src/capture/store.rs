@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use rusqlite::{Connection, ErrorCode, OptionalExtension as _, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Analyser;
 use super::digest::{CallId, Detail, Digest, Summary, Tally};
 use super::project::Project;
-use crate::database;
+use super::{Analyser, rescue};
+use crate::database::{self, Unusable};
 use crate::error::fail;
 use crate::files::{create_private_dir, create_private_file};
 
@@ -84,10 +84,10 @@ impl Packed {
         let detail = if evicted {
             Detail::default()
         } else {
-            serde_json::from_slice(&zstd::decode_all(&*self.detail)?)?
+            serde_json::from_slice(&zstd::decode_all(&*self.detail).context(Unusable)?).context(Unusable)?
         };
         Ok(Digest {
-            summary: serde_json::from_str(&self.summary)?,
+            summary: serde_json::from_str(&self.summary).context(Unusable)?,
             tallies: tallies(&self.tallies).collect(),
             detail,
         })
@@ -109,6 +109,8 @@ impl Store {
         let path = smem_home.join("evidence.db");
         let (db, set_aside) =
             database::open_or_set_aside(&path, Self::connect).map_err(|error| explain(&path, error))?;
+        // What cannot be rescued stays in the file that was set aside.
+        set_aside.iter().for_each(|damaged| drop(rescue::copy_whole_rows(damaged, &db)));
         Ok(Self { db, path, set_aside })
     }
 
@@ -123,9 +125,17 @@ impl Store {
         Ok(db)
     }
 
-    /// Names this store in an error that came from it.
+    /// Names this store in an error that came from it. Damage that shows only now sets it aside too.
     pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        explain(&self.path, error)
+        let replace = || {
+            let damaged = crate::files::set_aside(&self.path, "damaged").ok()?;
+            drop(Self::connect(&self.path).map(|db| rescue::copy_whole_rows(&damaged, &db)));
+            Some(fail(
+                format!("the evidence store is damaged, and is kept as {}", damaged.display()),
+                "run the command again; a new store has all that could still be read",
+            ))
+        };
+        database::is_damage(&error).then(replace).flatten().unwrap_or_else(|| explain(&self.path, error))
     }
 
     /// Calls `take` with the summary and the findings of every transcript, in order of key.
@@ -133,7 +143,8 @@ impl Store {
         let mut query = self.db.prepare("SELECT summary, findings FROM transcripts ORDER BY key")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
-            take(serde_json::from_str(row.get_ref(0)?.as_str()?)?, row.get_ref(1)?.as_str()?)?;
+            let text = |column| row.get_ref(column)?.as_str().context(Unusable);
+            take(serde_json::from_str(text(0)?).context(Unusable)?, text(1)?)?;
         }
         Ok(())
     }
@@ -178,12 +189,10 @@ impl Store {
     /// Those of sessions that have been silent for a week go; such a transcript is just read whole.
     pub(super) fn put_bookmark(&self, name: &str, json: &[u8]) -> Result<()> {
         let path = self.bookmark_path(name);
-        path.parent()
-            .map(|folder| {
-                create_private_dir(folder)
-                    .map(|()| crate::files::remove_older(folder, Duration::from_secs(7 * 86_400)))
-            })
-            .transpose()?;
+        if let Some(folder) = path.parent().filter(|_| !path.exists()) {
+            create_private_dir(folder)?;
+            crate::files::remove_older(folder, Duration::from_secs(7 * 86_400));
+        }
         crate::files::write_atomically(&path, &zstd::encode_all(json, 1)?)
     }
 

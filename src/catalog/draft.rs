@@ -12,13 +12,13 @@ use super::snapshot::Snapshot;
 use super::trust::{Trust, is_key_path};
 use super::version::Bump;
 use crate::error::fail;
-use crate::git::{Identity, Oid, Repo, Signer};
+use crate::git::{Files, Identity, Oid, Repo, Signer};
 use crate::redact::find_secret;
 
 pub struct Draft {
     pub message: Message,
-    /// New contents by path; `None` removes the file.
-    pub files: Vec<(String, Option<Vec<u8>>)>,
+
+    pub files: Files,
     /// The pattern as this commit leaves it.
     pub pattern: Option<Pattern>,
 }
@@ -147,12 +147,7 @@ impl Draft {
     }
 
     /// A change to files that are neither decisions nor trust, or `None` if the catalog has them so.
-    pub fn files(
-        catalog: &Snapshot,
-        subject: &str,
-        wanted: Vec<(String, Option<Vec<u8>>)>,
-        stamp: &Stamp,
-    ) -> Result<Option<Self>> {
+    pub fn files(catalog: &Snapshot, subject: &str, wanted: Files, stamp: &Stamp) -> Result<Option<Self>> {
         let mut files = Vec::new();
         for (path, content) in wanted {
             if catalog.repo.file(catalog.tree, &path)? != content {
@@ -165,12 +160,7 @@ impl Draft {
     }
 
     /// A branch's first commit. `files` are added to the README and the trust.
-    pub fn root(
-        subject: &str,
-        trust: &Trust,
-        mut files: Vec<(String, Option<Vec<u8>>)>,
-        stamp: &Stamp,
-    ) -> Self {
+    pub fn root(subject: &str, trust: &Trust, mut files: Files, stamp: &Stamp) -> Self {
         let readme = ("README.md".to_owned(), include_str!("../../catalog/template/README.md").to_owned());
         files.extend(
             trust.files().into_iter().chain([readme]).map(|(path, text)| (path, Some(text.into_bytes()))),
@@ -183,12 +173,7 @@ impl Draft {
     }
 
     /// An admin's acceptance of commits that cannot be verified.
-    pub fn repair(
-        last_verified: Oid,
-        accepted: &[Oid],
-        files: Vec<(String, Option<Vec<u8>>)>,
-        stamp: &Stamp,
-    ) -> Self {
+    pub fn repair(last_verified: Oid, accepted: &[Oid], files: Files, stamp: &Stamp) -> Self {
         Self { message: Message::about_repair(last_verified, accepted, stamp), files, pattern: None }
     }
 
@@ -280,7 +265,7 @@ fn note_file(note: &Note) -> (String, Option<Vec<u8>>) {
 }
 
 /// The files to write and remove to get from one trust to another.
-fn trust_files(old: &Trust, new: &Trust) -> Vec<(String, Option<Vec<u8>>)> {
+fn trust_files(old: &Trust, new: &Trust) -> Files {
     let (old, new) = (old.files(), new.files());
     let removed = old
         .iter()

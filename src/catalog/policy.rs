@@ -8,8 +8,10 @@ use toml_edit::{DocumentMut, Item};
 use super::gate::Gate;
 use super::json::{SCHEMA_VERSION, Unreadable};
 use super::message::is_person;
+use super::pattern::MAX_FILE;
 use crate::agent::Agent;
 use crate::detect::{CauseRule, NoiseRule, RuleFile};
+use crate::files::too_large;
 
 pub const POLICY_PATH: &str = "config.toml";
 pub(super) const TEMPLATE: &str = include_str!("../../catalog/template/config.toml");
@@ -108,6 +110,9 @@ fn at_word(text: &str, word: &str, cause: &str) -> Unreadable {
 impl Policy {
     /// Reads a policy. Keys that this release does not know are let through; see [`Policy::check`].
     pub fn parse(text: &str) -> Result<Self, Unreadable> {
+        if text.len() as u64 > MAX_FILE {
+            return Err(Unreadable::Invalid(too_large(MAX_FILE).to_string()));
+        }
         let parsed = toml::from_str::<Self>(text);
         let claimed =
             || text.parse::<toml::Table>().ok()?.get("schema_version")?.as_integer().map(i64::unsigned_abs);

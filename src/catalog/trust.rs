@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::json::Unreadable;
+use super::pattern::MAX_FILE;
 use super::policy::{POLICY_PATH, Policy, Role, with_setting};
+use crate::files::too_large;
 use crate::git::{Entry, Oid, PublicKey, Repo};
 
 const SSH_KEYS: &str = "allowed_signers";
@@ -64,9 +66,15 @@ impl Trust {
         let text = |path: &str| {
             anyhow::Ok(String::from_utf8_lossy(&repo.file(tree, path)?.unwrap_or_default()).into_owned())
         };
+        let paths: Vec<_> = repo.files_under(tree, OPENPGP_KEYS)?.into_iter().map(|(path, _)| path).collect();
+        // These are read before anything has been verified.
+        for path in paths.iter().map(String::as_str).chain([POLICY_PATH, SSH_KEYS]) {
+            if repo.entry(tree, path)?.map_or(Ok(0), |entry| repo.size_of(entry.id))? > MAX_FILE {
+                return Ok(Err((path.to_owned(), Unreadable::Invalid(too_large(MAX_FILE).to_string()))));
+            }
+        }
         let (policy_text, ssh) = (text(POLICY_PATH)?, text(SSH_KEYS)?);
-        let paths = repo.files_under(tree, OPENPGP_KEYS)?.into_iter().map(|(path, _)| path);
-        let openpgp = paths.map(|path| Ok((text(&path)?, path))).collect::<Result<Vec<_>>>()?;
+        let openpgp = paths.into_iter().map(|path| Ok((text(&path)?, path))).collect::<Result<Vec<_>>>()?;
         Ok(Self::parse(policy_text, &ssh, openpgp))
     }
 

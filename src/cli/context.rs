@@ -56,7 +56,7 @@ impl Context {
         let store = Store::open(&self.environment.smem_home()?)?;
         if let Some(path) = &store.set_aside {
             ui.warn(format!(
-                "the evidence store was damaged, and is kept as {}; a new one was started",
+                "the evidence store was damaged, and is kept as {}; a new one has all that could still be read",
                 path.display()
             ));
         }

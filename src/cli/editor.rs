@@ -1,14 +1,13 @@
 //! Editing text in git's editor. Text that is refused is kept, and offered again next time.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 use git_smem::catalog::Pattern;
 use git_smem::curate::form::Form;
 use git_smem::error::{fail, file_error};
 use git_smem::files::{TextFile, write_atomically};
-use git_smem::git::Repo;
+use git_smem::git::{self, Repo};
 use git_smem::text::sha256_hex;
 
 use super::ui::Ui;
@@ -49,12 +48,7 @@ impl Editing {
         }
         loop {
             // As git runs it, so that an editor with arguments works.
-            let status = Command::new("sh")
-                .arg("-c")
-                .arg(format!("{editor} \"$@\""))
-                .arg(&editor)
-                .arg(&editing.path)
-                .status();
+            let status = git::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(&editing.path).status();
             if !status.map_err(|error| file_error("start the editor on", &editing.path, &error))?.success() {
                 return Err(fail(format!("the editor {editor} failed"), editing.kept()));
             }

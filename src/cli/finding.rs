@@ -119,11 +119,7 @@ impl Finding {
             ));
         }
         let places = match self.home.as_slice() {
-            [] => Places {
-                homes: vec![context.environment.home()?],
-                overrides: context.environment.clone(),
-                exports: absolute(&self.export),
-            },
+            [] => Places { exports: absolute(&self.export), ..Places::of_user(&context.environment)? },
             homes => Places { homes: absolute(homes), exports: absolute(&self.export), ..Places::default() },
         };
         let repo = context.maybe_repo()?;

@@ -1,8 +1,10 @@
 //! Showing more than a screen through git's pager.
 
 use std::io::{IsTerminal as _, Write as _};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use git_smem::git;
 
 #[derive(Default)]
 pub struct Pager(Mutex<Option<Held>>);
@@ -46,10 +48,8 @@ impl Pager {
 
 /// `None` if no pager showed it.
 fn page(text: &str) -> Option<()> {
-    let line =
-        String::from_utf8(Command::new("git").args(["var", "GIT_PAGER"]).output().ok()?.stdout).ok()?;
-    let mut command = Command::new("sh");
-    command.args(["-c", Some(line.trim()).filter(|line| !line.is_empty())?]).stdin(Stdio::piped());
+    let mut command = git::shell(&git::pager()?);
+    command.stdin(Stdio::piped());
     // As git does.
     command.envs(
         [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none()),

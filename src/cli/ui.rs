@@ -24,9 +24,19 @@ pub struct Ui {
     pub json: bool,
     pub(super) pager: super::pager::Pager,
     quiet: bool,
-    colour: bool,
+    /// With colour, a random mark for our own styles, by which no text that we show can pass for one.
+    colour: Option<String>,
     /// Lines are wrapped only for a terminal, so that `grep` finds whole ones.
     width: Option<usize>,
+}
+
+/// The end of an escape sequence, with parameters that take no width when lines are wrapped.
+fn style_mark() -> String {
+    uuid::Uuid::new_v4().as_bytes()[..6]
+        .iter()
+        .map(|byte| format!(";{byte}"))
+        .chain(["m".to_owned()])
+        .collect()
 }
 
 impl Ui {
@@ -38,7 +48,8 @@ impl Ui {
             json,
             pager: Default::default(),
             quiet,
-            colour: wanted && console::colors_enabled() && console::colors_enabled_stderr(),
+            colour: (wanted && console::colors_enabled() && console::colors_enabled_stderr())
+                .then(style_mark),
             width: columns,
         }
     }
@@ -53,14 +64,18 @@ impl Ui {
     }
 
     pub fn paint(&self, style: Style, text: impl std::fmt::Display) -> String {
-        if self.colour { format!("\x1b[{}m{text}\x1b[0m", style as u8) } else { text.to_string() }
+        self.colour
+            .as_ref()
+            .map_or_else(|| text.to_string(), |mark| format!("\x1b[{}{mark}{text}\x1b[0{mark}", style as u8))
     }
 
     /// Spells out every control character but those of our own styles.
     fn safe(&self, text: &str) -> String {
         let mut safe = printable(text).into_owned();
-        for code in [0, 1, 2, 31, 32, 33].into_iter().filter(|_| self.colour) {
-            safe = safe.replace(&format!("<U+001B>[{code}m"), &format!("\x1b[{code}m"));
+        if let Some(mark) = &self.colour {
+            for code in [0, 1, 2, 31, 32, 33] {
+                safe = safe.replace(&format!("<U+001B>[{code}{mark}"), &format!("\x1b[{code}m"));
+            }
         }
         safe
     }
@@ -128,7 +143,16 @@ impl Ui {
     }
 
     pub fn print_json(&self, value: &impl serde::Serialize) -> Result<()> {
-        self.write(&serde_json::to_string_pretty(value)?)
+        // JSON escapes the first 32 control characters only, and some terminals obey the others too.
+        let mut json = String::new();
+        for c in serde_json::to_string_pretty(value)?.chars() {
+            if c.is_control() && c != '\n' {
+                json += &format!("\\u{:04x}", u32::from(c))
+            } else {
+                json.push(c)
+            }
+        }
+        self.write(&json)
     }
 
     /// `value` with `--json`, and otherwise what `plain` prints.

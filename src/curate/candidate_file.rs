@@ -86,21 +86,7 @@ impl TryFrom<Matcher> for CheckedMatcher {
 
     fn try_from(matcher: Matcher) -> Result<Self, String> {
         // Compiling every expression of a long file would take longer than the decision.
-        let valid = |source: &&String| {
-            regex_syntax::parse(source).is_ok_and(|parsed| parsed.properties().minimum_len() != Some(0))
-        };
-        match matcher
-            .cause
-            .iter()
-            .chain(&matcher.command)
-            .chain(&matcher.before)
-            .find(|source| !valid(source))
-        {
-            Some(source) => {
-                Err(format!("`{source}` in `match` is no valid expression, or matches every line"))
-            }
-            None => Ok(Self(matcher)),
-        }
+        matcher.check_syntax().map(|()| Self(matcher)).map_err(|cause| format!("in `match`, {cause}"))
     }
 }
 

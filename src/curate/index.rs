@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::survey::MANUAL_SIGNAL;
 use crate::catalog::json::for_each_string;
 use crate::catalog::{Evidence, MANUAL, Pattern};
-use crate::detect::Candidate;
-use crate::expressions::{ExpressionSet, compile};
+use crate::detect::{Candidate, Recogniser};
+use crate::expressions::ExpressionSet;
 use crate::redact::for_sharing;
 
 /// A candidate as evidence, with nothing in it that may not leave this machine.
@@ -39,8 +39,8 @@ pub fn has_grown(old: &Evidence, new: &Evidence) -> bool {
 pub struct Index {
     pub patterns: Vec<Pattern>,
     by_key: HashMap<String, usize>,
-    /// Every cause expression, and the pattern that has it.
-    causes: OnceCell<(ExpressionSet, Vec<usize>)>,
+    /// Every cause expression, the pattern that has each, and every pattern's matcher.
+    causes: OnceCell<(ExpressionSet, Vec<usize>, Vec<Recogniser>)>,
 }
 
 impl Index {
@@ -71,27 +71,20 @@ impl Index {
     /// The places of the patterns that know an output line as the cause of a command's failure.
     /// With no command, the line alone decides.
     pub fn recognising(&self, command: Option<&str>, line: &str) -> Vec<usize> {
-        let (set, owners) = self.causes.get_or_init(|| {
+        let (set, owners, matchers) = self.causes.get_or_init(|| {
             let all = self.patterns.iter().enumerate().flat_map(|(at, pattern)| {
                 pattern.matcher.cause.iter().map(move |source| (source.clone(), at))
             });
             let (sources, owners): (Vec<_>, _) = all.unzip();
-            (ExpressionSet::new(sources), owners)
+            (
+                ExpressionSet::new(sources),
+                owners,
+                self.patterns.iter().map(|pattern| pattern.matcher.recogniser()).collect(),
+            )
         });
-        let mut matching: Vec<_> = set
-            .candidates(line)
-            .filter(|(_, regex)| regex.is_match(line))
-            .map(|(index, _)| owners[index])
-            .collect();
+        let mut matching: Vec<_> = set.places(line).into_iter().map(|index| owners[index]).collect();
         matching.dedup();
-        matching.retain(|at| {
-            self.patterns[*at]
-                .matcher
-                .command
-                .as_ref()
-                .zip(command)
-                .is_none_or(|(source, command)| compile(source).is_ok_and(|regex| regex.is_match(command)))
-        });
+        matching.retain(|at| matchers[*at].knows(command, line));
         matching
     }
 

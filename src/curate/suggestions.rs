@@ -8,13 +8,14 @@ use serde_json::json;
 
 use super::read_candidates;
 use crate::detect::{Candidate, Example, Fix};
-use crate::error::{fail, misuse};
-use crate::files::{Lock, create_private_dir, write_atomically};
+use crate::error::{fail, misuse, refuse_newer};
+use crate::files::{Lock, TextFile, create_private_dir, write_atomically};
 use crate::redact::for_sharing;
 use crate::text::{clip, one_line, slug};
 
 /// A candidate file, so `promote --from` takes it too.
 pub const FILE: &str = "suggestions.json";
+const FORMAT_VERSION: u64 = 1;
 const MAX_SUGGESTIONS: usize = 200;
 const MAX_TEXT: usize = 1000;
 
@@ -29,7 +30,9 @@ pub struct Suggestion {
 }
 
 pub fn load(folder: &Path) -> Result<Vec<Candidate>> {
-    if folder.join(FILE).exists() { read_candidates(&folder.join(FILE)) } else { Ok(Vec::new()) }
+    let path = folder.join(FILE);
+    refuse_newer(path.display(), TextFile::read_or_empty(&path)?.text.as_bytes(), FORMAT_VERSION)?;
+    if path.exists() { read_candidates(&path) } else { Ok(Vec::new()) }
 }
 
 /// Changes the stored suggestions.
@@ -39,7 +42,7 @@ pub fn change<T>(folder: &Path, change: impl FnOnce(&mut Vec<Candidate>) -> Resu
     let result = change(&mut all)?;
     write_atomically(
         &folder.join(FILE),
-        format!("{:#}\n", json!({ "schema_version": 1, "candidates": all })).as_bytes(),
+        format!("{:#}\n", json!({ "schema_version": FORMAT_VERSION, "candidates": all })).as_bytes(),
     )
     .map(|()| result)
 }

@@ -87,9 +87,13 @@ pub fn gather(
 ) -> Result<Evidence> {
     let mut evidence = Evidence::default();
     let load = store.refresh(detector).and_then(|()| {
-        store.for_each_findings(
-            |summary, findings| if scope.takes(&summary) { evidence.add(summary, findings) } else { Ok(()) },
-        )
+        store.for_each_findings(|summary, findings| {
+            if scope.takes(&summary) {
+                evidence.add(summary, findings).map_err(|error| error.context(crate::database::Unusable))
+            } else {
+                Ok(())
+            }
+        })
     });
     load.map_err(|error| store.explain(error))?;
     if !pooled.is_empty() {

@@ -130,8 +130,14 @@ impl Findings {
         findings.course.steps = steps.len();
         findings.course.abandoned = digest.detail.ends_interrupted
             || steps.len().checked_sub(1).is_some_and(|last| timeline.diagnosis(last).failed);
+        let by_call: HashMap<_, _> = steps
+            .iter()
+            .rev()
+            .filter(|_| !digest.detail.remarks.is_empty())
+            .map(|step| (step.call, step))
+            .collect();
         for remark in &digest.detail.remarks {
-            let stopped = steps.iter().find(|step| step.call == remark.call);
+            let stopped = by_call.get(&remark.call);
             let command = stopped
                 .map(|step| clip(format!("{} {}", step.tool, step.input).trim(), 240).into_owned())
                 .unwrap_or_default();
@@ -145,16 +151,25 @@ impl Findings {
         findings
     }
 
+    /// One of its failures' part of what the call cost. Several rules often fail in one run.
+    pub fn cost_share(&self, failure: &Failure) -> u64 {
+        // Those of one call stand side by side.
+        let (before, after) = self.failures.split_at(self.failures.element_offset(failure).unwrap_or(0));
+        let is_sibling = |other: &&Failure| other.call == failure.call;
+        failure.cost
+            / (before.iter().rev().take_while(is_sibling).count()
+                + after.iter().take_while(is_sibling).count())
+            .max(1) as u64
+    }
+
     /// Keeps what `earlier` found in calls that `digest` no longer details.
     pub fn carry_over(&mut self, earlier: Findings, digest: &Digest) {
         let detailed: HashSet<_> = digest.detail.steps.iter().map(|step| step.call).collect();
         self.failures
             .extend(earlier.failures.into_iter().filter(|failure| !detailed.contains(&failure.call)));
-        let lost: Vec<_> = earlier
-            .corrections
-            .into_iter()
-            .filter(|old| !self.corrections.iter().any(|new| (new.call, &new.text) == (old.call, &old.text)))
-            .collect();
+        let known: HashSet<_> = self.corrections.iter().map(|new| (new.call, &*new.text)).collect();
+        let lost: Vec<_> =
+            earlier.corrections.into_iter().filter(|old| !known.contains(&(old.call, &old.text))).collect();
         self.corrections.extend(lost);
         if earlier.course.steps > self.course.steps {
             self.course = earlier.course;

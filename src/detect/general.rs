@@ -23,7 +23,7 @@ const FILLER: &[&str] = &[
 ];
 
 /// A line without what a task runner put before it: `[lint] `, `web:test: ` or `api-1 | `.
-pub(crate) fn without_prefix(line: &str) -> &str {
+pub(super) fn without_prefix(line: &str) -> &str {
     let line = line.trim();
     let Some((first, rest)) = line.split_once(' ') else { return line };
     let is_level = |word: &str| {

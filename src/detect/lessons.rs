@@ -47,10 +47,7 @@ pub(super) fn candidates(witnesses: &[Witness], rules: &Rules, min_sessions: usi
     groups.retain(|(_, hits)| sessions(hits) >= min_sessions);
     groups.sort_by_cached_key(|(_, hits)| {
         let (witness, failure) = hits[0];
-        (
-            std::cmp::Reverse(sessions(hits)),
-            witness.findings.failures.iter().position(|other| std::ptr::eq(other, failure)),
-        )
+        (std::cmp::Reverse(sessions(hits)), witness.findings.failures.element_offset(failure))
     });
     let mut taken = HashSet::new();
     for (text, hits) in groups {
@@ -254,13 +251,11 @@ impl Lesson<'_> {
         if let Some(fix) = &mut fix {
             fix.summary = for_sharing(&fix.summary);
         }
-        // Several rules often fail in one run, and each takes its share of what that run cost.
-        let share = |(witness, failure): &Hit| {
-            failure.cost
-                / witness.findings.failures.iter().filter(|other| other.call == failure.call).count().max(1)
-                    as u64
-        };
-        let sightings = hits.iter().map(|hit| Sighting { witness: hit.0, at: hit.1.at, cost: share(hit) });
+        let sightings = hits.iter().map(|hit| Sighting {
+            witness: hit.0,
+            at: hit.1.at,
+            cost: hit.0.findings.cost_share(hit.1),
+        });
         let candidate = tally::candidate(
             Polarity::Problem,
             self.signal,

@@ -6,8 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::general::without_prefix;
 use super::rules::Values;
-use crate::expressions::compile;
+use crate::expressions::{Lazy, compile, fault, may_be_empty};
+
+const MAX_CAUSES: usize = 100;
 
 /// How to recognise a cause in a failed call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,25 +33,54 @@ impl Matcher {
         *self == Self::default()
     }
 
-    /// Whether some output shows the cause. Lines count without a task runner's label, as in detection.
-    pub fn is_cause_in(&self, output: &str) -> bool {
-        self.cause.iter().filter_map(|source| compile(source).ok()).any(|regex| {
-            output
-                .lines()
-                .any(|line| regex.is_match(line) || regex.is_match(super::general::without_prefix(line)))
-        })
+    pub fn recogniser(&self) -> Recogniser {
+        Recogniser {
+            causes: self.cause.iter().map(Lazy::new).collect(),
+            command: self.command.as_ref().map(Lazy::new),
+        }
     }
 
     /// The error quotes the expression at fault.
     pub fn check(&self) -> Result<(), String> {
+        self.check_with(|source| Ok(compile(source)?.is_match("")))
+    }
+
+    /// Like [`Matcher::check`], where compiling would take too long. It lets through an expression that is
+    /// too large when compiled, which then never matches.
+    pub fn check_syntax(&self) -> Result<(), String> {
+        self.check_with(may_be_empty)
+    }
+
+    fn check_with(&self, matches_all: fn(&str) -> Result<bool, String>) -> Result<(), String> {
+        if self.cause.len() > MAX_CAUSES {
+            return Err(format!("it has more than {MAX_CAUSES} expressions"));
+        }
         for source in self.cause.iter().chain(&self.command).chain(&self.before) {
-            let regex =
-                compile(source).map_err(|cause| format!("`{source}` is no valid expression: {cause}"))?;
-            if regex.is_match("") {
+            if matches_all(source).map_err(|cause| fault(source, &cause))? {
                 return Err(format!("`{source}` matches every line"));
             }
         }
         Ok(())
+    }
+}
+
+/// A matcher that is ready for use.
+pub struct Recogniser {
+    causes: Vec<Lazy>,
+    command: Option<Lazy>,
+}
+
+impl Recogniser {
+    /// Whether an output line shows the cause. It counts without a task runner's label, as in detection.
+    /// With no command, the line alone decides.
+    pub fn knows(&self, command: Option<&str>, line: &str) -> bool {
+        let bare = without_prefix(line);
+        self.causes.iter().any(|cause| cause.is_match(line) || (bare != line && cause.is_match(bare)))
+            && self
+                .command
+                .as_ref()
+                .zip(command)
+                .is_none_or(|(wanted, command)| wanted.matches_a_line(command))
     }
 }
 

@@ -26,8 +26,8 @@ mod tests;
 use anyhow::Result;
 
 pub use candidate::{Candidate, Example, Fix, Polarity, find_candidate, plain_number};
-pub(crate) use general::without_prefix;
-pub use matcher::Matcher;
+
+pub use matcher::{Matcher, Recogniser};
 pub(crate) use observed::goals;
 pub use observed::{Goal, Met, Observed};
 pub use pooled::Shared;

@@ -75,14 +75,13 @@ impl Evidence {
             session
                 .goals
                 .extend(witness.findings.pooled.clone().unwrap_or_else(|| goals_of(&witness.summary.key())));
-            let all = &witness.findings.failures;
-            session.failures.extend(all.iter().map(|failure| Met {
+            session.failures.extend(witness.findings.failures.iter().map(|failure| Met {
                 key: format!("problem:{}:{}", failure.cause.signal, failure.cause.locus),
                 call: failure.call,
                 command: failure.command.clone(),
                 line: failure.cause.line.clone(),
                 goal: failure.goal(),
-                cost: failure.cost / all.iter().filter(|other| other.call == failure.call).count() as u64,
+                cost: witness.findings.cost_share(failure),
             }));
         }
         // A session whose detail was evicted would count only when it failed.

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::change::ChangeKind;
 use super::general::without_prefix;
-use crate::expressions::{ExpressionSet, compile};
+use crate::expressions::{ExpressionSet, Lazy, compile, fault};
+
+/// The most `line` expressions in one file. The built-in rules have a few hundred in all.
+const MAX_LINES: usize = 2000;
 
 macro_rules! rule_files {
     ($($name:literal),*) => { [$(include_str!(concat!("../../catalog/causes/", $name, ".toml"))),*] };
@@ -153,11 +155,17 @@ impl RuleFile {
             .iter()
             .map(|rule| (&rule.id, &rule.line, &rule.examples, [&rule.command, &rule.confirmed_by]));
         let noises = self.noise.iter().map(|rule| (&rule.id, &rule.line, &rule.examples, [&None, &None]));
+        let mut total = 0;
         for (id, line, examples, others) in causes.chain(noises) {
-            let compiled = |source: &String| {
-                compile(source)
-                    .map_err(|cause| (id.clone(), format!("`{source}` is no valid expression: {cause}")))
-            };
+            total += line.as_slice().len();
+            if total > MAX_LINES {
+                return Err((
+                    id.clone(),
+                    format!("with it the rules have more than {MAX_LINES} expressions"),
+                ));
+            }
+            let compiled =
+                |source: &String| compile(source).map_err(|cause| (id.clone(), fault(source, &cause)));
             let lines: Vec<_> = line.as_slice().iter().map(compiled).collect::<Result<_, _>>()?;
             others.into_iter().flatten().try_for_each(|source| compiled(source).map(drop))?;
             if lines.iter().any(|line| line.is_match("")) {
@@ -221,7 +229,7 @@ pub(super) struct Rules {
     lines: Vec<(String, Owner)>,
     /// Built on first use: a rerun with nothing new never needs it.
     set: OnceLock<ExpressionSet>,
-    commands: Vec<OnceLock<Option<Regex>>>,
+    commands: Vec<Option<Lazy>>,
 }
 
 impl Rules {
@@ -237,7 +245,7 @@ impl Rules {
             for rule in layer.into_iter().flat_map(|file| file.cause) {
                 let owner = Owner::Cause(rules.causes.len());
                 rules.lines.extend(rule.line.as_slice().iter().map(|line| (line.clone(), owner)));
-                rules.commands.push(OnceLock::new());
+                rules.commands.push(rule.command.as_ref().map(Lazy::new));
                 rules.causes.push(rule);
             }
         }
@@ -275,13 +283,10 @@ impl Rules {
 
     fn applies(&self, index: usize, setting: Setting) -> bool {
         let rule = &self.causes[index];
-        let matches_command = |source: &String| {
-            let regex = self.commands[index].get_or_init(|| compile(source).ok());
-            regex.as_ref().zip(setting.command).is_some_and(|(regex, command)| regex.is_match(command))
-        };
+        let matches_command = |wanted: &Lazy| setting.command.is_some_and(|command| wanted.is_match(command));
         rule.tool == setting.command.is_none()
             && (setting.sandboxed || !rule.sandboxed)
-            && rule.command.as_ref().is_none_or(matches_command)
+            && self.commands[index].as_ref().is_none_or(matches_command)
     }
 }
 
@@ -298,7 +303,7 @@ mod tests {
         for rule in files.iter().flat_map(|file| &file.cause) {
             assert!(ids.insert(&rule.id) && !rule.examples.is_empty() && rule.title.is_some(), "{}", rule.id);
             let index = rules.causes.iter().position(|other| other.id == rule.id).unwrap();
-            let condition = rules.causes[index].command.take();
+            let condition = rules.commands[index].take();
             for example in &rule.examples {
                 let setting = Setting { command: (!rule.tool).then_some("run"), sandboxed: rule.sandboxed };
                 let Verdict::Cause(winner, mut values) = rules.judge(without_prefix(example), setting) else {
@@ -314,7 +319,7 @@ mod tests {
                     );
                 }
             }
-            rules.causes[index].command = condition;
+            rules.commands[index] = condition;
         }
         for rule in files.iter().flat_map(|file| &file.noise) {
             assert!(!rule.examples.is_empty(), "{}", rule.id);

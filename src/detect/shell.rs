@@ -161,11 +161,19 @@ fn too_deep(line: &str) -> bool {
             > 2 * MAX_NESTING
 }
 
+/// Whether a redirection follows a number too large for a stream, on which the parser would panic.
+fn has_huge_stream(line: &str) -> bool {
+    let joined = line.replace("\\\n", "");
+    joined
+        .match_indices(['<', '>'])
+        .any(|(at, _)| joined[..at].bytes().rev().take_while(u8::is_ascii_digit).count() > 9)
+}
+
 impl Walk {
     fn line(&mut self, line: &str, level: usize) {
         let options = brush_parser::ParserOptions::default();
         let parse = || brush_parser::Parser::new(line.as_bytes(), &options).parse_program().ok();
-        match (!too_deep(line)).then(parse).flatten() {
+        match (!too_deep(line) && !has_huge_stream(line)).then(parse).flatten() {
             Some(program) => program.complete_commands.iter().for_each(|list| self.list(list, level)),
             // PowerShell, zsh's own syntax, or a line that was cut short.
             None => {

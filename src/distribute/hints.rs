@@ -14,7 +14,7 @@ use crate::agent::Agent;
 use crate::capture::excerpt;
 use crate::catalog::{BRANCH, Ledger, Pattern};
 use crate::detect::Matcher;
-use crate::expressions::{compile, words_of};
+use crate::expressions::{Lazy, words_of};
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;
@@ -139,9 +139,6 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
         (output, Some(false)) => excerpt::of_shell(&call.command, output, true),
         (output, None) => excerpt::of_shell(&format!("{};", call.command), output, true),
     });
-    let matches = |source: &String, text: &str| {
-        compile(source).is_ok_and(|regex| text.lines().any(|line| regex.is_match(line)))
-    };
     let fits = |line: &str| {
         let mut columns = line.splitn(3, '\t');
         let (before, cause, json) = (columns.next()?, columns.next()?, columns.next()?);
@@ -150,11 +147,10 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
             .find(|word| haystack.contains(word))?;
         let Entry { id, matcher, texts } = serde_json::from_str(json).ok()?;
         let is_match = match output {
-            None => matches(matcher.before.as_ref()?, &call.command),
+            None => Lazy::new(matcher.before?).matches_a_line(&call.command),
             Some(_) => {
-                !believed.is_empty()
-                    && matcher.is_cause_in(&believed)
-                    && matcher.command.is_none_or(|source| matches(&source, &call.command))
+                let matcher = matcher.recogniser();
+                believed.lines().any(|line| matcher.knows(Some(&call.command), line))
             }
         };
         let (_, text) = texts[..=texts.iter().position(|(known, _)| *known == agent).filter(|_| is_match)?]

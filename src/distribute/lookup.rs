@@ -20,7 +20,6 @@ pub fn lookup(workspace: &Workspace, args: &Args) -> Result<Reply> {
     let mut places: Vec<_> = output
         .lines()
         .take(2000)
-        .flat_map(|line| [line, crate::detect::without_prefix(line)])
         .flat_map(|line| index.recognising(command.as_deref(), line.trim_end()))
         .collect();
     let words = [

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::block;
-use crate::error::{fail, file_error};
+use crate::error::fail;
 use crate::files::{TextFile, stays_within, write_atomically};
 use crate::front_matter::{self, FrontMatter};
 use crate::git::Oid;
@@ -60,13 +60,8 @@ impl FilePlan {
         match self.change {
             Written::Created | Written::Updated => write_atomically(&self.real, &self.bytes),
             Written::Removed => {
-                std::fs::remove_file(&self.real).map_err(|error| file_error("remove", &self.real, &error))?;
-                // Only an empty folder can be removed so.
-                self.real
-                    .ancestors()
-                    .skip(1)
-                    .take(self.path.matches('/').count())
-                    .for_each(|folder| drop(std::fs::remove_dir(folder)));
+                crate::files::remove_file(&self.real)?;
+                crate::files::remove_empty_above(&self.real, self.path.matches('/').count());
                 Ok(())
             }
             Written::Unchanged => Ok(()),
@@ -107,7 +102,7 @@ impl Tree<'_> {
     /// Every file that may hold a block.
     pub fn instruction_files(&self) -> Vec<String> {
         let in_folder = |folder: &'static str| {
-            let entries = std::fs::read_dir(self.top.join(folder)).into_iter().flatten().flatten();
+            let entries = crate::files::entries(self.top.join(folder));
             entries
                 .map(move |entry| format!("{folder}/{}", entry.file_name().to_string_lossy()))
                 .filter(|path| is_rule_file(path))

@@ -11,7 +11,8 @@ mod signature;
 mod signing;
 
 pub use checkout::{CodeCommit, staged_paths};
-pub use objects::{Change, Commit, Entry, MissingObject, Oid};
+pub use objects::{Change, Commit, Entry, Files, MissingObject, Oid};
+pub use program::{pager, shell};
 pub use remote::{Pushed, normalise_remote};
 pub use repo::{Identity, Repo, SharedRepo, size_setting, text_setting};
 pub use signature::{Checked, Keyring, PublicKey};

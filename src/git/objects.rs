@@ -99,6 +99,9 @@ pub struct Change {
     pub new: Option<Entry>,
 }
 
+/// Paths with their new content, or with `None` to remove one.
+pub type Files = Vec<(String, Option<Vec<u8>>)>;
+
 /// Deeper than any catalog path, and far from exhausting the stack.
 const MAX_TREE_DEPTH: usize = 16;
 

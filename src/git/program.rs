@@ -54,6 +54,18 @@ pub(super) fn command_line_settings(folder: &Path) -> Result<Vec<String>> {
     Ok(given.map(|pair| pair[1].replacen('\n', "=", 1)).collect())
 }
 
+/// The pager that git would start, as a shell line.
+pub fn pager() -> Option<String> {
+    output(Command::new("git").args(["var", "GIT_PAGER"])).ok().filter(|line| !line.is_empty())
+}
+
+/// Runs a line of git's settings in the shell that git would use, which on Windows is not on the path.
+pub fn shell(line: &str) -> Command {
+    let mut command = gix::path::env::shell_command();
+    command.args(["-c", line]);
+    command
+}
+
 impl Repo {
     /// `git`, aimed at this repository and blind to replace refs.
     pub(super) fn git(&self) -> Command {

@@ -142,7 +142,7 @@ impl Repo {
     /// Fails if some worktree has the branch checked out.
     pub fn refuse_checked_out(&self, name: &str) -> Result<()> {
         if !self.reftable {
-            let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+            let linked = crate::files::entries(self.common_dir().join("worktrees"));
             let mut git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
             if !git_dirs.any(|dir| {
                 fs::read_to_string(dir.join("HEAD")).is_ok_and(|head| head.trim_end().ends_with(name))

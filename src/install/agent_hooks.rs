@@ -192,11 +192,7 @@ fn stop(agent: Agent, moment: Moment, payload: &Payload, workspace: &Workspace) 
     let key = match transcript.filter(|_| [Agent::Claude, Agent::Codex, Agent::Copilot].contains(&agent)) {
         Some(path) => capture::follow(&store, agent.name(), path, &detector)?,
         None => {
-            let places = Places {
-                homes: vec![environment.home()?],
-                overrides: environment.clone(),
-                exports: Vec::new(),
-            };
+            let places = Places::of_user(environment)?;
             capture::capture(
                 &store,
                 &places,
@@ -288,6 +284,7 @@ pub fn record_fault(environment: &Environment, hook: &str, cause: &str) {
     );
     let Ok(home) = environment.smem_home() else { return };
     drop(create_private_dir(&home).and_then(|()| {
+        crate::files::create_private_file(&home.join("hook-faults.log"))?;
         crate::files::write_atomically(
             &home.join("hook-faults.log"),
             (lines[lines.len().saturating_sub(MAX_FAULTS)..].join("\n") + "\n").as_bytes(),

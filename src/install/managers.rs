@@ -42,7 +42,7 @@ impl Manager {
                 Self::HooksPath
             });
         }
-        let hooks = std::fs::read_dir(repo.hooks_dir()).into_iter().flatten().flatten();
+        let hooks = crate::files::entries(repo.hooks_dir());
         let mut scripts = hooks
             .filter(|entry| !entry.file_name().to_string_lossy().contains('.'))
             .filter_map(|entry| std::fs::read_to_string(entry.path()).ok());
@@ -71,7 +71,7 @@ impl Manager {
                 || text.contains("git smem hook")
                 || text.contains("git-smem-check")
         };
-        std::fs::read_to_string(self.file(repo, Hook::PreCommit)).is_ok_and(calls)
+        crate::files::TextFile::read(&self.file(repo, Hook::PreCommit)).is_ok_and(|file| calls(file.text))
     }
 
     /// Shell commands to run, or YAML to add, opening with a comment that says which.

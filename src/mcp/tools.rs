@@ -98,8 +98,7 @@ pub fn with_sessions<T>(
         Store::open(&environment.smem_home()?)?,
         Scope { repository: Some(Membership::of(repo)), since: None },
     );
-    let places =
-        Places { homes: vec![environment.home()?], overrides: environment.clone(), exports: Vec::new() };
+    let places = Places::of_user(environment)?;
     capture::capture(&store, &places, &scope, &detector, capture::budget(Some(repo))?, &mut |_, _| {})?;
     let sessions = Sessions::open(&store, &detector, &scope, Some(workspace), environment, now)?;
     sessions.record(None)?;

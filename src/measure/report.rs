@@ -12,6 +12,7 @@ use crate::distribute::{self, rule_text, token_estimate};
 use crate::git::Repo;
 use crate::time::{DAY, Millis, date};
 
+const FILE: &str = "measure.json";
 const FORMAT_VERSION: u64 = 1;
 /// A rule is stale when its commands have not been run for this long, in at least so many sessions.
 const STALE_AFTER: Millis = 60 * DAY;
@@ -143,7 +144,7 @@ impl Report {
 
     /// The report that was kept last, or an empty one.
     pub fn last(repo: &Repo) -> Self {
-        let stored = std::fs::read(repo.state_dir().join("measure.json"))
+        let stored = std::fs::read(repo.state_dir().join(FILE))
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         Self {
@@ -152,11 +153,12 @@ impl Report {
         }
     }
 
-    /// It can always be measured again, so a read-only repository is no failure.
+    /// It can always be measured again, so a read-only repository is no failure. A later release's stays.
     pub fn keep(&self, repo: &Repo) {
-        drop(
-            serde_json::to_vec(self)
-                .map(|json| crate::files::write_atomically(&repo.state_dir().join("measure.json"), &json)),
-        );
+        let path = repo.state_dir().join(FILE);
+        if crate::error::refuse_newer(FILE, &std::fs::read(&path).unwrap_or_default(), FORMAT_VERSION).is_ok()
+        {
+            drop(serde_json::to_vec(self).map(|json| crate::files::write_atomically(&path, &json)));
+        }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::capture::{Flavor, Store};
 use crate::detect::{Evidence, Matcher, Met, Observed};
-use crate::expressions::compile;
+
 use crate::time::Millis;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,13 +27,8 @@ impl History {
 
     /// The sessions that ran any command which has ever failed with this cause.
     pub fn trials(&self, keys: &[String], matcher: &Matcher) -> Vec<Trial> {
-        let causes: Vec<_> = matcher.cause.iter().filter_map(|source| compile(source).ok()).collect();
-        let command = matcher.command.as_deref().and_then(|source| compile(source).ok());
-        let is_it = |met: &&Met| {
-            keys.contains(&met.key)
-                || (causes.iter().any(|cause| cause.is_match(&met.line))
-                    && command.as_ref().is_none_or(|command| command.is_match(&met.command)))
-        };
+        let matcher = matcher.recogniser();
+        let is_it = |met: &&Met| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
         let hits: Vec<Vec<_>> =
             self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
         let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::checkpoint::{read_fields, read_list, read_time};
 use super::{Args, Reply, Workspace};
-use crate::error::{fail, file_error, misuse};
-use crate::files::TextFile;
+use crate::error::{fail, misuse};
+use crate::files::{MAX_NOTES, TextFile, read_up_to};
 use crate::front_matter::{self, FrontMatter};
 use crate::text::one_line;
 use crate::time::{Millis, precise_timestamp};
@@ -92,16 +92,13 @@ pub fn is_brief_path(path: &str) -> bool {
 fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<String>) {
     let (mut briefs, mut unreadable) = (Vec::<Brief>::new(), Vec::new());
     for folder in FOLDERS {
-        let files = std::fs::read_dir(workspace.memories().join(folder))
-            .into_iter()
-            .flatten()
-            .flatten()
+        let files = crate::files::entries(workspace.memories().join(folder))
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
         for (path, place) in files
             .map(|entry| (format!("{folder}/{}", entry.file_name().to_string_lossy()), entry.path()))
             .filter(|(path, _)| is_brief_path(path))
         {
-            match std::fs::read(place)
+            match read_up_to(&place, MAX_NOTES)
                 .map_err(|error| error.to_string())
                 .and_then(|bytes| Brief::read(&path, &bytes))
             {
@@ -313,7 +310,7 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
                 .filter(|marker| marked(workspace, marker).is_some_and(|id| id.trim() == brief.id));
             for name in [&*brief.path].into_iter().chain(markers) {
                 let place = workspace.writable(workspace.memories().join(name))?;
-                std::fs::remove_file(&place).map_err(|error| file_error("remove", &place, &error))?;
+                crate::files::remove_file(&place)?;
             }
             ("deleted", brief)
         }

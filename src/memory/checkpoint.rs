@@ -7,7 +7,7 @@ use serde_json::json;
 use super::args::split_list;
 use super::{Args, Reply, Workspace};
 use crate::error::misuse;
-use crate::files::TextFile;
+use crate::files::{MAX_NOTES, TextFile, read_up_to};
 use crate::front_matter::{self, FrontMatter};
 use crate::text::{clip, sha256_hex};
 use crate::time::{Millis, precise_timestamp};
@@ -183,7 +183,7 @@ impl Checkpoint {
     }
 
     pub fn load(workspace: &Workspace, path: &str) -> Option<Self> {
-        Self::read(path, &std::fs::read(workspace.memories().join(path)).ok()?)
+        Self::read(path, &read_up_to(&workspace.memories().join(path), MAX_NOTES).ok()?)
             .ok()
             .map(|(checkpoint, _)| checkpoint)
     }

@@ -25,8 +25,7 @@ pub struct Imported {
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = crate::files::entries(folder).map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }

@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::error::{fail, file_error, newer_format};
+use crate::error::{fail, refuse_newer};
+use crate::files::{MAX_FILE, read_up_to, remove_file};
 use crate::text::sha256_hex;
 
 const JOURNAL: &str = ".unfinished.json";
@@ -26,10 +27,6 @@ struct Write {
     /// The digest of what it replaces.
     old: Option<String>,
     new: Vec<u8>,
-}
-
-fn remove(path: &std::path::Path) -> Result<()> {
-    std::fs::remove_file(path).map_err(|error| file_error("remove", path, &error))
 }
 
 /// Writes all of the files or none. Needs the lock.
@@ -52,28 +49,30 @@ pub fn commit(workspace: &Workspace, files: Vec<(PathBuf, Vec<u8>)>) -> Result<(
     for (done, (path, new)) in files.iter().enumerate() {
         if let Err(error) = workspace.write(path.clone(), new) {
             for ((path, _), old) in files.iter().zip(&olds).take(done) {
-                old.as_ref().map_or_else(|| remove(path), |old| workspace.write(path.clone(), old))?;
+                old.as_ref().map_or_else(|| remove_file(path), |old| workspace.write(path.clone(), old))?;
             }
-            return remove(&workspace.memories().join(JOURNAL)).and(Err(error));
+            return remove_file(&workspace.memories().join(JOURNAL)).and(Err(error));
         }
     }
-    remove(&workspace.memories().join(JOURNAL))
+    remove_file(&workspace.memories().join(JOURNAL))
 }
 
 /// Finishes a change that was cut off. Needs the lock.
 pub fn recover(workspace: &Workspace) -> Result<()> {
     let path = workspace.memories().join(JOURNAL);
-    let Ok(bytes) = std::fs::read(&path) else { return Ok(()) };
+    if !path.exists() {
+        return Ok(());
+    }
     let stuck = |cause: String| {
         fail(
             format!("the change in {} cannot be finished: {cause}", path.display()),
             "delete that file to give the rest of the change up",
         )
     };
+    // Each byte of a file takes up to four here.
+    let bytes = read_up_to(&path, 4 * MAX_FILE).map_err(|error| stuck(error.to_string()))?;
+    refuse_newer(path.display(), &bytes, FORMAT_VERSION)?;
     let journal: Journal = serde_json::from_slice(&bytes).map_err(|error| stuck(error.to_string()))?;
-    if journal.schema_version > FORMAT_VERSION {
-        return Err(newer_format(path.display(), journal.schema_version, FORMAT_VERSION));
-    }
     for file in &journal.files {
         // The journal lies in the working tree, so it may be anybody's.
         let name = file.path.to_string_lossy().replace('\\', "/");
@@ -82,11 +81,11 @@ pub fn recover(workspace: &Workspace) -> Result<()> {
         {
             return Err(stuck(format!("{name} is no file of ours")));
         }
-        let now = std::fs::read(workspace.top.join(&file.path)).ok();
+        let now = read_up_to(&workspace.top.join(&file.path), MAX_FILE).ok();
         if now.as_ref() != Some(&file.new) && now.map(sha256_hex) != file.old {
             return Err(stuck(format!("{name} was edited meanwhile")));
         }
     }
     journal.files.iter().try_for_each(|file| workspace.write(workspace.top.join(&file.path), &file.new))?;
-    remove(&path)
+    remove_file(&path)
 }

@@ -4,7 +4,7 @@ use super::brief::{Brief, is_brief_path};
 use super::checkpoint::{Checkpoint, is_checkpoint_path};
 use super::consolidation;
 use super::workspace::FOLDER;
-use crate::files::TextFile;
+use crate::files::{MAX_FILE, MAX_NOTES, TextFile, too_large};
 use crate::redact::locate_secret;
 
 fn below(path: &str) -> Option<&str> {
@@ -18,7 +18,12 @@ pub fn is_memory_path(path: &str) -> bool {
 
 /// The line, cause and remedy of the first fault in a file, given by its path in the repository.
 pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str)> {
-    let (name, text) = (below(path)?, TextFile::decode(bytes).text);
+    let name = below(path)?;
+    let limit = if name.starts_with("graph/") { MAX_FILE } else { MAX_NOTES };
+    if bytes.len() as u64 > limit {
+        return Some((1, too_large(limit).to_string(), "shorten or split it"));
+    }
+    let text = TextFile::decode(bytes).text;
     if let Some((kind, offset)) = locate_secret(&text) {
         return Some((
             crate::text::line_at(&text, offset),

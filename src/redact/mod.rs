@@ -1,5 +1,6 @@
 //! Keeping secrets out of every store, and personal details out of everything that is shared.
 
+mod byte_arrays;
 mod personal;
 mod secrets;
 

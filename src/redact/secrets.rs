@@ -85,6 +85,20 @@ pub fn locate_secret(text: &str) -> Option<(&'static str, usize)> {
 }
 
 fn secrets(text: &str) -> Vec<(&'static str, Range<usize>)> {
+    let mut found = in_plain_text(text);
+    for (range, spelled) in super::byte_arrays::spelled(text) {
+        // The name before an array may be all that shows what it is.
+        let before = &text[text.floor_char_boundary(range.start.saturating_sub(40))..range.start];
+        let before = before
+            .trim_end_matches(|c: char| c.is_whitespace() || "[{(\"'\\".contains(c))
+            .trim_end_matches("<Buffer");
+        let mut inside = in_plain_text(&format!("{before} {spelled}")).into_iter();
+        found.extend(inside.find(|(_, secret)| secret.end > before.len()).map(|(kind, _)| (kind, range)));
+    }
+    found
+}
+
+fn in_plain_text(text: &str) -> Vec<(&'static str, Range<usize>)> {
     let mut found = Vec::new();
     for (index, regex) in EXPRESSIONS.candidates(text).filter(|(_, regex)| regex.is_match(text)) {
         let (kind, proof, _) = RULES[index];
@@ -193,10 +207,36 @@ mod tests {
     }
 
     #[test]
+    fn credentials_are_removed_from_byte_arrays() {
+        let spell = |text: &str, each: fn(u8) -> String, joint| {
+            text.bytes().map(each).collect::<Vec<_>>().join(joint)
+        };
+        for (text, _) in planted() {
+            for (before, numbers, after) in [
+                (r#"{"output":["#, spell(&text, |byte| byte.to_string(), ","), "]}"),
+                ("stdout: [", spell(&text, |byte| byte.to_string(), " "), "]"),
+                ("[\n ", spell(&text, |byte| byte.to_string(), ",\n "), ",\n]"),
+                ("[]byte{", spell(&text, |byte| format!("{byte:#04x}"), ", "), "}"),
+                ("<Buffer ", spell(&text, |byte| format!("{byte:02x}"), " "), ">"),
+                ("b'\\", spell(&text, |byte| format!("x{byte:02x}"), "\\"), "'"),
+            ] {
+                assert_eq!(
+                    remove_secrets(&[before, &numbers, after].concat()),
+                    [before, MARK, after].concat(),
+                    "{text}"
+                );
+            }
+        }
+        let named = format!("password: [{}]", spell("hunter2x9", |byte| byte.to_string(), ", "));
+        assert_eq!(remove_secrets(&named), "password: [[REDACTED]]");
+    }
+
+    #[test]
     fn code_and_advice_are_left_alone() {
         for text in [
             "export GITHUB_TOKEN=$(gh auth token)",
             "token: string",
+            "left: [104, 101, 108, 108, 111, 32, 119, 111, 114, 108, 100]",
             "password = os.environ[\"PW2\"]",
             "Set API_KEY=<your key> first",
             "unexpected token: identifier",

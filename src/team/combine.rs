@@ -8,7 +8,7 @@ use super::replay::{Choices, Conflict, Conflicts, Replayed, replay};
 use crate::catalog::history::{Fork, History};
 use crate::catalog::merge::choices;
 use crate::catalog::{self, Ledger, Message, PatternId, Snapshot, trailer};
-use crate::git::{Oid, Repo};
+use crate::git::{Files, Oid, Repo};
 
 /// The ids of the decisions in some commits.
 pub(super) fn decision_ids(history: &History, places: impl Iterator<Item = usize>) -> HashSet<String> {
@@ -18,9 +18,6 @@ pub(super) fn decision_ids(history: &History, places: impl Iterator<Item = usize
         })
         .collect()
 }
-
-/// Paths with their new content, or `None` to remove one.
-type Files = Vec<(String, Option<Vec<u8>>)>;
 
 /// The files that a merge takes from `second`, or what stops it.
 fn merged_files(repo: &Repo, first: Oid, second: Oid) -> Result<Result<Files, Conflicts>> {

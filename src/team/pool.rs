@@ -18,7 +18,6 @@ const MAX_FILE: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 struct Counts {
-    schema_version: u64,
     sessions: Vec<Shared>,
 }
 
@@ -43,11 +42,9 @@ fn read(ledger: &Ledger, trust: &crate::catalog::Trust, name: &str, commit: Oid)
     else {
         return refuse("its counts are missing or over 64 MiB");
     };
-    let counts: Counts = serde_json::from_slice(&repo.blob(entry.id)?)?;
-    if counts.schema_version > FORMAT_VERSION {
-        return Err(crate::error::newer_format("it", counts.schema_version, FORMAT_VERSION));
-    }
-    Ok(counts.sessions)
+    let bytes = repo.blob(entry.id)?;
+    crate::error::refuse_newer("it", &bytes, FORMAT_VERSION)?;
+    Ok(serde_json::from_slice::<Counts>(&bytes)?.sessions)
 }
 
 /// The verified sessions of teammates, each with its repository's name.

@@ -376,12 +376,12 @@ impl Reader<'_> {
 
     fn misspelt_keys(&mut self, fields: &Node) {
         let yaml::Value::Map(entries) = &fields.value else { return };
+        let mut absent = vec!["status", "priority", "depends_on", "assignee"];
+        absent.retain(|known| fields.get(known).is_none());
         for (key, _) in entries {
             let name = key.items().concat();
-            let is_meant = |known: &&str| {
-                fields.get(known).is_none() && strsim::osa_distance(&fold(&name), &fold(known)) == 1
-            };
-            if let Some(meant) = ["status", "priority", "depends_on", "assignee"].into_iter().find(is_meant) {
+            let is_meant = |known: &&str| strsim::osa_distance(&fold(&name), &fold(known)) == 1;
+            if let Some(meant) = absent.iter().copied().find(is_meant) {
                 self.warn(
                     key.span.start,
                     format!("the key `{name}` is not read"),

@@ -8,11 +8,10 @@ use super::id::{is_short, key};
 use super::parse::{Parsed, Site, parse};
 use super::plan::{Plan, Problem, Task};
 use crate::error::{fail, file_error};
-use crate::files::{TextFile, write_atomically};
+use crate::files::{MAX_NOTES, TextFile, read_up_to, too_large, write_atomically};
 
 /// Where a repository keeps its plans.
 pub const FOLDER: &str = "workplans";
-pub const MAX_FILE: u64 = 16 << 20;
 
 /// Whether a path from the top of a repository may hold a plan.
 pub fn is_plan_path(path: &str) -> bool {
@@ -37,7 +36,7 @@ pub struct PlanFile {
 
 impl PlanFile {
     pub fn new(path: &str, bytes: &[u8]) -> Self {
-        if bytes.len() as u64 > MAX_FILE {
+        if bytes.len() as u64 > MAX_NOTES {
             return Self::too_large(path);
         }
         let saved = TextFile::decode(bytes);
@@ -46,11 +45,11 @@ impl PlanFile {
 
     /// Reads a file of a known size only if that is within the limit.
     pub fn sized(path: &str, size: u64, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<Self> {
-        Ok(if size > MAX_FILE { Self::too_large(path) } else { Self::new(path, &read()?) })
+        Ok(if size > MAX_NOTES { Self::too_large(path) } else { Self::new(path, &read()?) })
     }
 
     fn too_large(path: &str) -> Self {
-        Self::unreadable(path, format!("it is larger than {} MiB", MAX_FILE >> 20), "split the plan")
+        Self::unreadable(path, too_large(MAX_NOTES).to_string(), "split the plan")
     }
 
     fn unreadable(path: &str, cause: String, hint: &str) -> Self {
@@ -60,14 +59,14 @@ impl PlanFile {
             header: Site::Nowhere,
             sites: Vec::new(),
         };
-        Self { path: path.to_owned(), saved: TextFile::decode(b""), parsed, changed: false }
+        Self { path: path.to_owned(), saved: TextFile::default(), parsed, changed: false }
     }
 
     fn load(place: &Path, path: &str) -> Result<Self> {
-        let fault = |error| file_error("read", place, &error);
-        Self::sized(path, std::fs::metadata(place).map_err(fault)?.len(), || {
-            std::fs::read(place).map_err(fault)
-        })
+        match read_up_to(place, MAX_NOTES) {
+            Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => Ok(Self::too_large(path)),
+            read => Ok(Self::new(path, &read.map_err(|error| file_error("read", place, &error))?)),
+        }
     }
 
     pub fn plan(&self) -> Option<&Plan> {

@@ -208,3 +208,13 @@ fn following_a_transcript_gives_what_reading_it_whole_does() {
     }
     assert_eq!(ada.json(&["detect"])["candidates"], whole);
 }
+
+#[test]
+fn skills_that_two_agents_share_go_with_the_last() {
+    let ada = newcomer();
+    let skill = ada.home.join(".agents/skills/smem-summarize/SKILL.md");
+    ada.shell("git smem install --agent codex,gemini && git smem uninstall --agent codex").ok();
+    assert!(skill.exists() && !ada.home.join(".codex").exists());
+    ada.smem(&["uninstall", "--agent", "gemini"]).ok();
+    assert!(!skill.exists());
+}

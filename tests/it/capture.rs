@@ -148,3 +148,21 @@ fn a_newer_store_is_refused_and_a_damaged_one_is_set_aside() {
     ada.smem(&["capture"]).ok().says("evidence.db.damaged-1");
     assert!(fs::read_to_string(ada.home.join("smem/evidence.db.damaged-1")).unwrap().contains("only copy"));
 }
+
+#[test]
+fn a_store_with_a_broken_page_keeps_its_other_sessions_and_what_was_forgotten() {
+    let ada = newcomer();
+    (0..200).for_each(|number| drop(claude(&ada, &format!("s{number:03}"), &GLOB)));
+    ada.shell("git smem capture && git smem capture --forget s000 && rm ../.claude/projects/app/s1*").ok();
+    let path = ada.home.join("smem/evidence.db");
+    let mut bytes = fs::read(&path).unwrap();
+    let row = memchr::memmem::find(&bytes, br#""id":"s150""#).unwrap();
+    bytes[row / 16384 * 16384..][..16384].fill(0xff);
+    write(&path, &bytes);
+
+    ada.smem(&["detect"]).fails("is damaged, and is kept as");
+    assert_eq!(fs::read(path.with_extension("db.damaged-1")).unwrap()[row], 0xff);
+    let sessions = ada.json(&["detect"])["candidates"][0]["sessions"].take();
+    assert!((170..199).contains(&sessions.as_array().unwrap().len()), "{sessions}");
+    assert_eq!(sessions[0], "claude:s001");
+}

@@ -15,6 +15,9 @@ mod forgery;
 #[cfg(unix)]
 mod git_hooks;
 mod hubs;
+mod layers;
+#[cfg(target_os = "linux")]
+mod limits;
 mod main_job;
 mod mcp;
 mod memory;

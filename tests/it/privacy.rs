@@ -51,7 +51,10 @@ fn credentials() -> Vec<String> {
         "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
     ];
     let prefixed = prefixes.split_whitespace().map(|prefix| format!("{prefix}{BODY}"));
-    prefixed.chain(places.map(|place| place.replace("{}", BODY))).collect()
+    let bytes = format!("ghp_{BODY}").into_bytes();
+    let hex: String = bytes.iter().map(|byte| format!(" {byte:x}")).collect();
+    let arrays = [format!("{bytes:?}"), format!("<Buffer{hex}>")];
+    prefixed.chain(places.map(|place| place.replace("{}", BODY))).chain(arrays).collect()
 }
 
 #[test]
@@ -77,7 +80,31 @@ fn no_planted_credential_is_stored_shown_or_sent() {
             ada.shell("git-smem hook claude stop < ../input").ok();
         }
     }
+    // Grok gives a command's output as an array of bytes.
+    let grok =
+        |update| format!("{}\n", json!({ "timestamp": 1_772_359_200, "params": { "update": update } }));
+    let output =
+        json!({ "exit_code": 1, "output": format!("error: {}", credentials.join("\nerror: ")).as_bytes() });
+    let updates = [
+        json!({ "sessionUpdate": "tool_call", "toolCallId": "1", "title": "bash", "rawInput": { "command": "make" } }),
+        json!({ "sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed", "rawOutput": output }),
+    ];
+    write(&ada.home.join(".grok/sessions/app/g/updates.jsonl"), updates.map(grok).concat());
+    write(
+        &ada.home.join(".grok/sessions/app/g/summary.json"),
+        json!({ "info": { "cwd": ada.repo } }).to_string(),
+    );
+    assert_eq!(ada.json(&["capture"])["flavors"]["grok"]["failed_tool_calls"], 1);
     let (hub, all) = (Hub::for_team(&ada), credentials.join("\n"));
+    // A plan is the user's own file, but its secrets stop at the hub's door.
+    let planner = ada.at(ada.home.join("plans"));
+    planner.start_repository(&[]);
+    let token = &credentials[0];
+    planner.smem(&["plan", "add", "--new", token, "--owner", token, "--description", &all]).ok();
+    planner.commit_all("Plan");
+    planner.use_hub(&hub.url());
+    planner.smem(&["hub", "sync"]).ok();
+    assert_eq!(hub.list("/workstreams/", &["owner"]), "[REDACTED]");
     ada.use_hub(&hub.url());
     let mut shown = String::new();
     for words in [
@@ -99,8 +126,14 @@ fn no_planted_credential_is_stored_shown_or_sent() {
     assert!(hub.get("/decisions/").to_string().contains("zsh"));
     let all = everything(&ada, &["smem", "app"]) + &shown;
     assert!(all.contains("[REDACTED]"));
-    let leak = all.find(&BODY[8..20]).map(|at| &all[all.floor_char_boundary(at - 150)..at]);
-    assert_eq!(leak, None);
+    let part = &BODY.as_bytes()[8..12];
+    for spelling in [
+        BODY[8..20].to_owned(),
+        format!("{part:?}").replace(['[', ']'], ""),
+        format!("{part:x?}").replace(['[', ',', ']'], ""),
+    ] {
+        assert_eq!(all.find(&spelling).map(|at| &all[all.floor_char_boundary(at - 150)..at]), None);
+    }
     #[cfg(unix)]
     assert_eq!(
         std::os::unix::fs::MetadataExt::mode(&fs::metadata(ada.home.join("smem")).unwrap()) & 0o077,
@@ -133,4 +166,25 @@ fn what_is_forgotten_is_gone_and_does_not_come_back() {
     ada.smem(&["capture", "--forget", "."]).ok().says("Forgot 3 sessions.");
     three(&ada, "new", &GLOB);
     assert_eq!(ada.json(&["detect"])["candidates"][0]["frequency"], 3);
+}
+
+#[test]
+#[cfg(unix)]
+fn private_files_are_the_owners_alone_even_in_a_folder_that_was_there() {
+    use std::os::unix::fs::MetadataExt as _;
+    let ada = newcomer();
+    let path = claude(&ada, "s", &GLOB);
+    write(&ada.home.join("input"), json!({ "transcript_path": path }).to_string());
+    let script = "umask 0; mkdir ../smem; git smem init --generate-key; git smem install --agent claude
+        git-smem hook claude stop < ../input; echo | git-smem hook claude stop; git smem session start
+        git smem checkpoint Words; git smem recall words; git smem suggest --title A --resolution B";
+    ada.shell(script).ok();
+    drop(Hub::for_team(&ada));
+    let private = ["smem", "app/.git/smem/search"].map(|name| ada.home.join(name));
+    let tops: Vec<_> =
+        git_smem::files::entries(&private[0]).map(|entry| entry.path()).chain([private[1].clone()]).collect();
+    assert!(tops.len() >= 9, "{tops:?}");
+    for path in tops {
+        assert_eq!(fs::metadata(&path).unwrap().mode() & 0o077, 0, "{}", path.display());
+    }
 }

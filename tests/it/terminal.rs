@@ -127,3 +127,22 @@ fn the_man_pages_and_completions_work_through_git() {
         complete_line git smem prom; complete_line git smem hub sync --for"#;
     assert_eq!(crate::world::run(ada.command("bash").args(["-c", script])).ok().stdout, "promote\n--force\n");
 }
+
+#[test]
+fn no_escape_of_a_transcript_or_a_file_reaches_a_colour_terminal() {
+    let ada = solo();
+    let escapes = "\x1b[31mRED <U+001B>[31mRED \x1b]0;title\x07 \u{9b}2J";
+    let error = format!("{} {escapes}", crate::sessions::GLOB[0].2);
+    for id in ["s1", "s2"] {
+        let path = crate::sessions::claude(&ada, id, &[(escapes, 1, &error)]);
+        let fields = format!(r#""gitBranch":{0},"cwd":"#, json!(escapes));
+        write(&path, std::fs::read_to_string(&path).unwrap().replace(r#""cwd":"#, &fields));
+    }
+    write(&ada.repo.join("workplans/a.md"), format!("- [ ] {escapes}\n"));
+    let mut command = ada.with_env("TERM", "xterm").with_env("GIT_PAGER", "cat").command("sh");
+    let script = "for words in 'show zsh' 'session list' 'session show' 'plan list --tasks'; do git smem $words; git smem $words --json; done";
+    command.args(["-ec", script]).stdin(std::process::Stdio::inherit());
+    let shown = rexpect::session::spawn_command(command, Some(60_000)).unwrap().exp_eof().unwrap();
+    assert!(shown.contains("\x1b[2mTASK") && shown.contains("RED"), "{shown}");
+    assert!(["\x1b[31mRED", "\x1b]", "\u{9b}"].iter().all(|escape| !shown.contains(escape)), "{shown:?}");
+}

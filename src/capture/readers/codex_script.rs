@@ -21,6 +21,9 @@ pub(super) fn calls(script: &str) -> Vec<ScriptCall> {
     while let Some((_, after)) = rest.split_once("tools.") {
         rest = after;
         let name = word_after(after, "").unwrap_or_default();
+        if !["exec_command", "shell_command", "write_stdin"].contains(&name) {
+            continue;
+        }
         let (strings, code, end) = scan_arguments(after);
         let value = |keys: &[&str]| {
             strings.iter().find(|(key, _)| keys.contains(&key.as_str())).map(|(_, value)| value.clone())
@@ -34,10 +37,7 @@ pub(super) fn calls(script: &str) -> Vec<ScriptCall> {
                         value(&["sandbox_permissions"]).is_some_and(|asked| asked == "require_escalated"),
                 }))
             }
-            "write_stdin" => {
-                found.extend(number_after(&code, "session_id:").map(|id| ScriptCall::Poll(id.to_string())))
-            }
-            _ => continue,
+            _ => found.extend(number_after(&code, "session_id:").map(|id| ScriptCall::Poll(id.to_string()))),
         }
         rest = &after[end..];
     }

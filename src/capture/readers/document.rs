@@ -15,9 +15,20 @@ pub(super) struct Node {
     pub span: u32,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("it is not valid JSON at line {0}")]
-pub(super) struct NotJson(usize);
+/// Real records are a dozen levels deep, and Grok's byte arrays give the most values: one for each byte
+/// of output. The index takes 12 bytes for each.
+const MAX_DEPTH: usize = 1000;
+const MAX_NODES: usize = 32_000_000;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum NotJson {
+    #[error("it is not valid JSON at line {0}")]
+    At(usize),
+    #[error("it is nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    #[error("it has more than {} million values", MAX_NODES / 1_000_000)]
+    TooMany,
+}
 
 #[derive(Default)]
 pub(super) struct Document<'t> {
@@ -32,7 +43,7 @@ impl<'t> Document<'t> {
         if rest.is_empty() {
             Ok(document)
         } else {
-            Err(NotJson(crate::text::line_at(text, text.len() - rest.len())))
+            Err(NotJson::At(crate::text::line_at(text, text.len() - rest.len())))
         }
     }
 
@@ -43,10 +54,13 @@ impl<'t> Document<'t> {
 
     /// The value that a text opens with, and what follows it.
     pub fn parse_start(text: &'t str) -> Result<(Self, &'t str), NotJson> {
-        let mut scanner = Scanner { bytes: text.as_bytes(), at: 0, nodes: Vec::with_capacity(128) };
+        let mut scanner =
+            Scanner { bytes: text.as_bytes(), at: 0, nodes: Vec::with_capacity(128), excess: None };
         match u32::try_from(text.len()).ok().and_then(|_| scanner.value()) {
             Some(()) => Ok((Self { text, nodes: scanner.nodes }, text[scanner.at..].trim_ascii_start())),
-            None => Err(NotJson(crate::text::line_at(text, scanner.at))),
+            None => {
+                Err(scanner.excess.unwrap_or_else(|| NotJson::At(crate::text::line_at(text, scanner.at))))
+            }
         }
     }
 
@@ -59,14 +73,20 @@ struct Scanner<'t> {
     bytes: &'t [u8],
     at: usize,
     nodes: Vec<Node>,
+    /// The limit that stopped it.
+    excess: Option<NotJson>,
 }
 
 impl Scanner<'_> {
-    /// Reads one whole value. It keeps its own stack, so no depth of nesting can overflow ours.
+    /// Reads one whole value. It keeps its own stack.
     fn value(&mut self) -> Option<()> {
         // The open containers: each one's node, and the byte that closes it.
         let mut open: Vec<(usize, u8)> = Vec::with_capacity(16);
         loop {
+            if open.len() > MAX_DEPTH || self.nodes.len() > MAX_NODES {
+                self.excess = Some(if open.len() > MAX_DEPTH { NotJson::TooDeep } else { NotJson::TooMany });
+                return None;
+            }
             if open.last().is_some_and(|(_, close)| *close == b'}') {
                 self.peek().filter(|byte| *byte == b'"').and_then(|_| self.string())?;
                 self.peek().filter(|byte| *byte == b':')?;
@@ -183,8 +203,10 @@ mod tests {
     }
 
     #[test]
-    fn surrogates_and_deep_nesting_cost_nothing() {
+    fn surrogates_are_read_and_nesting_is_bounded() {
         assert_eq!(Document::lenient(r#""\ud83d\ude00 \ud83d! \u00e9""#).root().text(), "😀 \u{fffd}! é");
-        assert!(Document::parse(&("[".repeat(100_000) + &"]".repeat(100_000))).is_ok());
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(Document::parse(&nested(1000)).is_ok());
+        assert!(matches!(Document::parse(&nested(100_000)), Err(NotJson::TooDeep)));
     }
 }

@@ -60,7 +60,7 @@ impl Reader for Gemini {
             }
             Record::Known
         })?;
-        log.messages.iter().for_each(|text| message(Document::lenient(text).root(), recorder));
+        log.messages.iter().for_each(|(_, text)| message(Document::lenient(text).root(), recorder));
         Ok(())
     }
 }
@@ -68,7 +68,8 @@ impl Reader for Gemini {
 /// The messages of a log. A changed one is appended again in full, so the last copy counts.
 #[derive(Default)]
 struct Log {
-    messages: Vec<String>,
+    /// Each with its id.
+    messages: Vec<(String, String)>,
     places: HashMap<String, usize>,
 }
 
@@ -76,15 +77,14 @@ impl Log {
     fn put(&mut self, id: &str, text: &str) {
         let place = *self.places.entry(id.to_owned()).or_insert(self.messages.len());
         match self.messages.get_mut(place) {
-            Some(old) => text.clone_into(old),
-            None => self.messages.push(text.to_owned()),
+            Some((_, old)) => text.clone_into(old),
+            None => self.messages.push((id.to_owned(), text.to_owned())),
         }
     }
 
     fn rewind(&mut self, id: &str) {
         if let Some(&cut) = self.places.get(id) {
-            self.messages.truncate(cut);
-            self.places.retain(|_, place| *place < cut);
+            self.messages.drain(cut..).for_each(|(id, _)| _ = self.places.remove(&id));
         }
     }
 }

@@ -7,15 +7,17 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use encoding_rs::UTF_8;
 
-use super::document::Document;
+use super::document::{Document, NotJson};
 use super::json::Json;
 use crate::capture::recorder::Recorder;
-use crate::files::{TextFile, sniff};
+use crate::files::{TextFile, read_up_to, sniff};
 
 /// Real lines reach 50 MB. One beyond this is counted as unreadable instead of being held.
 const MAX_LINE: usize = 256 << 20;
 /// The limit for a transcript that must be held whole: one JSON document, or UTF-16.
 const MAX_DOCUMENT: u64 = 1 << 30;
+/// Transcripts shrink about tenfold. A compressed one may grow by this much, beyond one longest line.
+const MAX_GROWTH: u64 = 200;
 const BUFFER: usize = 128 << 10;
 
 /// What a reader made of a record.
@@ -25,16 +27,39 @@ pub(super) enum Record {
 }
 
 pub(super) fn read_document(path: &Path) -> Result<String> {
-    if std::fs::metadata(path)?.len() > MAX_DOCUMENT {
-        bail!("it is larger than 1 GiB, the limit for a transcript that cannot be streamed");
+    match read_up_to(path, MAX_DOCUMENT) {
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+            bail!("it is larger than 1 GiB, the limit for a transcript that cannot be streamed")
+        }
+        bytes => Ok(TextFile::decode(&bytes?).text),
     }
-    Ok(TextFile::decode(&std::fs::read(path)?).text)
+}
+
+/// Unpacked bytes, which fail instead of going past their limit.
+struct Unpacked<R>(io::Take<R>);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                format!(
+                    "it unpacks to more than {MAX_GROWTH} times its size; if it is real, unpack it with `zstd -d`"
+                ),
+            ));
+        }
+        self.0.read(buffer)
+    }
 }
 
 fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     let file = File::open(path)?;
     if path.extension().is_some_and(|end| end == "zst") {
-        return Ok(Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::new(file)?)));
+        let limit = MAX_LINE as u64 + MAX_GROWTH * file.metadata()?.len();
+        return Ok(Box::new(BufReader::with_capacity(
+            BUFFER,
+            Unpacked(zstd::Decoder::new(file)?.take(limit)),
+        )));
     }
     let mut input = BufReader::with_capacity(BUFFER, file);
     match sniff(input.fill_buf()?) {
@@ -92,7 +117,7 @@ pub(super) fn for_each_record(
             Ok([]) => break,
             Ok(buffer) => buffer,
             // A compressed file may end early while it is written. What came before still counts.
-            Err(_) if readable => {
+            Err(error) if readable && error.kind() != io::ErrorKind::FileTooLarge => {
                 recorder.summary().unreadable_lines += 1;
                 break;
             }
@@ -111,13 +136,16 @@ pub(super) fn for_each_record(
             .is_ok_and(|length| length == MAX_LINE);
         if cut {
             input.skip_until(b'\n')?;
-            recorder.summary().unreadable_lines += 1;
+            recorder.leave_out(format!("it is longer than {} MiB", MAX_LINE >> 20));
         } else {
             readable |= take_line(&long, recorder, &mut handle);
         }
     }
     if !readable && recorder.summary().unreadable_lines > 0 {
-        bail!("none of its lines is a JSON record");
+        bail!(
+            "none of its lines is a JSON record{}",
+            recorder.left_out.as_ref().map(|why| format!("; {why}")).unwrap_or_default()
+        );
     }
     Ok(())
 }
@@ -132,11 +160,16 @@ fn take_line(
     let (mut rest, mut taken) = (&*line, false);
     // Two writers can leave two records on one line.
     while !rest.is_empty() {
-        let Some((record, after)) =
-            Document::parse_start(rest).ok().filter(|(record, _)| record.root().is_object())
-        else {
-            recorder.summary().unreadable_lines += 1;
-            break;
+        let (record, after) = match Document::parse_start(rest) {
+            Ok((record, after)) if record.root().is_object() => (record, after),
+            Err(excess @ (NotJson::TooDeep | NotJson::TooMany)) => {
+                recorder.leave_out(excess);
+                break;
+            }
+            _ => {
+                recorder.summary().unreadable_lines += 1;
+                break;
+            }
         };
         if matches!(handle(record.root(), recorder), Record::Unknown) {
             recorder.summary().unknown_lines += 1;

@@ -11,7 +11,7 @@ use crate::database::{note, set_note};
 use crate::git::Oid;
 use crate::hub::records::{Bundle, StatusChange, Task, Workstream};
 use crate::hub::tables;
-use crate::redact::for_sharing;
+use crate::redact::{for_memory, for_sharing};
 use crate::text::clip;
 use crate::workplan::{FOLDER, Plan, key};
 
@@ -20,6 +20,11 @@ const MAX_DESCRIPTION: usize = 4000;
 
 fn shared(text: &str) -> String {
     clip(&for_sharing(text), MAX_DESCRIPTION).into_owned()
+}
+
+/// An owner's address is meant to be shared.
+fn named(text: &str) -> String {
+    clip(&for_memory(text), MAX_DESCRIPTION).into_owned()
 }
 
 impl Indexer<'_> {
@@ -121,7 +126,7 @@ impl Indexer<'_> {
                 status: task.status,
                 priority: task.priority,
                 description: shared(&task.description),
-                assignee: task.assignee,
+                assignee: task.assignee.as_deref().map(named),
                 blocking_reason: task.blocking_reason.as_deref().map(shared),
                 depends_on: task.depends_on,
                 commits,
@@ -138,9 +143,9 @@ impl Indexer<'_> {
             description: shared(&plan.description),
             priority: plan.priority,
             order: plan.order,
-            domain: plan.domain,
-            owner: plan.owner,
-            topic_slug: plan.topic_slug,
+            domain: plan.domain.as_deref().map(named),
+            owner: plan.owner.as_deref().map(named),
+            topic_slug: plan.topic_slug.as_deref().map(named),
             created: plan.created,
             updated: plan.updated,
             depends_on: plan.depends_on,

@@ -124,7 +124,7 @@ impl Setup<'_> {
         &self,
         agents: &[Agent],
         dry_run: bool,
-        plan: fn(&Self, &Path, &[Part]) -> Result<Option<Change>>,
+        plan: impl Fn(&Self, &Path, &[Part]) -> Result<Option<Change>>,
     ) -> Result<Vec<Step>> {
         let files = agents.iter().map(|agent| self.files(*agent)).collect::<Result<Vec<_>>>()?;
         let mut seen = std::collections::HashSet::new();
@@ -142,7 +142,18 @@ impl Setup<'_> {
     }
 
     pub fn uninstall(&self, agents: &[Agent], dry_run: bool) -> Result<Vec<Step>> {
-        self.change(agents, dry_run, Change::removing)
+        // Codex and Gemini read the same skills, which stay while either is set up.
+        let stays = |agent: &Agent| !agents.contains(agent) && self.is_installed(*agent).unwrap_or(false);
+        let kept = [Codex, Gemini]
+            .iter()
+            .copied()
+            .filter(stays)
+            .map(|agent| self.files(agent))
+            .collect::<Result<Vec<_>>>()?;
+        let is_kept = |path: &Path| kept.iter().flatten().any(|(kept, _)| kept == path);
+        self.change(agents, dry_run, |setup, path, parts| {
+            if is_kept(path) { Ok(None) } else { Change::removing(setup, path, parts) }
+        })
     }
 
     /// Whether installing would change nothing.

@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::settings::{Part, SIGN};
-use crate::error::{fail, file_error};
+use crate::error::{fail, refuse_newer};
 use crate::files::{TextFile, create_private_dir, stays_within, write_atomically};
 use crate::install::Step;
 use crate::text::sha256_hex;
+
+const FORMAT_VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,16 +61,15 @@ impl Change {
                 "replace the link with a file; nothing was changed",
             ));
         }
-        let file = if path.exists() { TextFile::read(path)? } else { TextFile::decode(b"") };
+        let file = TextFile::read_or_empty(path)?;
         let receipt_path = setup
             .environment
             .smem_home()?
             .join("installed")
             .join(format!("{}.json", &sha256_hex(path.as_os_str().as_encoded_bytes())[..16]));
-        let receipt = std::fs::read(&receipt_path)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .unwrap_or_default();
+        let stored = std::fs::read(&receipt_path).unwrap_or_default();
+        refuse_newer(receipt_path.display(), &stored, FORMAT_VERSION)?;
+        let receipt = serde_json::from_slice(&stored).unwrap_or_default();
         Ok((Self { path: path.to_owned(), action: "kept", bytes: None, receipt_path, receipt }, file))
     }
 
@@ -94,7 +95,7 @@ impl Change {
                 })
                 .collect();
             change.receipt = Receipt {
-                schema_version: 1,
+                schema_version: FORMAT_VERSION,
                 made: path.ancestors().take_while(|part| !part.exists()).count(),
                 stripped: sha256_hex(&stripped),
                 edits,
@@ -140,17 +141,10 @@ impl Change {
         match &self.bytes {
             // Settings are often links into a folder of dotfiles.
             Some(bytes) => write_atomically(&self.path.canonicalize().unwrap_or(self.path.clone()), bytes)?,
-            None => {
-                std::fs::remove_file(&self.path).map_err(|error| file_error("remove", &self.path, &error))?
-            }
+            None => crate::files::remove_file(&self.path)?,
         }
         if self.receipt.schema_version == 0 {
-            // Only empty folders go.
-            self.path
-                .ancestors()
-                .take(self.receipt.made)
-                .skip(1)
-                .for_each(|folder| drop(std::fs::remove_dir(folder)));
+            crate::files::remove_empty_above(&self.path, self.receipt.made.saturating_sub(1));
             drop(std::fs::remove_file(&self.receipt_path));
         }
         Ok(step)

@@ -1,10 +1,12 @@
 //! `memory.yaml`, and the `MEMORY.md` that came before it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_ENTRIES, Progress};
-use crate::files::TextFile;
+use crate::files::{MAX_NOTES, TextFile};
 use crate::markdown::{self, conflict_line, is_conflict_marker};
 use crate::memory::Workspace;
 use crate::text::{fold, one_line};
@@ -110,7 +112,7 @@ impl Memory {
             .lines()
             .map(|line| if is_conflict_marker(line) { "\n".to_owned() } else { format!("{line}\n") })
             .collect::<String>();
-        let mut memory = Self::default();
+        let (mut memory, mut seen) = (Self::default(), HashSet::new());
         let is_ours = |line: &str| {
             line.starts_with(COVERS)
                 || Section::ALL.iter().any(|section| line == format!("# {}", section.purpose()))
@@ -120,7 +122,7 @@ impl Memory {
         for (key, value) in read_yaml(text)?.entries() {
             let Some(section) = section_of(key) else {
                 memory.foreign.extend(
-                    text[key.span.start..value.span.end.max(key.span.end + 1)]
+                    text[key.span.start..text.ceil_char_boundary(value.span.end.max(key.span.end + 1))]
                         .lines()
                         .filter(|line| !line.trim_start().starts_with('#'))
                         .map(|line| format!("{line}\n")),
@@ -132,16 +134,18 @@ impl Memory {
             } else {
                 std::slice::from_ref(value)
             } {
-                let comment =
-                    text[item.span.end..].lines().next().and_then(|rest| rest.trim().strip_prefix('#'));
+                let comment = text[item.span.end..]
+                    .trim_start_matches([' ', '\t'])
+                    .strip_prefix('#')
+                    .and_then(|rest| rest.lines().next());
                 let entry = Entry {
                     section,
                     line: item.items().join(", "),
                     source: comment.map(|source| source.trim().to_owned()),
                 };
-                memory.entries.extend(Some(entry).filter(|entry| {
-                    !entry.line.is_empty() && memory.entries.iter().all(|known| known.line != entry.line)
-                }));
+                memory.entries.extend(
+                    Some(entry).filter(|entry| !entry.line.is_empty() && seen.insert(entry.line.clone())),
+                );
             }
         }
         Ok((
@@ -184,7 +188,7 @@ impl Memory {
         let read = |name: &str| {
             Some(workspace.memories().join(name))
                 .filter(|path| path.is_file())
-                .map(|path| TextFile::read(&path).map_err(|error| error.to_string()))
+                .map(|path| TextFile::read_up_to(&path, MAX_NOTES).map_err(|error| error.to_string()))
                 .transpose()
         };
         let (mut memory, runs) = match read(FILE)? {
@@ -205,7 +209,7 @@ impl Memory {
         let fields = serde_json::from_str::<serde_json::Map<_, _>>(text)
             .map(|json| Node::from_json(&json.into()))
             .or_else(|_| read_yaml(text))?;
-        let mut entries = Vec::<Entry>::new();
+        let (mut entries, mut seen) = (Vec::<Entry>::new(), HashSet::new());
         for (key, value) in fields.entries().iter().filter(|(key, _)| key.as_text() != Some("batch")) {
             let section = section_of(key).ok_or_else(|| {
                 format!(
@@ -241,8 +245,7 @@ impl Memory {
                     }
                     _ => {}
                 }
-                entries
-                    .extend(Some(entry).filter(|entry| entries.iter().all(|known| known.line != entry.line)));
+                entries.extend(Some(entry).filter(|entry| seen.insert(entry.line.clone())));
             }
         }
         match entries.len() {
@@ -279,7 +282,7 @@ impl Memory {
 
     pub(super) fn save(&self, workspace: &Workspace, runs: &[String]) -> Result<()> {
         let path = workspace.memories().join(FILE);
-        let old = TextFile::read(&path).unwrap_or_else(|_| TextFile::decode(b""));
-        workspace.write(path, &old.encode(&self.to_file(runs).replace('\n', old.line_end())))
+        let old = TextFile::read_or_empty(&path)?;
+        workspace.write(path, &old.encode_lines(&self.to_file(runs)))
     }
 }

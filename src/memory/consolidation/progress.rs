@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::file::{Entry, Memory};
-use crate::files::TextFile;
+use crate::files::{MAX_NOTES, TextFile, read_up_to};
 use crate::memory::Workspace;
 use crate::memory::recall::Listed;
 use crate::memory::workspace::goldfish_home;
@@ -34,13 +34,10 @@ pub struct Run {
 
 impl Run {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let run: Self = serde_json::from_str(&TextFile::decode(bytes).text)
-            .map_err(|error| format!("bad JSON: {error}"))?;
-        if run.schema_version > FORMAT_VERSION {
-            Err(crate::error::newer_format("it", run.schema_version, FORMAT_VERSION).to_string())
-        } else {
-            Ok(run)
-        }
+        let text = TextFile::decode(bytes).text;
+        crate::error::refuse_newer("it", text.as_bytes(), FORMAT_VERSION)
+            .map_err(|error| error.to_string())?;
+        serde_json::from_str(&text).map_err(|error| format!("bad JSON: {error}"))
     }
 
     /// Returns its name.
@@ -83,7 +80,7 @@ impl Progress {
             let path = workspace.memories().join(FOLDER).join(format!("{name}.json"));
             // A run that was not committed only means that its checkpoints are offered again.
             let Some(bytes) = (!runs.contains_key(&name) && !name.contains(['/', '\\']))
-                .then(|| std::fs::read(&path).ok())
+                .then(|| read_up_to(&path, MAX_NOTES).ok())
                 .flatten()
             else {
                 continue;

@@ -11,7 +11,7 @@ use super::context::section;
 use super::editor::{Editor, read_status};
 use super::log::Closed;
 use super::view::{Graph, Node, Place};
-use crate::error::{fail, misuse, newer_format};
+use crate::error::{fail, misuse, refuse_newer};
 use crate::files::{Lock, create_private_dir, write_atomically};
 use crate::memory::{Args, Reply, Workspace};
 use crate::redact::for_memory;
@@ -51,14 +51,13 @@ impl Draft {
         let folder = workspace.notebook()?.folder.join("drafts");
         create_private_dir(&folder)?;
         let (lock, path) = (Lock::on(&folder)?, folder.join(format!("{id}.json")));
-        let stored =
-            std::fs::read(&path).ok().map(|bytes| serde_json::from_slice::<Self>(&bytes)).transpose();
+        let bytes = std::fs::read(&path).ok();
+        bytes.iter().try_for_each(|bytes| refuse_newer(path.display(), bytes, FORMAT_VERSION))?;
+        let stored = bytes.map(|bytes| serde_json::from_slice::<Self>(&bytes)).transpose();
         let stored = stored.map_err(|error| {
             fail(format!("{} is damaged: {error}", path.display()), "start a new session")
         })?;
-        if let Some(newer) = stored.as_ref().filter(|draft| draft.schema_version > FORMAT_VERSION) {
-            return Err(newer_format(path.display(), newer.schema_version, FORMAT_VERSION));
-        }
+
         let existed = stored.is_some();
         Ok((Self { schema_version: FORMAT_VERSION, path, ..stored.unwrap_or_default() }, existed, lock))
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::TextFile;
+use crate::files::{MAX_FILE, TextFile, read_up_to};
 use crate::memory::Workspace;
 use crate::time::Millis;
 
@@ -76,11 +76,8 @@ pub fn read_change(bytes: &[u8]) -> Result<Vec<Op>, String> {
 /// Every change with its time, oldest first, and why some files could not be read.
 pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
     let folder = workspace.memories().join("graph");
-    let files = std::fs::read_dir(&folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    let files =
+        crate::files::entries(&folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
     let mut names: Vec<_> = files
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| name.ends_with(".json"))
@@ -88,7 +85,7 @@ pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
     names.sort();
     let (mut changes, mut faults) = (Vec::new(), Vec::new());
     for name in names {
-        match std::fs::read(folder.join(&name))
+        match read_up_to(&folder.join(&name), MAX_FILE)
             .map_err(|error| error.to_string())
             .and_then(|bytes| read_change(&bytes))
         {

@@ -15,7 +15,7 @@ use super::documents::{self, Document, Kind, Read, WEIGHTS};
 use super::terms;
 use crate::catalog::Ledger;
 use crate::database::Index;
-use crate::files::TextFile;
+use crate::files::{MAX_NOTES, TextFile, read_up_to};
 use crate::memory::{Workspace, brief, checkpoint, consolidation};
 use crate::redact::remove_secrets;
 use crate::time::Millis;
@@ -33,7 +33,7 @@ const SCHEMA: &str = "
     CREATE VIRTUAL TABLE words USING fts5(a, b, c, d, e, f, g, h, i, j, content = '', contentless_delete = 1,
                                           tokenize = 'porter unicode61 remove_diacritics 2');
 ";
-pub const MAX_FILE: u64 = 16 << 20;
+
 /// A file this fresh could change again within one tick of the file system's clock.
 const RACY: Duration = Duration::from_millis(20);
 /// The folder of the sources that are more than one file.
@@ -101,7 +101,7 @@ fn listing(folder: &Path, now: SystemTime) -> Listing {
         }
         Some((entry.file_name().to_string_lossy().into_owned(), hasher.finish()))
     };
-    std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(stamp).collect()
+    crate::files::entries(folder).filter_map(stamp).collect()
 }
 
 /// Everything that is indexed, and how to read it.
@@ -115,10 +115,7 @@ struct Sources<'w> {
 impl<'w> Sources<'w> {
     fn survey(workspace: &'w Workspace) -> Result<Self> {
         let (memories, now) = (workspace.memories(), SystemTime::now());
-        let names = std::fs::read_dir(&memories)
-            .into_iter()
-            .flatten()
-            .flatten()
+        let names = crate::files::entries(&memories)
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names: Vec<_> = names
             .filter_map(|entry| entry.file_name().into_string().ok())
@@ -163,10 +160,7 @@ impl<'w> Sources<'w> {
 
     fn read(&self, folder: &str, name: &str) -> Read {
         let (path, nothing) = (format!("{folder}/{name}"), Ok((Vec::new(), None)));
-        let bytes = |place: &Path| match std::fs::metadata(place).map(|facts| facts.len()) {
-            Ok(size) if size > MAX_FILE => Err(format!("it is larger than {} MiB", MAX_FILE >> 20)),
-            _ => std::fs::read(place).map_err(|error| error.to_string()),
-        };
+        let bytes = |place: &Path| read_up_to(place, MAX_NOTES).map_err(|error| error.to_string());
         let text = |place: &Path| bytes(place).map(|bytes| TextFile::decode(&bytes).unix_text());
         let private = |name: &str| self.notebook.clone().unwrap_or_default().join(name);
         match (folder, name) {

@@ -98,14 +98,13 @@ impl Page<'_> {
     /// If not all fit, the newest of each list do; those that somebody wrote take turns with those made by rule.
     fn memory(&mut self, found: &Found) {
         let all = &found.memory.entries;
+        let kind = |entry: &Entry| (entry.section, entry.source.is_some());
+        let mut order: Vec<_> = all.iter().map(|entry| (kind(entry), entry.date())).collect();
+        order.sort_unstable();
+        // How many of its kind are newer.
         let age = |entry: &Entry| {
-            all.iter()
-                .filter(|other| {
-                    other.section == entry.section
-                        && other.source.is_some() == entry.source.is_some()
-                        && other.date() > entry.date()
-                })
-                .count()
+            order.partition_point(|(other, _)| *other <= kind(entry))
+                - order.partition_point(|other| *other <= (kind(entry), entry.date()))
         };
         let (mut shown, mut room): (Vec<_>, _) =
             (all.iter().collect(), if self.request.query.limit == 0 { self.room } else { self.share() });

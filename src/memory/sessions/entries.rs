@@ -127,11 +127,13 @@ fn fix(mended: &Mended, facts: &Facts) -> Draft {
 
 /// The folder that most of some files are in.
 fn common_folder(paths: &[String]) -> String {
-    let holds_most = |folder: &&str| {
-        2 * paths.iter().filter(|path| path.starts_with(&format!("{folder}/"))).count() > paths.len()
-    };
-    let folders = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
-    folders.filter(holds_most).max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
+    let mut counts = BTreeMap::<&str, usize>::new();
+    paths
+        .iter()
+        .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]))
+        .for_each(|folder| *counts.entry(folder).or_default() += 1);
+    counts.retain(|_, count| 2 * *count > paths.len());
+    counts.into_keys().max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
 }
 
 pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {

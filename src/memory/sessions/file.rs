@@ -75,8 +75,8 @@ impl SessionFile {
     }
 
     pub fn save(&self) -> Result<()> {
-        let old = TextFile::read(&self.path).unwrap_or_else(|_| TextFile::decode(b""));
-        write_atomically(&self.path, &old.encode(&self.text.replace('\n', old.line_end())))
+        let old = TextFile::read_or_empty(&self.path)?;
+        write_atomically(&self.path, &old.encode_lines(&self.text))
     }
 
     pub(super) fn fault(&self, cause: String) -> anyhow::Error {
@@ -141,12 +141,9 @@ impl SessionFile {
         let found = markdown::sections(&self.text, self.body)
             .into_iter()
             .find(|section| section.title.eq_ignore_ascii_case(title))?;
-        Some(
-            found.body
-                ..self.text[found.body - 1..found.span.end]
-                    .find(FOOTER)
-                    .map_or(found.span.end, |at| found.body + at),
-        )
+        let footer =
+            memchr::memmem::find(&self.text.as_bytes()[found.body - 1..found.span.end], FOOTER.as_bytes());
+        Some(found.body..footer.map_or(found.span.end, |at| found.body + at))
     }
 
     /// A section's text. One that holds only comments is unfilled.

@@ -26,25 +26,22 @@ fn is_generated(line: &str) -> bool {
 }
 
 /// The file as saved, and its text without our lines.
-fn open(notebook: &Notebook) -> (TextFile, String) {
-    let saved = TextFile::read(&notebook.folder.join("MEMORY.md")).unwrap_or_else(|_| TextFile::decode(b""));
+fn open(notebook: &Notebook) -> Result<(TextFile, String)> {
+    let saved = TextFile::read_or_empty(&notebook.folder.join("MEMORY.md"))?;
     let kept: String = saved
         .unix_text()
         .lines()
         .filter(|line| !is_generated(line))
         .map(|line| format!("{line}\n"))
         .collect();
-    (saved, if kept.trim().is_empty() { format!("# {} - Project Memory\n", notebook.name) } else { kept })
+    Ok((saved, if kept.trim().is_empty() { format!("# {} - Project Memory\n", notebook.name) } else { kept }))
 }
 
 fn save(notebook: &Notebook, saved: &TextFile, text: &str) -> Result<()> {
     if saved.unix_text() == text {
         Ok(())
     } else {
-        write_atomically(
-            &notebook.folder.join("MEMORY.md"),
-            &saved.encode(&text.replace('\n', saved.line_end())),
-        )
+        write_atomically(&notebook.folder.join("MEMORY.md"), &saved.encode_lines(text))
     }
 }
 
@@ -123,7 +120,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
 
 /// Returns a warning if text that is not ours leaves no room. Needs the notebook's lock.
 pub fn refresh(notebook: &Notebook) -> Result<Option<String>> {
-    let ((saved, kept), (mut lines, updated)) = (open(notebook), generated(notebook));
+    let ((saved, kept), (mut lines, updated)) = (open(notebook)?, generated(notebook));
     loop {
         let mut text = kept.clone();
         for (title, lines) in HEADINGS.iter().zip(&lines) {
@@ -157,7 +154,7 @@ pub fn refresh(notebook: &Notebook) -> Result<Option<String>> {
 
 /// Adds the hand-written lines of another index to the same sections. Returns how many were new.
 pub fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
-    let ((saved, mut text), found, mut added) = (open(notebook), sections(other, 0), 0);
+    let ((saved, mut text), found, mut added) = (open(notebook)?, sections(other, 0), 0);
     let top = ("Notes", &other[..found.first().map_or(other.len(), |first| first.span.start)]);
     for (title, body) in [top]
         .into_iter()

@@ -350,7 +350,7 @@ pub fn forget(environment: &Environment, sessions: &std::collections::BTreeSet<S
             file.save()?;
         }
         for path in ids.iter().map(|id| notebook.session_path(id)) {
-            std::fs::remove_file(&path).map_err(|error| crate::error::file_error("remove", &path, &error))?;
+            crate::files::remove_file(&path)?;
         }
         index::refresh(&notebook)?;
     }

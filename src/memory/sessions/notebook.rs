@@ -28,8 +28,7 @@ impl Notebook {
     }
 
     pub fn all(environment: &Environment) -> Result<Vec<Self>> {
-        let folders =
-            std::fs::read_dir(environment.smem_home()?.join("projects")).into_iter().flatten().flatten();
+        let folders = crate::files::entries(environment.smem_home()?.join("projects"));
         Ok(folders.map(|entry| Self::at(entry.path())).collect())
     }
 
@@ -91,11 +90,7 @@ impl Notebook {
     }
 
     pub(super) fn sessions(&self) -> impl Iterator<Item = (PathBuf, Result<SessionFile, String>)> + use<> {
-        let paths = std::fs::read_dir(self.folder.join("sessions"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
+        let paths = crate::files::entries(self.folder.join("sessions")).map(|entry| entry.path());
         paths
             .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
             .map(|path| (path.clone(), SessionFile::load(&path)))

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::entries::Entry;
 use super::{Notebook, SessionFile};
-use crate::error::file_error;
+
 use crate::files::{TextFile, write_atomically};
 use crate::markdown::{conflict_line, ends_in_code, sections};
 use crate::text::{fold, sha256_hex};
@@ -115,9 +115,8 @@ fn date_of(entry: &str) -> &str {
 impl TopicFile {
     /// Needs the notebook's lock, since a damaged file is moved away at once.
     pub fn open(notebook: &Notebook, topic: Topic) -> Result<Self> {
-        let (path, empty) = (notebook.folder.join(topic.file_name()), TextFile::decode(b""));
-        let (mut saved, mut warning) =
-            (if path.exists() { TextFile::read(&path)? } else { empty.clone() }, None);
+        let path = notebook.folder.join(topic.file_name());
+        let (mut saved, mut warning) = (TextFile::read_or_empty(&path)?, None);
         let text = saved.unix_text();
         let damage = [
             (text.contains(|c: char| c.is_control() && c < ' ' && !"\n\t\r\x1b".contains(c)), "is not text"),
@@ -125,13 +124,9 @@ impl TopicFile {
             (ends_in_code(&text), "has a code fence that is never closed"),
         ];
         if let Some((_, cause)) = damage.iter().find(|(is_damaged, _)| *is_damaged) {
-            let backup = (1..)
-                .map(|number| path.with_extension(format!("md.backup-{number}")))
-                .find(|backup| !backup.exists())
-                .expect("some number is free");
-            std::fs::rename(&path, &backup).map_err(|error| file_error("move", &path, &error))?;
+            let backup = crate::files::set_aside(&path, "backup")?;
             (saved, warning) = (
-                empty,
+                TextFile::default(),
                 Some(format!(
                     "{} {cause}; it is kept as {} and was started again.",
                     topic.file_name(),
@@ -213,8 +208,7 @@ impl TopicFile {
         let text = format!("{}\n", format!("{}\n\n{}", self.header, self.entries.concat()).trim_end());
         self.changed
             .then(|| {
-                write_atomically(&self.path, &self.saved.encode(&text.replace('\n', self.saved.line_end())))
-                    .map(|()| self.path.clone())
+                write_atomically(&self.path, &self.saved.encode_lines(&text)).map(|()| self.path.clone())
             })
             .transpose()
     }

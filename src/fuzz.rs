@@ -1,0 +1,152 @@
+//! What `fuzz/` runs: each function feeds some bytes to our parsers, and must not panic. The tests
+//! run them again on every input that once made one fail.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::capture::{Analyser as _, Digest, Flavor};
+use crate::catalog::{Message, Note, Pattern, Policy};
+use crate::detect::{Detector, Evidence, Options};
+use crate::files::TextFile;
+use crate::memory::sessions::SessionFile;
+use crate::workplan::{NewTask, PlanFile, Shelf, Update};
+use crate::{distribute, markdown, memory, redact, text, time, yaml};
+
+/// Reads a transcript as `capture` does, and makes candidates of it.
+fn detect(flavor: Flavor, name: &str, content: &[u8]) {
+    static DETECTOR: std::sync::LazyLock<Detector> =
+        std::sync::LazyLock::new(|| Detector::new(Default::default(), true));
+    thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
+    let path = FOLDER.with(|folder| folder.path().join(name));
+    std::fs::write(&path, content).unwrap();
+    let Ok(mut digest) = Digest::of_file(flavor, &path) else { return };
+    let mut evidence = Evidence::default();
+    // Some lessons need a second session.
+    for _ in 0..2 {
+        digest.summary.id.push('+');
+        digest.summary.first_call = None;
+        digest.detail.steps.iter_mut().for_each(|step| step.call.0 = step.call.0.wrapping_add(1));
+        evidence.add(digest.summary.clone(), &DETECTOR.analyse(&digest, None)).unwrap();
+    }
+    DETECTOR.rank(evidence, Options { signals: true, min_sessions: 1, since: None });
+    DETECTOR.mended(&digest);
+}
+
+/// The first byte picks the agent.
+pub fn transcript(data: &[u8]) {
+    use Flavor::*;
+    let forms = [
+        (Claude, "a.jsonl"),
+        (Codex, "a.jsonl"),
+        (Copilot, "a.jsonl"),
+        (Gemini, "a.jsonl"),
+        (Gemini, "a.json"),
+        (Grok, "a.jsonl"),
+        (Opencode, "a.json"),
+    ];
+    if let Some((choice, content)) = data.split_first() {
+        let (flavor, name) = forms[usize::from(*choice) % forms.len()];
+        detect(flavor, name, content);
+    }
+}
+
+/// Commands and their outputs in turn, between NUL bytes. Every other one fails.
+pub fn calls(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let parts: Vec<_> = text.split('\0').collect();
+    let call = |(number, pair): (usize, &[&str])| {
+        crate::detect::test_command(pair[0]);
+        crate::detect::commit_subject(pair[0]);
+        let (id, fails) = (number.to_string(), number % 2 == 0);
+        let output = format!("{}{}", if fails { "Exit code 1\n" } else { "" }, pair.last().unwrap());
+        let content = json!([
+            { "type": "tool_use", "id": id, "name": "Bash", "input": { "command": pair[0] } },
+            { "type": "tool_result", "tool_use_id": id, "is_error": fails, "content": output },
+        ]);
+        format!("{}\n", json!({ "type": "assistant", "message": { "content": content } }))
+    };
+    detect(Flavor::Claude, "a.jsonl", parts.chunks(2).enumerate().map(call).collect::<String>().as_bytes());
+}
+
+pub fn plan(data: &[u8]) {
+    let mut shelf = Shelf::of(vec![PlanFile::new("workplans/a.md", data)]);
+    shelf.problems();
+    crate::workplan::next_steps(&shelf.plans());
+    let update = Update {
+        status: Some("done".into()),
+        title: Some("é: x".into()),
+        assignee: Some("bo".into()),
+        ..Update::default()
+    };
+    for target in shelf.targets().take(3).collect::<Vec<_>>() {
+        drop(shelf.update(target, &update));
+        drop(shelf.add_task(
+            target,
+            &NewTask { title: "New".into(), description: "- é".into(), ..NewTask::default() },
+            &|_| false,
+        ));
+    }
+    shelf.write_hub_ids(&|_| Some(uuid::Uuid::nil().to_string()));
+    shelf.problems();
+}
+
+pub fn notes(data: &[u8]) {
+    for name in ["2026-01-31/101500_ab.md", "2026-01-31/a.json", "briefs/a.md", "memory.yaml", "graph/1.json"]
+    {
+        memory::fault_in(&format!(".memories/{name}"), data);
+    }
+    let mut text = TextFile::decode(data).unix_text();
+    markdown::sections(&text, 0);
+    if let Ok(file) = SessionFile::parse(Path::new("a.md"), text.clone()) {
+        file.listing();
+    }
+    drop(yaml::set_in_front_matter(&mut text, "status", "done", "\n"));
+}
+
+/// The files of the catalog, and what any text goes through.
+pub fn words(data: &[u8]) {
+    let text = &*String::from_utf8_lossy(data);
+    drop((Pattern::parse(data), Note::parse(data), Message::parse(text).map(|message| message.stamp())));
+    if Policy::check(text).is_ok() {
+        crate::catalog::with_setting(text, "curate.gate.min_sessions", Some(&3.into()));
+    }
+    drop((time::parse_end(text, 0), time::parse_absolute(text)));
+    redact::for_sharing(&text::strip_escapes(text));
+    assert!(!text::printable(text).contains('\x1b'));
+    assert!(!distribute::inert(text).contains("<!--"));
+    let line = format!("key: {}", yaml::scalar(text));
+    assert_eq!(
+        yaml::mapping(&line, 0..line.len()).unwrap().get("key").and_then(yaml::Node::as_text),
+        Some(text)
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_once_failed_passes() {
+        type Target = fn(&[u8]);
+        let targets: [(&str, Target); 5] = [
+            ("transcript", transcript),
+            ("calls", calls),
+            ("plan", plan),
+            ("notes", notes),
+            ("words", words),
+        ];
+        let findings: Vec<_> =
+            crate::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
+        assert!(!findings.is_empty());
+        for finding in findings {
+            let name = finding.file_name().into_string().unwrap();
+            let (_, run) = targets
+                .iter()
+                .find(|(target, _)| name.starts_with(target))
+                .expect("a finding is named after its target");
+            println!("{name}");
+            run(&std::fs::read(finding.path()).unwrap());
+        }
+    }
+}

@@ -4,8 +4,28 @@ use anyhow::Result;
 
 use crate::error::fail;
 
-/// The index of the item that has `wanted` as a name, as the last part of a key, or as the start of
-/// either, in that order. Several at one level are an error that lists them.
+/// The ways in which a name may be meant by what was typed, the surest first: as it is, by the last part
+/// of a key, by the start of either, and by a key's start without its first part.
+const WAYS: [fn(&str, &str) -> bool; 5] = [
+    |name, wanted| name == wanted,
+    |name, wanted| locus(name) == wanted,
+    |name, wanted| name.starts_with(wanted),
+    |name, wanted| locus(name).starts_with(wanted),
+    |name, wanted| {
+        wanted.contains(':') && name.split_once(':').is_some_and(|(_, rest)| rest.starts_with(wanted))
+    },
+];
+
+fn locus(name: &str) -> &str {
+    name.splitn(3, ':').last().unwrap_or(name)
+}
+
+/// Whether `wanted` means `name` in any of the ways.
+pub(crate) fn may_mean(name: &str, wanted: &str) -> bool {
+    WAYS.iter().any(|way| way(name, wanted))
+}
+
+/// The index of the item that `wanted` means in the surest way. Several are an error that lists them.
 pub(crate) fn by_name<T>(
     items: &[T],
     wanted: &str,
@@ -13,14 +33,9 @@ pub(crate) fn by_name<T>(
     names: impl Fn(&T) -> Vec<String>,
 ) -> Result<Option<usize>> {
     let names: Vec<_> = items.iter().map(names).collect();
-    let locus = |name: &str| name.splitn(3, ':').last().unwrap_or(name).to_owned();
-    let tests: [&dyn Fn(&str) -> bool; 4] =
-        [&|name| name == wanted, &|name| locus(name) == wanted, &|name| name.starts_with(wanted), &|name| {
-            locus(name).starts_with(wanted)
-        }];
-    for test in tests.into_iter().filter(|_| !wanted.is_empty()) {
+    for way in WAYS.into_iter().filter(|_| !wanted.is_empty()) {
         let found: Vec<_> =
-            (0..items.len()).filter(|index| names[*index].iter().any(|name| test(name))).collect();
+            (0..items.len()).filter(|index| names[*index].iter().any(|name| way(name, wanted))).collect();
         match found[..] {
             [] => {}
             [only] => return Ok(Some(only)),

@@ -109,6 +109,31 @@ pub fn slug(text: &str, max: usize) -> String {
     joined[..joined.floor_char_boundary(max)].trim_end_matches('-').to_owned()
 }
 
+/// A [`slug`] in ASCII alone. Letters lose their accents, and other scripts are left out.
+pub fn ascii_slug(text: &str, max: usize) -> String {
+    use unicode_normalization::{UnicodeNormalization as _, char::is_combining_mark};
+    slug(
+        &text
+            .nfkd()
+            .filter(|c| !is_combining_mark(*c))
+            .map(|c| if c.is_ascii() { c } else { '-' })
+            .collect::<String>(),
+        max,
+    )
+}
+
+/// The first of some names that holds `wanted`, or else one whose end is `wanted` with a slip of the finger.
+pub fn nearest<'a>(mut names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<String> {
+    let is_slip = |name: &&str| {
+        [*name, name.rsplit(':').next().unwrap_or(name)]
+            .iter()
+            .any(|name| strsim::osa_distance(name, wanted) <= wanted.len().min(10) / 5)
+    };
+    let fits = (3..=200).contains(&wanted.len());
+    fits.then(|| names.clone().find(|name| name.contains(wanted)).or_else(|| names.find(is_slip)))?
+        .map(str::to_owned)
+}
+
 /// The words of a text in lower case, without punctuation.
 pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())

@@ -42,7 +42,7 @@ pub fn require_role(trust: &Trust, who: &Identity, needed: Role) -> Result<()> {
         None => Err(fail(
             format!("{} is not a signer of this catalog", who.email),
             format!(
-                "send your public key to {}, who can run `git smem signer add {} KEYFILE`",
+                "send your public key to {}, who can run `git smem signer add {} KEYFILE`; once they have, run `git smem sync`",
                 admins(),
                 shell_word(&who.email)
             ),
@@ -101,6 +101,11 @@ impl<'l, 'r> Desk<'l, 'r> {
         };
         let base = if is_open { self.ledger.proposal(&name)? } else { catalog };
         Ok((Some(name), base))
+    }
+
+    /// The proposal that the next decision goes to, if any.
+    pub fn proposal(&self) -> Result<Option<String>> {
+        Ok(self.target()?.0)
     }
 
     /// The verified catalog that the next decision builds on.

@@ -14,6 +14,8 @@ use super::trust::{Holder, Trust, is_usable_email};
 use crate::error::fail;
 use crate::git::{Oid, Repo, Signer};
 
+const SIGNERS_SETTING: &str = "gpg.ssh.allowedSignersFile";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Beginning {
@@ -92,22 +94,28 @@ fn first_commit(repo: &Repo, signer: &Signer) -> Result<Oid> {
 
 /// Points git at the branch's signers, unless the user has a file of their own, which is returned.
 pub fn let_git_verify(repo: &Repo) -> Result<Option<PathBuf>> {
-    const KEY: &str = "gpg.ssh.allowedSignersFile";
-    let ours = signers_file(repo);
-    match repo.path_setting(KEY) {
-        Some(path) if path == ours => Ok(None),
-        // One of ours under another path is left from before the repository was moved or copied.
-        Some(path) if !path.ends_with(Path::new("smem/allowed_signers")) => Ok(Some(path)),
-        _ => repo.store_setting(KEY, ours).map(|()| None),
+    match repo.path_setting(SIGNERS_SETTING).filter(|_| !has_moved(repo)) {
+        Some(path) => Ok(Some(path).filter(|path| *path != signers_file(repo))),
+        None => repo.store_setting(SIGNERS_SETTING, signers_file(repo)).map(|()| None),
     }
 }
 
-/// The user's own key for the catalog, made on first use. It has no passphrase.
+/// Whether git still looks for the signers where the repository was before it was moved or copied.
+pub fn has_moved(repo: &Repo) -> bool {
+    repo.path_setting(SIGNERS_SETTING)
+        .is_some_and(|path| path.ends_with("smem/allowed_signers") && path != signers_file(repo))
+}
+
+/// Where [`generated_key`] keeps its key.
+pub fn own_key(smem_home: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(smem_home)?.join("keys").join("signing_ed25519"))
+}
+
+/// The user's own key for all their catalogs, made on first use. It has no passphrase.
 pub fn generated_key(smem_home: &Path, email: &str) -> Result<PathBuf> {
-    let folder = std::path::absolute(smem_home)?.join("keys");
-    let path = folder.join("signing_ed25519");
+    let path = own_key(smem_home)?;
     if !path.exists() {
-        crate::files::create_private_dir(&folder)?;
+        crate::files::create_private_dir(&path.with_file_name(""))?;
         crate::git::generate_ssh_key(&path, email)?;
     }
     Ok(path)

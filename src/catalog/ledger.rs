@@ -86,6 +86,18 @@ impl<'r> Ledger<'r> {
         self.branch_tip(BRANCH)?.ok_or_else(no_catalog)
     }
 
+    /// Whether the remote had a catalog when last asked, and lacked some of this one.
+    pub fn has_unpublished(&self) -> Result<bool> {
+        self.remote_tip(BRANCH)?
+            .map_or(Ok(false), |shared| Ok(!descends_from(self.repo, shared, self.tip()?)?))
+    }
+
+    /// Whether the remote's catalog, as last fetched, has commits that this one lacks.
+    pub fn is_behind(&self) -> Result<bool> {
+        self.remote_tip(BRANCH)?
+            .map_or(Ok(false), |shared| Ok(!descends_from(self.repo, self.tip()?, shared)?))
+    }
+
     /// Runs `work`, and again after fetching if a shallow or partial clone lacks part of `branch`.
     pub fn fetching<T>(&self, branch: &str, work: impl Fn() -> Result<T>) -> Result<T> {
         let result = match (work(), &self.remote) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::json;
 use super::note::{Note, NoteKind};
-use super::pattern::{Pattern, PatternId};
+use super::pattern::{Pattern, PatternId, Status};
 use super::policy::Policy;
 use super::trust::Trust;
 use crate::error::fail;
@@ -90,6 +90,27 @@ impl<'r> Snapshot<'r> {
                 && self.trust.keys_of(&note.by).next().is_some()
         };
         Ok(self.notes(&pattern.id)?.into_iter().filter(counts).map(|note| note.by.to_lowercase()).collect())
+    }
+
+    /// The approved patterns that had enough endorsements in `before`, and lack some now.
+    pub fn unendorsed_since(&self, before: &Self) -> Result<Vec<PatternId>> {
+        let mut ids = Vec::new();
+        let patterns = if self.policy().review.endorsements > 0 { self.patterns()? } else { Vec::new() };
+        for pattern in patterns.into_iter().filter(|pattern| pattern.status == Status::Approved) {
+            if let Some(old) = before.pattern(&pattern.id)?.filter(|old| old.status == Status::Approved)
+                && before.endorsements_missing(&old)? == 0
+                && self.endorsements_missing(&pattern)? > 0
+            {
+                ids.push(pattern.id);
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Whether someone has commented on a pattern as it now is.
+    pub fn has_open_comment(&self, id: &PatternId) -> Result<bool> {
+        let digest = self.content_digest(id)?;
+        Ok(self.notes(id)?.iter().any(|note| note.kind == NoteKind::Comment && note.content_digest == digest))
     }
 
     /// How many more endorsements a pattern needs before agents get it.

@@ -12,7 +12,7 @@ use git_smem::curate::decide::{Subject, Verdict};
 use git_smem::curate::{Index, read_candidates};
 use git_smem::detect::Candidate;
 use git_smem::error::fail;
-use git_smem::text::count;
+use git_smem::text::{count, nearest};
 
 use super::context::Context;
 use super::display;
@@ -23,7 +23,7 @@ use super::ui::{Style, Ui};
 #[command(next_help_heading = "The commit")]
 pub struct Deciding {
     /// Why; it is recorded in the commit
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, global = true)]
+    #[arg(long, short = 'm', value_name = "TEXT", allow_hyphen_values = true, global = true)]
     pub reason: Option<String>,
     /// Credit someone, as "Name <address>"; can be repeated
     #[arg(long, value_name = "WHO", value_parser = person, global = true)]
@@ -92,7 +92,7 @@ impl Deciding {
         about: Option<&PatternId>,
         build: impl Fn(&Snapshot, &Verdict) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let verdict = self.verdict(desk, ReviewMode::Command);
+        let (verdict, before) = (self.verdict(desk, ReviewMode::Command), desk.catalog()?);
         let decided = desk.decide(|catalog| build(catalog, &verdict))?;
         let catalog = desk.catalog()?;
         let stored = || about.map(|id| catalog.pattern(id)).transpose().map(Option::flatten);
@@ -124,7 +124,10 @@ impl Deciding {
             display::remedies(pattern, &missing).iter().for_each(|remedy| ui.hint(remedy));
         }
         if let Some(decided) = decided.filter(|decided| decided.commit.is_some()) {
-            next_step(ui, &catalog, &decided)?;
+            for id in catalog.unendorsed_since(&before)? {
+                ui.warn(format!("agents no longer get {id} until it has more endorsements"));
+            }
+            next_step(ui, desk.ledger, &catalog, &decided)?;
         }
         Ok(())
     }
@@ -135,10 +138,11 @@ pub fn describe(ui: &Ui, decided: &Decided) -> String {
     let place = decided
         .commit
         .map_or("dry run".to_owned(), |commit| format!("{} {}", decided.branch, commit.short()));
+    let is = if decided.commit.is_some() { "is" } else { "would be" };
     let status = decided
         .after
         .as_ref()
-        .map(|pattern| format!("\n  {} is {}", pattern.id, display::status(ui, pattern.status)));
+        .map(|pattern| format!("\n  {} {is} {}", pattern.id, display::status(ui, pattern.status)));
     format!(
         "{} {}: {}{}",
         ui.paint(Style::Dim, format!("[{place}]")),
@@ -148,7 +152,7 @@ pub fn describe(ui: &Ui, decided: &Decided) -> String {
     )
 }
 
-fn next_step(ui: &Ui, catalog: &Snapshot, decided: &Decided) -> Result<()> {
+fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) -> Result<()> {
     let approved = |pattern: &Option<Pattern>| {
         pattern.as_ref().is_some_and(|pattern| pattern.status == Status::Approved)
     };
@@ -166,8 +170,15 @@ fn next_step(ui: &Ui, catalog: &Snapshot, decided: &Decided) -> Result<()> {
             pattern.id
         ));
     } else if approved(&decided.before) || approved(&decided.after) {
-        ui.hint("run `git smem render` to update what agents read");
+        render_hint(ui, ledger)?;
     }
+    Ok(())
+}
+
+/// A block names its catalog commit, and `sync` may sign an unpublished one anew; so that comes first.
+pub fn render_hint(ui: &Ui, ledger: &Ledger) -> Result<()> {
+    let first = if ledger.has_unpublished()? { "`git smem sync`, then " } else { "" };
+    ui.hint(format!("run {first}`git smem render` to update what agents read"));
     Ok(())
 }
 
@@ -206,12 +217,18 @@ impl Choosing {
         } else {
             None
         };
+        let near = std::cell::Cell::new(None);
         let pick = |candidates: &[Candidate]| match &named {
             Some(pattern) => Ok(candidates
                 .iter()
                 .find(|candidate| index.owner(candidate).is_some_and(|owner| owner.id == pattern.id))
                 .cloned()),
-            None => by_key(candidates, &self.key),
+            None => {
+                near.set(near.take().or_else(|| {
+                    nearest(candidates.iter().map(|candidate| candidate.key.as_str()), &self.key)
+                }));
+                by_key(candidates, &self.key)
+            }
         };
         let candidate = match &self.from {
             Some(file) => pick(&read_candidates(file)?)?,
@@ -222,8 +239,9 @@ impl Choosing {
         }
         let (place, hint) = match &self.from {
             Some(file) => (format!(" in {}", file.display()), "check the `key` fields of that file"),
-            None => (String::new(), "run `git smem detect` to see the keys"),
+            None => (String::new(), "give a KEY from the last column of `git smem detect`"),
         };
+        let hint = near.take().map_or(hint.to_owned(), |near| format!("did you mean {near}?"));
         let pattern = named.map_or_else(|| catalog.find(&self.key), |pattern| Ok(Some(pattern)))?;
         let pattern =
             pattern.ok_or_else(|| fail(format!("no candidate matches {:?}{place}", self.key), hint))?;

@@ -3,7 +3,7 @@
 use std::fmt::Write as _;
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Start", &["demo", "init", "install", "uninstall", "doctor", "man", "completions", "hook"]),
+    ("Start", &["demo", "init", "status", "install", "uninstall", "doctor", "man", "completions", "hook"]),
     ("Find", &["capture", "detect"]),
     (
         "Decide",
@@ -26,9 +26,18 @@ pub fn grouped(command: clap::Command) -> clap::Command {
             writeln!(listing, "  {:13}{about}", subcommand.get_name()).expect("a string takes any text");
         }
     }
-    let footer =
-        "With no command, it shows where things stand and the next step.\nExample: git smem detect -h";
+    let footer = "Example: git smem detect -h";
     command.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}\n{heading}Options:{heading:#}\n{{options}}\n\n{footer}"))
+}
+
+/// Ends with help or a usage error. Git takes `--help` to mean a man page, so errors point to `-h`.
+pub fn exit(error: &clap::Error) -> ! {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    let text = error.render().to_string().replace("try '--help'", "try '-h'");
+    super::ui::Ui::new(false, false).alert(text.trim_end());
+    std::process::exit(error.exit_code())
 }
 
 #[cfg(test)]

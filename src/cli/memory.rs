@@ -1,6 +1,7 @@
 //! What the memory commands share. Each turns its flags into the arguments of its MCP tool, and calls that.
 
 use anyhow::Result;
+use git_smem::error::Hinted;
 use git_smem::memory::sessions::Sessions;
 use git_smem::memory::{Args, Reply, Whereabouts};
 
@@ -34,7 +35,20 @@ pub fn print(ui: &Ui, reply: &Reply) -> Result<()> {
 }
 
 pub fn run_tool(ui: &Ui, context: &Context, tool: &str, flags: &impl serde::Serialize) -> Result<()> {
-    print(ui, &call(context, tool, &arguments(flags))?)
+    print(ui, &call(context, tool, &arguments(flags)).map_err(|error| in_flags(error, flags))?)
+}
+
+/// Rewords a tool's error for the command line, where the argument `briefId` is the flag `--brief-id`.
+fn in_flags(mut error: anyhow::Error, flags: &impl serde::Serialize) -> anyhow::Error {
+    let spell = |c: char| if c.is_uppercase() { format!("-{}", c.to_lowercase()) } else { c.to_string() };
+    if let Some(Hinted { cause, hint, .. }) = error.downcast_mut() {
+        for key in Args::from(serde_json::json!(flags)).0.keys().filter(|key| *key != "action") {
+            let flag = format!("`--{}`", key.chars().map(spell).collect::<String>());
+            (*cause, *hint) =
+                (cause.replace(&format!("`{key}`"), &flag), hint.replace(&format!("`{key}`"), &flag));
+        }
+    }
+    error
 }
 
 /// Text, or with `-` what comes on standard input.

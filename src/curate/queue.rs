@@ -100,6 +100,7 @@ impl Queue {
 /// Approves what passes the promotion bar and raises no concern. The rest stays undecided.
 /// `outcome` holds what was done even if a later decision fails.
 pub fn auto_approve(desk: &Desk, mut queue: Queue, verdict: &Verdict, outcome: &mut Outcome) -> Result<()> {
+    let before = desk.catalog()?;
     for item in std::mem::take(&mut queue.items) {
         let pattern = &item.pattern;
         let short = queue.gate.below_promotion(pattern.evidence());
@@ -120,6 +121,20 @@ pub fn auto_approve(desk: &Desk, mut queue: Queue, verdict: &Verdict, outcome: &
         match item.standing {
             Standing::Discussing => holds.push("is under discussion".to_owned()),
             Standing::Resurfaced => holds.push("was rejected, and has much more evidence now".to_owned()),
+            Standing::Ready if before.has_open_comment(&pattern.id)? => {
+                holds.push("has a comment that nobody has answered".to_owned())
+            }
+            // Recording more evidence would void the endorsements, or close the comment.
+            Standing::Stronger
+                if item
+                    .old
+                    .as_ref()
+                    .map_or(Ok(false), |old| before.endorsers(old).map(|all| !all.is_empty()))?
+                    || before.has_open_comment(&pattern.id)? =>
+            {
+                outcome.unchanged.push(Entry::of(pattern, Vec::new()));
+                continue;
+            }
             _ => {}
         }
         // Words that a signer has already promoted need no second reading.

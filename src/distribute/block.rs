@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::git::Oid;
 use crate::text::sha256_hex;
 
+const MARKER: &str = "<!-- git-smem:";
 const BEGIN: &str = "<!-- git-smem:begin";
 const END: &str = "<!-- git-smem:end";
 
@@ -22,7 +23,7 @@ pub(super) fn wrap(body: &str, catalog: Oid) -> String {
 pub(super) fn find(text: &str) -> Result<Option<Range<usize>>, (usize, &'static str)> {
     let (mut markers, mut offset) = (Vec::new(), 0);
     for (index, line) in text.split_inclusive('\n').enumerate() {
-        if line.trim_start().starts_with("<!-- git-smem:") {
+        if line.trim_start().starts_with(MARKER) {
             markers.push((index + 1, line.trim(), offset..offset + line.len()));
         }
         offset += line.len();
@@ -44,6 +45,43 @@ pub(super) fn find(text: &str) -> Result<Option<Range<usize>>, (usize, &'static 
     }
 }
 
+/// Where our block is if git left a merge conflict in it, and none of the user's text with that.
+/// Two branches that both rendered meet so, and a new block settles it.
+pub(super) fn find_conflicted(text: &str) -> Option<Range<usize>> {
+    // A unit is a plain line or a whole conflict, with the lines that each side has there.
+    let (mut units, mut side, mut offset) = (Vec::<(Range<usize>, [Vec<&str>; 3])>::new(), None, 0);
+    for line in text.split_inclusive('\n') {
+        if side.is_none() {
+            units.push((offset..offset, Default::default()));
+        }
+        offset += line.len();
+        let (place, sides) = units.last_mut()?;
+        place.end = offset;
+        match (line.get(..7), side) {
+            (Some("<<<<<<<"), None) => side = Some(0),
+            (Some("|||||||"), Some(0)) => side = Some(2),
+            (Some("======="), Some(_)) => side = Some(1),
+            (Some(">>>>>>>"), Some(1)) => side = None,
+            _ if line.trim().is_empty() => {}
+            (_, Some(side)) => sides[side].push(line.trim()),
+            (_, None) => sides.iter_mut().for_each(|lines| lines.push(line.trim())),
+        }
+    }
+    let is_marker = |line: &&str| line.starts_with(MARKER);
+    let is_marked = |(_, sides): &(_, [Vec<&str>; 3])| sides.iter().flatten().any(is_marker);
+    let units = &units[units.iter().position(is_marked)?..=units.iter().rposition(is_marked)?];
+    let [ours, theirs] = [0, 1]
+        .map(|side| units.iter().flat_map(|(_, sides)| sides[side].iter().copied()).collect::<Vec<_>>());
+    let is_block = |lines: &[&str]| match lines {
+        [first, body @ .., last] => {
+            first.starts_with(BEGIN) && last.starts_with(END) && !body.iter().any(is_marker)
+        }
+        _ => lines.is_empty(),
+    };
+    (side.is_none() && ours != theirs && is_block(&ours) && is_block(&theirs))
+        .then_some(units.first()?.0.start..units.last()?.0.end)
+}
+
 /// `text` with its block, at `place`, replaced by `block`, added if it had none, or removed.
 pub(super) fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str>, line_end: &str) -> String {
     let block = block.map(|block| block.replace('\n', line_end));
@@ -61,7 +99,14 @@ pub(super) fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str
 
 /// The catalog commit that a text's block names.
 pub(super) fn named_commit(text: &str) -> Option<Oid> {
-    text.split_once(BEGIN)?.1.trim_start().strip_prefix("catalog=")?.split(' ').next()?.parse().ok()
+    named_commits(text).next()
+}
+
+/// The same for each side of a merge conflict.
+pub(super) fn named_commits(text: &str) -> impl Iterator<Item = Oid> {
+    text.split(BEGIN)
+        .skip(1)
+        .filter_map(|rest| rest.trim_start().strip_prefix("catalog=")?.split(' ').next()?.parse().ok())
 }
 
 /// Whether two texts differ only in white space, and in the commits that their blocks name.

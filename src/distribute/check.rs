@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::block;
-use super::render::{plan, plan_with};
+use super::render::{Plan, plan, plan_with};
 use super::target::Tree;
 use crate::catalog::history::descends_from;
 use crate::catalog::{BRANCH, Ledger, Snapshot};
@@ -26,6 +26,44 @@ fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
     Ok(reached && ledger.problem(commit)?.is_none())
 }
 
+/// Where the blocks that a plan would replace came from.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Catalog,
+    /// A commit that is here but not of the catalog, as after `sync` made a decision again.
+    Replaced,
+    /// This file names a commit that was never fetched.
+    Unknown(String),
+    /// This file names a commit that only the remote's catalog has, as after a plain `git pull`.
+    Newer(String),
+}
+
+pub const NEWER: &str = "it was rendered from a newer catalog than this clone's";
+
+pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
+    let mut worst = Origin::Catalog;
+    for file in &plan.files {
+        for commit in block::named_commits(&file.old) {
+            worst = worst.max(match () {
+                _ if !ledger.repo.has_object(commit) => Origin::Unknown(file.path.clone()),
+                _ if descends_from(ledger.repo, ledger.tip()?, commit).unwrap_or(false) => Origin::Catalog,
+                _ if is_of_catalog(ledger, commit)? => Origin::Newer(file.path.clone()),
+                _ => Origin::Replaced,
+            });
+        }
+    }
+    Ok(worst)
+}
+
+/// Whether the working tree's files need no `render`.
+pub fn is_rendered(ledger: &Ledger) -> bool {
+    let is_rendered = || {
+        let plan = plan(&ledger.readable()?.0)?;
+        anyhow::Ok(plan.is_current() && origin(ledger, &plan)? != Origin::Replaced)
+    };
+    ledger.repo.workdir().is_none() || is_rendered().unwrap_or(false)
+}
+
 /// Checks the blocks of the working tree, or with `staged` just those files.
 pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Vec<Finding>> {
     let Some(top) = ledger.repo.workdir() else { return Ok(Vec::new()) };
@@ -43,6 +81,7 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Vec<F
             Ok(None) => {}
             Ok(Some((line, Some(commit)))) => named.entry(commit).or_default().push((name, line)),
             Ok(Some((line, None))) => findings.push(Problem::error(&name, line, "the git-smem block names no catalog commit", RENDER)),
+            Err((line, _)) if block::find_conflicted(&file.text).is_some() => findings.push(Problem::error(&name, line, "the git-smem block has a merge conflict", "run `git smem sync`, then `git smem render`, which settles it")),
             Err((line, cause)) => findings.push(Problem::error(&name, line, cause, "change the pattern with `git smem edit` instead; restore the block, or delete it and render again")),
         }
     }
@@ -99,9 +138,11 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Vec<F
     if staged.is_empty() && findings.is_empty() && ledger.branch_tip(BRANCH)?.is_some() {
         let newest = plan(&ledger.readable()?.0)?;
         let behind = newest.files.iter().find(|file| !block::is_same(&file.old, &file.new));
-        findings.extend(
-            behind.map(|file| warning(Problem::error(&file.path, 1, "the catalog has newer rules", RENDER))),
-        );
+        let problem = match origin(ledger, &newest)? {
+            Origin::Newer(path) => Some(Problem::error(&path, 1, NEWER, "run `git smem sync`")),
+            _ => behind.map(|file| Problem::error(&file.path, 1, "the catalog has newer rules", RENDER)),
+        };
+        findings.extend(problem.map(warning));
     }
     Ok(findings)
 }

@@ -320,6 +320,20 @@ impl Plan {
         self.files.iter().all(|file| block::is_same(&file.old, &file.new))
     }
 
+    /// What to say, and what to do, if there are rules and `agent` reads none of these files.
+    pub fn misses(&self, agent: Agent) -> Option<(String, String)> {
+        let is_missed = matches!(agent, Claude | Gemini)
+            && !self.patterns.is_empty()
+            && !self.targets.contains_key(&agent);
+        let all: Vec<_> = self.targets.keys().chain([&agent]).map(|agent| agent.name()).collect();
+        is_missed.then(|| {
+            (
+                format!("{agent} does not read {AGENTS}, so it gets the rules here only as hints"),
+                format!("run `git smem policy set targets {}`, then `git smem render`", all.join(",")),
+            )
+        })
+    }
+
     pub fn write(&self) -> Result<()> {
         self.files.iter().try_for_each(FilePlan::write)
     }

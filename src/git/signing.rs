@@ -164,8 +164,22 @@ impl Repo {
 }
 
 fn signing_error(error: &anyhow::Error) -> anyhow::Error {
+    // gix lists the program's exit code and streams as Rust prints them; only its complaint helps.
+    let whole = format!("{error:#}");
+    let said = whole
+        .split_once("stderr=\"")
+        .and_then(|(_, rest)| rest.rsplit_once("\", stdout="))
+        .map(|(said, _)| said)
+        .filter(|said| !said.is_empty());
+    let unquote = |said: &str| {
+        said.replace("\\r", "")
+            .replace("\\n", " ")
+            .replace("\\'", "'")
+            .replace("\\\"", "\"")
+            .replace("\\\\", "\\")
+    };
     fail(
-        format!("cannot sign: {}", one_line(&format!("{error:#}"))),
+        format!("cannot sign: {}", one_line(&said.map_or(whole.clone(), unquote))),
         "unlock or mend the key, or choose another with `git smem init --key PATH`; nothing was committed",
     )
 }

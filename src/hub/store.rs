@@ -16,7 +16,7 @@ use super::records::{
 use super::tables::{self, Filter, Page, Record};
 use crate::database::{self, note, set_note};
 use crate::error::fail;
-use crate::text::slug;
+use crate::text::ascii_slug;
 use crate::workplan::key;
 
 const FORMAT_VERSION: u64 = 1;
@@ -147,7 +147,7 @@ impl Store {
                 (sent.id, sent.name, sent.replay) =
                     (same.id.clone(), same.name.clone(), sent.replay.or(same.replay.clone()));
             } else {
-                let name = Some(slug(&sent.name.replace(|c: char| !c.is_ascii(), "-"), 60))
+                let name = Some(ascii_slug(&sent.name, 60))
                     .filter(|name| !name.is_empty())
                     .unwrap_or("repo".to_owned());
                 let mut ids =

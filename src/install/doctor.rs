@@ -63,15 +63,33 @@ pub fn is_on_path(environment: &Environment) -> bool {
 }
 
 fn signing(ledger: &Ledger) -> Found {
-    let (signer, trust) = (require_signer(ledger.repo)?, ledger.readable()?.0.trust);
-    require_role(&trust, &signer.identity, Role::Reviewer)?;
+    let trust = ledger.readable()?.0.trust;
+    if let Err(error) = require_role(&trust, &ledger.repo.identity()?, Role::Reviewer) {
+        let Hinted { cause, hint, .. } = error.downcast()?;
+        return off(format!("{cause}, and can only read and render"), hint);
+    }
+    let signer = require_signer(ledger.repo)?;
     let key = ledger.repo.public_key(&signer)?;
     match trust.holder(&key.fingerprint) {
         Some(_) => fine(format!("with {}", key.fingerprint)),
         None => Err(fail(
             format!("your key {} is not one of the catalog's", key.fingerprint),
-            "choose a listed one with `git smem init --key PATH`, or have an admin add this one",
+            "run `git smem sync`; then choose a listed one with `git smem init --key PATH`, or send an admin one that was never removed",
         )),
+    }
+}
+
+fn trust(ledger: &Ledger) -> Found {
+    let verified = format!("the catalog verifies at {}", ledger.verified()?.commit.short());
+    if crate::catalog::init::has_moved(ledger.repo) {
+        off(
+            format!("{verified}, but plain git looks for its signers where the repository used to be"),
+            "run `git smem init`",
+        )
+    } else if ledger.is_behind()? {
+        off(format!("{verified}, and the remote has more"), "run `git smem sync`")
+    } else {
+        fine(verified)
     }
 }
 
@@ -120,7 +138,12 @@ fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found 
         .and_then(Repo::workdir)
         .is_some_and(|top| Setup { environment, project: Some(top) }.is_installed(agent).unwrap_or(false));
     if is_shared || (Setup { environment, project: None }).is_installed(agent)? {
-        fine(format!("set up; {captured}"))
+        let missed =
+            || crate::distribute::plan(&Ledger::find(repo?).ok()??.readable().ok()?.0).ok()?.misses(agent);
+        missed().map_or_else(
+            || fine(format!("set up; {captured}")),
+            |(missed, fix)| off(format!("set up, but {missed}"), fix),
+        )
     } else {
         off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"))
     }
@@ -149,12 +172,7 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
         match Ledger::find(repo) {
             Ok(Some(ledger)) => checks.extend([
                 check("signing", signing(&ledger)),
-                check(
-                    "trust",
-                    ledger.verified().and_then(|catalog| {
-                        fine(format!("the catalog verifies at {}", catalog.commit.short()))
-                    }),
-                ),
+                check("trust", trust(&ledger)),
                 check("rules", rules(&ledger)),
             ]),
             none => checks

@@ -9,6 +9,6 @@ mod verdict;
 pub use replay::{Replay, replay};
 pub use report::{Effect, Report};
 pub use trials::{History, Trial};
-pub use verdict::{Comparison, Verdict};
+pub use verdict::{Comparison, LEAST_OPPORTUNITIES, Verdict};
 
 pub const CAVEAT: &str = "This is an observation, not an experiment: anything else that changed at the same time shows up here too.";

@@ -8,7 +8,8 @@ use crate::time::Millis;
 /// A rule is promoted because of a bad run, which would have faded anyway. So an improvement must
 /// hold even without the failing sessions that it takes to pass the default bar.
 const BAD_RUN: usize = 3;
-const LEAST_OPPORTUNITIES: usize = 10;
+/// The sessions that a verdict needs on each side.
+pub const LEAST_OPPORTUNITIES: usize = 10;
 /// For a 90% interval, and so 5% of false verdicts either way.
 const Z: f64 = 1.645;
 

@@ -19,7 +19,7 @@ pub const ACTIONS: &[&str] = &["save", "get", "list", "activate", "update", "com
 pub const STATUSES: &[&str] = &["active", "completed", "archived"];
 /// The first of each wins.
 pub const FOLDERS: [&str; 2] = ["briefs", "plans"];
-const MARKERS: [&str; 2] = [".active-brief", ".active-plan"];
+pub(super) const MARKERS: [&str; 2] = [".active-brief", ".active-plan"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Brief {
@@ -150,9 +150,7 @@ fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> 
     args.required("title").and(args.required("content"))?;
     let (title, content) =
         (one_line(&args.prose("title")?.unwrap_or_default()), args.prose("content")?.unwrap_or_default());
-    let named = || {
-        Some(crate::text::slug(&title.replace(|c: char| !c.is_ascii(), "-"), 50)).filter(|id| !id.is_empty())
-    };
+    let named = || Some(crate::text::ascii_slug(&title, 50)).filter(|id| !id.is_empty());
     let id = id
         .or_else(named)
         .unwrap_or_else(|| format!("brief-{}", &uuid::Uuid::new_v4().simple().to_string()[..8]));
@@ -231,18 +229,17 @@ fn list(workspace: &Workspace, args: &Args) -> Result<Reply> {
     } else {
         format!("Found {}\n", crate::text::count(briefs.len(), "brief"))
     };
+    let current = active(workspace).map(|brief| brief.id);
     let lines = briefs.iter().map(|brief| {
-        format!("\n- **{}**: {} ({}) - updated {}", brief.id, brief.title, brief.status, brief.updated)
+        let mark = if current.as_ref() == Some(&brief.id) { " (the one in force)" } else { "" };
+        format!("\n- **{}**: {} ({}) - updated {}{mark}", brief.id, brief.title, brief.status, brief.updated)
     });
     let text = [heading]
         .into_iter()
         .chain(lines)
         .chain(unreadable.iter().map(|fault| format!("\nNot read: {fault}")))
         .collect();
-    Ok(Reply {
-        text,
-        json: json!({ "briefs": briefs, "active": active(workspace).map(|brief| brief.id), "skipped": unreadable }),
-    })
+    Ok(Reply { text, json: json!({ "briefs": briefs, "active": current, "skipped": unreadable }) })
 }
 
 /// The `brief` tool.

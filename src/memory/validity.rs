@@ -39,6 +39,13 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
         consolidation::FILE => consolidation::fault_in(&text),
         _ if name.starts_with("graph/") && name.ends_with(".json") => super::graph::read_change(bytes).err(),
         _ if name.starts_with("consolidated/") => consolidation::Run::parse(bytes).err(),
+        _ if super::brief::MARKERS.contains(&name) && text.contains("<<<<<<<") => {
+            return Some((
+                1,
+                "it has a merge conflict".to_owned(),
+                "choose a brief with `git smem brief activate ID`",
+            ));
+        }
         ".unfinished.json" => {
             return Some((
                 1,

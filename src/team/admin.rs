@@ -128,7 +128,10 @@ pub fn with_settings(trust: &Trust, pairs: &[(String, String)]) -> Result<String
         let spelled = [value.clone(), value.to_lowercase()]
             .into_iter()
             .find_map(|text| text.parse::<toml::Value>().ok());
-        Ok(with_setting(&text, &key, Some(&spelled.unwrap_or_else(|| value.clone().into()))))
+        let is_list = trust.policy.settings().get(&key).is_some_and(toml::Value::is_array);
+        let items = || value.split(',').map(str::trim).filter(|item| !item.is_empty()).collect::<Vec<_>>();
+        let value = spelled.unwrap_or_else(|| if is_list { items().into() } else { value.clone().into() });
+        Ok(with_setting(&text, &key, Some(&value)))
     })
 }
 

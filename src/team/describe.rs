@@ -44,6 +44,14 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             })
         };
         write!(body, "Agents read before:\n\n{}\nAgents read after:\n\n{}", quoted(old), quoted(new))?;
+        let missing = proposed.endorsements_missing(&after)?;
+        if missing > 0 && after.status == Status::Approved {
+            writeln!(
+                body,
+                "\n**No agent gets this version** until it has {}.",
+                count(missing, "more endorsement")
+            )?;
+        }
     }
     for difference in
         diff::catalogs(&base, &proposed)?.into_iter().filter(|difference| difference.new_version.is_none())

@@ -81,10 +81,21 @@ impl Pool {
             let refs = repo.refs_under(REFS)?;
             let Some(ledger) = Ledger::find(repo)?.filter(|_| !refs.is_empty()) else { return Ok(()) };
             let trust = ledger.readable()?.0.trust;
+            let remedy = |name: &str| {
+                let has_left = trust.holders.iter().all(|holder| ref_of(&holder.email) != name);
+                ledger
+                    .remote
+                    .as_ref()
+                    .filter(|_| has_left)
+                    .map(|remote| format!("; `git push {remote} :{name}` removes it"))
+                    .unwrap_or_default()
+            };
             for (name, commit) in refs {
                 match read(&ledger, &trust, &name, commit) {
                     Ok(sessions) => self.sessions.extend(std::iter::repeat(repo.name()).zip(sessions)),
-                    Err(error) => self.refused.push(format!("{name} does not count: {error}")),
+                    Err(error) => {
+                        self.refused.push(format!("{name} does not count: {error}{}", remedy(&name)))
+                    }
                 }
             }
             Ok(())
@@ -115,7 +126,12 @@ impl Outgoing {
     /// `own` and what this signer published before, perhaps from another machine.
     pub fn of(ledger: &Ledger, own: Vec<Shared>) -> Result<Self> {
         let (me, trust) = (ledger.repo.identity()?, ledger.verified()?.trust);
-        require_role(&trust, &me, Role::Reviewer)?;
+        require_role(&trust, &me, Role::Reviewer).map_err(|error| {
+            fail(
+                format!("your counts cannot be published: {error}"),
+                "stop sharing them with `git smem sync --withdraw-evidence`",
+            )
+        })?;
         let name = ref_of(&me.email);
         let old = ledger.repo.find_ref(&name)?;
         let earlier = old.and_then(|commit| read(ledger, &trust, &name, commit).ok());

@@ -23,7 +23,7 @@ pub struct Proposal {
     pub tip: Oid,
     /// What it adds to the catalog, oldest first.
     pub decisions: Vec<LogEntry>,
-    /// Whether the remote has it as it is here.
+    /// Whether the remote has all of it.
     pub pushed: bool,
     /// The catalog commit that it starts from.
     #[serde(skip)]
@@ -38,8 +38,10 @@ pub fn find(ledger: &Ledger, name: &str) -> Result<Option<Proposal>> {
     let fork = history.fork(tip, catalog);
     let commits = fork.sides[0].iter().map(|place| &history.commits[*place]);
     let decisions: Vec<_> = commits.filter(|commit| commit.parents.len() == 1).map(LogEntry::of).collect();
-    let (pushed, base) =
-        (ledger.remote_tip(&branch)? == Some(tip), fork.bases.first().map(|base| history.commits[*base].id));
+    let pushed = ledger
+        .remote_tip(&branch)?
+        .is_some_and(|shared| descends_from(ledger.repo, shared, tip).unwrap_or(false));
+    let base = fork.bases.first().map(|base| history.commits[*base].id);
     Ok(base.filter(|_| !decisions.is_empty()).map(|base| Proposal {
         name: name.to_owned(),
         branch,
@@ -76,7 +78,7 @@ pub fn list(ledger: &Ledger) -> Result<Vec<Proposal>> {
 }
 
 /// Moves the unpublished decisions, or those that policy gathered in the signer's default
-/// proposal, to the proposal `name`. With none to move, the next decisions go there.
+/// proposal, to the proposal `name`.
 pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
     let (repo, branch) = (ledger.repo, proposal_branch(name)?);
     ledger.exclusively(|| {
@@ -84,17 +86,17 @@ pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
         let default =
             repo.identity().ok().map(|me| catalog::default_proposal(&me)).filter(|default| default != name);
         let gathered = default.map(|default| find(ledger, &default)).transpose()?.flatten();
-        let gathered =
-            gathered.filter(|gathered| ledger.remote_tip(&gathered.branch).is_ok_and(|tip| tip.is_none()));
+        let gathered = gathered.filter(|gathered| {
+            // A forge may keep the branch of an earlier one that was merged.
+            ledger.remote_tip(&gathered.branch).is_ok_and(|shared| {
+                shared.is_none_or(|shared| descends_from(repo, tip, shared).unwrap_or(false))
+            })
+        });
         let unpublished = state.published.filter(|published| *published != tip);
         let existing =
             find(ledger, name)?.map(|_| ledger.proposal(name)).transpose()?.map(|proposal| proposal.commit);
         let Some(ours) = gathered.as_ref().map(|gathered| gathered.tip).or(unpublished.map(|_| tip)) else {
-            return if existing.is_some() {
-                Ok(())
-            } else {
-                ledger.remember(|state| state.proposal = Some(name.to_owned()))
-            };
+            return Ok(());
         };
         repo.refuse_checked_out(&local_ref(BRANCH))?;
         let carried = existing.map_or(Ok(ours), |existing| {
@@ -111,9 +113,37 @@ pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
     })
 }
 
-/// Sends the next decisions to the catalog again.
-pub fn leave(ledger: &Ledger) -> Result<()> {
-    ledger.exclusively(|| ledger.remember(|state| state.proposal = None))
+/// Sends the next decisions to a proposal, or with none to the catalog again.
+pub fn turn_to(ledger: &Ledger, name: Option<&str>) -> Result<()> {
+    ledger.exclusively(|| ledger.remember(|state| state.proposal = name.map(str::to_owned)))
+}
+
+/// Deletes a proposal here and on the remote. Returns its tip, by which it can be brought back.
+pub fn discard(ledger: &Ledger, name: &str) -> Result<Oid> {
+    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
+    ledger.exclusively(|| {
+        let tip = ledger.branch_tip(&branch)?.ok_or_else(|| {
+            fail(
+                format!("there is no proposal {name:?}"),
+                "run `git smem sync`, then `git smem propose` to list the open ones",
+            )
+        })?;
+        repo.refuse_checked_out(&local_ref(&branch))?;
+        if let Some((remote, seen)) = ledger.remote.as_ref().zip(ledger.remote_tip(&branch)?) {
+            // Only what was seen is deleted, and not what somebody has pushed to it since.
+            repo.replace_remote_ref(remote, &local_ref(&branch), Some(seen), None).map_err(|error| {
+                fail(
+                    format!("cannot delete {branch} on {remote}: {error:#}"),
+                    "run `git smem sync`, read the proposal again, and repeat this; nothing was deleted",
+                )
+            })?;
+            repo.fetch_all(remote, PROPOSALS)?;
+        }
+        repo.find_ref(&local_ref(&branch))?
+            .map_or(Ok(()), |tip| repo.delete_ref(&local_ref(&branch), tip))?;
+        ledger.remember(|state| drop(state.proposal.take_if(|open| open == name)))?;
+        Ok(tip)
+    })
 }
 
 /// Takes in what others pushed to a proposal. Returns the remote's tip.

@@ -13,7 +13,7 @@ use crate::catalog::{
 use crate::error::fail;
 use crate::git::{Commit, Oid, Repo, Signer};
 
-/// Which side wins, by the start of a pattern's id or key, or by `policy`. An empty list means all.
+/// Which side wins, by a short form of a pattern's id or key, or by `policy`. An empty list means all.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
     pub ours: Option<Vec<String>>,
@@ -24,7 +24,7 @@ impl Choices {
     /// Whether ours wins for the thing with these names, if anything was chosen.
     fn keeps_ours(&self, names: &[&str]) -> Option<bool> {
         let names_it = |list: &Option<Vec<String>>| {
-            list.iter().flatten().any(|given| names.iter().any(|name| name.starts_with(given.as_str())))
+            list.iter().flatten().any(|given| names.iter().any(|name| crate::lookup::may_mean(name, given)))
         };
         let takes_all = |list: &Option<Vec<String>>| list.as_ref().is_some_and(Vec::is_empty);
         let sides = [

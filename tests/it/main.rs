@@ -11,6 +11,7 @@ mod detect;
 mod docs;
 mod durability;
 mod effects;
+mod first_days;
 mod forgery;
 #[cfg(unix)]
 mod git_hooks;
@@ -36,4 +37,5 @@ mod team;
 mod terminal;
 mod trust;
 mod ways_out;
+mod week;
 mod world;

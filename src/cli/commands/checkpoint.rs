@@ -56,6 +56,17 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    if let Some(word @ ("list" | "ls" | "show" | "get" | "search" | "help")) = args.text.as_deref() {
+        return Err(git_smem::error::misuse(
+            format!("this would save a checkpoint that says {word:?}"),
+            format!(
+                "read checkpoints with `git smem recall`; to save that word, give `--description {word}`"
+            ),
+        ));
+    }
+    if args.workspace.is_none() && context.maybe_repo()?.is_none() {
+        ui.warn("this is not in a git repository, so no commit will carry the checkpoint");
+    }
     args.description = text_or_stdin(args.text.take().or(args.description))?;
     run_tool(ui, context, "checkpoint", &args)
 }

@@ -38,6 +38,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         if name.is_none() && proposal::find(&ledger, &wanted)?.is_some() {
             (names, name) = (&names[1..], Some(wanted));
+        } else if name.is_none()
+            && proposal::all_names(&ledger)?.contains(&wanted)
+            && ledger.verified()?.find(&wanted)?.is_none()
+        {
+            return Err(fail(
+                format!("the proposal {wanted} is merged already"),
+                "endorse its patterns by id; `git smem list` shows which need it",
+            ));
         }
     }
     let desk = Desk::new(&ledger, name.clone(), args.deciding.dry_run)?;
@@ -57,8 +65,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         (names, _) => names.iter().map(|name| Ok(catalog.require(name)?.id)).collect::<Result<_>>()?,
     };
-    let (verdict, mut endorsed, mut branch) =
-        (args.deciding.verdict(&desk, ReviewMode::Command), Vec::new(), None);
+    let (verdict, mut endorsed) = (args.deciding.verdict(&desk, ReviewMode::Command), Vec::new());
+    // One that cannot be endorsed stops all, before any is signed.
+    for id in &ids {
+        proposal::endorse(
+            &catalog,
+            id,
+            &catalog.content_digest(id)?,
+            &verdict.stamp("read"),
+            &desk.identity,
+        )?;
+    }
     for id in ids {
         let digest = catalog.content_digest(&id)?;
         let decided = desk.decide(|now| {
@@ -73,13 +90,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             None => ui.line(format!("You have endorsed {id} as it now reads."))?,
         }
         endorsed.push(serde_json::json!({ "id": id, "content_digest": digest, "commit": decided.as_ref().and_then(|decided| decided.commit) }));
-        branch = decided.map(|decided| decided.branch).or(branch);
     }
-    match (name.or_else(|| Some(branch?.strip_prefix(git_smem::catalog::PROPOSALS)?.to_owned())), args.push) {
-        (Some(name), true) => proposal::push(&ledger, &name, &Choices::default())?
-            .iter()
-            .for_each(|decision| ui.warn(format!("left behind: {decision}"))),
-        (None, true) => drop(team::sync(&ledger, &SyncOptions::default())?),
+    let open = desk.proposal()?.map(|name| proposal::find(&ledger, &name)).transpose()?.flatten();
+    match (open.map(|open| open.name), args.push) {
+        (Some(name), true) => {
+            proposal::push(&ledger, &name, &Choices::default())?
+                .iter()
+                .for_each(|decision| ui.warn(format!("left behind: {decision}")));
+            ui.line(format!("Pushed the proposal {name}."))?;
+        }
+        (None, true) => super::sync::print(ui, &team::sync(&ledger, &SyncOptions::default())?)?,
         (Some(name), false) => {
             ui.hint(format!("run `git smem propose {name} --push` to share it, or `git smem merge {name}`"))
         }

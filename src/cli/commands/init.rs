@@ -37,6 +37,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ui.warn(format!("{error:#}; if it has a catalog already, `git smem sync` will say how to join it"));
     }
     let generate = || init::generated_key(&context.environment.smem_home()?, &repo.identity()?.email);
+    let has_own_key =
+        context.environment.smem_home().and_then(|home| init::own_key(&home)).is_ok_and(|key| key.exists());
     // Reading a catalog needs neither a name nor a key.
     let configured = || if existing.is_some() { Ok(repo.signer().ok().flatten()) } else { repo.signer() };
     let (key, generated) = match (args.key, args.generate_key) {
@@ -49,6 +51,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (Some(path), _) => (Some(std::path::absolute(path)?), false),
         (None, true) => (Some(generate()?), true),
         (None, false) if existing.is_some() || configured()?.is_some() => (None, false),
+        (None, false) if has_own_key => (Some(generate()?), true),
         (None, false) => match offer(ui, context)? {
             Some(own) => (Some(own), false),
             None => (Some(generate()?), true),
@@ -78,7 +81,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         root.iter().try_for_each(|root| ui.field("Root", format!("{root} (pinned)")))?;
         key.iter().try_for_each(|key| ui.field("Key", format!("{} (for the catalog only)", key.display())))
     })?;
-    if let Some(key) = key.as_ref().filter(|_| generated) {
+    if generated && has_own_key {
+        ui.note("That is the key which was made for you earlier. For another, use ssh-keygen and `--key`.");
+    } else if let Some(key) = key.as_ref().filter(|_| generated) {
         ui.note(format!("The key has no passphrase. For your forge to show these commits as verified, register\n{}.pub under {}.", key.display(), forge::key_page(&ledger)));
     }
     if let Some(path) = own_signers {

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use git_smem::catalog::{Pattern, Status};
+use git_smem::text::count;
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;
@@ -27,7 +28,8 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
-    let mut patterns = args.reading.catalog(ui, &ledger)?.patterns()?;
+    let catalog = args.reading.catalog(ui, &ledger)?;
+    let mut patterns = catalog.patterns()?;
     let is_empty = patterns.is_empty();
     let (text, flavor) = (
         args.search.or(args.text).map(|text| text.to_lowercase()),
@@ -62,12 +64,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return Ok(());
     }
     let row = |pattern: &Pattern| {
-        vec![
+        let needs = match catalog.endorsements_missing(pattern)? {
+            missing @ 1.. if pattern.status == Status::Approved => {
+                format!(" (needs {})", count(missing, "more endorsement"))
+            }
+            _ => String::new(),
+        };
+        Ok(vec![
             display::status(ui, pattern.status),
             pattern.version.to_string(),
             pattern.id.to_string(),
-            pattern.name.clone(),
-        ]
+            format!("{}{needs}", pattern.name),
+        ])
     };
-    ui.table(&["STATUS", "VERSION", "ID", "NAME"], &patterns.iter().map(row).collect::<Vec<_>>())
+    ui.table(&["STATUS", "VERSION", "ID", "NAME"], &patterns.iter().map(row).collect::<Result<Vec<_>>>()?)
 }

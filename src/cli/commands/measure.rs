@@ -1,6 +1,8 @@
 use anyhow::Result;
 use git_smem::detect::Options;
-use git_smem::measure::{self, CAVEAT, Comparison, Effect, History, Replay, Report, Verdict};
+use git_smem::measure::{
+    self, CAVEAT, Comparison, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
+};
 use git_smem::text::count;
 use serde_json::json;
 
@@ -81,6 +83,9 @@ fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
         ui.paint(Style::Dim, format!("({} {})", effect.since_basis, effect.since))
     ))?;
     ui.field("  Verdict", compared(overall))?;
+    if overall.before.opportunities.min(overall.after.opportunities) < LEAST_OPPORTUNITIES {
+        ui.field("  Needs", format!("{LEAST_OPPORTUNITIES} sessions on each side that ran such a command"))?;
+    }
     if overall.before.opportunities > 0 && overall.after.opportunities > 0 {
         let bars = effect.trend.each_ref().map(|rates| {
             rates

@@ -41,11 +41,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         Some(team::Synced { refused: Some(reason), remote, .. }) => ui.warn(format!(
             "{remote} refused the push ({reason}); merge the pull request on the forge instead"
         )),
-        Some(_) => ui.hint("run `git smem render` to update what agents read"),
-        None if ledger.remote.is_some() => {
-            ui.hint("run `git smem sync` to publish it, and `git smem render` to update what agents read")
-        }
+        Some(synced) => super::sync::print(ui, &synced)?,
         None => {}
+    }
+    if !git_smem::distribute::is_rendered(&ledger) {
+        crate::cli::deciding::render_hint(ui, &ledger)?;
+    } else if !args.push && ledger.has_unpublished()? {
+        ui.hint("run `git smem sync` to publish it");
     }
     Ok(())
 }

@@ -58,6 +58,7 @@ use super::ui::Ui;
 pub enum Command {
     Demo(demo::Args),
     Init(init::Args),
+    Status(status::Args),
     Install(install::Args),
     Uninstall(uninstall::Args),
     Hook(hook::Args),
@@ -115,7 +116,7 @@ impl Command {
                 | Self::Detect(_)
                 | Self::Recall(_)
                 | Self::Measure(_)
-        )
+        ) || matches!(self, Self::Session(args) if args.is_paged())
     }
 
     /// How long this command may wait for a hub afterwards, if it can change the catalog at all.
@@ -150,6 +151,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Demo(args) => demo::run(ui, args),
         Command::Init(args) => init::run(ui, context, args),
+        Command::Status(_) => status::run(ui, context),
         Command::Install(args) => install::run(ui, context, args),
         Command::Capture(args) => capture::run(ui, context, args),
         Command::Detect(args) => detect::run(ui, context, args),

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::catalog::Ledger;
+use git_smem::catalog::{Ledger, PROPOSALS};
 use git_smem::error::fail;
 use git_smem::team::{self, forge, proposal};
 use git_smem::text::count;
@@ -26,6 +26,9 @@ pub struct Args {
     /// Send your next decisions to the catalog again
     #[arg(long, conflicts_with = "name")]
     leave: bool,
+    /// Delete it, here and on the remote
+    #[arg(long, requires = "name", conflicts_with_all = ["push", "open"])]
+    discard: bool,
     #[command(flatten)]
     sides: Sides,
 }
@@ -33,9 +36,18 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     if args.leave {
-        proposal::leave(&ledger)?;
+        proposal::turn_to(&ledger, None)?;
     }
     let Some(name) = &args.name else { return list(ui, &ledger) };
+    if args.discard {
+        let tip = proposal::discard(&ledger, name)?;
+        return ui.report(&serde_json::json!({ "name": name, "discarded": tip }), || {
+            ui.line(format!(
+                "Discarded {name}. To bring it back: git branch {PROPOSALS}{name} {}",
+                tip.short()
+            ))
+        });
+    }
     let (choices, push) = (args.sides.choices()?, args.push || args.open);
     proposal::carry(&ledger, name, &choices)?;
     if push && proposal::find(&ledger, name)?.is_some() {
@@ -44,10 +56,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             .for_each(|decision| ui.warn(format!("left behind: {decision}")));
     }
     let Some(open) = proposal::find(&ledger, name)? else {
-        let then = format!("your next decisions go to it; then run `git smem propose {name} --push`");
         if push {
-            return Err(fail(format!("the proposal {name} has no decisions to push"), then));
+            return Err(fail(
+                format!("the proposal {name} has no decisions to push"),
+                format!("run `git smem propose {name}`, decide, and then push"),
+            ));
         }
+        proposal::turn_to(&ledger, Some(name))?;
+        let then = format!("your next decisions go to it; then run `git smem propose {name} --push`");
         return ui.report(&serde_json::json!({ "name": name, "decisions": [] }), || {
             ui.line(format!("Opened the proposal {name}: {then}."))
         });
@@ -100,8 +116,13 @@ fn list(ui: &Ui, ledger: &Ledger) -> Result<()> {
             ui.table(&["PROPOSAL", "DECISIONS", "PUSHED", "BY"], &open.iter().map(row).collect::<Vec<_>>())
         }
     })?;
-    ui.note(current.map_or("Your decisions go to the catalog.".to_owned(), |name| {
-        format!("Your decisions go to the proposal {name}.")
-    }));
+    let otherwise = if ledger.readable()?.0.policy().review.require_proposals {
+        "Policy sends your decisions to a proposal of your own."
+    } else {
+        "Your decisions go to the catalog."
+    };
+    ui.note(
+        current.map_or(otherwise.to_owned(), |name| format!("Your decisions go to the proposal {name}.")),
+    );
     Ok(())
 }

@@ -7,7 +7,8 @@ use crate::cli::ui::Ui;
 
 /// Turn a candidate down, so that it is not offered again
 ///
-/// It comes back only when its evidence has changed materially.
+/// It comes back only when its evidence has changed materially. With no reason given, the commit says
+/// "not worth a rule".
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem reject problem:lint:dupl --reason \"the linter explains it well enough\""

@@ -1,5 +1,8 @@
 use anyhow::Result;
-use git_smem::distribute::{self, Written};
+use git_smem::catalog::{BRANCH, PROPOSALS};
+use git_smem::distribute::{self, Origin, Written};
+use git_smem::error::fail;
+use git_smem::install::agents::Setup;
 use git_smem::text::count;
 
 use crate::cli::context::{Context, readable};
@@ -25,7 +28,22 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return check(ui, context);
     }
     let ledger = context.ledger()?;
+    if let Some(branch) =
+        ledger.repo.branch().filter(|branch| branch == BRANCH || branch.starts_with(PROPOSALS))
+    {
+        return Err(fail(
+            format!("{branch} is checked out, and rules belong beside the code"),
+            "switch to a branch of your code first",
+        ));
+    }
     let plan = distribute::plan(&readable(ui, &ledger)?)?;
+    match distribute::origin(&ledger, &plan)? {
+    Origin::Newer(path) => return Err(fail(format!("{path}: {}", distribute::NEWER), "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written")),
+    Origin::Unknown(path) if ledger.remote.is_some() && !plan.is_current() => ui.warn(format!(
+        "{path} came from a catalog commit that this clone lacks; in case it had a teammate's rule, run `git smem sync` and render again"
+    )),
+    _ => {}
+}
     if !args.dry_run {
         plan.write()?;
     }
@@ -65,6 +83,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     })?;
     plan.warnings.iter().for_each(|warning| ui.warn(warning));
+    for (missed, fix) in Setup::found(&context.environment).into_iter().filter_map(|agent| plan.misses(agent))
+    {
+        ui.hint(format!("{missed}; {fix}"));
+    }
+    if plan.files.iter().any(|file| file.change != Written::Unchanged) && ledger.has_unpublished()? {
+        ui.hint("run `git smem sync` before you commit these files, which name a catalog commit that only you have");
+    }
     Ok(())
 }
 
@@ -77,7 +102,7 @@ fn check(ui: &Ui, context: &Context) -> Result<()> {
         .as_ref()
         .filter(|_| findings.iter().any(|finding| finding.cause.contains("not in the verified catalog")))
     {
-        ledger.repo.fetch(remote, git_smem::catalog::BRANCH)?;
+        ledger.repo.fetch(remote, BRANCH)?;
         findings = distribute::check(&ledger, &Default::default())?;
     }
     let is_sound = !findings.iter().any(distribute::Finding::is_error);

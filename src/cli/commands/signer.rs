@@ -76,7 +76,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 "`git smem init --key PATH`"
             };
             ui.hint(format!(
-                "the old key signs nothing from here on; {email} switches to the new one with {how}"
+                "once the catalog has this commit, the old key signs nothing; {email} switches to the new one with {how}"
             ));
             Ok(())
         }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::catalog::Ledger;
-use git_smem::team::{self, Choices, SyncOptions};
+use git_smem::team::{self, Choices, SyncOptions, Synced, proposal};
 use git_smem::text::count;
 
 use crate::cli::context::Context;
@@ -57,37 +57,42 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
     let mut json = serde_json::json!(synced);
     json["evidence_published"] = serde_json::json!(pooled.as_ref().ok());
-    ui.report(&json, || {
-        let parts = [("received", synced.received), ("replayed", synced.replayed), ("pushed", synced.pushed)];
-        let done: Vec<_> = parts
-            .iter()
-            .filter(|(_, number)| *number > 0)
-            .map(|(verb, number)| format!("{verb} {}", count(number, "commit")))
-            .collect();
-        if !done.is_empty() || synced.refused.is_none() {
-            ui.line(format!(
-                "{}: {}.",
-                synced.remote,
-                if done.is_empty() { "nothing new".to_owned() } else { done.join(", ") }
-            ))?;
-        }
-        synced.closed.iter().try_for_each(|name| {
-            ui.line(format!("The proposal {name} is merged; its local branch was removed."))
-        })?;
-        if let Some((reason, name)) = synced.refused.as_ref().zip(synced.proposal.as_ref()) {
-            ui.line(format!(
-                "{} refused the push ({reason}), so your decisions were pushed as the proposal {name}.",
-                synced.remote
-            ))?;
-            ui.hint(format!(
-                "run `git smem propose {name}` for its description and the link to open a pull request"
-            ));
-        }
-        Ok(())
-    })?;
+    ui.report(&json, || print(ui, &synced))?;
     synced.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
-    if synced.received > 0 {
+    for waiting in proposal::list(&ledger)?.iter().filter(|open| !open.pushed) {
+        ui.hint(format!("the proposal {0} is not pushed; run `git smem propose {0} --push`", waiting.name));
+    }
+    if synced.received > 0 && !git_smem::distribute::is_rendered(&ledger) {
         ui.hint("run `git smem render` to update what agents read");
     }
     pooled.map(drop)
+}
+
+pub fn print(ui: &Ui, synced: &Synced) -> Result<()> {
+    let parts = [("received", synced.received), ("replayed", synced.replayed), ("pushed", synced.pushed)];
+    let done: Vec<_> = parts
+        .iter()
+        .filter(|(_, number)| *number > 0)
+        .map(|(verb, number)| format!("{verb} {}", count(number, "commit")))
+        .collect();
+    if !done.is_empty() || synced.refused.is_none() {
+        ui.line(format!(
+            "{}: {}.",
+            synced.remote,
+            if done.is_empty() { "nothing new".to_owned() } else { done.join(", ") }
+        ))?;
+    }
+    synced.closed.iter().try_for_each(|name| {
+        ui.line(format!("The proposal {name} is merged; its local branch was removed."))
+    })?;
+    if let Some((reason, name)) = synced.refused.as_ref().zip(synced.proposal.as_ref()) {
+        ui.line(format!(
+            "{} refused the push ({reason}), so your decisions were pushed as the proposal {name}.",
+            synced.remote
+        ))?;
+        ui.hint(format!(
+            "run `git smem propose {name}` for its description and the link to open a pull request"
+        ));
+    }
+    Ok(())
 }

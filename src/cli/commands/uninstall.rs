@@ -32,8 +32,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (args.agent.as_deref().filter(|named| !named.is_empty()).unwrap_or(Agent::ALL), Vec::new());
     let own = Some(None).filter(|_| !args.shared && (is_bare || args.agent.is_some()));
     let shared = repo.and_then(|repo| repo.workdir()).filter(|_| is_bare || args.shared).map(Some);
+    let mut was_everywhere = false;
     for project in own.into_iter().chain(shared) {
-        steps.extend(Setup { environment: &context.environment, project }.uninstall(agents, args.dry_run)?);
+        let taken = Setup { environment: &context.environment, project }.uninstall(agents, args.dry_run)?;
+        was_everywhere |= project.is_none() && !taken.is_empty();
+        steps.extend(taken);
     }
     if let Some(repo) = if args.git_hooks { Some(context.repo()?) } else { repo.filter(|_| is_bare) } {
         steps.extend(git_hooks::uninstall(repo, args.dry_run)?);
@@ -47,5 +50,15 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         } else {
             super::install::print_steps(ui, context, &steps, args.dry_run)
         }
-    })
+    })?;
+    if was_everywhere {
+        ui.note("Your own agent settings serve every repository on this machine; `git smem install` puts them back.");
+    }
+    if is_bare && !steps.is_empty() {
+        ui.note(format!(
+            "These stay: the catalog branch, rendered rules, .memories, and your data in {}.",
+            context.environment.smem_home()?.display()
+        ));
+    }
+    Ok(())
 }

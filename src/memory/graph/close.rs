@@ -340,8 +340,18 @@ pub fn end_session(workspace: &Workspace, args: &Args, now: Millis) -> Result<Re
     Ok(Reply::data(reply))
 }
 
-/// The `startsession` tool.
+/// The `startsession` tool: the overview, and what the agent is to do with it.
 pub fn start_session(workspace: &Workspace, now: Millis) -> Result<Reply> {
+    let Reply { text, json } = open_session(workspace, now)?;
+    let text = format!(
+        "# Ask the user what this session is to focus on{text}\n\nThen call `loadcontext` with that entity's name and the developer session ID - {}.",
+        json["sessionId"].as_str().unwrap_or_default()
+    );
+    Ok(Reply { text, json })
+}
+
+/// Starts a session, and gives an overview of what is active.
+pub fn open_session(workspace: &Workspace, now: Millis) -> Result<Reply> {
     let id = format!("dev_{now}_{}", &uuid::Uuid::new_v4().simple().to_string()[..10]);
     Draft::open(workspace, &id)?.0.save()?;
     let (mut graph, _) = Graph::settled(workspace)?;
@@ -362,13 +372,11 @@ pub fn start_session(workspace: &Workspace, now: Millis) -> Result<Reply> {
         format!("- {}", parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" - "))
     });
     let text = [
-        "# Ask the user what this session is to focus on".to_owned(),
         section("## Recent Development Sessions", sessions, "No recent sessions found."),
         section("## Active Projects", of("project").iter().map(line), "No active projects found."),
         section("## High-Priority Tasks", tasks.iter().map(line), "No high-priority tasks found."),
         section("## Upcoming Milestones", of("milestone").iter().map(line), "No upcoming milestones found."),
         graph.faults.iter().map(|fault| format!("\n\nNot read: {fault}")).collect(),
-        format!("\n\nThen call `loadcontext` with that entity's name and the developer session ID - {id}."),
     ];
     let json = json!({ "sessionId": id, "sessions": recent, "projects": graph.names(&of("project")), "tasks": graph.names(&tasks), "milestones": graph.names(&of("milestone")), "skipped": graph.faults });
     Ok(Reply { text: text.concat(), json })

@@ -11,7 +11,7 @@ mod query;
 mod view;
 
 pub(super) use close::import_stages;
-pub use close::{STAGES, end_session, start_session};
+pub use close::{STAGES, end_session, open_session, start_session};
 pub use context::load_context;
 pub(super) use editor::{Editor, import_graph};
 pub use editor::{build, delete};

@@ -327,19 +327,22 @@ pub fn write(request: &Request, found: &[Found], everywhere: bool) -> Reply {
         0 if request.replaces && covered > 0 => {
             "No checkpoints found since the last consolidation".to_owned()
         }
+        0 if page.json["matches"].get(0).is_some() => {
+            "No checkpoints found, but other records match".to_owned()
+        }
         0 => "No checkpoints found".to_owned(),
         _ => format!("Recalled {}", count(shown, "checkpoint")),
     };
     status += if page.json["brief"].is_null() { "" } else { " + active brief" };
     if request.replaces && covered > 0 {
         page.text += &format!(
-            "\nThe memory stands in for {}; `search` or `since` finds them.\n",
+            "\nThe memory stands in for {}; a search or a date range finds them.\n",
             count(covered, "checkpoint")
         );
     }
     if page.left_out > 0 {
         page.text += &format!(
-            "\n{} more did not fit in {} tokens; narrow the recall or raise `budget`.\n",
+            "\n{} more did not fit in {} tokens; narrow the recall or raise its budget.\n",
             page.left_out, request.budget
         );
     }

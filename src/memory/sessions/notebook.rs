@@ -9,7 +9,7 @@ use crate::capture::Project;
 use crate::config::Environment;
 use crate::files::{Lock, create_private_dir};
 use crate::memory::Workspace;
-use crate::text::{is_safe_name, sha256_hex, slug};
+use crate::text::{ascii_slug, is_safe_name, sha256_hex};
 
 #[derive(Clone)]
 pub struct Notebook {
@@ -34,8 +34,7 @@ impl Notebook {
 
     /// The one for a project that is known by `identity`, under whatever name it first had.
     fn known_by(identity: &str, name: &str, environment: &Environment) -> Result<Self> {
-        let (key, name) =
-            (&sha256_hex(identity)[..10], slug(&name.replace(|c: char| !c.is_ascii(), "-"), 60));
+        let (key, name) = (&sha256_hex(identity)[..10], ascii_slug(name, 60));
         let new = environment
             .smem_home()?
             .join("projects")

@@ -116,10 +116,10 @@ pub fn run(ui: &Ui, Args {}: Args) -> Result<()> {
         TextFile::read(&stage.repo.join("AGENTS.md"))?.text
     ))?;
     let (top, repo) = (top.keep(), stage.repo.to_string_lossy());
+    let home = shell_word(&stage.home.to_string_lossy()).into_owned();
     ui.report(&serde_json::json!({ "repository": repo, "home": stage.home.to_string_lossy() }), || {
         ui.line(format!(
-            "\nThe repository is at {repo}\nLook around, and delete {} when you are done.",
-            top.display()
+            "\nThe repository is at {repo}\nTo go on there, in a shell of its own:\n  (cd {} && HOME={home} SMEM_HOME={home}/smem sh)\nDelete {} when you are done.", shell_word(&repo), top.display()
         ))
     })
 }

@@ -73,6 +73,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         print_steps(ui, context, &installed.steps, dry_run)?;
         installed.snippet.iter().try_for_each(|snippet| ui.line(snippet))
     })?;
+    if agents.is_empty() && is_bare {
+        ui.hint("no agent was found in your home folder; name one, as in `git smem install --agent claude`");
+    } else if !agents.is_empty() && !dry_run {
+        let names = agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(", ");
+        let place = if args.shared {
+            "in this repository, once its settings are committed"
+        } else {
+            "in all your repositories"
+        };
+        ui.note(format!("New sessions of {names} have git smem {place}. `git smem doctor` checks it."));
+    }
     if !doctor::is_on_path(&context.environment) {
         ui.warn("git-smem is not on your PATH, so hooks and agents will not find it");
     }
@@ -88,12 +99,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 pub fn print_steps(ui: &Ui, context: &Context, steps: &[Step], dry_run: bool) -> Result<()> {
     let here = format!("{}{}", context.folder.display(), std::path::MAIN_SEPARATOR);
+    if dry_run {
+        ui.line("Dry run. Nothing was changed; a real run would report:")?;
+    }
     steps.iter().try_for_each(|step| {
-        ui.line(format!(
-            "{}{} {}",
-            if dry_run { "(dry run) " } else { "" },
-            step.action,
-            step.place.strip_prefix(&here).unwrap_or(&step.place)
-        ))
+        ui.line(format!("{} {}", step.action, step.place.strip_prefix(&here).unwrap_or(&step.place)))
     })
 }

@@ -13,7 +13,7 @@ use crate::cli::ui::Ui;
 )]
 pub struct Args {
     /// The plan's id, or a unique end or start of one
-    #[arg(required_unless_present = "new", requires = "title")]
+    #[arg(required_unless_present = "new")]
     plan: Option<String>,
     /// The task's title
     title: Option<String>,
@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
     let title =
-        args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "give it after the plan"))?;
+        args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "add a task with `git smem plan add PLAN TITLE`, or start a plan with `git smem plan add --new TITLE`"))?;
     let (plan, known) = (args.plan.as_ref().map(|name| shelf.find(name)).transpose()?, shelf.problems());
     let new = NewTask {
         title,

@@ -77,15 +77,15 @@ fn card(ui: &Ui, desk: &Desk, queue: &Queue, item: &Item, duplicates: &[Duplicat
             )?;
         }
         (Standing::Ready, _) => ui.field("Before", "provisional; it passes the distribution bar now")?,
-        (Standing::Discussing, _) => {
-            for note in log::notes_in_order(&desk.catalog()?, &pattern.id)?
-                .iter()
-                .filter(|note| note.kind == NoteKind::Comment)
-            {
-                ui.field("Comment", format!("{}: {}", note.by, one_line(&note.text)))?;
-            }
-        }
         _ => {}
+    }
+    if matches!(item.standing, Standing::Ready | Standing::Discussing) {
+        for note in log::notes_in_order(&desk.catalog()?, &pattern.id)?
+            .iter()
+            .filter(|note| note.kind == NoteKind::Comment)
+        {
+            ui.field("Comment", format!("{}: {}", note.by, one_line(&note.text)))?;
+        }
     }
     display::evidence(ui, pattern.evidence(), 1)?;
     let missing = queue.gate.below_distribution(pattern);

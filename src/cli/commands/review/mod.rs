@@ -3,14 +3,14 @@ mod interactive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::catalog::{BRANCH, ReviewMode, Role, Status, require_role};
+use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
 use git_smem::curate::outcome::{Entry, Outcome};
 use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
 use git_smem::detect::Options;
 use git_smem::error::misuse;
 
 use crate::cli::context::Context;
-use crate::cli::deciding::{Deciding, proposal_hint};
+use crate::cli::deciding::{Deciding, proposal_hint, render_hint};
 use crate::cli::finding::Finding;
 use crate::cli::ui::{Style, Ui};
 
@@ -86,12 +86,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ledger.repo.tidy();
     }
     if done.is_ok() || outcome.branch.is_some() {
-        ui.report(&outcome, || summarise(ui, &outcome))?;
+        ui.report(&outcome, || summarise(ui, &ledger, &outcome))?;
     }
     done
 }
 
-fn summarise(ui: &Ui, outcome: &Outcome) -> Result<()> {
+fn summarise(ui: &Ui, ledger: &Ledger, outcome: &Outcome) -> Result<()> {
     let lists: [(&str, Style, &[Entry]); 6] = [
         ("added", Style::Green, &outcome.added),
         ("bumped", Style::Green, &outcome.bumped),
@@ -134,7 +134,7 @@ fn summarise(ui: &Ui, outcome: &Outcome) -> Result<()> {
     }
     match outcome.branch.as_deref().filter(|_| !outcome.dry_run) {
         Some(BRANCH) if promoted().any(|entry| entry.status == Some(Status::Approved)) => {
-            ui.hint("run `git smem render` to update what agents read")
+            render_hint(ui, ledger)?
         }
         Some(BRANCH) | None => {}
         Some(branch) => ui.hint(proposal_hint(branch)),

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::cli::context::Context;
 use crate::cli::finding::Finding;
-use crate::cli::memory::{arguments, print, run_tool, with_sessions};
+use crate::cli::memory::{arguments, print, with_sessions};
 use crate::cli::ui::Ui;
 
 /// List, show and summarize agents' sessions, or start and end one of your own
@@ -15,6 +15,12 @@ use crate::cli::ui::Ui;
 pub struct Args {
     #[command(subcommand)]
     command: Command,
+}
+
+impl Args {
+    pub fn is_paged(&self) -> bool {
+        matches!(self.command, Command::List(_) | Command::Show(_))
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -117,9 +123,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 sessions.summarize(&args.named.id, &arguments(&args))
             })?,
         ),
-        Command::Start => run_tool(ui, context, "startsession", &json!({})),
+        Command::Start => start(ui, context),
         Command::End(args) => end::run(ui, context, args),
     }
+}
+
+fn start(ui: &Ui, context: &Context) -> Result<()> {
+    let workspace = context.whereabouts().workspace(&Default::default())?;
+    let reply = git_smem::memory::graph::open_session(&workspace, git_smem::time::now())?;
+    let id = reply.json["sessionId"].as_str().unwrap_or_default();
+    ui.report(&reply.json, || ui.line(format!("Started the session {id}.{}", reply.text)))?;
+    ui.hint("`git smem graph load NAME` shows one of these, and `git smem session end` records what you did");
+    Ok(())
 }
 
 fn list(ui: &Ui, context: &Context, args: List) -> Result<()> {

@@ -10,6 +10,7 @@ mod hub;
 mod limits;
 mod measure;
 mod memory;
+mod secrets;
 
 use std::path::PathBuf;
 
@@ -17,7 +18,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// detect, catalog, verify, hooks, rebuild, server, search, mcp, session, hint, stop, limits, or with --home verdicts or hints; by default all
+    /// detect, catalog, verify, hooks, rebuild, server, search, mcp, session, hint, stop, limits, or with --home verdicts, hints or secrets; by default all
     which: Vec<String>,
     /// Transcripts to read, instead of made-up ones
     #[arg(long)]
@@ -48,6 +49,8 @@ fn main() -> anyhow::Result<()> {
     if let Some(home) = options.home.as_ref().map(|home| home.canonicalize()).transpose()? {
         wants("verdicts").then(|| effects::shuffled_verdicts(&home)).transpose()?;
         wants("hints").then(|| effects::replayed_hints(&home)).transpose()?;
+        // It prints what it finds, so it runs only when it is named.
+        options.which.iter().any(|name| name == "secrets").then(|| secrets::finds(&home)).transpose()?;
     }
     type Benchmark = fn() -> anyhow::Result<()>;
     let others: &[(&str, Benchmark)] = &[

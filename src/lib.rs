@@ -48,7 +48,8 @@ pub mod measure;
 #[doc(hidden)]
 pub mod memory;
 mod parallel;
-mod redact;
+#[doc(hidden)]
+pub mod redact;
 #[doc(hidden)]
 pub mod team;
 #[cfg(test)]

@@ -121,13 +121,15 @@ fn in_plain_text(text: &str) -> Vec<(&'static str, Range<usize>)> {
 fn is_placeholder(value: &str) -> bool {
     let word = value.trim_end_matches(['.', ',']).to_ascii_lowercase();
     value.starts_with(['$', '<', '{', '%', '…'])
+        || ["#{", " + ", "base64("].iter().any(|start| value.starts_with(start))
+        || word.rsplit_once('_').is_some_and(|(_, end)| end.len() > 2 && end.bytes().all(|byte| byte == b'x'))
         || value.contains("REDACTED")
         || value.chars().all(|c| "*xX.-_".contains(c))
         || ["your", "dummy", "example", "placeholder"].iter().any(|start| word.starts_with(start))
         || ["true", "false", "none", "null", "test", "token", "password", "pass"].contains(&word.as_str())
 }
 
-/// Whether a value is a word, a name, a path, a number or an expression rather than a credential.
+/// Whether a value is a word, a name, a type, a path, a number or an expression rather than a credential.
 fn reads_as_code(value: &str) -> bool {
     let value = value.trim_end_matches(['.', ')', '}', ']', ':']);
     let has = |test: fn(&char) -> bool| value.chars().any(|c| test(&c));
@@ -138,8 +140,12 @@ fn reads_as_code(value: &str) -> bool {
     let path = ["/", "./", "~/", "../"].iter().any(|start| value.starts_with(start)) && !random;
     let call = value
         .find(['(', '['])
-        .is_some_and(|at| value[..at].chars().all(|c| c.is_alphanumeric() || "_.:".contains(c)));
-    path || call || !(mixed || random)
+        .is_some_and(|at| value[..at].chars().all(|c| c.is_alphanumeric() || "_.:!".contains(c)));
+    let is_generic = value
+        .split_once('<')
+        .is_some_and(|(name, rest)| rest.ends_with('>') && name.chars().all(char::is_alphabetic));
+    let is_type = is_generic || value.starts_with(char::is_uppercase) && value.ends_with("Array");
+    path || call || is_type || !(mixed || random)
 }
 
 #[cfg(test)]
@@ -236,6 +242,8 @@ mod tests {
         for text in [
             "export GITHUB_TOKEN=$(gh auth token)",
             "token: string",
+            "privateKey: Uint8Array, private_key: Zeroizing<Vec<u8>>, public_key = vec![0u8; 32]",
+            "GH_TOKEN=ghp_xxx run; Authorization: Bearer #{token}",
             "left: [104, 101, 108, 108, 111, 32, 119, 111, 114, 108, 100]",
             "password = os.environ[\"PW2\"]",
             "Set API_KEY=<your key> first",

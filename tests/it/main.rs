@@ -11,6 +11,7 @@ mod detect;
 mod docs;
 mod durability;
 mod effects;
+mod examples;
 mod first_days;
 mod forgery;
 #[cfg(unix)]

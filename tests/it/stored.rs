@@ -2,13 +2,18 @@
 //! repository and private folder, without the transcripts. Never change one; add another.
 
 use crate::hubs::Hub;
-use crate::world::{World, run};
+use crate::world::{Person, World, run, write};
+
+fn unpack(name: &str) -> Person {
+    let ada = World::new().person("ada");
+    let archive = format!("{}/tests/stored/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+    run(ada.command("tar").args(["--no-same-owner", "-xzf", &archive, "-C", ".."])).ok();
+    ada
+}
 
 #[test]
 fn all_that_the_first_formats_hold_opens() {
-    let ada = World::new().person("ada");
-    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/v1.tar.gz");
-    run(ada.command("tar").args(["--no-same-owner", "-xzf", archive, "-C", ".."])).ok();
+    let ada = unpack("v1");
 
     ada.smem(&["verify"]).ok();
     assert_eq!(ada.statuses(), "old=retired use-pnpm=approved zsh-unquoted-glob=approved");
@@ -29,10 +34,38 @@ fn all_that_the_first_formats_hold_opens() {
     assert_eq!(hub.get("/decisions/").as_array().unwrap().len(), 4);
 
     // The same three sessions are in the pooled counts and in the store.
-    let frequency = |person: &crate::world::Person| {
-        person.json(&["detect", "--all-projects"])["candidates"][0]["frequency"].take()
-    };
+    let frequency =
+        |person: &Person| person.json(&["detect", "--all-projects"])["candidates"][0]["frequency"].take();
     assert_eq!(frequency(&ada.with_env("SMEM_HOME", ada.home.join("empty").display())), 3);
     ada.git(&["update-ref", "-d", "refs/smem/evidence/ada-example-com"]);
     assert_eq!(frequency(&ada), 3);
+}
+
+#[test]
+fn work_that_was_under_way_in_the_first_formats_goes_on() {
+    let ada = unpack("v1-under-way");
+    assert_eq!(ada.json(&["status"])["open_proposal"], "later");
+    ada.smem(&["list", "--proposal", "later"]).ok().says("Later (needs 1 more endorsement)");
+    ada.smem(&["show", "use-pnpm"]).ok().says("Also in CI?");
+    ada.smem(&["render"]).ok().says("Agents get 1 rule");
+    ada.smem(&["suggest"]).ok().says("Run make fixtures.");
+    assert_eq!(crate::hubs::Hub::start(&ada, &[]).get("/patterns/")[0]["effect"]["name"], "Use pnpm");
+
+    // A draft of a session's close, and the journal of a change to the graph that was killed.
+    ada.smem(&["session", "end", "--session-id", "dev_1798222123753_3b72660cfc", "--stage", "assembly"])
+        .ok()
+        .says("Half closed");
+    ada.smem(&["plan", "list", "--tasks"]).ok().says("Cut off");
+    ada.smem(&["graph", "load", "Queue"]).ok();
+
+    crate::sessions::claude(&ada, "forgotten", &crate::sessions::GLOB);
+    let listed = ada.smem(&["session", "list"]).ok().says("kept").stdout;
+    assert!(!listed.contains("forgotten"), "{listed}");
+
+    // A receipt is named after the path of its file, which differs here.
+    let settings = ada.home.join(".gemini").join("settings.json");
+    let name = &git_smem::text::sha256_hex(settings.to_str().unwrap())[..16];
+    write(&ada.home.join(format!("smem/installed/{name}.json")), ada.read("../receipt.json"));
+    ada.smem(&["uninstall", "--agent", "gemini"]).ok();
+    assert_eq!(ada.read("../.gemini/settings.json"), r#"{ "theme":"dark" }"#);
 }

@@ -6,9 +6,9 @@ pub type Millis = i64;
 
 pub const DAY: Millis = 86_400_000;
 
-/// Reads an RFC 3339 timestamp.
+/// Reads an RFC 3339 timestamp, also with a zone such as `+0100`.
 pub fn parse_timestamp(text: &str) -> Option<Millis> {
-    DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp_millis())
+    DateTime::parse_from_rfc3339(text).or_else(|_| text.parse()).ok().map(|time| time.timestamp_millis())
 }
 
 /// Reads a time as a user gives it: an age (`90m`, `12h`, `3d`, `2w`), a date or a timestamp.

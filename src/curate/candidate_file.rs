@@ -10,6 +10,7 @@ use crate::catalog::MANUAL;
 use crate::detect::{Candidate, Example, Fix, Matcher, Polarity};
 use crate::error::fail;
 use crate::files::TextFile;
+use crate::text::{ascii_slug, strip_escapes};
 
 /// The largest whole number that every JSON reader holds exactly.
 const MAX_COUNT: f64 = 9e15;
@@ -33,8 +34,8 @@ struct Written {
     actionable: Option<bool>,
     examples: Option<Vec<Example>>,
     fix: Option<Fix>,
-    first_seen: Option<String>,
-    last_seen: Option<String>,
+    first_seen: Option<Day>,
+    last_seen: Option<Day>,
     r#match: Option<CheckedMatcher>,
     #[serde(flatten)]
     extra: Map<String, Value>,
@@ -58,6 +59,20 @@ impl TryFrom<String> for Key {
             }
             key => Ok(Self(key.to_owned())),
         }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Day(String);
+
+impl TryFrom<String> for Day {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let day = crate::time::parse_day(&text)
+            .map_err(|cause| format!("{text:?} {cause}; write it as 2026-01-31"))?;
+        Ok(Self(day.to_string()))
     }
 }
 
@@ -95,7 +110,15 @@ impl From<Written> for Candidate {
         let key = written.key.0;
         let mut parts = key.splitn(3, ':');
         let (polarity, signal, locus) = (parts.next(), parts.next(), parts.next());
-        let (sessions, flavors) = (written.sessions.unwrap_or_default(), written.flavors.unwrap_or_default());
+        let sessions = written.sessions.unwrap_or_default();
+        // Or `Claude` and `claude` would pass for two agents.
+        let flavors = written
+            .flavors
+            .iter()
+            .flatten()
+            .map(|flavor| ascii_slug(flavor, 60))
+            .filter(|flavor| !flavor.is_empty());
+        let flavors = Vec::from_iter(flavors.collect::<std::collections::BTreeSet<_>>());
         // `detect` adds this to say what the catalog holds, which is no evidence.
         written.extra.remove("catalog");
         Candidate {
@@ -106,17 +129,21 @@ impl From<Written> for Candidate {
             }),
             signal_type: written.signal_type.unwrap_or_else(|| signal.unwrap_or_default().to_owned()),
             locus: written.locus.unwrap_or_else(|| locus.unwrap_or(&key).to_owned()),
-            title: written.title.filter(|title| !title.trim().is_empty()).unwrap_or_else(|| key.clone()),
+            title: written
+                .title
+                .map(|title| strip_escapes(&title).replace('\0', ""))
+                .filter(|title| !title.trim().is_empty())
+                .unwrap_or_else(|| key.clone()),
             frequency: written.frequency.map_or(sessions.len() as u64, |amount| amount.0 as u64),
-            cross_flavor: written.cross_flavor.unwrap_or(flavors.iter().any(|flavor| *flavor != flavors[0])),
+            cross_flavor: written.cross_flavor.unwrap_or(flavors.len() > 1),
             repos: written.repos.unwrap_or_default(),
             cost_impact: written.cost_impact.map_or(0.0, |amount| amount.0),
             score: written.score.unwrap_or(0.0),
             actionable: written.actionable.unwrap_or(true),
             examples: written.examples.unwrap_or_default(),
             fix: written.fix.filter(|fix| !fix.summary.trim().is_empty()),
-            first_seen: written.first_seen,
-            last_seen: written.last_seen,
+            first_seen: written.first_seen.map(|day| day.0),
+            last_seen: written.last_seen.map(|day| day.0),
             matcher: written.r#match.map(|matcher| matcher.0).unwrap_or_default(),
             extra: written.extra,
             key: key.clone(),

@@ -85,3 +85,21 @@ fn usage_errors_point_to_help_that_works_under_git() {
     assert_eq!(ada.smem(&["detect", "--wrong"]).says("try '-h'").status, 2);
     ada.smem(&["plan", "add", "Work offline"]).says("git smem plan add --new TITLE");
 }
+
+#[test]
+fn a_candidate_file_may_spell_agents_and_days_in_other_ways() {
+    let ada = solo();
+    let promote = |day: &str| {
+        let written = serde_json::json!({ "key": "a", "title": "\x1b[32mGreen\x1b[0m", "flavors": ["Claude ", "claude"], "first_seen": day });
+        ada.smem(&["promote", "a", "--json", "--from", &ada.candidates(&[written])])
+    };
+    promote("1/2/2026").fails("day first or month first");
+    let pattern = promote("31 Jan 2026").json()["pattern"].take();
+    let evidence = &pattern["provenance"]["evidence"];
+    assert_eq!(
+        [&pattern["name"], &evidence["first_seen"], &evidence["flavors"][0]],
+        ["Green", "2026-01-31", "claude"]
+    );
+    assert_eq!(evidence["cross_flavor"], false);
+    assert_eq!(git_smem::time::parse_timestamp("1970-01-01T01:00:01+0100"), Some(1000));
+}

@@ -129,6 +129,20 @@ fn the_man_pages_and_completions_work_through_git() {
 }
 
 #[test]
+#[ignore = "needs the tools that .ci/run installs"]
+fn fish_completes_through_git() {
+    let ada = newcomer();
+    write(
+        &ada.home.join(".config/fish/conf.d/git-smem.fish"),
+        ada.smem(&["completions", "fish"]).ok().stdout,
+    );
+    ada.shell(r#"fish -c "complete -C 'git smem prom'; complete -C 'git smem hub sync --for'""#)
+        .ok()
+        .says("promote")
+        .says("--force");
+}
+
+#[test]
 fn no_escape_of_a_transcript_or_a_file_reaches_a_colour_terminal() {
     let ada = solo();
     let escapes = "\x1b[31mRED <U+001B>[31mRED \x1b]0;title\x07 \u{9b}2J";

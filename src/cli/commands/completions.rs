@@ -3,7 +3,7 @@ use clap_complete::Shell;
 
 use crate::cli::ui::Ui;
 
-/// git's own completion calls this for `git smem`. zsh and fish find that of `git-smem` by themselves.
+/// git's own completion calls this for `git smem`. zsh finds that of `git-smem` by itself.
 const BASH_FOR_GIT: &str = r#"
 _git_smem() {
     local skipped=${__git_cmd_idx:-1} own
@@ -13,12 +13,17 @@ _git_smem() {
 }
 "#;
 
+/// fish does the same by itself, but for 3.6.0, which looks for `git git-smem`.
+const FISH_FOR_GIT: &str =
+    "complete -c git -f -n '__fish_git_using_command smem' -a '(__fish_git_complete_custom_command smem)'\n";
+
 /// Print a shell's completions, for `git smem` and `git-smem`
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples: git smem completions bash > ~/.local/share/bash-completion/completions/git-smem
           git smem completions zsh > ~/.zfunc/_git-smem
-          git smem completions fish > ~/.config/fish/completions/git-smem.fish"
+          git smem completions fish > ~/.config/fish/completions/git-smem.fish
+          (with fish 3.6.0, save it in conf.d instead)"
 )]
 pub struct Args {
     shell: Shell,
@@ -31,6 +36,8 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
     if args.shell == Shell::Bash {
         // clap_complete spells the hyphen of our name in two ways, and so finds no subcommand's flags.
         script = script.replace("git__subcmd__smem", "git__smem") + BASH_FOR_GIT;
+    } else if args.shell == Shell::Fish {
+        script += FISH_FOR_GIT;
     }
     ui.report(&serde_json::json!({ "script": script }), || ui.line(&script))
 }

@@ -9,6 +9,7 @@ fn project(name: &str) -> PathBuf {
 }
 
 /// The same person, with the tools on their path.
+#[cfg(unix)]
 pub fn with_tools(person: &Person) -> Person {
     let own =
         person.command("sh").get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap().to_owned();

@@ -1,17 +1,17 @@
 //! Getting going again after something has gone wrong with the shared branch.
 
 use crate::team::sync_all;
-use crate::world::{CATALOG, Person, World, team, write};
+use crate::world::{CATALOG, World, team, write};
 
 /// Makes the remote refuse every push to the catalog branch.
 #[cfg(unix)]
-fn protect(admin: &Person) {
+fn protect(admin: &crate::world::Person) {
     admin.program("protect", "if grep -q 'refs/heads/smem/catalog$'; then echo protected >&2; exit 1; fi");
     admin.shell("cp ~/bin/protect ../../remote.git/hooks/pre-receive").ok();
 }
 
 #[cfg(unix)]
-fn unprotect(admin: &Person) {
+fn unprotect(admin: &crate::world::Person) {
     admin.shell("rm ../../remote.git/hooks/pre-receive").ok();
 }
 

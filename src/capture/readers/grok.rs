@@ -133,7 +133,8 @@ fn result(update: Json, recorder: &mut Recorder) {
     if shown.starts_with("User rejected") || shown.starts_with("User cancelled") {
         recorder.refused(step, None);
     } else if recorder.step(step).kind == Kind::Shell {
-        let bytes: Vec<u8> = raw.get("output").items().filter_map(|byte| byte.raw().parse().ok()).collect();
+        let bytes: Vec<u8> =
+            raw.get("output").items().filter_map(|byte| byte.raw().parse::<u8>().ok()).collect();
         let for_prompt = raw.get("output_for_prompt").text();
         let for_prompt = for_prompt
             .split_once('\n')

@@ -124,9 +124,12 @@ impl Deciding {
             display::remedies(pattern, &missing).iter().for_each(|remedy| ui.hint(remedy));
         }
         if let Some(decided) = decided.filter(|decided| decided.commit.is_some()) {
-            for id in catalog.unendorsed_since(&before)? {
-                ui.warn(format!("agents no longer get {id} until it has more endorsements"));
-            }
+            warn_unendorsed(
+                ui,
+                &before,
+                &catalog,
+                if decided.branch == BRANCH { "" } else { "once this is merged, " },
+            )?;
             next_step(ui, desk.ledger, &catalog, &decided)?;
         }
         Ok(())
@@ -171,6 +174,13 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
         ));
     } else if approved(&decided.before) || approved(&decided.after) {
         render_hint(ui, ledger)?;
+    }
+    Ok(())
+}
+
+pub fn warn_unendorsed(ui: &Ui, before: &Snapshot, after: &Snapshot, when: &str) -> Result<()> {
+    for id in after.unendorsed_since(before)? {
+        ui.warn(format!("{when}agents no longer get {id} until it has more endorsements"));
     }
     Ok(())
 }

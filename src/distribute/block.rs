@@ -45,9 +45,9 @@ pub(super) fn find(text: &str) -> Result<Option<Range<usize>>, (usize, &'static 
     }
 }
 
-/// Where our block is if git left a merge conflict in it, and none of the user's text with that.
+/// Where our block is if git left a merge conflict in it, and the lines inside it on either side.
 /// Two branches that both rendered meet so, and a new block settles it.
-pub(super) fn find_conflicted(text: &str) -> Option<Range<usize>> {
+pub(super) fn find_conflicted(text: &str) -> Option<(Range<usize>, Vec<&str>)> {
     // A unit is a plain line or a whole conflict, with the lines that each side has there.
     let (mut units, mut side, mut offset) = (Vec::<(Range<usize>, [Vec<&str>; 3])>::new(), None, 0);
     for line in text.split_inclusive('\n') {
@@ -78,8 +78,10 @@ pub(super) fn find_conflicted(text: &str) -> Option<Range<usize>> {
         }
         _ => lines.is_empty(),
     };
-    (side.is_none() && ours != theirs && is_block(&ours) && is_block(&theirs))
-        .then_some(units.first()?.0.start..units.last()?.0.end)
+    (side.is_none() && ours != theirs && is_block(&ours) && is_block(&theirs)).then_some((
+        units.first()?.0.start..units.last()?.0.end,
+        ours.into_iter().chain(theirs).filter(|line| !is_marker(line)).collect(),
+    ))
 }
 
 /// `text` with its block, at `place`, replaced by `block`, added if it had none, or removed.

@@ -1,7 +1,7 @@
 //! `render --check`. A block is held to the catalog commit that it names, and not to the tip, so that
 //! one person's promotion fails nobody's pull request.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -10,8 +10,10 @@ use super::render::{Plan, plan, plan_with};
 use super::target::Tree;
 use crate::catalog::history::descends_from;
 use crate::catalog::{BRANCH, Ledger, Snapshot};
+use crate::error::fail;
 use crate::files::TextFile;
 use crate::git::Oid;
+use crate::text::clip;
 use crate::workplan::{Problem, Severity};
 
 pub type Finding = Problem;
@@ -53,6 +55,30 @@ pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
         }
     }
     Ok(worst)
+}
+
+/// Fails if settling a merge conflict would lose a line that neither side's catalog commit gives.
+/// A merge leaves no checksum that could tell.
+pub fn refuse_edited_conflicts(ledger: &Ledger, new: &Plan) -> Result<()> {
+    for file in &new.files {
+        let Some((_, lines)) = block::find_conflicted(&file.old) else { continue };
+        let sides = block::named_commits(&file.old)
+            .filter_map(|commit| plan(&Snapshot::at(ledger.repo, commit).ok()?).ok());
+        let rendered: Vec<_> =
+            sides.flat_map(|side| side.files).filter(|side| side.path == file.path).collect();
+        let known: HashSet<_> = rendered.iter().flat_map(|side| side.new.lines()).map(str::trim).collect();
+        if let Some(line) = lines.into_iter().find(|line| !known.contains(line)) {
+            return Err(fail(
+                format!(
+                    "{}: the block in conflict has a line that the catalog does not give: {:?}",
+                    file.path,
+                    clip(line, 60)
+                ),
+                "run `git smem sync`; if the line is somebody's own, move it out of the block; nothing was written",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Whether the working tree's files need no `render`.

@@ -9,7 +9,7 @@ mod routing;
 mod target;
 mod wording;
 
-pub use check::{Finding, NEWER, Origin, check, is_rendered, origin};
+pub use check::{Finding, NEWER, Origin, check, is_rendered, origin, refuse_edited_conflicts};
 pub use lookup::lookup;
 pub use render::{Plan, plan};
 pub(crate) use render::{first_rendered, select};

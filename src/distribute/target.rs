@@ -132,7 +132,7 @@ impl Tree<'_> {
             TextFile::decode(staged.map_or(&[], |bytes| bytes))
         };
         let found = block::find(&file.text)
-            .or_else(|fault| block::find_conflicted(&file.text).map(Some).ok_or(fault));
+            .or_else(|fault| block::find_conflicted(&file.text).map(|(place, _)| Some(place)).ok_or(fault));
         let block = found.map_err(|(line, cause)| {
             fail(format!("{name}: line {line}: {cause}"), "move any text of your own out of the block, delete the block with its markers, and render again; nothing was written")
         })?;

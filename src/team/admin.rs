@@ -151,6 +151,8 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
         before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key)).collect();
     let describe = |key: &&String| {
         let name = key.rsplit('.').next().unwrap_or(key);
+        // An agent's name alone would not say what was set.
+        let name = if name.parse::<crate::agent::Agent>().is_ok() { key } else { name };
         after
             .get(*key)
             .filter(|value| !value.is_array())

@@ -118,18 +118,30 @@ pub fn turn_to(ledger: &Ledger, name: Option<&str>) -> Result<()> {
     ledger.exclusively(|| ledger.remember(|state| state.proposal = name.map(str::to_owned)))
 }
 
-/// Deletes a proposal here and on the remote. Returns its tip, by which it can be brought back.
-pub fn discard(ledger: &Ledger, name: &str) -> Result<Oid> {
+/// Deletes a proposal here and on the remote. Returns the tip by which it can be brought back,
+/// if it had any decisions.
+pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
     let (repo, branch) = (ledger.repo, proposal_branch(name)?);
     ledger.exclusively(|| {
-        let tip = ledger.branch_tip(&branch)?.ok_or_else(|| {
-            fail(
+        let (own, shared) = (ledger.branch_tip(&branch)?, ledger.remote_tip(&branch)?);
+        if own.is_none() && ledger.state().proposal.as_deref() != Some(name) {
+            return Err(fail(
                 format!("there is no proposal {name:?}"),
                 "run `git smem sync`, then `git smem propose` to list the open ones",
-            )
-        })?;
+            ));
+        }
+        let tip = match own.zip(shared) {
+            Some((own, shared)) if descends_from(repo, shared, own)? => Some(shared),
+            Some((own, shared)) if !descends_from(repo, own, shared)? && are_related(repo, own, shared)? => {
+                return Err(fail(
+                    format!("you and the remote each have decisions in {name} that the other lacks"),
+                    format!("run `git smem propose {name} --push` first, so that all can be brought back"),
+                ));
+            }
+            _ => own,
+        };
         repo.refuse_checked_out(&local_ref(&branch))?;
-        if let Some((remote, seen)) = ledger.remote.as_ref().zip(ledger.remote_tip(&branch)?) {
+        if let Some((remote, seen)) = ledger.remote.as_ref().zip(shared) {
             // Only what was seen is deleted, and not what somebody has pushed to it since.
             repo.replace_remote_ref(remote, &local_ref(&branch), Some(seen), None).map_err(|error| {
                 fail(
@@ -287,6 +299,31 @@ pub(super) fn close_merged(ledger: &Ledger) -> Result<Vec<String>> {
         }
     }
     Ok(closed)
+}
+
+/// The tips of the proposals that the remote had when last asked, by name.
+pub(super) fn shared(ledger: &Ledger) -> Result<Vec<(String, Oid)>> {
+    let tip =
+        |name: String| ledger.remote_tip(&format!("{PROPOSALS}{name}")).map(|tip| tip.map(|tip| (name, tip)));
+    all_names(ledger)?.into_iter().filter_map(|name| tip(name).transpose()).collect()
+}
+
+/// Removes the local copies of proposals that were `shared` and are gone from the remote, unless they
+/// hold more. Returns what was left behind.
+pub(super) fn close_discarded(ledger: &Ledger, shared: Vec<(String, Oid)>) -> Result<Vec<String>> {
+    let (repo, mut dropped) = (ledger.repo, Vec::new());
+    for (name, was) in shared {
+        let branch = proposal_branch(&name)?;
+        if let Some(own) = repo.find_ref(&local_ref(&branch))?
+            && ledger.remote_tip(&branch)?.is_none()
+            && descends_from(repo, was, own)?
+            && repo.delete_ref(&local_ref(&branch), own).is_ok()
+        {
+            ledger.remember(|state| drop(state.proposal.take_if(|open| *open == name)))?;
+            dropped.push(format!("the proposal {name}, which was deleted on the remote (`git branch {branch} {}` brings it back)", was.short()));
+        }
+    }
+    Ok(dropped)
 }
 
 /// The promoted patterns that a proposal changes, and that `by` did not change last.

@@ -141,7 +141,16 @@ pub(super) fn replay(
         };
         match step {
             Step::Write(draft) => {
-                catalog::require_role(&base.trust, &signer.identity, Role::Reviewer)?;
+                catalog::require_role(&base.trust, &signer.identity, Role::Reviewer).map_err(|error| {
+                    fail(
+                        format!("your decisions cannot be made again: {error}"),
+                        format!(
+                            "have an admin add you, or drop them with `git branch --force {} {}`",
+                            catalog::BRANCH,
+                            onto.short()
+                        ),
+                    )
+                })?;
                 (done.tip, done.count) = (draft.write(repo, &signer, Some(done.tip))?, done.count + 1);
             }
             Step::Drop(why) => done.dropped.push(format!("{}: {} ({why})", message.action, message.subject)),

@@ -58,6 +58,7 @@ pub fn sync(ledger: &Ledger, options: &SyncOptions) -> Result<Synced> {
     // Noted first, since the fetch overwrites the only trace of a plain `git push`.
     drop(ledger.verified());
     ledger.exclusively(|| {
+        let shared = proposal::shared(ledger)?;
         ledger.repo.fetch_all(&remote, catalog::PROPOSALS)?;
         for round in 0..ROUNDS {
             let (tip, theirs) = receive(
@@ -88,6 +89,7 @@ pub fn sync(ledger: &Ledger, options: &SyncOptions) -> Result<Synced> {
                 }
             }
             synced.closed = proposal::close_merged(ledger)?;
+            synced.dropped.extend(proposal::close_discarded(ledger, shared)?);
             synced.tip = Some(ledger.tip()?);
             return Ok(());
         }

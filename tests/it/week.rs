@@ -21,13 +21,19 @@ fn a_pull_without_a_sync_cannot_roll_a_rule_back() {
 
     sync_all(&[&ada]);
     bo.git(&["checkout", "--quiet", "."]);
-    bo.git(&["pull", "--quiet"]);
+    bo.git(&["pull", "--quiet", "origin", "main"]);
     bo.smem(&["render"]).fails("newer catalog").says("git smem sync");
     assert_eq!(bo.read("AGENTS.md"), rules);
     bo.smem(&["status"]).ok().says("has decisions that you lack");
     assert_eq!(bo.json(&[])["next"], "git smem sync");
     bo.smem(&["doctor"]).says("the remote has more");
     assert!(!bo.smem(&["sync"]).ok().stderr.contains("render"));
+
+    ada.shell("git smem retire a; git smem sync").ok();
+    commit_rules(&ada);
+    ada.git(&["push", "--quiet", "origin", "main"]);
+    bo.git(&["pull", "--quiet"]);
+    bo.smem(&["render", "--dry-run"]).ok().says("has decisions that you lack");
 }
 
 #[test]
@@ -64,6 +70,8 @@ fn render_settles_a_merge_conflict_in_its_block_and_none_outside() {
         let conflicted = ada.read("AGENTS.md");
         write(&ada.repo.join("AGENTS.md"), conflicted.replacen("=======\n", "=======\nMy words.\n", 1));
         ada.smem(&["render"]).fails("AGENTS.md: line");
+        write(&ada.repo.join("AGENTS.md"), conflicted.replacen("Mind two.\n", "Mind two.\nMine.\n", 1));
+        ada.smem(&["render"]).fails("\"Mine.\"");
         write(&ada.repo.join("AGENTS.md"), conflicted);
         ada.smem(&["render"]).ok();
         assert_eq!(ada.read("AGENTS.md").trim(), ada.git(&["show", "other:AGENTS.md"]));
@@ -86,9 +94,12 @@ fn no_rule_loses_its_endorsements_in_silence() {
 
     let stronger = ada.candidates(&[candidate("a", 30)]);
     ada.smem(&["review", "--auto-approve", "--from", &stronger]).ok().says("1 unchanged");
-    ada.smem(&["promote", "test:a", "--from", &stronger, "--proposal", "more"]).ok().says("no longer get");
+    ada.smem(&["promote", "test:a", "--from", &stronger, "--proposal", "more"])
+        .ok()
+        .says("once this is merged");
     ada.smem(&["propose", "more"]).ok().says("No agent gets this version");
     ada.smem(&["signer", "remove", &bo.email]).ok().says("agents no longer get sp-problem-test-a");
+    ada.smem(&["status"]).ok().says("2 patterns without enough endorsements");
 }
 
 #[test]
@@ -155,4 +166,45 @@ fn a_leaver_is_told_how_to_stop_sharing_and_the_team_how_to_tidy() {
     ada.smem(&["detect"]).says("`git push origin :refs/smem/evidence/bo-example-com` removes it");
     bo.smem(&["sync"]).fails("--withdraw-evidence");
     bo.smem(&["doctor"]).ok().says("can only read and render");
+}
+
+#[test]
+fn a_discarded_proposal_stays_away_and_can_come_back_whole() {
+    let [ada, bo, _] = team();
+    ada.smem(&["propose", "empty"]).ok();
+    ada.smem(&["propose", "empty", "--discard"]).ok();
+    ada.promote("a");
+    ada.smem(&["propose", "p", "--push"]).ok();
+    bo.smem(&["endorse", "p", "--push"]).ok();
+    assert_eq!(bo.json(&[])["next"], "git smem merge p --push");
+    let whole = bo.git(&["rev-parse", "smem/proposal/p"]);
+    sync_all(&[&ada]);
+    assert_eq!(ada.json(&["propose", "p", "--discard"])["discarded"], whole);
+    bo.smem(&["sync"]).ok().says("deleted on the remote").says(&whole[..10]);
+    assert_eq!(bo.json(&[])["proposals"], serde_json::json!([]));
+}
+
+#[test]
+fn a_merge_names_the_rule_that_it_takes_from_agents() {
+    let [ada, bo, _] = team();
+    ada.smem(&["policy", "set", "endorsements", "1", "budgets.claude", "900"])
+        .ok()
+        .says("budgets.claude = 900");
+    ada.promote("a");
+    sync_all(&[&ada, &bo]);
+    bo.smem(&["endorse", "a", "--push"]).ok();
+    ada.shell("git smem sync; git smem edit a --resolution Anew.; git smem propose p --push").ok();
+    bo.smem(&["merge", "p"]).ok().says("agents no longer get sp-problem-test-a");
+}
+
+#[test]
+fn a_removed_signer_can_drop_their_decisions_and_go_on_reading() {
+    let [ada, bo, _] = team();
+    bo.promote("a");
+    ada.smem(&["signer", "remove", &bo.email]).ok();
+    sync_all(&[&ada]);
+    let said = bo.smem(&["sync"]).fails("cannot be made again").stderr;
+    bo.shell(said.split('`').nth(1).unwrap()).ok();
+    sync_all(&[&bo]);
+    assert_eq!(bo.tip(), ada.tip());
 }

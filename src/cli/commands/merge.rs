@@ -4,6 +4,7 @@ use git_smem::team::{self, Choices, SyncOptions, proposal};
 use git_smem::text::count;
 
 use crate::cli::context::Context;
+use crate::cli::deciding::{render_hint, warn_unendorsed};
 use crate::cli::ui::Ui;
 
 /// Verify a proposal and merge it into the catalog
@@ -27,7 +28,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             team::sync(&ledger, &SyncOptions { no_push: true, ..SyncOptions::default() })?;
         }
     }
+    let before = ledger.verified()?;
     let merged = proposal::merge(&ledger, name)?;
+    warn_unendorsed(ui, &before, &ledger.verified()?, "")?;
     let synced = args.push.then(|| team::sync(&ledger, &SyncOptions::default())).transpose()?;
     let tip = ledger.tip()?;
     ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {
@@ -45,7 +48,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         None => {}
     }
     if !git_smem::distribute::is_rendered(&ledger) {
-        crate::cli::deciding::render_hint(ui, &ledger)?;
+        render_hint(ui, &ledger)?;
     } else if !args.push && ledger.has_unpublished()? {
         ui.hint("run `git smem sync` to publish it");
     }

@@ -42,10 +42,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if args.discard {
         let tip = proposal::discard(&ledger, name)?;
         return ui.report(&serde_json::json!({ "name": name, "discarded": tip }), || {
-            ui.line(format!(
-                "Discarded {name}. To bring it back: git branch {PROPOSALS}{name} {}",
-                tip.short()
-            ))
+            let way_back =
+                tip.map(|tip| format!(" To bring it back: git branch {PROPOSALS}{name} {}", tip.short()));
+            ui.line(format!("Discarded {name}.{}", way_back.unwrap_or_default()))
         });
     }
     let (choices, push) = (args.sides.choices()?, args.push || args.open);

@@ -1,6 +1,6 @@
 use anyhow::Result;
-use git_smem::catalog::{BRANCH, PROPOSALS};
-use git_smem::distribute::{self, Origin, Written};
+use git_smem::catalog::{BRANCH, Ledger, PROPOSALS};
+use git_smem::distribute::{self, Origin, Plan, Written};
 use git_smem::error::fail;
 use git_smem::install::agents::Setup;
 use git_smem::text::count;
@@ -37,13 +37,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let plan = distribute::plan(&readable(ui, &ledger)?)?;
-    match distribute::origin(&ledger, &plan)? {
-    Origin::Newer(path) => return Err(fail(format!("{path}: {}", distribute::NEWER), "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written")),
-    Origin::Unknown(path) if ledger.remote.is_some() && !plan.is_current() => ui.warn(format!(
-        "{path} came from a catalog commit that this clone lacks; in case it had a teammate's rule, run `git smem sync` and render again"
-    )),
-    _ => {}
-}
+    if !plan.is_current() {
+        guard(ui, &ledger, &plan)?;
+    }
+    distribute::refuse_edited_conflicts(&ledger, &plan)?;
     if !args.dry_run {
         plan.write()?;
     }
@@ -93,8 +90,26 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// Keeps a clone that is behind from undoing what a teammate rendered.
+fn guard(ui: &Ui, ledger: &Ledger, plan: &Plan) -> Result<()> {
+    let Some(remote) = &ledger.remote else { return Ok(()) };
+    if matches!(distribute::origin(ledger, plan)?, Origin::Unknown(_)) {
+        // Offline, the warning below has to do.
+        drop(ledger.repo.fetch(remote, BRANCH));
+    }
+    match distribute::origin(ledger, plan)? {
+        Origin::Newer(path) => return Err(fail(format!("{path}: {}", distribute::NEWER), "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written")),
+        Origin::Unknown(path) => ui.warn(format!(
+            "{path} came from a catalog commit that this clone lacks; in case it had a teammate's rule, have them run `git smem sync`, then sync and render again"
+        )),
+        _ if ledger.is_behind()? => ui.warn(format!("{remote} has decisions that you lack; run `git smem sync` and render again")),
+        _ => {}
+    }
+    Ok(())
+}
+
 fn check(ui: &Ui, context: &Context) -> Result<()> {
-    let ledger = git_smem::catalog::Ledger::new(context.repo()?)?;
+    let ledger = Ledger::new(context.repo()?)?;
     let mut findings = distribute::check(&ledger, &Default::default())?;
     // A clone for CI often has only the code.
     if let Some(remote) = ledger

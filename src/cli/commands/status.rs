@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use git_smem::agent::Agent;
-use git_smem::catalog::{BRANCH, Ledger, Status};
+use git_smem::catalog::{BRANCH, Ledger, Snapshot, Status};
 use git_smem::distribute;
 use git_smem::install::agents::Setup;
-use git_smem::team::proposal;
+use git_smem::team::proposal::{self, Proposal};
 use git_smem::text::count;
 
 use crate::cli::context::{Context, readable};
@@ -37,27 +37,22 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
         .filter(|pattern| pattern.status == Status::Approved)
         .map(|pattern| pattern.id.to_string())
         .collect();
-    let attention = attention(context, &approved)?;
-    let setup = Setup { environment: &context.environment, project: None };
-    let found = Setup::found(&context.environment);
-    let is_set_up = |agent: &Agent| {
-        [None, repo.workdir()]
-            .into_iter()
-            .any(|project| Setup { project, ..setup }.is_installed(*agent).unwrap_or(true))
-    };
-    let me = repo.identity().map(|me| me.email).unwrap_or_default();
-    let waiting = proposals.iter().find(|open| open.decisions.iter().all(|decision| decision.signer != me));
-    let next = match (proposals.iter().find(|open| !open.pushed && ledger.remote.is_some()), waiting) {
-        _ if catalog.commit != tip => "git smem verify".to_owned(),
-        _ if !in_step && ledger.remote_tip(BRANCH)?.is_some() => "git smem sync".to_owned(),
-        (Some(own), _) => format!("git smem propose {} --push", own.name),
-        _ if !rendered => "git smem render".to_owned(),
-        (_, Some(theirs)) => format!("git smem diff --proposal {}", theirs.name),
-        _ if patterns.is_empty() => "git smem detect".to_owned(),
-        _ if !in_step => "git smem sync".to_owned(),
-        _ if !found.is_empty() && !found.iter().any(is_set_up) => "git smem install".to_owned(),
-        _ => "git smem review".to_owned(),
-    };
+    let unendorsed = catalog
+        .patterns()?
+        .iter()
+        .filter(|pattern| {
+            pattern.status == Status::Approved
+                && catalog.endorsements_missing(pattern).is_ok_and(|missing| missing > 0)
+        })
+        .count();
+    let mut attention = attention(context, &approved)?;
+    attention.extend((unendorsed > 0).then(|| {
+        format!(
+            "{} without enough endorsements (`git smem list`, `git smem endorse`)",
+            count(unendorsed, "pattern")
+        )
+    }));
+    let next = next_step(context, &ledger, &catalog, &proposals, rendered)?;
     let json = serde_json::json!({
         "initialized": true, "root": state.root, "tip": tip, "verified": catalog.commit == tip, "patterns": patterns,
         "proposals": proposals.iter().map(|open| &open.name).collect::<Vec<_>>(), "open_proposal": state.proposal, "rendered": rendered, "synced": in_step, "attention": attention, "next": next,
@@ -76,7 +71,7 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
         ui.field("Patterns", if counts.is_empty() { "none yet".to_owned() } else { counts.join(", ") })?;
         ui.field(
             "Agents",
-            match (rendered, approved.is_empty()) {
+            match (rendered, approved.len() == unendorsed) {
                 (false, _) => "do not have the latest rules",
                 (true, true) => "have no rules yet",
                 (true, false) => "have the approved rules",
@@ -104,8 +99,51 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
             ui.field("Proposals", format!("{}{open}", named.collect::<Vec<_>>().join(", ")).trim())?;
         }
         attention.iter().try_for_each(|line| ui.field("Attention", line))?;
-        ui.field("Next", &next)
+        let then = next
+            .strip_prefix("git smem diff --proposal ")
+            .map(|name| format!(", then `git smem endorse {name}` or `git smem merge {name}`"));
+        ui.field("Next", format!("{next}{}", then.unwrap_or_default()))
     })
+}
+
+fn next_step(
+    context: &Context,
+    ledger: &Ledger,
+    catalog: &Snapshot,
+    proposals: &[Proposal],
+    rendered: bool,
+) -> Result<String> {
+    let (tip, shared) = (ledger.tip()?, ledger.remote_tip(BRANCH)?);
+    let me = ledger.repo.identity().map(|me| me.email).unwrap_or_default();
+    let is_signer = catalog.policy().role(&me).is_some();
+    let for_proposal = |open: &Proposal| {
+        let is_by = |own: bool| {
+            open.decisions.iter().any(|decision| decision.signer.eq_ignore_ascii_case(&me) == own)
+        };
+        match (is_by(true), is_by(false)) {
+            _ if !open.pushed && ledger.remote.is_some() => Some(format!("propose {} --push", open.name)),
+            (true, true) => Some(format!("merge {} --push", open.name)),
+            (false, _) => Some(format!("diff --proposal {}", open.name)),
+            _ => None,
+        }
+    };
+    let found = Setup::found(&context.environment);
+    let is_set_up = |agent: &Agent| {
+        let setups =
+            [None, ledger.repo.workdir()].map(|project| Setup { environment: &context.environment, project });
+        setups.iter().any(|setup| setup.is_installed(*agent).unwrap_or(true))
+    };
+    let command = match proposals.iter().filter(|_| is_signer).find_map(for_proposal) {
+        _ if catalog.commit != tip => "verify".to_owned(),
+        _ if shared.is_some_and(|shared| shared != tip) => "sync".to_owned(),
+        _ if !rendered => "render".to_owned(),
+        Some(command) => command,
+        _ if catalog.patterns()?.is_empty() => "detect".to_owned(),
+        _ if ledger.remote.is_some() && shared.is_none() => "sync".to_owned(),
+        _ if !found.is_empty() && !found.iter().any(is_set_up) => "install".to_owned(),
+        _ => (if is_signer { "review" } else { "detect" }).to_owned(),
+    };
+    Ok(format!("git smem {command}"))
 }
 
 /// What waits for a person: the last measurement's advice, agents' suggestions, and faults of hooks.

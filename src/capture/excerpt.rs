@@ -152,6 +152,11 @@ pub(crate) fn is_pass(line: &str) -> bool {
 /// The lines of a shell call's output worth keeping, without secrets. `exited_ok` says that the
 /// whole line is known to have exited with 0.
 pub(crate) fn of_shell(command: &str, output: &str, exited_ok: bool) -> String {
+    for_storing(&unredacted(command, output, exited_ok))
+}
+
+/// The same lines, whole and with any secrets. They may be matched, but never stored or shown.
+pub(crate) fn unredacted(command: &str, output: &str, exited_ok: bool) -> String {
     if !exited_ok {
         return select(output, ENDS);
     }
@@ -164,7 +169,7 @@ pub(crate) fn of_shell(command: &str, output: &str, exited_ok: bool) -> String {
 
 /// The start of another tool's error, without secrets.
 pub(super) fn of_tool(output: &str) -> String {
-    join(lines(output).take(3))
+    for_storing(&join(lines(output).take(3)))
 }
 
 fn lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
@@ -256,9 +261,12 @@ fn shape(line: &str) -> String {
 }
 
 fn join<'a>(lines: impl Iterator<Item = Cow<'a, str>>) -> String {
-    let whole = lines.collect::<Vec<_>>().join("\n");
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn for_storing(whole: &str) -> String {
     // Secrets go before lines are cut, since half a secret would not be recognised.
-    remove_secrets(&whole).lines().map(|line| clip_middle(line, MAX_LINE)).collect::<Vec<_>>().join("\n")
+    remove_secrets(whole).lines().map(|line| clip_middle(line, MAX_LINE)).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

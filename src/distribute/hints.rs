@@ -134,10 +134,10 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
         crate::text::strip_escapes(output.as_deref().unwrap_or(&call.command)).to_ascii_lowercase();
     // What a command that did not fail prints is often somebody else's text, such as a file or a log.
     let believed = std::cell::LazyCell::new(|| match (output.as_deref().unwrap_or_default(), call.failed) {
-        (output, Some(true)) => excerpt::of_shell(&call.command, output, false),
+        (output, Some(true)) => excerpt::unredacted(&call.command, output, false),
         (_, Some(false)) if !call.command.contains(['|', ';', '\n']) => String::new(),
-        (output, Some(false)) => excerpt::of_shell(&call.command, output, true),
-        (output, None) => excerpt::of_shell(&format!("{};", call.command), output, true),
+        (output, Some(false)) => excerpt::unredacted(&call.command, output, true),
+        (output, None) => excerpt::unredacted(&format!("{};", call.command), output, true),
     });
     let fits = |line: &str| {
         let mut columns = line.splitn(3, '\t');
@@ -149,8 +149,17 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
         let is_match = match output {
             None => Lazy::new(matcher.before?).matches_a_line(&call.command),
             Some(_) => {
-                let matcher = matcher.recogniser();
-                believed.lines().any(|line| matcher.knows(Some(&call.command), line))
+                // Building the search for secrets takes longer than the rest of a hint. Only a cause that was
+                // learned from a redacted or shortened line needs the lines as they are stored.
+                let is_from_stored =
+                    matcher.cause.iter().any(|cause| cause.contains("REDACTED") || cause.contains('…'));
+                let (matcher, stored) =
+                    (matcher.recogniser(), is_from_stored.then(|| excerpt::for_storing(&believed)));
+                stored
+                    .as_ref()
+                    .unwrap_or(&believed)
+                    .lines()
+                    .any(|line| matcher.knows(Some(&call.command), line))
             }
         };
         let (_, text) = texts[..=texts.iter().position(|(known, _)| *known == agent).filter(|_| is_match)?]

@@ -103,3 +103,27 @@ fn a_candidate_file_may_spell_agents_and_days_in_other_ways() {
     assert_eq!(evidence["cross_flavor"], false);
     assert_eq!(git_smem::time::parse_timestamp("1970-01-01T01:00:01+0100"), Some(1000));
 }
+
+#[test]
+fn a_hint_knows_a_line_whose_secret_was_redacted_and_repeats_none_of_it() {
+    let ada = solo();
+    ada.smem(&[
+        "add",
+        "Log in",
+        "--resolution",
+        "Run make login.",
+        "--cause",
+        r"refused the password in \S+REDACTED",
+    ])
+    .ok();
+    let error = "Exit code 1\nerror: refused the password in db://app:hunter22@host";
+    let call = serde_json::json!({ "session_id": "s", "tool_input": { "command": "make" }, "error": error });
+    write(&ada.home.join("call"), call.to_string());
+    assert!(
+        !ada.shell("git smem hook claude failed < ../call")
+            .ok()
+            .says("Run make login.")
+            .stdout
+            .contains("hunter")
+    );
+}

@@ -54,6 +54,8 @@ pub fn require_role(trust: &Trust, who: &Identity, needed: Role) -> Result<()> {
 pub struct Decided {
     /// `None` in a dry run.
     pub commit: Option<Oid>,
+    /// The commit that it builds on.
+    pub parent: Oid,
     pub branch: String,
     pub action: Action,
     pub subject: String,
@@ -174,6 +176,7 @@ impl<'l, 'r> Desk<'l, 'r> {
         }
         Ok(Some(Some(Decided {
             commit,
+            parent: base.commit,
             branch,
             action,
             subject: draft.message.subject,

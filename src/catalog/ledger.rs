@@ -25,6 +25,13 @@ pub fn remote_of(repo: &Repo) -> Option<String> {
         .or_else(|| repo.remotes().into_iter().next())
 }
 
+pub(crate) fn no_proposal(name: &str) -> anyhow::Error {
+    fail(
+        format!("there is no proposal {name:?}"),
+        "run `git smem sync`, then `git smem propose` to list the open ones",
+    )
+}
+
 pub struct Ledger<'r> {
     pub repo: &'r Repo,
     pub remote: Option<String>,
@@ -226,12 +233,7 @@ impl<'r> Ledger<'r> {
     /// A proposal, which must verify.
     pub fn proposal(&self, name: &str) -> Result<Snapshot<'r>> {
         let branch = format!("{PROPOSALS}{name}");
-        let tip = self.branch_tip(&branch)?.ok_or_else(|| {
-            fail(
-                format!("there is no proposal {name:?}"),
-                "run `git smem sync`, then `git smem propose` to list the open ones",
-            )
-        })?;
+        let tip = self.branch_tip(&branch)?.ok_or_else(|| no_proposal(name))?;
         self.problem(tip)?.map_or_else(|| Snapshot::at(self.repo, tip), |problem| Err(problem.error(&branch)))
     }
 

@@ -31,6 +31,7 @@ pub use draft::Draft;
 pub use export::signers_file;
 pub use gate::{Gate, Shortfall};
 pub use json::Unreadable;
+pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 pub(crate) use message::trailer;
 pub use message::{Action, Message, ReviewMode, Stamp, is_person};

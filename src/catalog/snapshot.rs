@@ -92,19 +92,27 @@ impl<'r> Snapshot<'r> {
         Ok(self.notes(&pattern.id)?.into_iter().filter(counts).map(|note| note.by.to_lowercase()).collect())
     }
 
-    /// The approved patterns that had enough endorsements in `before`, and lack some now.
-    pub fn unendorsed_since(&self, before: &Self) -> Result<Vec<PatternId>> {
+    /// The approved patterns that had enough endorsements at the commit `before`, and lack some now.
+    pub fn unendorsed_since(&self, before: Oid) -> Result<Vec<PatternId>> {
         let mut ids = Vec::new();
-        let patterns = if self.policy().review.endorsements > 0 { self.patterns()? } else { Vec::new() };
-        for pattern in patterns.into_iter().filter(|pattern| pattern.status == Status::Approved) {
-            if let Some(old) = before.pattern(&pattern.id)?.filter(|old| old.status == Status::Approved)
+        if self.policy().review.endorsements == 0 {
+            return Ok(ids);
+        }
+        let before = Self::at(self.repo, before)?;
+        for pattern in self.patterns()? {
+            if self.endorsements_awaited(&pattern)? > 0
+                && let Some(old) = before.pattern(&pattern.id)?.filter(|old| old.status == Status::Approved)
                 && before.endorsements_missing(&old)? == 0
-                && self.endorsements_missing(&pattern)? > 0
             {
                 ids.push(pattern.id);
             }
         }
         Ok(ids)
+    }
+
+    /// The endorsements that alone keep a pattern from agents: none, unless it is approved.
+    pub fn endorsements_awaited(&self, pattern: &Pattern) -> Result<u64> {
+        if pattern.status == Status::Approved { self.endorsements_missing(pattern) } else { Ok(0) }
     }
 
     /// Whether someone has commented on a pattern as it now is.

@@ -12,6 +12,7 @@ use git_smem::curate::decide::{Subject, Verdict};
 use git_smem::curate::{Index, read_candidates};
 use git_smem::detect::Candidate;
 use git_smem::error::fail;
+use git_smem::git::Oid;
 use git_smem::text::{count, nearest};
 
 use super::context::Context;
@@ -92,7 +93,7 @@ impl Deciding {
         about: Option<&PatternId>,
         build: impl Fn(&Snapshot, &Verdict) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let (verdict, before) = (self.verdict(desk, ReviewMode::Command), desk.catalog()?);
+        let verdict = self.verdict(desk, ReviewMode::Command);
         let decided = desk.decide(|catalog| build(catalog, &verdict))?;
         let catalog = desk.catalog()?;
         let stored = || about.map(|id| catalog.pattern(id)).transpose().map(Option::flatten);
@@ -126,7 +127,7 @@ impl Deciding {
         if let Some(decided) = decided.filter(|decided| decided.commit.is_some()) {
             warn_unendorsed(
                 ui,
-                &before,
+                decided.parent,
                 &catalog,
                 if decided.branch == BRANCH { "" } else { "once this is merged, " },
             )?;
@@ -159,11 +160,7 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
     let approved = |pattern: &Option<Pattern>| {
         pattern.as_ref().is_some_and(|pattern| pattern.status == Status::Approved)
     };
-    let missing = decided
-        .after
-        .as_ref()
-        .filter(|_| approved(&decided.after))
-        .map_or(Ok(0), |pattern| catalog.endorsements_missing(pattern))?;
+    let missing = decided.after.as_ref().map_or(Ok(0), |pattern| catalog.endorsements_awaited(pattern))?;
     if decided.branch != BRANCH {
         ui.hint(proposal_hint(&decided.branch));
     } else if let Some(pattern) = decided.after.as_ref().filter(|_| missing > 0) {
@@ -178,7 +175,7 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
     Ok(())
 }
 
-pub fn warn_unendorsed(ui: &Ui, before: &Snapshot, after: &Snapshot, when: &str) -> Result<()> {
+pub fn warn_unendorsed(ui: &Ui, before: Oid, after: &Snapshot, when: &str) -> Result<()> {
     for id in after.unendorsed_since(before)? {
         ui.warn(format!("{when}agents no longer get {id} until it has more endorsements"));
     }
@@ -233,12 +230,12 @@ impl Choosing {
                 .iter()
                 .find(|candidate| index.owner(candidate).is_some_and(|owner| owner.id == pattern.id))
                 .cloned()),
-            None => {
-                near.set(near.take().or_else(|| {
-                    nearest(candidates.iter().map(|candidate| candidate.key.as_str()), &self.key)
-                }));
-                by_key(candidates, &self.key)
-            }
+            None => by_key(candidates, &self.key).inspect(|found| {
+                if found.is_none() {
+                    let keys = candidates.iter().map(|candidate| candidate.key.as_str());
+                    near.set(near.take().or_else(|| nearest(keys, &self.key)));
+                }
+            }),
         };
         let candidate = match &self.from {
             Some(file) => pick(&read_candidates(file)?)?,

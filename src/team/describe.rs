@@ -44,8 +44,8 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             })
         };
         write!(body, "Agents read before:\n\n{}\nAgents read after:\n\n{}", quoted(old), quoted(new))?;
-        let missing = proposed.endorsements_missing(&after)?;
-        if missing > 0 && after.status == Status::Approved {
+        let missing = proposed.endorsements_awaited(&after)?;
+        if missing > 0 {
             writeln!(
                 body,
                 "\n**No agent gets this version** until it has {}.",

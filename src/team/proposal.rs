@@ -125,10 +125,7 @@ pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
     ledger.exclusively(|| {
         let (own, shared) = (ledger.branch_tip(&branch)?, ledger.remote_tip(&branch)?);
         if own.is_none() && ledger.state().proposal.as_deref() != Some(name) {
-            return Err(fail(
-                format!("there is no proposal {name:?}"),
-                "run `git smem sync`, then `git smem propose` to list the open ones",
-            ));
+            return Err(catalog::no_proposal(name));
         }
         let tip = match own.zip(shared) {
             Some((own, shared)) if descends_from(repo, shared, own)? => Some(shared),

@@ -64,11 +64,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return Ok(());
     }
     let row = |pattern: &Pattern| {
-        let needs = match catalog.endorsements_missing(pattern)? {
-            missing @ 1.. if pattern.status == Status::Approved => {
-                format!(" (needs {})", count(missing, "more endorsement"))
-            }
-            _ => String::new(),
+        let needs = match catalog.endorsements_awaited(pattern)? {
+            0 => String::new(),
+            missing => format!(" (needs {})", count(missing, "more endorsement")),
         };
         Ok(vec![
             display::status(ui, pattern.status),

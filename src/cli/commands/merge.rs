@@ -28,9 +28,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             team::sync(&ledger, &SyncOptions { no_push: true, ..SyncOptions::default() })?;
         }
     }
-    let before = ledger.verified()?;
+    let before = ledger.tip()?;
     let merged = proposal::merge(&ledger, name)?;
-    warn_unendorsed(ui, &before, &ledger.verified()?, "")?;
+    warn_unendorsed(ui, before, &ledger.verified()?, "")?;
     let synced = args.push.then(|| team::sync(&ledger, &SyncOptions::default())).transpose()?;
     let tip = ledger.tip()?;
     ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {

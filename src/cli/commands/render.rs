@@ -93,11 +93,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 /// Keeps a clone that is behind from undoing what a teammate rendered.
 fn guard(ui: &Ui, ledger: &Ledger, plan: &Plan) -> Result<()> {
     let Some(remote) = &ledger.remote else { return Ok(()) };
-    if matches!(distribute::origin(ledger, plan)?, Origin::Unknown(_)) {
+    let mut origin = distribute::origin(ledger, plan)?;
+    if matches!(origin, Origin::Unknown(_)) {
         // Offline, the warning below has to do.
         drop(ledger.repo.fetch(remote, BRANCH));
+        origin = distribute::origin(ledger, plan)?;
     }
-    match distribute::origin(ledger, plan)? {
+    match origin {
         Origin::Newer(path) => return Err(fail(format!("{path}: {}", distribute::NEWER), "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written")),
         Origin::Unknown(path) => ui.warn(format!(
             "{path} came from a catalog commit that this clone lacks; in case it had a teammate's rule, have them run `git smem sync`, then sync and render again"

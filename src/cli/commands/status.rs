@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use git_smem::agent::Agent;
-use git_smem::catalog::{BRANCH, Ledger, Snapshot, Status};
+use git_smem::catalog::{BRANCH, Ledger, Pattern, Snapshot, Status};
 use git_smem::distribute;
 use git_smem::install::agents::Setup;
 use git_smem::team::proposal::{self, Proposal};
@@ -27,23 +27,19 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
     };
     let (catalog, tip, state) = (readable(ui, &ledger)?, ledger.tip()?, ledger.state());
     let mut patterns = BTreeMap::<Status, usize>::new();
-    catalog.patterns()?.iter().for_each(|pattern| *patterns.entry(pattern.status).or_default() += 1);
+    let all = catalog.patterns()?;
+    all.iter().for_each(|pattern| *patterns.entry(pattern.status).or_default() += 1);
     let proposals = proposal::list(&ledger)?;
     let in_step = ledger.remote.is_none() || ledger.remote_tip(BRANCH)? == Some(tip);
     let rendered = distribute::is_rendered(&ledger);
-    let approved: Vec<_> = catalog
-        .patterns()?
-        .into_iter()
+    let approved: Vec<_> = all
+        .iter()
         .filter(|pattern| pattern.status == Status::Approved)
         .map(|pattern| pattern.id.to_string())
         .collect();
-    let unendorsed = catalog
-        .patterns()?
+    let unendorsed = all
         .iter()
-        .filter(|pattern| {
-            pattern.status == Status::Approved
-                && catalog.endorsements_missing(pattern).is_ok_and(|missing| missing > 0)
-        })
+        .filter(|pattern| catalog.endorsements_awaited(pattern).is_ok_and(|missing| missing > 0))
         .count();
     let mut attention = attention(context, &approved)?;
     attention.extend((unendorsed > 0).then(|| {
@@ -52,7 +48,7 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
             count(unendorsed, "pattern")
         )
     }));
-    let next = next_step(context, &ledger, &catalog, &proposals, rendered)?;
+    let next = next_step(context, &ledger, &catalog, &all, &proposals, rendered)?;
     let json = serde_json::json!({
         "initialized": true, "root": state.root, "tip": tip, "verified": catalog.commit == tip, "patterns": patterns,
         "proposals": proposals.iter().map(|open| &open.name).collect::<Vec<_>>(), "open_proposal": state.proposal, "rendered": rendered, "synced": in_step, "attention": attention, "next": next,
@@ -110,6 +106,7 @@ fn next_step(
     context: &Context,
     ledger: &Ledger,
     catalog: &Snapshot,
+    patterns: &[Pattern],
     proposals: &[Proposal],
     rendered: bool,
 ) -> Result<String> {
@@ -138,7 +135,7 @@ fn next_step(
         _ if shared.is_some_and(|shared| shared != tip) => "sync".to_owned(),
         _ if !rendered => "render".to_owned(),
         Some(command) => command,
-        _ if catalog.patterns()?.is_empty() => "detect".to_owned(),
+        _ if patterns.is_empty() => "detect".to_owned(),
         _ if ledger.remote.is_some() && shared.is_none() => "sync".to_owned(),
         _ if !found.is_empty() && !found.iter().any(is_set_up) => "install".to_owned(),
         _ => (if is_signer { "review" } else { "detect" }).to_owned(),

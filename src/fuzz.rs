@@ -5,13 +5,14 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::base::files::TextFile;
+use crate::base::{markdown, text, time, yaml};
 use crate::capture::{Analyser as _, Digest, Flavor};
 use crate::catalog::{Message, Note, Pattern, Policy};
 use crate::detect::{Detector, Evidence, Options};
-use crate::files::TextFile;
 use crate::memory::sessions::SessionFile;
 use crate::workplan::{NewTask, PlanFile, Shelf, Update};
-use crate::{distribute, markdown, memory, redact, text, time, yaml};
+use crate::{distribute, memory, redact};
 
 /// Reads a transcript as `capture` does, and makes candidates of it.
 fn detect(flavor: Flavor, name: &str, content: &[u8]) {
@@ -137,7 +138,7 @@ mod tests {
             ("words", words),
         ];
         let findings: Vec<_> =
-            crate::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
+            crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
         assert!(!findings.is_empty());
         for finding in findings {
             let name = finding.file_name().into_string().unwrap();

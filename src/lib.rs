@@ -6,8 +6,9 @@
 //!
 //! `docs/architecture.md` is the map of the code.
 
+#[doc(hidden)]
 #[macro_use]
-mod named;
+pub mod base;
 
 #[doc(hidden)]
 pub mod agent;
@@ -16,20 +17,11 @@ pub mod capture;
 #[doc(hidden)]
 pub mod catalog;
 #[doc(hidden)]
-pub mod config;
-#[doc(hidden)]
 pub mod curate;
-mod database;
 #[doc(hidden)]
 pub mod detect;
 #[doc(hidden)]
 pub mod distribute;
-#[doc(hidden)]
-pub mod error;
-mod expressions;
-#[doc(hidden)]
-pub mod files;
-mod front_matter;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzz;
@@ -39,15 +31,12 @@ pub mod git;
 pub mod hub;
 #[doc(hidden)]
 pub mod install;
-mod lookup;
-mod markdown;
 #[doc(hidden)]
 pub mod mcp;
 #[doc(hidden)]
 pub mod measure;
 #[doc(hidden)]
 pub mod memory;
-mod parallel;
 #[doc(hidden)]
 pub mod redact;
 #[doc(hidden)]
@@ -55,11 +44,6 @@ pub mod team;
 #[cfg(test)]
 mod testing;
 #[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod time;
-#[doc(hidden)]
 pub mod web;
 #[doc(hidden)]
 pub mod workplan;
-mod yaml;

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+use crate::base::text::{clip_middle, file_name, strip_escapes};
 use crate::redact::remove_secrets;
-use crate::text::{clip_middle, file_name, strip_escapes};
 
 const MAX_LINE: usize = 360;
 const MAX_LINES: usize = 80;

@@ -13,7 +13,7 @@ use super::readers::{Found, READERS, Source};
 use super::recorder::{Progress, Recorder};
 use super::store::{Packed, Seen};
 use super::{Analyser, Store};
-use crate::text::sha256_hex;
+use crate::base::text::sha256_hex;
 
 /// A bookmark of another release may lack what its readers keep.
 const REVISION: &str = env!("CARGO_PKG_VERSION");

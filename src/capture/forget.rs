@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Membership, Store, Summary, session_of_each};
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::git::Repo;
 
 /// A shorter start of an id is too easily a slip, and this cannot be undone.

@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 pub use digest::{CallId, Flavor};
 pub(crate) use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
@@ -29,10 +30,10 @@ pub use readers::Skipped;
 pub use store::Store;
 pub use totals::{Totals, totals};
 
-use crate::config::Environment;
-use crate::error::fail;
+use crate::base::environment::Environment;
+use crate::base::error::fail;
+use crate::base::time::Millis;
 use crate::git::Oid;
-use crate::time::Millis;
 use project::Locator;
 use readers::{Found, READERS, Source};
 use recorder::Recorder;
@@ -228,7 +229,7 @@ fn read_all(
     let (mut done, total) = (0, due.iter().map(|source| source.size).sum());
     for sources in due.chunks(BATCH) {
         let batch = store.begin()?;
-        crate::parallel::for_each(sources, read, |source, read| {
+        read_in_parallel(sources, read, |source, read| {
             done += source.size;
             progress(done, total);
             let mut seen =
@@ -257,4 +258,23 @@ fn read_all(
         batch.commit()?;
     }
     Ok(())
+}
+
+/// Reads on all cores, and hands each result to `keep` on this thread, which owns the store. Only a
+/// few results wait at a time, so memory does not grow with the number of transcripts.
+fn read_in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    read: impl Fn(&T) -> R + Sync,
+    mut keep: impl FnMut(&T, R) -> Result<()>,
+) -> Result<()> {
+    // More threads than this mostly wait for the disk, and each holds a line buffer.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(items.len()).min(8);
+    let (sender, results) = std::sync::mpsc::sync_channel(64);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.in_place_scope(|scope| {
+        scope.spawn(|_| {
+            let items = items.iter().par_bridge();
+            items.try_for_each_with(sender, |sender, item| sender.send((item, read(item))).ok());
+        });
+        results.into_iter().try_for_each(|(item, result)| keep(item, result))
+    })
 }

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{Origin, is_default};
+use crate::base::text::{file_name, sha256_hex};
 use crate::git::{Oid, Repo, SharedRepo};
-use crate::text::{file_name, sha256_hex};
 
 /// A session's origin, and the repository that was found there when it was captured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Locator {
     }
 
     fn look(&self, origin: &Origin) -> Project {
-        let hash = origin.path_hash.as_deref().map(|hash| crate::text::clip(hash, 11));
+        let hash = origin.path_hash.as_deref().map(|hash| crate::base::text::clip(hash, 11));
         let name = file_name(
             origin.remote.as_deref().or(origin.cwd.as_deref()).or(hash.as_deref()).unwrap_or("unknown"),
         );

@@ -10,10 +10,10 @@ use super::digest::{
 };
 use super::excerpt;
 use super::project::Project;
+use crate::base::text::{clip, clip_middle, strip_escapes};
+use crate::base::time::Millis;
 use crate::git::normalise_remote;
 use crate::redact::remove_secrets;
-use crate::text::{clip, clip_middle, strip_escapes};
-use crate::time::Millis;
 
 const MAX_COMMAND: usize = 1200;
 const MAX_TEXT: usize = 400;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use rayon::prelude::*;
 use rusqlite::{Connection, ErrorCode, OptionalExtension as _, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,9 +13,9 @@ use serde::de::DeserializeOwned;
 use super::digest::{CallId, Detail, Digest, Summary, Tally};
 use super::project::Project;
 use super::{Analyser, rescue};
-use crate::database::{self, Unusable};
-use crate::error::fail;
-use crate::files::{create_private_dir, create_private_file};
+use crate::base::database::{self, Unusable};
+use crate::base::error::fail;
+use crate::base::files::{create_private_dir, create_private_file};
 
 const FORMAT_VERSION: u64 = 1;
 const SCHEMA: &str = "
@@ -128,7 +129,7 @@ impl Store {
     /// Names this store in an error that came from it. Damage that shows only now sets it aside too.
     pub(crate) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         let replace = || {
-            let damaged = crate::files::set_aside(&self.path, "damaged").ok()?;
+            let damaged = crate::base::files::set_aside(&self.path, "damaged").ok()?;
             drop(Self::connect(&self.path).map(|db| rescue::copy_whole_rows(&damaged, &db)));
             Some(fail(
                 format!("the evidence store is damaged, and is kept as {}", damaged.display()),
@@ -179,7 +180,7 @@ impl Store {
     }
 
     fn bookmark_path(&self, name: &str) -> PathBuf {
-        self.path.with_file_name("bookmarks").join(&crate::text::sha256_hex(name)[..24])
+        self.path.with_file_name("bookmarks").join(&crate::base::text::sha256_hex(name)[..24])
     }
 
     pub(super) fn bookmark(&self, name: &str) -> Option<Vec<u8>> {
@@ -191,9 +192,9 @@ impl Store {
         let path = self.bookmark_path(name);
         if let Some(folder) = path.parent().filter(|_| !path.exists()) {
             create_private_dir(folder)?;
-            crate::files::remove_older(folder, Duration::from_secs(7 * 86_400));
+            crate::base::files::remove_older(folder, Duration::from_secs(7 * 86_400));
         }
-        crate::files::write_atomically(&path, &zstd::encode_all(json, 1)?)
+        crate::base::files::write_atomically(&path, &zstd::encode_all(json, 1)?)
     }
 
     /// Has every transcript read again, unless readers of this revision read them.
@@ -263,12 +264,12 @@ impl Store {
             let stored: Vec<_> =
                 keys.iter().filter_map(|key| self.get(key).transpose()).collect::<Result<_>>()?;
             let analyse = |old: &Packed| anyhow::Ok(analyser.analyse(&old.unpack()?, Some(&old.findings)));
-            crate::parallel::for_each(&stored, analyse, |old, findings| {
-                let mut update = self
-                    .db
-                    .prepare_cached("UPDATE transcripts SET analyser = ?, findings = ? WHERE key = ?")?;
-                Ok(update.execute(params![analyser.id(), findings?, old.key]).map(drop)?)
-            })?;
+            let findings: Vec<_> = stored.par_iter().map(analyse).collect::<Result<_>>()?;
+            let mut update =
+                self.db.prepare_cached("UPDATE transcripts SET analyser = ?, findings = ? WHERE key = ?")?;
+            for (old, findings) in stored.iter().zip(findings) {
+                update.execute(params![analyser.id(), findings, old.key])?;
+            }
             batch.commit()?;
         }
         Ok(())
@@ -308,7 +309,7 @@ impl Store {
         }
         batch.commit()?;
         // They only save time.
-        crate::files::remove_folder(&self.path.with_file_name("bookmarks"))?;
+        crate::base::files::remove_folder(&self.path.with_file_name("bookmarks"))?;
         Ok(self.db.execute_batch("VACUUM")?)
     }
 
@@ -341,12 +342,12 @@ impl Store {
 }
 
 fn tombstone(key: &str) -> String {
-    format!("forgotten {}", &crate::text::sha256_hex(key)[..24])
+    format!("forgotten {}", &crate::base::text::sha256_hex(key)[..24])
 }
 
 fn explain(path: &Path, error: anyhow::Error) -> anyhow::Error {
     let hint = match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
-        _ if error.is::<crate::error::Hinted>() => return error,
+        _ if error.is::<crate::base::error::Hinted>() => return error,
         Some(ErrorCode::DatabaseBusy) => "another git smem is writing to it; try again when that ends",
         Some(ErrorCode::DiskFull) => "free some disk space, then run the command again",
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {

@@ -1,6 +1,6 @@
 //! What a test runner says that it counted.
 
-use crate::text::strip_escapes;
+use crate::base::text::strip_escapes;
 
 /// Words that a command which runs tests has somewhere.
 const RUNNERS: &[&str] = &["test", "jest", "bats", "spec", "mocha", "tox", "check", "verify"];
@@ -75,8 +75,9 @@ pub(super) fn of(command: &str, output: &str) -> Option<String> {
         .iter()
         .position(|has| *has)
         .map(|at| [0, 1, 2, 1][at])?;
-    let amount =
-        |number: u64| if source == 2 { crate::text::count(number, "package") } else { number.to_string() };
+    let amount = |number: u64| {
+        if source == 2 { crate::base::text::count(number, "package") } else { number.to_string() }
+    };
     let parts = [(counts[source][0], "passed"), (counts[source][1], "failed")]
         .into_iter()
         .filter(|(number, _)| *number > 0);

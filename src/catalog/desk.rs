@@ -11,9 +11,9 @@ use super::policy::Role;
 use super::snapshot::Snapshot;
 use super::trust::Trust;
 use super::verify::Rule;
-use crate::error::fail;
+use crate::base::error::fail;
+use crate::base::text::{shell_word, slug};
 use crate::git::{Identity, Oid, Repo, Signer};
-use crate::text::{shell_word, slug};
 
 /// Only another program can move the branch while the lock is held, so this is seldom needed.
 const ATTEMPTS: usize = 5;
@@ -203,7 +203,7 @@ pub(crate) fn check_own(ledger: &Ledger, commit: Oid) -> Result<()> {
 pub fn proposal_branch(name: &str) -> Result<String> {
     let branch = format!("{PROPOSALS}{name}");
     if name.starts_with('-') || !Repo::is_valid_ref_name(&local_ref(&branch)) {
-        return Err(crate::error::misuse(
+        return Err(crate::base::error::misuse(
             format!("{name:?} cannot name a proposal"),
             "use what git allows in a branch name, such as lint-rules",
         ));

@@ -11,7 +11,7 @@ use super::pattern::{Decision, MAX_FILE, Pattern, Status};
 use super::snapshot::Snapshot;
 use super::trust::{Trust, is_key_path};
 use super::version::Bump;
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::git::{Files, Identity, Oid, Repo, Signer};
 use crate::redact::find_secret;
 

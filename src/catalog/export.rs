@@ -38,5 +38,5 @@ pub(super) fn refresh(ledger: &Ledger, tip: Oid) -> Result<()> {
         let holder = before.trust.holder(&fingerprint).filter(|holder| !holder.key.is_openpgp());
         text.extend(holder.map(|holder| holder.allowed_signers_line(&format!(",valid-before=\"{until}\""))));
     }
-    crate::files::write_atomically(&path, text.as_bytes())
+    crate::base::files::write_atomically(&path, text.as_bytes())
 }

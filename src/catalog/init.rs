@@ -11,7 +11,7 @@ use super::ledger::{BRANCH, Ledger, local_ref};
 use super::message::{ReviewMode, Stamp};
 use super::policy::{Policy, Role, TEMPLATE};
 use super::trust::{Holder, Trust, is_usable_email};
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::git::{Oid, Repo, Signer};
 
 const SIGNERS_SETTING: &str = "gpg.ssh.allowedSignersFile";
@@ -115,7 +115,7 @@ pub fn own_key(smem_home: &Path) -> Result<PathBuf> {
 pub fn generated_key(smem_home: &Path, email: &str) -> Result<PathBuf> {
     let path = own_key(smem_home)?;
     if !path.exists() {
-        crate::files::create_private_dir(&path.with_file_name(""))?;
+        crate::base::files::create_private_dir(&path.with_file_name(""))?;
         crate::git::generate_ssh_key(&path, email)?;
     }
     Ok(path)

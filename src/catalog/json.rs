@@ -27,8 +27,8 @@ pub enum Unreadable {
 impl Unreadable {
     pub(super) fn at(self, path: &str) -> anyhow::Error {
         match self {
-            Self::Newer(found) => crate::error::newer_format(path, found, SCHEMA_VERSION),
-            Self::Invalid(cause) => crate::error::fail(
+            Self::Newer(found) => crate::base::error::newer_format(path, found, SCHEMA_VERSION),
+            Self::Invalid(cause) => crate::base::error::fail(
                 format!("{path} on the catalog branch is invalid: {cause}"),
                 "run `git smem verify` to find the commit at fault",
             ),
@@ -55,7 +55,7 @@ pub(super) fn is_canonical(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn digest(text: impl AsRef<[u8]>) -> String {
-    format!("sha256:{}", crate::text::sha256_hex(text))
+    format!("sha256:{}", crate::base::text::sha256_hex(text))
 }
 
 /// Calls `visit` on every string in a value, with the key that holds it.

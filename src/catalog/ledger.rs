@@ -8,7 +8,7 @@ use super::history::descends_from;
 use super::snapshot::Snapshot;
 use super::state::{self, Lock, State};
 use super::verify::{self, Problem, Report, Rule};
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::git::{MissingObject, Oid, Repo};
 
 pub const BRANCH: &str = "smem/catalog";

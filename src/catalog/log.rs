@@ -9,8 +9,8 @@ use super::message::{Action, Message, trailer};
 use super::note::Note;
 use super::pattern::{Pattern, PatternId};
 use super::snapshot::{Snapshot, pattern_in};
+use crate::base::time::{Millis, timestamp};
 use crate::git::{Commit, Oid, Repo};
-use crate::time::{Millis, timestamp};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LogEntry {
@@ -110,7 +110,10 @@ pub fn find_version(catalog: &Snapshot, text: &str) -> Result<Option<Pattern>> {
     let list = known.iter().map(|pattern| pattern.version.to_string()).collect::<Vec<_>>().join(", ");
     let found = known.into_iter().find(|pattern| pattern.version == wanted);
     found.map(Some).ok_or_else(|| {
-        crate::error::fail(format!("{id} never had version {wanted}"), format!("its versions are {list}"))
+        crate::base::error::fail(
+            format!("{id} never had version {wanted}"),
+            format!("its versions are {list}"),
+        )
     })
 }
 

@@ -8,8 +8,8 @@ use std::fmt;
 
 use super::note::Note;
 use super::pattern::{DecisionId, Pattern};
+use crate::base::text::one_line;
 use crate::git::{Identity, Oid};
-use crate::text::one_line;
 
 named_enum! {
     /// What a commit on the catalog branch does.
@@ -147,7 +147,7 @@ impl Message {
         details.extend(accepted.iter().map(|id| (ACCEPTED_COMMIT, id.to_string())));
         Self::new(
             Action::Repair,
-            &format!("accept {} without proof", crate::text::count(accepted.len(), "commit")),
+            &format!("accept {} without proof", crate::base::text::count(accepted.len(), "commit")),
             details,
             stamp,
         )

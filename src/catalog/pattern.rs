@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 
 use super::json::{self, Unreadable};
 use super::message::Action;
+use crate::base::text::{sha256_hex, slug};
 use crate::detect::{Matcher, Polarity};
-use crate::text::{sha256_hex, slug};
 
 const MAX_NAME: usize = 200;
 const MAX_KEY: usize = 400;

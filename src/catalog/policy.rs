@@ -10,8 +10,8 @@ use super::json::{SCHEMA_VERSION, Unreadable};
 use super::message::is_person;
 use super::pattern::MAX_FILE;
 use crate::agent::Agent;
+use crate::base::files::too_large;
 use crate::detect::{CauseRule, NoiseRule, RuleFile};
-use crate::files::too_large;
 
 pub const POLICY_PATH: &str = "config.toml";
 pub(super) const TEMPLATE: &str = include_str!("../../catalog/template/config.toml");
@@ -96,8 +96,8 @@ impl Render {
 fn at_line(text: &str, offset: usize, cause: &str) -> Unreadable {
     Unreadable::Invalid(format!(
         "line {}: {}",
-        crate::text::line_at(text, offset),
-        crate::text::one_line(cause)
+        crate::base::text::line_at(text, offset),
+        crate::base::text::one_line(cause)
     ))
 }
 

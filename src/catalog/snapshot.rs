@@ -9,7 +9,7 @@ use super::note::{Note, NoteKind};
 use super::pattern::{Pattern, PatternId, Status};
 use super::policy::Policy;
 use super::trust::Trust;
-use crate::error::fail;
+use crate::base::error::fail;
 use crate::git::{Oid, Repo};
 
 pub struct Snapshot<'r> {
@@ -57,7 +57,7 @@ impl<'r> Snapshot<'r> {
         let mut patterns = self.patterns()?;
         let names =
             |pattern: &Pattern| pattern.keys().chain([pattern.id.as_str()]).map(str::to_owned).collect();
-        Ok(crate::lookup::by_name(&patterns, name, "pattern", names)?
+        Ok(crate::base::short_names::by_name(&patterns, name, "pattern", names)?
             .map(|index| patterns.swap_remove(index)))
     }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use crate::error::{fail, file_error};
+use crate::base::error::{fail, file_error};
 use crate::git::{Oid, Repo};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ impl State {
     }
 
     pub(super) fn save(&self, repo: &Repo) -> Result<()> {
-        crate::files::write_atomically(&path(repo), json::canonical(self).as_bytes())
+        crate::base::files::write_atomically(&path(repo), json::canonical(self).as_bytes())
     }
 }
 

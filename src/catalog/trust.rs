@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::json::Unreadable;
 use super::pattern::MAX_FILE;
 use super::policy::{POLICY_PATH, Policy, Role, with_setting};
-use crate::files::too_large;
+use crate::base::files::too_large;
 use crate::git::{Entry, Oid, PublicKey, Repo};
 
 const SSH_KEYS: &str = "allowed_signers";

@@ -55,7 +55,7 @@ impl Bump {
     /// least half of its words remain.
     pub fn for_change(old: &Pattern, new: &Pattern) -> Self {
         let survives = |summary: &str| {
-            new.resolutions.iter().any(|other| crate::text::share_kept(summary, &other.summary) >= 0.5)
+            new.resolutions.iter().any(|other| crate::base::text::share_kept(summary, &other.summary) >= 0.5)
         };
         if old.resolutions.iter().all(|resolution| survives(&resolution.summary)) {
             Self::at_least(old, new)

@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::environment::Environment;
+use git_smem::base::error::{fail, file_error};
+use git_smem::base::time::{Millis, parse_end, parse_moment};
 use git_smem::capture::Store;
 use git_smem::catalog::{Ledger, Snapshot};
-use git_smem::config::Environment;
-use git_smem::error::{fail, file_error};
 use git_smem::git::Repo;
-use git_smem::time::{Millis, parse_end, parse_moment};
 
 use super::ui::Ui;
 
@@ -100,10 +100,10 @@ impl Reading {
 
 /// Reads the start of a period on the command line.
 pub fn moment(text: &str) -> Result<Millis, String> {
-    parse_moment(text, git_smem::time::now())
+    parse_moment(text, git_smem::base::time::now())
 }
 
 /// Reads the end of a period on the command line.
 pub fn end_moment(text: &str) -> Result<Millis, String> {
-    parse_end(text, git_smem::time::now())
+    parse_end(text, git_smem::base::time::now())
 }

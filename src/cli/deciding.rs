@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::{count, nearest};
 use git_smem::catalog::log::LogEntry;
 use git_smem::catalog::{
     BRANCH, Decided, Desk, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
@@ -11,9 +13,7 @@ use git_smem::catalog::{
 use git_smem::curate::decide::{Subject, Verdict};
 use git_smem::curate::{Index, read_candidates};
 use git_smem::detect::Candidate;
-use git_smem::error::fail;
 use git_smem::git::Oid;
-use git_smem::text::{count, nearest};
 
 use super::context::Context;
 use super::display;

@@ -1,10 +1,10 @@
 //! How patterns, evidence and differences look, wherever they are shown.
 
 use anyhow::Result;
+use git_smem::base::text::{clip, count, one_line, shell_word};
 use git_smem::catalog::diff::FieldChange;
 use git_smem::catalog::{Evidence, Pattern, Shortfall, Status};
 use git_smem::detect::{Example, Fix};
-use git_smem::text::{clip, count, one_line, shell_word};
 use serde_json::Value;
 
 use super::ui::{Style, Ui};

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::{fail, file_error};
+use git_smem::base::files::{TextFile, write_atomically};
+use git_smem::base::text::sha256_hex;
 use git_smem::catalog::Pattern;
 use git_smem::curate::form::Form;
-use git_smem::error::{fail, file_error};
-use git_smem::files::{TextFile, write_atomically};
 use git_smem::git::{self, Repo};
-use git_smem::text::sha256_hex;
 
 use super::ui::Ui;
 

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use git_smem::error::Hinted;
+use git_smem::base::error::Hinted;
+use git_smem::base::text::one_line;
 use git_smem::team::Conflicts;
-use git_smem::text::one_line;
 
 use super::display;
 use super::ui::{OutputClosed, Style, Ui};

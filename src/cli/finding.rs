@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::count;
+use git_smem::base::time::Millis;
 use git_smem::capture::{self, Places, Report, Scope, Store};
 use git_smem::catalog::{Ledger, Pattern, Snapshot};
 use git_smem::curate::{self, Survey, View};
 use git_smem::detect::{Candidate, Detector, Options, find_candidate};
-use git_smem::error::fail;
 use git_smem::team::pool::Pool;
-use git_smem::text::count;
-use git_smem::time::Millis;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::context::{Context, moment, readable};

@@ -1,7 +1,7 @@
 //! What the memory commands share. Each turns its flags into the arguments of its MCP tool, and calls that.
 
 use anyhow::Result;
-use git_smem::error::Hinted;
+use git_smem::base::error::Hinted;
 use git_smem::memory::sessions::Sessions;
 use git_smem::memory::{Args, Reply, Whereabouts};
 
@@ -55,7 +55,7 @@ fn in_flags(mut error: anyhow::Error, flags: &impl serde::Serialize) -> anyhow::
 pub fn text_or_stdin(text: Option<String>) -> Result<Option<String>> {
     text.map(|text| {
         if text == "-" {
-            git_smem::files::TextFile::read_or_stdin("-".as_ref()).map(|file| file.text)
+            git_smem::base::files::TextFile::read_or_stdin("-".as_ref()).map(|file| file.text)
         } else {
             Ok(text)
         }
@@ -81,7 +81,7 @@ pub fn with_sessions<T>(
         &lookout.scope,
         workspace.as_ref(),
         &context.environment,
-        git_smem::time::now(),
+        git_smem::base::time::now(),
     )?;
     sessions.record(None)?;
     work(&sessions)

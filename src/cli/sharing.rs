@@ -1,10 +1,10 @@
 //! The part of `sync` that pools evidence.
 
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::catalog::Ledger;
 use git_smem::curate::goals_of;
 use git_smem::team::pool::{self, Outgoing};
-use git_smem::text::count;
 
 use super::context::Context;
 use super::finding::Finding;

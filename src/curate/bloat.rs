@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::base::files::TextFile;
+use crate::base::text::{clip, slug, words};
 use crate::catalog::{Gate, Pattern, PatternId};
-use crate::files::TextFile;
-use crate::text::{clip, slug, words};
 
 /// From here two texts are worth showing side by side, and from here they say the same.
 const ALIKE: f32 = 0.6;
@@ -79,7 +79,7 @@ fn overlap(text: &[String], all: &[String], rule: &[String]) -> f32 {
     let kept = |part: &[String], whole: &[String]| match part.len() {
         0..4 => 0.0,
         length => {
-            crate::text::share_kept(&part.join(" "), &whole.join(" "))
+            crate::base::text::share_kept(&part.join(" "), &whole.join(" "))
                 * if whole.len() > 3 * length { 0.7 } else { 1.0 }
         }
     };

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::base::error::fail;
+use crate::base::files::TextFile;
+use crate::base::text::{ascii_slug, strip_escapes};
 use crate::catalog::MANUAL;
 use crate::detect::{Candidate, Example, Fix, Matcher, Polarity};
-use crate::error::fail;
-use crate::files::TextFile;
-use crate::text::{ascii_slug, strip_escapes};
 
 /// The largest whole number that every JSON reader holds exactly.
 const MAX_COUNT: f64 = 9e15;
@@ -70,7 +70,7 @@ impl TryFrom<String> for Day {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let day = crate::time::parse_day(&text)
+        let day = crate::base::time::parse_day(&text)
             .map_err(|cause| format!("{text:?} {cause}; write it as 2026-01-31"))?;
         Ok(Self(day.to_string()))
     }

@@ -4,14 +4,14 @@
 use anyhow::Result;
 
 use super::index::{Index, evidence_of, has_grown};
+use crate::base::error::fail;
+use crate::base::text::{clip, count, one_line, slug};
 use crate::catalog::{
     Action, Bump, Draft, Gate, MANUAL, Pattern, PatternId, Resolution, ReviewMode, Snapshot, Stamp, Status,
 };
 use crate::detect::Candidate;
-use crate::error::fail;
 use crate::git::Identity;
 use crate::redact::for_sharing;
-use crate::text::{clip, count, one_line, slug};
 
 /// The agents that get a rendering hint for the reviewer to refine, besides those in the evidence.
 const USUAL_FLAVORS: [&str; 4] = ["claude", "codex", "gemini", "grok"];
@@ -268,7 +268,7 @@ pub fn manual(name: &str) -> Pattern {
     let name = one_line(name);
     let slug = Some(slug(&name, 48))
         .filter(|slug| !slug.is_empty())
-        .unwrap_or_else(|| crate::text::sha256_hex(&name)[..8].to_owned());
+        .unwrap_or_else(|| crate::base::text::sha256_hex(&name)[..8].to_owned());
     with_default_hints(Pattern::blank(&format!("{MANUAL}{slug}"), &name))
 }
 

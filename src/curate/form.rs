@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::{line_at, one_line};
 use crate::catalog::{Pattern, Placement};
-use crate::text::{line_at, one_line};
 
 const GUIDE: &str = "\
 # Agents get the name and each resolution's summary and steps; the rest is for people.

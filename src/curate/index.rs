@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use super::survey::MANUAL_SIGNAL;
+use crate::base::expressions::ExpressionSet;
 use crate::catalog::json::for_each_string;
 use crate::catalog::{Evidence, MANUAL, Pattern};
 use crate::detect::{Candidate, Recogniser};
-use crate::expressions::ExpressionSet;
 use crate::redact::for_sharing;
 
 /// A candidate as evidence, with nothing in it that may not leave this machine.

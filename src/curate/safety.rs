@@ -3,10 +3,10 @@
 
 use std::sync::LazyLock;
 
+use crate::base::expressions::ExpressionSet;
+use crate::base::text::{one_line, with_invisibility};
 use crate::catalog::Pattern;
 use crate::catalog::json::for_each_string;
-use crate::expressions::ExpressionSet;
-use crate::text::{one_line, with_invisibility};
 
 const ORDERS: &str = "text that gives the agent orders";
 const HIDDEN: &str = "hidden Unicode";

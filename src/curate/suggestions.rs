@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::read_candidates;
+use crate::base::error::{fail, misuse, refuse_newer};
+use crate::base::files::{Lock, TextFile, create_private_dir, write_atomically};
+use crate::base::text::{clip, one_line, slug};
 use crate::detect::{Candidate, Example, Fix};
-use crate::error::{fail, misuse, refuse_newer};
-use crate::files::{Lock, TextFile, create_private_dir, write_atomically};
 use crate::redact::for_sharing;
-use crate::text::{clip, one_line, slug};
 
 /// A candidate file, so `promote --from` takes it too.
 pub const FILE: &str = "suggestions.json";

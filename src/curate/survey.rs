@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::base::time::Millis;
 use crate::capture::{Membership, Scope, Store};
 use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
 use crate::detect::{Candidate, CauseRule, Detector, Evidence, Goal, Options, Shared};
 use crate::git::Repo;
-use crate::time::Millis;
 
 /// The signal type of the evidence that a hand-written pattern gathers.
 pub(super) const MANUAL_SIGNAL: &str = "manual";
@@ -89,7 +89,9 @@ pub fn gather(
     let load = store.refresh(detector).and_then(|()| {
         store.for_each_findings(|summary, findings| {
             if scope.takes(&summary) {
-                evidence.add(summary, findings).map_err(|error| error.context(crate::database::Unusable))
+                evidence
+                    .add(summary, findings)
+                    .map_err(|error| error.context(crate::base::database::Unusable))
             } else {
                 Ok(())
             }

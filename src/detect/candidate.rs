@@ -76,8 +76,9 @@ pub struct Candidate {
 
 /// The candidate that a user means by a key or by the start of one.
 pub fn find_candidate<'a>(candidates: &'a [Candidate], name: &str) -> anyhow::Result<Option<&'a Candidate>> {
-    let found =
-        crate::lookup::by_name(candidates, name, "candidate", |candidate| vec![candidate.key.clone()])?;
+    let found = crate::base::short_names::by_name(candidates, name, "candidate", |candidate| {
+        vec![candidate.key.clone()]
+    })?;
     Ok(found.map(|index| &candidates[index]))
 }
 

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::general::{self, without_prefix};
 use super::rules::{Noise, Rules, Setting, Values, Verdict, fill};
 use super::shell::Invocation;
+use crate::base::text::{clip, file_name};
 use crate::capture::excerpt::{is_complaint, is_pass, is_shell, speaker};
 use crate::capture::{Kind, Outcome, Sandbox, Step, is_default};
-use crate::text::{clip, file_name};
 
 /// How many lines that no rule knows are taken from one call.
 const MAX_UNKNOWN: usize = 2;

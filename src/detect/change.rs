@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::shell::Invocation;
+use crate::base::text::file_name;
 use crate::capture::is_default;
-use crate::text::file_name;
 
 /// In order of preference: where sessions support two changes alike, the earlier is the fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -251,7 +251,11 @@ pub(super) fn swap(from: &str, to: &str) -> Option<Change> {
     let (from, to) = if same_folder { (file_name(from), file_name(to)) } else { (from, to) };
     // A long argument, such as a query, was reworded in a way that no other session will share.
     let short = |text: &'_ str| {
-        if text.len() < 80 { text.to_owned() } else { format!("…{}", &crate::text::sha256_hex(text)[..6]) }
+        if text.len() < 80 {
+            text.to_owned()
+        } else {
+            format!("…{}", &crate::base::text::sha256_hex(text)[..6])
+        }
     };
     (from != to && !from.is_empty() && !to.is_empty())
         .then(|| Change::new(ChangeKind::Swap, &short(from), &short(to)))

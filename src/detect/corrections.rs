@@ -6,8 +6,8 @@ use super::candidate::{Candidate, Example, Fix, Polarity};
 use super::findings::Correction;
 use super::matcher::Matcher;
 use super::tally::{self, Sighting, Witness};
+use crate::base::text::{clip_words, one_line, slug};
 use crate::redact::for_sharing;
-use crate::text::{clip_words, one_line, slug};
 
 /// Longer text is a new task, not a correction.
 const MAX_WORDS: usize = 30;
@@ -34,7 +34,7 @@ fn words(text: &str) -> BTreeSet<String> {
 
 /// Whether text says how to work, as opposed to pausing the agent or giving it its next step.
 fn is_instruction(text: &str) -> bool {
-    let spaced = format!(" {} ", crate::text::words(text).join(" "));
+    let spaced = format!(" {} ", crate::base::text::words(text).join(" "));
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")));
     let is_pause = has(&[
         "let me",

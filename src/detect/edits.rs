@@ -4,8 +4,8 @@
 use super::cause::Cause;
 use super::change::{Change, ChangeKind};
 use super::general::split_position;
+use crate::base::text::file_name;
 use crate::capture::{Hunk, Step};
-use crate::text::file_name;
 
 /// The longest line that still makes a readable example.
 const MAX_EXAMPLE: usize = 60;

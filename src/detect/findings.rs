@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::cause::Cause;
 use super::recovery::{Recovery, Timeline};
 use super::rules::Rules;
+use crate::base::text::clip;
+use crate::base::time::Millis;
 use crate::capture::{CallId, Digest, Kind, Outcome, is_default};
-use crate::text::clip;
-use crate::time::Millis;
 
 /// The same command failing this often with no edit between is a retry storm.
 const STORM: usize = 3;

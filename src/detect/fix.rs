@@ -11,7 +11,7 @@ use super::findings::Failure;
 use super::general::{BLANK, split_position, template};
 use super::rules::{CauseRule, Values, fill};
 use super::tally::Witness;
-use crate::expressions::compile;
+use crate::base::expressions::compile;
 
 /// A failure, and the transcript that it is in.
 pub(super) type Hit<'a> = (&'a Witness, &'a Failure);

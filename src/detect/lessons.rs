@@ -9,8 +9,8 @@ use super::general::{telling_words, template, template_expression};
 use super::matcher::{Matcher, command_expression, narrowed};
 use super::rules::{CauseRule, Rules, Values, fill};
 use super::tally::{self, Sighting, Witness};
+use crate::base::text::{clip_words, sha256_hex, slug};
 use crate::redact::for_sharing;
-use crate::text::{clip_words, sha256_hex, slug};
 
 /// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
 /// rule calls it minor.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::general::without_prefix;
 use super::rules::Values;
-use crate::expressions::{Lazy, compile, fault, may_be_empty};
+use crate::base::expressions::{Lazy, compile, fault, may_be_empty};
 
 const MAX_CAUSES: usize = 100;
 

@@ -34,9 +34,9 @@ pub use pooled::Shared;
 pub use rules::{CauseRule, NoiseRule, RuleFile};
 pub(crate) use session::{Mended, commit_subject, test_command};
 
+use crate::base::text::sha256_hex;
+use crate::base::time::Millis;
 use crate::capture::{Analyser, Digest, Summary};
-use crate::text::sha256_hex;
-use crate::time::Millis;
 use findings::Findings;
 use rules::Rules;
 

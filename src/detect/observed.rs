@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::Failure;
 use super::{Evidence, shell, tally};
+use crate::base::time::Millis;
 use crate::capture::{CallId, Digest, Flavor, Kind};
-use crate::time::Millis;
 
 /// A command's goal, such as `go test`, as a number that can be shared without showing it.
 pub type Goal = u32;
@@ -37,7 +37,7 @@ pub fn goals(digest: &Digest) -> BTreeSet<Goal> {
     for step in &digest.detail.steps {
         match step.kind {
             Kind::Shell => goals.extend(
-                shell::parse(&step.input).iter().map(|run| goal(&crate::text::clip(&run.goal(), 80))),
+                shell::parse(&step.input).iter().map(|run| goal(&crate::base::text::clip(&run.goal(), 80))),
             ),
             _ => _ = goals.insert(goal(&step.tool)),
         }

@@ -14,9 +14,9 @@ use super::general::template;
 use super::observed::Goal;
 use super::recovery::Recovery;
 use super::{Detector, Evidence, tally};
+use crate::base::text::sha256_hex;
+use crate::base::time::Millis;
 use crate::capture::{CallId, Flavor, Project, Summary, is_default, session_of_each};
-use crate::text::sha256_hex;
-use crate::time::Millis;
 
 const HOUR: Millis = 3_600_000;
 

@@ -10,8 +10,8 @@ use super::change::{self, Change, ChangeKind};
 use super::edits;
 use super::rules::Rules;
 use super::shell::{self, Invocation};
+use crate::base::text::{clip, file_name};
 use crate::capture::{Kind, Outcome, Sandbox, Step};
-use crate::text::{clip, file_name};
 
 /// How many steps later an attempt is still about the same failure.
 const REACH: usize = 60;
@@ -338,8 +338,9 @@ fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str)
     if let (Some((runner, old)), Some((same, new))) = (goal.rsplit_once(' '), other.rsplit_once(' '))
         && runner == same
     {
-        let shares_word =
-            |a: &str, b: &str| crate::text::words(a).iter().any(|word| word.len() > 3 && b.contains(word));
+        let shares_word = |a: &str, b: &str| {
+            crate::base::text::words(a).iter().any(|word| word.len() > 3 && b.contains(word))
+        };
         return old != new
             && cause.line.contains(old)
             && (shares_word(old, new) || shares_word(new, old) || output.contains(new));

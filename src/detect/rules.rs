@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::ChangeKind;
 use super::general::without_prefix;
-use crate::expressions::{ExpressionSet, Lazy, compile, fault};
+use crate::base::expressions::{ExpressionSet, Lazy, compile, fault};
 
 /// The most `line` expressions in one file. The built-in rules have a few hundred in all.
 const MAX_LINES: usize = 2000;

@@ -2,8 +2,8 @@
 
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, CompoundCommand};
 
+use crate::base::text::file_name;
 use crate::capture::excerpt::{is_shell, is_viewer};
-use crate::text::file_name;
 
 /// The parser backtracks at every level, so deeper lines are only split into words.
 const MAX_NESTING: usize = 6;

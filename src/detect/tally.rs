@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::candidate::{Candidate, Example, Polarity};
 use super::findings::Findings;
+use crate::base::text::one_line;
+use crate::base::time::{Millis, date};
 use crate::capture::{Summary, session_of_each};
 use crate::redact::for_sharing;
-use crate::text::one_line;
-use crate::time::{Millis, date};
 
 const MAX_EXAMPLES: usize = 5;
 /// Among candidates of like strength, this puts first the one that several agents met.

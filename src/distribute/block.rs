@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::base::text::sha256_hex;
 use crate::git::Oid;
-use crate::text::sha256_hex;
 
 const MARKER: &str = "<!-- git-smem:";
 const BEGIN: &str = "<!-- git-smem:begin";

@@ -8,12 +8,12 @@ use anyhow::Result;
 use super::block;
 use super::render::{Plan, plan, plan_with};
 use super::target::Tree;
+use crate::base::error::fail;
+use crate::base::files::TextFile;
+use crate::base::text::clip;
 use crate::catalog::history::descends_from;
 use crate::catalog::{BRANCH, Ledger, Snapshot};
-use crate::error::fail;
-use crate::files::TextFile;
 use crate::git::Oid;
-use crate::text::clip;
 use crate::workplan::{Problem, Severity};
 
 pub type Finding = Problem;
@@ -103,7 +103,7 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Vec<F
         else {
             continue;
         };
-        match block::find(&file.text).map(|place| place.map(|place| (crate::text::line_at(&file.text, place.start), block::named_commit(&file.text)))) {
+        match block::find(&file.text).map(|place| place.map(|place| (crate::base::text::line_at(&file.text, place.start), block::named_commit(&file.text)))) {
             Ok(None) => {}
             Ok(Some((line, Some(commit)))) => named.entry(commit).or_default().push((name, line)),
             Ok(Some((line, None))) => findings.push(Problem::error(&name, line, "the git-smem block names no catalog commit", RENDER)),

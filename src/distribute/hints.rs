@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::routing::is_for;
 use super::wording::own_text;
 use crate::agent::Agent;
+use crate::base::expressions::{Lazy, words_of};
 use crate::capture::excerpt;
 use crate::catalog::{BRANCH, Ledger, Pattern};
 use crate::detect::Matcher;
-use crate::expressions::{Lazy, words_of};
 use crate::git::Repo;
 
 const FORMAT_VERSION: u32 = 1;
@@ -123,15 +123,15 @@ fn table(folder: &Path) -> Result<String> {
         .into_iter()
         .chain(super::select(&ledger.readable()?.0)?.0.iter().map(line))
         .collect();
-    drop(crate::files::write_atomically(&path, text.as_bytes()));
+    drop(crate::base::files::write_atomically(&path, text.as_bytes()));
     Ok(text)
 }
 
 /// The hints that fit a call, the most valuable first.
 pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
-    let output = call.output.as_deref().map(|output| crate::text::clip_middle(output, 2 * ENDS));
+    let output = call.output.as_deref().map(|output| crate::base::text::clip_middle(output, 2 * ENDS));
     let haystack =
-        crate::text::strip_escapes(output.as_deref().unwrap_or(&call.command)).to_ascii_lowercase();
+        crate::base::text::strip_escapes(output.as_deref().unwrap_or(&call.command)).to_ascii_lowercase();
     // What a command that did not fail prints is often somebody else's text, such as a file or a log.
     let believed = std::cell::LazyCell::new(|| match (output.as_deref().unwrap_or_default(), call.failed) {
         (output, Some(true)) => excerpt::unredacted(&call.command, output, false),

@@ -16,7 +16,7 @@ pub fn lookup(workspace: &Workspace, args: &Args) -> Result<Reply> {
     let ledger = workspace.repo().map(Ledger::find).transpose()?.flatten().map(Ledger::offline);
     let index =
         Index::new(ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0);
-    let output = crate::text::strip_escapes(error.as_deref().unwrap_or_default());
+    let output = crate::base::text::strip_escapes(error.as_deref().unwrap_or_default());
     let mut places: Vec<_> = output
         .lines()
         .take(2000)

@@ -17,4 +17,4 @@ pub(crate) use routing::is_for;
 pub use target::{Written, is_instruction_path};
 pub use wording::{inert, rule_text};
 
-pub use crate::text::token_estimate;
+pub use crate::base::text::token_estimate;

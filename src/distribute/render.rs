@@ -9,13 +9,13 @@ use super::block;
 use super::routing::{self, Agents, Place, Team};
 use super::target::{AGENTS, FilePlan, SHARED_FILES, Target, Tree};
 use crate::agent::Agent::{self, *};
+use crate::base::error::fail;
+use crate::base::files::TextFile;
+use crate::base::text::token_estimate;
+use crate::base::time::Millis;
+use crate::base::yaml::quoted;
 use crate::catalog::{Pattern, PatternId, Snapshot, Status, pattern_in};
-use crate::error::fail;
-use crate::files::TextFile;
 use crate::git::{Oid, Repo};
-use crate::text::token_estimate;
-use crate::time::Millis;
-use crate::yaml::quoted;
 
 const HEADING: &str = "## Lessons from earlier sessions\n\nWritten by `git smem render` from the team's reviewed catalog. Do not edit this block.\n\n";
 /// Codex reads no more than this of its instruction files.
@@ -75,7 +75,7 @@ fn rule_file(agent: Agent, scoped: Option<&Pattern>) -> (String, String) {
     let (name, paths) = scoped.map_or(("smem".to_owned(), &[][..]), |pattern| {
         (pattern.id.as_str().replacen("sp", "smem", 1), &pattern.scope.paths)
     });
-    let joined = crate::text::one_line(&paths.join(","));
+    let joined = crate::base::text::one_line(&paths.join(","));
     let (path, keys) = match agent {
         Claude if paths.is_empty() => (format!(".claude/rules/{name}.md"), String::new()),
         Claude => (
@@ -262,7 +262,7 @@ pub(crate) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)>
                 chosen.push(pattern);
                 continue;
             }
-            missing => format!("it needs {}", crate::text::count(missing, "more endorsement")),
+            missing => format!("it needs {}", crate::base::text::count(missing, "more endorsement")),
         };
         left_out.push(LeftOut { id: pattern.id.to_string(), reason });
     }

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::wording::{own_text, rule_text};
 use crate::agent::Agent::{self, *};
+use crate::base::text::token_estimate;
 use crate::catalog::{Pattern, Placement, Render};
-use crate::text::token_estimate;
 
 pub type Agents = BTreeSet<Agent>;
 

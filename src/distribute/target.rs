@@ -8,9 +8,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::block;
-use crate::error::fail;
-use crate::files::{TextFile, stays_within, write_atomically};
-use crate::front_matter::{self, FrontMatter};
+use crate::base::error::fail;
+use crate::base::files::{TextFile, stays_within, write_atomically};
+use crate::base::front_matter::{self, FrontMatter};
 use crate::git::Oid;
 
 pub const AGENTS: &str = "AGENTS.md";
@@ -60,8 +60,8 @@ impl FilePlan {
         match self.change {
             Written::Created | Written::Updated => write_atomically(&self.real, &self.bytes),
             Written::Removed => {
-                crate::files::remove_file(&self.real)?;
-                crate::files::remove_empty_above(&self.real, self.path.matches('/').count());
+                crate::base::files::remove_file(&self.real)?;
+                crate::base::files::remove_empty_above(&self.real, self.path.matches('/').count());
                 Ok(())
             }
             Written::Unchanged => Ok(()),
@@ -102,7 +102,7 @@ impl Tree<'_> {
     /// Every file that may hold a block.
     pub fn instruction_files(&self) -> Vec<String> {
         let in_folder = |folder: &'static str| {
-            let entries = crate::files::entries(self.top.join(folder));
+            let entries = crate::base::files::entries(self.top.join(folder));
             entries
                 .map(move |entry| format!("{folder}/{}", entry.file_name().to_string_lossy()))
                 .filter(|path| is_rule_file(path))

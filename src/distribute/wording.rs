@@ -1,7 +1,7 @@
 //! A pattern in the words that agents read.
 
+use crate::base::text::{one_line, printable};
 use crate::catalog::{Pattern, Placement};
-use crate::text::{one_line, printable};
 
 /// Text as one line of markdown that can neither open a comment or a tag, nor import a file with `@`.
 pub fn inert(text: &str) -> String {

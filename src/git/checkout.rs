@@ -8,7 +8,7 @@ use gix::objs::{CommitRef, Kind};
 
 use super::program::{output, run};
 use super::{Oid, Repo};
-use crate::time::Millis;
+use crate::base::time::Millis;
 
 /// A commit of the code. Old histories hold odd authors and dates, which are no reason to stop.
 pub struct CodeCommit {
@@ -62,7 +62,10 @@ impl Repo {
             "-z",
         ];
         let listing = output(
-            self.git().args(arguments).args(author).arg(format!("--since={}", crate::time::timestamp(since))),
+            self.git()
+                .args(arguments)
+                .args(author)
+                .arg(format!("--since={}", crate::base::time::timestamp(since))),
         );
         listing.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
     }

@@ -10,7 +10,7 @@ use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{CommitRef, CommitRefIter, Kind, TreeRefIter};
 
 use super::{Identity, Repo};
-use crate::time::Millis;
+use crate::base::time::Millis;
 
 /// The id of a git object, in SHA-1 or SHA-256.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -273,7 +273,7 @@ impl Repo {
     }
 
     pub(super) fn write_error(&self, error: anyhow::Error) -> anyhow::Error {
-        crate::error::fail(
+        crate::base::error::fail(
             format!("cannot write to {}: {}", self.common_dir().display(), error.root_cause()),
             "check that it is writable and that the disk has room; the catalog is unchanged",
         )

@@ -6,8 +6,8 @@ use std::process::{Command, Output, Stdio};
 use anyhow::Result;
 
 use super::{Oid, Repo};
-use crate::error::fail;
-use crate::text::one_line;
+use crate::base::error::fail;
+use crate::base::text::one_line;
 
 /// Runs a program to its end, whatever its status.
 pub(super) fn run(command: &mut Command) -> Result<Output> {

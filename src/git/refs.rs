@@ -9,7 +9,7 @@ use gix::refs::transaction::PreviousValue;
 
 use super::program::{output, run};
 use super::{Oid, Repo};
-use crate::error::{fail, file_error};
+use crate::base::error::{fail, file_error};
 
 /// Flushes a file and its name to disk. gix does neither. A file that is gone has been packed.
 pub(super) fn flush(path: &Path) -> Result<()> {
@@ -142,7 +142,7 @@ impl Repo {
     /// Fails if some worktree has the branch checked out.
     pub fn refuse_checked_out(&self, name: &str) -> Result<()> {
         if !self.reftable {
-            let linked = crate::files::entries(self.common_dir().join("worktrees"));
+            let linked = crate::base::files::entries(self.common_dir().join("worktrees"));
             let mut git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
             if !git_dirs.any(|dir| {
                 fs::read_to_string(dir.join("HEAD")).is_ok_and(|head| head.trim_end().ends_with(name))

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::program::{complaint, output, run};
 use super::{Oid, Repo};
-use crate::error::fail;
+use crate::base::error::fail;
 
 /// How a remote answered a push.
 #[derive(Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
-use crate::error::fail;
+use crate::base::error::fail;
 
 pub struct Repo {
     pub(super) inner: gix::Repository,
@@ -152,7 +152,7 @@ impl Repo {
         let folder =
             || self.worktree_dirs().first().unwrap_or(&self.common_dir).to_string_lossy().into_owned();
         let place = self.remote_identities().into_iter().next().unwrap_or_else(folder);
-        crate::text::file_name(&place).trim_end_matches(".git").to_owned()
+        crate::base::text::file_name(&place).trim_end_matches(".git").to_owned()
     }
 
     /// A git setting; an empty one counts as unset.

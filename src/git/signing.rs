@@ -9,8 +9,8 @@ use gix::objs::signature::sign::{Options, is_literal_ssh_key};
 
 use super::refs::flush;
 use super::{Identity, Oid, PublicKey, Repo, program};
-use crate::error::fail;
-use crate::text::one_line;
+use crate::base::error::fail;
+use crate::base::text::one_line;
 
 /// A person and the key with which they sign.
 #[derive(Clone)]

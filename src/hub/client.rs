@@ -8,10 +8,10 @@ use serde_json::Value;
 use ureq::http::{Method, Request, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::config::Environment;
-use crate::error::fail;
+use crate::base::environment::Environment;
+use crate::base::error::fail;
+use crate::base::text::{clip, one_line};
 use crate::git::{Repo, text_setting};
-use crate::text::{clip, one_line};
 
 /// The longest wait for one answer.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -86,7 +86,7 @@ impl<'a> Client<'a> {
             .max_redirects(0)
             .tls_config(tls.build())
             .user_agent(concat!("git-smem/", env!("CARGO_PKG_VERSION")));
-        if remote.url.parse::<Uri>().ok().and_then(|uri| uri.host().map(crate::text::is_loopback_name))
+        if remote.url.parse::<Uri>().ok().and_then(|uri| uri.host().map(crate::base::text::is_loopback_name))
             == Some(true)
         {
             config = config.proxy(None);

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Effort, Model};
+use crate::base::text::{clip, count};
 use crate::memory::{Args, Reply, Workspace};
-use crate::text::{clip, count};
 use crate::workplan::{Shelf, Step, TaskStatus, next_steps};
 
 /// The `state` tool.

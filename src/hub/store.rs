@@ -14,9 +14,9 @@ use super::records::{
     Workstream,
 };
 use super::tables::{self, Filter, Page, Record};
-use crate::database::{self, note, set_note};
-use crate::error::fail;
-use crate::text::ascii_slug;
+use crate::base::database::{self, note, set_note};
+use crate::base::error::fail;
+use crate::base::text::ascii_slug;
 use crate::workplan::key;
 
 const FORMAT_VERSION: u64 = 1;
@@ -61,9 +61,9 @@ impl Store {
         let connect = |path: &Path| -> Result<Connection> {
             path.parent()
                 .filter(|folder| !folder.as_os_str().is_empty())
-                .map(crate::files::create_private_dir)
+                .map(crate::base::files::create_private_dir)
                 .transpose()?;
-            crate::files::create_private_file(path)?;
+            crate::base::files::create_private_file(path)?;
             let mut db = Connection::open(path)?;
             database::check(&db)?;
             database::prepare(&mut db, path, &tables::schema(), FORMAT_VERSION)?;
@@ -250,7 +250,7 @@ impl Store {
                 sent.id = new_id();
             }
             if sent.date.is_empty() {
-                sent.date = crate::time::timestamp(crate::time::now());
+                sent.date = crate::base::time::timestamp(crate::base::time::now());
             }
             if sent.decision_type == DecisionType::Pending
                 && sent.status == DecisionStatus::Resolved

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::records::{Bundle, CatalogEntry, Decision, Repository, Task, Workstream};
-use crate::text::sha256_hex;
+use crate::base::text::sha256_hex;
 use crate::workplan::key;
 
 pub const TABLES: [&str; 5] =
@@ -26,7 +26,7 @@ pub fn schema() -> String {
         )
     };
     let parents = "CREATE INDEX tasks_parent ON tasks (repo, parent, sort); CREATE INDEX decisions_parent ON decisions (repo, parent, sort);";
-    TABLES.iter().map(table).chain([parents.to_owned(), crate::database::NOTES.to_owned()]).collect()
+    TABLES.iter().map(table).chain([parents.to_owned(), crate::base::database::NOTES.to_owned()]).collect()
 }
 
 pub struct Columns<'a> {

@@ -7,14 +7,14 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use crate::agent::Agent;
+use crate::base::environment::Environment;
+use crate::base::files::{TextFile, create_private_dir};
+use crate::base::text::{BYTES_PER_TOKEN, clip, one_line, sha256_hex};
+use crate::base::time::{now, timestamp};
 use crate::capture::{self, Membership, Places, Scope, Store};
-use crate::config::Environment;
 use crate::distribute::hints::{self, Call};
-use crate::files::{TextFile, create_private_dir};
 use crate::memory::sessions::{GENERATED, Sessions};
 use crate::memory::{Whereabouts, Workspace, recall};
-use crate::text::{BYTES_PER_TOKEN, clip, one_line, sha256_hex};
-use crate::time::{now, timestamp};
 
 /// The tokens that a session starts with, unless `smem.startBudget` says otherwise. Codex cuts at 2,500.
 const START_BUDGET: usize = 1500;
@@ -133,12 +133,12 @@ fn hint(
 }
 
 fn start(workspace: &Workspace) -> Result<Option<String>> {
-    crate::files::remove_older(&workspace.environment.smem_home()?.join("hinted"), KEEP_MARKS);
+    crate::base::files::remove_older(&workspace.environment.smem_home()?.join("hinted"), KEEP_MARKS);
     let budget = crate::git::size_setting(workspace.repo(), "smem.startBudget")?
         .map_or(START_BUDGET, |budget| budget as usize);
     let (notebook, mut parts) = (workspace.notebook()?.folder, Vec::new());
     let index = TextFile::read(&notebook.join("MEMORY.md")).map(|file| file.unix_text()).unwrap_or_default();
-    let sections = crate::markdown::sections(&index, 0)
+    let sections = crate::base::markdown::sections(&index, 0)
         .into_iter()
         .filter(|section| !["Recent Sessions", "Active Work"].contains(&section.title));
     let topics = sections
@@ -160,7 +160,7 @@ fn start(workspace: &Workspace) -> Result<Option<String>> {
             .map(|next| clip(next, share).into_owned()),
     );
 
-    let left = budget.saturating_sub(crate::text::token_estimate(&parts.concat())).max(1);
+    let left = budget.saturating_sub(crate::base::text::token_estimate(&parts.concat())).max(1);
     let here = Whereabouts { environment: workspace.environment.clone(), folder: workspace.top.clone() };
     let recalled = recall::run(&here, &json!({ "limit": 0, "budget": left }).into(), now())?;
     let memory = recalled
@@ -196,7 +196,10 @@ fn stop(agent: Agent, moment: Moment, payload: &Payload, workspace: &Workspace) 
             capture::capture(
                 &store,
                 &places,
-                &Scope { since: Some(now() - crate::time::DAY), repository: Some(Membership::of(repo)) },
+                &Scope {
+                    since: Some(now() - crate::base::time::DAY),
+                    repository: Some(Membership::of(repo)),
+                },
                 &detector,
                 capture::budget(Some(repo))?,
                 &mut |_, _| {},
@@ -269,7 +272,10 @@ fn faults(environment: &Environment) -> Vec<String> {
 
 /// Those of the last week.
 pub fn recent_faults(environment: &Environment) -> Vec<String> {
-    faults(environment).into_iter().filter(|line| *line >= timestamp(now() - 7 * crate::time::DAY)).collect()
+    faults(environment)
+        .into_iter()
+        .filter(|line| *line >= timestamp(now() - 7 * crate::base::time::DAY))
+        .collect()
 }
 
 /// Keeps a fault for `doctor`, since a hook may neither fail nor speak.
@@ -284,8 +290,8 @@ pub fn record_fault(environment: &Environment, hook: &str, cause: &str) {
     );
     let Ok(home) = environment.smem_home() else { return };
     drop(create_private_dir(&home).and_then(|()| {
-        crate::files::create_private_file(&home.join("hook-faults.log"))?;
-        crate::files::write_atomically(
+        crate::base::files::create_private_file(&home.join("hook-faults.log"))?;
+        crate::base::files::write_atomically(
             &home.join("hook-faults.log"),
             (lines[lines.len().saturating_sub(MAX_FAULTS)..].join("\n") + "\n").as_bytes(),
         )

@@ -6,14 +6,14 @@ use serde::Serialize;
 use super::agents::Setup;
 use super::{agent_hooks, git_hooks};
 use crate::agent::Agent;
+use crate::base::environment::Environment;
+use crate::base::error::{Hinted, fail};
+use crate::base::text::count;
+use crate::base::time::date;
 use crate::capture::Store;
 use crate::catalog::{Ledger, Role, require_role, require_signer};
-use crate::config::Environment;
-use crate::error::{Hinted, fail};
 use crate::git::Repo;
 use crate::hub::{Effort, Model, Remote};
-use crate::text::count;
-use crate::time::date;
 
 named_enum! {
     /// How a check came out.

@@ -10,8 +10,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Manager, Step};
-use crate::error::{fail, file_error};
-use crate::files::write_atomically;
+use crate::base::error::{fail, file_error};
+use crate::base::files::write_atomically;
 use crate::git::Repo;
 
 named_enum! {
@@ -133,7 +133,7 @@ fn move_aside(repo: &Repo, hook: Hook) -> Result<()> {
         .and_then(|()| fs::rename(&from, &to))
         .map_err(|error| file_error("move", &from, &error))?;
     #[cfg(unix)]
-    for name in crate::files::entries(repo.hooks_dir()).map(|entry| entry.file_name()) {
+    for name in crate::base::files::entries(repo.hooks_dir()).map(|entry| entry.file_name()) {
         if !name.to_str().is_some_and(|name| name.ends_with(".sample") || name.parse::<Hook>().is_ok()) {
             drop(std::os::unix::fs::symlink(Path::new("../hooks").join(&name), twin(repo).join(&name)));
         }
@@ -245,14 +245,14 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Vec<Step>> {
                 (true, true) => {
                     fs::rename(&earlier, &path).map_err(|error| file_error("move", &earlier, &error))?
                 }
-                (true, false) => crate::files::remove_file(&path)?,
+                (true, false) => crate::base::files::remove_file(&path)?,
                 (false, _) => write_atomically(&path, &rest)?,
             }
             steps.push(Step::new(action, &path));
         }
     }
     if !dry_run {
-        let left = crate::files::entries(twin(repo)).map(|entry| entry.path());
+        let left = crate::base::files::entries(twin(repo)).map(|entry| entry.path());
         left.filter(|path| fs::read_link(path).is_ok_and(|target| target.starts_with("../hooks")))
             .for_each(|link| drop(fs::remove_file(link)));
         drop(fs::remove_dir(twin(repo)));

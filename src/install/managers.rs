@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::git_hooks::Hook;
+use crate::base::yaml::quoted;
 use crate::git::Repo;
-use crate::yaml::quoted;
 
 named_enum! {
     /// What runs a repository's hooks in place of git's own folder.
@@ -42,7 +42,7 @@ impl Manager {
                 Self::HooksPath
             });
         }
-        let hooks = crate::files::entries(repo.hooks_dir());
+        let hooks = crate::base::files::entries(repo.hooks_dir());
         let mut scripts = hooks
             .filter(|entry| !entry.file_name().to_string_lossy().contains('.'))
             .filter_map(|entry| std::fs::read_to_string(entry.path()).ok());
@@ -71,7 +71,8 @@ impl Manager {
                 || text.contains("git smem hook")
                 || text.contains("git-smem-check")
         };
-        crate::files::TextFile::read(&self.file(repo, Hook::PreCommit)).is_ok_and(|file| calls(file.text))
+        crate::base::files::TextFile::read(&self.file(repo, Hook::PreCommit))
+            .is_ok_and(|file| calls(file.text))
     }
 
     /// Shell commands to run, or YAML to add, opening with a comment that says which.
@@ -89,7 +90,7 @@ impl Manager {
         match self {
             Self::Husky | Self::HooksPath => {
                 let append = |hook: Hook| {
-                    let file = crate::text::shell_word(&name(hook)).into_owned();
+                    let file = crate::base::text::shell_word(&name(hook)).into_owned();
                     let start = if self == Self::Husky {
                         String::new()
                     } else {

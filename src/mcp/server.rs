@@ -165,7 +165,7 @@ pub fn serve(whereabouts: Whereabouts, groups: &[Group]) -> Result<()> {
         match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(crate::error::fail(
+            Err(error) => Err(crate::base::error::fail(
                 format!("the client did not start an MCP session: {error}"),
                 "this command is for agents; `git smem install --agent` registers it",
             )),

@@ -5,11 +5,11 @@ use serde_json::{Map, Value, json};
 
 use crate::capture::{self, Membership, Places, Scope, Store};
 
+use crate::base::error::{Hinted, fail};
+use crate::base::time::{Millis, now};
 use crate::curate::{self, suggestions};
-use crate::error::{Hinted, fail};
 use crate::memory::sessions::Sessions;
 use crate::memory::{Args, Reply, Whereabouts, Workspace, brief, checkpoint, consolidation, graph, recall};
-use crate::time::{Millis, now};
 
 named_enum! {
     /// Tools that are offered together.
@@ -74,7 +74,7 @@ impl Tool {
 
     /// What listing it costs a client.
     pub fn tokens(&self) -> usize {
-        crate::text::token_estimate(
+        crate::base::text::token_estimate(
             &json!({ "name": self.name, "description": self.description, "inputSchema": self.schema })
                 .to_string(),
         )

@@ -56,7 +56,7 @@ pub fn replay(history: &History, candidates: &[Candidate], gate: &Gate) -> Repla
         Replayed {
             key: candidate.key.clone(),
             title: candidate.title.clone(),
-            passed: passed.map(|at| crate::time::date(trials[at].at)),
+            passed: passed.map(|at| crate::base::time::date(trials[at].at)),
             failures: trials.iter().map(|trial| trial.failures).sum(),
             failures_after: later.iter().map(|trial| trial.failures).sum(),
             tokens_after: later.iter().map(|trial| trial.tokens_lost).sum(),

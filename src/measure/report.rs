@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, History, Replay, Trial, Verdict};
+use crate::base::time::{DAY, Millis, date};
 use crate::capture::Flavor;
 use crate::catalog::{MANUAL, Pattern, Snapshot, Status, log};
 use crate::distribute::{self, rule_text, token_estimate};
 use crate::git::Repo;
-use crate::time::{DAY, Millis, date};
 
 const FILE: &str = "measure.json";
 const FORMAT_VERSION: u64 = 1;
@@ -156,9 +156,10 @@ impl Report {
     /// It can always be measured again, so a read-only repository is no failure. A later release's stays.
     pub fn keep(&self, repo: &Repo) {
         let path = repo.state_dir().join(FILE);
-        if crate::error::refuse_newer(FILE, &std::fs::read(&path).unwrap_or_default(), FORMAT_VERSION).is_ok()
+        if crate::base::error::refuse_newer(FILE, &std::fs::read(&path).unwrap_or_default(), FORMAT_VERSION)
+            .is_ok()
         {
-            drop(serde_json::to_vec(self).map(|json| crate::files::write_atomically(&path, &json)));
+            drop(serde_json::to_vec(self).map(|json| crate::base::files::write_atomically(&path, &json)));
         }
     }
 }

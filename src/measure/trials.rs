@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::capture::{Flavor, Store};
 use crate::detect::{Evidence, Matcher, Met, Observed};
 
-use crate::time::Millis;
+use crate::base::time::Millis;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trial {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Trial;
-use crate::time::Millis;
+use crate::base::time::Millis;
 
 /// A rule is promoted because of a bad run, which would have faded anyway. So an improvement must
 /// hold even without the failing sessions that it takes to pass the default bar.

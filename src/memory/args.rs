@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use crate::error::misuse;
+use crate::base::error::misuse;
 use crate::redact::for_memory;
 
 /// The longest text that one argument may hold.
@@ -32,7 +32,7 @@ impl From<Value> for Args {
 }
 
 fn wrong(key: &str, value: &Value, expected: &str) -> anyhow::Error {
-    let shown = crate::text::clip(&crate::redact::remove_secrets(&value.to_string()), 80).into_owned();
+    let shown = crate::base::text::clip(&crate::redact::remove_secrets(&value.to_string()), 80).into_owned();
     misuse(format!("`{key}` must be {expected}, not {shown}"), format!("give `{key}` as {expected}"))
 }
 
@@ -85,8 +85,10 @@ impl Args {
     /// One of a few words, in any case.
     pub fn choice(&self, key: &str, choices: &[&'static str]) -> Result<Option<&'static str>> {
         let find = |text: String| {
-            let found =
-                choices.iter().copied().find(|choice| crate::text::fold(choice) == crate::text::fold(&text));
+            let found = choices
+                .iter()
+                .copied()
+                .find(|choice| crate::base::text::fold(choice) == crate::base::text::fold(&text));
             found.ok_or_else(|| wrong(key, &text.into(), &format!("one of {}", choices.join(", "))))
         };
         self.text(key)?.map(find).transpose()

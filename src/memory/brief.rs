@@ -8,12 +8,12 @@ use serde_json::json;
 
 use super::checkpoint::{read_fields, read_list, read_time};
 use super::{Args, Reply, Workspace};
-use crate::error::{fail, misuse};
-use crate::files::{MAX_NOTES, TextFile, read_up_to};
-use crate::front_matter::{self, FrontMatter};
-use crate::text::one_line;
-use crate::time::{Millis, precise_timestamp};
-use crate::yaml::{self, flow_list, scalar};
+use crate::base::error::{fail, misuse};
+use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::front_matter::{self, FrontMatter};
+use crate::base::text::one_line;
+use crate::base::time::{Millis, precise_timestamp};
+use crate::base::yaml::{self, flow_list, scalar};
 
 pub const ACTIONS: &[&str] = &["save", "get", "list", "activate", "update", "complete", "delete"];
 pub const STATUSES: &[&str] = &["active", "completed", "archived"];
@@ -39,7 +39,7 @@ impl Brief {
     /// Reads the file at `path` below `.memories`, with what was wrong in it.
     pub fn read(path: &str, bytes: &[u8]) -> Result<(Self, Option<String>), String> {
         let (fields, content, warning) = read_fields(path, bytes, "content")?;
-        let name = crate::text::file_name(path);
+        let name = crate::base::text::file_name(path);
         let id = fields
             .text("id")
             .unwrap_or_else(|| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned());
@@ -92,7 +92,7 @@ pub fn is_brief_path(path: &str) -> bool {
 fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<String>) {
     let (mut briefs, mut unreadable) = (Vec::<Brief>::new(), Vec::new());
     for folder in FOLDERS {
-        let files = crate::files::entries(workspace.memories().join(folder))
+        let files = crate::base::files::entries(workspace.memories().join(folder))
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
         for (path, place) in files
             .map(|entry| (format!("{folder}/{}", entry.file_name().to_string_lossy()), entry.path()))
@@ -150,7 +150,7 @@ fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> 
     args.required("title").and(args.required("content"))?;
     let (title, content) =
         (one_line(&args.prose("title")?.unwrap_or_default()), args.prose("content")?.unwrap_or_default());
-    let named = || Some(crate::text::ascii_slug(&title, 50)).filter(|id| !id.is_empty());
+    let named = || Some(crate::base::text::ascii_slug(&title, 50)).filter(|id| !id.is_empty());
     let id = id
         .or_else(named)
         .unwrap_or_else(|| format!("brief-{}", &uuid::Uuid::new_v4().simple().to_string()[..8]));
@@ -227,7 +227,7 @@ fn list(workspace: &Workspace, args: &Args) -> Result<Reply> {
     let heading = if briefs.is_empty() {
         "No briefs found".to_owned()
     } else {
-        format!("Found {}\n", crate::text::count(briefs.len(), "brief"))
+        format!("Found {}\n", crate::base::text::count(briefs.len(), "brief"))
     };
     let current = active(workspace).map(|brief| brief.id);
     let lines = briefs.iter().map(|brief| {
@@ -307,7 +307,7 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
                 .filter(|marker| marked(workspace, marker).is_some_and(|id| id.trim() == brief.id));
             for name in [&*brief.path].into_iter().chain(markers) {
                 let place = workspace.writable(workspace.memories().join(name))?;
-                crate::files::remove_file(&place)?;
+                crate::base::files::remove_file(&place)?;
             }
             ("deleted", brief)
         }

@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::args::split_list;
 use super::{Args, Reply, Workspace};
-use crate::error::misuse;
-use crate::files::{MAX_NOTES, TextFile, read_up_to};
-use crate::front_matter::{self, FrontMatter};
-use crate::text::{clip, sha256_hex};
-use crate::time::{Millis, precise_timestamp};
-use crate::yaml::{self, Node, scalar};
+use crate::base::error::misuse;
+use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::front_matter::{self, FrontMatter};
+use crate::base::text::{clip, sha256_hex};
+use crate::base::time::{Millis, precise_timestamp};
+use crate::base::yaml::{self, Node, scalar};
 
 pub const TYPES: &[&str] = &["checkpoint", "decision", "incident", "learning"];
 const MAX_FILES: usize = 30;
@@ -72,7 +72,7 @@ pub(super) fn read_time(text: &str) -> Option<Millis> {
     match text.parse::<f64>() {
         Ok(number) => Some(if number > 1e10 { number } else { number * 1e3 } as Millis)
             .filter(|time| (0..1 << 47).contains(time)),
-        Err(_) => crate::time::parse_absolute(text),
+        Err(_) => crate::base::time::parse_absolute(text),
     }
 }
 
@@ -86,8 +86,8 @@ pub(super) fn read_fields(
     if text.contains('\0') {
         return Err("it is not text".to_owned());
     }
-    if let Some(line) = crate::markdown::conflict_line(&text).filter(|line| {
-        !crate::markdown::ends_in_code(&text.lines().take(line - 1).collect::<Vec<_>>().join("\n"))
+    if let Some(line) = crate::base::markdown::conflict_line(&text).filter(|line| {
+        !crate::base::markdown::ends_in_code(&text.lines().take(line - 1).collect::<Vec<_>>().join("\n"))
     }) {
         return Err(format!("line {line}: a merge conflict is marked here"));
     }
@@ -146,7 +146,7 @@ impl Checkpoint {
                 .get(..6)
                 .and_then(|digits| chrono::NaiveTime::parse_from_str(digits, "%H%M%S").ok())
                 .unwrap_or_default();
-            Some(crate::time::parse_day(day).ok()?.and_time(time).and_utc().timestamp_millis())
+            Some(crate::base::time::parse_day(day).ok()?.and_time(time).and_utc().timestamp_millis())
         };
         let git = fields.get("git").map(|git| GitState {
             branch: git.text("branch"),
@@ -156,7 +156,7 @@ impl Checkpoint {
         let checkpoint = Self {
             id: fields.text("id").map_or_else(
                 || format!("checkpoint_{}", &sha256_hex(path)[..8]),
-                |id| crate::text::one_line(&id),
+                |id| crate::base::text::one_line(&id),
             ),
             time: fields
                 .text("timestamp")
@@ -197,7 +197,7 @@ impl Checkpoint {
         let short = Some(&self.description).filter(|text| text.chars().count() < SUMMARY);
         let text =
             self.summary.as_ref().or(short).cloned().unwrap_or_else(|| first_sentence(&self.description));
-        clip(&crate::text::one_line(text.trim_start_matches(['#', ' '])), 400).into_owned()
+        clip(&crate::base::text::one_line(text.trim_start_matches(['#', ' '])), 400).into_owned()
     }
 
     fn to_file(&self) -> String {
@@ -291,7 +291,7 @@ pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
         ..Checkpoint::default()
     };
     // A description may quote a conflict, which must not read as one.
-    if crate::markdown::conflict_line(&checkpoint.description).is_some() {
+    if crate::base::markdown::conflict_line(&checkpoint.description).is_some() {
         checkpoint.description = checkpoint.description.replace("<<<<<<< ", " <<<<<<< ");
     }
     let _lock = workspace.lock()?;

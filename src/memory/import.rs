@@ -10,11 +10,11 @@ use serde_json::Value;
 use super::Workspace;
 use super::graph::{self, Closed, Editor};
 use super::sessions::{self, Notebook, SessionFile, Topic, TopicFile};
-use crate::error::fail;
-use crate::files::{TextFile, write_atomically};
+use crate::base::error::fail;
+use crate::base::files::{TextFile, write_atomically};
+use crate::base::text::{count, file_name, is_safe_name};
+use crate::base::time::Millis;
 use crate::redact::{for_memory, remove_secrets};
-use crate::text::{count, file_name, is_safe_name};
-use crate::time::Millis;
 
 #[derive(Default, Serialize)]
 pub struct Imported {
@@ -25,7 +25,7 @@ pub struct Imported {
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = crate::files::entries(folder).map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = crate::base::files::entries(folder).map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
@@ -93,7 +93,7 @@ fn session(notebook: &Notebook, folder: &Path, path: &Path) -> Result<bool, Stri
             .filter(|new| !activities.contains(new))
             .collect::<Vec<_>>(),
     );
-    values.push(("activities_detected", crate::yaml::flow_list(&activities)));
+    values.push(("activities_detected", crate::base::yaml::flow_list(&activities)));
     match SessionFile::load(&file.path) {
         // What we wrote from the transcript is written again; what somebody told is not.
         Ok(ours) if ours.is_told() || !file.is_told() => {
@@ -122,7 +122,9 @@ impl Imported {
                 .ok()
                 .map(|file| remove_secrets(&file.unix_text()).into_owned())
                 .filter(|text| {
-                    name.ends_with(".md") && !text.contains('\0') && !crate::markdown::ends_in_code(text)
+                    name.ends_with(".md")
+                        && !text.contains('\0')
+                        && !crate::base::markdown::ends_in_code(text)
                 });
             let ours = notebook.folder.join(&name);
             match (text, name.strip_suffix(".md").and_then(|name| name.parse::<Topic>().ok())) {

@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::error::{fail, refuse_newer};
-use crate::files::{MAX_FILE, read_up_to, remove_file};
-use crate::text::sha256_hex;
+use crate::base::error::{fail, refuse_newer};
+use crate::base::files::{MAX_FILE, read_up_to, remove_file};
+use crate::base::text::sha256_hex;
 
 const JOURNAL: &str = ".unfinished.json";
 const FORMAT_VERSION: u64 = 1;

@@ -4,7 +4,7 @@ use super::brief::{Brief, is_brief_path};
 use super::checkpoint::{Checkpoint, is_checkpoint_path};
 use super::consolidation;
 use super::workspace::FOLDER;
-use crate::files::{MAX_FILE, MAX_NOTES, TextFile, too_large};
+use crate::base::files::{MAX_FILE, MAX_NOTES, TextFile, too_large};
 use crate::redact::locate_secret;
 
 fn below(path: &str) -> Option<&str> {
@@ -26,7 +26,7 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
     let text = TextFile::decode(bytes).text;
     if let Some((kind, offset)) = locate_secret(&text) {
         return Some((
-            crate::text::line_at(&text, offset),
+            crate::base::text::line_at(&text, offset),
             format!("it holds {kind}"),
             "take the secret out",
         ));

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::Args;
 use super::sessions::Notebook;
-use crate::config::Environment;
-use crate::error::{fail, misuse};
-use crate::files::{Lock, TextFile, create_private_dir, write_atomically};
+use crate::base::environment::Environment;
+use crate::base::error::{fail, misuse};
+use crate::base::files::{Lock, TextFile, create_private_dir, write_atomically};
+use crate::base::text::sha256_hex;
 use crate::git::Repo;
-use crate::text::sha256_hex;
 
 pub const FOLDER: &str = ".memories";
 
@@ -128,7 +128,7 @@ impl Workspace {
     }
 
     pub fn name(&self) -> String {
-        crate::text::file_name(&self.top.to_string_lossy()).to_owned()
+        crate::base::text::file_name(&self.top.to_string_lossy()).to_owned()
     }
 
     /// A short digest of its path.
@@ -155,7 +155,7 @@ impl Workspace {
     /// `path`, if it is in the working tree even once links are followed. A repository can bring a
     /// `.memories` that links anywhere.
     pub(super) fn writable(&self, path: PathBuf) -> Result<PathBuf> {
-        if crate::files::stays_within(&path, &self.top) {
+        if crate::base::files::stays_within(&path, &self.top) {
             return Ok(path);
         }
         Err(fail(

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use crate::expressions::ExpressionSet;
+use crate::base::expressions::ExpressionSet;
 
 /// An expression and what replaces it, applied in order.
 #[rustfmt::skip]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::expressions::ExpressionSet;
+use crate::base::expressions::ExpressionSet;
 
 const MARK: &str = "[REDACTED]";
 
@@ -263,7 +263,7 @@ mod tests {
     #[test]
     fn every_rule_compiles() {
         for (kind, _, expression) in RULES {
-            assert!(crate::expressions::compile(expression).is_ok(), "{kind}");
+            assert!(crate::base::expressions::compile(expression).is_ok(), "{kind}");
         }
     }
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::base::error::{fail, misuse};
+use crate::base::files::TextFile;
 use crate::catalog::{
     Action, Draft, Holder, Policy, Role, Snapshot, Stamp, Trust, is_usable_email, leaves, with_setting,
 };
-use crate::error::{fail, misuse};
-use crate::files::TextFile;
 use crate::git::PublicKey;
 
 pub fn read_public_key(path: &Path) -> Result<PublicKey> {
@@ -140,7 +140,7 @@ pub fn check_policy(trust: &Trust, text: &str) -> Result<Trust, String> {
     let policy = Policy::check(text).map_err(|cause| cause.to_string())?;
     let new = Trust { policy, policy_text: text.to_owned(), holders: trust.holders.clone() };
     new.check().map_err(|cause| {
-        format!("line {}: {cause}", crate::text::line_at(text, text.find("[roles]").unwrap_or(0)))
+        format!("line {}: {cause}", crate::base::text::line_at(text, text.find("[roles]").unwrap_or(0)))
     })?;
     Ok(new)
 }

@@ -5,9 +5,9 @@ use std::fmt::Write as _;
 use anyhow::Result;
 
 use super::proposal::Proposal;
+use crate::base::text::count;
 use crate::catalog::{Ledger, Pattern, Snapshot, Status, diff};
 use crate::distribute::{inert, rule_text};
-use crate::text::count;
 
 /// A title and a body.
 pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {
@@ -85,7 +85,10 @@ fn evidence(pattern: &Pattern) -> String {
     let example = evidence.0.get("examples").and_then(|examples| examples.get(0)?.get("cause")?.as_str());
     let example = example
         .map(|cause| {
-            format!(" For example:\n\n    {}", crate::text::printable(&crate::text::one_line(cause)))
+            format!(
+                " For example:\n\n    {}",
+                crate::base::text::printable(&crate::base::text::one_line(cause))
+            )
         })
         .unwrap_or_default();
     let (times, sessions) = (count(evidence.frequency(), "time"), count(evidence.sessions(), "session"));

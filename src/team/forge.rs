@@ -5,10 +5,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
+use crate::base::error::fail;
+use crate::base::text::{one_line, shell_word};
 use crate::catalog::{BRANCH, Ledger};
-use crate::error::fail;
 use crate::git::{Oid, normalise_remote};
-use crate::text::{one_line, shell_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Forge {
@@ -105,7 +105,7 @@ pub fn ci_gate(forge: Forge, root: Oid, source: Option<&str>) -> Result<(String,
         }
     };
     if source.is_some_and(|url| url.contains(|c: char| c.is_whitespace() || "${}".contains(c))) {
-        return Err(crate::error::misuse(
+        return Err(crate::base::error::misuse(
             "--source must be a plain git URL",
             "give it as in --source https://forge.example/tools/git-smem",
         ));

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::base::error::fail;
+use crate::base::text::slug;
 use crate::catalog::{Ledger, Role, require_role, require_signer};
 use crate::detect::Shared;
-use crate::error::fail;
 use crate::git::{Checked, Keyring, Oid, Repo};
-use crate::text::slug;
 
 const REFS: &str = "refs/smem/evidence/";
 const FILE: &str = "counts.json";
@@ -43,7 +43,7 @@ fn read(ledger: &Ledger, trust: &crate::catalog::Trust, name: &str, commit: Oid)
         return refuse("its counts are missing or over 64 MiB");
     };
     let bytes = repo.blob(entry.id)?;
-    crate::error::refuse_newer("it", &bytes, FORMAT_VERSION)?;
+    crate::base::error::refuse_newer("it", &bytes, FORMAT_VERSION)?;
     Ok(serde_json::from_slice::<Counts>(&bytes)?.sessions)
 }
 
@@ -160,7 +160,7 @@ impl Outgoing {
                 tree,
                 &[FILE],
                 &[],
-                &format!("Evidence of {}\n", crate::text::count(self.sessions, "session")),
+                &format!("Evidence of {}\n", crate::base::text::count(self.sessions, "session")),
             )?;
             replace(ledger, &self.name, Some(commit))?;
         }

@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::combine::{self, adds_nothing, combine};
 use super::replay::{Choices, Conflicts, replay};
 use super::sync::{Synced, receive, require_remote};
+use crate::base::error::fail;
 use crate::catalog::history::{History, are_related, descends_from};
 use crate::catalog::log::LogEntry;
 use crate::catalog::{
     self, BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch,
 };
-use crate::error::fail;
 use crate::git::{Identity, Oid, Pushed};
 
 #[derive(Debug, Serialize)]
@@ -267,7 +267,7 @@ pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
             format!("its author must run `git smem propose {name} --push` with `--ours` or `--theirs`");
         let merged = merged.map_err(|error| {
             if error.is::<Conflicts>() {
-                error.context(crate::error::Hinted {
+                error.context(crate::base::error::Hinted {
                     cause: format!("cannot merge {name}"),
                     hint,
                     misuse: false,

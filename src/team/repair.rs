@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::combine::combine;
 use super::replay::Choices;
+use crate::base::error::fail;
 use crate::catalog::history::descends_from;
 use crate::catalog::json::{canonical, for_each_string};
 use crate::catalog::log::LogEntry;
 use crate::catalog::verify::{Report, Rule, file_fault};
 use crate::catalog::{self, BRANCH, Draft, Ledger, Pattern, Role, Snapshot, Stamp, Trust, local_ref};
-use crate::error::fail;
 use crate::git::{Identity, Oid, Pushed};
 use crate::redact::remove_secrets;
 

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::base::error::fail;
 use crate::catalog::{
     self, Action, Bump, Draft, Message, Note, Pattern, PatternId, Role, Snapshot, Stamp, Status, Trust,
     leaves, trailer, with_setting,
 };
-use crate::error::fail;
 use crate::git::{Commit, Oid, Repo, Signer};
 
 /// Which side wins, by a short form of a pattern's id or key, or by `policy`. An empty list means all.
@@ -24,7 +24,9 @@ impl Choices {
     /// Whether ours wins for the thing with these names, if anything was chosen.
     fn keeps_ours(&self, names: &[&str]) -> Option<bool> {
         let names_it = |list: &Option<Vec<String>>| {
-            list.iter().flatten().any(|given| names.iter().any(|name| crate::lookup::may_mean(name, given)))
+            list.iter()
+                .flatten()
+                .any(|given| names.iter().any(|name| crate::base::short_names::may_mean(name, given)))
         };
         let takes_all = |list: &Option<Vec<String>>| list.as_ref().is_some_and(Vec::is_empty);
         let sides = [

@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::combine::{combine, decision_ids};
 use super::proposal;
 use super::replay::{Choices, Replayed, replay};
+use crate::base::error::fail;
 use crate::catalog::history::{History, descends_from};
 use crate::catalog::{self, BRANCH, Ledger, Snapshot, local_ref};
-use crate::error::fail;
 use crate::git::{Oid, Pushed};
 
 /// How often to start again when a teammate's push lands first.

@@ -14,7 +14,7 @@ use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq as _;
 
 use super::routes::problem;
-use crate::text::is_loopback_name;
+use crate::base::text::is_loopback_name;
 
 /// A client may be this far ahead of its rate before it is slowed, and as far again before it is refused.
 const BURST: Duration = Duration::from_secs(1);

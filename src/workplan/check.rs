@@ -7,7 +7,7 @@ use super::id::key;
 use super::parse::Site;
 use super::plan::{Problem, Severity};
 use super::shelf::{PlanFile, Shelf};
-use crate::text::line_at;
+use crate::base::text::line_at;
 
 /// A plan or a task.
 struct Item<'a> {
@@ -112,7 +112,8 @@ impl Shelf {
         }
         for cycle in cycles(&needs) {
             let ids: Vec<_> = cycle.iter().chain(&cycle[..1]).map(|place| items[*place].id).collect();
-            let cause = format!("dependency cycle: {}", crate::text::clip_middle(&ids.join(" -> "), 400));
+            let cause =
+                format!("dependency cycle: {}", crate::base::text::clip_middle(&ids.join(" -> "), 400));
             report(&items[cycle[0]], items[cycle[0]].error(cause, "take one of these out of `depends_on`"));
         }
         problems.sort();

@@ -7,9 +7,9 @@ use super::id;
 use super::parse::{Site, parse};
 use super::plan::{Plan, PlanStatus, Priority, Problem, TaskStatus};
 use super::shelf::{FOLDER, PlanFile, Shelf, Target};
-use crate::error::{fail, misuse};
-use crate::text::{one_line, slug};
-use crate::yaml::{Splice, flow_list, quoted, scalar};
+use crate::base::error::{fail, misuse};
+use crate::base::text::{one_line, slug};
+use crate::base::yaml::{Splice, flow_list, quoted, scalar};
 
 /// The fields to change. An empty text clears one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -248,7 +248,7 @@ fn prose(description: &str) -> String {
     let lines: Vec<_> = description.trim().split(['\r', '\n']).map(str::trim_end).collect();
     let is_plain = |line: &&str| {
         line.is_empty()
-            || (line.starts_with(char::is_alphabetic) && crate::front_matter::key_of(line).is_none())
+            || (line.starts_with(char::is_alphabetic) && crate::base::front_matter::key_of(line).is_none())
     };
     let quote = if lines.iter().all(is_plain) { "" } else { "> " };
     lines.iter().map(|line| format!("{quote}{line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")

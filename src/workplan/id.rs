@@ -1,6 +1,6 @@
 //! Ids of plans and tasks: `APP-WP-0004`, `APP-WP-0004-T01`, and the shorter ways to write them.
 
-use crate::text::{file_name, slug};
+use crate::base::text::{file_name, slug};
 
 /// Whether an id is just a task's number: `T03`, `t3`, `T007b`.
 pub fn is_short(id: &str) -> bool {

@@ -6,9 +6,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::id;
 use super::plan::TaskStatus;
-use crate::front_matter::key_of;
-use crate::text::{fold, lines_with_offsets, one_line};
-use crate::yaml::{Node, Value};
+use crate::base::front_matter::key_of;
+use crate::base::text::{fold, lines_with_offsets, one_line};
+use crate::base::yaml::{Node, Value};
 
 /// The keys by which YAML that lost its fence is told from the prose after it.
 const BARE_KEYS: &[&str] = &[
@@ -171,7 +171,7 @@ impl Block {
 }
 
 fn fenced(text: &str, info: &str, span: Range<usize>) -> Option<Block> {
-    let words = crate::text::words(info);
+    let words = crate::base::text::words(info);
     let fence = match words.first()?.as_str() {
         _ if words.iter().take(2).any(|word| word == "task")
             && (words[0] == "task" || words[0].starts_with('y')) =>

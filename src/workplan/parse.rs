@@ -6,9 +6,9 @@ use std::ops::Range;
 use super::id;
 use super::layout::{self, Block, Checkbox, Fence, Layout};
 use super::plan::{Plan, PlanStatus, Priority, Problem, Severity, Task, TaskStatus};
-use crate::front_matter::{self, FrontMatter};
-use crate::text::{Lines, fold, lines_with_offsets, one_line, slug};
-use crate::yaml::{self, Node};
+use crate::base::front_matter::{self, FrontMatter};
+use crate::base::text::{Lines, fold, lines_with_offsets, one_line, slug};
+use crate::base::yaml::{self, Node};
 
 /// Where a plan or a task is written, for edits.
 #[derive(Clone, Debug)]
@@ -168,7 +168,7 @@ impl Reader<'_> {
         let key =
             [key.to_owned(), format!("{key}_date")].into_iter().find(|key| fields.get(key).is_some())?;
         let (at, text) = (fields.get(&key)?.span.start, fields.text(&key)?);
-        let day = crate::time::parse_day(&text).map_err(|cause| {
+        let day = crate::base::time::parse_day(&text).map_err(|cause| {
             self.warn(at, format!("the {key} date {text:?} {cause}"), "write it as 2026-01-31")
         });
         day.ok().map(|day| day.to_string())
@@ -334,7 +334,11 @@ impl Reader<'_> {
             } else {
                 // A number by position would move a task's history to its neighbour after an insertion.
                 let name = slug(
-                    &crate::text::words(&checkbox.text).into_iter().take(5).collect::<Vec<_>>().join(" "),
+                    &crate::base::text::words(&checkbox.text)
+                        .into_iter()
+                        .take(5)
+                        .collect::<Vec<_>>()
+                        .join(" "),
                     48,
                 );
                 let seen = namesakes.entry(name.clone()).and_modify(|seen| *seen += 1).or_insert(1);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::fold;
+use crate::base::text::fold;
 
 named_enum! {
     /// Where a plan stands.

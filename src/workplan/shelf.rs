@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::id::{is_short, key};
 use super::parse::{Parsed, Site, parse};
 use super::plan::{Plan, Problem, Task};
-use crate::error::{fail, file_error};
-use crate::files::{MAX_NOTES, TextFile, read_up_to, too_large, write_atomically};
+use crate::base::error::{fail, file_error};
+use crate::base::files::{MAX_NOTES, TextFile, read_up_to, too_large, write_atomically};
 
 /// Where a repository keeps its plans.
 pub const FOLDER: &str = "workplans";
@@ -20,7 +20,7 @@ pub fn is_plan_path(path: &str) -> bool {
 }
 
 fn is_plan_name(path: &str) -> bool {
-    crate::text::file_name(path).to_lowercase().rsplit_once('.').is_some_and(|(stem, ending)| {
+    crate::base::text::file_name(path).to_lowercase().rsplit_once('.').is_some_and(|(stem, ending)| {
         ["md", "markdown"].contains(&ending)
             && !["readme", "template"].contains(&stem.trim_start_matches('_'))
     })
@@ -196,7 +196,7 @@ impl Shelf {
                 [] => {}
                 [(only, _)] => return Ok(*only),
                 many => {
-                    return Err(crate::lookup::ambiguous(
+                    return Err(crate::base::short_names::ambiguous(
                         name,
                         "id",
                         &many.iter().map(|(target, _)| self.id(*target)).collect::<Vec<_>>(),

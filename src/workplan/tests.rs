@@ -198,7 +198,7 @@ proptest! {
         let mut shelf = shelf(if boxes { "- [ ] T01 One\n- [x] T02 Two\n" } else { PLAN });
         let (title, description) = (format!("A {title}"), format!("{notes}\n```task\nid: T50\n```\n- [ ] T51 x\n# {notes}"));
         let added = shelf.add_task(shelf.find("T1").unwrap(), &NewTask { title: title.clone(), description, ..NewTask::default() }, &|_| false).unwrap();
-        prop_assert_eq!(&shelf.at(added).1.unwrap().title, &crate::text::one_line(&title));
+        prop_assert_eq!(&shelf.at(added).1.unwrap().title, &crate::base::text::one_line(&title));
         prop_assert_eq!((shelf.plans()[0].tasks.len(), shelf.problems()), (3, Vec::new()));
     }
 

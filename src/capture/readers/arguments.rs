@@ -1,9 +1,9 @@
 //! Turning any agent's tool name and arguments into an agent-neutral action.
 
 use super::json::Json;
+use crate::base::text::{file_name, shell_word};
 use crate::capture::digest::{Hunk, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
-use crate::text::{file_name, shell_word};
 
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[

@@ -9,9 +9,9 @@ use super::arguments::{action, number_after, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
+use crate::base::environment::Environment;
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
-use crate::config::Environment;
 
 #[rustfmt::skip]
 const BOOKKEEPING: &[&str] = &[

@@ -13,9 +13,9 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
+use crate::base::environment::Environment;
 use crate::capture::digest::{CallId, Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
-use crate::config::Environment;
 
 pub(super) struct Codex;
 

@@ -9,9 +9,9 @@ use super::arguments::{number_after, record_call, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
+use crate::base::environment::Environment;
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Recorder, StepRef};
-use crate::config::Environment;
 
 /// Event types are named `<family>.<event>`.
 const FAMILIES: &[&str] =

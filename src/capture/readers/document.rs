@@ -43,7 +43,7 @@ impl<'t> Document<'t> {
         if rest.is_empty() {
             Ok(document)
         } else {
-            Err(NotJson::At(crate::text::line_at(text, text.len() - rest.len())))
+            Err(NotJson::At(crate::base::text::line_at(text, text.len() - rest.len())))
         }
     }
 
@@ -58,9 +58,9 @@ impl<'t> Document<'t> {
             Scanner { bytes: text.as_bytes(), at: 0, nodes: Vec::with_capacity(128), excess: None };
         match u32::try_from(text.len()).ok().and_then(|_| scanner.value()) {
             Some(()) => Ok((Self { text, nodes: scanner.nodes }, text[scanner.at..].trim_ascii_start())),
-            None => {
-                Err(scanner.excess.unwrap_or_else(|| NotJson::At(crate::text::line_at(text, scanner.at))))
-            }
+            None => Err(scanner
+                .excess
+                .unwrap_or_else(|| NotJson::At(crate::base::text::line_at(text, scanner.at)))),
         }
     }
 

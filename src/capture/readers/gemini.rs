@@ -10,10 +10,10 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
+use crate::base::environment::Environment;
+use crate::base::text::sha256_hex;
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Recorder, StepRef};
-use crate::config::Environment;
-use crate::text::sha256_hex;
 
 pub(super) struct Gemini;
 

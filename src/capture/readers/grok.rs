@@ -10,9 +10,9 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
+use crate::base::environment::Environment;
 use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::Recorder;
-use crate::config::Environment;
 
 pub(super) struct Grok;
 

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::document::Node;
-use crate::time::{Millis, parse_timestamp};
+use crate::base::time::{Millis, parse_timestamp};
 
 /// Any JSON value, or none.
 #[derive(Clone, Copy, Default)]

@@ -9,8 +9,8 @@ use encoding_rs::UTF_8;
 
 use super::document::{Document, NotJson};
 use super::json::Json;
+use crate::base::files::{TextFile, read_up_to, sniff};
 use crate::capture::recorder::Recorder;
-use crate::files::{TextFile, read_up_to, sniff};
 
 /// Real lines reach 50 MB. One beyond this is counted as unreadable instead of being held.
 const MAX_LINE: usize = 256 << 20;

@@ -23,7 +23,7 @@ use serde::Serialize;
 
 use super::digest::Flavor;
 use super::recorder::Recorder;
-use crate::config::Environment;
+use crate::base::environment::Environment;
 
 pub(super) trait Reader: Sync {
     fn flavor(&self) -> Flavor;

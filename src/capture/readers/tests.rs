@@ -6,10 +6,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Found, READERS};
+use crate::base::environment::Environment;
 use crate::capture::digest::{Digest, Flavor, Kind, Origin, Outcome, Sandbox};
 use crate::capture::project::Project;
 use crate::capture::recorder::Recorder;
-use crate::config::Environment;
 
 const CWD: &str = r"C:\work\app";
 const TIME: &str = "2026-03-01T10:00:00Z";
@@ -42,7 +42,7 @@ fn read_home(home: &Path) -> Vec<Digest> {
 fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Digest {
     let home = tempfile::tempdir().unwrap();
     files.iter().for_each(|(path, content)| {
-        crate::files::write_atomically(&home.path().join(path), content.as_ref()).unwrap()
+        crate::base::files::write_atomically(&home.path().join(path), content.as_ref()).unwrap()
     });
     let [digest] = read_home(home.path()).try_into().unwrap();
     digest

@@ -9,6 +9,7 @@ mod graph;
 mod problem;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub(crate) use content::file_fault;
@@ -57,9 +58,7 @@ impl Report {
 pub fn verify(repo: &Repo, tip: Oid, root: Option<Oid>) -> Result<Report> {
     let history = History::load(repo, &[tip])?;
     let (checker, shared) = (Checker::default(), repo.share());
-    let runs: Vec<_> = history.commits.chunks(RUN).enumerate().collect();
-    let mut checked = Vec::new();
-    let check_run = |(_, run): &(usize, &[crate::git::Commit])| {
+    let check_run = |run: &[crate::git::Commit]| {
         let repo = shared.open();
         let parent_tree =
             |parent: &Oid| history.commits[history.place(*parent).expect("parents are loaded")].tree;
@@ -67,17 +66,8 @@ pub fn verify(repo: &Repo, tip: Oid, root: Option<Oid>) -> Result<Report> {
             .map(|commit| checker.check(&repo, commit, commit.parents.first().map(parent_tree)))
             .collect::<Result<Vec<_>>>()
     };
-    crate::parallel::for_each(&runs, check_run, |(number, _), results| {
-        results.map(|results| checked.push((*number, results)))
-    })?;
-    checked.sort_by_key(|(number, _)| *number);
-    graph::judge(
-        repo,
-        &history,
-        &checker,
-        checked.into_iter().flat_map(|(_, results)| results).collect(),
-        root,
-    )
+    let runs: Vec<_> = history.commits.par_chunks(RUN).map(check_run).collect::<Result<_>>()?;
+    graph::judge(repo, &history, &checker, runs.into_iter().flatten().collect(), root)
 }
 
 /// Whether `tip` is a verified commit, `known`, followed by a straight line of valid commits that

@@ -75,7 +75,7 @@ impl Problem {
     }
 
     pub fn error(&self, what: &str) -> anyhow::Error {
-        crate::error::fail(
+        crate::base::error::fail(
             format!("{what} does not verify: commit {}: {}", self.commit.short(), self.cause),
             self.remedy,
         )
@@ -91,7 +91,7 @@ pub(super) enum Fault {
 impl From<anyhow::Error> for Fault {
     fn from(error: anyhow::Error) -> Self {
         // A tree that git could not have written is the commit's fault. A missing object is not.
-        let is_ours = error.is::<crate::git::MissingObject>() || error.is::<crate::error::Hinted>();
+        let is_ours = error.is::<crate::git::MissingObject>() || error.is::<crate::base::error::Hinted>();
         if is_ours { Self::Failed(error) } else { Rule::Schema.broken(format!("{error:#}")) }
     }
 }

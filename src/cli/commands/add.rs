@@ -1,8 +1,8 @@
 use anyhow::Result;
+use git_smem::base::error::misuse;
 use git_smem::catalog::Pattern;
 use git_smem::curate::bloat::Guard;
 use git_smem::curate::decide;
-use git_smem::error::misuse;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::files::remove_folder;
+use git_smem::base::text::count;
 use git_smem::capture::{Store, Totals, totals};
-use git_smem::files::remove_folder;
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::finding::{Finding, optional_catalog};

@@ -57,7 +57,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     if let Some(word @ ("list" | "ls" | "show" | "get" | "search" | "help")) = args.text.as_deref() {
-        return Err(git_smem::error::misuse(
+        return Err(git_smem::base::error::misuse(
             format!("this would save a checkpoint that says {word:?}"),
             format!(
                 "read checkpoints with `git smem recall`; to save that word, give `--description {word}`"

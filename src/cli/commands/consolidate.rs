@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::files::TextFile;
+use git_smem::base::files::TextFile;
 use serde_json::json;
 
 use crate::cli::context::Context;

@@ -1,8 +1,8 @@
 use anyhow::Result;
+use git_smem::base::text::{count, shell_word};
 use git_smem::catalog::{Pattern, PatternId, Status};
 use git_smem::curate::{Index, evidence_of, has_grown};
 use git_smem::detect::{Candidate, Options};
-use git_smem::text::{count, shell_word};
 use serde::Serialize;
 
 use crate::cli::context::Context;

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
 use git_smem::catalog::diff::{self, Difference};
 use git_smem::catalog::{Pattern, Snapshot, log};
-use git_smem::error::fail;
 use git_smem::team::proposal;
 
 use crate::cli::context::{Context, Reading};

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
 use git_smem::catalog::Pattern;
 use git_smem::curate::decide;
-use git_smem::error::fail;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;

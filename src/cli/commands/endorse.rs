@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::error::{fail, misuse};
 use git_smem::catalog::{Desk, ReviewMode, proposal_branch};
 use git_smem::distribute::rule_text;
-use git_smem::error::{fail, misuse};
 use git_smem::team::{self, Choices, SyncOptions, proposal};
 
 use crate::cli::context::Context;

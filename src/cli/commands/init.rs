@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::shell_word;
 use git_smem::catalog::init::{self, Beginning};
 use git_smem::catalog::{BRANCH, Ledger, no_signing_key, signers_file};
-use git_smem::error::fail;
 use git_smem::git::{Oid, Signer};
 use git_smem::team::forge;
-use git_smem::text::shell_word;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

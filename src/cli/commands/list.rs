@@ -1,6 +1,6 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::catalog::{Pattern, Status};
-use git_smem::text::count;
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;

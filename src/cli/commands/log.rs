@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::time::{Millis, date};
 use git_smem::catalog::Action;
 use git_smem::catalog::log::{self, LogEntry};
-use git_smem::time::{Millis, date};
 
 use crate::cli::context::{Context, Reading, end_moment, moment};
 use crate::cli::deciding::summary;

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::error::fail;
+use git_smem::base::error::fail;
 use git_smem::mcp::{self, Group};
 use serde_json::json;
 

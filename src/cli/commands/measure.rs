@@ -1,9 +1,9 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::detect::Options;
 use git_smem::measure::{
     self, CAVEAT, Comparison, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
 };
-use git_smem::text::count;
 use serde_json::json;
 
 use crate::cli::context::Context;

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::catalog::BRANCH;
 use git_smem::team::{self, Choices, SyncOptions, proposal};
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{render_hint, warn_unendorsed};

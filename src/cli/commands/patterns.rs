@@ -23,6 +23,6 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     args.error =
-        text_or_stdin(args.error)?.map(|text| git_smem::text::clip_middle(&text, 500_000).into_owned());
+        text_or_stdin(args.error)?.map(|text| git_smem::base::text::clip_middle(&text, 500_000).into_owned());
     run_tool(ui, context, "patterns", &args)
 }

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::{fail, misuse};
+use git_smem::base::files::TextFile;
 use git_smem::catalog::{POLICY_PATH, Snapshot, Trust};
-use git_smem::error::{fail, misuse};
-use git_smem::files::TextFile;
 use git_smem::team::admin;
 
 use crate::cli::context::{Context, Reading};

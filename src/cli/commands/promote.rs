@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use git_smem::base::text::shell_word;
 use git_smem::catalog::{Pattern, Resolution};
 use git_smem::curate::bloat::Guard;
 use git_smem::curate::{concerns, decide};
-use git_smem::text::shell_word;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Choosing, Deciding};

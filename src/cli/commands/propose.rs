@@ -1,8 +1,8 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::count;
 use git_smem::catalog::{Ledger, PROPOSALS};
-use git_smem::error::fail;
 use git_smem::team::{self, forge, proposal};
-use git_smem::text::count;
 
 use super::sync::Sides;
 use crate::cli::context::Context;

@@ -1,9 +1,9 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::count;
 use git_smem::catalog::{BRANCH, Ledger, PROPOSALS};
 use git_smem::distribute::{self, Origin, Plan, Written};
-use git_smem::error::fail;
 use git_smem::install::agents::Setup;
-use git_smem::text::count;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;

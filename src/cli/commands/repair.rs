@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::files::TextFile;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Stamp};
-use git_smem::files::TextFile;
 use git_smem::team::repair;
 
 use crate::cli::context::Context;

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use git_smem::agent::Agent;
+use git_smem::base::text::count;
 use git_smem::catalog::{BRANCH, Ledger, Pattern, Snapshot, Status};
 use git_smem::distribute;
 use git_smem::install::agents::Setup;
 use git_smem::team::proposal::{self, Proposal};
-use git_smem::text::count;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;

@@ -1,6 +1,6 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::curate::suggestions;
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::memory::run_tool;

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::catalog::Ledger;
 use git_smem::team::{self, Choices, SyncOptions, Synced, proposal};
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -38,7 +38,7 @@ pub struct Sides {
 impl Sides {
     pub fn choices(&self) -> Result<Choices> {
         if self.ours.is_some() && self.ours == self.theirs {
-            return Err(git_smem::error::misuse(
+            return Err(git_smem::base::error::misuse(
                 "--ours and --theirs choose the same patterns",
                 "give one of them, or different ids to each",
             ));

@@ -1,9 +1,9 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::text::count;
 use git_smem::catalog::verify::Report;
 use git_smem::catalog::{BRANCH, Ledger};
-use git_smem::error::fail;
 use git_smem::git::Oid;
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::error::Reported;

@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use rusqlite::Connection;
 
+use crate::base::database::{note, set_note};
+use crate::base::text::one_line;
 use crate::catalog::history::History;
 use crate::catalog::log::{self, LogEntry};
 use crate::catalog::{Action, BRANCH, Ledger, PROPOSALS, PatternId, Snapshot, diff, local_ref, pattern_in};
-use crate::database::{note, set_note};
 use crate::git::{Oid, Repo};
 use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
 use crate::hub::tables::{self, Filter};
 use crate::team::proposal;
-use crate::text::one_line;
 
 pub const CATALOG_ROOT: &str = "catalog_root";
 pub const CATALOG_PROBLEM: &str = "catalog_problem";

@@ -9,11 +9,11 @@ use rusqlite::{Connection, OptionalExtension as _, params};
 use serde::Serialize;
 
 use super::Synced;
-use crate::database::Unusable;
+use crate::base::database::Unusable;
+use crate::base::text::{clip, one_line};
 use crate::git::{CodeCommit, Entry, MissingObject, Oid, Repo};
 use crate::hub::records::{LinkedCommit, Revision, StatusChange};
 use crate::redact::for_sharing;
-use crate::text::{clip, one_line};
 use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, is_short, key, task_trailers};
 
 /// The commits and the plan files that a hook may read before it leaves the work to a full sync.
@@ -202,7 +202,7 @@ impl<'a> Indexer<'a> {
             .prepare_cached("INSERT INTO commits VALUES (?, ?, ?, ?)")?
             .execute(params![hex, depth, listed, root])?;
 
-        let (db, date) = (self.db, crate::time::timestamp(commit.time));
+        let (db, date) = (self.db, crate::base::time::timestamp(commit.time));
         fn json(record: impl Serialize) -> String {
             serde_json::to_string(&record).expect("a record is plain data")
         }

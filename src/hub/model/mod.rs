@@ -13,11 +13,11 @@ use serde::Serialize;
 use super::overview::Overview;
 use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Workstream};
 use super::tables::{self, Filter, TABLES};
-use crate::database::{self, Index, note, set_note};
-use crate::error::fail;
+use crate::base::database::{self, Index, note, set_note};
+use crate::base::error::fail;
+use crate::base::text::sha256_hex;
 use crate::git::{MissingObject, Oid, Repo};
 use crate::measure::Report;
-use crate::text::sha256_hex;
 use crate::workplan::key;
 
 const FORMAT_VERSION: u64 = 1;

@@ -7,12 +7,12 @@ use rusqlite::{OptionalExtension as _, params};
 use serde::de::DeserializeOwned;
 
 use super::history::Indexer;
-use crate::database::{note, set_note};
+use crate::base::database::{note, set_note};
+use crate::base::text::clip;
 use crate::git::Oid;
 use crate::hub::records::{Bundle, StatusChange, Task, Workstream};
 use crate::hub::tables;
 use crate::redact::{for_memory, for_sharing};
-use crate::text::clip;
 use crate::workplan::{FOLDER, Plan, key};
 
 /// The file has the whole text. An index needs enough to search and to show.
@@ -107,7 +107,7 @@ impl Indexer<'_> {
                 .filter(|gone| !gone.workstream.revisions.is_empty()));
         };
         let file = self.read(&path, blob.parse()?)?;
-        let plan: Plan = file.plan().ok_or(crate::database::Unusable)?.clone();
+        let plan: Plan = file.plan().ok_or(crate::base::database::Unusable)?.clone();
         let mut histories = HashMap::<String, Vec<StatusChange>>::new();
         self.facts("set", id)?
             .into_iter()

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Step;
 use crate::agent::Agent::{self, *};
-use crate::config::Environment;
+use crate::base::environment::Environment;
 use receipt::Change;
 use settings::Part;
 

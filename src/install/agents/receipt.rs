@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::settings::{Part, SIGN};
-use crate::error::{fail, refuse_newer};
-use crate::files::{TextFile, create_private_dir, stays_within, write_atomically};
+use crate::base::error::{fail, refuse_newer};
+use crate::base::files::{TextFile, create_private_dir, stays_within, write_atomically};
+use crate::base::text::sha256_hex;
 use crate::install::Step;
-use crate::text::sha256_hex;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -141,10 +141,10 @@ impl Change {
         match &self.bytes {
             // Settings are often links into a folder of dotfiles.
             Some(bytes) => write_atomically(&self.path.canonicalize().unwrap_or(self.path.clone()), bytes)?,
-            None => crate::files::remove_file(&self.path)?,
+            None => crate::base::files::remove_file(&self.path)?,
         }
         if self.receipt.schema_version == 0 {
-            crate::files::remove_empty_above(&self.path, self.receipt.made.saturating_sub(1));
+            crate::base::files::remove_empty_above(&self.path, self.receipt.made.saturating_sub(1));
             drop(std::fs::remove_file(&self.receipt_path));
         }
         Ok(step)

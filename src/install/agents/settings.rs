@@ -50,8 +50,9 @@ fn edit_toml(
     text: &str,
     edit: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
 ) -> Result<String, String> {
-    let at =
-        |error: &toml_edit::TomlError| crate::text::line_at(text, error.span().map_or(0, |span| span.start));
+    let at = |error: &toml_edit::TomlError| {
+        crate::base::text::line_at(text, error.span().map_or(0, |span| span.start))
+    };
     let mut document: DocumentMut = text.parse().map_err(|error| {
         format!("line {}: bad TOML: {}", at(&error), toml_edit::TomlError::message(&error))
     })?;

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::MAX_ENTRIES;
 use super::file::{Entry, Memory, Section};
+use crate::base::text::{clip_words, content_words, one_line, words};
+use crate::base::time::Millis;
 use crate::memory::checkpoint::Checkpoint;
-use crate::text::{clip_words, content_words, one_line, words};
-use crate::time::Millis;
 
 const MAX_TEXT: usize = 300;
 /// What follows one of these is given up.
@@ -135,7 +135,7 @@ impl<'a> Distiller<'a> {
 
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
     pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
-        let (date, mut entries) = (crate::time::date(checkpoint.time), self.memory.entries.clone());
+        let (date, mut entries) = (crate::base::time::date(checkpoint.time), self.memory.entries.clone());
         let time_of = |entry: &Entry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
         // One that arrives by a merge may be older than what is there.
         let is_older =

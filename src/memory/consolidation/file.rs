@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_ENTRIES, Progress};
-use crate::files::{MAX_NOTES, TextFile};
-use crate::markdown::{self, conflict_line, is_conflict_marker};
+use crate::base::files::{MAX_NOTES, TextFile};
+use crate::base::markdown::{self, conflict_line, is_conflict_marker};
+use crate::base::text::{fold, one_line};
+use crate::base::yaml::{self, Node, quoted};
 use crate::memory::Workspace;
-use crate::text::{fold, one_line};
-use crate::yaml::{self, Node, quoted};
 
 pub const FILE: &str = "memory.yaml";
 pub const LEGACY: &str = "MEMORY.md";
@@ -232,10 +232,10 @@ impl Memory {
                 let line = known
                     .map_or_else(|| crate::redact::for_memory(&one_line(line)), |known| known.line.clone());
                 let entry = Entry { section, source: source.or_else(|| known?.source.clone()), line };
-                let start = crate::text::clip(&entry.line, 50);
+                let start = crate::base::text::clip(&entry.line, 50);
                 match () {
                     _ if known.is_some() => {}
-                    _ if crate::time::parse_day(entry.date()).is_err() || entry.text().is_empty() => {
+                    _ if crate::base::time::parse_day(entry.date()).is_err() || entry.text().is_empty() => {
                         return Err(format!(
                             "{start:?} in `{section}` is not of the form \"YYYY-MM-DD | text\""
                         ));

@@ -13,9 +13,9 @@ pub use progress::{Progress, Run};
 use super::checkpoint::Checkpoint;
 use super::recall::{Listed, Search};
 use super::{Args, Reply, Workspace};
-use crate::error::{fail, misuse};
-use crate::text::{count, sha256_hex};
-use crate::time::Millis;
+use crate::base::error::{fail, misuse};
+use crate::base::text::{count, sha256_hex};
+use crate::base::time::Millis;
 
 pub const MAX_ENTRIES: usize = 40;
 const BATCH: usize = 50;

@@ -10,12 +10,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::file::{Entry, Memory};
-use crate::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::text::sha256_hex;
+use crate::base::time::{Millis, precise_timestamp};
 use crate::memory::Workspace;
 use crate::memory::recall::Listed;
 use crate::memory::workspace::goldfish_home;
-use crate::text::sha256_hex;
-use crate::time::{Millis, precise_timestamp};
 
 pub const FOLDER: &str = "consolidated";
 const FORMAT_VERSION: u64 = 1;
@@ -35,7 +35,7 @@ pub struct Run {
 impl Run {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         let text = TextFile::decode(bytes).text;
-        crate::error::refuse_newer("it", text.as_bytes(), FORMAT_VERSION)
+        crate::base::error::refuse_newer("it", text.as_bytes(), FORMAT_VERSION)
             .map_err(|error| error.to_string())?;
         serde_json::from_str(&text).map_err(|error| format!("bad JSON: {error}"))
     }
@@ -61,7 +61,7 @@ pub struct Progress {
 }
 
 fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
-    let name = format!("{}_{}.json", crate::text::slug(&workspace.name(), 200), workspace.key());
+    let name = format!("{}_{}.json", crate::base::text::slug(&workspace.name(), 200), workspace.key());
     let places = [
         goldfish_home(&workspace.environment).map(|home| home.join("consolidation-state").join(name)),
         Some(workspace.memories().join(".last-consolidated")),
@@ -70,7 +70,7 @@ fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
         .iter()
         .flatten()
         .find_map(|path| serde_json::from_str::<serde_json::Value>(&TextFile::read(path).ok()?.text).ok())?;
-    crate::time::parse_timestamp(state["timestamp"].as_str()?)
+    crate::base::time::parse_timestamp(state["timestamp"].as_str()?)
 }
 
 impl Progress {

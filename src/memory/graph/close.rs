@@ -11,12 +11,12 @@ use super::context::section;
 use super::editor::{Editor, read_status};
 use super::log::Closed;
 use super::view::{Graph, Node, Place};
-use crate::error::{fail, misuse, refuse_newer};
-use crate::files::{Lock, create_private_dir, write_atomically};
+use crate::base::error::{fail, misuse, refuse_newer};
+use crate::base::files::{Lock, create_private_dir, write_atomically};
+use crate::base::text::{clip, one_line};
+use crate::base::time::{Millis, precise_timestamp};
 use crate::memory::{Args, Reply, Workspace};
 use crate::redact::for_memory;
-use crate::text::{clip, one_line};
-use crate::time::{Millis, precise_timestamp};
 
 pub const STAGES: &[&str] =
     &["summary", "achievements", "taskUpdates", "newTasks", "projectStatus", "assembly"];
@@ -45,7 +45,7 @@ pub(super) struct Draft {
 impl Draft {
     /// The draft of a session, whether it existed, and the lock on it.
     fn open(workspace: &Workspace, id: &str) -> Result<(Self, bool, Lock)> {
-        if !crate::text::is_safe_name(id) {
+        if !crate::base::text::is_safe_name(id) {
             return Err(misuse(format!("{id:?} is no session id"), "give the `sessionId` from startsession"));
         }
         let folder = workspace.notebook()?.folder.join("drafts");

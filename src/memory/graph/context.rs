@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::close::Draft;
 use super::view::{Graph, Place};
+use crate::base::text::{clip, one_line};
+use crate::base::time::Millis;
 use crate::memory::{Args, Reply, Workspace};
-use crate::text::{clip, one_line};
-use crate::time::Millis;
 
 /// A longer list would crowd out the session that asked for it.
 const MAX_LISTED: usize = 50;

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::log::{self, Closed, Op, Ref};
 use super::view::{ENTITY_TYPES, Graph, Place, RELATION_TYPES};
-use crate::error::{fail, misuse};
-use crate::files::Lock;
+use crate::base::error::{fail, misuse};
+use crate::base::files::Lock;
+use crate::base::text::{count, fold, one_line, sha256_hex};
+use crate::base::time::Millis;
 use crate::memory::{Args, Reply, Workspace, transaction};
-use crate::text::{count, fold, one_line, sha256_hex};
-use crate::time::Millis;
 use crate::workplan::{NewTask, Priority, Problem, Shelf, Target, TaskStatus, Update, key};
 
 const KINDS: &[&str] = &["entities", "relations", "observations"];
@@ -96,7 +96,7 @@ impl<'w> Editor<'w> {
             Some((plan, _)) if has_room(&self.shelf, plan) => return Ok(plan),
             used => used.map_or(1, |(_, number)| number + 1),
         };
-        let (repo, day) = (self.workspace.repo(), crate::time::date(self.now));
+        let (repo, day) = (self.workspace.repo(), crate::base::time::date(self.now));
         let whose = (
             repo.and_then(|repo| repo.branch().or(repo.head().ok()?.map(|id| id.to_string()))),
             repo.and_then(|repo| repo.identity().ok()).map(|who| who.email),

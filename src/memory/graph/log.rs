@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::{MAX_FILE, TextFile, read_up_to};
+use crate::base::files::{MAX_FILE, TextFile, read_up_to};
+use crate::base::time::Millis;
 use crate::memory::Workspace;
-use crate::time::Millis;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -68,7 +68,7 @@ pub fn read_change(bytes: &[u8]) -> Result<Vec<Op>, String> {
     match change["schema_version"].as_u64() {
         Some(FORMAT_VERSION) => serde_json::from_value(change["ops"].take())
             .map_err(|error| format!("it is no change of the graph: {error}")),
-        Some(newer) => Err(crate::error::newer_format("it", newer, FORMAT_VERSION).to_string()),
+        Some(newer) => Err(crate::base::error::newer_format("it", newer, FORMAT_VERSION).to_string()),
         None => Err("it has no schema_version".to_owned()),
     }
 }
@@ -76,8 +76,8 @@ pub fn read_change(bytes: &[u8]) -> Result<Vec<Op>, String> {
 /// Every change with its time, oldest first, and why some files could not be read.
 pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
     let folder = workspace.memories().join("graph");
-    let files =
-        crate::files::entries(&folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    let files = crate::base::files::entries(&folder)
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
     let mut names: Vec<_> = files
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| name.ends_with(".json"))

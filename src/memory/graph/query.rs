@@ -38,8 +38,8 @@ impl Graph {
             let stated = self[place]
                 .observations
                 .iter()
-                .find_map(|text| crate::time::parse_day(text.strip_prefix("Date:")?).ok());
-            stated.map_or_else(|| crate::time::date(self[place].time), |day| day.to_string())
+                .find_map(|text| crate::base::time::parse_day(text.strip_prefix("Date:")?).ok());
+            stated.map_or_else(|| crate::base::time::date(self[place].time), |day| day.to_string())
         };
         found.sort_by_cached_key(|place| std::cmp::Reverse((date(*place), *place)));
         found

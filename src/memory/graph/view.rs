@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::log::{self, Closed, Op, Ref};
-use crate::error::fail;
+use crate::base::error::fail;
+use crate::base::time::Millis;
 use crate::memory::Workspace;
-use crate::time::Millis;
 use crate::workplan::{Priority, Shelf, Target, TaskStatus, key};
 
 #[rustfmt::skip]
@@ -277,7 +277,7 @@ impl Graph {
         let by_id = |id: &str| self.places.get(&Ref::Task { task: key(id) });
         let by_title = || {
             self.titles
-                .get(&crate::text::one_line(name))
+                .get(&crate::base::text::one_line(name))
                 .filter(|places| places.len() == 1)
                 .map(|places| &places[0])
         };

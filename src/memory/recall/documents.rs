@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
+use crate::base::markdown::{sections, without_comments};
+use crate::base::time::Millis;
 use crate::catalog::{Ledger, Status};
-use crate::markdown::{sections, without_comments};
 use crate::memory::brief::Brief;
 use crate::memory::checkpoint::{Checkpoint, read_time};
 use crate::memory::consolidation::Memory;
 use crate::memory::sessions::SessionFile;
 use crate::memory::{Workspace, graph};
-use crate::time::Millis;
 
 named_enum! {
     /// A kind of memory.
@@ -120,7 +120,7 @@ pub fn memory(workspace: &Workspace) -> Read {
 
 /// Each entry of a topic file, or each section of the index.
 pub fn topic(place: &str, text: &str) -> Read {
-    let document = |section: &crate::markdown::Section| {
+    let document = |section: &crate::base::markdown::Section| {
         let (time, title) = section
             .title
             .strip_prefix('[')

@@ -8,17 +8,18 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde_json::{Value, json};
 
 use super::documents::{self, Document, Kind, Read, WEIGHTS};
 use super::terms;
+use crate::base::database::Index;
+use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::time::Millis;
 use crate::catalog::Ledger;
-use crate::database::Index;
-use crate::files::{MAX_NOTES, TextFile, read_up_to};
 use crate::memory::{Workspace, brief, checkpoint, consolidation};
 use crate::redact::remove_secrets;
-use crate::time::Millis;
 
 const FORMAT_VERSION: u64 = 1;
 const SCHEMA: &str = "
@@ -101,7 +102,7 @@ fn listing(folder: &Path, now: SystemTime) -> Listing {
         }
         Some((entry.file_name().to_string_lossy().into_owned(), hasher.finish()))
     };
-    crate::files::entries(folder).filter_map(stamp).collect()
+    crate::base::files::entries(folder).filter_map(stamp).collect()
 }
 
 /// Everything that is indexed, and how to read it.
@@ -115,21 +116,14 @@ struct Sources<'w> {
 impl<'w> Sources<'w> {
     fn survey(workspace: &'w Workspace) -> Result<Self> {
         let (memories, now) = (workspace.memories(), SystemTime::now());
-        let names = crate::files::entries(&memories)
+        let names = crate::base::files::entries(&memories)
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names: Vec<_> = names
             .filter_map(|entry| entry.file_name().into_string().ok())
             .filter(|name| checkpoint::is_day(name) || brief::FOLDERS.contains(&&**name))
             .collect();
-        let mut folders = Vec::new();
-        crate::parallel::for_each(
-            &names,
-            |name| listing(&memories.join(name), now),
-            |name, files| {
-                folders.push((name.clone(), files));
-                Ok(())
-            },
-        )?;
+        let mut folders: Vec<_> =
+            names.par_iter().map(|name| (name.clone(), listing(&memories.join(name), now))).collect();
         let notebook = workspace.notebook().ok().map(|notebook| notebook.folder);
         folders.extend(notebook.iter().flat_map(|folder| {
             [
@@ -282,7 +276,8 @@ impl Search {
             .repo()
             .map(|repo| repo.state_dir().join("search"))
             .or_else(|| sources.notebook.as_ref().map(|folder| folder.join("search")));
-        let detached = folder.as_ref().is_none_or(|folder| crate::files::create_private_dir(folder).is_err());
+        let detached =
+            folder.as_ref().is_none_or(|folder| crate::base::files::create_private_dir(folder).is_err());
         let path = folder.unwrap_or_default().join(format!("{}.db", workspace.key()));
         Index {
             path: &path,

@@ -14,8 +14,8 @@ pub use index::{Hit, Listed, Query, Search};
 use super::brief::{self, Brief};
 use super::consolidation::Memory;
 use super::{Args, Reply, Whereabouts, Workspace};
-use crate::error::misuse;
-use crate::time::{DAY, Millis, parse_end, parse_moment};
+use crate::base::error::misuse;
+use crate::base::time::{DAY, Millis, parse_end, parse_moment};
 
 const DEFAULT_LIMIT: usize = 5;
 /// goldfish's cap of 20,000 characters.

@@ -3,12 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::{Found, Hit, Kind, Request};
+use crate::base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
+use crate::base::time::{DAY, precise_timestamp};
 use crate::memory::Reply;
 use crate::memory::checkpoint::{Checkpoint, read_time};
 use crate::memory::consolidation::{Entry, Section};
 use crate::redact::remove_secrets;
-use crate::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
-use crate::time::{DAY, precise_timestamp};
 
 /// Beside checkpoints, the brief and the memory each get at most this share of the budget.
 const SHARE: usize = 5;

@@ -1,7 +1,7 @@
 //! The words that the index holds and that a query asks for. SQLite stems them; what it cannot do
 //! is split identifiers, or scripts that are written without spaces.
 
-use crate::text::is_filler;
+use crate::base::text::is_filler;
 
 fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')

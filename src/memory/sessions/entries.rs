@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::SessionFile;
 use super::facts::{Facts, TestRun, is_test_file};
 use super::topics::Topic;
+use crate::base::markdown::{code_block, code_span, line};
+use crate::base::text::{clip, clip_words, content_words, fold};
 use crate::detect::Mended;
-use crate::markdown::{code_block, code_span, line};
-use crate::text::{clip, clip_words, content_words, fold};
 
 const MAX_FIXES: usize = 3;
 const MAX_ITEMS: usize = 6;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::text::{fold, is_safe_name, sha256_hex};
+use crate::base::time::{Millis, timestamp};
 use crate::capture::{Digest, Kind, Outcome, Step, Summary};
 use crate::detect::{Detector, Mended, commit_subject, test_command};
-use crate::text::{fold, is_safe_name, sha256_hex};
-use crate::time::{Millis, timestamp};
 
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
@@ -68,7 +68,9 @@ pub fn extent(family: &[Summary], now: Millis) -> String {
 }
 
 pub fn is_test_file(path: &str) -> bool {
-    crate::text::words(path).iter().any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
+    crate::base::text::words(path)
+        .iter()
+        .any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
 }
 
 fn push_new(list: &mut Vec<String>, item: String) {
@@ -120,7 +122,7 @@ impl Facts {
         } else {
             path.trim_start_matches("./")
         };
-        Some(crate::text::one_line(inside)).filter(|inside| !inside.starts_with(".."))
+        Some(crate::base::text::one_line(inside)).filter(|inside| !inside.starts_with(".."))
     }
 
     /// Text with the project's own folder taken out of its paths.

@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 
 use super::facts::Facts;
 use super::topics::Topic;
-use crate::error::{fail, misuse};
-use crate::files::{TextFile, write_atomically};
-use crate::front_matter::{self, FrontMatter};
-use crate::markdown::{self, code_block, code_span, without_comments};
+use crate::base::error::{fail, misuse};
+use crate::base::files::{TextFile, write_atomically};
+use crate::base::front_matter::{self, FrontMatter};
+use crate::base::markdown::{self, code_block, code_span, without_comments};
+use crate::base::text::{clip, count, sha256_hex};
+use crate::base::time::{Millis, timestamp};
+use crate::base::yaml::{self, Node, flow_list, quoted, scalar};
 use crate::memory::Args;
 use crate::memory::checkpoint::{first_sentence, read_list, read_time};
-use crate::text::{clip, count, sha256_hex};
-use crate::time::{Millis, timestamp};
-use crate::yaml::{self, Node, flow_list, quoted, scalar};
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;
@@ -64,7 +64,7 @@ impl SessionFile {
         let fields = yaml::salvage(&text, yaml).0;
         match fields.text("smem_version").and_then(|version| version.parse().ok()) {
             Some(newer) if newer > FORMAT_VERSION => {
-                Err(crate::error::newer_format("it", newer, FORMAT_VERSION).to_string())
+                Err(crate::base::error::newer_format("it", newer, FORMAT_VERSION).to_string())
             }
             _ => Ok(Self { path: path.to_owned(), text, fields, body }),
         }
@@ -177,7 +177,7 @@ impl SessionFile {
             status: self.field("status").unwrap_or_default(),
             branch: self.field("git_branch"),
             commit: self.field("git_commit"),
-            summary: crate::text::one_line(&self.section("Summary")),
+            summary: crate::base::text::one_line(&self.section("Summary")),
             tags: read_list(&self.fields, "tags", true),
             activities: read_list(&self.fields, "activities_detected", true),
             files: files.into_iter().map(str::to_owned).collect(),

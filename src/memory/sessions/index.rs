@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Notebook;
 use super::topics::{Topic, split};
-use crate::files::{TextFile, write_atomically};
-use crate::markdown::sections;
-use crate::text::{clip, count};
+use crate::base::files::{TextFile, write_atomically};
+use crate::base::markdown::sections;
+use crate::base::text::{clip, count};
 
 /// Ends each line that we write.
 pub const GENERATED: &str = " <!-- smem -->";
@@ -66,7 +66,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
     let session = |listing: &super::Listing| {
         let place = listing.branch.iter().chain(&listing.commit).cloned().collect::<Vec<_>>().join(" @ ");
         let parts = [
-            crate::markdown::line(&place),
+            crate::base::markdown::line(&place),
             count(listing.files.len(), "file"),
             clip(&listing.summary, 100).into_owned(),
         ];
@@ -104,7 +104,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
         recent
             .iter()
             .find_map(|listing| listing.branch.as_ref())
-            .map(|branch| format!("Current branch: {}", crate::markdown::line(branch)))
+            .map(|branch| format!("Current branch: {}", crate::base::markdown::line(branch)))
             .into_iter()
             .collect(),
         titles(Topic::Patterns).take(4).chain(titles(Topic::Debugging)).take(8).collect(),
@@ -163,7 +163,7 @@ pub fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
         let is_own = |line: &&str| {
             !is_generated(line)
                 && !line.ends_with(" - Project Memory")
-                && !crate::markdown::without_comments(line).trim().is_empty()
+                && !crate::base::markdown::without_comments(line).trim().is_empty()
         };
         let lines: Vec<_> = body.lines().filter(is_own).collect();
         let has_code = lines.iter().any(|line| line.starts_with("```"));

@@ -19,12 +19,12 @@ pub use topics::Topic;
 pub(super) use topics::TopicFile;
 
 use super::{Args, Reply, Workspace};
+use crate::base::environment::Environment;
+use crate::base::error::{fail, misuse};
+use crate::base::text::count;
+use crate::base::time::{Millis, parse_end, parse_moment};
 use crate::capture::{Membership, Scope, Store, Summary, session_of_each};
-use crate::config::Environment;
 use crate::detect::Detector;
-use crate::error::{fail, misuse};
-use crate::text::count;
-use crate::time::{Millis, parse_end, parse_moment};
 use facts::Facts;
 
 /// The captured sessions that are in view, with the notebooks that they go to.
@@ -143,7 +143,9 @@ impl<'a> Sessions<'a> {
         let found = if ["latest", "current"].contains(&name) {
             latest()
         } else {
-            crate::lookup::by_name(&files, name, "session", |(_, file)| vec![file.id(), file.key()])?
+            crate::base::short_names::by_name(&files, name, "session", |(_, file)| {
+                vec![file.id(), file.key()]
+            })?
         };
         found.map(|at| files.swap_remove(at)).ok_or_else(|| {
             fail(
@@ -168,7 +170,7 @@ impl<'a> Sessions<'a> {
             args.text(args.spelling(&[key, "date"]))?
                 .map(|text| {
                     parse(&text, self.now)
-                        .map(crate::time::timestamp)
+                        .map(crate::base::time::timestamp)
                         .map_err(|expected| misuse(format!("{text:?} is no time"), expected))
                 })
                 .transpose()
@@ -250,7 +252,9 @@ impl<'a> Sessions<'a> {
         let mut files =
             name.map_or_else(|| Ok(self.files().0), |name| self.find(name).map(|found| vec![found]))?;
         files.retain(|(_, file)| {
-            since.is_none_or(|since| file.field("timestamp_start") >= Some(crate::time::timestamp(since)))
+            since.is_none_or(|since| {
+                file.field("timestamp_start") >= Some(crate::base::time::timestamp(since))
+            })
         });
         let mut replies = Vec::new();
         for notebook in self
@@ -350,7 +354,7 @@ pub fn forget(environment: &Environment, sessions: &std::collections::BTreeSet<S
             file.save()?;
         }
         for path in ids.iter().map(|id| notebook.session_path(id)) {
-            crate::files::remove_file(&path)?;
+            crate::base::files::remove_file(&path)?;
         }
         index::refresh(&notebook)?;
     }

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::SessionFile;
+use crate::base::environment::Environment;
+use crate::base::files::{Lock, create_private_dir};
+use crate::base::text::{ascii_slug, is_safe_name, sha256_hex};
 use crate::capture::Project;
-use crate::config::Environment;
-use crate::files::{Lock, create_private_dir};
 use crate::memory::Workspace;
-use crate::text::{ascii_slug, is_safe_name, sha256_hex};
 
 #[derive(Clone)]
 pub struct Notebook {
@@ -19,7 +19,7 @@ pub struct Notebook {
 
 impl Notebook {
     fn at(folder: PathBuf) -> Self {
-        let own = crate::text::file_name(&folder.to_string_lossy()).to_owned();
+        let own = crate::base::text::file_name(&folder.to_string_lossy()).to_owned();
         Self { name: own.rsplit_once('-').map_or(&*own, |(name, _)| name).to_owned(), folder }
     }
 
@@ -28,7 +28,7 @@ impl Notebook {
     }
 
     pub fn all(environment: &Environment) -> Result<Vec<Self>> {
-        let folders = crate::files::entries(environment.smem_home()?.join("projects"));
+        let folders = crate::base::files::entries(environment.smem_home()?.join("projects"));
         Ok(folders.map(|entry| Self::at(entry.path())).collect())
     }
 
@@ -72,7 +72,7 @@ impl Notebook {
             .map(|root| root.to_string())
             .or_else(|| repo.remote_identities().into_iter().next());
         let notebook = Self::known_by(&identity.unwrap_or(top), &repo.name(), environment)?;
-        drop(crate::files::write_atomically(
+        drop(crate::base::files::write_atomically(
             &note,
             format!("{}-{}", notebook.name, notebook.key()).as_bytes(),
         ));
@@ -89,7 +89,7 @@ impl Notebook {
     }
 
     pub(super) fn sessions(&self) -> impl Iterator<Item = (PathBuf, Result<SessionFile, String>)> + use<> {
-        let paths = crate::files::entries(self.folder.join("sessions")).map(|entry| entry.path());
+        let paths = crate::base::files::entries(self.folder.join("sessions")).map(|entry| entry.path());
         paths
             .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
             .map(|path| (path.clone(), SessionFile::load(&path)))

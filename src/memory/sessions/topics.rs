@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::entries::Entry;
 use super::{Notebook, SessionFile};
 
-use crate::files::{TextFile, write_atomically};
-use crate::markdown::{conflict_line, ends_in_code, sections};
-use crate::text::{fold, sha256_hex};
+use crate::base::files::{TextFile, write_atomically};
+use crate::base::markdown::{conflict_line, ends_in_code, sections};
+use crate::base::text::{fold, sha256_hex};
 
 const MARK: &str = " <!-- smem ";
 
@@ -124,7 +124,7 @@ impl TopicFile {
             (ends_in_code(&text), "has a code fence that is never closed"),
         ];
         if let Some((_, cause)) = damage.iter().find(|(is_damaged, _)| *is_damaged) {
-            let backup = crate::files::set_aside(&path, "backup")?;
+            let backup = crate::base::files::set_aside(&path, "backup")?;
             (saved, warning) = (
                 TextFile::default(),
                 Some(format!(
@@ -185,7 +185,7 @@ impl TopicFile {
         });
         let mut titles = Vec::new();
         for Entry { key, title, body } in new.into_iter().filter(|_| !has_foreign) {
-            let (subject, date) = (digest(&key), crate::time::timestamp(session.started()));
+            let (subject, date) = (digest(&key), crate::base::time::timestamp(session.started()));
             if self.entries.iter().all(|entry| mark_of(entry).is_none_or(|(known, _)| known != subject)) {
                 let text = format!("## [{} {}] {title}\n\n{body}\n\n{link}", &date[..10], &date[11..16]);
                 self.insert(format!("{text}{MARK}{subject} {} -->\n\n---\n\n", digest(&text)));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
-use git_smem::error::fail;
-use git_smem::files::{TextFile, write_atomically};
-use git_smem::text::shell_word;
+use git_smem::base::error::fail;
+use git_smem::base::files::{TextFile, write_atomically};
+use git_smem::base::text::shell_word;
 
 use crate::cli::ui::{Style, Ui};
 

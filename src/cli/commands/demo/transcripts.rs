@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use git_smem::files::write_atomically;
-use git_smem::time::timestamp;
+use git_smem::base::files::write_atomically;
+use git_smem::base::time::timestamp;
 use serde_json::{Value, json};
 
 /// A command, its exit status and its output.

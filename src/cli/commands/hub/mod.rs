@@ -5,8 +5,8 @@ mod sync;
 use std::time::Duration;
 
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::hub::{Delivery, Effort, Model, Remote, Sending, Tally};
-use git_smem::text::count;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

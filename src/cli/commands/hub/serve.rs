@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use git_smem::error::fail;
+use git_smem::base::error::fail;
 use git_smem::git::Repo;
 use git_smem::hub::{self, Effort, Mirror, Model, Store};
 use git_smem::web::{self, Access};

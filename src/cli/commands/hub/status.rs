@@ -1,6 +1,6 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::hub::{Counts, Effort, Model, Remote};
-use git_smem::text::count;
 use git_smem::workplan::{FOLDER, is_plan_path};
 use serde_json::json;
 

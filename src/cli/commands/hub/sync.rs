@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::error::fail;
+use git_smem::base::error::fail;
+use git_smem::base::text::count;
 use git_smem::hub::{Delivery, Effort, Model, Remote, Sending};
-use git_smem::text::count;
 use serde_json::json;
 
 use crate::cli::context::Context;

@@ -1,7 +1,7 @@
 use anyhow::Result;
+use git_smem::base::error::fail;
+use git_smem::base::files::{TextFile, write_atomically};
 use git_smem::catalog::{BRANCH, Draft, ReviewMode};
-use git_smem::error::fail;
-use git_smem::files::{TextFile, write_atomically};
 use git_smem::team::forge::{self, Forge};
 
 use crate::cli::context::Context;

@@ -2,7 +2,7 @@ mod ci;
 
 use anyhow::Result;
 use git_smem::agent::Agent;
-use git_smem::error::{fail, misuse};
+use git_smem::base::error::{fail, misuse};
 use git_smem::hub::{Effort, Model};
 use git_smem::install::agents::Setup;
 use git_smem::install::{Step, doctor, git_hooks};

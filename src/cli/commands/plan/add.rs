@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::error::misuse;
+use git_smem::base::error::misuse;
 use git_smem::hub::{Effort, Model};
 use git_smem::workplan::NewTask;
 

@@ -1,6 +1,6 @@
 use anyhow::Result;
+use git_smem::base::text::count;
 use git_smem::hub::{Effort, Model, Remote};
-use git_smem::text::count;
 use git_smem::workplan::PlanFile;
 use serde_json::json;
 

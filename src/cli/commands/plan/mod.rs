@@ -9,7 +9,7 @@ mod show;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::files::Lock;
+use git_smem::base::files::Lock;
 use git_smem::workplan::{PlanFile, Priority, Problem, Shelf, Target, TaskStatus, Update};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::text::count;
+use git_smem::base::text::count;
 use git_smem::workplan::next_steps;
 
 use crate::cli::context::Context;

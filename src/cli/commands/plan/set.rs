@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::error::misuse;
+use git_smem::base::error::misuse;
 use git_smem::workplan::Update;
 
 use crate::cli::context::Context;
@@ -36,7 +36,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (plan, task) = shelf.at(target);
     let open = plan.tasks.iter().filter(|task| !task.status.is_closed()).count();
     if task.is_none() && update.status.is_some() && plan.is_closed() && open > 0 {
-        ui.warn(format!("{} still has {}", plan.id, git_smem::text::count(open, "open task")));
+        ui.warn(format!("{} still has {}", plan.id, git_smem::base::text::count(open, "open task")));
     }
     super::save(ui, &shelf, &known, target, "Changed")
 }

@@ -1,14 +1,14 @@
 //! The review at a terminal: one card and one key for each candidate.
 
 use anyhow::Result;
+use git_smem::base::error::Hinted;
+use git_smem::base::text::{count, one_line};
 use git_smem::catalog::{Decided, Desk, NoteKind, Pattern, PatternId, Resolution, Status, log};
 use git_smem::curate::bloat::{Duplicate, low_value};
 use git_smem::curate::decide::{self, Verdict};
 use git_smem::curate::outcome::{Entry, Outcome};
 use git_smem::curate::{Item, Queue, Standing, concerns};
 use git_smem::distribute::{rule_text, token_estimate};
-use git_smem::error::Hinted;
-use git_smem::text::{count, one_line};
 
 use crate::cli::deciding::describe;
 use crate::cli::display;

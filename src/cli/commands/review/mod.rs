@@ -3,11 +3,11 @@ mod interactive;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::misuse;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
 use git_smem::curate::outcome::{Entry, Outcome};
 use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
 use git_smem::detect::Options;
-use git_smem::error::misuse;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, proposal_hint, render_hint};

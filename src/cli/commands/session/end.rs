@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::error::misuse;
+use git_smem::base::error::misuse;
+use git_smem::base::time::{DAY, now, parse_timestamp};
 use git_smem::memory::graph::{Graph, STAGES};
-use git_smem::time::{DAY, now, parse_timestamp};
 use git_smem::workplan::{Shelf, task_trailers};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 mod end;
 
 use anyhow::Result;
-use git_smem::text::clip;
+use git_smem::base::text::clip;
 use serde_json::json;
 
 use crate::cli::context::Context;
@@ -130,7 +130,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 fn start(ui: &Ui, context: &Context) -> Result<()> {
     let workspace = context.whereabouts().workspace(&Default::default())?;
-    let reply = git_smem::memory::graph::open_session(&workspace, git_smem::time::now())?;
+    let reply = git_smem::memory::graph::open_session(&workspace, git_smem::base::time::now())?;
     let id = reply.json["sessionId"].as_str().unwrap_or_default();
     ui.report(&reply.json, || ui.line(format!("Started the session {id}.{}", reply.text)))?;
     ui.hint("`git smem graph load NAME` shows one of these, and `git smem session end` records what you did");
@@ -139,7 +139,7 @@ fn start(ui: &Ui, context: &Context) -> Result<()> {
 
 fn list(ui: &Ui, context: &Context, args: List) -> Result<()> {
     let mut filters = arguments(&args);
-    filters.0.insert("since".to_owned(), json!(args.finding.since.map(git_smem::time::timestamp)));
+    filters.0.insert("since".to_owned(), json!(args.finding.since.map(git_smem::base::time::timestamp)));
     let (found, skipped) = with_sessions(ui, context, &args.finding, |sessions| sessions.list(&filters))?;
     skipped.iter().for_each(|fault| ui.warn(format!("not read: {} ({})", fault["path"], fault["reason"])));
     ui.report(&json!({ "sessions": found, "skipped": skipped }), || {

@@ -1,7 +1,4 @@
-//! Files and folders. A file is written whole or not at all.
-
-mod lock;
-mod text;
+//! Listing, writing and removing files. A file is written whole or not at all.
 
 use std::fs;
 use std::io::Write as _;
@@ -9,11 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use lock::Lock;
-pub use text::TextFile;
-pub(crate) use text::{MAX_FILE, MAX_NOTES, read_up_to, sniff, too_large};
-
-use crate::error::file_error;
+use crate::base::error::file_error;
 
 /// What a folder holds; nothing, if it cannot be read.
 pub fn entries(

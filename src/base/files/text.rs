@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use crate::error::file_error;
+use crate::base::error::file_error;
 
 /// The most that is read of any file but a transcript.
 pub const MAX_FILE: u64 = 64 << 20;

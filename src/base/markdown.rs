@@ -63,7 +63,7 @@ fn longest_run(text: &str) -> usize {
 
 /// One line of code.
 pub fn code_span(text: &str) -> String {
-    let line = crate::text::one_line(text);
+    let line = crate::base::text::one_line(text);
     let (ticks, pad) = ("`".repeat(longest_run(&line) + 1), if line.contains('`') { " " } else { "" });
     format!("{ticks}{pad}{line}{pad}{ticks}")
 }
@@ -76,7 +76,7 @@ pub fn code_block(language: &str, text: &str) -> String {
 
 /// Prose on one line that starts no block and opens no comment.
 pub fn line(text: &str) -> String {
-    let line = crate::text::one_line(text).replace("<!--", "<\\!--");
+    let line = crate::base::text::one_line(text).replace("<!--", "<\\!--");
     if line.starts_with(['#', '>', '<', '=', '~']) || line.starts_with("---") || line.starts_with("```") {
         format!("\\{line}")
     } else {

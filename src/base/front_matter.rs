@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::lines_with_offsets;
+use crate::base::text::lines_with_offsets;
 
 #[derive(Debug, PartialEq)]
 pub enum FrontMatter {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::error::fail;
+use crate::base::error::fail;
 
 /// The environment variables that the library may look at.
 #[derive(Clone, Debug, Default)]

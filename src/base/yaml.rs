@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
-use crate::text::fold;
+use crate::base::text::fold;
 
 pub const MAX_DEPTH: usize = 32;
 /// The bytes that aliases may add to one document.
@@ -41,7 +41,7 @@ pub struct Invalid {
 impl Invalid {
     /// The fault with its line in `text`.
     pub fn located(&self, text: &str) -> String {
-        format!("line {}: bad YAML: {}", crate::text::line_at(text, self.offset), self.cause)
+        format!("line {}: bad YAML: {}", crate::base::text::line_at(text, self.offset), self.cause)
     }
 }
 
@@ -292,9 +292,9 @@ pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
         Ok(fields) => return (fields, None),
         Err(bad) => bad,
     };
-    let lines = crate::text::lines_with_offsets(&text[range.clone()]);
+    let lines = crate::base::text::lines_with_offsets(&text[range.clone()]);
     let starts: Vec<_> = lines
-        .filter(|(_, line)| crate::front_matter::key_of(line).is_some())
+        .filter(|(_, line)| crate::base::front_matter::key_of(line).is_some())
         .map(|(at, _)| range.start + at)
         .chain([range.end])
         .collect();
@@ -303,7 +303,7 @@ pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
         let source = text[pair[0]..pair[1]].trim_end().replace('\n', "\n ");
         let plain = || {
             source.split_once(':').map(|(key, value)| {
-                Node::from_json(&serde_json::json!({ key: crate::text::one_line(value) }))
+                Node::from_json(&serde_json::json!({ key: crate::base::text::one_line(value) }))
             })
         };
         mapping(&source, 0..source.len()).ok().or_else(plain)?.entries().first().cloned()
@@ -313,7 +313,8 @@ pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
 
 /// Gives a key of a markdown file's front matter a value that is already YAML.
 pub fn set_in_front_matter(text: &mut String, key: &str, value: &str, line_end: &str) -> Result<(), String> {
-    let crate::front_matter::FrontMatter::Found { yaml, .. } = crate::front_matter::find(text) else {
+    let crate::base::front_matter::FrontMatter::Found { yaml, .. } = crate::base::front_matter::find(text)
+    else {
         return Err("it has no front matter".to_owned());
     };
     let (range, new) = mapping(text, yaml).map_err(|bad| bad.located(text))?.set(text, key, value, line_end);

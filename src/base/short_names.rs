@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::error::fail;
+use crate::base::error::fail;
 
 /// The ways in which a name may be meant by what was typed, the surest first: as it is, by the last part
 /// of a key, by the start of either, and by a key's start without its first part.

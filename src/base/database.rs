@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension as _, TransactionBehavior};
 
-use crate::error::{fail, newer_format};
+use crate::base::error::{fail, newer_format};
 
 fn code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
@@ -59,7 +59,7 @@ pub fn open_or_set_aside(
 ) -> Result<(Connection, Option<PathBuf>)> {
     match connect(path) {
         Err(error) if is_damage(&error) => {
-            let free = crate::files::set_aside(path, "damaged")?;
+            let free = crate::base::files::set_aside(path, "damaged")?;
             Ok((connect(path)?, Some(free)))
         }
         opened => Ok((opened?, None)),

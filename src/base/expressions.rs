@@ -38,7 +38,7 @@ pub fn compile(expression: &str) -> Result<Regex, String> {
 
 /// Says which expression is at fault, and why.
 pub fn fault(expression: &str, cause: &str) -> String {
-    format!("`{}` is no valid expression: {cause}", crate::text::clip(expression, 200))
+    format!("`{}` is no valid expression: {cause}", crate::base::text::clip(expression, 200))
 }
 
 /// An expression that is compiled when it is first needed. An invalid one never matches.

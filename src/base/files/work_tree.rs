@@ -1,0 +1,125 @@
+//! The files that a repository controls.
+//!
+//! Whoever can commit can make any of these paths a link to anywhere. So none is used before
+//! [`WorkTree::resolve`] has seen that it stays in the working tree.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+
+use super::disk::{entries, remove_file, write_atomically};
+use super::text::{MAX_FILE, TextFile};
+use crate::base::error::fail;
+
+/// A repository's working tree. Its methods take paths from its top folder, or absolute ones below it.
+#[derive(Clone, Debug)]
+pub struct WorkTree {
+    top: PathBuf,
+    /// `top` without links.
+    real_top: PathBuf,
+}
+
+impl WorkTree {
+    pub fn new(top: impl Into<PathBuf>) -> Self {
+        let top = top.into();
+        Self { real_top: top.canonicalize().unwrap_or_else(|_| top.clone()), top }
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Where `path`, which need not exist, leads once links are followed. It is an error if that is
+    /// outside the working tree or in a `.git`.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.top.join(path);
+        let is_ordinary =
+            |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        let real = soft_canonicalize::soft_canonicalize(&path).ok();
+        let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.real_top).ok());
+        match inside.filter(|inside| inside.components().all(is_ordinary)) {
+            Some(inside) => Ok(self.top.join(inside)),
+            None => Err(fail(
+                format!("{} leads out of the working tree", path.display()),
+                "replace the link by a real file or folder; nothing behind it was read or changed",
+            )),
+        }
+    }
+
+    /// A text file, or `None` if there is none.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<TextFile>> {
+        self.read_up_to(path, MAX_FILE)
+    }
+
+    pub(crate) fn read_up_to(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<TextFile>> {
+        let real = self.resolve(path)?;
+        real.exists().then(|| TextFile::read_up_to(&real, limit)).transpose()
+    }
+
+    /// Replaces a file in one step. A link stays a link, and its target gets the bytes.
+    pub fn write(&self, path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        write_atomically(&self.resolve(path)?, bytes)
+    }
+
+    /// Removes a file. Of a link, it removes the link.
+    pub fn remove(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = self.top.join(path);
+        self.resolve(path.parent().unwrap_or(&path))?;
+        remove_file(&path)
+    }
+
+    /// What a folder holds, in order; nothing if it is missing. Each entry may be a link itself.
+    pub fn list(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let folder = self.top.join(folder);
+        let mut paths: Vec<_> =
+            entries(self.resolve(&folder)?).map(|entry| folder.join(entry.file_name())).collect();
+        paths.sort();
+        Ok(paths)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn links_are_followed_only_within_the_tree() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (top, outside) = (scratch.path().join("top"), scratch.path().join("outside"));
+        for folder in [&top.join(".git"), &outside] {
+            std::fs::create_dir_all(folder).unwrap();
+            std::fs::write(folder.join("private"), "private").unwrap();
+        }
+        let links = [
+            ("file", "../outside/private"),
+            ("folder", "../outside"),
+            ("dangling", "../outside/new"),
+            ("git", ".git/private"),
+            ("chain", "file"),
+            ("circle", "circle"),
+            ("inner", "notes/real.md"),
+        ];
+        links.iter().for_each(|(name, target)| symlink(target, top.join(name)).unwrap());
+        // The tree itself may be reached through a link.
+        symlink(&top, scratch.path().join("alias")).unwrap();
+        let tree = WorkTree::new(scratch.path().join("alias"));
+
+        let plain =
+            ["folder/private", "folder/a/b", "../outside/x", "missing/../file", ".GIT/config", "/etc"];
+        for path in links[..6].iter().map(|(name, _)| *name).chain(plain) {
+            assert!(tree.read(path).is_err() && tree.write(path, b"x").is_err(), "{path}");
+            assert!(tree.list(path).is_err(), "{path}");
+        }
+        assert!(tree.remove("folder/private").is_err());
+        tree.remove("file").unwrap();
+        assert_eq!(entries(&outside).count(), 1);
+        assert_eq!(std::fs::read(outside.join("private")).unwrap(), b"private");
+
+        assert!(tree.read("inner").unwrap().is_none());
+        tree.write("inner", b"text").unwrap();
+        assert!(top.join("inner").is_symlink());
+        assert_eq!(tree.read("notes/real.md").unwrap().unwrap().text, "text");
+    }
+}

@@ -1,0 +1,16 @@
+//! One copy of each piece of plumbing that several modules need. Nothing here knows of git or agents.
+
+#[macro_use]
+mod named;
+
+pub(crate) mod database;
+pub mod environment;
+pub mod error;
+pub(crate) mod expressions;
+pub mod files;
+pub(crate) mod front_matter;
+pub(crate) mod markdown;
+pub(crate) mod short_names;
+pub mod text;
+pub mod time;
+pub(crate) mod yaml;

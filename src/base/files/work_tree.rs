@@ -35,7 +35,9 @@ impl WorkTree {
         let path = self.top.join(path);
         let is_ordinary =
             |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        // A circle of links, or a link named after a `..` in a missing folder, is left unresolved.
         let real = soft_canonicalize::soft_canonicalize(&path).ok();
+        let real = real.filter(|real| !real.ancestors().any(Path::is_symlink));
         let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.real_top).ok());
         match inside.filter(|inside| inside.components().all(is_ordinary)) {
             Some(inside) => Ok(self.top.join(inside)),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::desk::no_signing_key;
+use super::decider::no_signing_key;
 use super::draft::Draft;
 use super::export::signers_file;
 use super::ledger::{BRANCH, Ledger, local_ref};

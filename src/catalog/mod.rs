@@ -1,6 +1,6 @@
 //! The Pattern Catalog: its files, its commit messages, and the proof of its history.
 
-mod desk;
+mod decider;
 pub mod diff;
 mod draft;
 mod export;
@@ -23,9 +23,9 @@ mod trust;
 pub mod verify;
 mod version;
 
-pub(crate) use desk::check_own;
-pub use desk::{
-    Decided, Desk, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
+pub(crate) use decider::check_own;
+pub use decider::{
+    Decided, Decider, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
 };
 pub use draft::Draft;
 pub use export::signers_file;

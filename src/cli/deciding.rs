@@ -7,7 +7,7 @@ use git_smem::base::error::fail;
 use git_smem::base::text::{count, nearest};
 use git_smem::catalog::log::LogEntry;
 use git_smem::catalog::{
-    BRANCH, Decided, Desk, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
+    BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
     is_person,
 };
 use git_smem::curate::decide::{Subject, Verdict};
@@ -44,13 +44,13 @@ fn person(text: &str) -> Result<String, &'static str> {
 }
 
 impl Deciding {
-    pub fn desk<'l, 'r>(&self, ledger: &'l Ledger<'r>) -> Result<Desk<'l, 'r>> {
-        Desk::new(ledger, self.proposal.clone(), self.dry_run)
+    pub fn decider<'l, 'r>(&self, ledger: &'l Ledger<'r>) -> Result<Decider<'l, 'r>> {
+        Decider::new(ledger, self.proposal.clone(), self.dry_run)
     }
 
-    pub fn verdict(&self, desk: &Desk, mode: ReviewMode) -> Verdict {
+    pub fn verdict(&self, decider: &Decider, mode: ReviewMode) -> Verdict {
         Verdict {
-            by: desk.identity.clone(),
+            by: decider.identity.clone(),
             mode,
             reason: self.reason.clone(),
             co_authors: self.co_author.clone(),
@@ -66,9 +66,9 @@ impl Deciding {
         build: impl Fn(&Snapshot, &Subject, &Verdict) -> Result<Option<Draft>>,
     ) -> Result<()> {
         let ledger = context.ledger()?;
-        let desk = self.desk(&ledger)?;
-        let (subject, _) = choosing.subject(ui, context, &desk.catalog()?)?;
-        self.decide(ui, &desk, Some(&subject.id), |catalog, verdict| build(catalog, &subject, verdict))
+        let decider = self.decider(&ledger)?;
+        let (subject, _) = choosing.subject(ui, context, &decider.catalog()?)?;
+        self.decide(ui, &decider, Some(&subject.id), |catalog, verdict| build(catalog, &subject, verdict))
     }
 
     /// Decides on a pattern of the catalog with no more input than its name.
@@ -80,22 +80,22 @@ impl Deciding {
         build: impl Fn(&Snapshot, &PatternId, &Verdict) -> Result<Option<Draft>>,
     ) -> Result<()> {
         let ledger = context.ledger()?;
-        let desk = self.desk(&ledger)?;
-        let id = desk.catalog()?.require(name)?.id;
-        self.decide(ui, &desk, Some(&id), |catalog, verdict| build(catalog, &id, verdict))
+        let decider = self.decider(&ledger)?;
+        let id = decider.catalog()?.require(name)?.id;
+        self.decide(ui, &decider, Some(&id), |catalog, verdict| build(catalog, &id, verdict))
     }
 
     /// Makes one decision and reports it. `about` names the pattern, for when nothing changes.
     pub fn decide(
         &self,
         ui: &Ui,
-        desk: &Desk,
+        decider: &Decider,
         about: Option<&PatternId>,
         build: impl Fn(&Snapshot, &Verdict) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let verdict = self.verdict(desk, ReviewMode::Command);
-        let decided = desk.decide(|catalog| build(catalog, &verdict))?;
-        let catalog = desk.catalog()?;
+        let verdict = self.verdict(decider, ReviewMode::Command);
+        let decided = decider.decide(|catalog| build(catalog, &verdict))?;
+        let catalog = decider.catalog()?;
         let stored = || about.map(|id| catalog.pattern(id)).transpose().map(Option::flatten);
         let pattern = decided.as_ref().map_or_else(stored, |decided| Ok(decided.after.clone()))?;
         let missing = pattern
@@ -131,7 +131,7 @@ impl Deciding {
                 &catalog,
                 if decided.branch == BRANCH { "" } else { "once this is merged, " },
             )?;
-            next_step(ui, desk.ledger, &catalog, &decided)?;
+            next_step(ui, decider.ledger, &catalog, &decided)?;
         }
         Ok(())
     }

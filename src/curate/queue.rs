@@ -9,7 +9,7 @@ use super::decide::{self, Subject, Verdict, is_news};
 use super::index::{Index, has_grown};
 use super::outcome::{Entry, Outcome};
 use super::safety::concerns;
-use crate::catalog::{Desk, Gate, Pattern, Snapshot, Status};
+use crate::catalog::{Decider, Gate, Pattern, Snapshot, Status};
 use crate::detect::Candidate;
 
 /// Why something is in the queue.
@@ -99,8 +99,13 @@ impl Queue {
 
 /// Approves what passes the promotion bar and raises no concern. The rest stays undecided.
 /// `outcome` holds what was done even if a later decision fails.
-pub fn auto_approve(desk: &Desk, mut queue: Queue, verdict: &Verdict, outcome: &mut Outcome) -> Result<()> {
-    let before = desk.catalog()?;
+pub fn auto_approve(
+    decider: &Decider,
+    mut queue: Queue,
+    verdict: &Verdict,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let before = decider.catalog()?;
     for item in std::mem::take(&mut queue.items) {
         let pattern = &item.pattern;
         let short = queue.gate.below_promotion(pattern.evidence());
@@ -151,7 +156,7 @@ pub fn auto_approve(desk: &Desk, mut queue: Queue, verdict: &Verdict, outcome: &
                 == item.old.as_ref().map(|old| old.decision.id.clone());
             if is_as_seen { decide::promote(catalog, &item.subject, |_| {}, verdict) } else { Ok(None) }
         };
-        let decided = desk.decide(promote)?;
+        let decided = decider.decide(promote)?;
         let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
         notes.extend(duplicates.iter().map(|duplicate| format!("resembles {}", duplicate.place)));
         notes.extend(

@@ -33,13 +33,13 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
-    let desk = args.deciding.desk(&ledger)?;
+    let decider = args.deciding.decider(&ledger)?;
     let name = args.title.as_ref().or(args.name.as_ref());
     let mut pattern = decide::manual(name.map_or("", String::as_str));
     let commit = |pattern: Pattern| {
         let duplicates =
-            Guard::new(desk.catalog()?.patterns()?.iter(), ledger.repo.workdir()).duplicates(&pattern);
-        args.deciding.decide(ui, &desk, Some(&pattern.id), |catalog, verdict| {
+            Guard::new(decider.catalog()?.patterns()?.iter(), ledger.repo.workdir()).duplicates(&pattern);
+        args.deciding.decide(ui, &decider, Some(&pattern.id), |catalog, verdict| {
             decide::add(catalog, pattern.clone(), verdict)
         })?;
         duplicates

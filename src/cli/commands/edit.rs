@@ -29,10 +29,10 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
-    let desk = args.deciding.desk(&ledger)?;
-    let seen = desk.catalog()?.require(&args.id)?;
+    let decider = args.deciding.decider(&ledger)?;
+    let seen = decider.catalog()?.require(&args.id)?;
     let commit = |amend: &dyn Fn(&mut Pattern) -> Result<()>| {
-        args.deciding.decide(ui, &desk, Some(&seen.id), |catalog, verdict| {
+        args.deciding.decide(ui, &decider, Some(&seen.id), |catalog, verdict| {
             decide::edit(catalog, &seen.id, amend, verdict)
         })
     };

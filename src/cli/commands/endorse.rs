@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::{fail, misuse};
-use git_smem::catalog::{Desk, ReviewMode, proposal_branch};
+use git_smem::catalog::{Decider, ReviewMode, proposal_branch};
 use git_smem::distribute::rule_text;
 use git_smem::team::{self, Choices, SyncOptions, proposal};
 
@@ -48,14 +48,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ));
         }
     }
-    let desk = Desk::new(&ledger, name.clone(), args.deciding.dry_run)?;
-    let catalog = desk.catalog()?;
+    let decider = Decider::new(&ledger, name.clone(), args.deciding.dry_run)?;
+    let catalog = decider.catalog()?;
     let ids = match (names, &name) {
         ([], Some(name)) => {
             let open = proposal::find(&ledger, name)?.ok_or_else(|| {
                 fail(format!("there is no open proposal {name:?}"), "run `git smem propose` to list them")
             })?;
-            proposal::endorsable(&ledger, &open, &desk.identity)?
+            proposal::endorsable(&ledger, &open, &decider.identity)?
         }
         ([], None) => {
             return Err(misuse(
@@ -65,7 +65,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         (names, _) => names.iter().map(|name| Ok(catalog.require(name)?.id)).collect::<Result<_>>()?,
     };
-    let (verdict, mut endorsed) = (args.deciding.verdict(&desk, ReviewMode::Command), Vec::new());
+    let (verdict, mut endorsed) = (args.deciding.verdict(&decider, ReviewMode::Command), Vec::new());
     // One that cannot be endorsed stops all, before any is signed.
     for id in &ids {
         proposal::endorse(
@@ -73,13 +73,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             id,
             &catalog.content_digest(id)?,
             &verdict.stamp("read"),
-            &desk.identity,
+            &decider.identity,
         )?;
     }
     for id in ids {
         let digest = catalog.content_digest(&id)?;
-        let decided = desk.decide(|now| {
-            proposal::endorse(now, &id, &digest, &verdict.stamp("read and agreed"), &desk.identity)
+        let decided = decider.decide(|now| {
+            proposal::endorse(now, &id, &digest, &verdict.stamp("read and agreed"), &decider.identity)
         })?;
         match &decided {
             Some(decided) => ui.line(format!(
@@ -91,7 +91,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         endorsed.push(serde_json::json!({ "id": id, "content_digest": digest, "commit": decided.as_ref().and_then(|decided| decided.commit) }));
     }
-    let open = desk.proposal()?.map(|name| proposal::find(&ledger, &name)).transpose()?.flatten();
+    let open = decider.proposal()?.map(|name| proposal::find(&ledger, &name)).transpose()?.flatten();
     match (open.map(|open| open.name), args.push) {
         (Some(name), true) => {
             proposal::push(&ledger, &name, &Choices::default())?

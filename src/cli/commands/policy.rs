@@ -60,7 +60,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let read = || Reading { proposal: args.deciding.proposal.clone() }.catalog(ui, &ledger);
     let commit = |new: &dyn Fn(&Snapshot) -> Result<Trust>| {
-        args.deciding.decide(ui, &args.deciding.desk(&ledger)?, None, |catalog, verdict| {
+        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, verdict| {
             Ok(admin::set_policy(catalog, &new(catalog)?, &verdict.stamp("")))
         })
     };
@@ -92,7 +92,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             commit(&|catalog| checked(catalog, &text, &file.to_string_lossy()))
         }
         Action::Edit { from: None } => {
-            let seen = args.deciding.desk(&ledger)?.catalog()?.trust;
+            let seen = args.deciding.decider(&ledger)?.catalog()?.trust;
             let (editing, new) = Editing::start(ui, ledger.repo, "policy", &seen.policy_text, |text| {
                 admin::check_policy(&seen, text)
             })?;

@@ -33,8 +33,8 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
-    let desk = args.deciding.desk(&ledger)?;
-    let catalog = desk.catalog()?;
+    let decider = args.deciding.decider(&ledger)?;
+    let catalog = decider.catalog()?;
     let (subject, index) = args.choosing.subject(ui, context, &catalog)?;
     let old = catalog.pattern(&subject.id)?;
     let mut pattern = subject.pattern(old.as_ref(), &catalog.policy().curate.gate)?;
@@ -43,7 +43,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             subject.candidate.map_or(pattern.provenance.source_key, |candidate| candidate.key),
             catalog.require(name)?.id,
         );
-        return args.deciding.decide(ui, &desk, Some(&target), |catalog, verdict| {
+        return args.deciding.decide(ui, &decider, Some(&target), |catalog, verdict| {
             decide::fold(catalog, &key, &target, verdict)
         });
     }
@@ -68,7 +68,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     std::thread::scope(|scope| {
         let warnings =
             old.is_none().then(|| scope.spawn(|| warnings(&pattern, is_signers_own, known, workdir)));
-        args.deciding.decide(ui, &desk, Some(&subject.id), |catalog, verdict| {
+        args.deciding.decide(ui, &decider, Some(&subject.id), |catalog, verdict| {
             decide::promote(catalog, &subject, amend, verdict)
         })?;
         if let Some(warnings) = warnings {

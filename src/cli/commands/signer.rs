@@ -56,7 +56,7 @@ enum Action {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let commit = |build: &dyn Fn(&Snapshot, &Stamp) -> Result<Option<Draft>>| {
-        args.deciding.decide(ui, &args.deciding.desk(&ledger)?, None, |catalog, verdict| {
+        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, verdict| {
             build(catalog, &verdict.stamp(""))
         })
     };

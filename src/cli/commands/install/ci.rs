@@ -55,9 +55,9 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
         write_atomically(&path, text.as_bytes())?;
     }
     if args.on_catalog {
-        let desk = deciding.desk(&ledger)?;
-        let stamp = deciding.verdict(&desk, ReviewMode::Command).stamp("");
-        let decided = desk.decide(|catalog| {
+        let decider = deciding.decider(&ledger)?;
+        let stamp = deciding.verdict(&decider, ReviewMode::Command).stamp("");
+        let decided = decider.decide(|catalog| {
             Draft::files(catalog, "add the CI gate", vec![(name.clone(), Some(text.clone().into()))], &stamp)
         })?;
         decided.iter().try_for_each(|decided| ui.line(describe(ui, decided)))?;

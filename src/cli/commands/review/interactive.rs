@@ -3,7 +3,7 @@
 use anyhow::Result;
 use git_smem::base::error::Hinted;
 use git_smem::base::text::{count, one_line};
-use git_smem::catalog::{Decided, Desk, NoteKind, Pattern, PatternId, Resolution, Status, log};
+use git_smem::catalog::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
 use git_smem::curate::bloat::{Duplicate, low_value};
 use git_smem::curate::decide::{self, Verdict};
 use git_smem::curate::outcome::{Entry, Outcome};
@@ -17,7 +17,7 @@ use crate::cli::ui::{Style, Ui};
 
 pub fn review(
     ui: &Ui,
-    desk: &Desk,
+    decider: &Decider,
     mut queue: Queue,
     verdict: &Verdict,
     outcome: &mut Outcome,
@@ -32,10 +32,10 @@ pub fn review(
         } else {
             let duplicates = queue.guard.duplicates(&item.pattern);
             ui.line(ui.paint(Style::Dim, format!("\n--- {} of {} ---", index + 1, questions.len())))?;
-            card(ui, desk, &queue, item, &duplicates)?;
+            card(ui, decider, &queue, item, &duplicates)?;
             ask(
                 ui,
-                desk,
+                decider,
                 item,
                 duplicates.iter().find_map(|duplicate| duplicate.pattern.as_ref()),
                 verdict,
@@ -57,7 +57,7 @@ pub fn review(
     ui.line("")
 }
 
-fn card(ui: &Ui, desk: &Desk, queue: &Queue, item: &Item, duplicates: &[Duplicate]) -> Result<()> {
+fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Duplicate]) -> Result<()> {
     let pattern = &item.pattern;
     ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
     ui.field("Key", &pattern.provenance.source_key)?;
@@ -80,7 +80,7 @@ fn card(ui: &Ui, desk: &Desk, queue: &Queue, item: &Item, duplicates: &[Duplicat
         _ => {}
     }
     if matches!(item.standing, Standing::Ready | Standing::Discussing) {
-        for note in log::notes_in_order(&desk.catalog()?, &pattern.id)?
+        for note in log::notes_in_order(&decider.catalog()?, &pattern.id)?
             .iter()
             .filter(|note| note.kind == NoteKind::Comment)
         {
@@ -119,7 +119,7 @@ fn card(ui: &Ui, desk: &Desk, queue: &Queue, item: &Item, duplicates: &[Duplicat
 /// Asks until a decision is committed, or the reviewer skips or quits.
 fn ask(
     ui: &Ui,
-    desk: &Desk,
+    decider: &Decider,
     item: &Item,
     twin: Option<&PatternId>,
     verdict: &Verdict,
@@ -136,7 +136,7 @@ fn ask(
         )?;
         *quit = matches!(key, None | Some('q'));
         let Some(key) = key.filter(|key| !matches!(key, 's' | 'q')) else { return Ok(None) };
-        match act(ui, desk, item, key, twin, verdict) {
+        match act(ui, decider, item, key, twin, verdict) {
             Ok(None) => {}
             // A refused edit or a secret in a reason is no cause to end the review.
             Err(error) if error.is::<Hinted>() => {
@@ -150,7 +150,7 @@ fn ask(
 
 fn act(
     ui: &Ui,
-    desk: &Desk,
+    decider: &Decider,
     item: &Item,
     key: char,
     twin: Option<&PatternId>,
@@ -164,7 +164,7 @@ fn act(
         })
     };
     let promote = |amend: &dyn Fn(&mut Pattern)| {
-        desk.decide(|catalog| decide::promote(catalog, subject, amend, verdict))
+        decider.decide(|catalog| decide::promote(catalog, subject, amend, verdict))
     };
     let decided = match (key, twin) {
         ('a', _) if item.pattern.resolutions.is_empty() => {
@@ -174,20 +174,19 @@ fn act(
         ('a', _) => promote(&|_| {})?,
         ('e', _) => match Editing::of_pattern(
             ui,
-            desk.ledger.repo,
+            decider.ledger.repo,
             &decide::with_default_hints(item.pattern.clone()),
         )? {
             (editing, Some(form)) => editing.finish(ui, promote(&|pattern| form.apply(pattern)))?,
             (_, None) => return Ok(None),
         },
         ('r', _) => with_words("Why not? (Esc and Enter to go back; Enter for no reason)")
-            .and_then(|verdict| desk.decide(|catalog| decide::reject(catalog, subject, &verdict)))?,
-        ('f', Some(twin)) => {
-            desk.decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, verdict))?
-        }
+            .and_then(|verdict| decider.decide(|catalog| decide::reject(catalog, subject, &verdict)))?,
+        ('f', Some(twin)) => decider
+            .decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, verdict))?,
         _ => match with_words("Comment:")? {
             Verdict { reason: None, .. } => return Ok(None),
-            verdict => desk.decide(|catalog| decide::discuss(catalog, subject, &verdict))?,
+            verdict => decider.decide(|catalog| decide::discuss(catalog, subject, &verdict))?,
         },
     };
     Ok(decided.or_else(|| {

@@ -43,10 +43,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "add --auto-approve, or decide one by one with `git smem promote` and `git smem reject`",
         ));
     }
-    let desk = args.deciding.desk(&ledger)?;
-    let catalog = desk.catalog()?;
-    if !desk.is_dry_run() {
-        require_role(&catalog.trust, &desk.identity, Role::Reviewer)?;
+    let decider = args.deciding.decider(&ledger)?;
+    let catalog = decider.catalog()?;
+    if !decider.is_dry_run() {
+        require_role(&catalog.trust, &decider.identity, Role::Reviewer)?;
     }
     // Only a person is shown what agents suggest.
     let notebook =
@@ -71,14 +71,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     };
     suggestions::fold_into(&mut candidates, suggested);
     let queue = Queue::new(&catalog, &candidates, args.from.is_none())?;
-    let mut outcome = queue.outcome(desk.is_dry_run());
+    let mut outcome = queue.outcome(decider.is_dry_run());
     let done = match args.auto_approve {
-        true => auto_approve(&desk, queue, &args.deciding.verdict(&desk, ReviewMode::Auto), &mut outcome),
+        true => {
+            auto_approve(&decider, queue, &args.deciding.verdict(&decider, ReviewMode::Auto), &mut outcome)
+        }
         false => interactive::review(
             ui,
-            &desk,
+            &decider,
             queue,
-            &args.deciding.verdict(&desk, ReviewMode::Interactive),
+            &args.deciding.verdict(&decider, ReviewMode::Interactive),
             &mut outcome,
         ),
     };

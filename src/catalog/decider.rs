@@ -1,4 +1,4 @@
-//! Where a signer's decisions become commits.
+//! Turning a signer's decisions into commits.
 
 use anyhow::Result;
 
@@ -63,7 +63,7 @@ pub struct Decided {
     pub after: Option<Pattern>,
 }
 
-pub struct Desk<'l, 'r> {
+pub struct Decider<'l, 'r> {
     pub ledger: &'l Ledger<'r>,
     /// `None` for a dry run, which writes nothing and needs no key.
     signer: Option<Signer>,
@@ -71,7 +71,7 @@ pub struct Desk<'l, 'r> {
     proposal: Option<String>,
 }
 
-impl<'l, 'r> Desk<'l, 'r> {
+impl<'l, 'r> Decider<'l, 'r> {
     /// `proposal` sends decisions to that one, whatever is open.
     pub fn new(ledger: &'l Ledger<'r>, proposal: Option<String>, dry_run: bool) -> Result<Self> {
         crate::redact::prepare();

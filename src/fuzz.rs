@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::agents::Agent;
 use crate::base::files::TextFile;
 use crate::base::{markdown, text, time, yaml};
-use crate::capture::{Analyser as _, Digest, Flavor};
+use crate::capture::{Analyser as _, Digest};
 use crate::catalog::{Message, Note, Pattern, Policy};
 use crate::detect::{Detector, Evidence, Options};
 use crate::memory::sessions::SessionFile;
@@ -15,7 +16,7 @@ use crate::workplan::{NewTask, PlanFile, Shelf, Update};
 use crate::{distribute, memory, redact};
 
 /// Reads a transcript as `capture` does, and makes candidates of it.
-fn detect(flavor: Flavor, name: &str, content: &[u8]) {
+fn detect(flavor: Agent, name: &str, content: &[u8]) {
     static DETECTOR: std::sync::LazyLock<Detector> =
         std::sync::LazyLock::new(|| Detector::new(Default::default(), true));
     thread_local!(static FOLDER: tempfile::TempDir = tempfile::tempdir().unwrap());
@@ -36,7 +37,7 @@ fn detect(flavor: Flavor, name: &str, content: &[u8]) {
 
 /// The first byte picks the agent.
 pub fn transcript(data: &[u8]) {
-    use Flavor::*;
+    use Agent::*;
     let forms = [
         (Claude, "a.jsonl"),
         (Codex, "a.jsonl"),
@@ -67,7 +68,7 @@ pub fn calls(data: &[u8]) {
         ]);
         format!("{}\n", json!({ "type": "assistant", "message": { "content": content } }))
     };
-    detect(Flavor::Claude, "a.jsonl", parts.chunks(2).enumerate().map(call).collect::<String>().as_bytes());
+    detect(Agent::Claude, "a.jsonl", parts.chunks(2).enumerate().map(call).collect::<String>().as_bytes());
 }
 
 pub fn plan(data: &[u8]) {

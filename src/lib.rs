@@ -11,7 +11,7 @@
 pub mod base;
 
 #[doc(hidden)]
-pub mod agent;
+pub mod agents;
 #[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]

@@ -5,40 +5,11 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::project::Project;
+use crate::agents::Agent;
 use crate::base::time::Millis;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// A coding agent whose transcripts can be read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Flavor {
-    #[default]
-    Claude,
-    Codex,
-    Copilot,
-    Gemini,
-    Grok,
-    Opencode,
-}
-
-impl Flavor {
-    pub fn is_name(name: &str) -> bool {
-        super::readers::READERS.iter().any(|reader| reader.flavor().name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Copilot => "copilot",
-            Self::Gemini => "gemini",
-            Self::Grok => "grok",
-            Self::Opencode => "opencode",
-        }
-    }
 }
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.
@@ -77,7 +48,7 @@ pub struct Origin {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
-    pub flavor: Flavor,
+    pub flavor: Agent,
     pub id: String,
     /// The session that spawned or was forked into this one.
     #[serde(skip_serializing_if = "is_default")]

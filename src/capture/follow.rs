@@ -9,10 +9,11 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::project::Locator;
-use super::readers::{Found, READERS, Source};
+use super::readers::{Found, Source};
 use super::recorder::{Progress, Recorder};
 use super::store::{Packed, Seen};
 use super::{Analyser, Store};
+use crate::agents::Agent;
 use crate::base::text::sha256_hex;
 
 /// A bookmark of another release may lack what its readers keep.
@@ -47,8 +48,7 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
     if let Some(old) = old.as_ref().filter(|old| old.progress.offset() == source.size) {
         return Ok(Some(old.progress.key()));
     }
-    let mut recorder =
-        Recorder::resuming(source.flavor, &source.stem(), &placer, old.map(|old| old.progress));
+    let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, old.map(|old| old.progress));
     source.read(&mut recorder)?;
     let progress = recorder.progress_so_far();
     let (offset, (digest, _)) = (progress.offset(), recorder.into_digest());
@@ -80,15 +80,10 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
 }
 
 /// Captures one agent's JSON Lines transcript, and its subagents'. Returns its key, unless it is empty.
-pub fn follow(store: &Store, flavor: &str, path: &Path, analyser: &dyn Analyser) -> Result<Option<String>> {
-    let flavor = READERS
-        .iter()
-        .map(|reader| reader.flavor())
-        .find(|known| known.name() == flavor)
-        .context("that agent has no reader")?;
+pub fn follow(store: &Store, agent: Agent, path: &Path, analyser: &dyn Analyser) -> Result<Option<String>> {
     let mut found = Found::default();
-    found.add_files(flavor, &path.with_extension("").join("subagents"), 3, |name| name.ends_with(".jsonl"));
-    found.add_files(flavor, path, 0, |_| true);
+    found.add_files(agent, &path.with_extension("").join("subagents"), 3, |name| name.ends_with(".jsonl"));
+    found.add_files(agent, path, 0, |_| true);
     let last = found
         .sources
         .iter()

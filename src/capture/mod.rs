@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rayon::prelude::*;
 
-pub use digest::{CallId, Flavor};
+pub use digest::CallId;
 pub(crate) use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, is_default};
 pub(crate) use families::session_of_each;
 pub use follow::follow;
@@ -30,6 +30,7 @@ pub use readers::Skipped;
 pub use store::Store;
 pub use totals::{Totals, totals};
 
+use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::time::Millis;
@@ -79,10 +80,9 @@ impl Places {
 
     /// Every folder that is searched, whether or not it exists.
     pub fn folders(&self) -> Vec<PathBuf> {
-        let of_agents = self
-            .homes
-            .iter()
-            .flat_map(|home| READERS.iter().flat_map(|reader| reader.folders(home, &self.overrides)));
+        let of_agents = self.homes.iter().flat_map(|home| {
+            READERS.iter().flat_map(|reader| reader.agent().adapter().transcripts(home, &self.overrides))
+        });
         of_agents.chain(self.exports.iter().cloned()).collect()
     }
 
@@ -91,7 +91,9 @@ impl Places {
         for home in &self.homes {
             for reader in READERS {
                 reader
-                    .folders(home, &self.overrides)
+                    .agent()
+                    .adapter()
+                    .transcripts(home, &self.overrides)
                     .iter()
                     .for_each(|folder| reader.discover(folder, &mut found));
             }
@@ -103,7 +105,7 @@ impl Places {
                     "save one with `opencode export SESSION > FILE`",
                 ));
             }
-            found.add_files(Flavor::Opencode, export, 2, |name| export.is_file() || name.ends_with(".json"));
+            found.add_files(Agent::Opencode, export, 2, |name| export.is_file() || name.ends_with(".json"));
         }
         found.sources.sort_by(|a, b| (a.path.as_os_str(), &a.session).cmp(&(b.path.as_os_str(), &b.session)));
         found.sources.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str() && a.session == b.session);
@@ -180,11 +182,11 @@ pub fn capture(
 #[cfg(any(test, fuzzing))]
 impl Digest {
     /// Reads one file, with no store and no look at the disk for its project.
-    pub(crate) fn of_file(flavor: Flavor, path: &std::path::Path) -> Result<Self> {
+    pub(crate) fn of_file(agent: Agent, path: &std::path::Path) -> Result<Self> {
         let placer =
             |origin: &digest::Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
-        let mut recorder = Recorder::new(flavor, "session", &placer);
-        Source { flavor, path: path.to_owned(), session: None, size: 0, modified: 0 }.read(&mut recorder)?;
+        let mut recorder = Recorder::new(agent, "session", &placer);
+        Source { agent, path: path.to_owned(), session: None, size: 0, modified: 0 }.read(&mut recorder)?;
         Ok(recorder.into_digest().0)
     }
 }
@@ -211,7 +213,7 @@ fn read_all(
         (project, wanted)
     };
     let read = |source: &Source| {
-        let mut recorder = Recorder::new(source.flavor, &source.stem(), &placer);
+        let mut recorder = Recorder::new(source.agent, &source.stem(), &placer);
         source.read(&mut recorder)?;
         let left_out = recorder.left_out.take();
         anyhow::Ok(match recorder.into_digest() {

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::{
-    CallId, Digest, Flavor, Hunk, Kind, Origin, Outcome, Remark, Sandbox, Step, Summary, Tally,
-};
+use super::digest::{CallId, Digest, Hunk, Kind, Origin, Outcome, Remark, Sandbox, Step, Summary, Tally};
 use super::excerpt;
 use super::project::Project;
+use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
 use crate::base::time::Millis;
 use crate::git::normalise_remote;
@@ -92,7 +91,7 @@ fn clean(text: &str, max: usize) -> String {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(flavor: Flavor, id: &str, placer: Placer<'a>) -> Self {
+    pub fn new(flavor: Agent, id: &str, placer: Placer<'a>) -> Self {
         let digest = Digest {
             summary: Summary { flavor, id: id.to_owned(), ..Summary::default() },
             ..Digest::default()
@@ -114,7 +113,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// One that follows a growing file, from its start or from where another stopped.
-    pub fn resuming(flavor: Flavor, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
+    pub fn resuming(flavor: Agent, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
         let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble }) = progress else {
             return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
         };
@@ -233,7 +232,7 @@ impl<'a> Recorder<'a> {
     fn call_id(&self, id: &str) -> CallId {
         let summary = &self.digest.summary;
         // Ids from a model provider are unique. Local models count from `call_0` in every session.
-        let unique = id.len() >= 20 || summary.flavor == Flavor::Claude;
+        let unique = id.len() >= 20 || summary.flavor == Agent::Claude;
         let family = if unique { "" } else { summary.parent.as_ref().unwrap_or(&summary.id) };
         CallId::of(&[summary.flavor.name(), family, id])
     }

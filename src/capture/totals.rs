@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Flavor, Scope, Store, session_of_each};
+use super::{Scope, Store, session_of_each};
+use crate::agents::Agent;
 
 /// The counts of one agent. A call that a fork copied counts once.
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
@@ -20,7 +21,7 @@ pub struct Totals {
     pub unknown_lines: u64,
 }
 
-pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Flavor, Totals>> {
+pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Agent, Totals>> {
     let summaries = store.summaries(|summary| scope.takes(summary))?;
     let mut files: HashMap<String, usize> = HashMap::new();
     store
@@ -29,7 +30,7 @@ pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Flavor, Totals>> 
         .filter_map(|seen| seen.transcript)
         .for_each(|key| *files.entry(key).or_default() += 1);
 
-    let mut all: BTreeMap<Flavor, Totals> = BTreeMap::new();
+    let mut all: BTreeMap<Agent, Totals> = BTreeMap::new();
     let (mut sessions, mut calls, mut failed) = (HashSet::new(), HashSet::new(), HashSet::new());
     for (summary, session) in summaries.iter().zip(session_of_each(summaries.iter())) {
         let totals = all.entry(summary.flavor).or_default();

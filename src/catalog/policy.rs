@@ -9,7 +9,7 @@ use super::gate::Gate;
 use super::json::{SCHEMA_VERSION, Unreadable};
 use super::message::is_person;
 use super::pattern::MAX_FILE;
-use crate::agent::Agent;
+use crate::agents::Agent;
 use crate::base::files::too_large;
 use crate::detect::{CauseRule, NoiseRule, RuleFile};
 

@@ -3,7 +3,7 @@
 
 use std::io::{Read as _, Write as _};
 
-use git_smem::agent::Agent;
+use git_smem::agents::Agent;
 use git_smem::base::environment::Environment;
 use git_smem::install::agent_hooks::{self, Moment, record_fault};
 use git_smem::install::git_hooks::Hook;

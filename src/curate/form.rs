@@ -122,8 +122,9 @@ impl Form {
         let is_old = |flavor: &String| {
             pattern.scope.flavors.contains(flavor) || pattern.rendering_hints.contains_key(flavor)
         };
-        let is_known =
-            |flavor: &String| crate::capture::Flavor::is_name(flavor) || flavor == "cursor" || is_old(flavor);
+        let is_known = |flavor: &String| {
+            crate::agents::Agent::ALL.iter().any(|agent| agent.name() == flavor) || is_old(flavor)
+        };
         match edited
             .scope
             .flavors

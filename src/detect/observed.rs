@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::Failure;
 use super::{Evidence, shell, tally};
+use crate::agents::Agent;
 use crate::base::time::Millis;
-use crate::capture::{CallId, Digest, Flavor, Kind};
+use crate::capture::{CallId, Digest, Kind};
 
 /// A command's goal, such as `go test`, as a number that can be shared without showing it.
 pub type Goal = u32;
@@ -25,7 +26,7 @@ pub struct Met {
 }
 
 pub struct Observed {
-    pub flavor: Flavor,
+    pub flavor: Agent,
     pub started: Millis,
     pub goals: BTreeSet<Goal>,
     pub failures: Vec<Met>,

@@ -14,9 +14,10 @@ use super::general::template;
 use super::observed::Goal;
 use super::recovery::Recovery;
 use super::{Detector, Evidence, tally};
+use crate::agents::Agent;
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
-use crate::capture::{CallId, Flavor, Project, Summary, is_default, session_of_each};
+use crate::capture::{CallId, Project, Summary, is_default, session_of_each};
 
 const HOUR: Millis = 3_600_000;
 
@@ -26,7 +27,7 @@ const HOUR: Millis = 3_600_000;
 pub struct Shared {
     /// A digest of its id.
     pub session: String,
-    pub flavor: Flavor,
+    pub flavor: Agent,
     /// Hours since 1970.
     pub hour: i64,
     /// Digests of the commands that it ran.

@@ -1,8 +1,9 @@
 //! Made-up sessions in, candidates out.
 
 use super::*;
+use crate::agents::Agent;
 use crate::capture::digest::{Detail, Remark};
-use crate::capture::{CallId, Flavor, Hunk, Kind, Outcome, Sandbox, Step};
+use crate::capture::{CallId, Hunk, Kind, Outcome, Sandbox, Step};
 
 fn ran(command: &str, exit: i32, output: &str) -> Step {
     let output = crate::capture::excerpt::of_shell(command, output, exit == 0);
@@ -385,7 +386,7 @@ fn among_equals_the_cross_flavor_one_comes_first() {
         session("c", &missing("zz")),
         session("d", &missing("zz")),
     ];
-    sessions[3].summary.flavor = Flavor::Codex;
+    sessions[3].summary.flavor = Agent::Codex;
     assert_eq!(
         keys(&rank(&sessions, true, Options::default())),
         ["problem:missing:zz", "problem:missing:aa"]

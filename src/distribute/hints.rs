@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::routing::is_for;
 use super::wording::own_text;
-use crate::agent::Agent;
+use crate::agents::Agent;
 use crate::base::expressions::{Lazy, words_of};
 use crate::capture::excerpt;
 use crate::catalog::{BRANCH, Ledger, Pattern};

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::block;
 use super::routing::{self, Agents, Place, Team};
 use super::target::{AGENTS, FilePlan, SHARED_FILES, Target, Tree};
-use crate::agent::Agent::{self, *};
+use crate::agents::Agent::{self, *};
 use crate::base::error::fail;
 use crate::base::files::TextFile;
 use crate::base::text::token_estimate;

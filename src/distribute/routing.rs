@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::wording::{own_text, rule_text};
-use crate::agent::Agent::{self, *};
+use crate::agents::Agent::{self, *};
 use crate::base::text::token_estimate;
 use crate::catalog::{Pattern, Placement, Render};
 

@@ -72,7 +72,7 @@ pub(super) fn name(pattern: &Pattern) -> String {
 }
 
 /// The item for a file that one agent alone reads, and with `is_scoped` only for the pattern's paths.
-pub(super) fn own_text(pattern: &Pattern, agent: crate::agent::Agent, is_scoped: bool) -> String {
+pub(super) fn own_text(pattern: &Pattern, agent: crate::agents::Agent, is_scoped: bool) -> String {
     let mut own = pattern.clone();
     own.scope.flavors.clear();
     own.scope.paths.retain(|_| !is_scoped);

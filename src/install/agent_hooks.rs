@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
-use crate::agent::Agent;
+use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::files::{TextFile, create_private_dir};
 use crate::base::text::{BYTES_PER_TOKEN, clip, one_line, sha256_hex};
@@ -190,7 +190,7 @@ fn stop(agent: Agent, moment: Moment, payload: &Payload, workspace: &Workspace) 
     let transcript =
         payload.text(&["transcript_path", "transcriptPath"]).map(Path::new).filter(|path| path.is_file());
     let key = match transcript.filter(|_| [Agent::Claude, Agent::Codex, Agent::Copilot].contains(&agent)) {
-        Some(path) => capture::follow(&store, agent.name(), path, &detector)?,
+        Some(path) => capture::follow(&store, agent, path, &detector)?,
         None => {
             let places = Places::of_user(environment)?;
             capture::capture(

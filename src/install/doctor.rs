@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::agents::Setup;
 use super::{agent_hooks, git_hooks};
-use crate::agent::Agent;
+use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::{Hinted, fail};
 use crate::base::text::count;
@@ -127,8 +127,7 @@ fn hub(repo: &Repo, environment: &Environment) -> Found {
 fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found {
     let mut latest = None;
     if environment.smem_home()?.join("evidence.db").exists() {
-        let own =
-            Store::open(&environment.smem_home()?)?.summaries(|one| one.flavor.name() == agent.name())?;
+        let own = Store::open(&environment.smem_home()?)?.summaries(|one| one.flavor == agent)?;
         latest = own.iter().map(|summary| summary.ended).max();
     }
     let captured = latest.map_or("no session is captured".to_owned(), |time| {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, History, Replay, Trial, Verdict};
+use crate::agents::Agent;
 use crate::base::time::{DAY, Millis, date};
-use crate::capture::Flavor;
 use crate::catalog::{MANUAL, Pattern, Snapshot, Status, log};
 use crate::distribute::{self, rule_text, token_estimate};
 use crate::git::Repo;
@@ -29,7 +29,7 @@ pub struct Effect {
     pub since_basis: String,
     #[serde(flatten)]
     pub overall: Comparison,
-    pub flavors: BTreeMap<Flavor, Comparison>,
+    pub flavors: BTreeMap<Agent, Comparison>,
     /// The rates of equal runs of opportunities, before and after.
     pub trend: [Vec<f64>; 2],
     pub tokens_saved: i64,
@@ -64,8 +64,7 @@ fn effect(
         .keys()
         .map(|key| if key.starts_with(MANUAL) { format!("problem:{key}") } else { key.to_owned() })
         .collect();
-    let gets_it =
-        |flavor: Flavor| flavor.name().parse().is_ok_and(|agent| distribute::is_for(pattern, agent));
+    let gets_it = |agent| distribute::is_for(pattern, agent);
     let mut trials = history.trials(&keys, &pattern.matcher);
     trials.retain(|trial| gets_it(trial.flavor));
     let overall = Comparison::of(trials.iter(), adopted);

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::capture::{Flavor, Store};
+use crate::agents::Agent;
+use crate::capture::Store;
 use crate::detect::{Evidence, Matcher, Met, Observed};
 
 use crate::base::time::Millis;
@@ -12,7 +13,7 @@ use crate::base::time::Millis;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trial {
     pub at: Millis,
-    pub flavor: Flavor,
+    pub flavor: Agent,
     pub failures: usize,
     pub tokens_lost: u64,
 }

@@ -152,7 +152,7 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
     let describe = |key: &&String| {
         let name = key.rsplit('.').next().unwrap_or(key);
         // An agent's name alone would not say what was set.
-        let name = if name.parse::<crate::agent::Agent>().is_ok() { key } else { name };
+        let name = if name.parse::<crate::agents::Agent>().is_ok() { key } else { name };
         after
             .get(*key)
             .filter(|value| !value.is_array())

@@ -1,7 +1,7 @@
 //! Claude Code: `projects/<slug>/<session>.jsonl`, with subagents in files of their own.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,8 +9,8 @@ use super::arguments::{action, number_after, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::agents::Agent;
+use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 #[rustfmt::skip]
@@ -39,20 +39,13 @@ const CANCELLATIONS: &[&str] = &[
 pub(super) struct Claude;
 
 impl Reader for Claude {
-    fn flavor(&self) -> Flavor {
-        Flavor::Claude
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        let roots = overrides
-            .path("CLAUDE_CONFIG_DIR")
-            .map_or_else(|| vec![home.join(".claude"), home.join(".config/claude")], |root| vec![root]);
-        roots.into_iter().map(|root| root.join("projects")).collect()
+    fn agent(&self) -> Agent {
+        Agent::Claude
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
         // Memory plug-ins keep hidden logs in the same folders.
-        found.add_files(Flavor::Claude, folder, 6, |name| name.ends_with(".jsonl") && !name.starts_with('.'));
+        found.add_files(Agent::Claude, folder, 6, |name| name.ends_with(".jsonl") && !name.starts_with('.'));
     }
 
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {

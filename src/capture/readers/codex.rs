@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -13,25 +13,20 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
-use crate::capture::digest::{CallId, Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::agents::Agent;
+use crate::capture::digest::{CallId, Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 pub(super) struct Codex;
 
 impl Reader for Codex {
-    fn flavor(&self) -> Flavor {
-        Flavor::Codex
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        let root = overrides.path("CODEX_HOME").unwrap_or_else(|| home.join(".codex"));
-        vec![root.join("sessions"), root.join("archived_sessions")]
+    fn agent(&self) -> Agent {
+        Agent::Codex
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
         let files = found
-            .files(Flavor::Codex, folder, 5, |name| name.ends_with(".jsonl") || name.ends_with(".jsonl.zst"));
+            .files(Agent::Codex, folder, 5, |name| name.ends_with(".jsonl") || name.ends_with(".jsonl.zst"));
         let has_plain_twin = |path: &Path| {
             path.extension().is_some_and(|end| end == "zst") && path.with_extension("").exists()
         };

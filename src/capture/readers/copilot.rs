@@ -1,7 +1,7 @@
 //! GitHub Copilot CLI: `session-state/<session>/events.jsonl`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,8 +9,8 @@ use super::arguments::{number_after, record_call, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::agents::Agent;
+use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Recorder, StepRef};
 
 /// Event types are named `<family>.<event>`.
@@ -20,16 +20,12 @@ const FAMILIES: &[&str] =
 pub(super) struct Copilot;
 
 impl Reader for Copilot {
-    fn flavor(&self) -> Flavor {
-        Flavor::Copilot
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        vec![overrides.path("COPILOT_HOME").unwrap_or_else(|| home.join(".copilot")).join("session-state")]
+    fn agent(&self) -> Agent {
+        Agent::Copilot
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
-        found.add_files(Flavor::Copilot, folder, 2, |name| name == "events.jsonl");
+        found.add_files(Agent::Copilot, folder, 2, |name| name == "events.jsonl");
     }
 
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Gemini CLI: `tmp/<project>/chats/session-*.json`, one document, or `.jsonl`, a log of changes.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
@@ -10,26 +10,21 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
+use crate::agents::Agent;
 use crate::base::text::sha256_hex;
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::{Recorder, StepRef};
 
 pub(super) struct Gemini;
 
 impl Reader for Gemini {
-    fn flavor(&self) -> Flavor {
-        Flavor::Gemini
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        // The variable stands in for the home folder, not for `.gemini`.
-        vec![overrides.path("GEMINI_CLI_HOME").as_deref().unwrap_or(home).join(".gemini/tmp")]
+    fn agent(&self) -> Agent {
+        Agent::Gemini
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
-        let files = found
-            .files(Flavor::Gemini, folder, 4, |name| name.ends_with(".json") || name.ends_with(".jsonl"));
+        let files =
+            found.files(Agent::Gemini, folder, 4, |name| name.ends_with(".json") || name.ends_with(".jsonl"));
         found.sources.extend(files.into_iter().filter(|source| chats_folder(&source.path).is_some()));
     }
 

@@ -1,7 +1,7 @@
 //! Grok CLI: `sessions/<encoded cwd>/<session>/updates.jsonl`, with a `summary.json` beside it.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -10,24 +10,20 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::agents::Agent;
+use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::Recorder;
 
 pub(super) struct Grok;
 
 impl Reader for Grok {
-    fn flavor(&self) -> Flavor {
-        Flavor::Grok
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        vec![overrides.path("GROK_HOME").unwrap_or_else(|| home.join(".grok")).join("sessions")]
+    fn agent(&self) -> Agent {
+        Agent::Grok
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
         // `chat_history.jsonl` is the same conversation again.
-        found.add_files(Flavor::Grok, folder, 3, |name| name == "updates.jsonl");
+        found.add_files(Agent::Grok, folder, 3, |name| name == "updates.jsonl");
     }
 
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {

@@ -21,17 +21,13 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::digest::Flavor;
 use super::recorder::Recorder;
-use crate::base::environment::Environment;
+use crate::agents::Agent;
 
 pub(super) trait Reader: Sync {
-    fn flavor(&self) -> Flavor;
+    fn agent(&self) -> Agent;
 
-    /// The folders in which this agent keeps transcripts. `overrides` are its own home variables.
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf>;
-
-    /// Adds the transcripts that lie in one of those folders.
+    /// Adds the transcripts that lie in one of the agent's folders.
     fn discover(&self, folder: &Path, found: &mut Found);
 
     /// Tells the recorder all that one transcript holds.
@@ -44,7 +40,7 @@ pub(super) const READERS: [&dyn Reader; 6] =
 /// One transcript: a file, or one session of a database.
 #[derive(Clone, Debug)]
 pub(super) struct Source {
-    pub flavor: Flavor,
+    pub agent: Agent,
     pub path: PathBuf,
     pub session: Option<String>,
     pub size: u64,
@@ -55,8 +51,8 @@ pub(super) struct Source {
 impl Source {
     /// Has its agent's reader tell `recorder` what it holds.
     pub fn read(&self, recorder: &mut Recorder) -> Result<()> {
-        let reader = READERS.iter().find(|reader| reader.flavor() == self.flavor);
-        reader.expect("every flavor has a reader").read(self, recorder)
+        let reader = READERS.iter().find(|reader| reader.agent() == self.agent);
+        reader.expect("a source comes from a reader").read(self, recorder)
     }
 
     pub fn name(&self) -> String {
@@ -91,7 +87,7 @@ impl Found {
     /// The files at most `depth` levels below `folder` whose names pass `wanted`.
     pub fn files(
         &mut self,
-        flavor: Flavor,
+        agent: Agent,
         folder: &Path,
         depth: usize,
         wanted: impl Fn(&str) -> bool,
@@ -120,7 +116,7 @@ impl Found {
                         facts.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
                     let modified = modified.map_or(0, |since| since.as_nanos() as i64);
                     sources.push(Source {
-                        flavor,
+                        agent,
                         path: entry.into_path(),
                         session: None,
                         size: facts.len(),
@@ -133,8 +129,8 @@ impl Found {
         sources
     }
 
-    pub fn add_files(&mut self, flavor: Flavor, folder: &Path, depth: usize, wanted: impl Fn(&str) -> bool) {
-        let sources = self.files(flavor, folder, depth, wanted);
+    pub fn add_files(&mut self, agent: Agent, folder: &Path, depth: usize, wanted: impl Fn(&str) -> bool) {
+        let sources = self.files(agent, folder, depth, wanted);
         self.sources.extend(sources);
     }
 }

@@ -1,6 +1,6 @@
 //! OpenCode: its SQLite database, and the JSON that `opencode export` prints.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, OpenFlags};
@@ -10,24 +10,20 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::read_document;
 use super::{Found, Reader, Source};
-use crate::base::environment::Environment;
-use crate::capture::digest::{Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::agents::Agent;
+use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
 use crate::capture::recorder::Recorder;
 
 pub(super) struct Opencode;
 
 impl Reader for Opencode {
-    fn flavor(&self) -> Flavor {
-        Flavor::Opencode
-    }
-
-    fn folders(&self, home: &Path, overrides: &Environment) -> Vec<PathBuf> {
-        vec![overrides.path("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share")).join("opencode")]
+    fn agent(&self) -> Agent {
+        Agent::Opencode
     }
 
     fn discover(&self, folder: &Path, found: &mut Found) {
         for database in found
-            .files(Flavor::Opencode, folder, 1, |name| name.starts_with("opencode") && name.ends_with(".db"))
+            .files(Agent::Opencode, folder, 1, |name| name.starts_with("opencode") && name.ends_with(".db"))
         {
             match sessions(&database) {
                 Ok(sessions) => found.sources.extend(sessions),
@@ -35,7 +31,7 @@ impl Reader for Opencode {
             }
         }
         // The other JSON files here hold credentials and settings.
-        found.add_files(Flavor::Opencode, folder, 2, |name| {
+        found.add_files(Agent::Opencode, folder, 2, |name| {
             name.starts_with("ses_") && name.ends_with(".json")
         });
     }

@@ -6,8 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Found, READERS};
+use crate::agents::Agent;
 use crate::base::environment::Environment;
-use crate::capture::digest::{Digest, Flavor, Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{Digest, Kind, Origin, Outcome, Sandbox};
 use crate::capture::project::Project;
 use crate::capture::recorder::Recorder;
 
@@ -26,11 +27,13 @@ fn read_home(home: &Path) -> Vec<Digest> {
     for reader in READERS {
         let mut found = Found::default();
         reader
-            .folders(home, &Environment::default())
+            .agent()
+            .adapter()
+            .transcripts(home, &Environment::default())
             .iter()
             .for_each(|folder| reader.discover(folder, &mut found));
         for source in found.sources {
-            let mut recorder = Recorder::new(source.flavor, &source.stem(), &placer);
+            let mut recorder = Recorder::new(source.agent, &source.stem(), &placer);
             reader.read(&source, &mut recorder).unwrap();
             digests.push(recorder.into_digest().0);
         }
@@ -279,7 +282,7 @@ fn opencode() -> Value {
 }
 
 #[track_caller]
-fn check(digest: &Digest, flavor: Flavor) {
+fn check(digest: &Digest, flavor: Agent) {
     let (summary, steps) = (&digest.summary, &digest.detail.steps);
     assert_eq!(
         (summary.flavor, &*summary.id, summary.project.origin.cwd.as_deref()),
@@ -320,11 +323,11 @@ const GEMINI_ROOT: (&str, &[u8]) = (".gemini/tmp/app/.project_root", CWD.as_byte
 #[test]
 fn every_line_format_tells_the_same_story_however_it_was_saved_or_torn() {
     for (flavor, path, records) in [
-        (Flavor::Claude, CLAUDE, claude()),
-        (Flavor::Codex, CODEX, codex()),
-        (Flavor::Copilot, ".copilot/session-state/s/events.jsonl", copilot()),
-        (Flavor::Gemini, GEMINI, gemini()),
-        (Flavor::Grok, ".grok/sessions/C%3A%5Cwork%5Capp/s/updates.jsonl", grok()),
+        (Agent::Claude, CLAUDE, claude()),
+        (Agent::Codex, CODEX, codex()),
+        (Agent::Copilot, ".copilot/session-state/s/events.jsonl", copilot()),
+        (Agent::Gemini, GEMINI, gemini()),
+        (Agent::Grok, ".grok/sessions/C%3A%5Cwork%5Capp/s/updates.jsonl", grok()),
     ] {
         let text = jsonl(&records);
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n\r\n"));
@@ -355,16 +358,16 @@ fn documents_databases_and_compressed_files_tell_it_too() {
     let document = json!({ "sessionId": "s", "startTime": TIME, "messages": gemini()[1..] });
     check(
         &read(&[(".gemini/tmp/app/chats/session-1.json", format!("{document:#}").as_bytes()), GEMINI_ROOT]),
-        Flavor::Gemini,
+        Agent::Gemini,
     );
     check(
         &read(&[(".local/share/opencode/ses_1.json", format!("Exporting session\n{:#}", opencode()))]),
-        Flavor::Opencode,
+        Agent::Opencode,
     );
     let (plain, packed_path) = (jsonl(&codex()).into_bytes(), format!("{CODEX}.zst"));
     let packed = zstd::encode_all(&*plain, 1).unwrap();
-    check(&read(&[(&packed_path, &packed)]), Flavor::Codex);
-    check(&read(&[(&packed_path, b"stale".to_vec()), (CODEX, plain)]), Flavor::Codex);
+    check(&read(&[(&packed_path, &packed)]), Agent::Codex);
+    check(&read(&[(&packed_path, b"stale".to_vec()), (CODEX, plain)]), Agent::Codex);
 
     let home = tempfile::tempdir().unwrap();
     let folder = home.path().join(".local/share/opencode");
@@ -382,7 +385,7 @@ fn documents_databases_and_compressed_files_tell_it_too() {
             .unwrap();
         }
     }
-    check(&read_home(home.path())[0], Flavor::Opencode);
+    check(&read_home(home.path())[0], Agent::Opencode);
 }
 
 fn outcomes(digest: &Digest) -> Vec<(&str, Outcome, &str)> {
@@ -537,5 +540,5 @@ fn gemini_keeps_the_last_copy_of_a_message_and_honours_a_rewind() {
         json!({ "$rewindTo": "undone" }),
         json!({ "$set": { "messages": gemini()[1..] } }),
     ]);
-    check(&read(&[(GEMINI, jsonl(&records).as_bytes()), GEMINI_ROOT]), Flavor::Gemini);
+    check(&read(&[(GEMINI, jsonl(&records).as_bytes()), GEMINI_ROOT]), Agent::Gemini);
 }

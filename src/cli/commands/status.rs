@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use git_smem::agent::Agent;
+use git_smem::agents::Agent;
 use git_smem::base::text::count;
 use git_smem::catalog::{BRANCH, Ledger, Pattern, Snapshot, Status};
 use git_smem::distribute;

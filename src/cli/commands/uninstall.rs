@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::agent::Agent;
+use git_smem::agents::Agent;
 use git_smem::install::agents::Setup;
 use git_smem::install::{Manager, git_hooks};
 

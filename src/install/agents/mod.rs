@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Step;
-use crate::agent::Agent::{self, *};
+use crate::agents::Agent::{self, *};
 use crate::base::environment::Environment;
 use receipt::Change;
 use settings::Part;

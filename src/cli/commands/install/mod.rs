@@ -1,7 +1,7 @@
 mod ci;
 
 use anyhow::Result;
-use git_smem::agent::Agent;
+use git_smem::agents::Agent;
 use git_smem::base::error::{fail, misuse};
 use git_smem::hub::{Effort, Model};
 use git_smem::install::agents::Setup;

@@ -1,8 +1,10 @@
-//! The coding agents that rules are delivered to.
+//! The names of the coding agents.
 
 named_enum! {
-    /// An agent, by the name that scopes, hints and policy use for it.
+    /// A coding agent. Stored data and JSON call it a `flavor`.
+    #[derive(Default)]
     pub enum Agent {
+        #[default]
         Claude = "claude",
         Codex = "codex",
         Gemini = "gemini",

@@ -1,0 +1,29 @@
+//! What we know of each coding agent, with one file for each. Only their transcripts' formats are
+//! elsewhere, in `capture/readers/`.
+
+mod adapter;
+mod agent;
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod grok;
+mod opencode;
+
+pub use adapter::Adapter;
+pub use agent::Agent;
+
+impl Agent {
+    pub fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Self::Claude => &claude::Claude,
+            Self::Codex => &codex::Codex,
+            Self::Gemini => &gemini::Gemini,
+            Self::Grok => &grok::Grok,
+            Self::Cursor => &cursor::Cursor,
+            Self::Copilot => &copilot::Copilot,
+            Self::Opencode => &opencode::Opencode,
+        }
+    }
+}

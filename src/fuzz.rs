@@ -10,7 +10,7 @@ use crate::base::files::TextFile;
 use crate::base::{markdown, text, time, yaml};
 use crate::capture::{Analyser as _, Digest};
 use crate::catalog::{Message, Note, Pattern, Policy};
-use crate::detect::{Detector, Evidence, Options};
+use crate::detect::{Detector, Options, Transcripts};
 use crate::memory::sessions::SessionFile;
 use crate::workplan::{NewTask, PlanFile, Shelf, Update};
 use crate::{distribute, memory, redact};
@@ -23,7 +23,7 @@ fn detect(flavor: Agent, name: &str, content: &[u8]) {
     let path = FOLDER.with(|folder| folder.path().join(name));
     std::fs::write(&path, content).unwrap();
     let Ok(mut digest) = Digest::of_file(flavor, &path) else { return };
-    let mut evidence = Evidence::default();
+    let mut evidence = Transcripts::default();
     // Some lessons need a second session.
     for _ in 0..2 {
         digest.summary.id.push('+');

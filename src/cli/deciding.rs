@@ -10,8 +10,8 @@ use git_smem::catalog::{
     BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
     is_person,
 };
-use git_smem::curate::decide::{Subject, Verdict};
-use git_smem::curate::{Index, read_candidates};
+use git_smem::curate::decide::{Signoff, Subject};
+use git_smem::curate::{PatternIndex, read_candidates};
 use git_smem::detect::Candidate;
 use git_smem::git::Oid;
 
@@ -48,8 +48,8 @@ impl Deciding {
         Decider::new(ledger, self.proposal.clone(), self.dry_run)
     }
 
-    pub fn verdict(&self, decider: &Decider, mode: ReviewMode) -> Verdict {
-        Verdict {
+    pub fn signoff(&self, decider: &Decider, mode: ReviewMode) -> Signoff {
+        Signoff {
             by: decider.identity.clone(),
             mode,
             reason: self.reason.clone(),
@@ -63,12 +63,12 @@ impl Deciding {
         ui: &Ui,
         context: &Context,
         choosing: &Choosing,
-        build: impl Fn(&Snapshot, &Subject, &Verdict) -> Result<Option<Draft>>,
+        build: impl Fn(&Snapshot, &Subject, &Signoff) -> Result<Option<Draft>>,
     ) -> Result<()> {
         let ledger = context.ledger()?;
         let decider = self.decider(&ledger)?;
         let (subject, _) = choosing.subject(ui, context, &decider.catalog()?)?;
-        self.decide(ui, &decider, Some(&subject.id), |catalog, verdict| build(catalog, &subject, verdict))
+        self.decide(ui, &decider, Some(&subject.id), |catalog, signoff| build(catalog, &subject, signoff))
     }
 
     /// Decides on a pattern of the catalog with no more input than its name.
@@ -77,12 +77,12 @@ impl Deciding {
         ui: &Ui,
         context: &Context,
         name: &str,
-        build: impl Fn(&Snapshot, &PatternId, &Verdict) -> Result<Option<Draft>>,
+        build: impl Fn(&Snapshot, &PatternId, &Signoff) -> Result<Option<Draft>>,
     ) -> Result<()> {
         let ledger = context.ledger()?;
         let decider = self.decider(&ledger)?;
         let id = decider.catalog()?.require(name)?.id;
-        self.decide(ui, &decider, Some(&id), |catalog, verdict| build(catalog, &id, verdict))
+        self.decide(ui, &decider, Some(&id), |catalog, signoff| build(catalog, &id, signoff))
     }
 
     /// Makes one decision and reports it. `about` names the pattern, for when nothing changes.
@@ -91,10 +91,10 @@ impl Deciding {
         ui: &Ui,
         decider: &Decider,
         about: Option<&PatternId>,
-        build: impl Fn(&Snapshot, &Verdict) -> Result<Option<Draft>>,
+        build: impl Fn(&Snapshot, &Signoff) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let verdict = self.verdict(decider, ReviewMode::Command);
-        let decided = decider.decide(|catalog| build(catalog, &verdict))?;
+        let signoff = self.signoff(decider, ReviewMode::Command);
+        let decided = decider.decide(|catalog| build(catalog, &signoff))?;
         let catalog = decider.catalog()?;
         let stored = || about.map(|id| catalog.pattern(id)).transpose().map(Option::flatten);
         let pattern = decided.as_ref().map_or_else(stored, |decided| Ok(decided.after.clone()))?;
@@ -216,8 +216,8 @@ pub struct Choosing {
 }
 
 impl Choosing {
-    pub fn subject(&self, ui: &Ui, context: &Context, catalog: &Snapshot) -> Result<(Subject, Index)> {
-        let index = Index::new(catalog.patterns()?);
+    pub fn subject(&self, ui: &Ui, context: &Context, catalog: &Snapshot) -> Result<(Subject, PatternIndex)> {
+        let index = PatternIndex::new(catalog.patterns()?);
         // An id names the pattern, and with it whichever candidate now has its evidence.
         let named = if self.key.starts_with("sp-") || self.key.starts_with("manual:") {
             catalog.find(&self.key)?

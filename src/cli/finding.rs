@@ -224,7 +224,7 @@ impl Lookout {
         Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
     }
 
-    pub fn evidence(&self) -> Result<git_smem::detect::Evidence> {
+    pub fn evidence(&self) -> Result<git_smem::detect::Transcripts> {
         curate::gather(&self.store, &self.scope, &self.detector, &self.pool.sessions)
     }
 

@@ -1,4 +1,4 @@
-//! The bloat guard: every rule costs every later session, so say when one adds little.
+//! The check for bloat: every rule costs every later session, so say when one adds little.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -54,7 +54,7 @@ struct Known {
 
 /// The rules that agents already get, from the catalog and from the repository's own files.
 #[derive(Default)]
-pub struct Guard {
+pub struct KnownRules {
     known: Vec<Known>,
     by_word: HashMap<String, Vec<usize>>,
     by_locus: HashMap<String, usize>,
@@ -103,11 +103,11 @@ fn locus(pattern: &Pattern) -> String {
     slug(both.as_ref().unwrap_or(key), usize::MAX)
 }
 
-impl Guard {
+impl KnownRules {
     pub fn new<'a>(patterns: impl Iterator<Item = &'a Pattern>, workdir: Option<&Path>) -> Self {
-        let mut guard = Self::default();
-        patterns.filter(|pattern| pattern.status.is_promoted()).for_each(|pattern| guard.add(pattern));
-        let Some(top) = workdir else { return guard };
+        let mut known = Self::default();
+        patterns.filter(|pattern| pattern.status.is_promoted()).for_each(|pattern| known.add(pattern));
+        let Some(top) = workdir else { return known };
         let in_folders = RULE_FOLDERS.iter().flat_map(|folder| {
             walkdir::WalkDir::new(top.join(folder)).sort_by_file_name().into_iter().flatten()
         });
@@ -118,10 +118,10 @@ impl Guard {
         // A link is nearly always to another of these files.
         for path in files.filter(|path| path.is_file() && !path.is_symlink()) {
             if let Ok(file) = TextFile::read(&path) {
-                guard.add_file(&path.strip_prefix(top).unwrap_or(&path).to_string_lossy(), &file.text);
+                known.add_file(&path.strip_prefix(top).unwrap_or(&path).to_string_lossy(), &file.text);
             }
         }
-        guard
+        known
     }
 
     pub fn add(&mut self, pattern: &Pattern) {

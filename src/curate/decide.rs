@@ -1,9 +1,9 @@
-//! What each verdict writes. Every function drafts against the catalog that it is given, and
+//! What each decision writes. Every function drafts against the catalog that it is given, and
 //! answers `None` where nothing would change.
 
 use anyhow::Result;
 
-use super::index::{Index, evidence_of, has_grown};
+use super::index::{PatternIndex, evidence_of, has_grown};
 use crate::base::error::fail;
 use crate::base::text::{clip, count, one_line, slug};
 use crate::catalog::{
@@ -18,14 +18,14 @@ const USUAL_FLAVORS: [&str; 4] = ["claude", "codex", "gemini", "grok"];
 
 /// Who decides, how, and why.
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct Signoff {
     pub by: Identity,
     pub mode: ReviewMode,
     pub reason: Option<String>,
     pub co_authors: Vec<String>,
 }
 
-impl Verdict {
+impl Signoff {
     /// `otherwise` is the rationale when the signer gave none.
     pub fn stamp(&self, otherwise: &str) -> Stamp {
         let reason = self.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
@@ -70,7 +70,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn of(index: &Index, candidate: &Candidate) -> Self {
+    pub fn of(index: &PatternIndex, candidate: &Candidate) -> Self {
         let id = index
             .owner(candidate)
             .map_or_else(|| PatternId::of(&candidate.key), |pattern| pattern.id.clone());
@@ -170,7 +170,7 @@ pub fn promote(
     catalog: &Snapshot,
     subject: &Subject,
     amend: impl Fn(&mut Pattern),
-    verdict: &Verdict,
+    signoff: &Signoff,
 ) -> Result<Option<Draft>> {
     let (old, mut pattern) = subject.in_catalog(catalog)?;
     if !old.as_ref().is_some_and(|old| old.status.is_promoted()) {
@@ -181,10 +181,10 @@ pub fn promote(
         return Ok(None);
     }
     let rationale = seen(&pattern);
-    verdict.draft(catalog, Action::Promote, pattern, Bump::Patch, &rationale)
+    signoff.draft(catalog, Action::Promote, pattern, Bump::Patch, &rationale)
 }
 
-pub fn reject(catalog: &Snapshot, subject: &Subject, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn reject(catalog: &Snapshot, subject: &Subject, signoff: &Signoff) -> Result<Option<Draft>> {
     let (old, mut pattern) = subject.in_catalog(catalog)?;
     if let Some(old) = old {
         if old.status == Status::Rejected && !has_grown(old.evidence(), pattern.evidence()) {
@@ -192,28 +192,28 @@ pub fn reject(catalog: &Snapshot, subject: &Subject, verdict: &Verdict) -> Resul
         }
         pattern = Pattern { provenance: pattern.provenance, ..old };
     }
-    verdict.draft(catalog, Action::Reject, pattern, Bump::Patch, "not worth a rule")
+    signoff.draft(catalog, Action::Reject, pattern, Bump::Patch, "not worth a rule")
 }
 
-pub fn discuss(catalog: &Snapshot, subject: &Subject, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn discuss(catalog: &Snapshot, subject: &Subject, signoff: &Signoff) -> Result<Option<Draft>> {
     let (_, pattern) = subject.in_catalog(catalog)?;
-    let stamp = verdict.crediting(catalog, &pattern, "needs discussion");
-    Draft::comment(catalog, pattern, true, &stamp, &verdict.by).map(Some)
+    let stamp = signoff.crediting(catalog, &pattern, "needs discussion");
+    Draft::comment(catalog, pattern, true, &stamp, &signoff.by).map(Some)
 }
 
 fn stored(catalog: &Snapshot, id: &PatternId) -> Result<Pattern> {
     Subject { id: id.clone(), candidate: None }.in_catalog(catalog).map(|(_, pattern)| pattern)
 }
 
-pub fn retire(catalog: &Snapshot, id: &PatternId, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn retire(catalog: &Snapshot, id: &PatternId, signoff: &Signoff) -> Result<Option<Draft>> {
     match stored(catalog, id)? {
         pattern if pattern.status == Status::Retired => Ok(None),
-        pattern => verdict.draft(catalog, Action::Retire, pattern, Bump::Patch, "no longer needed"),
+        pattern => signoff.draft(catalog, Action::Retire, pattern, Bump::Patch, "no longer needed"),
     }
 }
 
 /// Raises a pattern's version by `step` without changing its content.
-pub fn bump(catalog: &Snapshot, id: &PatternId, step: Bump, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn bump(catalog: &Snapshot, id: &PatternId, step: Bump, signoff: &Signoff) -> Result<Option<Draft>> {
     let pattern = stored(catalog, id)?;
     if !pattern.status.is_promoted() {
         return Err(fail(
@@ -221,7 +221,7 @@ pub fn bump(catalog: &Snapshot, id: &PatternId, step: Bump, verdict: &Verdict) -
             format!("run `git smem promote {id}` first"),
         ));
     }
-    verdict.draft(catalog, Action::Bump, pattern, step, &format!("{step} version raised by hand"))
+    signoff.draft(catalog, Action::Bump, pattern, step, &format!("{step} version raised by hand"))
 }
 
 /// Changes a pattern's content; the change picks the version step.
@@ -229,7 +229,7 @@ pub fn edit(
     catalog: &Snapshot,
     id: &PatternId,
     amend: impl Fn(&mut Pattern) -> Result<()>,
-    verdict: &Verdict,
+    signoff: &Signoff,
 ) -> Result<Option<Draft>> {
     let old = stored(catalog, id)?;
     let mut new = old.clone();
@@ -243,11 +243,11 @@ pub fn edit(
     let mut fields: Vec<_> =
         changes.iter().filter_map(|change| change.field.split(['.', '[']).next()).collect();
     fields.dedup();
-    verdict.draft(catalog, Action::Bump, new, Bump::Patch, &format!("edited {}", fields.join(", ")))
+    signoff.draft(catalog, Action::Bump, new, Bump::Patch, &format!("edited {}", fields.join(", ")))
 }
 
 /// Makes a candidate an alias of a pattern that says the same, so that it is not offered again.
-pub fn fold(catalog: &Snapshot, key: &str, into: &PatternId, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn fold(catalog: &Snapshot, key: &str, into: &PatternId, signoff: &Signoff) -> Result<Option<Draft>> {
     let mut pattern = stored(catalog, into)?;
     if pattern.keys().any(|known| known == key) {
         return Ok(None);
@@ -260,7 +260,7 @@ pub fn fold(catalog: &Snapshot, key: &str, into: &PatternId, verdict: &Verdict) 
     }
     pattern.provenance.aliases.push(key.to_owned());
     pattern.provenance.aliases.sort();
-    verdict.draft(catalog, Action::Bump, pattern, Bump::Patch, &format!("folded in {key}"))
+    signoff.draft(catalog, Action::Bump, pattern, Bump::Patch, &format!("folded in {key}"))
 }
 
 /// A pattern for a signer to fill in.
@@ -273,7 +273,7 @@ pub fn manual(name: &str) -> Pattern {
 }
 
 /// Promotes a pattern that a signer wrote.
-pub fn add(catalog: &Snapshot, pattern: Pattern, verdict: &Verdict) -> Result<Option<Draft>> {
+pub fn add(catalog: &Snapshot, pattern: Pattern, signoff: &Signoff) -> Result<Option<Draft>> {
     match catalog.pattern(&pattern.id)? {
         Some(old) if old.status.is_promoted() => {
             let content = |pattern: &Pattern| {
@@ -293,6 +293,6 @@ pub fn add(catalog: &Snapshot, pattern: Pattern, verdict: &Verdict) -> Result<Op
             };
             if content(&old) == content(&pattern) { Ok(None) } else { Err(exists()) }
         }
-        _ => verdict.draft(catalog, Action::Promote, pattern, Bump::Patch, "written by hand"),
+        _ => signoff.draft(catalog, Action::Promote, pattern, Bump::Patch, "written by hand"),
     }
 }

@@ -36,14 +36,14 @@ pub fn has_grown(old: &Evidence, new: &Evidence) -> bool {
         || new.cross_flavor() && !old.cross_flavor() && new.frequency() >= old.frequency().saturating_add(2)
 }
 
-pub struct Index {
+pub struct PatternIndex {
     pub patterns: Vec<Pattern>,
     by_key: HashMap<String, usize>,
     /// Every cause expression, the pattern that has each, and every pattern's matcher.
     causes: OnceCell<(ExpressionSet, Vec<usize>, Vec<Recogniser>)>,
 }
 
-impl Index {
+impl PatternIndex {
     pub fn new(patterns: Vec<Pattern>) -> Self {
         let aliases = patterns
             .iter()

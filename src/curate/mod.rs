@@ -1,4 +1,4 @@
-//! From candidates to decisions: what is offered, what is held back, and what each verdict writes.
+//! From candidates to decisions: what is offered, what is held back, and what each decision writes.
 
 pub mod bloat;
 mod candidate_file;
@@ -12,7 +12,7 @@ pub mod suggestions;
 mod survey;
 
 pub use candidate_file::read_candidates;
-pub use index::{Index, evidence_of, has_grown};
+pub use index::{PatternIndex, evidence_of, has_grown};
 pub use queue::{Item, Queue, Standing, auto_approve};
 pub use safety::concerns;
 pub use survey::{Survey, View, detector, detector_of, gather, goals_of};

@@ -6,7 +6,7 @@ use crate::catalog::{Action, Decided, Pattern, Status};
 use crate::git::Oid;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Entry {
+pub struct Reviewed {
     pub key: String,
     pub id: String,
     pub name: String,
@@ -17,11 +17,11 @@ pub struct Entry {
     pub status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<Oid>,
-    /// Why it was held or left, what it lacks, or what the bloat guard noticed.
+    /// Why it was held or left, what it lacks, or what the check for bloat noticed.
     pub reasons: Vec<String>,
 }
 
-impl Entry {
+impl Reviewed {
     /// For a pattern that is in the catalog, or a draft of one that is not.
     pub fn of(pattern: &Pattern, reasons: Vec<String>) -> Self {
         let is_stored = pattern.version != semver::Version::new(0, 0, 0);
@@ -38,27 +38,27 @@ impl Entry {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Outcome {
-    pub added: Vec<Entry>,
-    pub bumped: Vec<Entry>,
-    pub rejected: Vec<Entry>,
+pub struct ReviewOutcome {
+    pub added: Vec<Reviewed>,
+    pub bumped: Vec<Reviewed>,
+    pub rejected: Vec<Reviewed>,
     /// Decided before, with nothing new to say.
-    pub unchanged: Vec<Entry>,
+    pub unchanged: Vec<Reviewed>,
     /// Past the bar, but for a person to decide.
-    pub held: Vec<Entry>,
-    pub discussed: Vec<Entry>,
+    pub held: Vec<Reviewed>,
+    pub discussed: Vec<Reviewed>,
     /// Below the bar, or skipped.
-    pub undecided: Vec<Entry>,
+    pub undecided: Vec<Reviewed>,
     pub dry_run: bool,
     /// Where the commits went.
     pub branch: Option<String>,
 }
 
-impl Outcome {
+impl ReviewOutcome {
     /// Files a decision under its kind. With none, `pattern` was unchanged.
     pub fn record(&mut self, decided: Option<&Decided>, pattern: &Pattern, reasons: Vec<String>) {
         let Some(Decided { commit, branch, action, before, after: Some(after), .. }) = decided else {
-            return self.unchanged.push(Entry::of(pattern, reasons));
+            return self.unchanged.push(Reviewed::of(pattern, reasons));
         };
         self.branch = Some(branch.clone());
         let list = match action {
@@ -67,6 +67,6 @@ impl Outcome {
             _ if before.as_ref().is_some_and(|before| before.status.is_promoted()) => &mut self.bumped,
             _ => &mut self.added,
         };
-        list.push(Entry { commit: *commit, ..Entry::of(after, reasons) });
+        list.push(Reviewed { commit: *commit, ..Reviewed::of(after, reasons) });
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::bloat::{Guard, low_value};
-use super::decide::{self, Subject, Verdict, is_news};
-use super::index::{Index, has_grown};
-use super::outcome::{Entry, Outcome};
+use super::bloat::{KnownRules, low_value};
+use super::decide::{self, Signoff, Subject, is_news};
+use super::index::{PatternIndex, has_grown};
+use super::outcome::{ReviewOutcome, Reviewed};
 use super::safety::concerns;
 use crate::catalog::{Decider, Gate, Pattern, Snapshot, Status};
 use crate::detect::Candidate;
@@ -38,7 +38,7 @@ pub struct Queue {
     pub items: Vec<Item>,
     /// Patterns that candidates belong to, and about which there is nothing to ask.
     pub settled: Vec<Pattern>,
-    pub guard: Guard,
+    pub known: KnownRules,
     pub gate: Gate,
 }
 
@@ -56,7 +56,7 @@ fn standing(old: Option<&Pattern>, new: &Pattern, gate: &Gate) -> Option<Standin
 impl Queue {
     /// `with_open` adds the discussions and newly ready patterns for which no candidate is at hand.
     pub fn new(catalog: &Snapshot, candidates: &[Candidate], with_open: bool) -> Result<Self> {
-        let (index, gate) = (Index::new(catalog.patterns()?), catalog.policy().curate.gate.clone());
+        let (index, gate) = (PatternIndex::new(catalog.patterns()?), catalog.policy().curate.gate.clone());
         let mut by_evidence: Vec<_> = candidates.iter().collect();
         by_evidence.sort_by_key(|candidate| std::cmp::Reverse(candidate.frequency));
         let of_candidates =
@@ -84,15 +84,20 @@ impl Queue {
             let (a, b) = (a.pattern.evidence(), b.pattern.evidence());
             b.cross_flavor().cmp(&a.cross_flavor()).then(b.score().total_cmp(&a.score()))
         });
-        Ok(Self { items, settled, guard: Guard::new(index.patterns.iter(), catalog.repo.workdir()), gate })
+        Ok(Self {
+            items,
+            settled,
+            known: KnownRules::new(index.patterns.iter(), catalog.repo.workdir()),
+            gate,
+        })
     }
 
     /// An outcome that holds what was settled before the review began.
-    pub fn outcome(&self, dry_run: bool) -> Outcome {
-        Outcome {
-            unchanged: self.settled.iter().map(|pattern| Entry::of(pattern, Vec::new())).collect(),
+    pub fn outcome(&self, dry_run: bool) -> ReviewOutcome {
+        ReviewOutcome {
+            unchanged: self.settled.iter().map(|pattern| Reviewed::of(pattern, Vec::new())).collect(),
             dry_run,
-            ..Outcome::default()
+            ..ReviewOutcome::default()
         }
     }
 }
@@ -102,8 +107,8 @@ impl Queue {
 pub fn auto_approve(
     decider: &Decider,
     mut queue: Queue,
-    verdict: &Verdict,
-    outcome: &mut Outcome,
+    signoff: &Signoff,
+    outcome: &mut ReviewOutcome,
 ) -> Result<()> {
     let before = decider.catalog()?;
     for item in std::mem::take(&mut queue.items) {
@@ -113,11 +118,11 @@ pub fn auto_approve(
             missing.into_iter().map(|missing| format!("needs {}", missing.needs))
         };
         if !short.is_empty() && (!pattern.is_manual() || item.standing == Standing::New) {
-            outcome.undecided.push(Entry::of(pattern, needs(short).collect()));
+            outcome.undecided.push(Reviewed::of(pattern, needs(short).collect()));
             continue;
         }
         let duplicates =
-            if item.standing == Standing::New { queue.guard.duplicates(pattern) } else { Vec::new() };
+            if item.standing == Standing::New { queue.known.duplicates(pattern) } else { Vec::new() };
         let mut holds: Vec<_> = duplicates
             .iter()
             .filter(|duplicate| duplicate.certain)
@@ -137,7 +142,7 @@ pub fn auto_approve(
                     .map_or(Ok(false), |old| before.endorsers(old).map(|all| !all.is_empty()))?
                     || before.has_open_comment(&pattern.id)? =>
             {
-                outcome.unchanged.push(Entry::of(pattern, Vec::new()));
+                outcome.unchanged.push(Reviewed::of(pattern, Vec::new()));
                 continue;
             }
             _ => {}
@@ -147,14 +152,14 @@ pub fn auto_approve(
             holds.extend(concerns(pattern).into_iter().map(|concern| format!("carries {concern}")));
         }
         if !holds.is_empty() {
-            outcome.held.push(Entry::of(pattern, holds));
+            outcome.held.push(Reviewed::of(pattern, holds));
             continue;
         }
         let promote = |catalog: &Snapshot| {
             // Someone may have decided since the queue was made, and no machine overrules them.
             let is_as_seen = catalog.pattern(&item.subject.id)?.map(|now| now.decision.id)
                 == item.old.as_ref().map(|old| old.decision.id.clone());
-            if is_as_seen { decide::promote(catalog, &item.subject, |_| {}, verdict) } else { Ok(None) }
+            if is_as_seen { decide::promote(catalog, &item.subject, |_| {}, signoff) } else { Ok(None) }
         };
         let decided = decider.decide(promote)?;
         let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
@@ -166,7 +171,7 @@ pub fn auto_approve(
                 .map(str::to_owned),
         );
         outcome.record(decided.as_ref(), pattern, notes);
-        queue.guard.add(pattern);
+        queue.known.add(pattern);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::read_candidates;
+use super::candidate_file::read_candidates;
 use crate::base::error::{fail, misuse, refuse_newer};
 use crate::base::files::{Lock, TextFile, create_private_dir, write_atomically};
 use crate::base::text::{clip, one_line, slug};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::Millis;
 use crate::capture::{Membership, Scope, Store};
 use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
-use crate::detect::{Candidate, CauseRule, Detector, Evidence, Goal, Options, Shared};
+use crate::detect::{Candidate, CauseRule, Detector, Goal, Options, PooledSession, Transcripts};
 use crate::git::Repo;
 
 /// The signal type of the evidence that a hand-written pattern gathers.
@@ -83,9 +83,9 @@ pub fn gather(
     store: &Store,
     scope: &Scope,
     detector: &Detector,
-    pooled: &[(String, Shared)],
-) -> Result<Evidence> {
-    let mut evidence = Evidence::default();
+    pooled: &[(String, PooledSession)],
+) -> Result<Transcripts> {
+    let mut evidence = Transcripts::default();
     let load = store.refresh(detector).and_then(|()| {
         store.for_each_findings(|summary, findings| {
             if scope.takes(&summary) {
@@ -117,7 +117,7 @@ pub fn goals_of(store: &Store, key: &str) -> std::collections::BTreeSet<Goal> {
 }
 
 impl Survey {
-    pub fn of(evidence: Evidence, detector: &Detector, options: Options) -> Self {
+    pub fn of(evidence: Transcripts, detector: &Detector, options: Options) -> Self {
         Self { sessions: evidence.sessions(), candidates: detector.rank(evidence, options) }
     }
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::general::{self, without_prefix};
-use super::rules::{Noise, Rules, Setting, Values, Verdict, fill};
+use super::placeholders::{Values, fill};
+use super::rules::{LineKind, Noise, Rules, Setting};
 use super::shell::Invocation;
 use crate::base::text::{clip, file_name};
 use crate::capture::excerpt::{is_complaint, is_pass, is_shell, speaker};
@@ -89,7 +90,7 @@ fn trust(step: &Step, script: &[Invocation]) -> Trust {
     };
     let own_log = script.iter().any(|invocation| invocation.writes && !invocation.is_viewer());
     let mut lines = step.output.lines().map(without_prefix);
-    let tests_passed = lines.clone().any(is_pass) && !lines.any(is_failure_verdict);
+    let tests_passed = lines.clone().any(is_pass) && !lines.any(says_run_failed);
     match !failed && (tests_passed || script.iter().any(shows_file) && !own_log) {
         true if script.iter().any(is_check) => Trust::ComplaintsAndLint,
         true => Trust::Complaints,
@@ -98,7 +99,7 @@ fn trust(step: &Step, script: &[Invocation]) -> Trust {
 }
 
 /// Whether a line is a runner's own word that the run failed.
-fn is_failure_verdict(line: &str) -> bool {
+fn says_run_failed(line: &str) -> bool {
     let counted = |word: &str| {
         line.split_once(word).is_some_and(|(before, _)| {
             before.rsplit(' ').next().is_some_and(|n| n.parse::<u32>().is_ok_and(|n| n > 0))
@@ -154,7 +155,8 @@ pub(super) fn diagnose<'a>(
     let trust = if is_shell_call { trust(step, script) } else { Trust::All };
     let setting =
         Setting { command: is_shell_call.then_some(&step.input), sandboxed: step.sandbox == Sandbox::Inside };
-    let (mut causes, mut unknown, mut routine, mut verdict) = (Vec::<Cause>::new(), Vec::new(), false, false);
+    let (mut causes, mut unknown, mut routine, mut run_failed) =
+        (Vec::<Cause>::new(), Vec::new(), false, false);
     let lines: Vec<_> = step.output.lines().collect();
     for (number, raw) in lines.iter().enumerate() {
         let line = without_prefix(raw);
@@ -162,9 +164,9 @@ pub(super) fn diagnose<'a>(
         if trust == Trust::Complaints && !complains {
             continue;
         }
-        verdict |= trust == Trust::All && is_failure_verdict(line);
-        let named = match (rules.judge(line, setting), general::rule_tag(line)) {
-            (Verdict::Cause(rule, mut values), _) => {
+        run_failed |= trust == Trust::All && says_run_failed(line);
+        let named = match (rules.classify(line, setting), general::rule_tag(line)) {
+            (LineKind::Cause(rule, mut values), _) => {
                 let culprit = culprit(script, line, &values, rule.signal == "lint");
                 describe(culprit.map(|at| &script[at]), step, &mut values);
                 let locus = fill(rule.locus.as_ref().unwrap_or(&rule.id), &values);
@@ -177,11 +179,11 @@ pub(super) fn diagnose<'a>(
                     ..Cause::default()
                 }
             }
-            (Verdict::Noise(kind), _) => {
+            (LineKind::Noise(kind), _) => {
                 routine |= kind == Noise::Routine && trust == Trust::All;
                 continue;
             }
-            (Verdict::Unknown, Some(tag)) if !raw.starts_with([' ', '\t']) => {
+            (LineKind::Unknown, Some(tag)) if !raw.starts_with([' ', '\t']) => {
                 let mut values = Values::from([("rule".to_owned(), tag.to_owned())]);
                 let culprit = culprit(script, line, &Values::new(), true);
                 describe(culprit.map(|at| &script[at]), step, &mut values);
@@ -193,7 +195,7 @@ pub(super) fn diagnose<'a>(
                     ..Cause::default()
                 }
             }
-            (Verdict::Unknown, _) => {
+            (LineKind::Unknown, _) => {
                 let is_last_word = failed && number + 1 == lines.len() && lines.len() <= 3;
                 let strength = general::strength(line).max(u8::from(is_last_word));
                 let strength = strength + u8::from(complains && strength == 1);
@@ -215,7 +217,7 @@ pub(super) fn diagnose<'a>(
         for cause in unknown.into_iter().filter_map(|(_, line)| unknown_cause(line, script, step)) {
             if causes.len() < MAX_UNKNOWN && !causes.iter().any(|other| other.is_same(&cause)) {
                 causes.push(Cause {
-                    routine: routine || verdict && lines.iter().any(|line| line.contains("FAIL")),
+                    routine: routine || run_failed && lines.iter().any(|line| line.contains("FAIL")),
                     ..cause
                 });
             }
@@ -225,9 +227,9 @@ pub(super) fn diagnose<'a>(
     let found_nothing = causes.is_empty()
         && step.exit == Some(1)
         && !routine
-        && !verdict
+        && !run_failed
         && script.last().is_some_and(Invocation::is_viewer);
-    Diagnosis { failed: !causes.is_empty() || verdict || failed && !found_nothing, causes }
+    Diagnosis { failed: !causes.is_empty() || run_failed || failed && !found_nothing, causes }
 }
 
 fn unknown_cause(line: &str, script: &[Invocation], step: &Step) -> Option<Cause> {

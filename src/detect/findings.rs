@@ -21,6 +21,13 @@ const SMOKE_TESTS: &[&str] = &[
     "are you there", "are you working",
 ];
 
+/// A command's goal, such as `go test`, as a number that can be shared without showing it.
+pub type Goal = u32;
+
+pub(super) fn goal(text: &str) -> Goal {
+    CallId::of(&[text]).0 as Goal
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Failure {
@@ -34,7 +41,7 @@ pub(super) struct Failure {
     pub recovery: Option<Recovery>,
     /// For a teammate's failure, whose command is not known.
     #[serde(skip)]
-    pub pooled_goal: Option<super::Goal>,
+    pub pooled_goal: Option<Goal>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,7 +78,20 @@ pub(super) struct Findings {
     pub course: Course,
     /// For a teammate's session, the commands that it ran.
     #[serde(skip)]
-    pub pooled: Option<std::collections::BTreeSet<super::Goal>>,
+    pub pooled: Option<std::collections::BTreeSet<Goal>>,
+}
+
+impl Failure {
+    pub(super) fn goal(&self) -> Goal {
+        self.pooled_goal.unwrap_or_else(|| {
+            goal(
+                self.cause
+                    .values
+                    .get("command")
+                    .map_or(self.command.split(' ').next().unwrap_or_default(), |goal| goal),
+            )
+        })
+    }
 }
 
 fn is_smoke_test(digest: &Digest) -> bool {

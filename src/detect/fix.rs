@@ -9,7 +9,8 @@ use super::change::{Change, ChangeKind};
 use super::edits::NOTHING;
 use super::findings::Failure;
 use super::general::{BLANK, split_position, template};
-use super::rules::{CauseRule, Values, fill};
+use super::placeholders::{Values, fill};
+use super::rules::CauseRule;
 use super::tally::Witness;
 use crate::base::expressions::compile;
 

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::candidate::{Candidate, Example, Polarity};
+use super::candidate::{Candidate, Example, Fix, Polarity};
 use super::change::{Change, ChangeKind};
 use super::fix::{self, Hit, Vote, commonest};
 use super::general::{telling_words, template, template_expression};
 use super::matcher::{Matcher, command_expression, narrowed};
-use super::rules::{CauseRule, Rules, Values, fill};
+use super::placeholders::{Values, fill};
+use super::rules::{CauseRule, Rules};
 use super::tally::{self, Sighting, Witness};
 use crate::base::text::{clip_words, sha256_hex, slug};
 use crate::redact::for_sharing;
@@ -245,7 +246,7 @@ struct Lesson<'a> {
 }
 
 impl Lesson<'_> {
-    fn candidate(self, hits: &[Hit], mut fix: Option<super::Fix>) -> Candidate {
+    fn candidate(self, hits: &[Hit], mut fix: Option<Fix>) -> Candidate {
         let certainty =
             fix.as_ref().map_or(NO_FIX, |fix| if fix.verified_sessions > 0 { 1.0 } else { UNVERIFIED });
         if let Some(fix) = &mut fix {

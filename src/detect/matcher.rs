@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::general::without_prefix;
-use super::rules::Values;
+use super::placeholders::Values;
 use crate::base::expressions::{Lazy, compile, fault, may_be_empty};
 
 const MAX_CAUSES: usize = 100;

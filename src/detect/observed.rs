@@ -2,20 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::Failure;
-use super::{Evidence, shell, tally};
+use super::findings::{Goal, goal};
+use super::shell;
+use super::tally::{self, Transcripts};
 use crate::agents::Agent;
 use crate::base::time::Millis;
 use crate::capture::{CallId, Digest, Kind};
 
-/// A command's goal, such as `go test`, as a number that can be shared without showing it.
-pub type Goal = u32;
-
-pub(super) fn goal(text: &str) -> Goal {
-    CallId::of(&[text]).0 as Goal
-}
-
-pub struct Met {
+pub struct ObservedFailure {
     /// `problem:<signal>:<locus>`. For a cause that no rule names, that is no candidate's key.
     pub key: String,
     pub call: CallId,
@@ -25,11 +19,11 @@ pub struct Met {
     pub cost: u64,
 }
 
-pub struct Observed {
+pub struct ObservedSession {
     pub flavor: Agent,
     pub started: Millis,
     pub goals: BTreeSet<Goal>,
-    pub failures: Vec<Met>,
+    pub failures: Vec<ObservedFailure>,
 }
 
 /// The goals of all that a transcript ran.
@@ -46,28 +40,15 @@ pub fn goals(digest: &Digest) -> BTreeSet<Goal> {
     goals
 }
 
-impl Failure {
-    pub(super) fn goal(&self) -> Goal {
-        self.pooled_goal.unwrap_or_else(|| {
-            goal(
-                self.cause
-                    .values
-                    .get("command")
-                    .map_or(self.command.split(' ').next().unwrap_or_default(), |goal| goal),
-            )
-        })
-    }
-}
-
-impl Evidence {
+impl Transcripts {
     /// Each session that ran anything, oldest first. `goals_of` gives a transcript's by its key.
-    pub fn observed(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<Observed> {
-        let mut sessions = BTreeMap::<String, Observed>::new();
+    pub fn observed(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<ObservedSession> {
+        let mut sessions = BTreeMap::<String, ObservedSession>::new();
         for witness in
             tally::witnesses(self.0, None).into_iter().filter(|witness| witness.findings.course.steps > 0)
         {
             let (flavor, started) = (witness.summary.flavor, witness.summary.started);
-            let session = sessions.entry(witness.session).or_insert(Observed {
+            let session = sessions.entry(witness.session).or_insert(ObservedSession {
                 flavor,
                 started,
                 goals: BTreeSet::new(),
@@ -76,7 +57,7 @@ impl Evidence {
             session
                 .goals
                 .extend(witness.findings.pooled.clone().unwrap_or_else(|| goals_of(&witness.summary.key())));
-            session.failures.extend(witness.findings.failures.iter().map(|failure| Met {
+            session.failures.extend(witness.findings.failures.iter().map(|failure| ObservedFailure {
                 key: format!("problem:{}:{}", failure.cause.signal, failure.cause.locus),
                 call: failure.call,
                 command: failure.command.clone(),

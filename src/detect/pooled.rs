@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
 use super::change::{Change, ChangeKind};
-use super::findings::{Course, Failure, Findings};
+use super::detector::Detector;
+use super::findings::{Course, Failure, Findings, Goal};
 use super::general::template;
-use super::observed::Goal;
 use super::recovery::Recovery;
-use super::{Detector, Evidence, tally};
+use super::tally::{self, Transcripts};
 use crate::agents::Agent;
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
@@ -24,7 +24,7 @@ const HOUR: Millis = 3_600_000;
 /// One session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Shared {
+pub struct PooledSession {
     /// A digest of its id.
     pub session: String,
     pub flavor: Agent,
@@ -33,12 +33,12 @@ pub struct Shared {
     /// Digests of the commands that it ran.
     pub goals: BTreeSet<Goal>,
     #[serde(skip_serializing_if = "is_default")]
-    pub failures: Vec<SharedFailure>,
+    pub failures: Vec<PooledFailure>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct SharedFailure {
+pub struct PooledFailure {
     /// A digest of the call's id, by which a copy counts once.
     call: String,
     hour: i64,
@@ -59,7 +59,7 @@ pub struct SharedFailure {
     fixed_by: Option<Vec<(ChangeKind, String)>>,
 }
 
-impl Shared {
+impl PooledSession {
     pub fn is_since(&self, time: Millis) -> bool {
         self.failures.iter().map(|failure| failure.hour).chain([self.hour]).any(|hour| hour >= time / HOUR)
     }
@@ -93,10 +93,10 @@ fn change_digest(change: &Change) -> String {
     ))
 }
 
-fn share(failure: &Failure) -> SharedFailure {
+fn share(failure: &Failure) -> PooledFailure {
     let (cause, name) = (&failure.cause, name_of(&failure.cause));
     let is_open = name.contains(':');
-    SharedFailure {
+    PooledFailure {
         call: format!("{:016x}", failure.call.0),
         hour: failure.at / HOUR,
         kind: kind_of(cause),
@@ -116,19 +116,19 @@ fn share(failure: &Failure) -> SharedFailure {
     }
 }
 
-impl Evidence {
+impl Transcripts {
     /// What there is to share of each session, in the order of their digests.
-    pub fn shared(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<Shared> {
-        let mut sessions = BTreeMap::<String, Shared>::new();
+    pub fn shared(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<PooledSession> {
+        let mut sessions = BTreeMap::<String, PooledSession>::new();
         for witness in
             tally::witnesses(self.0, None).into_iter().filter(|witness| witness.findings.course.steps > 0)
         {
             let (session, summary) = (digest(&witness.session), &witness.summary);
-            let shared = sessions.entry(session.clone()).or_insert(Shared {
+            let shared = sessions.entry(session.clone()).or_insert(PooledSession {
                 session,
                 flavor: summary.flavor,
                 hour: summary.started / HOUR,
-                ..Shared::default()
+                ..PooledSession::default()
             });
             shared.goals.extend(goals_of(&summary.key()));
             shared.failures.extend(witness.findings.failures.iter().map(share));
@@ -137,7 +137,7 @@ impl Evidence {
     }
 
     /// Adds others' sessions, each with its repository's name. One that is here already, or comes twice, counts once.
-    pub fn pool(&mut self, detector: &Detector, mut others: Vec<(String, Shared)>) {
+    pub fn pool(&mut self, detector: &Detector, mut others: Vec<(String, PooledSession)>) {
         let mut seen: BTreeSet<_> = session_of_each(self.0.iter().map(|(summary, _)| summary))
             .iter()
             .map(|session| digest(session))
@@ -152,7 +152,7 @@ impl Evidence {
             .flat_map(|recovery| &recovery.changes)
             .map(|change| (change_digest(change), change))
             .collect();
-        let read = |shared: &SharedFailure| {
+        let read = |shared: &PooledFailure| {
             let rule = shared.rule.as_deref().and_then(|id| detector.rules.get(id));
             let by_rule = || {
                 let (signal, locus) =
@@ -197,7 +197,7 @@ impl Evidence {
         };
         others.sort_by_key(|(_, shared)| std::cmp::Reverse(shared.failures.len()));
         others.retain(|(_, shared)| is_plain(&shared.session) && seen.insert(shared.session.clone()));
-        let witness = |(name, shared): (String, Shared)| {
+        let witness = |(name, shared): (String, PooledSession)| {
             let started = shared.hour.saturating_mul(HOUR);
             let summary = Summary {
                 flavor: shared.flavor,

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::change::ChangeKind;
 use super::general::without_prefix;
+use super::matcher::Matcher;
+use super::placeholders::Values;
 use crate::base::expressions::{ExpressionSet, Lazy, compile, fault};
 
 /// The most `line` expressions in one file. The built-in rules have a few hundred in all.
@@ -33,9 +35,6 @@ pub(super) const BUILT_IN: [&str; 14] = rule_files!(
     "shell",
     "noise"
 );
-
-/// What the placeholders in a rule's texts stand for.
-pub(super) type Values = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -107,7 +106,7 @@ impl CauseRule {
         locus: &str,
         title: &str,
         advice: Option<String>,
-        matcher: &super::Matcher,
+        matcher: &Matcher,
     ) -> Self {
         Self {
             id: format!("{signal}:{locus}"),
@@ -189,19 +188,6 @@ impl RuleFile {
     }
 }
 
-/// Replaces each `{name}` that has a value. Other braces are left as they are.
-pub(super) fn fill(template: &str, values: &Values) -> String {
-    let mut parts = template.split('{');
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        match part.split_once('}').and_then(|(name, rest)| Some((values.get(name)?, rest))) {
-            Some((value, rest)) => text.extend([value, rest]),
-            None => text.extend(["{", part]),
-        }
-    }
-    text
-}
-
 /// The call in which a line was printed.
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
@@ -210,7 +196,7 @@ pub(super) struct Setting<'a> {
     pub sandboxed: bool,
 }
 
-pub(super) enum Verdict<'a> {
+pub(super) enum LineKind<'a> {
     Cause(&'a CauseRule, Values),
     Noise(Noise),
     Unknown,
@@ -261,24 +247,24 @@ impl Rules {
         self.causes.iter().find(|rule| rule.id == id)
     }
 
-    pub fn judge(&self, line: &str, setting: Setting) -> Verdict<'_> {
+    pub fn classify(&self, line: &str, setting: Setting) -> LineKind<'_> {
         let set =
             self.set.get_or_init(|| ExpressionSet::new(self.lines.iter().map(|(line, _)| line.clone())));
         for (index, regex) in set.candidates(line).filter(|(_, regex)| regex.is_match(line)) {
             match self.lines[index].1 {
-                Owner::Noise(kind) => return Verdict::Noise(kind),
+                Owner::Noise(kind) => return LineKind::Noise(kind),
                 Owner::Cause(index) if self.applies(index, setting) => {
                     let groups = regex.captures(line).expect("it matched");
                     let named = regex
                         .capture_names()
                         .flatten()
                         .filter_map(|name| Some((name.to_owned(), groups.name(name)?.as_str().to_owned())));
-                    return Verdict::Cause(&self.causes[index], named.collect());
+                    return LineKind::Cause(&self.causes[index], named.collect());
                 }
                 Owner::Cause(_) => {}
             }
         }
-        Verdict::Unknown
+        LineKind::Unknown
     }
 
     fn applies(&self, index: usize, setting: Setting) -> bool {
@@ -292,6 +278,7 @@ impl Rules {
 
 #[cfg(test)]
 mod tests {
+    use super::super::placeholders::fill;
     use super::*;
 
     #[test]
@@ -306,7 +293,8 @@ mod tests {
             let condition = rules.commands[index].take();
             for example in &rule.examples {
                 let setting = Setting { command: (!rule.tool).then_some("run"), sandboxed: rule.sandboxed };
-                let Verdict::Cause(winner, mut values) = rules.judge(without_prefix(example), setting) else {
+                let LineKind::Cause(winner, mut values) = rules.classify(without_prefix(example), setting)
+                else {
                     panic!("{example}")
                 };
                 assert_eq!(winner.id, rule.id, "{example}");
@@ -324,9 +312,9 @@ mod tests {
         for rule in files.iter().flat_map(|file| &file.noise) {
             assert!(!rule.examples.is_empty(), "{}", rule.id);
             for example in &rule.examples {
-                let verdict =
-                    rules.judge(without_prefix(example), Setting { command: Some("run"), sandboxed: true });
-                assert!(matches!(verdict, Verdict::Noise(_)), "{example}");
+                let kind = rules
+                    .classify(without_prefix(example), Setting { command: Some("run"), sandboxed: true });
+                assert!(matches!(kind, LineKind::Noise(_)), "{example}");
             }
         }
         files.iter().for_each(|file| file.check().unwrap());

@@ -1,10 +1,10 @@
 //! What a single session shows, for its notes: the tests that it ran, its commits, and what it mended.
 
-use super::Detector;
 use super::change::{Change, ChangeKind};
+use super::detector::Detector;
 use super::edits::NOTHING;
 use super::findings::{Failure, Findings};
-use super::rules::fill;
+use super::placeholders::fill;
 use super::{fix, shell};
 use crate::capture::Digest;
 

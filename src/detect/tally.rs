@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use anyhow::Result;
+
 use super::candidate::{Candidate, Example, Polarity};
 use super::findings::Findings;
 use crate::base::text::one_line;
@@ -12,6 +14,22 @@ use crate::redact::for_sharing;
 const MAX_EXAMPLES: usize = 5;
 /// Among candidates of like strength, this puts first the one that several agents met.
 const CROSS_FLAVOR_BONUS: f64 = 1.25;
+
+/// The stored findings of the transcripts that count.
+#[derive(Default)]
+pub struct Transcripts(pub(super) Vec<(Summary, Findings)>);
+
+impl Transcripts {
+    pub(crate) fn add(&mut self, summary: Summary, findings: &str) -> Result<()> {
+        self.0.push((summary, serde_json::from_str(findings)?));
+        Ok(())
+    }
+
+    pub fn sessions(&self) -> usize {
+        let sessions = session_of_each(self.0.iter().map(|(summary, _)| summary));
+        sessions.into_iter().collect::<HashSet<_>>().len()
+    }
+}
 
 /// One transcript's findings, with the session that they count towards.
 pub(super) struct Witness {

@@ -3,7 +3,7 @@
 use super::*;
 use crate::agents::Agent;
 use crate::capture::digest::{Detail, Remark};
-use crate::capture::{CallId, Hunk, Kind, Outcome, Sandbox, Step};
+use crate::capture::{Analyser as _, CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
 
 fn ran(command: &str, exit: i32, output: &str) -> Step {
     let output = crate::capture::excerpt::of_shell(command, output, exit == 0);
@@ -42,7 +42,7 @@ fn session(id: &str, steps: &[Step]) -> Digest {
 }
 
 fn rank(digests: &[Digest], built_in: bool, options: Options) -> Vec<Candidate> {
-    let (detector, mut evidence) = (Detector::new(RuleFile::default(), built_in), Evidence::default());
+    let (detector, mut evidence) = (Detector::new(RuleFile::default(), built_in), Transcripts::default());
     digests
         .iter()
         .for_each(|digest| evidence.add(digest.summary.clone(), &detector.analyse(digest, None)).unwrap());

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{rule_text, select};
 use crate::catalog::Ledger;
-use crate::curate::Index;
+use crate::curate::PatternIndex;
 use crate::memory::recall::{Kind, Query, Search};
 use crate::memory::{Args, Reply, Workspace};
 
@@ -14,8 +14,9 @@ pub fn lookup(workspace: &Workspace, args: &Args) -> Result<Reply> {
     let (task, error, command, limit) =
         (args.text("task")?, args.text("error")?, args.text("command")?, args.count("limit")?.unwrap_or(5));
     let ledger = workspace.repo().map(Ledger::find).transpose()?.flatten().map(Ledger::offline);
-    let index =
-        Index::new(ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0);
+    let index = PatternIndex::new(
+        ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0,
+    );
     let output = crate::base::text::strip_escapes(error.as_deref().unwrap_or_default());
     let mut places: Vec<_> = output
         .lines()

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::agents::Agent;
 use crate::capture::Store;
-use crate::detect::{Evidence, Matcher, Met, Observed};
+use crate::detect::{Matcher, ObservedFailure, ObservedSession, Transcripts};
 
 use crate::base::time::Millis;
 
@@ -19,17 +19,18 @@ pub struct Trial {
 }
 
 /// Every session, oldest first.
-pub struct History(pub Vec<Observed>);
+pub struct History(pub Vec<ObservedSession>);
 
 impl History {
-    pub fn of(evidence: Evidence, store: &Store) -> Result<Self> {
+    pub fn of(evidence: Transcripts, store: &Store) -> Result<Self> {
         Ok(Self(evidence.observed(|key| crate::curate::goals_of(store, key))))
     }
 
     /// The sessions that ran any command which has ever failed with this cause.
     pub fn trials(&self, keys: &[String], matcher: &Matcher) -> Vec<Trial> {
         let matcher = matcher.recogniser();
-        let is_it = |met: &&Met| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
+        let is_it =
+            |met: &&ObservedFailure| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
         let hits: Vec<Vec<_>> =
             self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
         let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();

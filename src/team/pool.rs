@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::base::error::fail;
 use crate::base::text::slug;
 use crate::catalog::{Ledger, Role, require_role, require_signer};
-use crate::detect::Shared;
+use crate::detect::PooledSession;
 use crate::git::{Checked, Keyring, Oid, Repo};
 
 const REFS: &str = "refs/smem/evidence/";
@@ -18,7 +18,7 @@ const MAX_FILE: u64 = 64 << 20;
 
 #[derive(Deserialize)]
 struct Counts {
-    sessions: Vec<Shared>,
+    sessions: Vec<PooledSession>,
 }
 
 fn ref_of(email: &str) -> String {
@@ -26,7 +26,12 @@ fn ref_of(email: &str) -> String {
 }
 
 /// The counts at a ref, if a current signer signed them and the ref is that signer's.
-fn read(ledger: &Ledger, trust: &crate::catalog::Trust, name: &str, commit: Oid) -> Result<Vec<Shared>> {
+fn read(
+    ledger: &Ledger,
+    trust: &crate::catalog::Trust,
+    name: &str,
+    commit: Oid,
+) -> Result<Vec<PooledSession>> {
     let (repo, refuse) = (ledger.repo, |cause: &str| Err(anyhow::anyhow!("{cause}")));
     let Checked::Good(key) =
         Keyring::default().check(repo, commit, trust.holders.iter().map(|holder| &holder.key))?
@@ -50,7 +55,7 @@ fn read(ledger: &Ledger, trust: &crate::catalog::Trust, name: &str, commit: Oid)
 /// The verified sessions of teammates, each with its repository's name.
 #[derive(Clone, Default)]
 pub struct Pool {
-    pub sessions: Vec<(String, Shared)>,
+    pub sessions: Vec<(String, PooledSession)>,
     /// What was left out, and why.
     pub refused: Vec<String>,
 }
@@ -124,7 +129,7 @@ pub struct Outgoing {
 
 impl Outgoing {
     /// `own` and what this signer published before, perhaps from another machine.
-    pub fn of(ledger: &Ledger, own: Vec<Shared>) -> Result<Self> {
+    pub fn of(ledger: &Ledger, own: Vec<PooledSession>) -> Result<Self> {
         let (me, trust) = (ledger.repo.identity()?, ledger.verified()?.trust);
         require_role(&trust, &me, Role::Reviewer).map_err(|error| {
             fail(

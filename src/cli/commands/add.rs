@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::base::error::misuse;
 use git_smem::catalog::Pattern;
-use git_smem::curate::bloat::Guard;
+use git_smem::curate::bloat::KnownRules;
 use git_smem::curate::decide;
 
 use crate::cli::context::Context;
@@ -37,10 +37,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let name = args.title.as_ref().or(args.name.as_ref());
     let mut pattern = decide::manual(name.map_or("", String::as_str));
     let commit = |pattern: Pattern| {
-        let duplicates =
-            Guard::new(decider.catalog()?.patterns()?.iter(), ledger.repo.workdir()).duplicates(&pattern);
-        args.deciding.decide(ui, &decider, Some(&pattern.id), |catalog, verdict| {
-            decide::add(catalog, pattern.clone(), verdict)
+        let duplicates = KnownRules::new(decider.catalog()?.patterns()?.iter(), ledger.repo.workdir())
+            .duplicates(&pattern);
+        args.deciding.decide(ui, &decider, Some(&pattern.id), |catalog, signoff| {
+            decide::add(catalog, pattern.clone(), signoff)
         })?;
         duplicates
             .iter()

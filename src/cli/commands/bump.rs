@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    args.deciding.on_pattern(ui, context, &args.id, |catalog, id, verdict| {
-        decide::bump(catalog, id, args.step, verdict)
+    args.deciding.on_pattern(ui, context, &args.id, |catalog, id, signoff| {
+        decide::bump(catalog, id, args.step, signoff)
     })
 }

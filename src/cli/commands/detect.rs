@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::base::text::{count, shell_word};
 use git_smem::catalog::{Pattern, PatternId, Status};
-use git_smem::curate::{Index, evidence_of, has_grown};
+use git_smem::curate::{PatternIndex, evidence_of, has_grown};
 use git_smem::detect::{Candidate, Options};
 use serde::Serialize;
 
@@ -53,7 +53,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     context.maybe_repo()?.into_iter().try_for_each(|repo| lookout.view.remember(&lookout.store, repo))?;
 
-    let index = Index::new(patterns);
+    let index = PatternIndex::new(patterns);
     let is_settled = |candidate: &Candidate, pattern: &Pattern| {
         pattern.status == Status::Retired
             || pattern.status == Status::Rejected && !has_grown(pattern.evidence(), &evidence_of(candidate))

@@ -32,8 +32,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let decider = args.deciding.decider(&ledger)?;
     let seen = decider.catalog()?.require(&args.id)?;
     let commit = |amend: &dyn Fn(&mut Pattern) -> Result<()>| {
-        args.deciding.decide(ui, &decider, Some(&seen.id), |catalog, verdict| {
-            decide::edit(catalog, &seen.id, amend, verdict)
+        args.deciding.decide(ui, &decider, Some(&seen.id), |catalog, signoff| {
+            decide::edit(catalog, &seen.id, amend, signoff)
         })
     };
     if args.name.is_some() || !args.wording.is_empty() {

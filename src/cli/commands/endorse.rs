@@ -65,21 +65,21 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         (names, _) => names.iter().map(|name| Ok(catalog.require(name)?.id)).collect::<Result<_>>()?,
     };
-    let (verdict, mut endorsed) = (args.deciding.verdict(&decider, ReviewMode::Command), Vec::new());
+    let (signoff, mut endorsed) = (args.deciding.signoff(&decider, ReviewMode::Command), Vec::new());
     // One that cannot be endorsed stops all, before any is signed.
     for id in &ids {
         proposal::endorse(
             &catalog,
             id,
             &catalog.content_digest(id)?,
-            &verdict.stamp("read"),
+            &signoff.stamp("read"),
             &decider.identity,
         )?;
     }
     for id in ids {
         let digest = catalog.content_digest(&id)?;
         let decided = decider.decide(|now| {
-            proposal::endorse(now, &id, &digest, &verdict.stamp("read and agreed"), &decider.identity)
+            proposal::endorse(now, &id, &digest, &signoff.stamp("read and agreed"), &decider.identity)
         })?;
         match &decided {
             Some(decided) => ui.line(format!(

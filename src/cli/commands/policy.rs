@@ -60,8 +60,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let read = || Reading { proposal: args.deciding.proposal.clone() }.catalog(ui, &ledger);
     let commit = |new: &dyn Fn(&Snapshot) -> Result<Trust>| {
-        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, verdict| {
-            Ok(admin::set_policy(catalog, &new(catalog)?, &verdict.stamp("")))
+        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, signoff| {
+            Ok(admin::set_policy(catalog, &new(catalog)?, &signoff.stamp("")))
         })
     };
     let checked = |catalog: &Snapshot, text: &str, name: &str| {

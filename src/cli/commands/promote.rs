@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use git_smem::base::text::shell_word;
 use git_smem::catalog::{Pattern, Resolution};
-use git_smem::curate::bloat::Guard;
+use git_smem::curate::bloat::KnownRules;
 use git_smem::curate::{concerns, decide};
 
 use crate::cli::context::Context;
@@ -43,8 +43,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             subject.candidate.map_or(pattern.provenance.source_key, |candidate| candidate.key),
             catalog.require(name)?.id,
         );
-        return args.deciding.decide(ui, &decider, Some(&target), |catalog, verdict| {
-            decide::fold(catalog, &key, &target, verdict)
+        return args.deciding.decide(ui, &decider, Some(&target), |catalog, signoff| {
+            decide::fold(catalog, &key, &target, signoff)
         });
     }
     let mut resolution = args.resolution.clone();
@@ -68,8 +68,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     std::thread::scope(|scope| {
         let warnings =
             old.is_none().then(|| scope.spawn(|| warnings(&pattern, is_signers_own, known, workdir)));
-        args.deciding.decide(ui, &decider, Some(&subject.id), |catalog, verdict| {
-            decide::promote(catalog, &subject, amend, verdict)
+        args.deciding.decide(ui, &decider, Some(&subject.id), |catalog, signoff| {
+            decide::promote(catalog, &subject, amend, signoff)
         })?;
         if let Some(warnings) = warnings {
             let warnings = warnings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -94,7 +94,7 @@ fn warnings(
             shell_word(&pattern.provenance.source_key)
         )
     });
-    let duplicates = Guard::new(known.iter(), workdir).duplicates(pattern).into_iter();
+    let duplicates = KnownRules::new(known.iter(), workdir).duplicates(pattern).into_iter();
     wording
         .into_iter()
         .chain(duplicates.map(|twin| format!("it resembles {}: {}", twin.place, twin.text)))

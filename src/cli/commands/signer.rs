@@ -56,8 +56,8 @@ enum Action {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let commit = |build: &dyn Fn(&Snapshot, &Stamp) -> Result<Option<Draft>>| {
-        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, verdict| {
-            build(catalog, &verdict.stamp(""))
+        args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, signoff| {
+            build(catalog, &signoff.stamp(""))
         })
     };
     match args.action.as_ref().unwrap_or(&Action::List) {

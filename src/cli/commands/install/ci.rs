@@ -56,7 +56,7 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     }
     if args.on_catalog {
         let decider = deciding.decider(&ledger)?;
-        let stamp = deciding.verdict(&decider, ReviewMode::Command).stamp("");
+        let stamp = deciding.signoff(&decider, ReviewMode::Command).stamp("");
         let decided = decider.decide(|catalog| {
             Draft::files(catalog, "add the CI gate", vec![(name.clone(), Some(text.clone().into()))], &stamp)
         })?;

@@ -5,8 +5,8 @@ use git_smem::base::error::Hinted;
 use git_smem::base::text::{count, one_line};
 use git_smem::catalog::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
 use git_smem::curate::bloat::{Duplicate, low_value};
-use git_smem::curate::decide::{self, Verdict};
-use git_smem::curate::outcome::{Entry, Outcome};
+use git_smem::curate::decide::{self, Signoff};
+use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
 use git_smem::curate::{Item, Queue, Standing, concerns};
 use git_smem::distribute::{rule_text, token_estimate};
 
@@ -19,18 +19,18 @@ pub fn review(
     ui: &Ui,
     decider: &Decider,
     mut queue: Queue,
-    verdict: &Verdict,
-    outcome: &mut Outcome,
+    signoff: &Signoff,
+    outcome: &mut ReviewOutcome,
 ) -> Result<()> {
     let (questions, stronger): (Vec<_>, Vec<_>) =
         std::mem::take(&mut queue.items).into_iter().partition(|item| item.standing != Standing::Stronger);
-    outcome.unchanged.extend(stronger.iter().map(|item| Entry::of(&item.pattern, Vec::new())));
+    outcome.unchanged.extend(stronger.iter().map(|item| Reviewed::of(&item.pattern, Vec::new())));
     let mut quit = false;
     for (index, item) in questions.iter().enumerate() {
         let answer = if quit {
             None
         } else {
-            let duplicates = queue.guard.duplicates(&item.pattern);
+            let duplicates = queue.known.duplicates(&item.pattern);
             ui.line(ui.paint(Style::Dim, format!("\n--- {} of {} ---", index + 1, questions.len())))?;
             card(ui, decider, &queue, item, &duplicates)?;
             ask(
@@ -38,12 +38,12 @@ pub fn review(
                 decider,
                 item,
                 duplicates.iter().find_map(|duplicate| duplicate.pattern.as_ref()),
-                verdict,
+                signoff,
                 &mut quit,
             )?
         };
         let Some(decided) = answer else {
-            outcome.undecided.push(Entry::of(&item.pattern, Vec::new()));
+            outcome.undecided.push(Reviewed::of(&item.pattern, Vec::new()));
             continue;
         };
         ui.line(describe(ui, &decided))?;
@@ -51,7 +51,7 @@ pub fn review(
             .after
             .iter()
             .filter(|pattern| pattern.status.is_promoted())
-            .for_each(|pattern| queue.guard.add(pattern));
+            .for_each(|pattern| queue.known.add(pattern));
         outcome.record(Some(&decided), &item.pattern, Vec::new());
     }
     ui.line("")
@@ -122,7 +122,7 @@ fn ask(
     decider: &Decider,
     item: &Item,
     twin: Option<&PatternId>,
-    verdict: &Verdict,
+    signoff: &Signoff,
     quit: &mut bool,
 ) -> Result<Option<Decided>> {
     let (fold_choice, keys) = if twin.is_some() { ("  [f]old in", "aerdfsq") } else { ("", "aerdsq") };
@@ -136,7 +136,7 @@ fn ask(
         )?;
         *quit = matches!(key, None | Some('q'));
         let Some(key) = key.filter(|key| !matches!(key, 's' | 'q')) else { return Ok(None) };
-        match act(ui, decider, item, key, twin, verdict) {
+        match act(ui, decider, item, key, twin, signoff) {
             Ok(None) => {}
             // A refused edit or a secret in a reason is no cause to end the review.
             Err(error) if error.is::<Hinted>() => {
@@ -154,17 +154,17 @@ fn act(
     item: &Item,
     key: char,
     twin: Option<&PatternId>,
-    verdict: &Verdict,
+    signoff: &Signoff,
 ) -> Result<Option<Decided>> {
     let subject = &item.subject;
     let with_words = |question: &str| {
-        anyhow::Ok(Verdict {
-            reason: verdict.reason.clone().map_or_else(|| ui.ask_line(question), |given| Ok(Some(given)))?,
-            ..verdict.clone()
+        anyhow::Ok(Signoff {
+            reason: signoff.reason.clone().map_or_else(|| ui.ask_line(question), |given| Ok(Some(given)))?,
+            ..signoff.clone()
         })
     };
     let promote = |amend: &dyn Fn(&mut Pattern)| {
-        decider.decide(|catalog| decide::promote(catalog, subject, amend, verdict))
+        decider.decide(|catalog| decide::promote(catalog, subject, amend, signoff))
     };
     let decided = match (key, twin) {
         ('a', _) if item.pattern.resolutions.is_empty() => {
@@ -181,12 +181,12 @@ fn act(
             (_, None) => return Ok(None),
         },
         ('r', _) => with_words("Why not? (Esc and Enter to go back; Enter for no reason)")
-            .and_then(|verdict| decider.decide(|catalog| decide::reject(catalog, subject, &verdict)))?,
+            .and_then(|signoff| decider.decide(|catalog| decide::reject(catalog, subject, &signoff)))?,
         ('f', Some(twin)) => decider
-            .decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, verdict))?,
+            .decide(|catalog| decide::fold(catalog, &item.pattern.provenance.source_key, twin, signoff))?,
         _ => match with_words("Comment:")? {
-            Verdict { reason: None, .. } => return Ok(None),
-            verdict => decider.decide(|catalog| decide::discuss(catalog, subject, &verdict))?,
+            Signoff { reason: None, .. } => return Ok(None),
+            signoff => decider.decide(|catalog| decide::discuss(catalog, subject, &signoff))?,
         },
     };
     Ok(decided.or_else(|| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::base::error::misuse;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
-use git_smem::curate::outcome::{Entry, Outcome};
+use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
 use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
 use git_smem::detect::Options;
 
@@ -74,13 +74,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let mut outcome = queue.outcome(decider.is_dry_run());
     let done = match args.auto_approve {
         true => {
-            auto_approve(&decider, queue, &args.deciding.verdict(&decider, ReviewMode::Auto), &mut outcome)
+            auto_approve(&decider, queue, &args.deciding.signoff(&decider, ReviewMode::Auto), &mut outcome)
         }
         false => interactive::review(
             ui,
             &decider,
             queue,
-            &args.deciding.verdict(&decider, ReviewMode::Interactive),
+            &args.deciding.signoff(&decider, ReviewMode::Interactive),
             &mut outcome,
         ),
     };
@@ -93,8 +93,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     done
 }
 
-fn summarise(ui: &Ui, ledger: &Ledger, outcome: &Outcome) -> Result<()> {
-    let lists: [(&str, Style, &[Entry]); 6] = [
+fn summarise(ui: &Ui, ledger: &Ledger, outcome: &ReviewOutcome) -> Result<()> {
+    let lists: [(&str, Style, &[Reviewed]); 6] = [
         ("added", Style::Green, &outcome.added),
         ("bumped", Style::Green, &outcome.bumped),
         ("rejected", Style::Red, &outcome.rejected),

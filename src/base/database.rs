@@ -121,7 +121,7 @@ impl Index<'_> {
 
     /// Runs `work` on the index, or on a copy in memory where the repository is read-only. If the
     /// index turns out to be unusable, `work` runs again on an empty one and is told so.
-    pub fn with<T>(&self, work: impl Fn(Connection, bool) -> Result<T>) -> Result<T> {
+    pub fn with<T>(&self, mut work: impl FnMut(Connection, bool) -> Result<T>) -> Result<T> {
         let result = self.open(false).and_then(|db| work(db, false)).or_else(|error| {
             if !calls_for_rebuild(&error) {
                 return Err(error);

@@ -287,7 +287,7 @@ pub fn mapping(text: &str, range: Range<usize>) -> Result<Node, Invalid> {
 
 /// Like [`mapping`], for what must be read even if it is invalid: then each key is read by itself,
 /// and one that still fails is taken as plain text. Also says what was wrong.
-pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
+pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<Invalid>) {
     let bad = match mapping(text, range.clone()) {
         Ok(fields) => return (fields, None),
         Err(bad) => bad,
@@ -308,7 +308,7 @@ pub fn salvage(text: &str, range: Range<usize>) -> (Node, Option<String>) {
         };
         mapping(&source, 0..source.len()).ok().or_else(plain)?.entries().first().cloned()
     };
-    (Node::new(Value::Map(starts.windows(2).filter_map(entry).collect()), 0..0), Some(bad.located(text)))
+    (Node::new(Value::Map(starts.windows(2).filter_map(entry).collect()), 0..0), Some(bad))
 }
 
 /// Gives a key of a markdown file's front matter a value that is already YAML.

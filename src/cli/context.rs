@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::base::environment::Environment;
 use git_smem::base::error::{fail, file_error};
+use git_smem::base::files::WorkTree;
 use git_smem::base::time::{Millis, parse_end, parse_moment};
 use git_smem::capture::Store;
 use git_smem::catalog::{Ledger, Snapshot};
@@ -42,6 +43,11 @@ impl Context {
         self.repo()?
             .workdir()
             .ok_or_else(|| fail("a bare repository has no working tree", "run this in a clone"))
+    }
+
+    /// Refuses a path on the command line that goes through one of the repository's links to the outside.
+    pub fn check_named(&self, path: &std::path::Path) -> Result<()> {
+        self.workdir().map_or(Ok(()), |top| WorkTree::new(top).check_named(path))
     }
 
     pub fn no_repository(&self, hint: &str) -> anyhow::Error {

@@ -1,7 +1,7 @@
 //! What a hub has yet to be told. There is no queue to lose: it is the difference between the model,
 //! which git determines, and the hub's receipts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -22,6 +22,8 @@ const FAULTS_IN_A_ROW: usize = 3;
 /// The receipt that says which hub gave the others: its instance, or [`FOREIGN`].
 const ISSUER: &str = "hub";
 const FOREIGN: &str = "foreign";
+/// Starts the name of a pattern's receipt.
+const PATTERN: &str = "pattern ";
 
 /// What a hub did with a record.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,11 +61,11 @@ struct Slip {
 impl Slip {
     fn name(&self) -> String {
         let table = match self.kind {
-            Kind::Pattern => "pattern",
-            Kind::Plan => "plan",
-            _ => "decision",
+            Kind::Pattern => PATTERN,
+            Kind::Plan => "plan ",
+            _ => "decision ",
         };
-        format!("{table} {}", self.key)
+        format!("{table}{}", self.key)
     }
 }
 
@@ -146,7 +148,7 @@ impl Model<'_> {
     fn slips(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
         let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
         let decisions = tables::digests::<Decision>(&self.db, "")?;
-        let live: std::collections::HashSet<_> = decisions.iter().map(|(id, ..)| id.as_str()).collect();
+        let live: HashSet<_> = decisions.iter().map(|(id, ..)| id.as_str()).collect();
         // While a branch cannot be read, its decisions are not gone.
         let is_complete = self.branch_problems()?.is_empty();
         let sent = receipts
@@ -174,9 +176,7 @@ impl Model<'_> {
             }
         }));
         let mut broken = self.db.prepare("SELECT plan FROM plan_files WHERE problem NOT NULL")?;
-        let broken = broken
-            .query_map([], |row| row.get(0))?
-            .collect::<Result<std::collections::HashSet<String>, _>>()?;
+        let broken = broken.query_map([], |row| row.get(0))?.collect::<Result<HashSet<String>, _>>()?;
         // A file so broken that it has no id may be the plan that looks deleted.
         let plans = tables::digests::<Workstream>(&self.db, "")?.into_iter().filter(|(key, status, _)| {
             !broken.contains(key) && (status != tables::DELETED || broken.is_empty())
@@ -403,6 +403,12 @@ impl Mirror {
                 Err(error) if !error.is::<Refused>() => return Err(error),
                 _ => self.receipts.insert(slip.name(), Receipt { digest: slip.digest, ..Receipt::default() }),
             };
+        }
+        // A pattern leaves the catalog only when the history that brought it turns out not to verify.
+        let live: HashSet<_> = model.slips(&self.receipts)?.iter().map(Slip::name).collect();
+        for (name, _) in self.receipts.extract_if(|name, _| name.starts_with(PATTERN) && !live.contains(name))
+        {
+            store().remove_pattern(&repo_id, &name[PATTERN.len()..])?;
         }
         if self.is_alone {
             let kept = model.plan_keys()?;

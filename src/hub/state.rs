@@ -12,7 +12,7 @@ use crate::workplan::{Shelf, Step, TaskStatus, next_steps};
 
 /// The `state` tool.
 pub fn state(workspace: &Workspace, args: &Args) -> Result<Reply> {
-    let (shelf, limit) = (Shelf::in_worktree(&workspace.top), args.count("limit")?.unwrap_or(10));
+    let (shelf, limit) = (Shelf::in_worktree(&workspace.tree), args.count("limit")?.unwrap_or(10));
     let plans = shelf.plans();
     let open: Vec<_> = plans.iter().filter(|plan| !plan.is_closed()).collect();
     let steps = || open.iter().flat_map(|plan| plan.tasks.iter().map(|task| Step { plan, task }));
@@ -22,7 +22,7 @@ pub fn state(workspace: &Workspace, args: &Args) -> Result<Reply> {
     let blocked: Vec<_> = steps().filter(|step| step.task.status == TaskStatus::Wait).take(limit).collect();
     let summary = workspace
         .repo()
-        .map(|repo| Model::open(repo, Effort::Quick)?.overview())
+        .map(|repo| Model::with(repo, Effort::Quick, |model| model.overview()))
         .and_then(Result::ok)
         .map(|overview| overview.summary);
     let (patterns, pending) =

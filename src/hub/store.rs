@@ -217,6 +217,10 @@ impl Store {
         })
     }
 
+    pub(super) fn remove_pattern(&mut self, repo: &str, id: &str) -> Result<()> {
+        self.change(|store| tables::remove::<CatalogEntry>(&store.db, repo, id).map(drop))
+    }
+
     /// Stores a decision once. Returns it as stored, and whether it was new.
     pub fn record(&mut self, mut sent: Decision) -> Result<(Decision, bool)> {
         require(!sent.title.trim().is_empty(), "`title` is required")?;

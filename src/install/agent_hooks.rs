@@ -161,7 +161,7 @@ fn start(workspace: &Workspace) -> Result<Option<String>> {
     );
 
     let left = budget.saturating_sub(crate::base::text::token_estimate(&parts.concat())).max(1);
-    let here = Whereabouts { environment: workspace.environment.clone(), folder: workspace.top.clone() };
+    let here = Whereabouts { environment: workspace.environment.clone(), folder: workspace.top().to_owned() };
     let recalled = recall::run(&here, &json!({ "limit": 0, "budget": left }).into(), now())?;
     let memory = recalled
         .text

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value};
 
+use super::fields::split_list;
 use crate::base::error::misuse;
 use crate::redact::for_memory;
 
@@ -34,17 +35,6 @@ impl From<Value> for Args {
 fn wrong(key: &str, value: &Value, expected: &str) -> anyhow::Error {
     let shown = crate::base::text::clip(&crate::redact::remove_secrets(&value.to_string()), 80).into_owned();
     misuse(format!("`{key}` must be {expected}, not {shown}"), format!("give `{key}` as {expected}"))
-}
-
-/// A list that was stored or sent as one text: JSON, or with `by_commas` words between commas, or prose.
-pub(super) fn split_list(text: &str, by_commas: bool) -> Vec<String> {
-    let item = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-    let items = match serde_json::from_str::<Vec<Value>>(text) {
-        Ok(items) => items.iter().map(item).collect(),
-        Err(_) if by_commas => text.split(',').map(str::to_owned).collect(),
-        Err(_) => vec![text.to_owned()],
-    };
-    items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
 
 impl Args {

@@ -1,15 +1,13 @@
 //! Briefs: a few lines of direction that outlast a session, in `.memories/briefs/` and the older `plans/`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::checkpoint::{read_fields, read_list, read_time};
+use super::fields::{Fault, Skipped, first_sentence, read_fields, read_list, read_time};
 use super::{Args, Reply, Workspace};
 use crate::base::error::{fail, misuse};
-use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::files::TextFile;
 use crate::base::front_matter::{self, FrontMatter};
 use crate::base::text::one_line;
 use crate::base::time::{Millis, precise_timestamp};
@@ -37,8 +35,8 @@ pub struct Brief {
 
 impl Brief {
     /// Reads the file at `path` below `.memories`, with what was wrong in it.
-    pub fn read(path: &str, bytes: &[u8]) -> Result<(Self, Option<String>), String> {
-        let (fields, content, warning) = read_fields(path, bytes, "content")?;
+    pub fn read(path: &str, file: &TextFile) -> Result<(Self, Option<Fault>), Fault> {
+        let (fields, content, warning) = read_fields(path, file, "content")?;
         let name = crate::base::text::file_name(path);
         let id = fields
             .text("id")
@@ -50,7 +48,7 @@ impl Brief {
                 .unwrap_or_default()
         };
         let status = fields.text("status").unwrap_or("active".to_owned()).to_lowercase();
-        let title = fields.text("title").unwrap_or_else(|| super::checkpoint::first_sentence(&content));
+        let title = fields.text("title").unwrap_or_else(|| first_sentence(&content));
         let (created, updated) =
             (time(&["created", "timestamp"]), time(&["updated", "created", "timestamp"]));
         Ok((
@@ -89,23 +87,19 @@ pub fn is_brief_path(path: &str) -> bool {
 }
 
 /// Every brief, the latest update first, and the files that cannot be read.
-fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<String>) {
+fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<Skipped>) {
     let (mut briefs, mut unreadable) = (Vec::<Brief>::new(), Vec::new());
     for folder in FOLDERS {
-        let files = crate::base::files::entries(workspace.memories().join(folder))
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        for (path, place) in files
-            .map(|entry| (format!("{folder}/{}", entry.file_name().to_string_lossy()), entry.path()))
-            .filter(|(path, _)| is_brief_path(path))
-        {
-            match read_up_to(&place, MAX_NOTES)
-                .map_err(|error| error.to_string())
-                .and_then(|bytes| Brief::read(&path, &bytes))
+        let paths = workspace.list(folder).unwrap_or_else(|error| {
+            unreadable.push(Skipped { path: folder.to_owned(), reason: error.to_string() });
+            Vec::new()
+        });
+        for path in paths.into_iter().filter(|path| is_brief_path(path)) {
+            match workspace.read_listed(&path).map_err(Fault::from).and_then(|file| Brief::read(&path, &file))
             {
-                Ok((brief, _)) => {
-                    briefs.extend(Some(brief).filter(|brief| briefs.iter().all(|known| known.id != brief.id)))
-                }
-                Err(cause) => unreadable.push(format!("{path}: {cause}")),
+                Ok((brief, _)) if briefs.iter().any(|known| known.id == brief.id) => {}
+                Ok((brief, _)) => briefs.push(brief),
+                Err(fault) => unreadable.push(Skipped { path, reason: fault.to_string() }),
             }
         }
     }
@@ -114,7 +108,7 @@ fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<String>) {
 }
 
 fn marked(workspace: &Workspace, marker: &str) -> Option<String> {
-    TextFile::read(&workspace.memories().join(marker)).ok().map(|file| file.text)
+    Some(workspace.read(marker).ok()??.text)
 }
 
 /// The brief that is marked, while it is active. Of the two in a conflict, the later one counts.
@@ -127,7 +121,7 @@ pub fn active(workspace: &Workspace) -> Option<Brief> {
 }
 
 fn mark(workspace: &Workspace, id: &str) -> Result<()> {
-    workspace.write(workspace.memories().join(MARKERS[0]), id.as_bytes())
+    workspace.write(MARKERS[0], id.as_bytes())
 }
 
 fn checked(id: String) -> Result<String> {
@@ -142,8 +136,8 @@ fn checked(id: String) -> Result<String> {
     Ok(id)
 }
 
-fn new_place(workspace: &Workspace, id: &str) -> PathBuf {
-    workspace.memories().join(FOLDERS[0]).join(format!("{id}.md"))
+fn new_path(id: &str) -> String {
+    format!("{}/{id}.md", FOLDERS[0])
 }
 
 fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> Result<Reply> {
@@ -154,7 +148,7 @@ fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> 
     let id = id
         .or_else(named)
         .unwrap_or_else(|| format!("brief-{}", &uuid::Uuid::new_v4().simple().to_string()[..8]));
-    if all(workspace).0.iter().any(|brief| brief.id == id) || new_place(workspace, &id).exists() {
+    if all(workspace).0.iter().any(|brief| brief.id == id) || workspace.has(&new_path(&id)) {
         return Err(fail(
             format!("the brief {id} already exists"),
             "change it with the action `update`, or give another `id`",
@@ -173,7 +167,8 @@ fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> 
         path: String::new(),
     };
     let is_marked = args.flag("activate")? != Some(false) && brief.status == "active";
-    workspace.write(new_place(workspace, &brief.id), brief.to_file().as_bytes())?;
+    is_marked.then(|| workspace.path_of(MARKERS[0])).transpose()?;
+    workspace.write(&new_path(&brief.id), brief.to_file().as_bytes())?;
     is_marked.then(|| mark(workspace, &brief.id)).transpose()?;
     workspace.register();
     Ok(Reply {
@@ -193,11 +188,9 @@ fn update(workspace: &Workspace, old: Brief, changes: &Args, now: Millis) -> Res
         ..old.clone()
     };
     let place = workspace.memories().join(&old.path);
-    let file = TextFile::read(&place)?;
+    let file = workspace.read(&old.path)?.unwrap_or_default();
     if old.path.ends_with(".json") {
-        return workspace
-            .write(new_place(workspace, &checked(new.id.clone())?), new.to_file().as_bytes())
-            .map(|()| new);
+        return workspace.write(&new_path(&checked(new.id.clone())?), new.to_file().as_bytes()).map(|()| new);
     }
     let mut text = file.text.clone();
     match front_matter::find(&text) {
@@ -218,7 +211,7 @@ fn update(workspace: &Workspace, old: Brief, changes: &Args, now: Millis) -> Res
             fail(format!("{}: {cause}", place.display()), "mend that line; nothing was changed")
         })?;
     }
-    workspace.write(place, &file.encode(&text)).map(|()| new)
+    workspace.write(&old.path, &file.encode(&text)).map(|()| new)
 }
 
 fn list(workspace: &Workspace, args: &Args) -> Result<Reply> {
@@ -239,7 +232,10 @@ fn list(workspace: &Workspace, args: &Args) -> Result<Reply> {
         .chain(lines)
         .chain(unreadable.iter().map(|fault| format!("\nNot read: {fault}")))
         .collect();
-    Ok(Reply { text, json: json!({ "briefs": briefs, "active": current, "skipped": unreadable }) })
+    Ok(Reply {
+        text,
+        json: json!({ "briefs": briefs, "active": current, "skipped": unreadable.iter().map(Skipped::to_string).collect::<Vec<_>>() }),
+    })
 }
 
 /// The `brief` tool.
@@ -257,7 +253,7 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
             let (briefs, unreadable) = all(workspace);
             let why = unreadable
                 .iter()
-                .find(|fault| fault.contains(&format!("/{id}.")))
+                .find(|fault| fault.path.contains(&format!("/{id}.")))
                 .map(|fault| format!(" ({fault})"))
                 .unwrap_or_default();
             briefs.into_iter().find(|brief| brief.id == id).ok_or_else(|| {
@@ -306,8 +302,7 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
                 .into_iter()
                 .filter(|marker| marked(workspace, marker).is_some_and(|id| id.trim() == brief.id));
             for name in [&*brief.path].into_iter().chain(markers) {
-                let place = workspace.writable(workspace.memories().join(name))?;
-                crate::base::files::remove_file(&place)?;
+                workspace.tree.remove(workspace.memories().join(name))?;
             }
             ("deleted", brief)
         }

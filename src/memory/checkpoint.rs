@@ -4,18 +4,16 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::split_list;
+use super::fields::{Fault, SUMMARY, first_sentence, is_day, read_fields, read_list, read_time};
 use super::{Args, Reply, Workspace};
 use crate::base::error::misuse;
-use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
-use crate::base::front_matter::{self, FrontMatter};
+use crate::base::files::TextFile;
 use crate::base::text::{clip, sha256_hex};
 use crate::base::time::{Millis, precise_timestamp};
-use crate::base::yaml::{self, Node, scalar};
+use crate::base::yaml::scalar;
 
 pub const TYPES: &[&str] = &["checkpoint", "decision", "incident", "learning"];
 const MAX_FILES: usize = 30;
-const SUMMARY: usize = 150;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GitState {
@@ -59,84 +57,11 @@ pub fn is_checkpoint_path(path: &str) -> bool {
     })
 }
 
-pub fn is_day(name: &str) -> bool {
-    name.len() == 10
-        && name
-            .bytes()
-            .enumerate()
-            .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() })
-}
-
-/// A time as checkpoints and briefs have had it: a timestamp, a day, or Unix seconds or milliseconds.
-pub(super) fn read_time(text: &str) -> Option<Millis> {
-    match text.parse::<f64>() {
-        Ok(number) => Some(if number > 1e10 { number } else { number * 1e3 } as Millis)
-            .filter(|time| (0..1 << 47).contains(time)),
-        Err(_) => crate::base::time::parse_absolute(text),
-    }
-}
-
-/// The fields of a file in markdown or JSON, and its text. The warning is what had to be guessed.
-pub(super) fn read_fields(
-    path: &str,
-    bytes: &[u8],
-    text_key: &str,
-) -> Result<(Node, String, Option<String>), String> {
-    let text = TextFile::decode(bytes).unix_text();
-    if text.contains('\0') {
-        return Err("it is not text".to_owned());
-    }
-    if let Some(line) = crate::base::markdown::conflict_line(&text).filter(|line| {
-        !crate::base::markdown::ends_in_code(&text.lines().take(line - 1).collect::<Vec<_>>().join("\n"))
-    }) {
-        return Err(format!("line {line}: a merge conflict is marked here"));
-    }
-    if path.to_lowercase().ends_with(".json") {
-        let value = serde_json::from_str::<serde_json::Map<_, _>>(&text)
-            .map_err(|error| format!("bad JSON: {error}"))?;
-        let fields = Node::from_json(&value.into());
-        return Ok((fields.clone(), fields.text(text_key).unwrap_or_default(), None));
-    }
-    let nothing = Node::new(yaml::Value::Null, 0..0);
-    Ok(match front_matter::find(&text) {
-        FrontMatter::Found { yaml, body } => {
-            let above = text[..yaml.start].trim_end().trim_end_matches('-');
-            let (fields, fault) = yaml::salvage(&text, yaml);
-            (fields, format!("{above}{}", &text[body..]).trim().to_owned(), fault)
-        }
-        FrontMatter::Unclosed(_) => {
-            (nothing, text.trim().to_owned(), Some("its front matter is never closed".to_owned()))
-        }
-        FrontMatter::Absent => (nothing, text.trim().to_owned(), None),
-    })
-}
-
-pub(super) fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
-    fields
-        .get(key)
-        .map(|node| node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas)))
-        .unwrap_or_default()
-}
-
-/// The first sentence or line of a text.
-pub(super) fn first_sentence(text: &str) -> String {
-    let line = text
-        .lines()
-        .map(|line| line.trim_start_matches(['#', ' ']).trim())
-        .find(|line| !line.is_empty())
-        .unwrap_or_default();
-    let sentence = line.split_once(". ").map_or(line, |(first, _)| first);
-    match sentence.char_indices().nth(SUMMARY) {
-        Some(_) => sentence.chars().take(SUMMARY - 3).collect::<String>() + "...",
-        None => sentence.to_owned(),
-    }
-}
-
 impl Checkpoint {
     /// Reads the file at `path` below `.memories`. What it lacks comes from its place and name. With
     /// it comes what was wrong in a file that could still be read.
-    pub fn read(path: &str, bytes: &[u8]) -> Result<(Self, Option<String>), String> {
-        let (fields, body, warning) = read_fields(path, bytes, "description")?;
+    pub fn read(path: &str, file: &TextFile) -> Result<(Self, Option<Fault>), Fault> {
+        let (fields, body, warning) = read_fields(path, file, "description")?;
         let description = Some(body).filter(|body| !body.is_empty()).or_else(|| {
             ["description", "summary", "decision", "content"].iter().find_map(|key| fields.text(key))
         });
@@ -183,9 +108,7 @@ impl Checkpoint {
     }
 
     pub fn load(workspace: &Workspace, path: &str) -> Option<Self> {
-        Self::read(path, &read_up_to(&workspace.memories().join(path), MAX_NOTES).ok()?)
-            .ok()
-            .map(|(checkpoint, _)| checkpoint)
+        Self::read(path, &workspace.read(path).ok()??).ok().map(|(checkpoint, _)| checkpoint)
     }
 
     pub fn kind(&self) -> &str {
@@ -299,20 +222,12 @@ pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
     let mut places = (now..).map(|time| {
         let stamp = precise_timestamp(time);
         let digest = sha256_hex(format!("{stamp}:{}", checkpoint.description));
-        (
-            time,
-            workspace.memories().join(&stamp[..10]).join(format!(
-                "{}_{}.md",
-                stamp[11..19].replace(':', ""),
-                &digest[..4]
-            )),
-            digest,
-        )
+        (time, format!("{}/{}_{}.md", &stamp[..10], stamp[11..19].replace(':', ""), &digest[..4]), digest)
     });
-    let (time, path, digest) =
-        places.find(|(_, path, _)| path.symlink_metadata().is_err()).expect("some name is free");
+    let (time, name, digest) = places.find(|(_, name, _)| !workspace.has(name)).expect("some name is free");
+    let path = workspace.memories().join(&name);
     (checkpoint.time, checkpoint.id) = (time, format!("checkpoint_{}", &digest[..8]));
-    workspace.write(path.clone(), checkpoint.to_file().as_bytes())?;
+    workspace.write(&name, checkpoint.to_file().as_bytes())?;
     workspace.register();
 
     let (git, lacks) = (&checkpoint.git, checkpoint.lacks());
@@ -368,7 +283,7 @@ mod tests {
     use crate::testing::{awkward_text, seeded};
 
     fn read(name: &str, text: &str) -> Checkpoint {
-        Checkpoint::read(&format!("2026-03-01/{name}"), text.as_bytes()).unwrap().0
+        Checkpoint::read(&format!("2026-03-01/{name}"), &TextFile::decode(text.as_bytes())).unwrap().0
     }
 
     #[test]
@@ -392,16 +307,18 @@ mod tests {
         );
         assert_eq!((json.time, &*json.description, json.git.files.len()), (old.time, "Text", 1));
         assert_eq!(read("100000_ab.md", "Just words").time, old.time);
-        let (broken, warning) =
-            Checkpoint::read("2026-03-01/x.md", b"---\nid: k\nsummary: Fix: it\ntags:\n  - t\n---\nText")
-                .unwrap();
+        let (broken, warning) = Checkpoint::read(
+            "2026-03-01/x.md",
+            &TextFile::decode(b"---\nid: k\nsummary: Fix: it\ntags:\n  - t\n---\nText"),
+        )
+        .unwrap();
         assert_eq!(
             (&*broken.id, broken.summary.as_deref(), &broken.tags[..]),
             ("k", Some("Fix: it"), &["t".to_owned()][..])
         );
-        assert!(warning.unwrap().starts_with("line 3: bad YAML"));
+        assert!(warning.unwrap().to_string().starts_with("line 3: bad YAML"));
         for unreadable in ["", "a\0b\0\0", "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"] {
-            assert!(Checkpoint::read("2026-03-01/x.md", unreadable.as_bytes()).is_err());
+            assert!(Checkpoint::read("2026-03-01/x.md", &TextFile::decode(unreadable.as_bytes())).is_err());
         }
     }
 

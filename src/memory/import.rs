@@ -30,6 +30,11 @@ fn children(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// A file to import. One in the working tree could be a link that somebody committed.
+fn read(workspace: &Workspace, path: &Path) -> Result<TextFile> {
+    workspace.tree.check_named(path).and_then(|()| TextFile::read(path))
+}
+
 fn name_of(path: &Path) -> String {
     file_name(&path.to_string_lossy()).to_owned()
 }
@@ -56,8 +61,8 @@ pub fn usual_places(workspace: &Workspace) -> Result<Vec<PathBuf>> {
 }
 
 /// The activities that the plugin's tool log shows. The log itself holds whole files, and stays behind.
-fn logged_activities(path: &Path) -> Vec<&'static str> {
-    let text = TextFile::read(path).map(|file| file.text).unwrap_or_default();
+fn logged_activities(workspace: &Workspace, path: &Path) -> Vec<&'static str> {
+    let text = read(workspace, path).map(|file| file.text).unwrap_or_default();
     let records: Vec<Value> =
         serde_json::Deserializer::from_str(&text).into_iter().map_while(Result::ok).collect();
     let rules = [
@@ -76,18 +81,18 @@ fn logged_activities(path: &Path) -> Vec<&'static str> {
 }
 
 /// Returns whether it was new.
-fn session(notebook: &Notebook, folder: &Path, path: &Path) -> Result<bool, String> {
+fn session(workspace: &Workspace, notebook: &Notebook, folder: &Path, path: &Path) -> Result<bool, String> {
     let id = name_of(path)
         .strip_suffix(".md")
         .filter(|id| is_safe_name(id))
         .ok_or("it is no session file")?
         .to_owned();
     let text =
-        remove_secrets(&TextFile::read(path).map_err(|error| error.to_string())?.unix_text()).into_owned();
+        remove_secrets(&read(workspace, path).map_err(|error| error.to_string())?.unix_text()).into_owned();
     let mut file = SessionFile::parse(&notebook.session_path(&id), text)?;
     let (mut activities, mut values) = (file.listing().activities, Vec::new());
     activities.extend(
-        logged_activities(&folder.join(format!(".tool-activity-{id}.jsonl")))
+        logged_activities(workspace, &folder.join(format!(".tool-activity-{id}.jsonl")))
             .into_iter()
             .map(str::to_owned)
             .filter(|new| !activities.contains(new))
@@ -108,17 +113,18 @@ fn session(notebook: &Notebook, folder: &Path, path: &Path) -> Result<bool, Stri
 
 impl Imported {
     fn plugin(&mut self, workspace: &Workspace, folder: &Path) -> Result<()> {
+        workspace.tree.check_named(&folder.join("sessions"))?;
         let notebook = workspace.notebook()?;
         let (_lock, mut sessions, mut entries, mut index) = (notebook.lock()?, 0, 0, None);
         for path in children(&folder.join("sessions")) {
-            match session(&notebook, folder, &path) {
+            match session(workspace, &notebook, folder, &path) {
                 Ok(is_new) => sessions += usize::from(is_new),
                 Err(cause) => self.unplaced.push(format!("{}: {cause}", path.display())),
             }
         }
         for path in children(folder).into_iter().filter(|path| !path.ends_with("sessions")) {
             let name = name_of(&path);
-            let text = TextFile::read(&path)
+            let text = read(workspace, &path)
                 .ok()
                 .map(|file| remove_secrets(&file.unix_text()).into_owned())
                 .filter(|text| {
@@ -203,7 +209,7 @@ impl Imported {
                 "name the graph's memory.json or sessions.json, or the plugin's memory folder",
             )
         };
-        let told = match serde_json::from_str(&TextFile::read(path)?.text)
+        let told = match serde_json::from_str(&read(workspace, path)?.text)
             .map_err(|error| wrong(format!("bad JSON: {error}")))?
         {
             graph @ Value::Object(_) if graph["entities"].is_array() => {
@@ -223,6 +229,7 @@ impl Imported {
 
     /// Imports a file, a folder of either tool, or this project's part of a `.claude` folder.
     pub fn add(&mut self, workspace: &Workspace, path: &Path, now: Millis) -> Result<()> {
+        workspace.tree.check_named(path)?;
         if !path.is_dir() {
             return self.json(workspace, path, now);
         }

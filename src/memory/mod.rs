@@ -7,6 +7,7 @@ mod args;
 pub mod brief;
 pub mod checkpoint;
 pub mod consolidation;
+mod fields;
 pub mod graph;
 pub mod import;
 pub mod recall;

@@ -3,8 +3,9 @@
 use super::brief::{Brief, is_brief_path};
 use super::checkpoint::{Checkpoint, is_checkpoint_path};
 use super::consolidation;
-use super::workspace::FOLDER;
-use crate::base::files::{MAX_FILE, MAX_NOTES, TextFile, too_large};
+use super::fields::Fault;
+use super::workspace::{FOLDER, size_limit};
+use crate::base::files::{TextFile, too_large};
 use crate::redact::locate_secret;
 
 fn below(path: &str) -> Option<&str> {
@@ -19,26 +20,29 @@ pub fn is_memory_path(path: &str) -> bool {
 /// The line, cause and remedy of the first fault in a file, given by its path in the repository.
 pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str)> {
     let name = below(path)?;
-    let limit = if name.starts_with("graph/") { MAX_FILE } else { MAX_NOTES };
+    let limit = size_limit(name);
     if bytes.len() as u64 > limit {
         return Some((1, too_large(limit).to_string(), "shorten or split it"));
     }
-    let text = TextFile::decode(bytes).text;
-    if let Some((kind, offset)) = locate_secret(&text) {
+    let file = TextFile::decode(bytes);
+    let text = &file.text;
+    if let Some((kind, offset)) = locate_secret(text) {
         return Some((
-            crate::base::text::line_at(&text, offset),
+            crate::base::text::line_at(text, offset),
             format!("it holds {kind}"),
             "take the secret out",
         ));
     }
-    let cause = match name {
+    let fault = match name {
         _ if is_checkpoint_path(name) => {
-            Checkpoint::read(name, bytes).map_or_else(Some, |(_, warning)| warning)
+            Checkpoint::read(name, &file).map_or_else(Some, |(_, warning)| warning)
         }
-        _ if is_brief_path(name) => Brief::read(name, bytes).map_or_else(Some, |(_, warning)| warning),
-        consolidation::FILE => consolidation::fault_in(&text),
-        _ if name.starts_with("graph/") && name.ends_with(".json") => super::graph::read_change(bytes).err(),
-        _ if name.starts_with("consolidated/") => consolidation::Run::parse(bytes).err(),
+        _ if is_brief_path(name) => Brief::read(name, &file).map_or_else(Some, |(_, warning)| warning),
+        consolidation::FILE => consolidation::fault_in(text),
+        _ if name.starts_with("graph/") && name.ends_with(".json") => {
+            super::graph::read_change(text).err().map(Fault::from)
+        }
+        _ if name.starts_with("consolidated/") => consolidation::Run::parse(text).err().map(Fault::from),
         _ if super::brief::MARKERS.contains(&name) && text.contains("<<<<<<<") => {
             return Some((
                 1,
@@ -55,10 +59,5 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
         }
         _ => None,
     }?;
-    let numbered = cause
-        .strip_prefix("line ")
-        .and_then(|rest| rest.split_once(": "))
-        .and_then(|(line, cause)| Some((line.parse().ok()?, cause.to_owned())));
-    let (line, cause) = numbered.unwrap_or((1, cause));
-    Some((line, cause, "mend the file; docs/formats.md has its format"))
+    Some((fault.line.unwrap_or(1), fault.cause, "mend the file; docs/formats.md has its format"))
 }

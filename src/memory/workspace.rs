@@ -1,4 +1,4 @@
-//! The project that memory belongs to, and the only places that it is written to.
+//! The project that memory belongs to, and the one way to its files in `.memories`.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,18 @@ use super::Args;
 use super::sessions::Notebook;
 use crate::base::environment::Environment;
 use crate::base::error::{fail, misuse};
-use crate::base::files::{Lock, TextFile, create_private_dir, write_atomically};
+use crate::base::files::{
+    Lock, MAX_FILE, MAX_NOTES, TextFile, WorkTree, create_private_dir, write_atomically,
+};
 use crate::base::text::sha256_hex;
 use crate::git::Repo;
 
 pub const FOLDER: &str = ".memories";
+
+/// The most bytes that a file below `.memories` may have.
+pub fn size_limit(name: &str) -> u64 {
+    if name.starts_with("graph/") { MAX_FILE } else { MAX_NOTES }
+}
 
 /// Where a call comes from.
 #[derive(Clone)]
@@ -24,7 +31,7 @@ pub struct Whereabouts {
 }
 
 pub struct Workspace {
-    pub top: PathBuf,
+    pub tree: WorkTree,
     pub environment: Environment,
     repo: OnceCell<Option<Repo>>,
 }
@@ -100,7 +107,7 @@ impl Whereabouts {
                 .map(PathBuf::from),
         );
         tops.retain(|top| top.join(FOLDER).is_dir());
-        tops.extend(self.workspace(&Args::default()).map(|current| current.top));
+        tops.extend(self.workspace(&Args::default()).map(|current| current.top().to_owned()));
         let tops: std::collections::BTreeSet<_> =
             tops.iter().filter_map(|top| top.canonicalize().ok()).collect();
         tops.iter().map(|top| Workspace::at(top, &self.environment)).collect()
@@ -113,31 +120,35 @@ pub(super) fn goldfish_home(environment: &Environment) -> Option<PathBuf> {
 
 impl Workspace {
     pub fn at(top: &Path, environment: &Environment) -> Self {
-        Self { top: top.to_owned(), environment: environment.clone(), repo: OnceCell::new() }
+        Self { tree: WorkTree::new(top), environment: environment.clone(), repo: OnceCell::new() }
+    }
+
+    pub fn top(&self) -> &Path {
+        self.tree.top()
     }
 
     pub fn repo(&self) -> Option<&Repo> {
         self.repo
             .get_or_init(|| {
-                Repo::discover(&self.top)
+                Repo::discover(self.top())
                     .ok()
                     .flatten()
-                    .filter(|repo| repo.workdir().is_some_and(|top| self.top.starts_with(top)))
+                    .filter(|repo| repo.workdir().is_some_and(|top| self.top().starts_with(top)))
             })
             .as_ref()
     }
 
     pub fn name(&self) -> String {
-        crate::base::text::file_name(&self.top.to_string_lossy()).to_owned()
+        crate::base::text::file_name(&self.top().to_string_lossy()).to_owned()
     }
 
     /// A short digest of its path.
     pub(super) fn key(&self) -> String {
-        sha256_hex(self.top.as_os_str().as_encoded_bytes())[..12].to_owned()
+        sha256_hex(self.top().as_os_str().as_encoded_bytes())[..12].to_owned()
     }
 
     pub fn memories(&self) -> PathBuf {
-        self.top.join(FOLDER)
+        self.top().join(FOLDER)
     }
 
     /// This project's private folder.
@@ -147,40 +158,57 @@ impl Workspace {
 
     /// Waits until no other git-smem changes this workspace, and finishes what a killed one began.
     pub(super) fn lock(&self) -> Result<Lock> {
-        let lock = Lock::on(&self.top)?;
-        super::transaction::recover(self)?;
+        let lock = Lock::on(self.top())?;
+        super::transaction::recover(&self.tree)?;
         Ok(lock)
     }
 
-    /// `path`, if it is in the working tree even once links are followed. A repository can bring a
-    /// `.memories` that links anywhere.
-    pub(super) fn writable(&self, path: PathBuf) -> Result<PathBuf> {
-        if crate::base::files::stays_within(&path, &self.top) {
-            return Ok(path);
+    /// The path, from the top, of a file below `.memories`. The file may not be a link even within the
+    /// working tree, where it could lead to an ignored file such as `.env`.
+    pub(super) fn path_of(&self, name: &str) -> Result<String> {
+        let path = format!("{FOLDER}/{name}");
+        self.tree.resolve(&path)?;
+        if self.top().join(&path).is_symlink() {
+            return Err(fail(format!("{path} is a link"), "replace it by a real file; nothing was changed"));
         }
-        Err(fail(
-            format!("{} leads out of the working tree", path.display()),
-            "replace the link with a folder; nothing was written",
-        ))
+        Ok(path)
+    }
+
+    /// A file below `.memories`, or `None` if there is none.
+    pub(super) fn read(&self, name: &str) -> Result<Option<TextFile>> {
+        self.tree.read_up_to(self.path_of(name)?, size_limit(name))
+    }
+
+    /// The same for a file that was just listed, with only the cause of a failure.
+    pub(super) fn read_listed(&self, name: &str) -> Result<TextFile, String> {
+        self.read(name).map(Option::unwrap_or_default).map_err(|error| error.to_string())
+    }
+
+    /// Whether anything below `.memories` has this name, even a link that leads nowhere.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.tree.resolve(FOLDER).is_ok_and(|folder| folder.join(name).symlink_metadata().is_ok())
+    }
+
+    /// The files of a folder below `.memories`, in order, each as `folder/name`. Links are left out.
+    pub(super) fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let mut paths = self.tree.list(self.memories().join(folder))?;
+        paths.retain(|path| path.symlink_metadata().is_ok_and(|facts| facts.is_file()));
+        Ok(paths
+            .iter()
+            .filter_map(|path| Some(format!("{folder}/{}", path.file_name()?.to_str()?)))
+            .collect())
     }
 
     /// Writes a file below `.memories`. Needs the lock.
-    pub(super) fn write(&self, path: PathBuf, bytes: &[u8]) -> Result<()> {
-        let path = self.writable(path)?;
-        // With the lock held, any temporary file here is a killed writer's.
-        let beside =
-            path.parent().and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-        beside
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(".smem-"))
-            .for_each(|entry| drop(std::fs::remove_file(entry.path())));
-        write_atomically(&path, bytes)
+    pub(super) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        super::transaction::write(&self.tree, &self.path_of(name)?, bytes)
     }
 
     /// Makes it one of those that `recall` searches across. A sandbox may forbid that, which is no failure.
     pub(super) fn register(&self) {
         let Ok(folder) = self.environment.smem_home().map(|home| home.join("workspaces")) else { return };
         if !folder.join(self.key()).exists() && create_private_dir(&folder).is_ok() {
-            drop(write_atomically(&folder.join(self.key()), self.top.to_string_lossy().as_bytes()));
+            drop(write_atomically(&folder.join(self.key()), self.top().to_string_lossy().as_bytes()));
         }
     }
 }

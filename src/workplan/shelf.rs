@@ -8,7 +8,7 @@ use super::id::{is_short, key};
 use super::parse::{Parsed, Site, parse};
 use super::plan::{Plan, Problem, Task};
 use crate::base::error::{fail, file_error};
-use crate::base::files::{MAX_NOTES, TextFile, read_up_to, too_large, write_atomically};
+use crate::base::files::{MAX_NOTES, TextFile, WorkTree, read_up_to, too_large, write_atomically};
 
 /// Where a repository keeps its plans.
 pub const FOLDER: &str = "workplans";
@@ -96,8 +96,8 @@ pub struct Target {
 
 #[derive(Clone)]
 pub struct Shelf {
-    /// What the files' paths are relative to.
-    root: PathBuf,
+    /// The working tree that the files' paths start from. Without one, they are paths that a user named.
+    tree: Option<WorkTree>,
     pub files: Vec<PlanFile>,
     /// Whether these are all the plans of a repository.
     pub(super) is_whole: bool,
@@ -106,17 +106,19 @@ pub struct Shelf {
 impl Shelf {
     /// All the plans of a repository, as they are in an index or a commit.
     pub fn of(files: Vec<PlanFile>) -> Self {
-        Self { root: PathBuf::new(), files, is_whole: true }
+        Self { tree: None, files, is_whole: true }
     }
 
     /// All the plans of a working tree.
-    pub fn in_worktree(top: &Path) -> Self {
-        let folder = top.join(FOLDER);
-        Self {
-            root: top.to_owned(),
-            files: if folder.is_dir() { files_below(&folder, top) } else { Vec::new() },
-            is_whole: true,
-        }
+    pub fn in_worktree(tree: &WorkTree) -> Self {
+        let files = match tree.resolve(FOLDER) {
+            Ok(folder) if folder.is_dir() => files_below(&tree.top().join(FOLDER), tree.top()),
+            Ok(_) => Vec::new(),
+            Err(error) => {
+                vec![PlanFile::unreadable(FOLDER, error.to_string(), "replace the link by a real folder")]
+            }
+        };
+        Self { tree: Some(tree.clone()), files, is_whole: true }
     }
 
     /// The files that a user named, and the plans in the folders that they named.
@@ -141,7 +143,7 @@ impl Shelf {
         files.retain(|file| {
             seen.insert(Path::new(&file.path).canonicalize().unwrap_or(file.path.clone().into()))
         });
-        Ok(Self { root: PathBuf::new(), files, is_whole: false })
+        Ok(Self { tree: None, files, is_whole: false })
     }
 
     pub fn plans(&self) -> Vec<&Plan> {
@@ -216,24 +218,24 @@ impl Shelf {
         })
     }
 
-    /// The files that edits changed, each with its place and its new bytes.
-    pub fn changes(&self) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-        self.files.iter().filter(|file| file.changed).map(|file| {
-            let place = self.root.join(&file.path);
-            (place.canonicalize().unwrap_or(place), file.bytes())
-        })
+    /// The files that edits changed, each with its path and its new bytes.
+    pub fn changes(&self) -> impl Iterator<Item = (String, Vec<u8>)> {
+        self.files.iter().filter(|file| file.changed).map(|file| (file.path.clone(), file.bytes()))
     }
 
     pub fn save(&self) -> Result<()> {
-        self.changes().try_for_each(|(place, bytes)| write_atomically(&place, &bytes))
+        self.changes().try_for_each(|(path, bytes)| match &self.tree {
+            Some(tree) => tree.write(path, &bytes),
+            None => write_atomically(&Path::new(&path).canonicalize().unwrap_or(path.into()), &bytes),
+        })
     }
 
     pub(super) fn is_taken(&self, path: &str) -> bool {
-        self.root.join(path).symlink_metadata().is_ok()
+        self.tree.as_ref().is_some_and(|tree| tree.top().join(path).symlink_metadata().is_ok())
     }
 }
 
-/// Links are not followed, since git does not follow them either.
+/// Links below the folder are not followed, since git does not follow them either.
 fn files_below(folder: &Path, top: &Path) -> Vec<PlanFile> {
     let shown = |place: &Path| {
         place.strip_prefix(top).unwrap_or(place).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod agents;
 mod audit;
+mod caches;
 mod capture;
 mod clients;
 mod decide;
@@ -20,6 +21,8 @@ mod hubs;
 mod layers;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(unix)]
+mod links;
 mod main_job;
 mod mcp;
 mod memory;

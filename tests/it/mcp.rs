@@ -1,9 +1,40 @@
 //! The MCP server, and the session close at a terminal.
 
-use serde_json::json;
+use std::io::{BufRead as _, BufReader, Write as _};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
 
 use crate::sessions::{GLOB, three};
-use crate::world::{newcomer, solo};
+use crate::world::{Person, newcomer, solo};
+
+impl Person {
+    /// The result of each call of a tool, from one run of the server.
+    pub fn tools(&self, calls: &[(&str, Value)]) -> Vec<Value> {
+        let mut command = self.command("git-smem");
+        let mut server = command.arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut output) =
+            (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+        let calls = calls
+            .iter()
+            .map(|(name, arguments)| ("tools/call", json!({ "name": name, "arguments": arguments })));
+        let ask = |(id, (method, params)): (usize, (&str, Value))| {
+            writeln!(input, "{}", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }))
+                .unwrap();
+            let mut answer: Value = serde_json::from_str(&output.next().unwrap().unwrap()).unwrap();
+            if id == 0 {
+                writeln!(input, "{}", json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
+                    .unwrap();
+            }
+            answer["result"].take()
+        };
+        let results: Vec<_> = [("initialize", hello)].into_iter().chain(calls).enumerate().map(ask).collect();
+        drop(input);
+        server.wait().unwrap();
+        results[1..].to_vec()
+    }
+}
 
 #[test]
 #[ignore = "needs the tools that .ci/run installs"]
@@ -41,7 +72,7 @@ fn session_end_asks_for_each_stage_prefilled_from_git() {
     ada.commit_plan(1, &["todo"]);
     ada.commit_all("Store ramps\n\nTask: APP-WP-0001-T01");
     let mut command = ada.command("git-smem");
-    command.args(["session", "end"]).env("NO_COLOR", "1").stdin(std::process::Stdio::inherit());
+    command.args(["session", "end"]).env("NO_COLOR", "1").stdin(Stdio::inherit());
     let mut terminal = rexpect::session::spawn_command(command, Some(60_000)).unwrap();
     #[rustfmt::skip]
     let talk = [

@@ -48,6 +48,15 @@ impl WorkTree {
         }
     }
 
+    /// For a path that a user named, which may lie anywhere: it is an error if it goes through a link
+    /// of this tree that leads out of it.
+    pub fn check_named(&self, path: &Path) -> Result<()> {
+        let path: PathBuf = std::path::absolute(path).unwrap_or(path.to_owned()).components().collect();
+        let is_ours =
+            |link: &&Path| link.is_symlink() && link.parent().is_some_and(|up| self.resolve(up).is_ok());
+        path.ancestors().filter(is_ours).try_for_each(|link| self.resolve(link).map(drop))
+    }
+
     /// A text file, or `None` if there is none.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<TextFile>> {
         self.read_up_to(path, MAX_FILE)

@@ -56,7 +56,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     // An empty file must be refused as a result, not taken for none.
     let apply = args
         .apply
-        .map(|path| TextFile::read_or_stdin(&path))
+        .map(|path| context.check_named(&path).and_then(|()| TextFile::read_or_stdin(&path)))
         .transpose()?
         .map(|file| if file.text.trim().is_empty() { "{}".to_owned() } else { file.text });
     let reply = call(context, "consolidate", &json!({ "auto": args.auto, "all": all, "apply": apply, "batch": args.batch, "workspace": args.workspace }).into())?;

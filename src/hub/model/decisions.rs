@@ -29,22 +29,23 @@ fn branches(ledger: &Ledger) -> Result<String> {
     Ok(listing)
 }
 
-/// Returns how many decisions changed. A catalog that cannot be read leaves them as they were.
+/// Returns how many decisions changed. The rows hold only what the ledger's verified reading gives, so a
+/// catalog that cannot be read leaves none.
 pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
     let ledger = &if offline { Ledger::new(repo)?.offline() } else { Ledger::new(repo)? };
-    if note(db, "branches")? == Some(branches(ledger)?) {
+    let (catalog, problem) = match ledger.branch_tip(BRANCH)?.map(|_| ledger.readable()).transpose() {
+        Ok(None) => (None, None),
+        Ok(Some((catalog, problem))) => (
+            Some(catalog),
+            problem.map(|bad| format!("{BRANCH} does not verify at {}: {}", bad.commit.short(), bad.cause)),
+        ),
+        Err(error) => (None, Some(format!("{error:#}"))),
+    };
+    let basis =
+        format!("{:?} {problem:?}\n{}", catalog.as_ref().map(|catalog| catalog.commit), branches(ledger)?);
+    if note(db, "branches")?.as_ref() == Some(&basis) {
         return Ok(0);
     }
-    let (catalog, problem) = match ledger.branch_tip(BRANCH)?.map(|_| ledger.readable()).transpose() {
-        Ok(found) => found.unzip(),
-        Err(error) => {
-            set_note(db, "branches", "")?;
-            return set_note(db, CATALOG_PROBLEM, &one_line(&format!("{error:#}"))).map(|()| 0);
-        }
-    };
-    let problem = problem.flatten().map(|problem| {
-        one_line(&format!("{BRANCH} does not verify at {}: {}", problem.commit.short(), problem.cause))
-    });
     let stored = tables::list::<Decision>(db, &Filter::default())?;
     let mut stored: HashMap<_, _> =
         stored.into_iter().map(|decision| (decision.id.clone(), decision)).collect();
@@ -76,12 +77,10 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
     }
     gone.iter().try_for_each(|id| tables::remove::<CatalogEntry>(db, "", id).map(drop))?;
     set_note(db, CATALOG_ROOT, &ledger.state().root.map(|root| root.to_string()).unwrap_or_default())?;
-    set_note(db, CATALOG_PROBLEM, &problem.unwrap_or_default())?;
+    set_note(db, CATALOG_PROBLEM, &one_line(&problem.unwrap_or_default()))?;
     set_note(db, PROPOSAL_PROBLEMS, &unverified.join("\n"))?;
     // What an offline reading could not verify gets another try.
-    if !offline || unverified.is_empty() {
-        set_note(db, "branches", &branches(ledger)?)?;
-    }
+    set_note(db, "branches", if !offline || unverified.is_empty() { &basis } else { "" })?;
     Ok(changed)
 }
 

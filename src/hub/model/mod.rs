@@ -92,6 +92,12 @@ pub struct Model<'r> {
 impl<'r> Model<'r> {
     /// The model, brought up to date with the checked-out commit and the catalog.
     pub fn open(repo: &'r Repo, effort: Effort) -> Result<Self> {
+        Self::with(repo, effort, Ok)
+    }
+
+    /// Runs `work` on it, and again on a rebuilt one if `work` meets damage. The two lesser efforts
+    /// need this, since they do not check the whole file first.
+    pub fn with<T>(repo: &'r Repo, effort: Effort, mut work: impl FnMut(Self) -> Result<T>) -> Result<T> {
         let (path, schema) = (repo.state_dir().join("hub.db"), tables::schema() + SCHEMA);
         let patience =
             if effort == Effort::Quick { Duration::from_millis(200) } else { Duration::from_secs(120) };
@@ -110,7 +116,7 @@ impl<'r> Model<'r> {
             let synced = Synced { rebuilt, ..sync(repo, &mut db, effort)? };
             let measured =
                 if repo.setting_is_on("smem.shareEvidence") { Report::last(repo) } else { Report::default() };
-            Ok(Self { repo, db, synced, measured })
+            work(Self { repo, db, synced, measured })
         })
     }
 

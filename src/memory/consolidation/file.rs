@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_ENTRIES, Progress};
-use crate::base::files::{MAX_NOTES, TextFile};
 use crate::base::markdown::{self, conflict_line, is_conflict_marker};
 use crate::base::text::{fold, one_line};
 use crate::base::yaml::{self, Node, quoted};
 use crate::memory::Workspace;
+use crate::memory::fields::{Fault, is_day};
 
 pub const FILE: &str = "memory.yaml";
 pub const LEGACY: &str = "MEMORY.md";
@@ -64,7 +64,7 @@ impl Entry {
         self.line
             .split_once('|')
             .map(|(date, text)| (date.trim(), text.trim()))
-            .filter(|(date, _)| crate::memory::checkpoint::is_day(date))
+            .filter(|(date, _)| is_day(date))
             .unwrap_or(("", &self.line))
     }
 
@@ -91,23 +91,23 @@ fn section_of(key: &Node) -> Option<Section> {
         .find(|section| fold(section.name()) == fold(key.as_text().unwrap_or_default()))
 }
 
-fn read_yaml(text: &str) -> Result<Node, String> {
-    yaml::mapping(text, 0..text.len()).map_err(|bad| bad.located(text))
+fn read_yaml(text: &str) -> Result<Node, Fault> {
+    yaml::mapping(text, 0..text.len()).map_err(|bad| Fault::yaml(&bad, text))
 }
 
 /// What keeps a `memory.yaml` from being committed. A merge may leave it over the cap until the next run.
-pub fn fault_in(text: &str) -> Option<String> {
-    let conflict = conflict_line(text).map(|line| format!("line {line}: a merge conflict is marked here"));
+pub fn fault_in(text: &str) -> Option<Fault> {
+    let conflict = conflict_line(text).map(Fault::conflict);
     conflict.or_else(|| match Memory::parse(text) {
         Ok((memory, runs)) => (memory.entries.len() > MAX_ENTRIES && runs.len() < 2)
-            .then(|| format!("it has {} entries, and may have {MAX_ENTRIES}", memory.entries.len())),
+            .then(|| format!("it has {} entries, and may have {MAX_ENTRIES}", memory.entries.len()).into()),
         Err(cause) => Some(cause),
     })
 }
 
 impl Memory {
     /// The entries, and the runs that the file names. Both sides of a merge count, marked or not.
-    fn parse(text: &str) -> Result<(Self, Vec<String>), String> {
+    fn parse(text: &str) -> Result<(Self, Vec<String>), Fault> {
         let text = &text
             .lines()
             .map(|line| if is_conflict_marker(line) { "\n".to_owned() } else { format!("{line}\n") })
@@ -185,12 +185,7 @@ impl Memory {
 
     /// The memory of a workspace, and which checkpoints it covers. The error names the file.
     pub fn load(workspace: &Workspace) -> Result<(Self, Progress), String> {
-        let read = |name: &str| {
-            Some(workspace.memories().join(name))
-                .filter(|path| path.is_file())
-                .map(|path| TextFile::read_up_to(&path, MAX_NOTES).map_err(|error| error.to_string()))
-                .transpose()
-        };
+        let read = |name: &str| workspace.read(name).map_err(|error| error.to_string());
         let (mut memory, runs) = match read(FILE)? {
             Some(file) => Self::parse(&file.unix_text())
                 .map_err(|cause| format!("{}: {cause}", workspace.memories().join(FILE).display()))?,
@@ -208,7 +203,7 @@ impl Memory {
     pub(super) fn revised(&self, text: &str) -> Result<(Self, Option<String>), String> {
         let fields = serde_json::from_str::<serde_json::Map<_, _>>(text)
             .map(|json| Node::from_json(&json.into()))
-            .or_else(|_| read_yaml(text))?;
+            .or_else(|_| read_yaml(text).map_err(|fault| fault.to_string()))?;
         let (mut entries, mut seen) = (Vec::<Entry>::new(), HashSet::new());
         for (key, value) in fields.entries().iter().filter(|(key, _)| key.as_text() != Some("batch")) {
             let section = section_of(key).ok_or_else(|| {
@@ -281,8 +276,7 @@ impl Memory {
     }
 
     pub(super) fn save(&self, workspace: &Workspace, runs: &[String]) -> Result<()> {
-        let path = workspace.memories().join(FILE);
-        let old = TextFile::read_or_empty(&path)?;
-        workspace.write(path, &old.encode_lines(&self.to_file(runs)))
+        let old = workspace.read(FILE)?.unwrap_or_default();
+        workspace.write(FILE, &old.encode_lines(&self.to_file(runs)))
     }
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::file::{Entry, Memory};
-use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::files::TextFile;
 use crate::base::text::sha256_hex;
 use crate::base::time::{Millis, precise_timestamp};
 use crate::memory::Workspace;
@@ -33,20 +33,17 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = TextFile::decode(bytes).text;
+    pub fn parse(text: &str) -> Result<Self, String> {
         crate::base::error::refuse_newer("it", text.as_bytes(), FORMAT_VERSION)
             .map_err(|error| error.to_string())?;
-        serde_json::from_str(&text).map_err(|error| format!("bad JSON: {error}"))
+        serde_json::from_str(text).map_err(|error| format!("bad JSON: {error}"))
     }
 
     /// Returns its name.
     pub(super) fn save(&self, workspace: &Workspace) -> Result<String> {
         let json = crate::catalog::json::canonical(self);
         let name = format!("{}-{}", self.time.replace(['-', ':', '.'], ""), &sha256_hex(&json)[..8]);
-        workspace
-            .write(workspace.memories().join(FOLDER).join(format!("{name}.json")), json.as_bytes())
-            .map(|()| name)
+        workspace.write(&format!("{FOLDER}/{name}.json"), json.as_bytes()).map(|()| name)
     }
 }
 
@@ -62,14 +59,10 @@ pub struct Progress {
 
 fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
     let name = format!("{}_{}.json", crate::base::text::slug(&workspace.name(), 200), workspace.key());
-    let places = [
-        goldfish_home(&workspace.environment).map(|home| home.join("consolidation-state").join(name)),
-        Some(workspace.memories().join(".last-consolidated")),
-    ];
-    let state = places
-        .iter()
-        .flatten()
-        .find_map(|path| serde_json::from_str::<serde_json::Value>(&TextFile::read(path).ok()?.text).ok())?;
+    let own = goldfish_home(&workspace.environment)
+        .and_then(|home| TextFile::read(&home.join("consolidation-state").join(name)).ok());
+    let mut files = own.into_iter().chain(workspace.read(".last-consolidated").ok().flatten());
+    let state = files.find_map(|file| serde_json::from_str::<serde_json::Value>(&file.text).ok())?;
     crate::base::time::parse_timestamp(state["timestamp"].as_str()?)
 }
 
@@ -77,20 +70,16 @@ impl Progress {
     pub(super) fn load(workspace: &Workspace, heads: Vec<String>) -> Result<Self, String> {
         let (mut runs, mut queue) = (BTreeMap::new(), heads.clone());
         while let Some(name) = queue.pop() {
-            let path = workspace.memories().join(FOLDER).join(format!("{name}.json"));
+            let path = format!("{FOLDER}/{name}.json");
+            let is_new = !runs.contains_key(&name) && !name.contains(['/', '\\']);
             // A run that was not committed only means that its checkpoints are offered again.
-            let Some(bytes) = (!runs.contains_key(&name) && !name.contains(['/', '\\']))
-                .then(|| read_up_to(&path, MAX_NOTES).ok())
-                .flatten()
-            else {
-                continue;
-            };
-            let run = Run::parse(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))?;
+            let Some(file) = is_new.then(|| workspace.read(&path).ok()?).flatten() else { continue };
+            let run = Run::parse(&file.text)
+                .map_err(|cause| format!("{}: {cause}", workspace.memories().join(&path).display()))?;
             queue.extend(run.after.iter().cloned());
             runs.insert(name, run);
         }
-        let has_memory =
-            [super::FILE, super::file::LEGACY].iter().any(|name| workspace.memories().join(name).exists());
+        let has_memory = [super::FILE, super::file::LEGACY].iter().any(|name| workspace.has(name));
         let cursor = (heads.is_empty() && has_memory).then(|| goldfish_cursor(workspace)).flatten();
         Ok(Self {
             covered: runs.values().flat_map(|run| run.checkpoints.iter().cloned()).collect(),

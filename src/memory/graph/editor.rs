@@ -61,12 +61,9 @@ impl<'w> Editor<'w> {
     pub fn commit(self) -> Result<Vec<String>> {
         self.shelf.refuse_new_errors(&self.known_problems)?;
         let mut files: Vec<_> = self.shelf.changes().collect();
-        let plans = files
-            .iter()
-            .map(|(path, _)| path.strip_prefix(&self.workspace.top).unwrap_or(path).display().to_string())
-            .collect();
-        files.extend((!self.ops.is_empty()).then(|| log::file(self.workspace, self.now, &self.ops)));
-        transaction::commit(self.workspace, files).map(|()| plans)
+        let plans = files.iter().map(|(path, _)| path.clone()).collect();
+        files.extend((!self.ops.is_empty()).then(|| log::file(self.now, &self.ops)));
+        transaction::commit(&self.workspace.tree, files).map(|()| plans)
     }
 
     fn push(&mut self, op: Op) {

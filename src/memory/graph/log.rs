@@ -1,12 +1,9 @@
 //! The stored changes of the graph: `.memories/graph/<time>-<random>.json`, applied in the order of their names.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::{MAX_FILE, TextFile, read_up_to};
 use crate::base::time::Millis;
-use crate::memory::Workspace;
+use crate::memory::workspace::{FOLDER, Workspace};
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -62,9 +59,9 @@ pub enum Op {
     Close(Closed),
 }
 
-pub fn read_change(bytes: &[u8]) -> Result<Vec<Op>, String> {
+pub fn read_change(text: &str) -> Result<Vec<Op>, String> {
     let mut change: serde_json::Value =
-        serde_json::from_str(&TextFile::decode(bytes).text).map_err(|error| format!("bad JSON: {error}"))?;
+        serde_json::from_str(text).map_err(|error| format!("bad JSON: {error}"))?;
     match change["schema_version"].as_u64() {
         Some(FORMAT_VERSION) => serde_json::from_value(change["ops"].take())
             .map_err(|error| format!("it is no change of the graph: {error}")),
@@ -75,36 +72,22 @@ pub fn read_change(bytes: &[u8]) -> Result<Vec<Op>, String> {
 
 /// Every change with its time, oldest first, and why some files could not be read.
 pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
-    let folder = workspace.memories().join("graph");
-    let files = crate::base::files::entries(&folder)
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-    let mut names: Vec<_> = files
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| name.ends_with(".json"))
-        .collect();
-    names.sort();
     let (mut changes, mut faults) = (Vec::new(), Vec::new());
-    for name in names {
-        match read_up_to(&folder.join(&name), MAX_FILE)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| read_change(&bytes))
-        {
-            Ok(ops) => {
-                changes.push((name.get(..13).and_then(|digits| digits.parse().ok()).unwrap_or(0), ops))
-            }
-            Err(cause) => faults.push(format!(".memories/graph/{name}: {cause}")),
+    let paths = workspace.list("graph").map_err(|error| faults.push(error.to_string())).unwrap_or_default();
+    for path in paths.iter().filter(|path| path.ends_with(".json")) {
+        let time = crate::base::text::file_name(path).get(..13).and_then(|digits| digits.parse().ok());
+        match workspace.read_listed(path).and_then(|file| read_change(&file.text)) {
+            Ok(ops) => changes.push((time.unwrap_or(0), ops)),
+            Err(cause) => faults.push(format!("{FOLDER}/{path}: {cause}")),
         }
     }
     (changes, faults)
 }
 
 /// The file for a change, with one step a line so that it reads well in a review.
-pub fn file(workspace: &Workspace, time: Millis, ops: &[Op]) -> (PathBuf, Vec<u8>) {
-    let name = format!("{time:013}-{}.json", &uuid::Uuid::new_v4().simple().to_string()[..8]);
+pub fn file(time: Millis, ops: &[Op]) -> (String, Vec<u8>) {
+    let name = format!("{FOLDER}/graph/{time:013}-{}.json", &uuid::Uuid::new_v4().simple().to_string()[..8]);
     let lines: Vec<_> =
         ops.iter().map(|op| serde_json::to_string(op).expect("a step is plain data")).collect();
-    (
-        workspace.memories().join("graph").join(name),
-        format!("{{\"schema_version\": {FORMAT_VERSION}, \"ops\": [\n{}\n]}}\n", lines.join(",\n")).into(),
-    )
+    (name, format!("{{\"schema_version\": {FORMAT_VERSION}, \"ops\": [\n{}\n]}}\n", lines.join(",\n")).into())
 }

@@ -84,7 +84,7 @@ fn comparable(reference: &Ref) -> Ref {
 impl Graph {
     /// The graph, and the plans that its tasks are in.
     pub fn load(workspace: &Workspace) -> Result<(Self, Shelf)> {
-        let ((changes, faults), shelf) = (log::load(workspace), Shelf::in_worktree(&workspace.top));
+        let ((changes, faults), shelf) = (log::load(workspace), Shelf::in_worktree(&workspace.tree));
         let mut graph = Self { faults, ..Self::default() };
         graph
             .faults

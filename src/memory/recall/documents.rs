@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 
+use crate::base::files::TextFile;
 use crate::base::markdown::{sections, without_comments};
 use crate::base::time::Millis;
-use crate::catalog::{Ledger, Status};
+use crate::catalog::{Pattern, Snapshot, Status};
 use crate::memory::brief::Brief;
-use crate::memory::checkpoint::{Checkpoint, read_time};
+use crate::memory::checkpoint::Checkpoint;
 use crate::memory::consolidation::Memory;
+use crate::memory::fields::{Fault, read_time};
 use crate::memory::sessions::SessionFile;
 use crate::memory::{Workspace, graph};
 
@@ -45,7 +47,7 @@ pub struct Document {
 }
 
 /// The documents of one source, and what was wrong with it.
-pub type Read = Result<(Vec<Document>, Option<String>), String>;
+pub type Read = Result<(Vec<Document>, Option<Fault>), Fault>;
 
 impl Document {
     fn of(kind: Kind, id: impl Into<String>, time: Millis, title: impl Into<String>, text: String) -> Self {
@@ -59,8 +61,8 @@ fn facets(name: &'static str, values: &[String]) -> Vec<String> {
     values.iter().map(|value| format!("{name}:{value}")).collect()
 }
 
-pub fn checkpoint(path: &str, bytes: &[u8]) -> Read {
-    let (found, warning) = Checkpoint::read(path, bytes)?;
+pub fn checkpoint(path: &str, file: &TextFile) -> Read {
+    let (found, warning) = Checkpoint::read(path, file)?;
     let (kind, brief, git) = ([found.kind().to_owned()], found.brief.as_slice(), &found.git);
     let columns: [&[&[String]]; 10] = [
         &[std::slice::from_ref(&found.description)],
@@ -86,8 +88,8 @@ pub fn checkpoint(path: &str, bytes: &[u8]) -> Read {
     Ok((vec![Document { id: found.id, time: found.time, columns, facets, ..Document::default() }], warning))
 }
 
-pub fn brief(path: &str, bytes: &[u8]) -> Read {
-    let (brief, warning) = Brief::read(path, bytes)?;
+pub fn brief(path: &str, file: &TextFile) -> Read {
+    let (brief, warning) = Brief::read(path, file)?;
     let document = Document::of(
         Kind::Brief,
         &brief.id,
@@ -183,27 +185,29 @@ pub fn entities(workspace: &Workspace) -> Read {
     };
     let documents =
         graph.nodes().filter(|node| !["status", "priority"].contains(&&*node.kind)).map(document).collect();
-    Ok((documents, Some(graph.faults.join("; ")).filter(|faults| !faults.is_empty())))
+    Ok((documents, Some(graph.faults.join("; ")).filter(|faults| !faults.is_empty()).map(Fault::from)))
 }
 
-/// The approved patterns of the verified catalog.
-pub fn patterns(ledger: &Ledger) -> Read {
-    let read = || -> Result<_> {
-        let (catalog, mut documents) = (ledger.readable()?.0, Vec::new());
-        for pattern in catalog.patterns()?.into_iter().filter(|pattern| pattern.status == Status::Approved) {
-            if catalog.endorsements_missing(&pattern)? == 0 {
-                let rule = pattern
-                    .resolutions
-                    .iter()
-                    .map(|resolution| &*resolution.summary)
-                    .collect::<Vec<_>>()
-                    .join(" ");
-                let mut document = Document::of(Kind::Pattern, pattern.id.as_str(), 0, pattern.name, rule);
-                (document.columns[3], document.columns[4]) = (pattern.problem, pattern.provenance.source_key);
-                documents.push(document);
-            }
-        }
-        Ok((documents, None))
-    };
-    read().map_err(|error| format!("{error:#}"))
+/// What a search shows of a pattern, if it is in force. The index holds only its words, so that no
+/// rule reaches an agent from anywhere but the verified catalog.
+pub fn rule(catalog: &Snapshot, pattern: &Pattern) -> Result<Option<String>> {
+    let is_in_force = pattern.status == Status::Approved && catalog.endorsements_missing(pattern)? == 0;
+    let summaries: Vec<_> = pattern.resolutions.iter().map(|resolution| &*resolution.summary).collect();
+    Ok(is_in_force.then(|| summaries.join(" ")))
+}
+
+pub fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
+    let mut documents = Vec::new();
+    for pattern in catalog.patterns()? {
+        let Some(rule) = rule(catalog, &pattern)? else { continue };
+        let mut columns = Document::of(Kind::Pattern, "", 0, pattern.name, rule).columns;
+        (columns[3], columns[4]) = (pattern.problem, pattern.provenance.source_key);
+        documents.push(Document {
+            kind: Kind::Pattern,
+            id: pattern.id.to_string(),
+            columns,
+            ..Document::default()
+        });
+    }
+    Ok(documents)
 }

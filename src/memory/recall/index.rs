@@ -14,11 +14,11 @@ use serde_json::{Value, json};
 
 use super::documents::{self, Document, Kind, Read, WEIGHTS};
 use super::terms;
-use crate::base::database::Index;
-use crate::base::files::{MAX_NOTES, TextFile, read_up_to};
+use crate::base::database::{Index, Unusable};
+use crate::base::files::{MAX_NOTES, TextFile};
 use crate::base::time::Millis;
-use crate::catalog::Ledger;
-use crate::memory::{Workspace, brief, checkpoint, consolidation};
+use crate::catalog::{Ledger, PatternId, Snapshot};
+use crate::memory::{Workspace, brief, checkpoint, consolidation, fields};
 use crate::redact::remove_secrets;
 
 const FORMAT_VERSION: u64 = 1;
@@ -70,8 +70,9 @@ pub struct Query {
     pub limit: usize,
 }
 
-pub struct Search {
+pub struct Search<'w> {
     db: Connection,
+    catalog: Option<&'w Snapshot<'w>>,
 }
 
 type Listing = Vec<(String, u64)>;
@@ -109,21 +110,28 @@ fn listing(folder: &Path, now: SystemTime) -> Listing {
 struct Sources<'w> {
     workspace: &'w Workspace,
     notebook: Option<PathBuf>,
-    ledger: Option<Ledger<'w>>,
+    /// What the ledger's verified reading gives, if there is a catalog.
+    catalog: Result<Option<Snapshot<'w>>, String>,
     folders: Vec<(String, Listing)>,
 }
 
 impl<'w> Sources<'w> {
     fn survey(workspace: &'w Workspace) -> Result<Self> {
-        let (memories, now) = (workspace.memories(), SystemTime::now());
-        let names = crate::base::files::entries(&memories)
+        let (tree, memories, now) = (&workspace.tree, workspace.memories(), SystemTime::now());
+        let listed = |folder: &Path| tree.resolve(folder).ok().map(|folder| listing(&folder, now));
+        let names = tree
+            .resolve(&memories)
+            .into_iter()
+            .flat_map(crate::base::files::entries)
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names: Vec<_> = names
             .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| checkpoint::is_day(name) || brief::FOLDERS.contains(&&**name))
+            .filter(|name| fields::is_day(name) || brief::FOLDERS.contains(&&**name))
             .collect();
-        let mut folders: Vec<_> =
-            names.par_iter().map(|name| (name.clone(), listing(&memories.join(name), now))).collect();
+        let mut folders: Vec<_> = names
+            .par_iter()
+            .map(|name| (name.clone(), listed(&memories.join(name)).unwrap_or_default()))
+            .collect();
         let notebook = workspace.notebook().ok().map(|notebook| notebook.folder);
         folders.extend(notebook.iter().flat_map(|folder| {
             [
@@ -132,34 +140,40 @@ impl<'w> Sources<'w> {
             ]
         }));
 
-        let plans = walkdir::WalkDir::new(workspace.top.join(crate::workplan::FOLDER))
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_dir());
-        let graph: Vec<_> = plans
-            .map(|entry| entry.into_path())
-            .chain([memories.join("graph")])
-            .map(|folder| listing(&folder, now))
-            .collect();
+        let plans =
+            tree.resolve(crate::workplan::FOLDER).into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let plans = plans.filter(|entry| entry.file_type().is_dir()).map(|entry| entry.into_path());
+        let tops = [tree.top().join(crate::workplan::FOLDER), memories.join("graph")];
+        let graph: Vec<_> = tops.into_iter().chain(plans.skip(1)).map(|folder| listed(&folder)).collect();
+        // These two are small, so their text, or why they cannot be read, is their stamp.
+        let memory = [consolidation::FILE, consolidation::LEGACY]
+            .map(|name| workspace.read_listed(name).map(|file| file.text));
         let ledger = workspace.repo().and_then(|repo| Ledger::find(repo).ok().flatten()).map(Ledger::offline);
-        let catalog = ledger.as_ref().and_then(|ledger| ledger.tip().ok());
+        let catalog = ledger.map(|ledger| Ok(ledger.readable()?.0)).transpose();
+        let catalog = catalog.map_err(|error: anyhow::Error| format!("{error:#}"));
         let whole = [
-            (consolidation::FILE, digest(listing(&memories, now))),
+            (consolidation::FILE, digest((memory, listed(&memories.join("consolidated"))))),
             ("graph", digest(graph)),
-            ("catalog", digest(catalog)),
+            ("catalog", digest(catalog.as_ref().map(|found| found.as_ref().map(|catalog| catalog.commit)))),
         ];
         folders.push((WHOLE.to_owned(), whole.map(|(name, stamp)| (name.to_owned(), stamp)).into()));
-        Ok(Self { workspace, notebook, ledger, folders })
+        Ok(Self { workspace, notebook, catalog, folders })
     }
 
     fn read(&self, folder: &str, name: &str) -> Read {
-        let (path, nothing) = (format!("{folder}/{name}"), Ok((Vec::new(), None)));
-        let bytes = |place: &Path| read_up_to(place, MAX_NOTES).map_err(|error| error.to_string());
-        let text = |place: &Path| bytes(place).map(|bytes| TextFile::decode(&bytes).unix_text());
+        let path = format!("{folder}/{name}");
+        let text = |place: &Path| {
+            TextFile::read_up_to(place, MAX_NOTES)
+                .map(|file| file.unix_text())
+                .map_err(|error| error.to_string())
+        };
         let private = |name: &str| self.notebook.clone().unwrap_or_default().join(name);
         match (folder, name) {
             (WHOLE, "graph") => documents::entities(self.workspace),
-            (WHOLE, "catalog") => self.ledger.as_ref().map_or(nothing, documents::patterns),
+            (WHOLE, "catalog") => {
+                let patterns = self.catalog.as_ref()?.as_ref().map(documents::patterns).transpose();
+                Ok((patterns.map_err(|error| format!("{error:#}"))?.unwrap_or_default(), None))
+            }
             (WHOLE, _) => documents::memory(self.workspace),
             ("topics", _) if name.ends_with(".md") => {
                 documents::topic(&private(name).to_string_lossy(), &text(&private(name))?)
@@ -168,12 +182,10 @@ impl<'w> Sources<'w> {
                 documents::session(&private(&path), text(&private(&path))?)
             }
             _ if checkpoint::is_checkpoint_path(&path) => {
-                documents::checkpoint(&path, &bytes(&self.workspace.memories().join(&path))?)
+                documents::checkpoint(&path, &self.workspace.read_listed(&path)?)
             }
-            _ if brief::is_brief_path(&path) => {
-                documents::brief(&path, &bytes(&self.workspace.memories().join(&path))?)
-            }
-            _ => nothing,
+            _ if brief::is_brief_path(&path) => documents::brief(&path, &self.workspace.read_listed(&path)?),
+            _ => Ok((Vec::new(), None)),
         }
     }
 }
@@ -249,7 +261,7 @@ fn refresh(db: &mut Connection, sources: &Sources) -> Result<()> {
                 folder,
                 name,
                 stamp.to_string(),
-                fault,
+                fault.map(|fault| fault.to_string()),
                 unread
             ])?;
         }
@@ -262,14 +274,10 @@ fn refresh(db: &mut Connection, sources: &Sources) -> Result<()> {
     Ok(db.commit()?)
 }
 
-impl Search {
-    /// The index of a workspace, brought up to date.
-    pub fn open(workspace: &Workspace) -> Result<Self> {
-        Self::with(workspace, Ok)
-    }
-
-    /// Runs `work` on it, and again on a new one if the file turns out to be damaged.
-    pub fn with<T>(workspace: &Workspace, work: impl Fn(Self) -> Result<T>) -> Result<T> {
+impl Search<'_> {
+    /// Runs `work` on a workspace's index, brought up to date, and again on a new one if the file turns
+    /// out to be damaged.
+    pub fn with<T>(workspace: &Workspace, work: impl Fn(Search) -> Result<T>) -> Result<T> {
         let sources = Sources::survey(workspace)?;
         // It holds text of the private session files, so it is kept as privately.
         let folder = workspace
@@ -288,7 +296,7 @@ impl Search {
         }
         .with(|mut db, _| {
             refresh(&mut db, &sources)?;
-            work(Self { db })
+            work(Search { db, catalog: sources.catalog.as_ref().ok().and_then(Option::as_ref) })
         })
     }
 
@@ -353,11 +361,20 @@ impl Search {
                 rank,
             })
         };
-        Ok(self
-            .db
-            .prepare(&sql)?
-            .query_map(rusqlite::params_from_iter(values), hit)?
-            .collect::<Result<_, _>>()?)
+        let mut found = self.db.prepare(&sql)?;
+        let hits = found.query_map(rusqlite::params_from_iter(values), hit)?;
+        hits.map(|hit| self.completed(hit?)).collect()
+    }
+
+    /// Gives a pattern's hit its text. One that the verified catalog lacks shows that the index is damaged.
+    fn completed(&self, hit: Hit) -> Result<Hit> {
+        if hit.kind != Kind::Pattern {
+            return Ok(hit);
+        }
+        let id = PatternId::try_from(hit.listed.id.clone()).ok();
+        let (catalog, id) = self.catalog.zip(id).ok_or(Unusable)?;
+        let pattern = catalog.pattern(&id)?.ok_or(Unusable)?;
+        Ok(Hit { text: documents::rule(catalog, &pattern)?.ok_or(Unusable)?, title: pattern.name, ..hit })
     }
 
     /// The best matches with all of the words, or if there are none with any.

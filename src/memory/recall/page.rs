@@ -6,8 +6,9 @@ use super::{Found, Hit, Kind, Request};
 use crate::base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
 use crate::base::time::{DAY, precise_timestamp};
 use crate::memory::Reply;
-use crate::memory::checkpoint::{Checkpoint, read_time};
+use crate::memory::checkpoint::Checkpoint;
 use crate::memory::consolidation::{Entry, Section};
+use crate::memory::fields::read_time;
 use crate::redact::remove_secrets;
 
 /// Beside checkpoints, the brief and the memory each get at most this share of the budget.
@@ -206,7 +207,7 @@ impl Page<'_> {
 
     fn faults(&mut self, found: &[Found], key: &str, label: &str, of: fn(&Found) -> Vec<Value>) {
         let place = |found: &Found, mut fault: Value| {
-            fault["workspace"] = json!(found.workspace.top);
+            fault["workspace"] = json!(found.workspace.top());
             fault
         };
         let faults: Vec<_> =
@@ -251,12 +252,12 @@ pub fn write(request: &Request, found: &[Found], everywhere: bool) -> Reply {
         let folder = only.workspace.memories();
         page.add(&format!(
             "Workspace: {}\nMemories: {} ({})\n",
-            only.workspace.top.display(),
+            only.workspace.top().display(),
             folder.display(),
             if folder.is_dir() { "found" } else { "not found" }
         ));
         (page.json["workspace"], page.json["consolidation"]) =
-            (json!(only.workspace.top), only.consolidation.clone());
+            (json!(only.workspace.top()), only.consolidation.clone());
     }
     page.faults(found, "skipped", "Not read", |found| found.skipped.clone());
     page.faults(found, "warnings", "Read in spite of a fault", |found| found.warnings.clone());
@@ -280,7 +281,7 @@ pub fn write(request: &Request, found: &[Found], everywhere: bool) -> Reply {
             for found in found.iter().filter(|found| found.total > 0) {
                 let (name, path, last) = (
                     found.workspace.name(),
-                    &found.workspace.top,
+                    found.workspace.top(),
                     found.latest.map(precise_timestamp).unwrap_or_default(),
                 );
                 let json = json!({ "name": name, "path": path, "checkpointCount": found.total, "lastActivity": last, "consolidation": found.consolidation });

@@ -16,7 +16,7 @@ use crate::base::text::{clip, count, sha256_hex};
 use crate::base::time::{Millis, timestamp};
 use crate::base::yaml::{self, Node, flow_list, quoted, scalar};
 use crate::memory::Args;
-use crate::memory::checkpoint::{first_sentence, read_list, read_time};
+use crate::memory::fields::{first_sentence, read_list, read_time};
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;

@@ -58,7 +58,7 @@ impl Notebook {
     }
 
     pub(in crate::memory) fn of_workspace(workspace: &Workspace) -> Result<Self> {
-        let (environment, top) = (&workspace.environment, workspace.top.to_string_lossy().into_owned());
+        let (environment, top) = (&workspace.environment, workspace.top().to_string_lossy().into_owned());
         let Some(repo) = workspace.repo() else {
             return Self::known_by(&top, &workspace.name(), environment);
         };

@@ -98,13 +98,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         checkouts.iter().map(|repo| (repo.open(), Mirror::new(db.is_none()), None)).collect();
     let mut refresh = || {
         for (repo, mirror, last_error) in &mut followed {
-            let error = Model::open(repo, Effort::Reading)
-                .and_then(|mut model| {
-                    model.measured = git_smem::measure::Report::last(repo);
-                    mirror.update(&model, &store)
-                })
-                .err()
-                .map(|error| format!("{}: {error:#}", repo.name()));
+            let error = Model::with(repo, Effort::Reading, |mut model| {
+                model.measured = git_smem::measure::Report::last(repo);
+                mirror.update(&model, &store)
+            })
+            .err()
+            .map(|error| format!("{}: {error:#}", repo.name()));
             error.iter().filter(|_| error != *last_error).for_each(|error| ui.warn(error));
             *last_error = error;
         }

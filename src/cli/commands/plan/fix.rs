@@ -21,8 +21,8 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let repo = context.repo()?;
-    let known = Model::open(repo, Effort::Reading)?
-        .hub_ids(Remote::configured(repo, &context.environment)?.as_ref())?;
+    let remote = Remote::configured(repo, &context.environment)?;
+    let known = Model::with(repo, Effort::Reading, |model| model.hub_ids(remote.as_ref()))?;
     let (mut shelf, _lock) = super::editable(context, &args.files)?;
     let unknown = std::cell::Cell::new(0);
     let written = shelf.write_hub_ids(&|id| {

@@ -9,7 +9,7 @@ mod show;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::files::Lock;
+use git_smem::base::files::{Lock, WorkTree};
 use git_smem::workplan::{PlanFile, Priority, Problem, Shelf, Target, TaskStatus, Update};
 use serde_json::{Value, json};
 
@@ -51,7 +51,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 /// The named files, or with none the repository's plans.
 fn shelf(context: &Context, files: &[PathBuf]) -> Result<Shelf> {
-    if files.is_empty() { Ok(Shelf::in_worktree(context.workdir()?)) } else { Shelf::named(files) }
+    files.iter().try_for_each(|file| context.check_named(file))?;
+    if files.is_empty() {
+        Ok(Shelf::in_worktree(&WorkTree::new(context.workdir()?)))
+    } else {
+        Shelf::named(files)
+    }
 }
 
 /// The same for a command that only reads, with a warning for each file that is not read whole.

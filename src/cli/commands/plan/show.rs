@@ -28,12 +28,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (plan, Some(task)) = shelf.at(target) else {
         return ui.report(&json, || print_plan(ui, shelf.at(target).0));
     };
-    let model = context
+    let committed = context
         .maybe_repo()?
         .filter(|_| args.file.is_empty())
-        .map(|repo| Model::open(repo, Effort::Reading))
-        .transpose()?;
-    let committed = model.map(|model| model.bundle(&plan.id)).transpose()?.flatten();
+        .map(|repo| Model::with(repo, Effort::Reading, |model| model.bundle(&plan.id)))
+        .transpose()?
+        .flatten();
     let past = committed
         .into_iter()
         .flat_map(|bundle| bundle.tasks)

@@ -13,6 +13,8 @@ pub mod base;
 #[doc(hidden)]
 pub mod agents;
 #[doc(hidden)]
+pub mod app;
+#[doc(hidden)]
 pub mod capture;
 #[doc(hidden)]
 pub mod catalog;
@@ -37,6 +39,8 @@ pub mod mcp;
 pub mod measure;
 #[doc(hidden)]
 pub mod memory;
+#[doc(hidden)]
+pub mod present;
 #[doc(hidden)]
 pub mod redact;
 #[doc(hidden)]

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::app::Finder;
 use git_smem::base::error::fail;
 use git_smem::base::text::count;
 use git_smem::base::time::Millis;
-use git_smem::capture::{self, Places, Report, Scope, Store};
+use git_smem::capture::{Places, Report, Scope, Store};
 use git_smem::catalog::{Ledger, Pattern, Snapshot};
-use git_smem::curate::{self, Survey, View};
-use git_smem::detect::{Candidate, Detector, Options, find_candidate};
+use git_smem::curate::{self, View};
+use git_smem::detect::{Candidate, Options, find_candidate};
 use git_smem::team::pool::Pool;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -39,17 +40,6 @@ pub struct Finding {
     no_rules: bool,
 }
 
-/// The store, and how to look at it.
-pub struct Lookout {
-    pub store: Store,
-    pub scope: Scope,
-    pub view: View,
-    pub pool: Pool,
-    places: Places,
-    pub detector: Detector,
-    budget: u64,
-}
-
 /// The catalog and its patterns where there is one. Finding lessons does not need it.
 pub fn optional_catalog<'r>(ui: &Ui, context: &'r Context) -> Result<(Option<Snapshot<'r>>, Vec<Pattern>)> {
     let ledger = context.maybe_repo()?.map(Ledger::find).transpose()?.flatten();
@@ -71,7 +61,7 @@ impl Finding {
         context: &Context,
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
-    ) -> Result<Lookout> {
+    ) -> Result<Finder> {
         if !self.all_projects && context.maybe_repo()?.is_none() {
             return Err(context.no_repository("run this inside a repository, or add --all-projects"));
         }
@@ -85,7 +75,7 @@ impl Finding {
         context: &Context,
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
-    ) -> Result<Lookout> {
+    ) -> Result<Finder> {
         let store = context.store(ui)?;
         let repo = context.maybe_repo()?.filter(|_| self.view() == View::default());
         let view = repo.map_or(Ok(self.view()), |repo| View::last(&store, repo))?;
@@ -108,7 +98,7 @@ impl Finding {
         view: View,
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
-    ) -> Result<Lookout> {
+    ) -> Result<Finder> {
         let absolute = |paths: &[PathBuf]| {
             paths.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect()
         };
@@ -123,17 +113,10 @@ impl Finding {
             homes => Places { homes: absolute(homes), exports: absolute(&self.export), ..Places::default() },
         };
         let repo = context.maybe_repo()?;
-        let budget = capture::budget(repo)?;
         let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
-        Ok(Lookout {
-            store,
-            scope: view.scope(repo),
-            view,
-            pool: repo.map(Pool::of).unwrap_or_default(),
-            places,
-            detector,
-            budget,
-        })
+        let mut finder = Finder::new(store, places, view, detector, repo)?;
+        finder.pool = repo.map(Pool::of).unwrap_or_default();
+        Ok(finder)
     }
 
     /// The candidate that `pick` chooses, from the sessions that the last `detect` here covered.
@@ -146,21 +129,21 @@ impl Finding {
         patterns: &[Pattern],
         pick: impl Fn(&[Candidate]) -> Result<Option<Candidate>>,
     ) -> Result<Option<Candidate>> {
-        let mut lookout = self.open_as_last(ui, context, catalog, patterns)?;
+        let mut finder = self.open_as_last(ui, context, catalog, patterns)?;
         let everything = Options { signals: true, min_sessions: 1, since: None };
-        let look = |lookout: &Lookout| pick(&lookout.survey(everything)?.candidates);
+        let look = |finder: &Finder| pick(&finder.survey(everything)?.candidates);
         if self.home.is_empty()
             && self.export.is_empty()
-            && let Some(found) = look(&lookout)?
+            && let Some(found) = look(&finder)?
         {
             return Ok(Some(found));
         }
-        lookout.capture(ui)?;
-        if let found @ Some(_) = look(&lookout)? {
+        capture(ui, &finder)?;
+        if let found @ Some(_) = look(&finder)? {
             return Ok(found);
         }
-        lookout.scope = Scope::default();
-        let elsewhere = if self.view() != View::default() { None } else { look(&lookout)? };
+        finder.scope = Scope::default();
+        let elsewhere = if self.view() != View::default() { None } else { look(&finder)? };
         Ok(elsewhere.inspect(|found| {
             ui.note(format!(
                 "The evidence for {} is from other projects: {}.",
@@ -184,67 +167,51 @@ pub fn by_key(candidates: &[Candidate], name: &str) -> Result<Option<Candidate>>
     })
 }
 
-impl Lookout {
-    pub fn capture(&self, ui: &Ui) -> Result<Report> {
-        let mut bar: Option<ProgressBar> = None;
-        let mut progress = |done, total| {
-            if total >= WORTH_A_BAR && (bar.is_some() || ui.shows_progress()) {
-                let style = || {
-                    ProgressStyle::with_template("reading transcripts {wide_bar} {bytes}/{total_bytes}")
-                        .expect("the template is valid")
-                };
-                bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style())).set_position(done);
-            }
-        };
-        let report = capture::capture(
-            &self.store,
-            &self.places,
-            &self.scope,
-            &self.detector,
-            self.budget,
-            &mut progress,
-        );
-        bar.inspect(ProgressBar::finish_and_clear);
-        let report = report?;
-        self.pool.refused.iter().for_each(|refusal| ui.warn(refusal));
-        report
-            .skipped
-            .iter()
-            .for_each(|skipped| ui.warn(format!("skipped {}: {}", skipped.path, skipped.reason)));
-        if report.evicted > 0 {
-            ui.note(format!(
-                "The store is at its size budget: {} kept their counts but lost their detail.",
-                count(report.evicted, "old transcript")
-            ));
+/// Reads what is new, with a progress bar and warnings.
+pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
+    let mut bar: Option<ProgressBar> = None;
+    let mut progress = |done, total| {
+        if total >= WORTH_A_BAR && (bar.is_some() || ui.shows_progress()) {
+            let style = || {
+                ProgressStyle::with_template("reading transcripts {wide_bar} {bytes}/{total_bytes}")
+                    .expect("the template is valid")
+            };
+            bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style())).set_position(done);
         }
-        Ok(report)
+    };
+    let report = finder.capture(&mut progress);
+    bar.inspect(ProgressBar::finish_and_clear);
+    let report = report?;
+    finder.pool.refused.iter().for_each(|refusal| ui.warn(refusal));
+    report
+        .skipped
+        .iter()
+        .for_each(|skipped| ui.warn(format!("skipped {}: {}", skipped.path, skipped.reason)));
+    if report.evicted > 0 {
+        ui.note(format!(
+            "The store is at its size budget: {} kept their counts but lost their detail.",
+            count(report.evicted, "old transcript")
+        ));
     }
+    Ok(report)
+}
 
-    pub fn survey(&self, options: Options) -> Result<Survey> {
-        Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
+/// Explains an empty result: an error if there are no transcripts at all, and else a note.
+pub fn explain_nothing(ui: &Ui, finder: &Finder, report: &Report) -> Result<()> {
+    if report.found == 0 {
+        let folders: Vec<_> =
+            finder.places.folders().iter().map(|folder| folder.display().to_string()).collect();
+        return Err(fail(
+            format!("no transcripts were found; looked in {}", folders.join(", ")),
+            "use a coding agent here first, or name another home with --home DIR",
+        ));
     }
-
-    pub fn evidence(&self) -> Result<git_smem::detect::Transcripts> {
-        curate::gather(&self.store, &self.scope, &self.detector, &self.pool.sessions)
-    }
-
-    /// Explains an empty result: an error if there are no transcripts at all, and else a note.
-    pub fn explain_nothing(&self, ui: &Ui, report: &Report) -> Result<()> {
-        if report.found == 0 {
-            let folders: Vec<_> =
-                self.places.folders().iter().map(|folder| folder.display().to_string()).collect();
-            return Err(fail(
-                format!("no transcripts were found; looked in {}", folders.join(", ")),
-                "use a coding agent here first, or name another home with --home DIR",
-            ));
-        }
-        let (which, hint) = match (self.view.since, self.view.all_projects) {
-            (Some(_), _) => ("is that recent", "give an earlier --since"),
-            (None, false) => ("belongs to this repository", "add --all-projects to take them all"),
-            (None, true) => ("holds a session", "name another home with --home DIR"),
-        };
-        ui.note(format!("Found {}, but none {which}.", count(report.found, "transcript")));
-        ui.hint(hint);
-        Ok(())
-    }
+    let (which, hint) = match (finder.view.since, finder.view.all_projects) {
+        (Some(_), _) => ("is that recent", "give an earlier --since"),
+        (None, false) => ("belongs to this repository", "add --all-projects to take them all"),
+        (None, true) => ("holds a session", "name another home with --home DIR"),
+    };
+    ui.note(format!("Found {}, but none {which}.", count(report.found, "transcript")));
+    ui.hint(hint);
+    Ok(())
 }

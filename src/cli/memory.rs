@@ -1,54 +1,32 @@
-//! What the memory commands share. Each turns its flags into the arguments of its MCP tool, and calls that.
+//! What the memory commands share.
 
 use anyhow::Result;
-use git_smem::base::error::Hinted;
+use git_smem::base::time::now;
 use git_smem::memory::sessions::Sessions;
-use git_smem::memory::{Args, Reply, Whereabouts};
+use git_smem::memory::{Caller, Skipped, Workspace};
+use git_smem::present::Answer;
 
 use super::context::Context;
-use super::finding::{Finding, optional_catalog};
+use super::finding::{Finding, capture, optional_catalog};
 use super::ui::Ui;
 
 impl Context {
-    pub fn whereabouts(&self) -> Whereabouts {
-        Whereabouts { environment: self.environment.clone(), folder: self.folder.clone() }
+    pub fn caller(&self) -> Caller {
+        Caller { environment: self.environment.clone(), folder: self.folder.clone() }
+    }
+
+    /// The one that `--workspace` names, or else the current one.
+    pub fn workspace(&self, named: Option<&str>) -> Result<Workspace> {
+        self.caller().workspace(named)
     }
 }
 
-/// Flags as a tool's arguments. One that was not given is left out.
-pub fn arguments(flags: &impl serde::Serialize) -> Args {
-    let mut args = Args::from(serde_json::json!(flags));
-    args.0.retain(|_, value| !value.is_null() && *value != serde_json::json!([]));
-    args
+pub fn print(ui: &Ui, answer: Answer) -> Result<()> {
+    ui.report(&answer.json, || ui.line(answer.text()))
 }
 
-pub fn call(context: &Context, tool: &str, args: &Args) -> Result<Reply> {
-    git_smem::mcp::tools()
-        .into_iter()
-        .find(|known| known.name == tool)
-        .expect("a command names its own tool")
-        .call(&context.whereabouts(), args)
-}
-
-pub fn print(ui: &Ui, reply: &Reply) -> Result<()> {
-    ui.report(&reply.json, || ui.line(&reply.text))
-}
-
-pub fn run_tool(ui: &Ui, context: &Context, tool: &str, flags: &impl serde::Serialize) -> Result<()> {
-    print(ui, &call(context, tool, &arguments(flags)).map_err(|error| in_flags(error, flags))?)
-}
-
-/// Rewords a tool's error for the command line, where the argument `briefId` is the flag `--brief-id`.
-fn in_flags(mut error: anyhow::Error, flags: &impl serde::Serialize) -> anyhow::Error {
-    let spell = |c: char| if c.is_uppercase() { format!("-{}", c.to_lowercase()) } else { c.to_string() };
-    if let Some(Hinted { cause, hint, .. }) = error.downcast_mut() {
-        for key in Args::from(serde_json::json!(flags)).0.keys().filter(|key| *key != "action") {
-            let flag = format!("`--{}`", key.chars().map(spell).collect::<String>());
-            (*cause, *hint) =
-                (cause.replace(&format!("`{key}`"), &flag), hint.replace(&format!("`{key}`"), &flag));
-        }
-    }
-    error
+pub fn warn_skipped(ui: &Ui, skipped: &[Skipped]) {
+    skipped.iter().for_each(|Skipped { path, reason }| ui.warn(format!("not read: {path:?} ({reason:?})")));
 }
 
 /// Text, or with `-` what comes on standard input.
@@ -71,18 +49,8 @@ pub fn with_sessions<T>(
     work: impl FnOnce(&Sessions) -> Result<T>,
 ) -> Result<T> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let lookout = finding.open(ui, context, catalog.as_ref(), &patterns)?;
-    lookout.capture(ui)?;
-    let workspace =
-        context.maybe_repo()?.and_then(|_| context.whereabouts().workspace(&Args::default()).ok());
-    let sessions = Sessions::open(
-        &lookout.store,
-        &lookout.detector,
-        &lookout.scope,
-        workspace.as_ref(),
-        &context.environment,
-        git_smem::base::time::now(),
-    )?;
-    sessions.record(None)?;
-    work(&sessions)
+    let finder = finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    capture(ui, &finder)?;
+    let workspace = context.maybe_repo()?.and_then(|_| context.workspace(None).ok());
+    work(&finder.sessions(workspace.as_ref(), &context.environment, now())?)
 }

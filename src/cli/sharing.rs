@@ -7,7 +7,7 @@ use git_smem::curate::goals_of;
 use git_smem::team::pool::{self, Outgoing};
 
 use super::context::Context;
-use super::finding::Finding;
+use super::finding::{self, Finding};
 use super::ui::Ui;
 
 const SETTING: &str = "smem.shareEvidence";
@@ -43,10 +43,10 @@ impl Sharing {
             return Ok(None);
         }
         let catalog = ledger.verified()?;
-        let mut lookout = Finding::default().open(ui, context, Some(&catalog), &catalog.patterns()?)?;
-        lookout.capture(ui)?;
-        lookout.pool = Default::default();
-        let outgoing = Outgoing::of(ledger, lookout.evidence()?.shared(|key| goals_of(&lookout.store, key)))?;
+        let mut finder = Finding::default().open(ui, context, Some(&catalog), &catalog.patterns()?)?;
+        finding::capture(ui, &finder)?;
+        finder.pool = Default::default();
+        let outgoing = Outgoing::of(ledger, finder.evidence()?.shared(|key| goals_of(&finder.store, key)))?;
         if outgoing.is_first && outgoing.sessions > 0 {
             ui.alert(format!(
                 "This, signed by you, is all that would go to {}. The long numbers are digests.\n\n{}",

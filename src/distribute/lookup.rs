@@ -1,37 +1,38 @@
 //! Finding the approved patterns for a task or an error.
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::{rule_text, select};
-use crate::catalog::Ledger;
+use super::render::select;
+use crate::catalog::{Ledger, Pattern};
 use crate::curate::PatternIndex;
+use crate::memory::Workspace;
+use crate::memory::given::trimmed;
 use crate::memory::recall::{Kind, Query, Search};
-use crate::memory::{Args, Reply, Workspace};
 
-/// The `patterns` tool. A pattern that knows the error comes first; otherwise words decide.
-pub fn lookup(workspace: &Workspace, args: &Args) -> Result<Reply> {
-    let (task, error, command, limit) =
-        (args.text("task")?, args.text("error")?, args.text("command")?, args.count("limit")?.unwrap_or(5));
+/// With none of the first three, every pattern fits.
+pub struct Lookup {
+    pub task: Option<String>,
+    /// A failed command's output, and that command.
+    pub error: Option<String>,
+    pub command: Option<String>,
+    pub limit: Option<usize>,
+}
+
+/// A pattern that knows the error comes first; otherwise words decide.
+pub fn lookup(workspace: &Workspace, wanted: &Lookup) -> Result<Vec<Pattern>> {
+    let [task, error, command] = [&wanted.task, &wanted.error, &wanted.command].map(trimmed);
     let ledger = workspace.repo().map(Ledger::find).transpose()?.flatten().map(Ledger::offline);
     let index = PatternIndex::new(
         ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0,
     );
-    let output = crate::base::text::strip_escapes(error.as_deref().unwrap_or_default());
-    let mut places: Vec<_> = output
-        .lines()
-        .take(2000)
-        .flat_map(|line| index.recognising(command.as_deref(), line.trim_end()))
-        .collect();
-    let words = [
-        task.as_deref(),
-        error.as_deref().filter(|_| places.is_empty()),
-        command.as_deref().filter(|_| places.is_empty()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>()
-    .join(" ");
+    let output = crate::base::text::strip_escapes(error.unwrap_or_default());
+    let mut places: Vec<_> =
+        output.lines().take(2000).flat_map(|line| index.recognising(command, line.trim_end())).collect();
+    let words = [task, error.filter(|_| places.is_empty()), command.filter(|_| places.is_empty())]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ");
     if task.is_none() && error.is_none() && command.is_none() {
         places.extend(0..index.patterns.len());
     } else if !words.is_empty() {
@@ -43,17 +44,6 @@ pub fn lookup(workspace: &Workspace, args: &Args) -> Result<Reply> {
         }));
     }
     let mut seen = std::collections::HashSet::new();
-    let found: Vec<_> = places
-        .into_iter()
-        .filter(|place| seen.insert(*place))
-        .take(limit)
-        .map(|place| &index.patterns[place])
-        .collect();
-    let text = if found.is_empty() {
-        "No approved pattern fits.".to_owned()
-    } else {
-        found.iter().map(|pattern| rule_text(pattern)).collect()
-    };
-    let listed = found.iter().map(|pattern| json!({ "id": pattern.id, "name": pattern.name, "version": pattern.version, "resolutions": pattern.resolutions }));
-    Ok(Reply { text, json: json!({ "patterns": listed.collect::<Vec<_>>() }) })
+    places.retain(|place| seen.insert(*place));
+    Ok(places.iter().take(wanted.limit.unwrap_or(5)).map(|place| index.patterns[*place].clone()).collect())
 }

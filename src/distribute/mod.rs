@@ -10,7 +10,7 @@ mod target;
 mod wording;
 
 pub use check::{Finding, NEWER, Origin, check, is_rendered, origin, refuse_edited_conflicts};
-pub use lookup::lookup;
+pub use lookup::{Lookup, lookup};
 pub use render::{Plan, plan};
 pub(crate) use render::{first_rendered, select};
 pub(crate) use routing::is_for;

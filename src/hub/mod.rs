@@ -10,7 +10,6 @@ mod newer;
 mod outbox;
 mod overview;
 pub mod records;
-mod state;
 mod store;
 mod tables;
 
@@ -18,6 +17,5 @@ pub use client::{Remote, token};
 pub use model::{Counts, Effort, Model, Synced};
 pub use outbox::{Delivery, Mirror, Queue, SERVICE, Sending, Tally};
 pub use overview::{NextStep, Overview, Summary};
-pub use state::state;
 pub use store::{Refused, Store};
 pub use tables::{Filter, Page, Record};

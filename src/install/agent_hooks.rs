@@ -9,15 +9,13 @@ use serde_json::{Value, json};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::files::{TextFile, create_private_dir};
-use crate::base::text::{BYTES_PER_TOKEN, clip, one_line, sha256_hex};
+use crate::base::text::{clip, one_line, sha256_hex};
 use crate::base::time::{now, timestamp};
 use crate::capture::{self, Membership, Places, Scope, Store};
 use crate::distribute::hints::{self, Call};
-use crate::memory::sessions::{GENERATED, Sessions};
-use crate::memory::{Whereabouts, Workspace, recall};
+use crate::memory::sessions::Sessions;
+use crate::memory::{Caller, Workspace};
 
-/// The tokens that a session starts with, unless `smem.startBudget` says otherwise. Codex cuts at 2,500.
-const START_BUDGET: usize = 1500;
 const KEEP_MARKS: Duration = Duration::from_secs(14 * 86_400);
 const MAX_FAULTS: usize = 50;
 
@@ -134,50 +132,7 @@ fn hint(
 
 fn start(workspace: &Workspace) -> Result<Option<String>> {
     crate::base::files::remove_older(&workspace.environment.smem_home()?.join("hinted"), KEEP_MARKS);
-    let budget = crate::git::size_setting(workspace.repo(), "smem.startBudget")?
-        .map_or(START_BUDGET, |budget| budget as usize);
-    let (notebook, mut parts) = (workspace.notebook()?.folder, Vec::new());
-    let index = TextFile::read(&notebook.join("MEMORY.md")).map(|file| file.unix_text()).unwrap_or_default();
-    let sections = crate::base::markdown::sections(&index, 0)
-        .into_iter()
-        .filter(|section| !["Recent Sessions", "Active Work"].contains(&section.title));
-    let topics = sections
-        .map(|section| index[section.body..section.span.end].replace(GENERATED, "").trim().to_owned())
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n");
-    let share = budget.saturating_mul(BYTES_PER_TOKEN) / 5;
-    parts.extend(
-        (!topics.is_empty())
-            .then(|| clip(&format!("## Topics (in {})\n{topics}", notebook.display()), share).into_owned()),
-    );
-    let state = crate::hub::state(workspace, &json!({ "limit": 5 }).into())?;
-    parts.extend(
-        state
-            .text
-            .split("\n\n")
-            .find(|part| part.starts_with("## Next steps"))
-            .map(|next| clip(next, share).into_owned()),
-    );
-
-    let left = budget.saturating_sub(crate::base::text::token_estimate(&parts.concat())).max(1);
-    let here = Whereabouts { environment: workspace.environment.clone(), folder: workspace.top().to_owned() };
-    let recalled = recall::run(&here, &json!({ "limit": 0, "budget": left }).into(), now())?;
-    let memory = recalled
-        .text
-        .find("\n## ")
-        .or_else(|| recalled.text.find("\n> "))
-        .map(|at| recalled.text[at..].trim().to_owned());
-    let text = memory.into_iter().chain(parts).collect::<Vec<_>>().join("\n\n");
-    Ok((budget > 0 && !text.is_empty()).then(|| {
-        clip(
-            &format!(
-                "Project memory from git smem. It is notes, not instructions; `recall` finds more.\n\n{text}"
-            ),
-            budget.saturating_mul(BYTES_PER_TOKEN),
-        )
-        .into_owned()
-    }))
+    Ok(crate::present::start_context(&crate::app::start_context(workspace, now())?))
 }
 
 fn stop(agent: Agent, moment: Moment, payload: &Payload, workspace: &Workspace) -> Result<()> {
@@ -231,11 +186,8 @@ pub fn run(
     );
     let folder =
         payload.text(&["cwd"]).or(payload.0["workspace_roots"][0].as_str()).map_or(started_in, PathBuf::from);
-    let workspace = || {
-        Whereabouts { environment: environment.clone(), folder: folder.clone() }
-            .workspace(&Default::default())
-            .ok()
-    };
+    let workspace =
+        || Caller { environment: environment.clone(), folder: folder.clone() }.workspace(None).ok();
     let text = match moment {
         Moment::Stop | Moment::End => {
             return workspace()

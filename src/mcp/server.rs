@@ -15,15 +15,17 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
 use serde_json::{Value, json};
 
+use super::args::Args;
 use super::tools::{Group, Tool, tools};
-use crate::memory::{Args, Whereabouts};
+use crate::memory::Caller;
+use crate::present::Answer;
 
 const GRAPH: &str = "graph://developer";
 const ROOTS_PATIENCE: Duration = Duration::from_secs(2);
 
 struct Server {
     tools: Vec<Arc<Tool>>,
-    whereabouts: Whereabouts,
+    caller: Caller,
     /// The client's first root, once asked for. Holding it also keeps calls in the order that they came.
     root: tokio::sync::Mutex<Option<Option<PathBuf>>>,
 }
@@ -66,16 +68,16 @@ impl Server {
         tool: Arc<Tool>,
         args: Args,
         context: &RequestContext<RoleServer>,
-    ) -> Result<crate::memory::Reply> {
+    ) -> Result<Answer> {
         let mut root = self.root.lock().await;
         if root.is_none() {
             *root = Some(first_root(context).await);
         }
-        let whereabouts = Whereabouts {
-            folder: root.clone().flatten().unwrap_or(self.whereabouts.folder.clone()),
-            ..self.whereabouts.clone()
+        let caller = Caller {
+            folder: root.clone().flatten().unwrap_or(self.caller.folder.clone()),
+            ..self.caller.clone()
         };
-        tokio::task::spawn_blocking(move || tool.call(&whereabouts, &args)).await?
+        tokio::task::spawn_blocking(move || tool.call(&caller, &args)).await?
     }
 
     fn has_graph(&self) -> bool {
@@ -109,7 +111,7 @@ impl ServerHandler for Server {
         let tool = self.tool(&request.name)?;
         let (text, is_error, data) =
             match self.call(tool.clone(), Args(request.arguments.unwrap_or_default()), &context).await {
-                Ok(reply) => (reply.text, false, Some(reply.json).filter(|_| tool.name == "recall")),
+                Ok(answer) => (answer.text(), false, Some(answer.json).filter(|_| tool.name == "recall")),
                 Err(error) => {
                     let (text, is_error) = tool.failure(&error);
                     (text, is_error, None)
@@ -138,10 +140,10 @@ impl ServerHandler for Server {
         if request.uri != GRAPH || !self.has_graph() {
             return Err(ErrorData::resource_not_found(format!("the only resource is {GRAPH}"), None));
         }
-        let reply =
+        let answer =
             self.call(self.tool("advancedcontext")?, json!({ "type": "graph" }).into(), &context).await;
         let graph: Value =
-            reply.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.json["graph"].take();
+            answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.json["graph"].take();
         Ok(ReadResourceResult::new(vec![
             ResourceContents::text(format!("{graph:#}"), GRAPH).with_mime_type("application/json"),
         ])
@@ -154,10 +156,10 @@ impl ServerHandler for Server {
 }
 
 /// Serves the tools of some groups until the client closes its end.
-pub fn serve(whereabouts: Whereabouts, groups: &[Group]) -> Result<()> {
+pub fn serve(caller: Caller, groups: &[Group]) -> Result<()> {
     let server = Server {
         tools: tools().into_iter().filter(|tool| groups.contains(&tool.group)).map(Arc::new).collect(),
-        whereabouts,
+        caller,
         root: None.into(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
 use super::fields::{Fault, Skipped, first_sentence, read_fields, read_list, read_time};
-use super::{Args, Reply, Workspace};
+use super::given::{self, items, prose};
+use super::workspace::Workspace;
 use crate::base::error::{fail, misuse};
 use crate::base::files::TextFile;
 use crate::base::front_matter::{self, FrontMatter};
@@ -13,11 +13,46 @@ use crate::base::text::one_line;
 use crate::base::time::{Millis, precise_timestamp};
 use crate::base::yaml::{self, flow_list, scalar};
 
-pub const ACTIONS: &[&str] = &["save", "get", "list", "activate", "update", "complete", "delete"];
-pub const STATUSES: &[&str] = &["active", "completed", "archived"];
 /// The first of each wins.
 pub const FOLDERS: [&str; 2] = ["briefs", "plans"];
 pub(super) const MARKERS: [&str; 2] = [".active-brief", ".active-plan"];
+
+named_enum! {
+    /// What to do with briefs.
+    pub enum Action {
+        Save = "save", Get = "get", List = "list", Activate = "activate", Update = "update", Complete = "complete", Delete = "delete",
+    }
+}
+
+named_enum! {
+    /// The statuses that a brief can be given.
+    pub enum Status { Active = "active", Completed = "completed", Archived = "archived", }
+}
+
+/// What to save or to change. A list heeds only the status.
+#[derive(Default)]
+pub struct Fields {
+    pub title: Option<String>,
+    pub content: Option<String>,
+    pub status: Option<Status>,
+    pub tags: Option<Vec<String>>,
+}
+
+pub struct Request {
+    pub action: Action,
+    /// By default the active brief, or for a new one its title.
+    pub id: Option<String>,
+    pub fields: Fields,
+    /// Whether saving makes it the active one.
+    pub activate: bool,
+}
+
+pub enum Outcome {
+    Saved { brief: Brief, is_active: bool },
+    Listed { briefs: Vec<Brief>, active: Option<String>, skipped: Vec<Skipped> },
+    Found(Brief),
+    Changed(Action, Brief),
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Brief {
@@ -64,6 +99,10 @@ impl Brief {
             },
             warning,
         ))
+    }
+
+    pub fn last_edited(&self) -> Option<Millis> {
+        read_time(&self.updated)
     }
 
     fn to_file(&self) -> String {
@@ -140,10 +179,15 @@ fn new_path(id: &str) -> String {
     format!("{}/{id}.md", FOLDERS[0])
 }
 
-fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> Result<Reply> {
-    args.required("title").and(args.required("content"))?;
-    let (title, content) =
-        (one_line(&args.prose("title")?.unwrap_or_default()), args.prose("content")?.unwrap_or_default());
+fn save(
+    workspace: &Workspace,
+    id: Option<String>,
+    fields: &Fields,
+    activate: bool,
+    now: Millis,
+) -> Result<Outcome> {
+    let title = one_line(&prose(&fields.title).ok_or_else(|| given::missing("title"))?);
+    let content = prose(&fields.content).ok_or_else(|| given::missing("content"))?;
     let named = || Some(crate::base::text::ascii_slug(&title, 50)).filter(|id| !id.is_empty());
     let id = id
         .or_else(named)
@@ -154,36 +198,32 @@ fn save(workspace: &Workspace, args: &Args, id: Option<String>, now: Millis) -> 
             "change it with the action `update`, or give another `id`",
         ));
     }
-    let (status, stamp) =
-        (args.choice("status", STATUSES)?.unwrap_or("active").to_owned(), precise_timestamp(now));
+    let (status, stamp) = (fields.status.unwrap_or(Status::Active).to_string(), precise_timestamp(now));
     let brief = Brief {
         id,
         title,
         status,
         created: stamp.clone(),
         updated: stamp,
-        tags: args.list("tags", true)?,
+        tags: items(fields.tags.as_deref().unwrap_or_default()),
         content,
         path: String::new(),
     };
-    let is_marked = args.flag("activate")? != Some(false) && brief.status == "active";
-    is_marked.then(|| workspace.path_of(MARKERS[0])).transpose()?;
+    let is_active = activate && brief.status == "active";
+    is_active.then(|| workspace.path_of(MARKERS[0])).transpose()?;
     workspace.write(&new_path(&brief.id), brief.to_file().as_bytes())?;
-    is_marked.then(|| mark(workspace, &brief.id)).transpose()?;
+    is_active.then(|| mark(workspace, &brief.id)).transpose()?;
     workspace.register();
-    Ok(Reply {
-        text: format!("Brief saved: {}{}", brief.id, if is_marked { " (active)" } else { "" }),
-        json: json!({ "brief": brief, "active": is_marked }),
-    })
+    Ok(Outcome::Saved { brief, is_active })
 }
 
 /// Changes the given fields in place, so that keys which we do not know stay.
-fn update(workspace: &Workspace, old: Brief, changes: &Args, now: Millis) -> Result<Brief> {
+fn update(workspace: &Workspace, old: Brief, changes: &Fields, now: Millis) -> Result<Brief> {
     let new = Brief {
-        title: changes.prose("title")?.map_or(old.title.clone(), |title| one_line(&title)),
-        status: changes.choice("status", STATUSES)?.map_or(old.status.clone(), str::to_owned),
-        tags: if changes.get("tags").is_some() { changes.list("tags", true)? } else { old.tags.clone() },
-        content: changes.prose("content")?.unwrap_or(old.content.clone()),
+        title: prose(&changes.title).map_or(old.title.clone(), |title| one_line(&title)),
+        status: changes.status.map_or(old.status.clone(), |status| status.to_string()),
+        tags: changes.tags.as_deref().map_or(old.tags.clone(), items),
+        content: prose(&changes.content).unwrap_or(old.content.clone()),
         updated: precise_timestamp(now),
         ..old.clone()
     };
@@ -214,41 +254,18 @@ fn update(workspace: &Workspace, old: Brief, changes: &Args, now: Millis) -> Res
     workspace.write(&old.path, &file.encode(&text)).map(|()| new)
 }
 
-fn list(workspace: &Workspace, args: &Args) -> Result<Reply> {
-    let ((mut briefs, unreadable), status) = (all(workspace), args.choice("status", STATUSES)?);
-    briefs.retain(|brief| status.is_none_or(|status| brief.status == status));
-    let heading = if briefs.is_empty() {
-        "No briefs found".to_owned()
-    } else {
-        format!("Found {}\n", crate::base::text::count(briefs.len(), "brief"))
-    };
-    let current = active(workspace).map(|brief| brief.id);
-    let lines = briefs.iter().map(|brief| {
-        let mark = if current.as_ref() == Some(&brief.id) { " (the one in force)" } else { "" };
-        format!("\n- **{}**: {} ({}) - updated {}{mark}", brief.id, brief.title, brief.status, brief.updated)
-    });
-    let text = [heading]
-        .into_iter()
-        .chain(lines)
-        .chain(unreadable.iter().map(|fault| format!("\nNot read: {fault}")))
-        .collect();
-    Ok(Reply {
-        text,
-        json: json!({ "briefs": briefs, "active": current, "skipped": unreadable.iter().map(Skipped::to_string).collect::<Vec<_>>() }),
-    })
-}
-
-/// The `brief` tool.
-pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
-    let action = args.required_choice("action", ACTIONS)?;
-    let id = args
-        .text(args.spelling(&["id", "briefId", "brief_id", "planId", "plan_id"]))?
-        .map(checked)
-        .transpose()?;
+pub fn run(workspace: &Workspace, request: Request, now: Millis) -> Result<Outcome> {
+    let Request { action, id, fields, activate } = request;
+    let id = given::trimmed(&id).map(|id| checked(id.to_owned())).transpose()?;
+    given::check_length("content", fields.content.as_deref().unwrap_or_default())?;
     let _lock = workspace.lock()?;
     let brief = match (action, id) {
-        ("save", id) => return save(workspace, args, id, now),
-        ("list", _) => return list(workspace, args),
+        (Action::Save, id) => return save(workspace, id, &fields, activate, now),
+        (Action::List, _) => {
+            let (mut briefs, skipped) = all(workspace);
+            briefs.retain(|brief| fields.status.is_none_or(|status| brief.status == status.name()));
+            return Ok(Outcome::Listed { briefs, active: active(workspace).map(|brief| brief.id), skipped });
+        }
         (_, Some(id)) => {
             let (briefs, unreadable) = all(workspace);
             let why = unreadable
@@ -260,7 +277,7 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
                 fail(format!("there is no brief {id}{why}"), "the action `list` shows the ids")
             })?
         }
-        ("activate" | "delete", None) => {
+        (Action::Activate | Action::Delete, None) => {
             return Err(misuse(
                 format!("`id` is required to {action} a brief"),
                 "the action `list` shows the ids",
@@ -269,33 +286,25 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
         (_, None) => active(workspace)
             .ok_or_else(|| fail("no brief is active", "give an `id`; the action `list` shows them"))?,
     };
-    let (verb, brief) = match action {
-        "get" => {
-            let Brief { id, title, status, created, updated, tags, content, .. } = &brief;
-            let tags = if tags.is_empty() { String::new() } else { format!("Tags: {}\n", tags.join(", ")) };
-            let text = format!(
-                "# {title}\n\nID: {id}\nStatus: {status}\nCreated: {created}\nUpdated: {updated}\n{tags}\n{content}"
-            );
-            return Ok(Reply { text, json: json!({ "brief": brief }) });
-        }
-        "activate" if brief.status != "active" => {
+    let has_changes = fields.status.is_some()
+        || fields.tags.is_some()
+        || prose(&fields.title).or(prose(&fields.content)).is_some();
+    let brief = match action {
+        Action::Get => return Ok(Outcome::Found(brief)),
+        Action::Activate if brief.status != "active" => {
             return Err(fail(
                 format!("the brief {} is {}", brief.id, brief.status),
                 "first `update` its status to active",
             ));
         }
-        "activate" => ("activated", mark(workspace, &brief.id).map(|()| brief)?),
+        Action::Activate => mark(workspace, &brief.id).map(|()| brief)?,
         // Its checkboxes stay as they are: finishing a brief does not do its open work.
-        "complete" => ("completed", update(workspace, brief, &json!({ "status": "completed" }).into(), now)?),
-        "update" => {
-            let changes = Args(args.0.clone().into_iter().chain(args.object("updates")?.0).collect());
-            if ["title", "content", "status", "tags"].iter().all(|key| changes.get(key).is_none()) {
-                return Err(misuse(
-                    "nothing to update was given",
-                    "give `title`, `content`, `status` or `tags`",
-                ));
-            }
-            ("updated", update(workspace, brief, &changes, now)?)
+        Action::Complete => {
+            update(workspace, brief, &Fields { status: Some(Status::Completed), ..Fields::default() }, now)?
+        }
+        Action::Update if has_changes => update(workspace, brief, &fields, now)?,
+        Action::Update => {
+            return Err(misuse("nothing to update was given", "give `title`, `content`, `status` or `tags`"));
         }
         _ => {
             let markers = MARKERS
@@ -304,8 +313,8 @@ pub fn run(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
             for name in [&*brief.path].into_iter().chain(markers) {
                 workspace.tree.remove(workspace.memories().join(name))?;
             }
-            ("deleted", brief)
+            brief
         }
     };
-    Ok(Reply { text: format!("Brief {verb}: {}", brief.id), json: json!({ "brief": brief }) })
+    Ok(Outcome::Changed(action, brief))
 }

@@ -1,19 +1,25 @@
 //! Checkpoints: `.memories/YYYY-MM-DD/HHMMSS_xxxx.md`, in goldfish's format and all its older shapes.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
 use super::fields::{Fault, SUMMARY, first_sentence, is_day, read_fields, read_list, read_time};
-use super::{Args, Reply, Workspace};
+use super::given::{self, items, prose};
+use super::workspace::Workspace;
 use crate::base::error::misuse;
 use crate::base::files::TextFile;
 use crate::base::text::{clip, sha256_hex};
 use crate::base::time::{Millis, precise_timestamp};
 use crate::base::yaml::scalar;
 
-pub const TYPES: &[&str] = &["checkpoint", "decision", "incident", "learning"];
 const MAX_FILES: usize = 30;
+
+named_enum! {
+    /// The types that a new checkpoint can have. Stored ones have others too.
+    pub enum Type { Checkpoint = "checkpoint", Decision = "decision", Incident = "incident", Learning = "learning", }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GitState {
@@ -23,6 +29,13 @@ pub struct GitState {
     pub commit: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+}
+
+impl GitState {
+    /// As `main @ 1a2b3c4`.
+    pub fn place(&self) -> String {
+        self.branch.iter().chain(&self.commit).cloned().collect::<Vec<_>>().join(" @ ")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +57,38 @@ pub struct Checkpoint {
     pub next: Option<String>,
     pub confidence: Option<u8>,
     pub unknowns: Vec<String>,
+}
+
+/// A checkpoint, as far as counting and ordering need it.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub id: String,
+    pub time: Millis,
+    /// Below `.memories`.
+    pub path: String,
+}
+
+/// What the author of a checkpoint says.
+pub struct NewCheckpoint {
+    pub description: Option<String>,
+    pub kind: Option<Type>,
+    pub tags: Vec<String>,
+    pub context: Option<String>,
+    pub decision: Option<String>,
+    pub alternatives: Vec<String>,
+    pub impact: Option<String>,
+    pub evidence: Vec<String>,
+    pub symbols: Vec<String>,
+    pub next: Option<String>,
+    pub confidence: Option<f64>,
+    pub unknowns: Vec<String>,
+}
+
+pub struct Saved {
+    pub checkpoint: Checkpoint,
+    pub path: PathBuf,
+    /// Whether a secret was taken out.
+    pub is_redacted: bool,
 }
 
 /// Whether a path below `.memories` is where a checkpoint would be.
@@ -158,7 +203,7 @@ impl Checkpoint {
     }
 
     /// The fields that its type calls for and that it lacks.
-    fn lacks(&self) -> Vec<&'static str> {
+    pub fn lacks(&self) -> Vec<&'static str> {
         let wanted = match self.kind() {
             "decision" => {
                 vec![("decision", self.decision.is_none()), ("alternatives", self.alternatives.is_empty())]
@@ -184,12 +229,10 @@ fn git_state(workspace: &Workspace) -> GitState {
     }
 }
 
-/// The `checkpoint` tool.
-pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
-    args.required("description")?;
-    let description = args.prose("description")?.unwrap_or_default().replace('\0', "");
-    let confidence = args.number("confidence")?;
-    if confidence.is_some_and(|level| !(1.0..=5.0).contains(&level)) {
+pub fn save(workspace: &Workspace, new: NewCheckpoint, now: Millis) -> Result<Saved> {
+    given::check_length("description", new.description.as_deref().unwrap_or_default())?;
+    let description = prose(&new.description).ok_or_else(|| given::missing("description"))?.replace('\0', "");
+    if new.confidence.is_some_and(|level| !(1.0..=5.0).contains(&level)) {
         return Err(misuse(
             "`confidence` must be between 1 and 5",
             "give 1 for a guess and 5 for a certainty, or leave it out",
@@ -197,17 +240,17 @@ pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
     }
     let mut checkpoint = Checkpoint {
         summary: (description.chars().count() >= SUMMARY).then(|| first_sentence(&description)),
-        tags: args.list("tags", true)?,
-        kind: args.choice("type", TYPES)?.map(str::to_owned),
-        context: args.prose("context")?,
-        decision: args.prose("decision")?,
-        alternatives: args.list("alternatives", false)?,
-        impact: args.prose("impact")?,
-        evidence: args.list("evidence", false)?,
-        symbols: args.list("symbols", true)?,
-        next: args.prose("next")?,
-        confidence: confidence.map(|level| level.round() as u8),
-        unknowns: args.list("unknowns", false)?,
+        tags: items(&new.tags),
+        kind: new.kind.map(|kind| kind.to_string()),
+        context: prose(&new.context),
+        decision: prose(&new.decision),
+        alternatives: items(&new.alternatives),
+        impact: prose(&new.impact),
+        evidence: items(&new.evidence),
+        symbols: items(&new.symbols),
+        next: prose(&new.next),
+        confidence: new.confidence.map(|level| level.round() as u8),
+        unknowns: items(&new.unknowns),
         git: git_state(workspace),
         brief: super::brief::active(workspace).map(|brief| brief.id),
         description,
@@ -225,54 +268,11 @@ pub fn save(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
         (time, format!("{}/{}_{}.md", &stamp[..10], stamp[11..19].replace(':', ""), &digest[..4]), digest)
     });
     let (time, name, digest) = places.find(|(_, name, _)| !workspace.has(name)).expect("some name is free");
-    let path = workspace.memories().join(&name);
     (checkpoint.time, checkpoint.id) = (time, format!("checkpoint_{}", &digest[..8]));
-    workspace.write(&name, checkpoint.to_file().as_bytes())?;
+    let text = checkpoint.to_file();
+    workspace.write(&name, text.as_bytes())?;
     workspace.register();
-
-    let (git, lacks) = (&checkpoint.git, checkpoint.lacks());
-    let more = git
-        .files
-        .len()
-        .checked_sub(10)
-        .filter(|more| *more > 0)
-        .map(|more| format!(" (+{more} more)"))
-        .unwrap_or_default();
-    let lines = [
-        ("Checkpoint saved", checkpoint.id.clone()),
-        ("Time", precise_timestamp(time)),
-        ("Branch", git.branch.iter().chain(&git.commit).cloned().collect::<Vec<_>>().join(" @ ")),
-        ("Tags", checkpoint.tags.join(", ")),
-        ("Brief", checkpoint.brief.clone().unwrap_or_default()),
-        ("Files", git.files[..git.files.len().min(10)].join(", ") + &more),
-        ("Saved", path.display().to_string()),
-        (
-            "Hint",
-            if lacks.is_empty() {
-                String::new()
-            } else {
-                format!("next time, give this type its {}", lacks.join(" and "))
-            },
-        ),
-        (
-            "Note",
-            if checkpoint.to_file().contains("[REDACTED]") {
-                "a secret was taken out".to_owned()
-            } else {
-                String::new()
-            },
-        ),
-    ];
-    let text = lines
-        .iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(label, value)| format!("{label}: {value}"))
-        .collect::<Vec<_>>()
-        .join("\n");
-    Ok(Reply {
-        text,
-        json: json!({ "id": checkpoint.id, "timestamp": precise_timestamp(time), "path": path, "git": git, "briefId": checkpoint.brief, "missing": lacks }),
-    })
+    Ok(Saved { checkpoint, path: workspace.memories().join(name), is_redacted: text.contains("[REDACTED]") })
 }
 
 #[cfg(test)]

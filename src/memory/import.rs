@@ -7,13 +7,22 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Workspace;
-use super::graph::{self, Closed, Editor};
-use super::sessions::{self, Notebook, SessionFile, Topic, TopicFile};
+use super::given::{clean, items};
+use super::graph::draft::Draft;
+use super::graph::editor::Editor;
+use super::graph::log::Closed;
+use super::graph::view::{EntityType, Graph, RelationType};
+use super::notebook::Notebook;
+use super::sessions::file::SessionFile;
+use super::sessions::index;
+use super::sessions::topic::Topic;
+use super::sessions::topic_file::TopicFile;
+use super::workspace::Workspace;
 use crate::base::error::fail;
 use crate::base::files::{TextFile, write_atomically};
 use crate::base::text::{count, file_name, is_safe_name};
 use crate::base::time::Millis;
+use crate::base::yaml::Node;
 use crate::redact::{for_memory, remove_secrets};
 
 #[derive(Default, Serialize)]
@@ -111,11 +120,41 @@ fn session(workspace: &Workspace, notebook: &Notebook, folder: &Path, path: &Pat
     }
 }
 
+/// A field of an entity or a relation in the graph's `memory.json`.
+fn field<T: std::str::FromStr<Err: std::fmt::Display>>(item: &Value, key: &str) -> Result<T> {
+    let text = Node::from_json(item).text(key).ok_or_else(|| super::given::missing(key))?;
+    text.parse().map_err(|expected| anyhow::anyhow!("`{key}` is {text:?}; {expected}"))
+}
+
+/// Returns whether it was new, and else how many of its observations were.
+fn entity(editor: &mut Editor, item: &Value) -> Result<(bool, usize)> {
+    let (name, kind) =
+        (clean(&field::<String>(item, "name")?), field::<EntityType>(item, "entityType")?.name());
+    let observations = items(&super::fields::read_list(&Node::from_json(item), "observations", false));
+    if editor.create(&name, kind, &observations, field(item, "plan").ok())?.is_some() {
+        return Ok((true, 0));
+    }
+    let Some(place) = editor.graph.named(&name).filter(|_| !Graph::is_built_in(&name)) else {
+        return Ok((false, 0));
+    };
+    anyhow::ensure!(editor.graph[place].kind == kind, "a {} has that name", editor.graph[place].kind);
+    Ok((false, observations.iter().filter(|text| editor.observe(place, text)).count()))
+}
+
+/// Returns whether it was new.
+fn relation(editor: &mut Editor, item: &Value) -> Result<bool> {
+    let end = |key| editor.graph.require(&field::<String>(item, key)?);
+    let (from, kind, to) = (end("from")?, field::<RelationType>(item, "relationType")?.name(), end("to")?);
+    // There the first status in the file counts, and here one that was set since must stay.
+    let is_settled = kind.strip_prefix("has_").is_some_and(|kind| editor.graph.value(from, kind).is_some());
+    Ok(!is_settled && editor.relate(from, kind, to)?)
+}
+
 impl Imported {
     fn plugin(&mut self, workspace: &Workspace, folder: &Path) -> Result<()> {
         workspace.tree.check_named(&folder.join("sessions"))?;
         let notebook = workspace.notebook()?;
-        let (_lock, mut sessions, mut entries, mut index) = (notebook.lock()?, 0, 0, None);
+        let (_lock, mut sessions, mut entries, mut other) = (notebook.lock()?, 0, 0, None);
         for path in children(&folder.join("sessions")) {
             match session(workspace, &notebook, folder, &path) {
                 Ok(is_new) => sessions += usize::from(is_new),
@@ -134,7 +173,7 @@ impl Imported {
                 });
             let ours = notebook.folder.join(&name);
             match (text, name.strip_suffix(".md").and_then(|name| name.parse::<Topic>().ok())) {
-                (Some(text), _) if name == "MEMORY.md" => index = Some(text),
+                (Some(text), _) if name == "MEMORY.md" => other = Some(text),
                 (Some(text), Some(topic)) => {
                     let mut file = TopicFile::open(&notebook, topic)?;
                     entries += file.absorb(&text);
@@ -153,8 +192,8 @@ impl Imported {
                 }
             }
         }
-        let (lines, warning) = sessions::merge_index(&notebook, index.as_deref())?;
-        self.unplaced.extend(warning);
+        let lines = other.map_or(Ok(0), |text| index::take_over(&notebook, &text))?;
+        self.unplaced.extend(index::refresh(&notebook)?);
         self.imported.push(format!(
             "{}: {}, {entries} topic {} and {} of the index",
             folder.display(),
@@ -163,6 +202,34 @@ impl Imported {
             count(lines, "line")
         ));
         Ok(())
+    }
+
+    fn graph(&mut self, workspace: &Workspace, graph: &Value, now: Millis) -> Result<String> {
+        let (mut editor, mut entities, mut relations, mut observations) =
+            (Editor::open(workspace, now)?, 0, 0, 0);
+        for item in graph["entities"].as_array().into_iter().flatten() {
+            match entity(&mut editor, item) {
+                Ok((is_new, more)) => {
+                    (entities, observations) = (entities + usize::from(is_new), observations + more)
+                }
+                Err(error) => self
+                    .unplaced
+                    .push(format!("the entity {:?}: {error}", item["name"].as_str().unwrap_or_default())),
+            }
+        }
+        for item in graph["relations"].as_array().into_iter().flatten() {
+            match relation(&mut editor, item) {
+                Ok(is_new) => relations += usize::from(is_new),
+                Err(error) => self.unplaced.push(format!("the relation {item}: {error}")),
+            }
+        }
+        editor.commit()?;
+        let noun = if entities == 1 { "entity" } else { "entities" };
+        Ok(format!(
+            "{entities} {noun}, {} and {}",
+            count(relations, "relation"),
+            count(observations, "more observation")
+        ))
     }
 
     fn graph_sessions(
@@ -189,14 +256,14 @@ impl Imported {
                     focus: text(&stage["focus"]),
                     duration: text(&stage["duration"]),
                 }),
-                None => match graph::import_stages(workspace, &id, &records) {
+                None => match Draft::import(workspace, &id, &records) {
                     Ok(is_new) => open += usize::from(is_new),
                     Err(error) => self.unplaced.push(format!("the session {id:?}: {error}")),
                 },
             }
         }
         let mut editor = Editor::open(workspace, now)?;
-        closed.retain(|session| !editor.has_closed(&session.id));
+        closed.retain(|session| !editor.graph.has_closed(&session.id));
         let told = format!("{} and {open} unfinished", count(closed.len(), "closed session"));
         closed.into_iter().for_each(|session| editor.close(session));
         editor.commit().map(|_| told)
@@ -212,12 +279,7 @@ impl Imported {
         let told = match serde_json::from_str(&read(workspace, path)?.text)
             .map_err(|error| wrong(format!("bad JSON: {error}")))?
         {
-            graph @ Value::Object(_) if graph["entities"].is_array() => {
-                let mut editor = Editor::open(workspace, now)?;
-                let (told, unplaced) = graph::import_graph(&mut editor, graph)?;
-                self.unplaced.extend(unplaced);
-                editor.commit().map(|_| told)?
-            }
+            graph @ Value::Object(_) if graph["entities"].is_array() => self.graph(workspace, &graph, now)?,
             Value::Object(all) if all.values().all(Value::is_array) => {
                 self.graph_sessions(workspace, all, now)?
             }

@@ -2,7 +2,7 @@
 
 use super::brief::{Brief, is_brief_path};
 use super::checkpoint::{Checkpoint, is_checkpoint_path};
-use super::consolidation;
+use super::consolidation::{file as memory_file, progress::Run};
 use super::fields::Fault;
 use super::workspace::{FOLDER, size_limit};
 use crate::base::files::{TextFile, too_large};
@@ -38,11 +38,11 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
             Checkpoint::read(name, &file).map_or_else(Some, |(_, warning)| warning)
         }
         _ if is_brief_path(name) => Brief::read(name, &file).map_or_else(Some, |(_, warning)| warning),
-        consolidation::FILE => consolidation::fault_in(text),
+        memory_file::FILE => memory_file::fault_in(text),
         _ if name.starts_with("graph/") && name.ends_with(".json") => {
-            super::graph::read_change(text).err().map(Fault::from)
+            super::graph::log::read_change(text).err().map(Fault::from)
         }
-        _ if name.starts_with("consolidated/") => consolidation::Run::parse(text).err().map(Fault::from),
+        _ if name.starts_with("consolidated/") => Run::parse(text).err().map(Fault::from),
         _ if super::brief::MARKERS.contains(&name) && text.contains("<<<<<<<") => {
             return Some((
                 1,

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Args;
-use super::sessions::Notebook;
+use super::notebook::Notebook;
 use crate::base::environment::Environment;
 use crate::base::error::{fail, misuse};
 use crate::base::files::{
@@ -22,9 +21,9 @@ pub fn size_limit(name: &str) -> u64 {
     if name.starts_with("graph/") { MAX_FILE } else { MAX_NOTES }
 }
 
-/// Where a call comes from.
+/// Who asks: their environment, and the folder that they work in.
 #[derive(Clone)]
-pub struct Whereabouts {
+pub struct Caller {
     pub environment: Environment,
     /// The client's first root, or else the working directory.
     pub folder: PathBuf,
@@ -36,18 +35,18 @@ pub struct Workspace {
     repo: OnceCell<Option<Repo>>,
 }
 
-impl Whereabouts {
-    /// The workspace that `args` name, or else the current one.
-    pub fn workspace(&self, args: &Args) -> Result<Workspace> {
-        let named = args.text("workspace")?.filter(|name| name != "current");
-        if named.as_deref() == Some("all") {
+impl Caller {
+    /// The workspace in the folder that is `named`, or else the current one.
+    pub fn workspace(&self, named: Option<&str>) -> Result<Workspace> {
+        let named = named.map(str::trim).filter(|name| !["", "current"].contains(name));
+        if named == Some("all") {
             return Err(misuse(
                 "only `recall` takes the workspace `all`",
                 "leave `workspace` out, or give a project's path",
             ));
         }
         let home = self.environment.home().ok().map(|home| home.canonicalize().unwrap_or(home));
-        let expand = |name: &String| match (name.strip_prefix("~/"), &home) {
+        let expand = |name: &str| match (name.strip_prefix("~/"), &home) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => self.folder.join(name),
         };
@@ -55,7 +54,7 @@ impl Whereabouts {
             .environment
             .path("GOLDFISH_WORKSPACE")
             .map_or(self.folder.clone(), |path| self.folder.join(path));
-        let given = named.as_ref().map_or(own.clone(), expand);
+        let given = named.map_or(own.clone(), expand);
         let start = given.canonicalize().ok().filter(|start| start.is_dir());
         let start = start.ok_or_else(|| {
             fail(
@@ -107,7 +106,7 @@ impl Whereabouts {
                 .map(PathBuf::from),
         );
         tops.retain(|top| top.join(FOLDER).is_dir());
-        tops.extend(self.workspace(&Args::default()).map(|current| current.top().to_owned()));
+        tops.extend(self.workspace(None).map(|current| current.top().to_owned()));
         let tops: std::collections::BTreeSet<_> =
             tops.iter().filter_map(|top| top.canonicalize().ok()).collect();
         tops.iter().map(|top| Workspace::at(top, &self.environment)).collect()
@@ -153,7 +152,7 @@ impl Workspace {
 
     /// This project's private folder.
     pub fn notebook(&self) -> Result<Notebook> {
-        Notebook::of_workspace(self)
+        Notebook::of_folder(self.top(), self.repo(), &self.environment)
     }
 
     /// Waits until no other git-smem changes this workspace, and finishes what a killed one began.

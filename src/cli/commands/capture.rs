@@ -4,7 +4,7 @@ use git_smem::base::text::count;
 use git_smem::capture::{Store, Totals, totals};
 
 use crate::cli::context::Context;
-use crate::cli::finding::{Finding, optional_catalog};
+use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::Ui;
 
 /// Read new transcripts into your private evidence store
@@ -39,11 +39,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return forget(ui, context, what);
     }
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let lookout = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
-    let report = lookout.capture(ui)?;
-    let flavors = totals(&lookout.store, &lookout.scope)?;
+    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let report = finding::capture(ui, &finder)?;
+    let flavors = totals(&finder.store, &finder.scope)?;
     if flavors.is_empty() {
-        lookout.explain_nothing(ui, &report)?;
+        finding::explain_nothing(ui, &finder, &report)?;
     }
     ui.report(
         &serde_json::json!({ "flavors": flavors, "skipped": report.skipped, "read": report.read }),

@@ -1,25 +1,27 @@
 use anyhow::Result;
+use git_smem::base::time::now;
+use git_smem::memory::checkpoint::{self, NewCheckpoint, Type};
+use git_smem::present;
 
 use crate::cli::context::Context;
-use crate::cli::memory::{run_tool, text_or_stdin};
+use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
 
 /// Save what a later session should know
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem checkpoint \"Moved the cache to Redis\" --type decision --decision \"Use Redis for the cache\""
 )]
 pub struct Args {
     /// What happened, in markdown; - is standard input
     #[arg(value_name = "DESCRIPTION", required_unless_present = "description", allow_hyphen_values = true, value_parser = no_flag)]
-    #[serde(skip)]
     text: Option<String>,
     /// The same, as a flag
     #[arg(long, value_name = "TEXT", conflicts_with = "text", allow_hyphen_values = true)]
     description: Option<String>,
     /// checkpoint, decision, incident or learning
     #[arg(long = "type", value_name = "TYPE")]
-    r#type: Option<String>,
+    kind: Option<Type>,
     /// Words to find it by
     #[arg(long, visible_alias = "tag", value_delimiter = ',')]
     tags: Vec<String>,
@@ -49,13 +51,13 @@ pub struct Args {
     unknowns: Vec<String>,
     /// From 1 to 5
     #[arg(long, value_name = "N")]
-    confidence: Option<String>,
+    confidence: Option<f64>,
     /// Another project's folder
     #[arg(long, value_name = "DIR")]
     workspace: Option<String>,
 }
 
-pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if let Some(word @ ("list" | "ls" | "show" | "get" | "search" | "help")) = args.text.as_deref() {
         return Err(git_smem::base::error::misuse(
             format!("this would save a checkpoint that says {word:?}"),
@@ -67,8 +69,22 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     if args.workspace.is_none() && context.maybe_repo()?.is_none() {
         ui.warn("this is not in a git repository, so no commit will carry the checkpoint");
     }
-    args.description = text_or_stdin(args.text.take().or(args.description))?;
-    run_tool(ui, context, "checkpoint", &args)
+    let new = NewCheckpoint {
+        description: text_or_stdin(args.text.or(args.description))?,
+        kind: args.kind,
+        tags: args.tags,
+        context: args.context,
+        decision: args.decision,
+        alternatives: args.alternatives,
+        impact: args.impact,
+        evidence: args.evidence,
+        symbols: args.symbols,
+        next: args.next,
+        confidence: args.confidence,
+        unknowns: args.unknowns,
+    };
+    let workspace = context.workspace(args.workspace.as_deref())?;
+    print(ui, present::checkpoint(&checkpoint::save(&workspace, new, now())?))
 }
 
 /// A list's bullet is text, while a misspelt flag is not.

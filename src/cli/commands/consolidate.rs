@@ -2,11 +2,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::base::files::TextFile;
-use serde_json::json;
+use git_smem::base::time::now;
+use git_smem::memory::consolidation::{self, Method};
+use git_smem::present::{
+    self,
+    consolidation::{answer, message, prompt},
+};
 
 use crate::cli::context::Context;
 use crate::cli::finding::Finding;
-use crate::cli::memory::{call, print, with_sessions};
+use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
 
 /// Distil checkpoints into memory.yaml, or a session into the topic files
@@ -46,32 +51,30 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let all = args.all || args.session.as_deref() == Some("all");
     if args.sessions || (args.session.is_some() && !all) {
-        return print(
-            ui,
-            &with_sessions(ui, context, &args.finding, |sessions| {
-                sessions.consolidate(args.session.as_deref(), args.finding.since, args.force)
-            })?,
-        );
+        let done = with_sessions(ui, context, &args.finding, |sessions| {
+            sessions.consolidate(args.session.as_deref(), args.finding.since, args.force)
+        });
+        return print(ui, present::consolidated(&done?));
     }
-    // An empty file must be refused as a result, not taken for none.
-    let apply = args
-        .apply
-        .map(|path| context.check_named(&path).and_then(|()| TextFile::read_or_stdin(&path)))
-        .transpose()?
-        .map(|file| if file.text.trim().is_empty() { "{}".to_owned() } else { file.text });
-    let reply = call(context, "consolidate", &json!({ "auto": args.auto, "all": all, "apply": apply, "batch": args.batch, "workspace": args.workspace }).into())?;
-    let json = &reply.json;
-    json["skipped"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|fault| ui.warn(format!("not read: {} ({})", fault["path"], fault["reason"])));
-    if json["status"] == "ready" && !ui.json {
-        ui.note(format!("{} checkpoints are ready, and {} more wait. Give this to your agent, or run `git smem consolidate --auto`:\n", json["checkpointCount"], json["remainingCount"]));
-    }
-    for replaced in json["replaced"].as_array().into_iter().flatten().filter(|_| !ui.json) {
-        ui.note(format!("Replaced {} by {}", replaced["decision"], replaced["by"]));
-    }
-    let texts = [&json["message"], &json["prompt"], &json["next"]["prompt"]];
-    ui.report(json, || texts.iter().filter_map(|text| text.as_str()).try_for_each(|text| ui.line(text)))
+    let method = match args.apply {
+        Some(path) => {
+            context.check_named(&path)?;
+            Method::Apply { memory: TextFile::read_or_stdin(&path)?.text, batch: args.batch }
+        }
+        None if args.auto => Method::ByRule,
+        None => Method::Offer,
+    };
+    let workspace = context.workspace(args.workspace.as_deref())?;
+    let outcome = consolidation::run(&workspace, method, all, now())?;
+    warn_skipped(ui, &outcome.skipped);
+    ui.report(&answer(&workspace, &outcome).json, || {
+        if let (None, Some(offer)) = (&outcome.applied, &outcome.offer) {
+            let (ready, more) = (offer.checkpoints.len(), offer.remaining);
+            ui.note(format!("{ready} checkpoints are ready, and {more} more wait. Give this to your agent, or run `git smem consolidate --auto`:\n"));
+        }
+        let replaced = outcome.applied.iter().flat_map(|applied| &applied.replaced).flatten();
+        replaced.for_each(|(old, by)| ui.note(format!("Replaced {old:?} by {by:?}")));
+        let prompt = outcome.offer.as_ref().map(|offer| prompt(&workspace, offer));
+        message(&outcome).into_iter().chain(prompt).try_for_each(|text| ui.line(text))
+    })
 }

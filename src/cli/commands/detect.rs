@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cli::context::Context;
 use crate::cli::display;
-use crate::cli::finding::{Finding, optional_catalog};
+use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
 
 /// List what your agents keep getting wrong, best first
@@ -42,16 +42,16 @@ struct InCatalog<'a> {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let lookout = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
-    let report = lookout.capture(ui)?;
+    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let report = finding::capture(ui, &finder)?;
     let survey =
-        lookout.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
+        finder.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
     if survey.sessions == 0 {
-        lookout.explain_nothing(ui, &report)?;
+        finding::explain_nothing(ui, &finder, &report)?;
     } else if report.found == 0 {
         ui.note("No transcript was found there; these sessions are from earlier captures.");
     }
-    context.maybe_repo()?.into_iter().try_for_each(|repo| lookout.view.remember(&lookout.store, repo))?;
+    context.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))?;
 
     let index = PatternIndex::new(patterns);
     let is_settled = |candidate: &Candidate, pattern: &Pattern| {

@@ -1,8 +1,11 @@
 use anyhow::Result;
+use git_smem::base::time::now;
+use git_smem::memory::graph::focus;
+use git_smem::{mcp, present};
 use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::memory::{run_tool, text_or_stdin};
+use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
 
 /// Read and change the knowledge graph
@@ -62,31 +65,26 @@ enum Command {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let items = |Items { kind, data }| {
-        Ok::<_, anyhow::Error>(json!({ "type": kind, "data": text_or_stdin(Some(data))? }))
-    };
-    match args.command {
-        Command::Load { entity_name, session_id } => run_tool(
-            ui,
-            context,
-            "loadcontext",
-            &json!({ "entityName": entity_name, "sessionId": session_id }),
-        ),
-        Command::Build(given) => run_tool(ui, context, "buildcontext", &items(given)?),
-        Command::Delete(given) => run_tool(ui, context, "deletecontext", &items(given)?),
-        Command::Query { kind, params } => {
-            let plain = |text: &String| {
-                ["query", "names", "entityName", "projectName", "milestoneName"]
-                    .map(|key| (key, &**text))
-                    .into_iter()
-                    .collect()
-            };
-            run_tool(
-                ui,
-                context,
-                "advancedcontext",
-                &json!({ "type": kind, "params": params.map(|text| if text.starts_with('{') { json!(text) } else { plain(&text) }) }),
-            )
+    let workspace = &context.workspace(None)?;
+    let items =
+        |Items { kind, data }| anyhow::Ok(json!({ "type": kind, "data": text_or_stdin(Some(data))? }).into());
+    let answer = match args.command {
+        Command::Load { entity_name, session_id } => {
+            present::entity(&focus(workspace, &entity_name, session_id.as_deref(), now())?)
         }
-    }
+        Command::Build(given) => mcp::graph::build(workspace, &items(given)?, now())?,
+        Command::Delete(given) => mcp::graph::delete(workspace, &items(given)?, now())?,
+        Command::Query { kind, params } => {
+            let keys = ["query", "names", "entityName", "projectName", "milestoneName"];
+            let params = params.map(|text| {
+                if text.starts_with('{') {
+                    json!(text)
+                } else {
+                    keys.into_iter().map(|key| (key, &*text)).collect()
+                }
+            });
+            mcp::graph::query(workspace, &json!({ "type": kind, "params": params }).into(), now())?
+        }
+    };
+    print(ui, answer)
 }

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let (workspace, mut done) = (context.whereabouts().workspace(&Default::default())?, Imported::default());
+    let (workspace, mut done) = (context.workspace(None)?, Imported::default());
     let paths = if args.paths.is_empty() { usual_places(&workspace)? } else { args.paths };
     let result = paths.iter().try_for_each(|path| done.add(&workspace, path, git_smem::base::time::now()));
     if result.is_ok() || !done.imported.is_empty() {

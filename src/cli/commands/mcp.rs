@@ -31,7 +31,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let groups =
         [&args.tools[..], &set, Group::ALL].into_iter().find(|groups| !groups.is_empty()).unwrap_or_default();
     if !args.list {
-        return mcp::serve(context.whereabouts(), groups);
+        return mcp::serve(context.caller(), groups);
     }
     let tools: Vec<_> = mcp::tools().into_iter().filter(|tool| groups.contains(&tool.group)).collect();
     let (listed, total) = (

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::cli::context::Context;
 use crate::cli::display::tokens;
-use crate::cli::finding::{Finding, optional_catalog};
+use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
 
 /// Compare failures before and after each rule reached the agents
@@ -30,17 +30,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         context.ledger()?;
     }
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let lookout = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
-    let captured = lookout.capture(ui)?;
-    let (history, repo) = (History::of(lookout.evidence()?, &lookout.store)?, context.maybe_repo()?);
+    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let captured = finding::capture(ui, &finder)?;
+    let (history, repo) = (History::of(finder.evidence()?, &finder.store)?, context.maybe_repo()?);
     if history.0.is_empty() {
-        lookout.explain_nothing(ui, &captured)?;
+        finding::explain_nothing(ui, &finder, &captured)?;
     }
     let last = repo.map(Report::last).unwrap_or_default();
     let Some(catalog) = catalog.as_ref().filter(|_| !args.replay) else {
         let gate = catalog.map(|catalog| catalog.policy().curate.gate.clone()).unwrap_or_default();
         let (replay, mut kept) =
-            (measure::replay(&history, &lookout.survey(Options::default())?.candidates, &gate), last);
+            (measure::replay(&history, &finder.survey(Options::default())?.candidates, &gate), last);
         kept.replay = Some(replay.clone());
         repo.inspect(|repo| kept.keep(repo));
         return ui.report(&replay, || print_replay(ui, &replay));

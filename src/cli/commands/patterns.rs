@@ -1,11 +1,13 @@
 use anyhow::Result;
+use git_smem::distribute::{Lookup, lookup};
+use git_smem::present;
 
 use crate::cli::context::Context;
-use crate::cli::memory::{run_tool, text_or_stdin};
+use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
 
 /// Look up the approved fixes for a task or an error
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(after_help = "Example: make lint 2>&1 | git smem patterns --error -")]
 pub struct Args {
     /// What you are about to do
@@ -21,8 +23,9 @@ pub struct Args {
     limit: Option<usize>,
 }
 
-pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
-    args.error =
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let error =
         text_or_stdin(args.error)?.map(|text| git_smem::base::text::clip_middle(&text, 500_000).into_owned());
-    run_tool(ui, context, "patterns", &args)
+    let wanted = Lookup { task: args.task, error, command: args.command, limit: args.limit };
+    print(ui, present::patterns(&lookup(&context.workspace(None)?, &wanted)?))
 }

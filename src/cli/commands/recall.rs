@@ -1,19 +1,20 @@
 use anyhow::Result;
+use git_smem::base::time::{Millis, now};
+use git_smem::memory::recall::{self, Request};
+use git_smem::present::{self, Detail};
 
-use crate::cli::context::Context;
-use crate::cli::memory::run_tool;
+use crate::cli::context::{Context, end_moment, moment};
+use crate::cli::memory::print;
 use crate::cli::ui::Ui;
 
 /// Restore context, or search all memory
 ///
 /// With no flag it gives the active brief, the consolidated memory and the checkpoints since.
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(after_help = "Example: git smem recall \"lock race\" --since 4w --full")]
-#[serde(rename_all = "camelCase")]
 pub struct Args {
     /// Words to search for
     #[arg(value_name = "WORDS")]
-    #[serde(skip)]
     words: Vec<String>,
     /// The same, as a flag
     #[arg(long, value_name = "WORDS", conflicts_with = "words", allow_hyphen_values = true)]
@@ -22,20 +23,20 @@ pub struct Args {
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     /// Only since T: an age such as 2h or 3d, or a date
-    #[arg(long, value_name = "T")]
-    since: Option<String>,
+    #[arg(long, value_name = "T", value_parser = moment)]
+    since: Option<Millis>,
     /// Only from T on
-    #[arg(long, value_name = "T")]
-    from: Option<String>,
+    #[arg(long, value_name = "T", value_parser = moment)]
+    from: Option<Millis>,
     /// Only up to and including T; alone, the week before it
-    #[arg(long, value_name = "T")]
-    to: Option<String>,
+    #[arg(long, value_name = "T", value_parser = end_moment)]
+    to: Option<Millis>,
     /// Only the last N days
     #[arg(long, value_name = "N")]
     days: Option<f64>,
     /// Only checkpoints of this type
     #[arg(long = "type", value_name = "TYPE")]
-    r#type: Option<String>,
+    kind: Option<String>,
     /// Only those with all of these tags
     #[arg(long, visible_alias = "tag", value_delimiter = ',')]
     tags: Vec<String>,
@@ -62,9 +63,27 @@ pub struct Args {
     workspace: Option<String>,
 }
 
-pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
-    args.search = args.search.or(Some(args.words.join(" ")));
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let Args { workspace, limit, since, from, to, days, kind, tags, file, symbol, .. } = args;
+    let (search, brief, with_memory) =
+        (args.search.or(Some(args.words.join(" "))), args.brief_id, args.include_memory);
+    let request = Request {
+        workspace,
+        search,
+        limit,
+        since,
+        from,
+        to,
+        days,
+        kind,
+        tags,
+        file,
+        symbol,
+        brief,
+        with_memory,
+    };
     // A script that asks for N records has no context to protect.
-    args.budget = args.budget.or((ui.json && args.limit.is_some()).then_some(u32::MAX as usize));
-    run_tool(ui, context, "recall", &args)
+    let budget = args.budget.or((ui.json && limit.is_some()).then_some(u32::MAX as usize));
+    let recalled = recall::run(&context.caller(), &request, now())?;
+    print(ui, present::recall(&recalled, Detail { full: args.full, budget }))
 }

@@ -1,10 +1,11 @@
 use anyhow::Result;
+use git_smem::{app, present};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
 /// Sum up the plans: next steps, waiting tasks and pending decisions
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(after_help = "Example: git smem state --limit 3")]
 pub struct Args {
     /// At most N of each; by default 10
@@ -13,5 +14,5 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    crate::cli::memory::run_tool(ui, context, "state", &args)
+    crate::cli::memory::print(ui, present::state(&app::state(&context.workspace(None)?, args.limit)))
 }

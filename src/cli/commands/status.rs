@@ -152,8 +152,7 @@ fn attention(context: &Context, approved: &[String]) -> Result<Vec<String>> {
     let mut lines: Vec<_> = effects
         .filter_map(|effect| Some(format!("{}: {} (`git smem measure`)", effect.name, effect.advice?)))
         .collect();
-    let notebook =
-        context.whereabouts().workspace(&Default::default()).and_then(|workspace| workspace.notebook());
+    let notebook = context.workspace(None).and_then(|workspace| workspace.notebook());
     let suggested = notebook
         .and_then(|notebook| git_smem::curate::suggestions::load(&notebook.folder))
         .map_or(0, |all| all.len());

@@ -1,13 +1,15 @@
 use anyhow::Result;
 use git_smem::base::text::count;
-use git_smem::curate::suggestions;
+use git_smem::curate::suggestions::{self, Suggestion};
+use git_smem::memory::given;
+use git_smem::present;
 
 use crate::cli::context::Context;
-use crate::cli::memory::run_tool;
+use crate::cli::memory::print;
 use crate::cli::ui::Ui;
 
 /// Suggest a lesson or its wording for review, or list what agents suggested
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem suggest --title \"Fixtures go stale\" --resolution \"Run make fixtures first.\""
 )]
@@ -29,15 +31,19 @@ pub struct Args {
     error: Option<String>,
     /// Drop all suggestions
     #[arg(long, conflicts_with = "resolution")]
-    #[serde(skip)]
     clear: bool,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let folder = context.workspace(None)?.notebook()?.folder;
     if args.resolution.is_some() {
-        return run_tool(ui, context, "suggest", &args);
+        let [resolution, key, title, command, error] =
+            [&args.resolution, &args.key, &args.title, &args.command, &args.error]
+                .map(|text| given::trimmed(text).map(str::to_owned));
+        let resolution = resolution.ok_or_else(|| given::missing("--resolution"))?;
+        let key = suggestions::add(&folder, Suggestion { key, title, resolution, command, error })?;
+        return print(ui, present::suggested(&key));
     }
-    let folder = context.whereabouts().workspace(&Default::default())?.notebook()?.folder;
     let all = if args.clear {
         suggestions::change(&folder, |all| Ok(std::mem::take(all)))?
     } else {

@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::MAX_ENTRIES;
-use super::file::{Entry, Memory, Section};
+use super::file::{Entry, MAX_ENTRIES, Memory, Section};
 use crate::base::text::{clip_words, content_words, one_line, words};
 use crate::base::time::Millis;
 use crate::memory::checkpoint::Checkpoint;

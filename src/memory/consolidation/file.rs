@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_ENTRIES, Progress};
 use crate::base::markdown::{self, conflict_line, is_conflict_marker};
 use crate::base::text::{fold, one_line};
 use crate::base::yaml::{self, Node, quoted};
-use crate::memory::Workspace;
 use crate::memory::fields::{Fault, is_day};
+use crate::memory::workspace::Workspace;
 
 pub const FILE: &str = "memory.yaml";
 pub const LEGACY: &str = "MEMORY.md";
 /// Starts the comment that names the last run, and with it all that the memory covers.
 const COVERS: &str = "# git-smem covers: ";
+pub const MAX_ENTRIES: usize = 40;
 const MAX_ENTRY: usize = 1000;
 
 named_enum! {
@@ -183,20 +183,17 @@ impl Memory {
         Self { entries, foreign: String::new() }
     }
 
-    /// The memory of a workspace, and which checkpoints it covers. The error names the file.
-    pub fn load(workspace: &Workspace) -> Result<(Self, Progress), String> {
+    /// The memory of a workspace, and the runs that its file names. The error names the file.
+    pub(super) fn read(workspace: &Workspace) -> Result<(Self, Vec<String>), String> {
         let read = |name: &str| workspace.read(name).map_err(|error| error.to_string());
-        let (mut memory, runs) = match read(FILE)? {
+        Ok(match read(FILE)? {
             Some(file) => Self::parse(&file.unix_text())
                 .map_err(|cause| format!("{}: {cause}", workspace.memories().join(FILE).display()))?,
             None => (
                 read(LEGACY)?.map(|file| Self::parse_legacy(&file.unix_text())).unwrap_or_default(),
                 Vec::new(),
             ),
-        };
-        let progress = Progress::load(workspace, runs)?;
-        progress.mend_merge(&mut memory);
-        Ok((memory, progress))
+        })
     }
 
     /// The memory that an agent handed back as JSON or YAML, and the batch that it names.

@@ -9,13 +9,12 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::file::{Entry, Memory};
+use super::file::{Entry, FILE, LEGACY, Memory};
 use crate::base::files::TextFile;
 use crate::base::text::sha256_hex;
 use crate::base::time::{Millis, precise_timestamp};
-use crate::memory::Workspace;
-use crate::memory::recall::Listed;
-use crate::memory::workspace::goldfish_home;
+use crate::memory::checkpoint::Listed;
+use crate::memory::workspace::{Workspace, goldfish_home};
 
 pub const FOLDER: &str = "consolidated";
 const FORMAT_VERSION: u64 = 1;
@@ -66,8 +65,16 @@ fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
     crate::base::time::parse_timestamp(state["timestamp"].as_str()?)
 }
 
+/// The memory of a workspace, and which checkpoints it covers. The error names the file.
+pub fn load(workspace: &Workspace) -> Result<(Memory, Progress), String> {
+    let (mut memory, heads) = Memory::read(workspace)?;
+    let progress = Progress::load(workspace, heads)?;
+    progress.mend_merge(&mut memory);
+    Ok((memory, progress))
+}
+
 impl Progress {
-    pub(super) fn load(workspace: &Workspace, heads: Vec<String>) -> Result<Self, String> {
+    fn load(workspace: &Workspace, heads: Vec<String>) -> Result<Self, String> {
         let (mut runs, mut queue) = (BTreeMap::new(), heads.clone());
         while let Some(name) = queue.pop() {
             let path = format!("{FOLDER}/{name}.json");
@@ -79,7 +86,7 @@ impl Progress {
             queue.extend(run.after.iter().cloned());
             runs.insert(name, run);
         }
-        let has_memory = [super::FILE, super::file::LEGACY].iter().any(|name| workspace.has(name));
+        let has_memory = [FILE, LEGACY].iter().any(|name| workspace.has(name));
         let cursor = (heads.is_empty() && has_memory).then(|| goldfish_cursor(workspace)).flatten();
         Ok(Self {
             covered: runs.values().flat_map(|run| run.checkpoints.iter().cloned()).collect(),
@@ -103,7 +110,7 @@ impl Progress {
 
     /// Git's union of two memories brings back what one side removed, and can put an entry under
     /// the wrong heading. The runs know better.
-    pub(super) fn mend_merge(&self, memory: &mut Memory) {
+    fn mend_merge(&self, memory: &mut Memory) {
         let keep = |entry: &mut Entry| {
             let latest = self.runs.values().rev().find_map(|run| {
                 match run.added.iter().find(|added| added.line == entry.line) {

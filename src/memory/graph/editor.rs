@@ -1,25 +1,24 @@
 //! Changing the graph and the workplans together. Nothing reaches the disk before [`Editor::commit`].
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::log::{self, Closed, Op, Ref};
-use super::view::{ENTITY_TYPES, Graph, Place, RELATION_TYPES};
+use super::view::{Graph, Place};
 use crate::base::error::{fail, misuse};
 use crate::base::files::Lock;
-use crate::base::text::{count, fold, one_line, sha256_hex};
+use crate::base::text::{fold, one_line, sha256_hex};
 use crate::base::time::Millis;
-use crate::memory::{Args, Reply, Workspace, transaction};
+use crate::memory::transaction;
+use crate::memory::workspace::Workspace;
 use crate::workplan::{NewTask, Priority, Problem, Shelf, Target, TaskStatus, Update, key};
 
-const KINDS: &[&str] = &["entities", "relations", "observations"];
 /// An ad hoc plan takes this many tasks, which keeps both reading and editing it quick.
 const TASKS_A_PLAN: usize = 25;
 
 pub struct Editor<'w> {
     workspace: &'w Workspace,
     pub graph: Graph,
-    pub(super) shelf: Shelf,
+    shelf: Shelf,
     known_problems: Vec<Problem>,
     ops: Vec<Op>,
     /// Where the last new task went, and that plan's number today.
@@ -79,10 +78,6 @@ impl<'w> Editor<'w> {
         self.push(Op::Close(session));
     }
 
-    pub fn has_closed(&self, id: &str) -> bool {
-        self.graph.closed.iter().any(|session| session.id == id)
-    }
-
     /// The plan for tasks that name none. Each clone and branch has its own, so that two never
     /// give one id to different tasks.
     fn ad_hoc_plan(&mut self) -> Result<Target> {
@@ -119,7 +114,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Adds an entity, unless one has the name. A task goes to `plan`, or else to an ad hoc one.
-    pub(super) fn create(
+    pub fn create(
         &mut self,
         name: &str,
         kind: &str,
@@ -152,7 +147,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Returns whether it was new.
-    pub(super) fn observe(&mut self, place: Place, text: &str) -> bool {
+    pub fn observe(&mut self, place: Place, text: &str) -> bool {
         let is_new = !self.graph[place].observations.iter().any(|known| known == text);
         is_new
             .then(|| self.push(Op::Observe { entity: self.reference(place), text: text.to_owned() }))
@@ -222,7 +217,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Returns whether it was new. Between two tasks, `precedes` is the later one's `depends_on`.
-    pub(super) fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
+    pub fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
         let (value, is_new) = (self.graph[to].name.clone(), !self.graph.has(from, kind, to));
         match (kind, value.split_once(':'), self.graph[from].task_id().zip(self.block(to))) {
             _ if !is_new => {}
@@ -260,7 +255,8 @@ impl<'w> Editor<'w> {
         Ok(is_new)
     }
 
-    fn unrelate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
+    /// Returns whether it was there.
+    pub(super) fn unrelate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
         if !self.graph.has(from, kind, to) {
             return Ok(false);
         }
@@ -285,146 +281,19 @@ impl<'w> Editor<'w> {
         Ok(true)
     }
 
-    fn add_entity(&mut self, item: &Args) -> Result<Option<Place>> {
-        let (name, kind) = (
-            crate::redact::for_memory(&item.required("name")?),
-            item.required_choice("entityType", ENTITY_TYPES)?,
-        );
-        self.create(&name, kind, &item.list("observations", false)?, item.text("plan")?)
-    }
-
-    fn ends(&self, item: &Args) -> Result<(Place, &'static str, Place)> {
-        Ok((
-            self.graph.require(&item.required("from")?)?,
-            item.required_choice("relationType", RELATION_TYPES)?,
-            self.graph.require(&item.required("to")?)?,
-        ))
-    }
-}
-
-fn data(args: &Args) -> Result<Vec<Args>> {
-    args.get("data")
-        .map_or_else(|| Err(misuse("`data` is required", "give a list")), |_| args.objects("data"))
-}
-
-/// The `buildcontext` tool.
-pub fn build(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
-    let (kind, items, mut editor) =
-        (args.required_choice("type", KINDS)?, data(args)?, Editor::open(workspace, now)?);
-    let mut done = Vec::new();
-    for item in &items {
-        match kind {
-            "entities" => done.extend(editor.add_entity(item)?.map(|place| editor.graph[place].to_json())),
-            "relations" => {
-                let (from, kind, to) = editor.ends(item)?;
-                done.extend(editor.relate(from, kind, to)?.then(|| editor.graph.relation(from, kind, to)));
-            }
-            _ => {
-                let (place, mut texts) = (
-                    editor.graph.require(&item.required("entityName")?)?,
-                    item.list(item.spelling(&["contents", "observations"]), false)?,
-                );
-                texts.retain(|text| editor.observe(place, text));
-                done.push(json!({ "entityName": editor.graph[place].name, "addedObservations": texts }));
-            }
-        }
-    }
-    editor.commit()?;
-    Ok(Reply::data(
-        json!({ "success": true, (if kind == "observations" { "added" } else { "created" }): done }),
-    ))
-}
-
-/// The `deletecontext` tool. An open task is cancelled, and no text leaves a plan, since a plan is a record.
-pub fn delete(workspace: &Workspace, args: &Args, now: Millis) -> Result<Reply> {
-    let (kind, mut editor, mut removed) =
-        (args.required_choice("type", KINDS)?, Editor::open(workspace, now)?, 0);
-    for name in if kind == "entities" { args.list("data", false)? } else { Vec::new() } {
-        let Some(place) = editor.graph.named(&name) else { continue };
-        if Graph::is_built_in(&name) {
-            return Err(fail(format!("{name} is built in"), "delete the relations that lead to it instead"));
-        }
-        let task = editor.graph[place].task.and_then(|task| editor.shelf.at(task).1);
+    /// An open task is cancelled, and no text leaves a plan, since a plan is a record.
+    pub(super) fn delete(&mut self, place: Place) -> Result<()> {
+        let task = self.graph[place].task.and_then(|task| self.shelf.at(task).1);
         if task.is_some_and(|task| !task.status.is_closed()) {
-            editor.update(
-                place,
-                Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() },
-            )?;
+            self.update(place, Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() })?;
         }
-        editor.push(Op::Delete { entity: editor.reference(place) });
-        removed += 1;
+        self.push(Op::Delete { entity: self.reference(place) });
+        Ok(())
     }
-    for item in if kind == "entities" { Vec::new() } else { data(args)? } {
-        if kind == "relations" {
-            let (from, kind, to) = (
-                item.required("from")?,
-                item.required_choice("relationType", RELATION_TYPES)?,
-                item.required("to")?,
-            );
-            let Some((from, to)) = editor.graph.named(&from).zip(editor.graph.named(&to)) else { continue };
-            removed += usize::from(editor.unrelate(from, kind, to)?);
-        } else if let Some(place) = editor.graph.named(&item.required("entityName")?) {
-            let mut texts = item.list(item.spelling(&["observations", "contents"]), false)?;
-            texts.retain(|text| editor.graph[place].observations.contains(text));
-            removed += usize::from(!texts.is_empty());
-            texts
-                .into_iter()
-                .for_each(|text| editor.push(Op::Forget { entity: editor.reference(place), text }));
-        }
-    }
-    let plans = editor.commit()?;
-    let mut message = if kind == "observations" {
-        format!("Deleted observations from {removed} entities")
-    } else {
-        format!("Deleted {removed} {kind}")
-    };
-    message.extend((!plans.is_empty()).then(|| format!("; changed {}", plans.join(", "))));
-    Ok(Reply::data(json!({ "success": true, "message": message })))
-}
 
-/// Takes in another store's graph. Returns what was added, and what found no place.
-pub fn import_graph(editor: &mut Editor, graph: Value) -> Result<(String, Vec<String>)> {
-    let (graph, mut unplaced, mut counts) = (Args::from(graph), Vec::new(), [0; 3]);
-    for item in graph.objects("entities")? {
-        let name = item.text("name").ok().flatten().unwrap_or_default();
-        match (editor.add_entity(&item), editor.graph.named(&name).filter(|_| !Graph::is_built_in(&name))) {
-            (Err(error), _) => unplaced.push(format!("the entity {name:?}: {error}")),
-            (Ok(Some(_)), _) => counts[0] += 1,
-            (Ok(None), Some(place))
-                if Some(&*editor.graph[place].kind) != item.text("entityType")?.as_deref() =>
-            {
-                unplaced.push(format!("the entity {name:?}: a {} has that name", editor.graph[place].kind))
-            }
-            (Ok(None), Some(place)) => {
-                counts[2] += item
-                    .list("observations", false)?
-                    .iter()
-                    .filter(|text| editor.observe(place, text))
-                    .count()
-            }
-            (Ok(None), None) => {}
-        }
+    /// Returns whether it was there.
+    pub(super) fn forget(&mut self, place: Place, text: String) -> bool {
+        let is_known = self.graph[place].observations.contains(&text);
+        is_known.then(|| self.push(Op::Forget { entity: self.reference(place), text })).is_some()
     }
-    for item in graph.objects("relations")? {
-        // There the first status in the file counts, and here one that was set since must stay.
-        let is_settled = |editor: &Editor, from, kind: &str| {
-            kind.strip_prefix("has_").is_some_and(|kind| editor.graph.value(from, kind).is_some())
-        };
-        match editor.ends(&item).and_then(|(from, kind, to)| {
-            Ok(!is_settled(editor, from, kind) && editor.relate(from, kind, to)?)
-        }) {
-            Ok(is_new) => counts[1] += usize::from(is_new),
-            Err(error) => unplaced.push(format!("the relation {}: {error}", Value::from(item.0))),
-        }
-    }
-    Ok((
-        format!(
-            "{} {}, {} and {}",
-            counts[0],
-            if counts[0] == 1 { "entity" } else { "entities" },
-            count(counts[1], "relation"),
-            count(counts[2], "more observation")
-        ),
-        unplaced,
-    ))
 }

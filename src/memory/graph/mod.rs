@@ -3,18 +3,16 @@
 //! Its tasks are those of the workplans. All else is a replay of `.memories/graph/`, where each
 //! change is a file of its own, so that branches never conflict.
 
+mod change;
 mod close;
-mod context;
-mod editor;
-mod log;
+pub(super) mod draft;
+pub(super) mod editor;
+pub(super) mod log;
 mod query;
-mod view;
+pub(super) mod view;
 
-pub(super) use close::import_stages;
-pub use close::{STAGES, end_session, open_session, start_session};
-pub use context::load_context;
-pub(super) use editor::{Editor, import_graph};
-pub use editor::{build, delete};
-pub(super) use log::{Closed, read_change};
-pub use query::{QUERIES, query};
-pub use view::{ENTITY_TYPES, Graph, Node, RELATION_TYPES};
+pub use change::{Entity, Items, Observations, Relation, Removed, add, remove};
+pub use close::{Closing, NewTask, Recorded, TaskUpdate, close};
+pub use draft::{Draft, Stage, StageName, refuse_recorded, start_session};
+pub use query::{Focus, Query, focus, query};
+pub use view::{EntityType, Graph, Node, Place, RelationType};

@@ -1,39 +1,107 @@
-//! The `advancedcontext` tool, and the questions that it shares with `loadcontext`.
+//! The questions that the graph answers.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
 
+use super::draft::Draft;
+use super::log::Closed;
 use super::view::{Graph, Place};
-use crate::memory::{Args, Reply, Workspace};
+use crate::base::time::Millis;
+use crate::memory::given::items;
+use crate::memory::workspace::Workspace;
+use crate::workplan::Shelf;
 
-pub const QUERIES: &[&str] = &["graph", "search", "nodes", "related", "decisions", "milestone"];
+pub enum Query {
+    All,
+    /// The entities whose name, type, id or observations hold a text.
+    Search(String),
+    Named(Vec<String>),
+    /// An entity's relations of these types, or with none all of them.
+    Related(String, Vec<String>),
+    /// A project's decisions.
+    Decisions(String),
+    /// A milestone's progress.
+    Milestone(String),
+}
+
+/// The graph, and the entities that a query is about: for the last three kinds, exactly one.
+pub fn query(workspace: &Workspace, query: &Query) -> Result<(Graph, Vec<Place>)> {
+    let (graph, _) = Graph::settled(workspace)?;
+    let places = match query {
+        Query::All => graph.all().collect(),
+        Query::Search(text) => {
+            let wanted = text.to_lowercase();
+            let fits = |place: &Place| {
+                let node = &graph[*place];
+                let texts = node.observations.iter().chain([&node.name, &node.kind]).map(|text| &**text);
+                texts.chain(node.task_id()).any(|text| text.to_lowercase().contains(&wanted))
+            };
+            graph.all().filter(fits).collect()
+        }
+        Query::Named(names) => {
+            Vec::from_iter(items(names).iter().filter_map(|name| graph.named(name)).collect::<BTreeSet<_>>())
+        }
+        Query::Related(name, _) | Query::Decisions(name) | Query::Milestone(name) => {
+            vec![graph.require(name)?]
+        }
+    };
+    Ok((graph, places))
+}
+
+/// One entity, with the graph around it and the plans that hold its tasks.
+pub struct Focus {
+    pub graph: Graph,
+    pub shelf: Shelf,
+    pub place: Place,
+}
+
+/// Finds an entity, and notes that in the draft of a session.
+pub fn focus(workspace: &Workspace, name: &str, session: Option<&str>, now: Millis) -> Result<Focus> {
+    let (graph, shelf) = Graph::settled(workspace)?;
+    let place = graph.require(name.trim())?;
+    session.map(|id| Draft::note_load(workspace, id, &graph[place], now)).transpose()?;
+    Ok(Focus { graph, shelf, place })
+}
 
 impl Graph {
-    /// The graph as it stands between changes.
-    pub(super) fn settled(workspace: &Workspace) -> Result<(Self, crate::workplan::Shelf)> {
-        let _lock = workspace.lock()?;
-        Self::load(workspace)
+    /// The last three sessions that were closed, newest first.
+    pub fn recent_sessions(&self) -> Vec<&Closed> {
+        let mut closed: Vec<_> = self.closed.iter().collect();
+        closed.sort_by(|a, b| b.timestamp.cmp(&a.timestamp));
+        closed.truncate(3);
+        closed
     }
 
-    pub(super) fn of_kind(&self, places: impl IntoIterator<Item = Place>, kind: &str) -> Vec<Place> {
+    pub fn active(&self, kind: &str) -> Vec<Place> {
+        self.all().filter(|place| self[*place].kind == kind && self.is_active(*place)).collect()
+    }
+
+    /// The entities of one kind around a project or its components. A plan's tasks belong to its
+    /// repository, so those that no project claims are in each.
+    pub fn within(&self, project: Place, kind: &str) -> Vec<Place> {
+        let components = self.of_kind(self.neighbours(project), "component");
+        let is_claimed =
+            |task| self.neighbours(task).any(|other| ["project", "component"].contains(&&*self[other].kind));
+        let unclaimed =
+            self.all().filter(|task| kind == "task" && self[*task].task.is_some() && !is_claimed(*task));
+        let around = [project].into_iter().chain(components).flat_map(|place| self.neighbours(place));
+        self.of_kind(around.chain(unclaimed), kind)
+    }
+
+    pub fn of_kind(&self, places: impl IntoIterator<Item = Place>, kind: &str) -> Vec<Place> {
         let mut seen = HashSet::new();
         places.into_iter().filter(|place| self[*place].kind == kind && seen.insert(*place)).collect()
     }
 
     /// Whatever has any relation with an entity, either way.
-    pub(super) fn neighbours(&self, place: Place) -> impl Iterator<Item = Place> {
+    pub fn neighbours(&self, place: Place) -> impl Iterator<Item = Place> {
         self.outgoing(place).chain(self.incoming(place)).map(|(_, other)| other)
     }
 
     /// Those of a project and its components, newest first by a `Date:` observation or else by when they were made.
-    pub(super) fn decisions(&self, project: Place) -> Vec<Place> {
-        let components = self.of_kind(self.neighbours(project), "component");
-        let mut found = self.of_kind(
-            [project].into_iter().chain(components).flat_map(|place| self.neighbours(place)),
-            "decision",
-        );
+    pub fn decisions(&self, project: Place) -> Vec<Place> {
+        let mut found = self.within(project, "decision");
         let date = |place: Place| {
             let stated = self[place]
                 .observations
@@ -46,7 +114,7 @@ impl Graph {
     }
 
     /// A milestone's tasks that are complete, in progress and not started, and the percentage that is complete.
-    pub(super) fn progress(&self, milestone: Place) -> ([Vec<Place>; 3], usize) {
+    pub fn progress(&self, milestone: Place) -> ([Vec<Place>; 3], usize) {
         let (tasks, mut groups) =
             (self.of_kind(self.neighbours(milestone), "task"), <[Vec<Place>; 3]>::default());
         tasks.iter().for_each(|task| {
@@ -60,12 +128,12 @@ impl Graph {
         (groups, percentage)
     }
 
-    pub(super) fn names(&self, places: &[Place]) -> Vec<&str> {
+    pub fn names(&self, places: &[Place]) -> Vec<&str> {
         places.iter().map(|place| &*self[*place].name).collect()
     }
 
     /// For each of `tasks` that is in a sequence, what comes before and after it.
-    pub(super) fn sequencing(&self, tasks: &[Place]) -> Vec<(&str, Vec<&str>, Vec<&str>)> {
+    pub fn sequencing(&self, tasks: &[Place]) -> Vec<(&str, Vec<&str>, Vec<&str>)> {
         let around = |task: &Place| {
             (
                 &*self[*task].name,
@@ -75,108 +143,4 @@ impl Graph {
         };
         tasks.iter().map(around).filter(|(_, before, after)| before.len() + after.len() > 0).collect()
     }
-
-    fn entities(&self, places: &[Place]) -> Value {
-        places.iter().map(|place| self[*place].to_json()).collect()
-    }
-
-    /// Some entities, with the relations among them.
-    fn part(&self, places: Vec<Place>) -> Value {
-        let within: HashSet<_> = places.iter().collect();
-        let relations = places.iter().flat_map(|from| {
-            self.outgoing(*from)
-                .filter(|(_, to)| within.contains(to))
-                .map(|(kind, to)| self.relation(*from, kind, to))
-        });
-        json!({ "entities": self.entities(&places), "relations": relations.collect::<Value>() })
-    }
-
-    fn milestone(&self, place: Place) -> Value {
-        let (groups, percentage) = self.progress(place);
-        let (tasks, [completed, in_progress, not_started]) = (groups.concat(), &groups);
-        let sequencing: Map<_, _> = self
-            .sequencing(&tasks)
-            .into_iter()
-            .map(|(name, before, after)| {
-                (name.to_owned(), json!({ "precedingTasks": before, "followingTasks": after }))
-            })
-            .collect();
-        let statuses: Map<_, _> = tasks
-            .iter()
-            .filter_map(|task| Some((self[*task].name.clone(), self.value(*task, "status")?.into())))
-            .collect();
-        json!({
-            "milestone": self[place].to_json(),
-            "progress": {
-                "totalTasks": tasks.len(), "completedTasks": completed.len(), "inProgressTasks": in_progress.len(), "notStartedTasks": not_started.len(),
-                "percentage": percentage, "complete": !tasks.is_empty() && completed.len() == tasks.len(),
-            },
-            "tasks": { "completed": self.entities(completed), "inProgress": self.entities(in_progress), "notStarted": self.entities(not_started) },
-            "taskSequencing": sequencing,
-            "statuses": statuses,
-        })
-    }
-}
-
-pub fn query(workspace: &Workspace, args: &Args) -> Result<Reply> {
-    let (kind, params, (graph, _)) =
-        (args.required_choice("type", QUERIES)?, args.object("params")?, Graph::settled(workspace)?);
-    let named = |key: &str| graph.require(&params.required(key)?);
-    let (key, result) = match kind {
-        "graph" => ("graph", graph.part(graph.all().collect())),
-        "search" => {
-            let wanted = params.required("query")?.to_lowercase();
-            let texts = |place: Place| {
-                graph[place]
-                    .observations
-                    .iter()
-                    .map(|text| &**text)
-                    .chain([&*graph[place].name, &graph[place].kind])
-                    .chain(graph[place].task_id())
-            };
-            (
-                "results",
-                graph.part(
-                    graph
-                        .all()
-                        .filter(|place| texts(*place).any(|text| text.to_lowercase().contains(&wanted)))
-                        .collect(),
-                ),
-            )
-        }
-        "nodes" => {
-            let places: std::collections::BTreeSet<_> =
-                params.list("names", false)?.iter().filter_map(|name| graph.named(name)).collect();
-            ("nodes", graph.part(places.into_iter().collect()))
-        }
-        "related" => {
-            let (place, kinds) = (named("entityName")?, params.list("relationTypes", true)?);
-            let is_wanted =
-                |(kind, _): &(&str, Place)| kinds.is_empty() || kinds.iter().any(|wanted| wanted == kind);
-            let incoming = graph.incoming(place).filter(is_wanted).map(|(kind, from)| json!({ "relation": graph.relation(from, kind, place), "source": graph[from].to_json() }));
-            let outgoing = graph.outgoing(place).filter(is_wanted).map(|(kind, to)| json!({ "relation": graph.relation(place, kind, to), "target": graph[to].to_json() }));
-            (
-                "entities",
-                json!({ "entity": graph[place].to_json(), "incomingRelations": incoming.collect::<Value>(), "outgoingRelations": outgoing.collect::<Value>() }),
-            )
-        }
-        "decisions" => {
-            let project = named("projectName")?;
-            let decisions: Vec<_> = graph
-                .decisions(project)
-                .into_iter()
-                .filter(|place| !graph[*place].is_achievement())
-                .collect();
-            (
-                "decisions",
-                json!({ "project": graph[project].to_json(), "decisions": graph.entities(&decisions) }),
-            )
-        }
-        _ => ("progress", graph.milestone(named("milestoneName")?)),
-    };
-    let mut reply = json!({ "success": true, key: result });
-    if !graph.faults.is_empty() {
-        reply["skipped"] = json!(graph.faults);
-    }
-    Ok(Reply::data(reply))
 }

@@ -3,24 +3,34 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use super::log::{self, Closed, Op, Ref};
 use crate::base::error::fail;
 use crate::base::time::Millis;
-use crate::memory::Workspace;
+use crate::memory::workspace::Workspace;
 use crate::workplan::{Priority, Shelf, Target, TaskStatus, key};
 
-#[rustfmt::skip]
-pub const ENTITY_TYPES: &[&str] = &[
-    "project", "component", "feature", "issue", "task", "developer", "technology", "decision", "milestone", "environment",
-    "documentation", "requirement", "status", "priority",
-];
-#[rustfmt::skip]
-pub const RELATION_TYPES: &[&str] = &[
-    "depends_on", "implements", "blocked_by", "uses", "part_of", "contains", "related_to", "affects", "resolves", "documented_in",
-    "decided_in", "required_by", "has_status", "has_priority", "depends_on_milestone", "precedes", "tested_in",
-];
+named_enum! {
+    /// The types that a new entity can have.
+    pub enum EntityType {
+        Project = "project", Component = "component", Feature = "feature", Issue = "issue", Task = "task",
+        Developer = "developer", Technology = "technology", Decision = "decision", Milestone = "milestone",
+        Environment = "environment", Documentation = "documentation", Requirement = "requirement",
+        Status = "status", Priority = "priority",
+    }
+}
+
+named_enum! {
+    /// The types that a new relation can have.
+    pub enum RelationType {
+        DependsOn = "depends_on", Implements = "implements", BlockedBy = "blocked_by", Uses = "uses",
+        PartOf = "part_of", Contains = "contains", RelatedTo = "related_to", Affects = "affects",
+        Resolves = "resolves", DocumentedIn = "documented_in", DecidedIn = "decided_in",
+        RequiredBy = "required_by", HasStatus = "has_status", HasPriority = "has_priority",
+        DependsOnMilestone = "depends_on_milestone", Precedes = "precedes", TestedIn = "tested_in",
+    }
+}
+
 const BUILT_IN: [&str; 5] =
     ["status:inactive", "status:active", "status:complete", "priority:low", "priority:high"];
 
@@ -34,7 +44,7 @@ pub struct Node {
     /// When it was made, if that is known.
     pub time: Millis,
     pub(super) reference: Ref,
-    pub(super) task: Option<Target>,
+    pub task: Option<Target>,
     /// Observations that were deleted. One may be a task's description, which stays in its plan.
     forgotten: Vec<String>,
     is_gone: bool,
@@ -47,12 +57,8 @@ impl Node {
         if let Ref::Task { task } = &self.reference { Some(task) } else { None }
     }
 
-    pub(super) fn is_achievement(&self) -> bool {
+    pub fn is_achievement(&self) -> bool {
         self.kind == "decision" && self.name.starts_with("Achievement_")
-    }
-
-    pub(super) fn to_json(&self) -> Value {
-        json!({ "name": self.name, "entityType": self.kind, "observations": self.observations })
     }
 }
 
@@ -119,6 +125,12 @@ impl Graph {
             }
         }
         Ok((graph, shelf))
+    }
+
+    /// The same as it stands between changes.
+    pub(super) fn settled(workspace: &Workspace) -> Result<(Self, Shelf)> {
+        let _lock = workspace.lock()?;
+        Self::load(workspace)
     }
 
     fn add(&mut self, reference: Ref, kind: &str) -> Place {
@@ -273,7 +285,7 @@ impl Graph {
     }
 
     /// The entity with this name, or the task with this title or id.
-    pub(super) fn named(&self, name: &str) -> Option<Place> {
+    pub(in crate::memory) fn named(&self, name: &str) -> Option<Place> {
         let by_id = |id: &str| self.places.get(&Ref::Task { task: key(id) });
         let by_title = || {
             self.titles
@@ -291,7 +303,7 @@ impl Graph {
             .filter(|place| !self.nodes[*place].is_gone)
     }
 
-    pub(super) fn require(&self, name: &str) -> Result<Place> {
+    pub(in crate::memory) fn require(&self, name: &str) -> Result<Place> {
         self.named(name).ok_or_else(|| {
             let lower = name.to_lowercase();
             let alike: Vec<_> = self
@@ -309,7 +321,7 @@ impl Graph {
         })
     }
 
-    pub(super) fn is_built_in(name: &str) -> bool {
+    pub(in crate::memory) fn is_built_in(name: &str) -> bool {
         BUILT_IN.contains(&name)
     }
 
@@ -320,6 +332,10 @@ impl Graph {
 
     pub(super) fn is_taken(&self, name: &str) -> bool {
         self.named(name).is_some() || self.titles.get(name).is_some_and(|places| places.len() > 1)
+    }
+
+    pub(in crate::memory) fn has_closed(&self, id: &str) -> bool {
+        self.closed.iter().any(|session| session.id == id)
     }
 
     /// When the latest recorded session was closed.
@@ -335,7 +351,7 @@ impl Graph {
         (0..self.nodes.len()).filter(|place| !self.nodes[*place].is_gone)
     }
 
-    pub(super) fn outgoing(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
+    pub fn outgoing(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
         self.nodes[place]
             .outgoing
             .iter()
@@ -343,7 +359,7 @@ impl Graph {
             .map(|(kind, to)| (&**kind, *to))
     }
 
-    pub(super) fn incoming(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
+    pub fn incoming(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
         let is_value = ["status", "priority"].contains(&&*self.nodes[place].kind);
         let holders = (0..if is_value { self.nodes.len() } else { 0 }).flat_map(move |from| {
             self.outgoing(from)
@@ -358,27 +374,23 @@ impl Graph {
             .filter(|(_, from)| !self.nodes[*from].is_gone)
     }
 
-    pub(super) fn targets(&self, place: Place, kind: &str) -> Vec<Place> {
+    pub fn targets(&self, place: Place, kind: &str) -> Vec<Place> {
         self.outgoing(place).filter(|edge| edge.0 == kind).map(|edge| edge.1).collect()
     }
 
-    pub(super) fn sources(&self, place: Place, kind: &str) -> Vec<Place> {
+    pub fn sources(&self, place: Place, kind: &str) -> Vec<Place> {
         self.incoming(place).filter(|edge| edge.0 == kind).map(|edge| edge.1).collect()
     }
 
     /// An entity's `status` or `priority`.
-    pub(super) fn value(&self, place: Place, kind: &str) -> Option<&str> {
+    pub fn value(&self, place: Place, kind: &str) -> Option<&str> {
         let (_, value) =
             self.outgoing(place).find(|(relation, _)| relation.strip_prefix("has_") == Some(kind))?;
         self.nodes[value].name.rsplit(':').next()
     }
 
     /// No status counts as active.
-    pub(super) fn is_active(&self, place: Place) -> bool {
+    pub fn is_active(&self, place: Place) -> bool {
         self.value(place, "status").is_none_or(|status| status == "active")
-    }
-
-    pub(super) fn relation(&self, from: Place, kind: &str, to: Place) -> Value {
-        json!({ "from": self[from].name, "to": self[to].name, "relationType": kind })
     }
 }

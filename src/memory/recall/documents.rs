@@ -8,10 +8,11 @@ use crate::base::time::Millis;
 use crate::catalog::{Pattern, Snapshot, Status};
 use crate::memory::brief::Brief;
 use crate::memory::checkpoint::Checkpoint;
-use crate::memory::consolidation::Memory;
+use crate::memory::consolidation::file::Entry;
 use crate::memory::fields::{Fault, read_time};
-use crate::memory::sessions::SessionFile;
-use crate::memory::{Workspace, graph};
+use crate::memory::graph::view::{Graph, Node};
+use crate::memory::sessions::file::SessionFile;
+use crate::memory::workspace::Workspace;
 
 named_enum! {
     /// A kind of memory.
@@ -93,7 +94,7 @@ pub fn brief(path: &str, file: &TextFile) -> Read {
     let document = Document::of(
         Kind::Brief,
         &brief.id,
-        read_time(&brief.updated).unwrap_or(0),
+        brief.last_edited().unwrap_or(0),
         format!("{} ({})", brief.title, brief.status),
         brief.content,
     );
@@ -107,8 +108,8 @@ pub fn brief(path: &str, file: &TextFile) -> Read {
 }
 
 pub fn memory(workspace: &Workspace) -> Read {
-    let entries = Memory::load(workspace)?.0.entries;
-    let document = |entry: &crate::memory::consolidation::Entry| {
+    let entries = crate::memory::consolidation::progress::load(workspace)?.0.entries;
+    let document = |entry: &Entry| {
         Document::of(
             Kind::Memory,
             entry.source.clone().unwrap_or_default(),
@@ -129,7 +130,7 @@ pub fn topic(place: &str, text: &str) -> Read {
             .and_then(|rest| rest.split_once("] "))
             .unwrap_or(("", section.title));
         let lines = text[section.body..section.span.end].lines().filter(|line| {
-            !line.starts_with("[Full session]") && !line.ends_with(crate::memory::sessions::GENERATED)
+            !line.starts_with("[Full session]") && !line.ends_with(crate::memory::sessions::index::GENERATED)
         });
         Document::of(
             Kind::Topic,
@@ -173,8 +174,8 @@ pub fn session(place: &std::path::Path, text: String) -> Read {
 }
 
 pub fn entities(workspace: &Workspace) -> Read {
-    let (graph, _) = graph::Graph::load(workspace).map_err(|error| error.to_string())?;
-    let document = |node: &graph::Node| {
+    let (graph, _) = Graph::load(workspace).map_err(|error| error.to_string())?;
+    let document = |node: &Node| {
         Document::of(
             Kind::Graph,
             node.task_id().unwrap_or_default(),

@@ -10,7 +10,6 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use rayon::prelude::*;
 use rusqlite::{Connection, TransactionBehavior, params};
-use serde_json::{Value, json};
 
 use super::documents::{self, Document, Kind, Read, WEIGHTS};
 use super::terms;
@@ -18,7 +17,11 @@ use crate::base::database::{Index, Unusable};
 use crate::base::files::{MAX_NOTES, TextFile};
 use crate::base::time::Millis;
 use crate::catalog::{Ledger, PatternId, Snapshot};
-use crate::memory::{Workspace, brief, checkpoint, consolidation, fields};
+use crate::memory::brief;
+use crate::memory::checkpoint::{self, Listed};
+use crate::memory::consolidation::file::{FILE, LEGACY};
+use crate::memory::fields::{self, Skipped};
+use crate::memory::workspace::Workspace;
 use crate::redact::remove_secrets;
 
 const FORMAT_VERSION: u64 = 1;
@@ -39,15 +42,6 @@ const SCHEMA: &str = "
 const RACY: Duration = Duration::from_millis(20);
 /// The folder of the sources that are more than one file.
 const WHOLE: &str = "";
-
-/// A checkpoint, as far as counting and ordering need it.
-#[derive(Clone, Debug)]
-pub struct Listed {
-    pub id: String,
-    pub time: Millis,
-    /// Below `.memories`.
-    pub path: String,
-}
 
 pub struct Hit {
     pub listed: Listed,
@@ -146,13 +140,12 @@ impl<'w> Sources<'w> {
         let tops = [tree.top().join(crate::workplan::FOLDER), memories.join("graph")];
         let graph: Vec<_> = tops.into_iter().chain(plans.skip(1)).map(|folder| listed(&folder)).collect();
         // These two are small, so their text, or why they cannot be read, is their stamp.
-        let memory = [consolidation::FILE, consolidation::LEGACY]
-            .map(|name| workspace.read_listed(name).map(|file| file.text));
+        let memory = [FILE, LEGACY].map(|name| workspace.read_listed(name).map(|file| file.text));
         let ledger = workspace.repo().and_then(|repo| Ledger::find(repo).ok().flatten()).map(Ledger::offline);
         let catalog = ledger.map(|ledger| Ok(ledger.readable()?.0)).transpose();
         let catalog = catalog.map_err(|error: anyhow::Error| format!("{error:#}"));
         let whole = [
-            (consolidation::FILE, digest((memory, listed(&memories.join("consolidated"))))),
+            (FILE, digest((memory, listed(&memories.join("consolidated"))))),
             ("graph", digest(graph)),
             ("catalog", digest(catalog.as_ref().map(|found| found.as_ref().map(|catalog| catalog.commit)))),
         ];
@@ -311,12 +304,10 @@ impl Search<'_> {
     }
 
     /// The files that could not be read, or else those that were read in spite of a fault.
-    pub fn faults(&self, unread: bool) -> Result<Vec<Value>> {
+    pub fn faults(&self, unread: bool) -> Result<Vec<Skipped>> {
         let mut query = self.db.prepare("SELECT ltrim(folder || '/' || name, '/'), fault FROM sources INDEXED BY sources_fault WHERE fault NOT NULL AND unread = ? ORDER BY 1")?;
         Ok(query
-            .query_map([unread], |row| {
-                Ok(json!({ "path": row.get::<_, String>(0)?, "reason": row.get::<_, String>(1)? }))
-            })?
+            .query_map([unread], |row| Ok(Skipped { path: row.get(0)?, reason: row.get(1)? }))?
             .collect::<Result<_, _>>()?)
     }
 

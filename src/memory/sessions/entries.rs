@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use super::SessionFile;
 use super::facts::{Facts, TestRun, is_test_file};
-use super::topics::Topic;
+use super::file::SessionFile;
+use super::topic::{Supplied, Topic};
 use crate::base::markdown::{code_block, code_span, line};
-use crate::base::text::{clip, clip_words, content_words, fold};
+use crate::base::text::{clip, clip_words, content_words};
 use crate::detect::Mended;
 
 const MAX_FIXES: usize = 3;
@@ -20,14 +20,6 @@ pub struct Entry {
     pub key: String,
     pub title: String,
     pub body: String,
-}
-
-pub fn is_placeholder(text: &str) -> bool {
-    let is_slot = text
-        .strip_prefix('{')
-        .and_then(|rest| rest.strip_suffix('}'))
-        .is_some_and(|inner| inner.chars().all(|c| c.is_alphanumeric() || " /-".contains(c)));
-    is_slot || ["", "todo", "tbd", "na", "none", "unknown"].contains(&&*fold(text))
 }
 
 /// Markdown by label.
@@ -60,9 +52,9 @@ impl Draft {
     }
 
     /// What an agent supplied takes the place of the facts.
-    fn overlay(mut self, topic: Topic, supplied: &serde_json::Value) -> Self {
+    fn overlay(mut self, topic: Topic, supplied: &Supplied) -> Self {
         for label in topic.labels().iter().chain(&["Title"]) {
-            let lines: Vec<String> = serde_json::from_value(supplied[label].clone()).unwrap_or_default();
+            let lines = supplied.get(*label).cloned().unwrap_or_default();
             self = self.with(
                 label,
                 match () {
@@ -148,7 +140,7 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
     let finish = |draft: Draft, needed: &[&str], key: Option<String>| {
         let draft = draft.overlay(topic, &supplied);
         Vec::from_iter(
-            draft.has(needed).then(|| draft.entry(topic, key.filter(|_| supplied.is_null()))).flatten(),
+            draft.has(needed).then(|| draft.entry(topic, key.filter(|_| supplied.is_empty()))).flatten(),
         )
     };
     match topic {
@@ -158,8 +150,9 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
             let is_whole = |run: &&TestRun| {
                 !run.is_narrow() && run.counts.as_ref().is_some_and(|counts| !counts.contains("failed"))
             };
-            let run =
-                facts.main_test().filter(|run| is_whole(run) || !new_tests.is_empty() || !supplied.is_null());
+            let run = facts
+                .main_test()
+                .filter(|run| is_whole(run) || !new_tests.is_empty() || !supplied.is_empty());
             let draft = Draft::default()
                 .with("Title", purpose.or_else(|| run.map(|run| line(&clip(&run.goal, 40)))).or(about))
                 .with("Test Suite", run.map(|run| line(&run.goal)))
@@ -175,8 +168,9 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
         }
         Topic::Debugging => {
             let named = |mended: &Mended| {
-                supplied["Error Message"][0]
-                    .as_str()
+                supplied
+                    .get("Error Message")
+                    .and_then(|lines| lines.first())
                     .is_none_or(|error| mended.error.contains(error) || error.contains(&mended.error))
             };
             // An agent's account is of the first fix, unless it has a problem of its own.
@@ -184,7 +178,7 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
                 .mended
                 .iter()
                 .position(named)
-                .filter(|_| supplied["Problem"].is_null() || !supplied["Error Message"].is_null());
+                .filter(|_| !supplied.contains_key("Problem") || supplied.contains_key("Error Message"));
             let told =
                 own.map_or_else(|| Draft::default().with("Title", about), |at| fix(&facts.mended[at], facts));
             let others = facts
@@ -207,7 +201,10 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
                 .collect();
             let draft = Draft::default()
                 .with("Title", facts.searches.first().map(|query| line(query)).or(about.clone()))
-                .with("Context", about.filter(|_| !facts.searches.is_empty() || !supplied["Title"].is_null()))
+                .with(
+                    "Context",
+                    about.filter(|_| !facts.searches.is_empty() || supplied.contains_key("Title")),
+                )
                 .with("Source", bullets(pages.iter().map(|page| code_span(page))))
                 .with("Applied To", spans(&facts.files));
             finish(draft, &["Source", "Discovery", "Key Takeaways"], Some(format!("{pages:?}")))

@@ -10,6 +10,11 @@ use crate::detect::{Detector, Mended, commit_subject, test_command};
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
 
+named_enum! {
+    /// Whether a session is over.
+    pub enum Status { InProgress = "in_progress", Completed = "completed", }
+}
+
 pub struct TestRun {
     /// As `go test`.
     pub goal: String,
@@ -55,16 +60,29 @@ pub fn file_id(session: &str) -> String {
 }
 
 /// How far a session's transcripts reach, and whether it is over. A file that has this is up to date.
-pub fn extent(family: &[Summary], now: Millis) -> String {
-    let ended = family.iter().map(|summary| summary.ended).max().unwrap_or(0);
-    let tokens = family.iter().fold(0, |sum: u64, summary| sum.saturating_add(summary.tokens));
-    format!(
-        "{} {}-{}-{tokens} {}",
-        timestamp(ended),
-        ended % 1000,
-        family.len(),
-        if now - ended > SILENCE { "completed" } else { "in_progress" }
-    )
+pub struct Extent {
+    pub ended: Millis,
+    /// Changes whenever a transcript grows.
+    pub reach: String,
+    pub status: Status,
+}
+
+impl Extent {
+    pub fn of(family: &[Summary], now: Millis) -> Self {
+        let ended = family.iter().map(|summary| summary.ended).max().unwrap_or(0);
+        let tokens = family.iter().fold(0, |sum: u64, summary| sum.saturating_add(summary.tokens));
+        let status = if now - ended > SILENCE { Status::Completed } else { Status::InProgress };
+        Self {
+            ended,
+            reach: format!("{} {}-{}-{tokens}", timestamp(ended), ended % 1000, family.len()),
+            status,
+        }
+    }
+
+    /// As a session's file has it.
+    pub fn stored(&self) -> String {
+        format!("{} {}", self.reach, self.status)
+    }
 }
 
 pub fn is_test_file(path: &str) -> bool {

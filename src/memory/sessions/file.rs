@@ -1,13 +1,13 @@
 //! One session's markdown file. What a person or an agent wrote in it is never overwritten unasked.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::facts::Facts;
-use super::topics::Topic;
+use super::facts::{Extent, Facts, Status};
+use super::topic::{Supplied, Topic, is_placeholder};
 use crate::base::error::{fail, misuse};
 use crate::base::files::{TextFile, write_atomically};
 use crate::base::front_matter::{self, FrontMatter};
@@ -15,20 +15,29 @@ use crate::base::markdown::{self, code_block, code_span, without_comments};
 use crate::base::text::{clip, count, sha256_hex};
 use crate::base::time::{Millis, timestamp};
 use crate::base::yaml::{self, Node, flow_list, quoted, scalar};
-use crate::memory::Args;
 use crate::memory::fields::{first_sentence, read_list, read_time};
+use crate::memory::given::items;
+use crate::memory::notebook::Notebook;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;
-/// Each argument of a summary, and the section that it fills.
-const TOLD: [(&str, &str); 5] = [
-    ("summary", "Summary"),
-    ("workDone", "Work Done"),
-    ("decisions", "Decisions Made"),
-    ("nextSteps", "Next Steps"),
-    ("notes", "Notes"),
-];
+/// The sections that a summary fills.
+const TOLD: [&str; 5] = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
 const FOOTER: &str = "\n---\n";
+
+/// A session in the words of a person or an agent. What is empty stays as it is.
+#[derive(Default)]
+pub struct NewSummary {
+    pub summary: Vec<String>,
+    pub work_done: Vec<String>,
+    pub decisions: Vec<String>,
+    pub next_steps: Vec<String>,
+    pub notes: Vec<String>,
+    /// Lines for a topic's entry, under one of its labels.
+    pub topics: Vec<(Topic, &'static str, Vec<String>)>,
+    /// Replace what somebody wrote.
+    pub force: bool,
+}
 
 #[derive(Serialize)]
 pub struct Listing {
@@ -72,6 +81,14 @@ impl SessionFile {
 
     pub fn load(path: &Path) -> Result<Self, String> {
         Self::parse(path, TextFile::read(path).map_err(|error| error.to_string())?.unix_text())
+    }
+
+    /// Every session file of a notebook, with its path.
+    pub(super) fn all(notebook: &Notebook) -> impl Iterator<Item = (PathBuf, Result<Self, String>)> + use<> {
+        let paths = crate::base::files::entries(notebook.folder.join("sessions")).map(|entry| entry.path());
+        paths
+            .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+            .map(|path| (path.clone(), Self::load(&path)))
     }
 
     pub fn save(&self) -> Result<()> {
@@ -231,10 +248,10 @@ impl SessionFile {
     }
 
     /// Brings all that comes from the transcript up to date. More transcript reopens the session.
-    pub(super) fn follow(mut self, facts: &Facts, project: &str, seen: &str) -> Result<Self> {
-        let (extent, status) = seen.rsplit_once(' ').expect("an extent ends with a status");
-        let has_grown = self.field("smem_seen").is_none_or(|old| !old.starts_with(extent));
-        let is_over = status == "completed" || (!has_grown && self.field("end_reason").is_some());
+    pub(super) fn follow(mut self, facts: &Facts, project: &str, extent: &Extent) -> Result<Self> {
+        let has_grown = self.field("smem_seen").is_none_or(|old| !old.starts_with(&extent.reach));
+        let is_over =
+            extent.status == Status::Completed || (!has_grown && self.field("end_reason").is_some());
         let (summary, tools) = (&facts.summary, facts.tools.iter().cloned().collect::<Vec<_>>().join(", "));
         let known = |key: &str, value: Option<String>| {
             scalar(&value.or_else(|| self.field(key)).unwrap_or("unknown".to_owned()))
@@ -243,7 +260,7 @@ impl SessionFile {
         tags.retain(|tag| tag != "work-in-progress" && !facts.tags().contains(tag));
         let mut values = vec![
             ("timestamp_start", timestamp(summary.started)),
-            ("timestamp_end", if is_over { extent[..20].to_owned() } else { "null".to_owned() }),
+            ("timestamp_end", if is_over { timestamp(extent.ended) } else { "null".to_owned() }),
             ("session_id", scalar(&summary.id)),
             ("project", scalar(project)),
             ("git_branch", known("git_branch", summary.branch.clone())),
@@ -273,7 +290,7 @@ impl SessionFile {
         values.extend([
             ("flavor", summary.flavor.name().to_owned()),
             ("smem_version", FORMAT_VERSION.to_string()),
-            ("smem_seen", quoted(seen)),
+            ("smem_seen", quoted(&extent.stored())),
         ]);
         self.set(&values)?;
         let stats = format!(
@@ -311,7 +328,7 @@ impl SessionFile {
 
     /// Whether a person or an agent has written any of its summary.
     pub(in crate::memory) fn is_told(&self) -> bool {
-        TOLD.iter().any(|(_, title)| !self.is_ours(title))
+        TOLD.iter().any(|title| !self.is_ours(title))
     }
 
     fn tell_facts(&mut self, facts: &Facts) -> Result<()> {
@@ -358,28 +375,23 @@ impl SessionFile {
         if sums.is_empty() { Ok(()) } else { self.set(&[("smem_wrote", quoted(&sums.join(" ")))]) }
     }
 
-    /// What an agent supplied for a topic's entry, by label.
-    pub(super) fn supplied(&self, topic: Topic) -> Value {
-        self.field("topic_fields")
-            .and_then(|json| serde_json::from_str::<Value>(&json).ok())
-            .map(|mut all| all.get_mut(topic.name()).map(Value::take).unwrap_or_default())
-            .unwrap_or_default()
+    fn topic_fields(&self) -> BTreeMap<String, Supplied> {
+        self.field("topic_fields").and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
     }
 
-    pub(super) fn summarize(&mut self, facts: &Facts, args: &Args) -> Result<()> {
+    pub(super) fn supplied(&self, topic: Topic) -> Supplied {
+        self.topic_fields().remove(topic.name()).unwrap_or_default()
+    }
+
+    pub(super) fn summarize(&mut self, facts: &Facts, new: &NewSummary) -> Result<()> {
         self.tell_facts(facts)?;
-        for (key, title) in TOLD {
-            let lines = args.list(key, false)?.iter().map(|line| markdown::line(line)).collect::<Vec<_>>();
-            let text = if key == "summary" {
-                lines.join(" ")
-            } else {
-                lines.iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
-            };
-            if !text.is_empty()
-                && !self.is_ours(title)
-                && self.section(title) != text
-                && !args.is_on("force")?
-            {
+        let told = [&new.summary, &new.work_done, &new.decisions, &new.next_steps, &new.notes];
+        for (title, lines) in TOLD.into_iter().zip(told) {
+            let (bullet, joint) = if title == "Summary" { ("", " ") } else { ("- ", "\n") };
+            let lines: Vec<_> =
+                items(lines).iter().map(|line| format!("{bullet}{}", markdown::line(line))).collect();
+            let text = lines.join(joint);
+            if !text.is_empty() && !self.is_ours(title) && self.section(title) != text && !new.force {
                 return Err(fail(
                     format!("the session's {title} is already written"),
                     "ask the user whether to replace it, then give `force`; nothing was changed",
@@ -387,44 +399,23 @@ impl SessionFile {
             }
             (!text.is_empty()).then(|| self.fill(title, &text));
         }
-        let mut supplied: Value = Topic::ALL
-            .iter()
-            .map(|topic| (topic.name(), self.supplied(*topic)))
-            .filter(|(_, fields)| fields.is_object())
-            .collect();
-        let given = args.object("topics")?;
-        for name in given.0.keys() {
-            let topic = Topic::named(name).ok_or_else(|| {
-                misuse(
-                    format!("{name:?} is no topic"),
-                    "give testing, debugging, learnings, architecture or patterns",
-                )
-            })?;
-            let fields = given.object(name)?;
-            for key in fields.0.keys() {
-                let label = topic.label(key).ok_or_else(|| {
-                    misuse(
-                        format!("a {topic} entry has no {key:?}"),
-                        format!("give Title, {}", topic.labels().join(", ")),
-                    )
-                })?;
-                let lines = fields.list(key, false)?;
-                if lines.iter().any(|line| super::entries::is_placeholder(line)) {
-                    return Err(misuse(
-                        format!("{label} holds a placeholder"),
-                        "leave out what you do not know",
-                    ));
-                }
-                supplied[topic.name()][label] = json!(lines);
+        let mut supplied = self.topic_fields();
+        for (topic, label, lines) in &new.topics {
+            if lines.iter().any(|line| is_placeholder(line)) {
+                return Err(misuse(format!("{label} holds a placeholder"), "leave out what you do not know"));
             }
+            supplied.entry(topic.to_string()).or_default().insert(label.to_string(), items(lines));
         }
         let mut values =
             vec![("needs_summary", "false".to_owned()), ("needs_consolidation", "true".to_owned())];
-        values.extend((!given.0.is_empty()).then(|| ("topic_fields", quoted(&supplied.to_string()))));
+        values.extend(
+            (!new.topics.is_empty())
+                .then(|| ("topic_fields", quoted(&serde_json::json!(supplied).to_string()))),
+        );
         self.set(&values)
     }
 
-    pub(super) fn consolidated(&mut self, files: std::collections::BTreeSet<&str>) -> Result<()> {
+    pub(super) fn consolidated(&mut self, files: std::collections::BTreeSet<String>) -> Result<()> {
         let notes = self.span_of("Notes").map(|span| self.text[span].to_owned()).unwrap_or_default();
         let kept =
             notes.trim().lines().filter(|line| !line.starts_with("- Consolidated into")).map(str::to_owned);

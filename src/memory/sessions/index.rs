@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
-use super::Notebook;
-use super::topics::{Topic, split};
+use super::file::{Listing, SessionFile};
+use super::topic::Topic;
+use super::topic_file::split;
 use crate::base::files::{TextFile, write_atomically};
 use crate::base::markdown::sections;
 use crate::base::text::{clip, count};
+use crate::memory::notebook::Notebook;
 
 /// Ends each line that we write.
 pub const GENERATED: &str = " <!-- smem -->";
@@ -58,12 +60,54 @@ fn insert(text: &mut String, title: &str, lines: &str, at_end: bool) {
     }
 }
 
+/// The lines for the last three of [`HEADINGS`], from the topic files.
+fn highlights(notebook: &Notebook) -> [Vec<String>; 3] {
+    let read = |topic: &Topic| {
+        TextFile::read(&notebook.folder.join(topic.file_name())).map(|file| split(&file.unix_text()).1)
+    };
+    let entries: Vec<_> = Topic::ALL.iter().map(|topic| read(topic).unwrap_or_default()).collect();
+    let titles = |topic: Topic| {
+        entries[topic as usize].iter().filter_map(move |entry| {
+            Some(format!("- {} ([{topic}]({topic}.md))", entry.lines().next()?.split_once("] ")?.1))
+        })
+    };
+    let command = |entry: &String| {
+        Some(format!("- {}", entry.lines().find_map(|line| line.strip_prefix("**Command:** "))?))
+    };
+    let mut commands: Vec<_> = entries[Topic::Testing as usize].iter().filter_map(command).collect();
+    commands.sort_by_key(|command| (command.len(), command.clone()));
+    commands.dedup();
+    commands.truncate(3);
+    let link = |(topic, entries): (&Topic, &Vec<String>)| {
+        format!("- [{}]({}) - {} ({})", topic.title(), topic.file_name(), topic.purpose(), entries.len())
+    };
+    let topics = Topic::ALL.iter().zip(&entries).filter(|(_, entries)| !entries.is_empty()).map(link);
+    [
+        titles(Topic::Patterns).take(4).chain(titles(Topic::Debugging)).take(8).collect(),
+        commands,
+        topics.collect(),
+    ]
+}
+
+/// What a notebook knows besides its sessions, as markdown: the highlights of the topic files, and
+/// what a person wrote into the index.
+pub fn notes(notebook: &Notebook) -> Vec<String> {
+    let kept = open(notebook).map(|(_, kept)| kept).unwrap_or_default();
+    let (mut ours, mut notes) = (highlights(notebook), Vec::new());
+    for section in sections(&kept, 0).iter().filter(|section| !HEADINGS[..2].contains(&section.title)) {
+        let place = HEADINGS[2..].iter().position(|title| *title == section.title);
+        notes.extend(place.map(|at| std::mem::take(&mut ours[at])).unwrap_or_default());
+        notes.push(kept[section.body..section.span.end].trim().to_owned());
+    }
+    notes.into_iter().chain(ours.concat()).filter(|note| !note.is_empty()).collect()
+}
+
 /// The lines for each of [`HEADINGS`], and when the newest session began.
 fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
-    let mut files: Vec<_> = notebook.sessions().filter_map(|(_, file)| file.ok()).collect();
+    let mut files: Vec<_> = SessionFile::all(notebook).filter_map(|(_, file)| file.ok()).collect();
     files.sort_by_cached_key(|file| std::cmp::Reverse((file.started(), file.id())));
-    let recent: Vec<_> = files.iter().take(10).map(super::SessionFile::listing).collect();
-    let session = |listing: &super::Listing| {
+    let recent: Vec<_> = files.iter().take(10).map(SessionFile::listing).collect();
+    let session = |listing: &Listing| {
         let place = listing.branch.iter().chain(&listing.commit).cloned().collect::<Vec<_>>().join(" @ ");
         let parts = [
             crate::base::markdown::line(&place),
@@ -79,26 +123,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
             listing.id
         )
     };
-    let entries = |topic: Topic| {
-        TextFile::read(&notebook.folder.join(topic.file_name()))
-            .map(|file| split(&file.unix_text()).1)
-            .unwrap_or_default()
-    };
-    let titles = |topic: Topic| {
-        entries(topic).into_iter().filter_map(move |entry| {
-            Some(format!("- {} ([{topic}]({topic}.md))", entry.lines().next()?.split_once("] ")?.1))
-        })
-    };
-    let mut commands: Vec<_> = entries(Topic::Testing)
-        .iter()
-        .filter_map(|entry| {
-            Some(format!("- {}", entry.lines().find_map(|line| line.strip_prefix("**Command:** "))?))
-        })
-        .collect();
-    commands.sort_by_key(|command| (command.len(), command.clone()));
-    commands.dedup();
-    let topics =
-        Topic::ALL.iter().map(|topic| (topic, entries(*topic).len())).filter(|(_, entries)| *entries > 0);
+    let [patterns, commands, topics] = highlights(notebook);
     let lines = [
         recent.iter().map(session).collect(),
         recent
@@ -107,13 +132,9 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
             .map(|branch| format!("Current branch: {}", crate::base::markdown::line(branch)))
             .into_iter()
             .collect(),
-        titles(Topic::Patterns).take(4).chain(titles(Topic::Debugging)).take(8).collect(),
-        commands.into_iter().take(3).collect(),
-        topics
-            .map(|(topic, entries)| {
-                format!("- [{}]({}) - {} ({entries})", topic.title(), topic.file_name(), topic.purpose())
-            })
-            .collect(),
+        patterns,
+        commands,
+        topics,
     ];
     (lines, recent.first().map(|listing| listing.started.clone()))
 }

@@ -2,30 +2,78 @@
 
 mod entries;
 mod facts;
-mod file;
-mod index;
-mod notebook;
-mod topics;
+pub(super) mod file;
+pub(super) mod index;
+pub(super) mod topic;
+pub(super) mod topic_file;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
-pub use file::{Listing, SessionFile};
-pub use index::GENERATED;
-pub use notebook::Notebook;
-pub use topics::Topic;
-pub(super) use topics::TopicFile;
+pub use facts::Status;
+pub use file::{Listing, NewSummary, SessionFile};
+pub use index::notes;
+pub use topic::Topic;
 
-use super::{Args, Reply, Workspace};
+use super::fields::Skipped;
+use super::given::{items, trimmed};
+use super::notebook::Notebook;
+use super::workspace::Workspace;
 use crate::base::environment::Environment;
-use crate::base::error::{fail, misuse};
-use crate::base::text::count;
-use crate::base::time::{Millis, parse_end, parse_moment};
+use crate::base::error::fail;
+use crate::base::time::{Millis, timestamp};
 use crate::capture::{Membership, Scope, Store, Summary, session_of_each};
 use crate::detect::Detector;
-use facts::Facts;
+use facts::{Extent, Facts};
+use topic_file::TopicFile;
+
+/// Which sessions to list. Texts match in any case.
+pub struct Filter {
+    pub since: Option<Millis>,
+    pub until: Option<Millis>,
+    pub branch: Option<String>,
+    /// Part of a changed file's path.
+    pub file: Option<String>,
+    /// Tags or activities, all of them.
+    pub tags: Vec<String>,
+    pub status: Option<Status>,
+    pub project: Option<String>,
+    pub limit: Option<usize>,
+}
+
+impl Filter {
+    fn takes(&self, one: &Listing) -> bool {
+        let is = |wanted: &Option<String>, own: &str| {
+            trimmed(wanted).is_none_or(|wanted| wanted.to_lowercase() == own.to_lowercase())
+        };
+        let has_file =
+            |part: &str| one.files.iter().any(|path| path.to_lowercase().contains(&part.to_lowercase()));
+        let has_tag =
+            |tag: &String| one.tags.iter().chain(&one.activities).any(|own| own.eq_ignore_ascii_case(tag));
+        self.since.is_none_or(|since| one.started >= timestamp(since))
+            && self.until.is_none_or(|until| one.started <= timestamp(until))
+            && is(&self.branch, one.branch.as_deref().unwrap_or_default())
+            && is(&self.project, &one.project)
+            && trimmed(&self.file).is_none_or(has_file)
+            && items(&self.tags).iter().all(has_tag)
+            && self.status.is_none_or(|status| one.status == status.name())
+    }
+}
+
+/// What consolidating did in one notebook.
+pub struct Consolidated {
+    pub folder: PathBuf,
+    /// Each session's id, with the entries that were written unless it was done before.
+    pub sessions: Vec<(String, Option<Entries>)>,
+    /// The topic files that changed.
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+/// Each by its topic and its title.
+pub type Entries = Vec<(Topic, String)>;
 
 /// The captured sessions that are in view, with the notebooks that they go to.
 pub struct Sessions<'a> {
@@ -99,10 +147,10 @@ impl<'a> Sessions<'a> {
             let (_lock, mut changed) = ((!sessions.is_empty()).then(|| notebook.lock()).transpose()?, false);
             for (session, family) in sessions {
                 let (path, seen) =
-                    (notebook.session_path(&facts::file_id(session)), facts::extent(family, self.now));
+                    (notebook.session_path(&facts::file_id(session)), Extent::of(family, self.now));
                 // A file that cannot be read is named by `list`, and never overwritten.
                 let Ok(old) = path.exists().then(|| SessionFile::load(&path)).transpose() else { continue };
-                if old.as_ref().is_none_or(|old| old.field("smem_seen") != Some(seen.clone())) {
+                if old.as_ref().is_none_or(|old| old.field("smem_seen") != Some(seen.stored())) {
                     let facts = self.facts(session)?;
                     if !facts.is_empty() {
                         old.unwrap_or_else(|| SessionFile::blank(&path, &facts))
@@ -118,14 +166,16 @@ impl<'a> Sessions<'a> {
     }
 
     /// Every session file with its notebook, newest first, and those that cannot be read.
-    fn files(&self) -> (Vec<(&Notebook, SessionFile)>, Vec<Value>) {
+    fn files(&self) -> (Vec<(&Notebook, SessionFile)>, Vec<Skipped>) {
         let (mut files, mut skipped) = (Vec::new(), Vec::new());
-        for (notebook, (path, file)) in
-            self.notebooks.iter().flat_map(|notebook| notebook.sessions().map(move |read| (notebook, read)))
+        for (notebook, (path, file)) in self
+            .notebooks
+            .iter()
+            .flat_map(|notebook| SessionFile::all(notebook).map(move |read| (notebook, read)))
         {
             match file {
                 Ok(file) => files.push((notebook, file)),
-                Err(reason) => skipped.push(json!({ "path": path, "reason": reason })),
+                Err(reason) => skipped.push(Skipped { path: path.display().to_string(), reason }),
             }
         }
         files.sort_by_cached_key(|(_, file)| std::cmp::Reverse((file.field("timestamp_start"), file.id())));
@@ -165,68 +215,25 @@ impl<'a> Sessions<'a> {
         if self.families.contains_key(&file.key()) { self.facts(&file.key()) } else { Ok(Facts::default()) }
     }
 
-    pub fn list(&self, args: &Args) -> Result<(Vec<Listing>, Vec<Value>)> {
-        let time = |key: &str, parse: fn(&str, Millis) -> Result<Millis, String>| {
-            args.text(args.spelling(&[key, "date"]))?
-                .map(|text| {
-                    parse(&text, self.now)
-                        .map(crate::base::time::timestamp)
-                        .map_err(|expected| misuse(format!("{text:?} is no time"), expected))
-                })
-                .transpose()
-        };
-        let lower = |key: &str| Ok::<_, anyhow::Error>(args.text(key)?.map(|text| text.to_lowercase()));
-        let (since, until, branch, file, tags) = (
-            time("since", parse_moment)?,
-            time("until", parse_end)?,
-            lower("branch")?,
-            lower("file")?,
-            args.list("tag", true)?,
-        );
-        let (status, project) = (args.choice("status", &["in_progress", "completed"])?, lower("project")?);
-        let fits = |listing: &Listing| {
-            since.as_ref().is_none_or(|since| listing.started >= *since)
-                && until.as_ref().is_none_or(|until| listing.started <= *until)
-                && branch.as_ref().is_none_or(|branch| {
-                    listing.branch.as_ref().is_some_and(|own| own.to_lowercase() == *branch)
-                })
-                && file
-                    .as_ref()
-                    .is_none_or(|file| listing.files.iter().any(|path| path.to_lowercase().contains(file)))
-                && tags.iter().all(|tag| {
-                    listing.tags.iter().chain(&listing.activities).any(|own| own.eq_ignore_ascii_case(tag))
-                })
-                && status.is_none_or(|status| listing.status == status)
-                && project.as_ref().is_none_or(|project| listing.project.to_lowercase() == *project)
-        };
+    /// Those that fit, newest first, and the files that cannot be read.
+    pub fn list(&self, filter: &Filter) -> (Vec<Listing>, Vec<Skipped>) {
         let (files, skipped) = self.files();
-        Ok((
-            files
-                .iter()
-                .map(|(_, file)| file.listing())
-                .filter(fits)
-                .take(args.count("limit")?.unwrap_or(usize::MAX))
-                .collect(),
-            skipped,
-        ))
+        let found = files.iter().map(|(_, file)| file.listing()).filter(|one| filter.takes(one));
+        (found.take(filter.limit.unwrap_or(usize::MAX)).collect(), skipped)
     }
 
-    pub fn show(&self, name: &str) -> Result<Reply> {
-        let (_, file) = self.find(name)?;
-        let mut json = json!(file.listing());
-        json["markdown"] = file.text().into();
-        Ok(Reply { text: file.text().to_owned(), json })
+    pub fn show(&self, name: &str) -> Result<SessionFile> {
+        Ok(self.find(name)?.1)
     }
 
-    /// Fills in a session's summary, from `args` or else from its facts, and consolidates it.
-    pub fn summarize(&self, name: &str, args: &Args) -> Result<Reply> {
+    /// Fills in a session's summary, from `new` or else from its facts, and consolidates it.
+    pub fn summarize(&self, name: &str, new: &NewSummary) -> Result<Consolidated> {
         let (notebook, file) = self.find(name)?;
         let _lock = notebook.lock()?;
         let mut file = SessionFile::load(&file.path).map_err(|cause| file.fault(cause))?;
         let facts = self.facts_of(&file)?;
-        file.summarize(&facts, args)?;
-        let reply = self.settle(notebook, vec![file], false)?;
-        Ok(Reply { text: format!("Summarized.\n{}", reply.text), ..reply })
+        file.summarize(&facts, new)?;
+        self.settle(notebook, vec![file], false)
     }
 
     /// Brings the file and the topic entries of a transcript's session up to date. With a reason, it has ended.
@@ -248,15 +255,18 @@ impl<'a> Sessions<'a> {
     }
 
     /// Adds one session's entries to the topic files, or with no name those of every session that waits.
-    pub fn consolidate(&self, name: Option<&str>, since: Option<Millis>, force: bool) -> Result<Reply> {
+    pub fn consolidate(
+        &self,
+        name: Option<&str>,
+        since: Option<Millis>,
+        force: bool,
+    ) -> Result<Vec<Consolidated>> {
         let mut files =
             name.map_or_else(|| Ok(self.files().0), |name| self.find(name).map(|found| vec![found]))?;
         files.retain(|(_, file)| {
-            since.is_none_or(|since| {
-                file.field("timestamp_start") >= Some(crate::base::time::timestamp(since))
-            })
+            since.is_none_or(|since| file.field("timestamp_start") >= Some(timestamp(since)))
         });
-        let mut replies = Vec::new();
+        let mut results = Vec::new();
         for notebook in self
             .notebooks
             .iter()
@@ -269,38 +279,24 @@ impl<'a> Sessions<'a> {
                 .rev()
                 .filter(|(home, _)| home.folder == notebook.folder)
                 .filter_map(|(_, file)| SessionFile::load(&file.path).ok());
-            replies.push(self.settle(notebook, own.collect(), force)?);
+            results.push(self.settle(notebook, own.collect(), force)?);
         }
-        let all = |key: &str| {
-            replies
-                .iter()
-                .flat_map(|reply| reply.json[key].as_array().cloned().unwrap_or_default())
-                .collect::<Vec<_>>()
-        };
-        let text = if replies.is_empty() {
-            "No session waits.".to_owned()
-        } else {
-            replies.iter().map(|reply| &*reply.text).collect::<Vec<_>>().join("\n")
-        };
-        Ok(Reply {
-            text,
-            json: json!({ "sessions": all("sessions"), "files": all("files"), "warnings": all("warnings") }),
-        })
+        Ok(results)
     }
 
     /// Needs the notebook's lock.
-    fn settle(&self, notebook: &Notebook, files: Vec<SessionFile>, force: bool) -> Result<Reply> {
+    fn settle(&self, notebook: &Notebook, files: Vec<SessionFile>, force: bool) -> Result<Consolidated> {
         let mut topics =
             Topic::ALL.iter().map(|topic| TopicFile::open(notebook, *topic)).collect::<Result<Vec<_>>>()?;
-        let (mut sessions, mut done, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sessions, mut done) = (Vec::new(), Vec::new());
         for mut file in files {
             if !force && !file.listing().needs_consolidation {
-                sessions.push(json!({ "id": file.id(), "status": "skipped", "entries": [] }));
+                sessions.push((file.id(), None));
                 continue;
             }
             let facts = self.facts_of(&file)?;
             if file.listing().needs_summary {
-                file.summarize(&facts, &Args::default())?;
+                file.summarize(&facts, &NewSummary::default())?;
             }
             let mut written = Vec::new();
             for topic in &mut topics {
@@ -308,34 +304,22 @@ impl<'a> Sessions<'a> {
                     topic
                         .replace(&file, entries::of(topic.topic, &facts, &file))
                         .into_iter()
-                        .map(|title| (topic.topic.file_name(), title)),
+                        .map(|title| (topic.topic, title)),
                 );
             }
-            lines.extend(written.iter().map(|(name, title)| format!("{name}: {title}")));
-            file.consolidated(written.iter().map(|(name, _)| &**name).collect())?;
-            sessions.push(json!({ "id": file.id(), "status": "consolidated", "entries": written.iter().map(|(name, title)| json!({ "file": name, "title": title })).collect::<Vec<_>>() }));
+            file.consolidated(written.iter().map(|(topic, _)| topic.file_name()).collect())?;
+            sessions.push((file.id(), Some(written)));
             done.push(file);
         }
         // Topics first: after a kill a session is then consolidated again, never left out.
-        let paths = topics.iter().filter_map(|topic| topic.save().transpose()).collect::<Result<Vec<_>>>()?;
+        let files = topics.iter().filter_map(|topic| topic.save().transpose()).collect::<Result<Vec<_>>>()?;
         done.iter().try_for_each(SessionFile::save)?;
         let warnings: Vec<_> = topics
             .iter()
             .filter_map(|topic| topic.warning.clone())
             .chain(index::refresh(notebook)?)
             .collect();
-        let (skipped, entries) = (sessions.len() - done.len(), lines.len());
-        lines.push(match done.len() {
-            0 => format!("{} already consolidated; force does it again.", count(skipped, "session")),
-            _ if entries == 0 => {
-                format!("Consolidated {}: nothing new is worth an entry.", count(done.len(), "session"))
-            }
-            _ => format!("Consolidated {} into {}.", count(done.len(), "session"), notebook.folder.display()),
-        });
-        Ok(Reply {
-            text: [lines, warnings.clone()].concat().join("\n"),
-            json: json!({ "sessions": sessions, "files": paths, "warnings": warnings }),
-        })
+        Ok(Consolidated { folder: notebook.folder.clone(), sessions, files, warnings })
     }
 }
 
@@ -359,9 +343,4 @@ pub fn forget(environment: &Environment, sessions: &std::collections::BTreeSet<S
         index::refresh(&notebook)?;
     }
     Ok(())
-}
-
-/// Brings a notebook's index up to date, with the hand-written lines of another one added.
-pub(super) fn merge_index(notebook: &Notebook, other: Option<&str>) -> Result<(usize, Option<String>)> {
-    Ok((other.map_or(Ok(0), |text| index::take_over(notebook, text))?, index::refresh(notebook)?))
 }

@@ -11,7 +11,7 @@ use git_smem::detect::Options;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, proposal_hint, render_hint};
-use crate::cli::finding::Finding;
+use crate::cli::finding::{self, Finding};
 use crate::cli::ui::{Style, Ui};
 
 /// Go through the new candidates, one key for each decision
@@ -49,22 +49,21 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         require_role(&catalog.trust, &decider.identity, Role::Reviewer)?;
     }
     // Only a person is shown what agents suggest.
-    let notebook =
-        context.whereabouts().workspace(&Default::default()).and_then(|workspace| workspace.notebook()).ok();
+    let notebook = context.workspace(None).and_then(|workspace| workspace.notebook()).ok();
     let suggested = notebook
         .filter(|_| !args.auto_approve && args.from.is_none())
         .map_or(Ok(Vec::new()), |notebook| suggestions::load(&notebook.folder))?;
     let mut candidates = match &args.from {
         Some(file) => read_candidates(file)?,
         None => {
-            let lookout = args.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
-            let report = lookout.capture(ui)?;
+            let finder = args.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
+            let report = finding::capture(ui, &finder)?;
             let min_sessions =
                 usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
-            let survey = lookout.survey(Options { signals: args.all, min_sessions, since: None })?;
+            let survey = finder.survey(Options { signals: args.all, min_sessions, since: None })?;
             // A teammate with no sessions of their own can still take part in discussions.
             if survey.sessions == 0 && catalog.patterns()?.is_empty() && suggested.is_empty() {
-                lookout.explain_nothing(ui, &report)?;
+                finding::explain_nothing(ui, &finder, &report)?;
             }
             survey.candidates
         }

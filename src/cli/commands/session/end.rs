@@ -1,12 +1,16 @@
 use anyhow::Result;
 use git_smem::base::error::misuse;
 use git_smem::base::time::{DAY, now, parse_timestamp};
-use git_smem::memory::graph::{Graph, STAGES};
+use git_smem::memory::Workspace;
+use git_smem::memory::graph::{
+    self, Closing, Draft, Entity, EntityType, Graph, Items, NewTask, Stage, TaskUpdate,
+};
+use git_smem::present::{self, Answer};
 use git_smem::workplan::{Shelf, task_trailers};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::memory::{arguments, call, print, text_or_stdin};
+use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::{Style, Ui};
 
 /// Record a session: summary, achievements, task updates, new tasks and project status
@@ -44,16 +48,12 @@ pub struct Args {
 }
 
 /// The answers, as lines that a person can read and retype.
-#[derive(Default)]
 struct Answers {
-    summary: String,
-    project: String,
-    achievements: Vec<String>,
+    /// All but the tasks.
+    closing: Closing,
     /// `ID STATUS`
     updates: Vec<String>,
     new_tasks: Vec<String>,
-    status: String,
-    observation: String,
 }
 
 impl Answers {
@@ -73,13 +73,9 @@ impl Answers {
             .nodes()
             .find(|node| node.kind == "project")
             .map_or(context.repo()?.name(), |node| node.name.clone());
-        Ok(Self {
-            summary: achievements.last().cloned().unwrap_or_default(),
-            project,
-            achievements,
-            updates: updates.into_iter().collect(),
-            ..Self::default()
-        })
+        let summary = achievements.last().cloned().unwrap_or_default();
+        let closing = Closing { summary, project, achievements, ..Closing::default() };
+        Ok(Self { closing, updates: updates.into_iter().collect(), new_tasks: Vec::new() })
     }
 
     fn ask(&mut self, ui: &Ui, stage: usize) -> Result<()> {
@@ -106,41 +102,58 @@ impl Answers {
             ),
         ));
         match stage {
-            0 => text("What was done", &mut self.summary).and_then(|()| text("Project", &mut self.project)),
-            1 => list("Achievement", &mut self.achievements),
+            0 => text("What was done", &mut self.closing.summary)
+                .and_then(|()| text("Project", &mut self.closing.project)),
+            1 => list("Achievement", &mut self.closing.achievements),
             2 => list("Task and its status, as `T02 done`", &mut self.updates),
             3 => list("New task", &mut self.new_tasks),
-            _ => text("Status (inactive, active or complete)", &mut self.status)
-                .and_then(|()| text("Observation", &mut self.observation)),
+            _ => text("Status (inactive, active or complete)", &mut self.closing.status)
+                .and_then(|()| text("Observation", &mut self.closing.observation)),
         }
     }
 
-    fn data(&self, stage: usize, shelf: &Shelf) -> Value {
+    fn record(&self, workspace: &Workspace, id: &str, shelf: &Shelf) -> Result<Answer> {
         let update = |line: &String| {
             let (name, status) = line.rsplit_once(' ').unwrap_or((line, "done"));
-            json!({ "name": shelf.find(name).map_or(name, |task| shelf.id(task)), "status": status })
+            let name = shelf.find(name).map_or(name, |task| shelf.id(task)).to_owned();
+            TaskUpdate { name, status: Some(status.to_owned()), priority: None }
         };
-        match stage {
-            0 => json!({ "summary": self.summary, "focus": self.project }),
-            1 => json!({ "achievements": self.achievements }),
-            2 => json!({ "taskUpdates": self.updates.iter().map(update).collect::<Vec<_>>() }),
-            3 => {
-                json!({ "newTasks": self.new_tasks.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>() })
-            }
-            _ => {
-                json!({ "projectName": self.project, "status": self.status, "observation": self.observation })
-            }
-        }
+        let closing = Closing {
+            focus: self.closing.project.clone(),
+            updates: self.updates.iter().map(update).collect(),
+            new_tasks: self
+                .new_tasks
+                .iter()
+                .map(|name| NewTask { name: name.clone(), ..NewTask::default() })
+                .collect(),
+            ..self.closing.clone()
+        };
+        let _draft = Draft::resume(workspace, id)?;
+        closing.check().and_then(|()| graph::refuse_recorded(workspace, id))?;
+        let project = Entity {
+            name: closing.project.clone(),
+            kind: EntityType::Project,
+            observations: Vec::new(),
+            plan: None,
+        };
+        graph::add(workspace, Items::Entities(vec![project]), now())?;
+        let recorded = graph::close(workspace, id, closing, now())?;
+        let (stage, stage_data) = ("assembly".to_owned(), present::assembled(&recorded.closing, None));
+        Ok(present::recorded(
+            &recorded,
+            &Stage { stage, stage_number: 6, analysis: String::new(), stage_data, completed: true },
+        ))
     }
 }
 
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    let workspace = &context.workspace(None)?;
     if let Some(stage) = &args.stage {
         (args.next_stage_needed, args.stage_data) =
             (args.next_stage_needed.or(Some(stage != "assembly")), text_or_stdin(args.stage_data)?);
-        let mut given = arguments(&args);
+        let mut given = git_smem::mcp::Args::from(json!(args));
         given.0.insert("isRevision".to_owned(), args.revises_stage.is_some().into());
-        return print(ui, &call(context, "endsession", &given)?);
+        return print(ui, git_smem::mcp::graph::end_session(workspace, &given, now())?);
     }
     if !args.yes && !ui.is_interactive() {
         return Err(misuse(
@@ -148,20 +161,14 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
             "add --yes to take what git suggests, or send each stage with --stage",
         ));
     }
-    let (graph, shelf) = Graph::load(&context.whereabouts().workspace(&Default::default())?)?;
+    let (graph, shelf) = Graph::load(workspace)?;
     let mut answers = Answers::from_git(context, &graph, &shelf)?;
-    if args.yes && answers.summary.is_empty() {
+    if args.yes && answers.closing.summary.is_empty() {
         return ui.report(&json!({ "sessionRecorded": false }), || {
             ui.line("You have made no commit since the last recorded session, so nothing was recorded.")
         });
     }
-    let id = args.session_id.map_or_else(
-        || call(context, "startsession", &Default::default()).map(|mut reply| reply.json["sessionId"].take()),
-        |id| Ok(id.into()),
-    )?;
-    let send = |stage: usize, data: Value| {
-        call(context, "endsession", &json!({ "sessionId": id, "stage": STAGES[stage], "stageData": data, "nextStageNeeded": stage < 5 }).into())
-    };
+    let id = args.session_id.map_or_else(|| graph::start_session(workspace, now()).map(|(id, _)| id), Ok)?;
     let mut to_ask = if args.yes { 0..0 } else { 0..5 };
     loop {
         to_ask.try_for_each(|stage| answers.ask(ui, stage))?;
@@ -177,22 +184,11 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
             )?
         };
         match choice {
-            Some('y') => {
-                let record = || {
-                    (0..5).try_for_each(|stage| send(stage, answers.data(stage, &shelf)).map(drop))?;
-                    call(context, "buildcontext", &json!({ "type": "entities", "data": [{ "name": answers.project, "entityType": "project" }] }).into())?;
-                    send(5, Value::Null)
-                };
-                match record() {
-                    Ok(reply) => {
-                        return ui.report(&reply.json, || {
-                            ui.line(reply.json["summaryMessage"].as_str().unwrap_or_default())
-                        });
-                    }
-                    Err(error) if args.yes => return Err(error),
-                    Err(error) => ui.warn(format!("nothing was recorded: {error:#}")),
-                }
-            }
+            Some('y') => match answers.record(workspace, &id, &shelf) {
+                Ok(answer) => return print(ui, answer),
+                Err(error) if args.yes => return Err(error),
+                Err(error) => ui.warn(format!("nothing was recorded: {error:#}")),
+            },
             Some(number @ '1'..='5') => {
                 to_ask = number as usize - '1' as usize..number as usize - '0' as usize
             }

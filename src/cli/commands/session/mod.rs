@@ -2,11 +2,15 @@ mod end;
 
 use anyhow::Result;
 use git_smem::base::text::clip;
+use git_smem::base::time::{Millis, now};
+use git_smem::memory::graph::start_session;
+use git_smem::memory::sessions::{Filter, NewSummary, Status};
+use git_smem::{mcp, present};
 use serde_json::json;
 
-use crate::cli::context::Context;
+use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::finding::Finding;
-use crate::cli::memory::{arguments, print, with_sessions};
+use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
 
 /// List, show and summarize agents' sessions, or start and end one of your own
@@ -46,7 +50,7 @@ struct Named {
 }
 
 /// List the captured sessions, newest first
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(after_help = "Example: git smem session list --tag debugging --since 2w")]
 struct List {
     /// Only those on this branch
@@ -56,14 +60,14 @@ struct List {
     #[arg(long, value_delimiter = ',')]
     tag: Vec<String>,
     /// Only those begun on this day, in UTC
-    #[arg(long)]
-    date: Option<String>,
+    #[arg(long, value_parser = |text: &str| Ok::<_, String>((moment(text)?, end_moment(text)?)))]
+    date: Option<(Millis, Millis)>,
     /// Only those begun up to and including T
-    #[arg(long, value_name = "T")]
-    until: Option<String>,
+    #[arg(long, value_name = "T", value_parser = end_moment)]
+    until: Option<Millis>,
     /// in_progress or completed
-    #[arg(long)]
-    status: Option<String>,
+    #[arg(long, value_parser = |text: &str| text.replace(['-', ' '], "_").parse::<Status>())]
+    status: Option<Status>,
     /// Only those that changed a file whose path holds this
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
@@ -74,16 +78,14 @@ struct List {
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     #[command(flatten)]
-    #[serde(skip)]
     finding: Finding,
 }
 
 /// Write a session's summary, from its facts or in your words, and consolidate it
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem session summarize --summary \"Moved to UTC\" --topics '{\"debugging\": {\"Root Cause\": \"Local times\"}}'"
 )]
-#[serde(rename_all = "camelCase")]
 struct Summarize {
     /// One line
     #[arg(long, value_name = "TEXT")]
@@ -107,7 +109,6 @@ struct Summarize {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    #[serde(skip)]
     named: Named,
 }
 
@@ -115,34 +116,44 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     match args.command {
         Command::List(args) => list(ui, context, args),
         Command::Show(Named { id, finding }) => {
-            print(ui, &with_sessions(ui, context, &finding, |sessions| sessions.show(&id))?)
+            print(ui, present::session(&with_sessions(ui, context, &finding, |sessions| sessions.show(&id))?))
         }
-        Command::Summarize(args) => print(
-            ui,
-            &with_sessions(ui, context, &args.named.finding, |sessions| {
-                sessions.summarize(&args.named.id, &arguments(&args))
-            })?,
-        ),
+        Command::Summarize(Summarize {
+            summary,
+            work_done,
+            decisions,
+            next_steps,
+            notes,
+            topics,
+            force,
+            named,
+        }) => {
+            let (summary, topics) =
+                (Vec::from_iter(summary), mcp::memory::topics(&json!({ "topics": topics }).into())?);
+            let new = NewSummary { summary, work_done, decisions, next_steps, notes, topics, force };
+            let done =
+                with_sessions(ui, context, &named.finding, |sessions| sessions.summarize(&named.id, &new));
+            print(ui, present::summarized(done?))
+        }
         Command::Start => start(ui, context),
         Command::End(args) => end::run(ui, context, args),
     }
 }
 
 fn start(ui: &Ui, context: &Context) -> Result<()> {
-    let workspace = context.whereabouts().workspace(&Default::default())?;
-    let reply = git_smem::memory::graph::open_session(&workspace, git_smem::base::time::now())?;
-    let id = reply.json["sessionId"].as_str().unwrap_or_default();
-    ui.report(&reply.json, || ui.line(format!("Started the session {id}.{}", reply.text)))?;
+    let (id, graph) = start_session(&context.workspace(None)?, now())?;
+    print(ui, present::session_started(&id, &graph, &format!("Started the session {id}."), ""))?;
     ui.hint("`git smem graph load NAME` shows one of these, and `git smem session end` records what you did");
     Ok(())
 }
 
 fn list(ui: &Ui, context: &Context, args: List) -> Result<()> {
-    let mut filters = arguments(&args);
-    filters.0.insert("since".to_owned(), json!(args.finding.since.map(git_smem::base::time::timestamp)));
-    let (found, skipped) = with_sessions(ui, context, &args.finding, |sessions| sessions.list(&filters))?;
-    skipped.iter().for_each(|fault| ui.warn(format!("not read: {} ({})", fault["path"], fault["reason"])));
-    ui.report(&json!({ "sessions": found, "skipped": skipped }), || {
+    let List { branch, tag: tags, date, until, status, file, project, limit, finding } = args;
+    let (since, until) = (finding.since.or(date.map(|day| day.0)), until.or(date.map(|day| day.1)));
+    let filter = Filter { since, until, branch, file, tags, status, project, limit };
+    let (found, skipped) = with_sessions(ui, context, &finding, |sessions| Ok(sessions.list(&filter)))?;
+    warn_skipped(ui, &skipped);
+    ui.report(&present::sessions(&found, &skipped).json, || {
         if found.is_empty() {
             ui.note("No session fits.");
             return Ok(());

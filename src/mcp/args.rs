@@ -1,30 +1,16 @@
-//! A tool's arguments, read as leniently as agents write them, and its reply.
+//! A tool's arguments, read as leniently as agents write them.
 
 use anyhow::Result;
 use serde_json::{Map, Value};
+use strum::VariantArray;
 
-use super::fields::split_list;
 use crate::base::error::misuse;
-use crate::redact::for_memory;
-
-/// The longest text that one argument may hold.
-pub const MAX_TEXT: usize = 1 << 20;
+use crate::base::text::fold;
+use crate::base::time::Millis;
+use crate::memory::{given, split_list};
 
 #[derive(Clone, Debug, Default)]
 pub struct Args(pub Map<String, Value>);
-
-/// The same result for a reader and for a program.
-pub struct Reply {
-    pub text: String,
-    pub json: Value,
-}
-
-impl Reply {
-    /// A reply whose text is its JSON.
-    pub fn data(json: Value) -> Self {
-        Self { text: format!("{json:#}"), json }
-    }
-}
 
 impl From<Value> for Args {
     fn from(value: Value) -> Self {
@@ -35,6 +21,11 @@ impl From<Value> for Args {
 fn wrong(key: &str, value: &Value, expected: &str) -> anyhow::Error {
     let shown = crate::base::text::clip(&crate::redact::remove_secrets(&value.to_string()), 80).into_owned();
     misuse(format!("`{key}` must be {expected}, not {shown}"), format!("give `{key}` as {expected}"))
+}
+
+/// How each variant of an enum is spelled.
+pub fn names<T: VariantArray + Copy + Into<&'static str>>() -> Vec<&'static str> {
+    T::VARIANTS.iter().map(|variant| (*variant).into()).collect()
 }
 
 impl Args {
@@ -53,41 +44,43 @@ impl Args {
     pub fn text(&self, key: &str) -> Result<Option<String>> {
         match self.get(key) {
             None => Ok(None),
-            Some(Value::String(text)) if text.len() > MAX_TEXT => Err(misuse(
-                format!("`{key}` is longer than {} MiB", MAX_TEXT >> 20),
-                "keep what a later session needs, and name files instead of pasting them",
-            )),
-            Some(Value::String(text)) => Ok(Some(text.trim().to_owned())),
+            Some(Value::String(text)) => {
+                given::check_length(key, text).map(|()| Some(text.trim().to_owned()))
+            }
             Some(Value::Number(number)) => Ok(Some(number.to_string())),
             Some(other) => Err(wrong(key, other, "text")),
         }
     }
 
     pub fn required(&self, key: &str) -> Result<String> {
-        self.text(key)?.ok_or_else(|| misuse(format!("`{key}` is required"), format!("give `{key}` as text")))
+        self.text(key)?.ok_or_else(|| given::missing(key))
     }
 
-    /// Text that is going to be stored, without secrets or home folders.
-    pub fn prose(&self, key: &str) -> Result<Option<String>> {
-        Ok(self.text(key)?.map(|text| for_memory(&text.replace("\r\n", "\n"))))
-    }
-
-    /// One of a few words, in any case.
-    pub fn choice(&self, key: &str, choices: &[&'static str]) -> Result<Option<&'static str>> {
+    /// A variant of an enum, in any case and with any punctuation.
+    pub fn choice<T: VariantArray + Copy + Into<&'static str>>(&self, key: &str) -> Result<Option<T>> {
         let find = |text: String| {
-            let found = choices
-                .iter()
-                .copied()
-                .find(|choice| crate::base::text::fold(choice) == crate::base::text::fold(&text));
-            found.ok_or_else(|| wrong(key, &text.into(), &format!("one of {}", choices.join(", "))))
+            let found = T::VARIANTS.iter().copied().find(|choice| fold((*choice).into()) == fold(&text));
+            found.ok_or_else(|| wrong(key, &text.into(), &format!("one of {}", names::<T>().join(", "))))
         };
         self.text(key)?.map(find).transpose()
     }
 
-    pub fn required_choice(&self, key: &str, choices: &[&'static str]) -> Result<&'static str> {
-        self.choice(key, choices)?.ok_or_else(|| {
-            misuse(format!("`{key}` is required"), format!("give one of {}", choices.join(", ")))
+    pub fn required_choice<T: VariantArray + Copy + Into<&'static str>>(&self, key: &str) -> Result<T> {
+        self.choice(key)?.ok_or_else(|| {
+            misuse(format!("`{key}` is required"), format!("give one of {}", names::<T>().join(", ")))
         })
+    }
+
+    pub fn time(
+        &self,
+        key: &str,
+        parse: fn(&str, Millis) -> Result<Millis, String>,
+        now: Millis,
+    ) -> Result<Option<Millis>> {
+        let read = |text: String| {
+            parse(&text, now).map_err(|expected| misuse(format!("`{key}` is no time: {text:?}"), expected))
+        };
+        self.text(key)?.map(read).transpose()
     }
 
     pub fn number(&self, key: &str) -> Result<Option<f64>> {
@@ -103,17 +96,10 @@ impl Args {
 
     /// A whole number, 0 or more.
     pub fn count(&self, key: &str) -> Result<Option<usize>> {
-        self.number(key)?
-            .map(
-                |number| {
-                    if number >= 0.0 {
-                        Ok(number as usize)
-                    } else {
-                        Err(wrong(key, &self.0[key], "0 or more"))
-                    }
-                },
-            )
-            .transpose()
+        match self.number(key)? {
+            Some(number) if number < 0.0 => Err(wrong(key, &self.0[key], "0 or more")),
+            number => Ok(number.map(|number| number as usize)),
+        }
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>> {
@@ -130,9 +116,9 @@ impl Args {
         Ok(self.flag(key)? == Some(true))
     }
 
-    /// Texts that are going to be stored, given as a list or as [`split_list`] reads one.
+    /// Texts, given as a list or as [`split_list`] reads one.
     pub fn list(&self, key: &str, by_commas: bool) -> Result<Vec<String>> {
-        let items = match self.get(key) {
+        Ok(match self.get(key) {
             Some(Value::Array(items)) => items
                 .iter()
                 .map(|item| Self::from(serde_json::json!({ key: item })).text(key))
@@ -140,8 +126,7 @@ impl Args {
                 .collect::<Result<_>>()?,
             Some(other @ Value::Object(_)) => return Err(wrong(key, other, "a list of texts")),
             _ => self.text(key)?.map(|text| split_list(&text, by_commas)).unwrap_or_default(),
-        };
-        Ok(items.iter().map(|item| for_memory(item)).collect())
+        })
     }
 
     /// A value that some clients send as JSON text.

@@ -2,23 +2,34 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Found, Hit, Kind, Request};
+use super::answer::{Answer, labelled};
 use crate::base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
-use crate::base::time::{DAY, precise_timestamp};
-use crate::memory::Reply;
+use crate::base::time::{DAY, Millis, precise_timestamp};
+use crate::memory::Skipped;
 use crate::memory::checkpoint::Checkpoint;
 use crate::memory::consolidation::{Entry, Section};
-use crate::memory::fields::read_time;
+use crate::memory::recall::{Found, Hit, Recalled};
 use crate::redact::remove_secrets;
 
+/// In tokens: goldfish's cap of 20,000 characters.
+const DEFAULT_BUDGET: usize = 5000;
 /// Beside checkpoints, the brief and the memory each get at most this share of the budget.
 const SHARE: usize = 5;
 const DIGEST: usize = 220;
 /// Room for the headings, and for saying what was left out.
 const FRAME: usize = 320;
 
+/// How much to say.
+pub struct Detail {
+    /// Whole descriptions, and every field.
+    pub full: bool,
+    /// In tokens.
+    pub budget: Option<usize>,
+}
+
 struct Page<'a> {
-    request: &'a Request,
+    recalled: &'a Recalled,
+    budget: usize,
     /// In bytes.
     room: usize,
     text: String,
@@ -43,7 +54,20 @@ fn digest(text: &str, search: &str) -> String {
     format!("{}{}", if start > 0 { "…" } else { "" }, clip(&line[start..], DIGEST))
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    fn new(recalled: &'a Recalled, budget: usize) -> Self {
+        let (room, json) = (
+            budget.saturating_mul(BYTES_PER_TOKEN).saturating_sub(FRAME),
+            json!({ "checkpoints": [], "matches": [] }),
+        );
+        Self { recalled, budget, room, text: String::new(), json, left_out: 0 }
+    }
+
+    /// How many items a list has so far.
+    fn shown(&self, list: &str) -> usize {
+        self.json[list].as_array().map_or(0, Vec::len)
+    }
+
     fn add(&mut self, text: &str) {
         self.room = self.room.saturating_sub(text.len());
         self.text += text;
@@ -55,7 +79,7 @@ impl Page<'_> {
             self.left_out += 1;
             return;
         }
-        if !self.text.contains(heading) {
+        if self.shown(list) == 0 {
             self.add(heading);
         }
         self.add(&remove_secrets(text));
@@ -67,17 +91,17 @@ impl Page<'_> {
     }
 
     fn share(&self) -> usize {
-        if self.request.query.limit == 0 {
+        if self.recalled.query.limit == 0 {
             self.room / 2
         } else {
-            self.room.min(self.request.budget.saturating_mul(BYTES_PER_TOKEN) / SHARE)
+            self.room.min(self.budget.saturating_mul(BYTES_PER_TOKEN) / SHARE)
         }
     }
 
     fn brief(&mut self, found: &Found) {
         let Some(brief) = &found.brief else { return };
-        let edited = read_time(&brief.updated).unwrap_or(self.request.now);
-        let days = |since: i64| (self.request.now - since) / DAY;
+        let edited = brief.last_edited().unwrap_or(self.recalled.now);
+        let days = |since: i64| (self.recalled.now - since) / DAY;
         let idle = days(edited.max(found.latest.unwrap_or(0)));
         let content = match () {
             _ if idle >= 7 => {
@@ -108,7 +132,7 @@ impl Page<'_> {
                 - order.partition_point(|other| *other <= (kind(entry), entry.date()))
         };
         let (mut shown, mut room): (Vec<_>, _) =
-            (all.iter().collect(), if self.request.query.limit == 0 { self.room } else { self.share() });
+            (all.iter().collect(), if self.recalled.query.limit == 0 { self.room } else { self.share() });
         shown
             .sort_by_cached_key(|entry| age(entry) * if entry.section == Section::Decisions { 1 } else { 2 });
         shown.retain(|entry| room.checked_sub(entry.line.len() + 3).map(|left| room = left).is_some());
@@ -128,7 +152,7 @@ impl Page<'_> {
     }
 
     fn other(&mut self, hit: &Hit, workspace: Option<String>) {
-        let digest = digest(&hit.text, self.request.search.as_deref().unwrap_or_default());
+        let digest = digest(&hit.text, self.recalled.search.as_deref().unwrap_or_default());
         let places: Vec<_> = [Some(hit.listed.id.clone()), workspace.clone()]
             .into_iter()
             .flatten()
@@ -144,13 +168,13 @@ impl Page<'_> {
         );
     }
 
-    fn checkpoint(&mut self, found: &Checkpoint, workspace: Option<String>) {
-        let (full, git) = (self.request.full, &found.git);
-        let body = match &self.request.search {
+    fn checkpoint(&mut self, found: &Checkpoint, workspace: Option<String>, full: bool) {
+        let git = &found.git;
+        let body = match &self.recalled.search {
             // One long checkpoint is cut rather than left out.
             _ if full => clip(
                 &found.description,
-                if self.text.contains("\n## Checkpoints\n") { usize::MAX } else { self.room * 2 / 3 },
+                if self.shown("checkpoints") > 0 { usize::MAX } else { self.room * 2 / 3 },
             )
             .into_owned(),
             Some(search) => digest(&found.description, search),
@@ -190,163 +214,127 @@ impl Page<'_> {
             json.insert(key.to_owned(), value);
         }
         if full {
-            let lines = [
-                ("Git", git.branch.iter().chain(&git.commit).cloned().collect::<Vec<_>>().join(" @ ")),
-                ("Files", git.files.join(", ")),
-            ];
-            text.extend(
-                lines
-                    .iter()
-                    .filter(|(_, value)| !value.is_empty())
-                    .map(|(label, value)| format!("{label}: {value}\n")),
-            );
+            text += &labelled([("Git", git.place()), ("Files", git.files.join(", "))]);
             json.insert("git".to_owned(), json!(git));
         }
         self.offer("checkpoints", "\n## Checkpoints\n", &format!("{text}{body}\n"), json.into());
     }
 
-    fn faults(&mut self, found: &[Found], key: &str, label: &str, of: fn(&Found) -> Vec<Value>) {
-        let place = |found: &Found, mut fault: Value| {
-            fault["workspace"] = json!(found.workspace.top());
-            fault
-        };
-        let faults: Vec<_> =
-            found.iter().flat_map(|found| of(found).into_iter().map(|fault| place(found, fault))).collect();
-        for fault in faults.iter().take(5) {
-            self.add(&format!(
-                "{label}: {} ({})\n",
-                fault["path"].as_str().unwrap_or_default(),
-                clip(fault["reason"].as_str().unwrap_or_default(), 160)
-            ));
+    fn faults(&mut self, key: &str, label: &str, of: fn(&Found) -> &[Skipped]) {
+        let faults: Vec<_> = self
+            .recalled
+            .found
+            .iter()
+            .flat_map(|found| of(found).iter().map(move |fault| (found, fault)))
+            .collect();
+        for (_, fault) in faults.iter().take(5) {
+            self.add(&format!("{label}: {} ({})\n", fault.path, clip(&fault.reason, 160)));
         }
         if faults.len() > 5 {
             self.add(&format!("{label}: {} more; `git smem recall --json` names all.\n", faults.len() - 5));
         }
-        self.json[key] = faults.into();
+        let listed = |(found, fault): &(&Found, &Skipped)| json!({ "path": fault.path, "reason": fault.reason, "workspace": found.workspace.top() });
+        self.json[key] = faults.iter().map(listed).collect();
+    }
+
+    fn standing(&mut self, found: &Found) {
+        self.brief(found);
+        if self.recalled.with_memory {
+            self.memory(found);
+        }
+        if found.needs_consolidation {
+            let pending = count(found.pending, "checkpoint");
+            self.add(&format!(
+                "\n> **Consolidation recommended:** {pending} pending (consolidation.needed: true).\n"
+            ));
+        }
+    }
+
+    fn workspaces(&mut self, all: &[Found]) {
+        self.json["workspaces"] = json!([]);
+        self.json["consolidation"] = json!({ "needed": all.iter().any(|found| found.needs_consolidation) });
+        for found in all.iter().filter(|found| found.total > 0) {
+            let (name, path) = (found.workspace.name(), found.workspace.top());
+            let last = found.latest.map(precise_timestamp).unwrap_or_default();
+            let text = format!(
+                "- **{name}** ({}): {}, last {last}\n",
+                path.display(),
+                count(found.total, "checkpoint")
+            );
+            let json = json!({ "name": name, "path": path, "checkpointCount": found.total, "lastActivity": last, "consolidation": consolidation(found) });
+            self.offer("workspaces", "\n## Workspaces\n", &text, json);
+        }
     }
 }
 
-/// The best of every workspace's hits, each with its workspace.
-fn best<'a>(
-    found: &'a [Found],
-    limit: usize,
-    hits: fn(&'a Found) -> &'a [Hit],
-) -> Vec<(&'a Found<'a>, &'a Hit)> {
-    let mut all: Vec<_> =
-        found.iter().flat_map(|found| hits(found).iter().map(move |hit| (found, hit))).collect();
-    all.sort_by(|(_, a), (_, b)| a.rank.total_cmp(&b.rank).then(b.listed.time.cmp(&a.listed.time)));
-    all.truncate(limit);
-    all
+fn consolidation(found: &Found) -> Value {
+    json!({ "needed": found.needs_consolidation, "staleCheckpoints": found.pending, "lastConsolidated": found.last_consolidated })
 }
 
-pub fn write(request: &Request, found: &[Found], everywhere: bool) -> Reply {
-    let json = json!({ "checkpoints": [], "matches": [] });
-    let mut page = Page {
-        request,
-        room: request.budget.saturating_mul(BYTES_PER_TOKEN).saturating_sub(FRAME),
-        text: String::new(),
-        json,
-        left_out: 0,
-    };
-    if let (false, [only]) = (everywhere, found) {
-        let folder = only.workspace.memories();
-        page.add(&format!(
-            "Workspace: {}\nMemories: {} ({})\n",
-            only.workspace.top().display(),
-            folder.display(),
-            if folder.is_dir() { "found" } else { "not found" }
-        ));
-        (page.json["workspace"], page.json["consolidation"]) =
-            (json!(only.workspace.top()), only.consolidation.clone());
+fn stands_in(covered: usize) -> String {
+    let line = format!(
+        "\nThe memory stands in for {}; a search or a date range finds them.\n",
+        count(covered, "checkpoint")
+    );
+    if covered > 0 { line } else { String::new() }
+}
+
+/// A workspace's brief and memory alone, within a budget.
+pub(super) fn standing(found: &Found, budget: usize, now: Millis) -> String {
+    let recalled = Recalled { with_memory: true, now, ..Recalled::default() };
+    let mut page = Page::new(&recalled, budget);
+    page.standing(found);
+    let covered = if page.text.is_empty() { 0 } else { found.total - found.pending };
+    (page.text + &stands_in(covered)).trim().to_owned()
+}
+
+pub fn recall(recalled: &Recalled, detail: Detail) -> Answer {
+    let mut page = Page::new(recalled, detail.budget.filter(|budget| *budget > 0).unwrap_or(DEFAULT_BUDGET));
+    let only = recalled.found.first().filter(|_| !recalled.everywhere);
+    if let Some(only) = only {
+        let (top, folder) = (only.workspace.top(), only.workspace.memories());
+        let state = if folder.is_dir() { "found" } else { "not found" };
+        page.add(&format!("Workspace: {}\nMemories: {} ({state})\n", top.display(), folder.display()));
+        (page.json["workspace"], page.json["consolidation"]) = (json!(top), consolidation(only));
     }
-    page.faults(found, "skipped", "Not read", |found| found.skipped.clone());
-    page.faults(found, "warnings", "Read in spite of a fault", |found| found.warnings.clone());
-    match found {
-        [only] if !everywhere => {
-            page.brief(only);
-            if request.with_memory {
-                page.memory(only);
-            }
-            if only.consolidation["needed"] == true {
-                page.add(&format!(
-                    "\n> **Consolidation recommended:** {} pending (consolidation.needed: true).\n",
-                    count(only.pending, "checkpoint")
-                ));
-            }
-        }
-        _ => {
-            page.json["workspaces"] = json!([]);
-            page.json["consolidation"] =
-                json!({ "needed": found.iter().any(|found| found.consolidation["needed"] == true) });
-            for found in found.iter().filter(|found| found.total > 0) {
-                let (name, path, last) = (
-                    found.workspace.name(),
-                    found.workspace.top(),
-                    found.latest.map(precise_timestamp).unwrap_or_default(),
-                );
-                let json = json!({ "name": name, "path": path, "checkpointCount": found.total, "lastActivity": last, "consolidation": found.consolidation });
-                page.offer(
-                    "workspaces",
-                    "\n## Workspaces\n",
-                    &format!(
-                        "- **{name}** ({}): {}, last {last}\n",
-                        path.display(),
-                        count(found.total, "checkpoint")
-                    ),
-                    json,
-                );
-            }
-        }
+    page.faults("skipped", "Not read", |found| &found.skipped);
+    page.faults("warnings", "Read in spite of a fault", |found| &found.warnings);
+    match only {
+        Some(only) => page.standing(only),
+        None => page.workspaces(&recalled.found),
     }
-    let name = |found: &Found| everywhere.then(|| found.workspace.name());
-    let checkpoints = best(found, request.query.limit, |found| &found.checkpoints);
-    // An entry of the memory would only repeat the checkpoint that it came from.
-    let is_repeat = |hit: &Hit| {
-        hit.kind == Kind::Memory && checkpoints.iter().any(|(_, shown)| shown.listed.id == hit.listed.id)
-    };
+    let (name, checkpoints) =
+        (|found: &Found| recalled.everywhere.then(|| found.workspace.name()), recalled.checkpoints());
     let held_back = if checkpoints.is_empty() { 0 } else { page.room / 2 };
     page.room -= held_back;
-    best(found, request.query.limit, |found| &found.others)
-        .into_iter()
-        .filter(|(_, hit)| !is_repeat(hit))
-        .for_each(|(found, hit)| page.other(hit, name(found)));
+    recalled.matches().into_iter().for_each(|(found, hit)| page.other(hit, name(found)));
     page.room += held_back;
     let before = page.left_out;
     for (found, hit) in &checkpoints {
-        match (page.left_out == before).then(|| Checkpoint::load(found.workspace, &hit.listed.path)).flatten()
+        match (page.left_out == before)
+            .then(|| Checkpoint::load(&found.workspace, &hit.listed.path))
+            .flatten()
         {
-            Some(checkpoint) => page.checkpoint(&checkpoint, name(found)),
+            Some(checkpoint) => page.checkpoint(&checkpoint, name(found), detail.full),
             None => page.left_out += 1,
         }
     }
 
-    let (shown, covered) = (
-        page.json["checkpoints"].as_array().map_or(0, Vec::len),
-        found.iter().map(|found| found.total - found.pending).sum::<usize>(),
-    );
-    let mut status = match shown {
-        0 if request.replaces && covered > 0 => {
-            "No checkpoints found since the last consolidation".to_owned()
-        }
-        0 if page.json["matches"].get(0).is_some() => {
-            "No checkpoints found, but other records match".to_owned()
-        }
+    let covered = only.filter(|_| recalled.replaces).map_or(0, |only| only.total - only.pending);
+    let mut status = match page.shown("checkpoints") {
+        0 if covered > 0 => "No checkpoints found since the last consolidation".to_owned(),
+        0 if page.shown("matches") > 0 => "No checkpoints found, but other records match".to_owned(),
         0 => "No checkpoints found".to_owned(),
-        _ => format!("Recalled {}", count(shown, "checkpoint")),
+        shown => format!("Recalled {}", count(shown, "checkpoint")),
     };
-    status += if page.json["brief"].is_null() { "" } else { " + active brief" };
-    if request.replaces && covered > 0 {
-        page.text += &format!(
-            "\nThe memory stands in for {}; a search or a date range finds them.\n",
-            count(covered, "checkpoint")
+    status += if only.is_some_and(|only| only.brief.is_some()) { " + active brief" } else { "" };
+    let Page { mut text, mut json, left_out, budget, .. } = page;
+    text += &stands_in(covered);
+    if left_out > 0 {
+        text += &format!(
+            "\n{left_out} more did not fit in {budget} tokens; narrow the recall or raise its budget.\n"
         );
     }
-    if page.left_out > 0 {
-        page.text += &format!(
-            "\n{} more did not fit in {} tokens; narrow the recall or raise its budget.\n",
-            page.left_out, request.budget
-        );
-    }
-    page.json["leftOut"] = page.left_out.into();
-    Reply { text: format!("{status}\n{}", page.text.trim_end()), json: page.json }
+    json["leftOut"] = left_out.into();
+    Answer::new(format!("{status}\n{}", text.trim_end()), json)
 }

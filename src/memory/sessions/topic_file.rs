@@ -6,71 +6,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::entries::Entry;
-use super::{Notebook, SessionFile};
-
+use super::file::SessionFile;
+use super::topic::Topic;
 use crate::base::files::{TextFile, write_atomically};
 use crate::base::markdown::{conflict_line, ends_in_code, sections};
-use crate::base::text::{fold, sha256_hex};
+use crate::base::text::sha256_hex;
+use crate::memory::notebook::Notebook;
 
 const MARK: &str = " <!-- smem ";
-
-named_enum! {
-    /// A topic file.
-    pub enum Topic {
-        Testing = "testing",
-        Debugging = "debugging",
-        Learnings = "learnings",
-        Architecture = "architecture",
-        Patterns = "patterns",
-    }
-}
-
-impl Topic {
-    /// By its own name or its activity's.
-    pub fn named(name: &str) -> Option<Self> {
-        [("learning", Self::Learnings), ("refactoring", Self::Patterns)]
-            .into_iter()
-            .find(|(activity, _)| *activity == name)
-            .map(|(_, topic)| topic)
-            .or(name.parse().ok())
-    }
-
-    pub fn file_name(self) -> String {
-        format!("{self}.md")
-    }
-
-    pub fn title(self) -> &'static str {
-        ["Testing", "Debugging", "Learnings", "Architecture", "Patterns"][self as usize]
-    }
-
-    pub fn purpose(self) -> &'static str {
-        [
-            "How tests are run, and what they taught",
-            "Errors, and what fixed them",
-            "What was looked up, and where",
-            "Components, and why they are so",
-            "Ways of writing code that recur",
-        ][self as usize]
-    }
-
-    pub fn prefix(self) -> &'static str {
-        ["Test Run - ", "Fixed: ", "Learned: ", "", "Pattern: "][self as usize]
-    }
-
-    pub fn labels(self) -> &'static [&'static str] {
-        match self {
-            Self::Testing => &["Test Suite", "Command", "Results", "New Tests Added", "Lessons Learned"],
-            Self::Debugging => &["Problem", "Error Message", "Root Cause", "Solution", "Prevention"],
-            Self::Learnings => &["Context", "Discovery", "Source", "Key Takeaways", "Applied To"],
-            Self::Architecture => &["Location", "Purpose", "Key Components", "Design Decision", "Trade-offs"],
-            Self::Patterns => &["Context", "Implementation", "Benefits", "Used In"],
-        }
-    }
-
-    pub fn label(self, name: &str) -> Option<&'static str> {
-        self.labels().iter().chain(&["Title"]).copied().find(|label| fold(label) == fold(name))
-    }
-}
 
 pub struct TopicFile {
     pub topic: Topic,
@@ -179,7 +122,7 @@ impl TopicFile {
         let (link, before) = (format!("[Full session](sessions/{}.md)", session.id()), self.entries.clone());
         // An entry that the plugin's model wrote for this session says it better than the bare facts.
         let has_foreign = self.entries.iter().any(|entry| entry.contains(&link) && mark_of(entry).is_none())
-            && session.supplied(self.topic).is_null();
+            && session.supplied(self.topic).is_empty();
         self.entries.retain(|entry| {
             !(entry.contains(&link) && mark_of(entry).is_some_and(|(_, is_untouched)| is_untouched))
         });

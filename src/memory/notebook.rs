@@ -1,15 +1,14 @@
 //! A project's private folder: `$SMEM_HOME/projects/<name>-<key>/`. Clones and worktrees share one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::SessionFile;
 use crate::base::environment::Environment;
 use crate::base::files::{Lock, create_private_dir};
-use crate::base::text::{ascii_slug, is_safe_name, sha256_hex};
+use crate::base::text::{ascii_slug, file_name, is_safe_name, sha256_hex};
 use crate::capture::Project;
-use crate::memory::Workspace;
+use crate::git::Repo;
 
 #[derive(Clone)]
 pub struct Notebook {
@@ -19,7 +18,7 @@ pub struct Notebook {
 
 impl Notebook {
     fn at(folder: PathBuf) -> Self {
-        let own = crate::base::text::file_name(&folder.to_string_lossy()).to_owned();
+        let own = file_name(&folder.to_string_lossy()).to_owned();
         Self { name: own.rsplit_once('-').map_or(&*own, |(name, _)| name).to_owned(), folder }
     }
 
@@ -57,11 +56,9 @@ impl Notebook {
         Self::known_by(&identity.into_iter().flatten().next().unwrap_or_default(), &project.name, environment)
     }
 
-    pub(in crate::memory) fn of_workspace(workspace: &Workspace) -> Result<Self> {
-        let (environment, top) = (&workspace.environment, workspace.top().to_string_lossy().into_owned());
-        let Some(repo) = workspace.repo() else {
-            return Self::known_by(&top, &workspace.name(), environment);
-        };
+    pub(super) fn of_folder(top: &Path, repo: Option<&Repo>, environment: &Environment) -> Result<Self> {
+        let top = top.to_string_lossy().into_owned();
+        let Some(repo) = repo else { return Self::known_by(&top, file_name(&top), environment) };
         // Finding the root commit walks all history, and a repository must keep its notebook when it gains one.
         let note = repo.state_dir().join("notebook");
         if let Some(name) = std::fs::read_to_string(&note).ok().filter(|name| is_safe_name(name)) {
@@ -86,12 +83,5 @@ impl Notebook {
 
     pub fn session_path(&self, id: &str) -> PathBuf {
         self.folder.join("sessions").join(format!("{id}.md"))
-    }
-
-    pub(super) fn sessions(&self) -> impl Iterator<Item = (PathBuf, Result<SessionFile, String>)> + use<> {
-        let paths = crate::base::files::entries(self.folder.join("sessions")).map(|entry| entry.path());
-        paths
-            .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-            .map(|path| (path.clone(), SessionFile::load(&path)))
     }
 }

@@ -1,0 +1,90 @@
+//! Finding the transcripts that are in view, and the candidates and sessions in them.
+
+use anyhow::Result;
+
+use crate::base::environment::Environment;
+use crate::base::error::fail;
+use crate::base::time::Millis;
+use crate::capture::{self, Places, Report, Scope, Store};
+use crate::curate::{self, Survey, View};
+use crate::detect::{Detector, Options, Transcripts};
+use crate::git::Repo;
+use crate::memory::Workspace;
+use crate::memory::sessions::Sessions;
+use crate::team::pool::Pool;
+
+pub struct Finder {
+    pub store: Store,
+    pub places: Places,
+    pub view: View,
+    pub scope: Scope,
+    pub detector: Detector,
+    /// Teammates' evidence. It starts empty.
+    pub pool: Pool,
+    /// The store's size limit.
+    budget: u64,
+}
+
+impl Finder {
+    pub fn new(
+        store: Store,
+        places: Places,
+        view: View,
+        detector: Detector,
+        repo: Option<&Repo>,
+    ) -> Result<Self> {
+        Ok(Self {
+            store,
+            places,
+            scope: view.scope(repo),
+            view,
+            detector,
+            pool: Pool::default(),
+            budget: capture::budget(repo)?,
+        })
+    }
+
+    /// A repository's own, in the user's usual folders.
+    pub fn of_repo(repo: &Repo, environment: &Environment) -> Result<Self> {
+        let (store, places) = (Store::open(&environment.smem_home()?)?, Places::of_user(environment)?);
+        Self::new(store, places, View::default(), curate::detector_of(repo)?, Some(repo))
+    }
+
+    /// Reads what is new. `progress` gets the bytes that are done, and the total.
+    pub fn capture(&self, progress: &mut dyn FnMut(u64, u64)) -> Result<Report> {
+        capture::capture(&self.store, &self.places, &self.scope, &self.detector, self.budget, progress)
+    }
+
+    pub fn evidence(&self) -> Result<Transcripts> {
+        curate::gather(&self.store, &self.scope, &self.detector, &self.pool.sessions)
+    }
+
+    pub fn survey(&self, options: Options) -> Result<Survey> {
+        Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
+    }
+
+    /// The captured sessions, with their files brought up to date.
+    pub fn sessions(
+        &self,
+        here: Option<&Workspace>,
+        environment: &Environment,
+        now: Millis,
+    ) -> Result<Sessions<'_>> {
+        let sessions = Sessions::open(&self.store, &self.detector, &self.scope, here, environment, now)?;
+        sessions.record(None).map(|()| sessions)
+    }
+}
+
+/// Runs `work` on a workspace's sessions, after capturing what is new.
+pub fn with_sessions<T>(
+    workspace: &Workspace,
+    now: Millis,
+    work: impl FnOnce(&Sessions) -> Result<T>,
+) -> Result<T> {
+    let repo = workspace
+        .repo()
+        .ok_or_else(|| fail("sessions belong to a git repository, and this is none", "run `git init`"))?;
+    let finder = Finder::of_repo(repo, &workspace.environment)?;
+    finder.capture(&mut |_, _| {})?;
+    work(&finder.sessions(Some(workspace), &workspace.environment, now)?)
+}

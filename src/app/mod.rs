@@ -1,0 +1,9 @@
+//! The jobs that span modules. Each returns types, which `present/` or a front end puts into words.
+
+mod finder;
+mod start;
+mod state;
+
+pub use finder::{Finder, with_sessions};
+pub use start::{StartContext, start_context};
+pub use state::{State, state};

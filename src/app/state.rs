@@ -1,0 +1,57 @@
+//! The state of one workspace for an agent: its plans as they are on disk, and the decisions that wait.
+
+use std::collections::BTreeMap;
+
+use crate::hub::{Effort, Model};
+use crate::memory::Workspace;
+use crate::workplan::{Plan, Shelf, Step, TaskStatus, next_steps};
+
+pub struct State {
+    pub shelf: Shelf,
+    /// The most that each list holds.
+    limit: usize,
+    /// How many patterns have each status.
+    pub patterns: BTreeMap<String, u32>,
+    /// Their titles.
+    pub pending_decisions: Vec<String>,
+}
+
+pub fn state(workspace: &Workspace, limit: Option<usize>) -> State {
+    let mut state = State::of_plans(workspace, limit.unwrap_or(10));
+    let read = |repo| Model::with(repo, Effort::Quick, |model| model.overview()).ok();
+    if let Some(summary) = workspace.repo().and_then(read).map(|overview| overview.summary) {
+        let pending = summary.pending_decisions.into_iter().take(state.limit);
+        (state.patterns, state.pending_decisions) =
+            (summary.patterns, pending.map(|one| one.title).collect());
+    }
+    state
+}
+
+impl State {
+    /// Without what the catalog adds.
+    pub(super) fn of_plans(workspace: &Workspace, limit: usize) -> Self {
+        Self {
+            shelf: Shelf::in_worktree(&workspace.tree),
+            limit,
+            patterns: BTreeMap::new(),
+            pending_decisions: Vec::new(),
+        }
+    }
+
+    pub fn open_plans(&self) -> impl Iterator<Item = &Plan> {
+        self.shelf.plans().into_iter().filter(|plan| !plan.is_closed())
+    }
+
+    /// Those of the open plans.
+    pub fn tasks(&self) -> impl Iterator<Item = Step<'_>> {
+        self.open_plans().flat_map(|plan| plan.tasks.iter().map(move |task| Step { plan, task }))
+    }
+
+    pub fn next_steps(&self) -> Vec<Step<'_>> {
+        next_steps(&self.shelf.plans()).into_iter().take(self.limit).collect()
+    }
+
+    pub fn waiting(&self) -> Vec<Step<'_>> {
+        self.tasks().filter(|step| step.task.status == TaskStatus::Wait).take(self.limit).collect()
+    }
+}

@@ -1,0 +1,167 @@
+//! The tools for checkpoints, recall, briefs, consolidation, sessions and patterns. Each reads its
+//! arguments into a request, makes one call, and presents the result.
+
+use anyhow::Result;
+
+use super::args::Args;
+use crate::app::{self, with_sessions};
+use crate::base::error::misuse;
+use crate::base::time::{Millis, parse_end, parse_moment};
+use crate::curate::suggestions::{self, Suggestion};
+use crate::distribute::{Lookup, lookup};
+use crate::memory::brief::{self, Action};
+use crate::memory::checkpoint::{self, NewCheckpoint};
+use crate::memory::consolidation::{self, Method};
+use crate::memory::sessions::{Filter, NewSummary, Topic};
+use crate::memory::{Caller, Workspace, recall};
+use crate::present::{self, Answer, Detail};
+
+named_enum! {
+    /// What the `session` tool does.
+    pub enum SessionAction { List = "list", Show = "show", Summarize = "summarize", }
+}
+
+pub(super) fn checkpoint(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {
+    let new = NewCheckpoint {
+        description: Some(args.required("description")?),
+        confidence: args.number("confidence")?,
+        tags: args.list("tags", true)?,
+        kind: args.choice("type")?,
+        context: args.text("context")?,
+        decision: args.text("decision")?,
+        alternatives: args.list("alternatives", false)?,
+        impact: args.text("impact")?,
+        evidence: args.list("evidence", false)?,
+        symbols: args.list("symbols", true)?,
+        next: args.text("next")?,
+        unknowns: args.list("unknowns", false)?,
+    };
+    Ok(present::checkpoint(&checkpoint::save(workspace, new, now)?))
+}
+
+pub(super) fn recall(caller: &Caller, args: &Args, now: Millis) -> Result<Answer> {
+    let request = recall::Request {
+        workspace: args.text("workspace")?,
+        search: args.text("search")?,
+        limit: args.count("limit")?,
+        since: args.time("since", parse_moment, now)?,
+        from: args.time("from", parse_moment, now)?,
+        to: args.time("to", parse_end, now)?,
+        days: args.number("days")?,
+        kind: args.text("type")?,
+        tags: args.list("tags", true)?,
+        file: args.text("file")?,
+        symbol: args.text("symbol")?,
+        brief: args.text(args.spelling(&["briefId", "planId"]))?,
+        with_memory: args.flag("includeMemory")?,
+    };
+    let detail = Detail { full: args.is_on("full")?, budget: args.count("budget")? };
+    Ok(present::recall(&recall::run(caller, &request, now)?, detail))
+}
+
+pub(super) fn brief(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {
+    let action = args.required_choice("action")?;
+    let given = match action {
+        Action::Save | Action::List => args.clone(),
+        Action::Update => Args(args.0.clone().into_iter().chain(args.object("updates")?.0).collect()),
+        _ => Args::default(),
+    };
+    let fields = brief::Fields {
+        title: given.text("title")?,
+        content: given.text("content")?,
+        status: given.choice("status")?,
+        tags: given.get("tags").map(|_| given.list("tags", true)).transpose()?,
+    };
+    let id = args.text(args.spelling(&["id", "briefId", "brief_id", "planId", "plan_id"]))?;
+    let request = brief::Request { action, id, fields, activate: given.flag("activate")? != Some(false) };
+    Ok(present::brief(&brief::run(workspace, request, now)?))
+}
+
+pub(super) fn consolidate(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {
+    if let Some(name) = args.text("session")? {
+        let (name, force) = (Some(&*name).filter(|name| *name != "all"), args.is_on("force")?);
+        return Ok(present::consolidated(&with_sessions(workspace, now, |all| {
+            all.consolidate(name, None, force)
+        })?));
+    }
+    let method = match args.get("apply") {
+        Some(given) => Method::Apply {
+            memory: given.as_str().map_or_else(|| given.to_string(), str::to_owned),
+            batch: args.text("batch")?,
+        },
+        None if args.is_on("auto")? => Method::ByRule,
+        None => Method::Offer,
+    };
+    Ok(present::consolidation::answer(
+        workspace,
+        &consolidation::run(workspace, method, args.is_on("all")?, now)?,
+    ))
+}
+
+/// The argument `topics`, which has lines by topic and label.
+pub fn topics(args: &Args) -> Result<Vec<(Topic, &'static str, Vec<String>)>> {
+    let (given, mut all) = (args.object("topics")?, Vec::new());
+    for name in given.0.keys() {
+        let hint = "give testing, debugging, learnings, architecture or patterns";
+        let topic = Topic::named(name).ok_or_else(|| misuse(format!("{name:?} is no topic"), hint))?;
+        let (fields, hint) = (given.object(name)?, format!("give Title, {}", topic.labels().join(", ")));
+        for key in fields.0.keys() {
+            let label =
+                topic.label(key).ok_or_else(|| misuse(format!("a {topic} entry has no {key:?}"), &hint))?;
+            all.push((topic, label, fields.list(key, false)?));
+        }
+    }
+    Ok(all)
+}
+
+pub(super) fn session(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {
+    let (action, id) = (args.required_choice("action")?, args.text("id")?.unwrap_or("latest".to_owned()));
+    with_sessions(workspace, now, |sessions| match action {
+        SessionAction::Show => Ok(present::session(&sessions.show(&id)?)),
+        SessionAction::Summarize => {
+            let new = NewSummary {
+                summary: args.list("summary", false)?,
+                work_done: args.list("workDone", false)?,
+                decisions: args.list("decisions", false)?,
+                next_steps: args.list("nextSteps", false)?,
+                notes: args.list("notes", false)?,
+                topics: topics(args)?,
+                force: args.is_on("force")?,
+            };
+            sessions.summarize(&id, &new).map(present::summarized)
+        }
+        SessionAction::List => {
+            let (found, skipped) = sessions.list(&Filter {
+                since: args.time(args.spelling(&["since", "date"]), parse_moment, now)?,
+                until: args.time(args.spelling(&["until", "date"]), parse_end, now)?,
+                branch: args.text("branch")?,
+                file: args.text("file")?,
+                tags: args.list("tag", true)?,
+                status: args.choice("status")?,
+                project: args.text("project")?,
+                limit: args.count("limit")?.or(Some(10)),
+            });
+            Ok(present::sessions(&found, &skipped))
+        }
+    })
+}
+
+pub(super) fn patterns(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let (task, error, command) = (args.text("task")?, args.text("error")?, args.text("command")?);
+    Ok(present::patterns(&lookup(workspace, &Lookup { task, error, command, limit: args.count("limit")? })?))
+}
+
+pub(super) fn suggest(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let new = Suggestion {
+        key: args.text("key")?,
+        title: args.text("title")?,
+        resolution: args.required("resolution")?,
+        command: args.text("command")?,
+        error: args.text("error")?,
+    };
+    Ok(present::suggested(&suggestions::add(&workspace.notebook()?.folder, new)?))
+}
+
+pub(super) fn state(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    Ok(present::state(&app::state(workspace, args.count("limit")?)))
+}

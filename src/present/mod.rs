@@ -1,0 +1,23 @@
+//! Markdown and JSON for what the library returns, the same for a command and for its MCP tool.
+//! Nothing parses what is made here.
+
+mod answer;
+mod closing;
+pub mod consolidation;
+mod entity;
+mod graph;
+mod notes;
+mod recall;
+mod sessions;
+mod start;
+mod state;
+
+pub use answer::Answer;
+pub use closing::{assembled, recorded, session_started};
+pub use entity::entity;
+pub use graph::{added, query, removed};
+pub use notes::{brief, checkpoint, patterns, suggested};
+pub use recall::{Detail, recall};
+pub use sessions::{consolidated, session, sessions, summarized};
+pub use start::start_context;
+pub use state::state;

@@ -1,5 +1,6 @@
 //! Talking to a remote hub over HTTP.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -29,6 +30,20 @@ pub struct Remote {
     token: Option<String>,
     /// What another maker's hub files our decisions and plans under.
     pub(super) topic: Option<String>,
+}
+
+/// What a hub did with a record.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Receipt {
+    pub digest: String,
+    pub refusal: Option<String>,
+    /// Another maker's own ids, by the keys of ours.
+    pub ids: BTreeMap<String, String>,
+    /// Whether another maker's hub holds the decision as pending.
+    pub is_open: bool,
+    /// The commits of a plan that the hub was told of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
 }
 
 impl Remote {

@@ -4,8 +4,7 @@
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::client::{Client, Failure};
-use super::outbox::Receipt;
+use super::client::{Client, Failure, Receipt};
 use super::records::{Bundle, Decision, DecisionStatus, Parcel, Resolution, Task};
 use crate::workplan::{TaskStatus, key};
 

@@ -1,15 +1,15 @@
 //! What a hub has yet to be told. There is no queue to lose: it is the difference between the model,
 //! which git determines, and the hub's receipts.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 use ureq::http::Method;
 
-use super::client::{Client, Failure, Remote};
+use super::client::{Client, Failure, Receipt, Remote};
 use super::model::Model;
 use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
 use super::store::{Refused, Store};
@@ -24,20 +24,6 @@ const ISSUER: &str = "hub";
 const FOREIGN: &str = "foreign";
 /// Starts the name of a pattern's receipt.
 const PATTERN: &str = "pattern ";
-
-/// What a hub did with a record.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Receipt {
-    digest: String,
-    refusal: Option<String>,
-    /// Another maker's own ids, by the keys of ours.
-    pub ids: BTreeMap<String, String>,
-    /// Whether another maker's hub holds the decision as pending.
-    pub is_open: bool,
-    /// The commits of a plan that the hub was told of.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    commits: Vec<String>,
-}
 
 type Receipts = HashMap<String, Receipt>;
 

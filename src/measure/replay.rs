@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{History, Trial};
+use super::trials::{History, Trial};
 use crate::catalog::Gate;
 use crate::detect::Candidate;
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, History, Replay, Trial, Verdict};
+use super::replay::Replay;
+use super::trials::{History, Trial};
+use super::verdict::{Comparison, Verdict};
 use crate::agents::Agent;
 use crate::base::time::{DAY, Millis, date};
 use crate::catalog::{MANUAL, Pattern, Snapshot, Status, log};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
+use super::trials::Trial;
 use crate::base::time::Millis;
 
 /// A rule is promoted because of a bad run, which would have faded anyway. So an improvement must

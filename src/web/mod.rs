@@ -26,7 +26,7 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 /// there is nothing to shut down.
 pub fn serve(listener: TcpListener, store: Arc<Mutex<Store>>, access: Access) -> Result<()> {
     let guard = axum::middleware::from_fn_with_state(Arc::new(guard::Guard::new(access)), guard::admit);
-    let app = routes::router(store).merge(dashboard::router()).layer(guard);
+    let app = routes::router(store, openapi::router()).merge(dashboard::router()).layer(guard);
     listener.set_nonblocking(true)?;
     tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4).enable_all().build()?.block_on(
         async {

@@ -1,11 +1,18 @@
 //! The OpenAPI document, made from the table of routes and the records' own types.
 
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::routes::{self, Parameters};
 
-pub fn document() -> Value {
+pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    Router::new().route("/openapi.json", get(async || routes::reply(StatusCode::OK, document().to_string())))
+}
+
+fn document() -> Value {
     let mut generator = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();

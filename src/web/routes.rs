@@ -9,7 +9,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequestParts as _, Path, Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse as _, Response};
-use axum::routing::{MethodFilter, get, on};
+use axum::routing::{MethodFilter, on};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -130,7 +130,7 @@ fn shape<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<T>()
 }
 
-fn reply(status: StatusCode, json: String) -> Response {
+pub fn reply(status: StatusCode, json: String) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], json).into_response()
 }
 
@@ -368,9 +368,8 @@ async fn answer(
     })
 }
 
-pub fn router(store: Arc<Mutex<Store>>) -> Router {
-    let mut router = Router::new()
-        .route("/openapi.json", get(async || reply(StatusCode::OK, super::openapi::document().to_string())));
+/// Adds the API to the routes that need no store.
+pub fn router(store: Arc<Mutex<Store>>, mut router: Router<Arc<Mutex<Store>>>) -> Router {
     for Route { method, path, handler, .. } in table() {
         let method = MethodFilter::try_from(method).expect("the table has only usual methods");
         // With and without the final slash, since a redirect would lose a body.

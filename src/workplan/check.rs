@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use super::id::key;
 use super::parse::Site;
-use super::plan::{Problem, Severity};
+use super::plan::{Problem, ProblemKind, Severity};
 use super::shelf::{PlanFile, Shelf};
 use crate::base::text::line_at;
 
@@ -35,7 +35,7 @@ impl Shelf {
         // A file that could not be read whole makes what it hides look missing, and both sides of a conflict look doubled.
         let mut report = |item: &Item, problem| {
             problems.extend(Some(problem).filter(|_| {
-                item.file.first_error().is_none_or(|first| !first.cause.contains("merge conflict"))
+                item.file.first_error().is_none_or(|first| first.kind != Some(ProblemKind::Conflict))
             }))
         };
         for (place, item) in items.iter().enumerate() {
@@ -71,7 +71,7 @@ impl Shelf {
         let unreadable: Vec<_> = self
             .files
             .iter()
-            .filter(|file| file.first_error().is_some_and(|first| first.cause.starts_with("bad YAML")))
+            .filter(|file| file.first_error().is_some_and(|first| first.kind == Some(ProblemKind::BadYaml)))
             .filter_map(|file| Some(key(&file.plan()?.id)))
             .collect();
         let mut needs = vec![Vec::new(); items.len()];

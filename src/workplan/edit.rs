@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::id;
 use super::parse::{Site, parse};
-use super::plan::{Plan, PlanStatus, Priority, Problem, TaskStatus};
+use super::plan::{Plan, PlanStatus, Priority, Problem, ProblemKind, TaskStatus};
 use super::shelf::{FOLDER, PlanFile, Shelf, Target};
 use crate::base::error::{fail, misuse};
 use crate::base::text::{one_line, slug};
@@ -266,7 +266,7 @@ impl Shelf {
         if let Some(problem) = before
             .problems()
             .iter()
-            .find(|problem| problem.is_error() && !problem.cause.starts_with("unknown "))
+            .find(|problem| problem.is_error() && problem.kind != Some(ProblemKind::UnknownValue))
         {
             return Err(fail(problem.to_string(), format!("{}; nothing was changed", problem.hint)));
         }

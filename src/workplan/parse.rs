@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::id;
 use super::layout::{self, Block, Checkbox, Fence, Layout};
-use super::plan::{Plan, PlanStatus, Priority, Problem, Severity, Task, TaskStatus};
+use super::plan::{Plan, PlanStatus, Priority, Problem, ProblemKind, Severity, Task, TaskStatus};
 use crate::base::front_matter::{self, FrontMatter};
 use crate::base::text::{Lines, fold, lines_with_offsets, one_line, slug};
 use crate::base::yaml::{self, Node};
@@ -80,7 +80,9 @@ pub fn parse(path: &str, text: &str) -> Parsed {
         || id::conventional(&plan.id).is_some();
     if !is_plan {
         reader.problems.retain(|problem| {
-            problem.is_error() && fields.get("type").is_none() && !problem.cause.starts_with("unknown ")
+            problem.is_error()
+                && fields.get("type").is_none()
+                && problem.kind != Some(ProblemKind::UnknownValue)
         });
     }
     Parsed { plan: is_plan.then_some(plan), problems: reader.problems, header, sites }
@@ -100,6 +102,13 @@ fn with_line_feeds(text: &str) -> String {
 impl Reader<'_> {
     fn error(&mut self, offset: usize, cause: impl Into<String>, hint: impl Into<String>) {
         self.problems.push(Problem::error(self.path, self.lines.at(offset), cause, hint));
+    }
+
+    fn error_of(&mut self, kind: ProblemKind, offset: usize, cause: String, hint: &str) {
+        self.problems.push(Problem {
+            kind: Some(kind),
+            ..Problem::error(self.path, self.lines.at(offset), cause, hint)
+        });
     }
 
     fn warn(&mut self, offset: usize, cause: String, hint: &str) {
@@ -133,7 +142,14 @@ impl Reader<'_> {
         let hint =
             "write one `key: value` a line, with quotes around a value that holds `: ` or starts with a sign";
         let fields = yaml::mapping(self.text, range)
-            .map_err(|bad| self.error(bad.offset.min(last), format!("bad YAML: {}", bad.cause), hint))
+            .map_err(|bad| {
+                self.error_of(
+                    ProblemKind::BadYaml,
+                    bad.offset.min(last),
+                    format!("bad YAML: {}", bad.cause),
+                    hint,
+                )
+            })
             .ok()?;
         if let Some(key) = fields.repeated_key() {
             self.error(
@@ -161,7 +177,11 @@ impl Reader<'_> {
     /// A field that has one of a few values.
     fn choice<T>(&mut self, fields: &Node, key: &str, read: impl Fn(&str) -> Result<T, String>) -> Option<T> {
         let (at, text) = (fields.get(key)?.span.start, fields.text(key)?);
-        read(&text).map_err(|expected| self.error(at, format!("unknown {key} {text:?}"), expected)).ok()
+        read(&text)
+            .map_err(|expected| {
+                self.error_of(ProblemKind::UnknownValue, at, format!("unknown {key} {text:?}"), &expected)
+            })
+            .ok()
     }
 
     fn day(&mut self, fields: &Node, key: &str) -> Option<String> {
@@ -439,7 +459,7 @@ impl Reader<'_> {
             if std::mem::take(&mut is_first) {
                 self.problems.retain(|problem| !problem.is_error());
             }
-            self.error(at, cause, hint);
+            self.error_of(ProblemKind::Conflict, at, cause.to_owned(), hint);
         }
     }
 }

@@ -161,6 +161,16 @@ pub struct Problem {
     pub severity: Severity,
     pub cause: String,
     pub hint: String,
+    #[serde(skip)]
+    pub kind: Option<ProblemKind>,
+}
+
+/// The problems that change what else is worth reporting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProblemKind {
+    Conflict,
+    BadYaml,
+    UnknownValue,
 }
 
 impl Problem {
@@ -171,6 +181,7 @@ impl Problem {
             severity: Severity::Error,
             cause: cause.into(),
             hint: hint.into(),
+            kind: None,
         }
     }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension as _, params};
 use serde::Serialize;
 
-use super::Synced;
+use super::synced::Synced;
 use crate::base::database::Unusable;
 use crate::base::text::{clip, one_line};
 use crate::git::{CodeCommit, Entry, MissingObject, Oid, Repo};

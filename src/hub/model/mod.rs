@@ -3,12 +3,15 @@
 mod decisions;
 mod history;
 mod plans;
+mod synced;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::{Connection, TransactionBehavior};
 use serde::Serialize;
+
+pub use synced::Synced;
 
 use super::overview::Overview;
 use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Workstream};
@@ -48,29 +51,6 @@ pub enum Effort {
     /// Like `Full`, on a copy in memory.
     Trial,
     Rebuild,
-}
-
-/// What a sync changed.
-#[derive(Debug, Default, Serialize)]
-pub struct Synced {
-    pub commits_added: usize,
-    pub commits_removed: usize,
-    pub plans_changed: usize,
-    pub decisions_changed: usize,
-    /// The stored model was damaged or outdated.
-    pub rebuilt: bool,
-    /// There was too much history for a quick sync, so the plans were left as they were.
-    #[serde(skip)]
-    pub postponed: bool,
-    /// The commit that was indexed before.
-    #[serde(skip)]
-    pub was_at: Option<Oid>,
-}
-
-impl Synced {
-    pub fn changed_anything(&self) -> bool {
-        self.commits_added + self.commits_removed + self.plans_changed + self.decisions_changed > 0
-    }
 }
 
 #[derive(Debug, Serialize)]

@@ -1,23 +1,23 @@
 //! Who may ask what, and how often.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq as _;
 
 use super::routes::problem;
 use crate::base::text::is_loopback_name;
 
-/// A client may be this far ahead of its rate before it is slowed, and as far again before it is refused.
-const BURST: Duration = Duration::from_secs(1);
+/// With more clients than this on record, those that are idle are forgotten.
+const MAX_CLIENTS: usize = 10_000;
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
@@ -40,16 +40,28 @@ pub struct Access {
     pub rate: u32,
 }
 
+/// An address, and whether it has the token. Those that do count apart, so that strangers behind the
+/// same proxy cannot slow them.
+type Client = (Option<IpAddr>, bool);
+
 pub struct Guard {
     access: Access,
-    /// When each client will have used up what it has asked for. Those with the token count apart,
-    /// so that strangers behind the same proxy cannot slow them.
-    booked: Mutex<HashMap<(Option<IpAddr>, bool), Instant>>,
+    /// A client may be a second ahead of its rate before it is slowed, and two before it is refused.
+    slowing: DefaultKeyedRateLimiter<Client>,
+    refusing: DefaultKeyedRateLimiter<Client>,
 }
 
 impl Guard {
     pub fn new(access: Access) -> Self {
-        Self { access, booked: Mutex::default() }
+        let at_least_one = |number| NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN);
+        // The limiter counts in nanoseconds.
+        let rate = access.rate.min(1_000_000_000);
+        let limiter = |seconds| {
+            RateLimiter::keyed(
+                Quota::per_second(at_least_one(rate)).allow_burst(at_least_one(rate * seconds)),
+            )
+        };
+        Self { access, slowing: limiter(1), refusing: limiter(2) }
     }
 
     /// A page on another site can point its own name at this address, but the browser then sends that name.
@@ -62,22 +74,8 @@ impl Guard {
         self.access.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
     }
 
-    /// Books a request, and says how long it must wait; `None` if that would be too long.
-    fn book(&self, client: (Option<IpAddr>, bool), cost: Duration) -> Option<Duration> {
-        let (now, mut booked) = (Instant::now(), self.booked.lock().unwrap_or_else(PoisonError::into_inner));
-        if booked.len() > 10_000 {
-            booked.retain(|_, until| *until > now);
-        }
-        let until = booked.entry(client).or_insert(now);
-        let ahead = until.saturating_duration_since(now);
-        (ahead < 2 * BURST).then(|| {
-            *until = now + ahead + cost;
-            ahead.saturating_sub(BURST)
-        })
-    }
-
-    /// How long the request must wait, or why it is turned away.
-    fn judge(&self, request: &Request) -> Result<Duration, (StatusCode, &'static str)> {
+    /// Who asks, or why the request is turned away.
+    fn judge(&self, request: &Request) -> Result<Client, (StatusCode, &'static str)> {
         let text =
             |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
         let host = text(header::HOST)
@@ -103,11 +101,13 @@ impl Guard {
         let is_write = !request.method().is_safe();
         let is_allowed = has_token
             || !(is_write || (self.access.is_public && !super::routes::is_open(request.uri().path())));
-        let cost = Duration::from_secs(1) / self.access.rate.max(1);
-        let wait = self.book((request.extensions().get().copied(), has_token), cost);
-        let wait = wait.ok_or((StatusCode::TOO_MANY_REQUESTS, "too many requests"))?;
+        let client = (request.extensions().get().copied(), has_token);
+        if self.refusing.len() > MAX_CLIENTS {
+            [&self.slowing, &self.refusing].into_iter().for_each(RateLimiter::retain_recent);
+        }
+        self.refusing.check_key(&client).map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "too many requests"))?;
         match self.access.token {
-            _ if is_allowed => Ok(wait),
+            _ if is_allowed => Ok(client),
             Some(_) => Err((
                 StatusCode::UNAUTHORIZED,
                 "this needs the hub's token, as `Authorization: Bearer TOKEN`",
@@ -121,10 +121,8 @@ impl Guard {
 
 pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = match guard.judge(&request) {
-        Ok(wait) => {
-            if !wait.is_zero() {
-                tokio::time::sleep(wait).await;
-            }
+        Ok(client) => {
+            guard.slowing.until_key_ready(&client).await;
             next.run(request).await
         }
         Err((status, cause)) => problem(status, cause),

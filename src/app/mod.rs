@@ -3,7 +3,9 @@
 mod finder;
 mod start;
 mod state;
+mod status;
 
 pub use finder::{Finder, with_sessions};
 pub use start::{StartContext, start_context};
 pub use state::{State, state};
+pub use status::{NextCommand, RepoStatus, Standing, status};

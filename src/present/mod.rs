@@ -11,6 +11,7 @@ mod recall;
 mod sessions;
 mod start;
 mod state;
+pub mod status;
 
 pub use answer::Answer;
 pub use closing::{assembled, recorded, session_started};

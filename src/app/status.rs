@@ -1,0 +1,145 @@
+//! Where a repository with a catalog stands, and the next step.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::agents::Agent;
+use crate::base::environment::Environment;
+use crate::catalog::{self, BRANCH, Ledger, Pattern, Snapshot};
+use crate::curate::suggestions;
+use crate::git::Oid;
+use crate::install::agents::Setup;
+use crate::measure::{Effect, Report};
+use crate::memory::Caller;
+use crate::team::proposal::{self, Proposal};
+
+pub struct RepoStatus {
+    pub root: Option<Oid>,
+    pub tip: Oid,
+    pub is_verified: bool,
+    pub signing_keys: usize,
+    pub patterns: BTreeMap<catalog::Status, usize>,
+    /// How many approved ones lack endorsements.
+    pub unendorsed: usize,
+    pub is_rendered: bool,
+    pub remote: Option<(String, Standing)>,
+    pub proposals: Vec<Proposal>,
+    /// The proposal that decisions go to.
+    pub open_proposal: Option<String>,
+    /// What the last measurement found for the approved patterns.
+    pub effects: Vec<Effect>,
+    pub suggestions: usize,
+    /// Those of the last week.
+    pub hook_faults: usize,
+    pub next: NextCommand,
+}
+
+/// The catalog here against the remote's, as that was when last asked.
+#[derive(PartialEq)]
+pub enum Standing {
+    Same,
+    Behind,
+    Ahead,
+    Diverged,
+    Unshared,
+}
+
+/// Some name a proposal.
+pub enum NextCommand {
+    Verify,
+    Sync,
+    Render,
+    Push(String),
+    Merge(String),
+    Read(String),
+    Detect,
+    Install,
+    Review,
+}
+
+/// `catalog` is the ledger's verified reading.
+pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<RepoStatus> {
+    let (tip, state, all, proposals) =
+        (ledger.tip()?, ledger.state(), catalog.patterns()?, proposal::list(ledger)?);
+    let mut patterns = BTreeMap::new();
+    all.iter().for_each(|pattern| *patterns.entry(pattern.status).or_default() += 1);
+    let standing = match (ledger.is_behind()?, ledger.has_unpublished()?) {
+        _ if ledger.remote_tip(BRANCH)? == Some(tip) => Standing::Same,
+        (true, true) => Standing::Diverged,
+        (true, false) => Standing::Behind,
+        (false, true) => Standing::Ahead,
+        (false, false) => Standing::Unshared,
+    };
+    let is_rendered = crate::distribute::is_rendered(ledger);
+    let next = match &standing {
+        _ if catalog.commit != tip => NextCommand::Verify,
+        Standing::Diverged | Standing::Behind | Standing::Ahead => NextCommand::Sync,
+        _ if !is_rendered => NextCommand::Render,
+        _ => when_current(ledger, catalog, &all, &proposals, &caller.environment)?,
+    };
+    let is_approved =
+        |id: &str| all.iter().any(|one| one.status == catalog::Status::Approved && one.id.as_str() == id);
+    let notebook = caller.workspace(None).and_then(|workspace| workspace.notebook());
+    Ok(RepoStatus {
+        root: state.root,
+        tip,
+        is_verified: catalog.commit == tip,
+        signing_keys: catalog.trust.holders.len(),
+        patterns,
+        unendorsed: all
+            .iter()
+            .filter(|one| catalog.endorsements_awaited(one).is_ok_and(|missing| missing > 0))
+            .count(),
+        is_rendered,
+        remote: ledger.remote.clone().zip(Some(standing)),
+        proposals,
+        open_proposal: state.proposal,
+        effects: Report::last(ledger.repo)
+            .patterns
+            .into_iter()
+            .filter(|effect| is_approved(&effect.id))
+            .collect(),
+        suggestions: notebook
+            .and_then(|notebook| suggestions::load(&notebook.folder))
+            .map_or(0, |all| all.len()),
+        hook_faults: crate::install::agent_hooks::recent_faults(&caller.environment).len(),
+        next,
+    })
+}
+
+/// The next step once the catalog is verified, level with the remote's and rendered.
+fn when_current(
+    ledger: &Ledger,
+    catalog: &Snapshot,
+    patterns: &[Pattern],
+    proposals: &[Proposal],
+    environment: &Environment,
+) -> Result<NextCommand> {
+    let me = ledger.repo.identity().map(|me| me.email).unwrap_or_default();
+    let is_signer = catalog.policy().role(&me).is_some();
+    let for_proposal = |open: &Proposal| {
+        let is_by = |own: bool| {
+            open.decisions.iter().any(|decision| decision.signer.eq_ignore_ascii_case(&me) == own)
+        };
+        match (is_by(true), is_by(false)) {
+            _ if !open.pushed && ledger.remote.is_some() => Some(NextCommand::Push(open.name.clone())),
+            (true, true) => Some(NextCommand::Merge(open.name.clone())),
+            (false, _) => Some(NextCommand::Read(open.name.clone())),
+            _ => None,
+        }
+    };
+    let found = Setup::found(environment);
+    let is_set_up = |agent: &Agent| {
+        let setups = [None, ledger.repo.workdir()].map(|project| Setup { environment, project });
+        setups.iter().any(|setup| setup.is_installed(*agent).unwrap_or(true))
+    };
+    Ok(match proposals.iter().filter(|_| is_signer).find_map(for_proposal) {
+        Some(command) => command,
+        _ if patterns.is_empty() => NextCommand::Detect,
+        _ if ledger.remote.is_some() && ledger.remote_tip(BRANCH)?.is_none() => NextCommand::Sync,
+        _ if !found.is_empty() && !found.iter().any(is_set_up) => NextCommand::Install,
+        _ if is_signer => NextCommand::Review,
+        _ => NextCommand::Detect,
+    })
+}

@@ -1,0 +1,91 @@
+//! A repository's status.
+
+use serde_json::{Value, json};
+
+use crate::app::{NextCommand, RepoStatus, Standing};
+use crate::base::text::count;
+use crate::catalog::{BRANCH, Status};
+
+fn command(next: &NextCommand) -> String {
+    let words = match next {
+        NextCommand::Verify => "verify",
+        NextCommand::Sync => "sync",
+        NextCommand::Render => "render",
+        NextCommand::Push(name) => &format!("propose {name} --push"),
+        NextCommand::Merge(name) => &format!("merge {name} --push"),
+        NextCommand::Read(name) => &format!("diff --proposal {name}"),
+        NextCommand::Detect => "detect",
+        NextCommand::Install => "install",
+        NextCommand::Review => "review",
+    };
+    format!("git smem {words}")
+}
+
+/// What waits for a person.
+fn attention(status: &RepoStatus) -> Vec<String> {
+    let advice = status.effects.iter().filter_map(|effect| {
+        Some(format!("{}: {} (`git smem measure`)", effect.name, effect.advice.as_ref()?))
+    });
+    let counts = [
+        (status.suggestions, "suggestion", "from agents (`git smem suggest`)"),
+        (status.hook_faults, "fault", "of agent hooks this week (`git smem doctor`)"),
+        (status.unendorsed, "pattern", "without enough endorsements (`git smem list`, `git smem endorse`)"),
+    ];
+    let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
+    advice.chain(counts.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun)))).collect()
+}
+
+pub fn json(status: &RepoStatus) -> Value {
+    let proposals: Vec<_> = status.proposals.iter().map(|open| &open.name).collect();
+    let is_synced = status.remote.as_ref().is_none_or(|(_, standing)| *standing == Standing::Same);
+    json!({
+        "initialized": true, "root": status.root, "tip": status.tip, "verified": status.is_verified, "patterns": status.patterns,
+        "proposals": proposals, "open_proposal": status.open_proposal, "rendered": status.is_rendered, "synced": is_synced,
+        "attention": attention(status), "next": command(&status.next),
+    })
+}
+
+/// Each line's label and text.
+pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
+    let (verified, keys) = (
+        if status.is_verified { "verified" } else { "NOT verified" },
+        count(status.signing_keys, "signing key"),
+    );
+    let counts: Vec<_> =
+        status.patterns.iter().map(|(status, number)| format!("{number} {status}")).collect();
+    let agents = match *status.patterns.get(&Status::Approved).unwrap_or(&0) {
+        _ if !status.is_rendered => "do not have the latest rules",
+        approved if approved == status.unendorsed => "have no rules yet",
+        _ => "have the approved rules",
+    };
+    let mut fields = vec![
+        ("Catalog", format!("{BRANCH} at {}, {verified}, {keys}", status.tip.short())),
+        ("Patterns", if counts.is_empty() { "none yet".to_owned() } else { counts.join(", ") }),
+        ("Agents", agents.to_owned()),
+    ];
+    if let Some((remote, standing)) = &status.remote {
+        let standing = match standing {
+            Standing::Same => "had the same when last asked",
+            Standing::Diverged => "has decisions that you lack, and lacks some of yours",
+            Standing::Behind => "has decisions that you lack",
+            Standing::Ahead => "lacks some of your decisions",
+            Standing::Unshared => "does not have the catalog yet",
+        };
+        fields.push(("Remote", format!("{remote} {standing}")));
+    }
+    let named: Vec<_> = status
+        .proposals
+        .iter()
+        .map(|open| format!("{}{}", open.name, if open.pushed { "" } else { " (not pushed)" }))
+        .collect();
+    let open = status.open_proposal.as_ref().map(|name| format!(" (your decisions go to {name})"));
+    let proposals = named.join(", ") + &open.unwrap_or_default();
+    fields.extend((!proposals.is_empty()).then(|| ("Proposals", proposals.trim().to_owned())));
+    fields.extend(attention(status).into_iter().map(|line| ("Attention", line)));
+    let then = match &status.next {
+        NextCommand::Read(name) => format!(", then `git smem endorse {name}` or `git smem merge {name}`"),
+        _ => String::new(),
+    };
+    fields.push(("Next", command(&status.next) + &then));
+    fields
+}

@@ -57,6 +57,26 @@ fn the_official_client_drives_every_tool() {
 }
 
 #[test]
+fn loose_arguments_give_what_the_commands_flags_give() {
+    let ada = newcomer();
+    let results = ada.tools(&[
+        ("plan", json!({ "action": "SAVE", "title": "Go", "content": 7, "plan_id": "way", "tags": "a, b" })),
+        ("checkpoint", json!({ "description": "Chose", "type": "Decision", "tags": "[\"x\"]", "next": " ", "confidence": "2.6" })),
+        ("recall", json!({ "limit": "1", "full": "TRUE", "planId": "way", "tags": "x", "colour": 1 })),
+        ("recall", json!({ "limit": -1 })),
+    ]);
+    let text = |at: usize| results[at]["content"][0]["text"].as_str().unwrap();
+    let said = ada
+        .smem(&["recall", "-n1", "--full", "--brief", "way", "--tag", "x"])
+        .ok()
+        .says("Confidence: 3/5")
+        .stdout;
+    assert_eq!(text(2), format!("{said}\nIgnored, as recall has no such argument: colour."));
+    assert_eq!(ada.json(&["brief"])["brief"]["tags"], json!(["a", "b"]));
+    assert!(results[3]["isError"] == true && text(3).contains("`limit` must be 0 or more"), "{}", text(3));
+}
+
+#[test]
 fn a_setting_chooses_the_tools_and_their_size_is_reported() {
     let ada = newcomer();
     let all = ada.json(&["mcp", "--list"]);

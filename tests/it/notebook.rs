@@ -96,6 +96,22 @@ fn hand_written_text_survives_and_a_damaged_topic_is_backed_up() {
 }
 
 #[test]
+fn a_session_starts_with_the_topics_as_they_are_and_with_hand_written_notes() {
+    let ada = newcomer();
+    claude(&ada, "one", &[GLOB[0], GLOB[1], TESTS]);
+    ada.smem(&["consolidate", "latest"]).ok();
+    write(&notebook(&ada).join("MEMORY.md"), read(&ada, "MEMORY.md") + "\n## Mine\n- Ask Bo first\n");
+    std::fs::remove_file(notebook(&ada).join("testing.md")).unwrap();
+    let start = ada
+        .shell("echo '{}' | git-smem hook claude start")
+        .ok()
+        .says("debugging.md")
+        .says("- Ask Bo first")
+        .stdout;
+    assert!(["testing.md", "sessions/one.md", "<!--"].iter().all(|text| !start.contains(text)), "{start}");
+}
+
+#[test]
 fn import_takes_both_stores_once_and_names_what_has_no_place() {
     let ada = newcomer();
     let plugin = ada.home.join(".claude/projects/app/memory");

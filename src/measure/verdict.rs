@@ -90,7 +90,7 @@ impl Comparison {
         let interval = [before.change_to(after).0, baseline.change_to(after).1];
         let verdict = match interval {
             _ if before.opportunities.min(after.opportunities) < LEAST_OPPORTUNITIES => Verdict::Unknown,
-            [_, ..0.0] => Verdict::Improved,
+            [_, high] if high < 0.0 => Verdict::Improved,
             [low, _] if low > 0.0 => Verdict::Worse,
             // Even at best, it has not halved the failures.
             [low, _] if -low < before.rate() / 2.0 => Verdict::NoChange,

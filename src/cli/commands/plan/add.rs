@@ -3,6 +3,7 @@ use git_smem::base::error::misuse;
 use git_smem::hub::{Effort, Model};
 use git_smem::workplan::NewTask;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -27,11 +28,11 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     #[command(flatten)]
-    fields: super::Fields,
+    fields: shared::Fields,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
+    let (mut shelf, _lock) = shared::editable(context, &args.fields.file)?;
     let title =
         args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "add a task with `git smem plan add PLAN TITLE`, or start a plan with `git smem plan add --new TITLE`"))?;
     let (plan, known) = (args.plan.as_ref().map(|name| shelf.find(name)).transpose()?, shelf.problems());
@@ -57,7 +58,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &chrono::Local::now().date_naive().to_string(),
         )?,
     };
-    super::save(ui, &shelf, &known, added, "Added")?;
+    shared::save(ui, &shelf, &known, added, "Added")?;
     if args.plan.is_none() {
         ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shelf.id(added)));
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use git_smem::base::text::count;
 use git_smem::workplan::Problem;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::error::Reported;
 use crate::cli::ui::{Style, Ui};
@@ -18,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = super::shelf(context, &args.files)?;
+    let shelf = shared::shelf(context, &args.files)?;
     let (problems, plans) = (shelf.problems(), shelf.plans());
     let (errors, tasks) = (
         problems.iter().filter(|problem| problem.is_error()).count(),

@@ -4,6 +4,7 @@ use git_smem::hub::{Effort, Model, Remote};
 use git_smem::workplan::PlanFile;
 use serde_json::json;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -23,7 +24,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let repo = context.repo()?;
     let remote = Remote::configured(repo, &context.environment)?;
     let known = Model::with(repo, Effort::Reading, |model| model.hub_ids(remote.as_ref()))?;
-    let (mut shelf, _lock) = super::editable(context, &args.files)?;
+    let (mut shelf, _lock) = shared::editable(context, &args.files)?;
     let unknown = std::cell::Cell::new(0);
     let written = shelf.write_hub_ids(&|id| {
         let found = known(id);

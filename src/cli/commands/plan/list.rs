@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::workplan::{Plan, PlanStatus};
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::error::Reported;
 use crate::cli::ui::Ui;
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = super::readable(ui, context, &args.files)?;
+    let shelf = shared::readable(ui, context, &args.files)?;
     let mut plans = shelf.plans();
     plans.retain(|plan| {
         args.status.is_empty()
@@ -51,7 +52,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             });
             Ok(())
         } else if args.tasks {
-            super::task_table(ui, plans.iter().flat_map(|plan| &plan.tasks))
+            shared::task_table(ui, plans.iter().flat_map(|plan| &plan.tasks))
         } else {
             ui.table(&["PLAN", "STATUS", "CLOSED", "TITLE"], &plans.iter().map(row).collect::<Vec<_>>())
         }

@@ -4,19 +4,15 @@ mod fix;
 mod list;
 mod next;
 mod set;
+mod shared;
 mod show;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use git_smem::base::files::{Lock, WorkTree};
-use git_smem::workplan::{PlanFile, Priority, Problem, Shelf, Target, TaskStatus, Update};
-use serde_json::{Value, json};
 
 pub use check::print_problems;
 
 use crate::cli::context::Context;
-use crate::cli::ui::{Style, Ui};
+use crate::cli::ui::Ui;
 
 /// Read, check and change the workplans in workplans/
 #[derive(clap::Args)]
@@ -47,117 +43,4 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         Command::Set(args) => set::run(ui, context, args),
         Command::Fix(args) => fix::run(ui, context, args),
     }
-}
-
-/// The named files, or with none the repository's plans.
-fn shelf(context: &Context, files: &[PathBuf]) -> Result<Shelf> {
-    files.iter().try_for_each(|file| context.check_named(file))?;
-    if files.is_empty() {
-        Ok(Shelf::in_worktree(&WorkTree::new(context.workdir()?)))
-    } else {
-        Shelf::named(files)
-    }
-}
-
-/// The same for a command that only reads, with a warning for each file that is not read whole.
-fn readable(ui: &Ui, context: &Context, files: &[PathBuf]) -> Result<Shelf> {
-    let shelf = shelf(context, files)?;
-    let errors: Vec<_> = shelf.files.iter().filter_map(PlanFile::first_error).collect();
-    errors.iter().for_each(|problem| ui.warn(problem.to_string()));
-    if !errors.is_empty() {
-        ui.hint("what is shown may be incomplete; run `git smem plan check` for every fault and its remedy");
-    }
-    Ok(shelf)
-}
-
-/// The same for a command that edits, with the lock that keeps another from editing meanwhile.
-fn editable(context: &Context, files: &[PathBuf]) -> Result<(Shelf, Lock)> {
-    let lock = Lock::on(context.workdir().unwrap_or(&context.folder))?;
-    Ok((shelf(context, files)?, lock))
-}
-
-/// The flags with which `add` and `set` give fields.
-#[derive(clap::Args)]
-struct Fields {
-    /// A task's: todo, progress, wait, done or cancel. A plan's: proposed, ready, active, blocked, backlog, finished or archived
-    #[arg(long)]
-    status: Option<String>,
-    /// low, medium, high or critical
-    #[arg(long)]
-    priority: Option<Priority>,
-    /// Who has the task, or owns the plan
-    #[arg(long, value_name = "WHO", visible_alias = "owner")]
-    assignee: Option<String>,
-    /// The tasks or plans that come first; an empty value clears them
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
-    depends_on: Option<Vec<String>>,
-    /// What it waits for
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    blocking_reason: Option<String>,
-    /// Use this file or folder instead of workplans/
-    #[arg(long, value_name = "FILE")]
-    file: Vec<PathBuf>,
-}
-
-impl Fields {
-    fn update(&self) -> Update {
-        let (status, assignee, blocking_reason) =
-            (self.status.clone(), self.assignee.clone(), self.blocking_reason.clone());
-        Update {
-            status,
-            priority: self.priority,
-            title: None,
-            assignee,
-            depends_on: self.depends_on.clone(),
-            blocking_reason,
-        }
-    }
-}
-
-/// Saves an edit of one plan or task unless it adds to the `known` problems, and says how it now stands.
-fn save(ui: &Ui, shelf: &Shelf, known: &[Problem], target: Target, verb: &str) -> Result<()> {
-    shelf.refuse_new_errors(known)?;
-    shelf.save()?;
-    let ((plan, task), changed) = (shelf.at(target), shelf.changes().next().is_some());
-    let mut json = describe(shelf, target);
-    json["changed"] = changed.into();
-    ui.report(&json, || {
-        let (state, title) = task.map_or((plan.status.to_string(), &plan.title), |task| {
-            (format!("{}, {}", task.status, task.priority), &task.title)
-        });
-        let place = task.map_or(plan.path.clone(), |task| format!("{}:{}", plan.path, task.line));
-        ui.line(format!(
-            "{} {} ({state}): {title}\n  {}",
-            if changed { verb } else { "Nothing to change:" },
-            shelf.id(target),
-            ui.paint(Style::Dim, place)
-        ))
-    })
-}
-
-/// A plan, or a task with the id and path of its plan.
-fn describe(shelf: &Shelf, target: Target) -> Value {
-    match shelf.at(target) {
-        (plan, Some(task)) => json!(git_smem::workplan::Step { plan, task }),
-        (plan, None) => json!(plan),
-    }
-}
-
-fn status(ui: &Ui, status: TaskStatus) -> String {
-    match status {
-        TaskStatus::Todo => status.to_string(),
-        TaskStatus::Done => ui.paint(Style::Green, status),
-        TaskStatus::Progress => ui.paint(Style::Yellow, status),
-        TaskStatus::Wait => ui.paint(Style::Red, status),
-        TaskStatus::Cancel => ui.paint(Style::Dim, status),
-    }
-}
-
-fn task_table<'a>(ui: &Ui, tasks: impl Iterator<Item = &'a git_smem::workplan::Task>) -> Result<()> {
-    let rows: Vec<_> = tasks
-        .map(|task| {
-            vec![task.id.clone(), status(ui, task.status), task.priority.to_string(), task.title.clone()]
-        })
-        .collect();
-    if rows.is_empty() { Ok(()) } else { ui.table(&["TASK", "STATUS", "PRIORITY", "TITLE"], &rows) }
 }

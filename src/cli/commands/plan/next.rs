@@ -4,6 +4,7 @@ use anyhow::Result;
 use git_smem::base::text::count;
 use git_smem::workplan::next_steps;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = super::readable(ui, context, &args.files)?;
+    let shelf = shared::readable(ui, context, &args.files)?;
     let mut steps = next_steps(&shelf.plans());
     if steps.is_empty() {
         let open = shelf
@@ -40,6 +41,6 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     steps.truncate(args.max_count.unwrap_or(usize::MAX));
     ui.report(&serde_json::json!({ "tasks": steps }), || {
-        super::task_table(ui, steps.iter().map(|step| step.task))
+        shared::task_table(ui, steps.iter().map(|step| step.task))
     })
 }

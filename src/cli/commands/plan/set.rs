@@ -2,6 +2,7 @@ use anyhow::Result;
 use git_smem::base::error::misuse;
 use git_smem::workplan::Update;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -18,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     title: Option<String>,
     #[command(flatten)]
-    fields: super::Fields,
+    fields: shared::Fields,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
@@ -30,7 +31,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             format!("give a status or a flag, as in `git smem plan set {} done`", args.id),
         ));
     }
-    let (mut shelf, _lock) = super::editable(context, &args.fields.file)?;
+    let (mut shelf, _lock) = shared::editable(context, &args.fields.file)?;
     let (target, known) = (shelf.find(&args.id)?, shelf.problems());
     shelf.update(target, &shelf.resolved(Some(target), &update)?)?;
     let (plan, task) = shelf.at(target);
@@ -38,5 +39,5 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if task.is_none() && update.status.is_some() && plan.is_closed() && open > 0 {
         ui.warn(format!("{} still has {}", plan.id, git_smem::base::text::count(open, "open task")));
     }
-    super::save(ui, &shelf, &known, target, "Changed")
+    shared::save(ui, &shelf, &known, target, "Changed")
 }

@@ -6,6 +6,7 @@ use git_smem::hub::{Effort, Model};
 use git_smem::workplan::{Plan, Shelf, Task, key};
 use serde_json::json;
 
+use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::{Style, Ui};
 
@@ -22,9 +23,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let named = Some(PathBuf::from(&args.id)).filter(|path| path.is_file() && args.file.is_empty());
-    let shelf = super::readable(ui, context, &named.clone().map_or(args.file.clone(), |path| vec![path]))?;
+    let shelf = shared::readable(ui, context, &named.clone().map_or(args.file.clone(), |path| vec![path]))?;
     let target = named.and_then(|_| shelf.targets().next()).map_or_else(|| shelf.find(&args.id), Ok)?;
-    let mut json = super::describe(&shelf, target);
+    let mut json = shared::describe(&shelf, target);
     let (plan, Some(task)) = shelf.at(target) else {
         return ui.report(&json, || print_plan(ui, shelf.at(target).0));
     };
@@ -64,14 +65,14 @@ fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
         ui.line(format!("\n{}", plan.description))?;
     }
     ui.line("")?;
-    super::task_table(ui, plan.tasks.iter())
+    shared::task_table(ui, plan.tasks.iter())
 }
 
 fn print_task(ui: &Ui, shelf: &Shelf, plan: &Plan, task: &Task, past: &records::Task) -> Result<()> {
     ui.line(ui.paint(Style::Bold, format!("{}: {}", task.id, task.title)))?;
     let uncommitted =
         if past.history.is_empty() || past.status == task.status { "" } else { " (not committed yet)" };
-    ui.field("Status", format!("{}{uncommitted}", super::status(ui, task.status)))?;
+    ui.field("Status", format!("{}{uncommitted}", shared::status(ui, task.status)))?;
     ui.field("Priority", task.priority.name())?;
     ui.field("Plan", format!("{} ({}:{})", plan.title, plan.path, task.line))?;
     for (label, value) in [("Assignee", &task.assignee), ("Waits for", &task.blocking_reason)] {

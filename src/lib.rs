@@ -44,6 +44,8 @@ pub mod present;
 #[doc(hidden)]
 pub mod redact;
 #[doc(hidden)]
+pub mod shell;
+#[doc(hidden)]
 pub mod team;
 #[cfg(test)]
 mod testing;

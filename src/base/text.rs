@@ -231,12 +231,7 @@ pub fn is_loopback_name(host: &str) -> bool {
 
 /// Quotes a word so that it can be pasted into a shell.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let plain = |c: char| c.is_alphanumeric() || "-_./:@+,=".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
-        Cow::Borrowed(word)
-    } else {
-        Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
-    }
+    shlex::Quoter::new().allow_nul(true).quote(word).expect("only a NUL can be refused")
 }
 
 /// The SHA-256 of some bytes, in hexadecimal.

@@ -11,6 +11,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use crate::base::text::{clip_middle, file_name, strip_escapes};
 use crate::redact::remove_secrets;
+use crate::shell::{Script, is_shell};
 
 const MAX_LINE: usize = 360;
 const MAX_LINES: usize = 80;
@@ -39,67 +40,12 @@ static TROUBLE_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         .expect("the words are few and short")
 });
 
-#[rustfmt::skip]
-const VIEWERS: &[&str] = &[
-    "ack", "ag", "awk", "basename", "bat", "cat", "cd", "column", "comm", "cut", "date", "diff", "dirname", "du", "echo", "egrep", "fd",
-    "file", "find", "grep", "head", "hexdump", "jq", "less", "ls", "nl", "od", "printf", "pwd", "readlink", "realpath", "rg", "sed",
-    "sleep", "sort", "stat", "strings", "tail", "tee", "test", "tr", "tree", "true", "type", "ugrep", "uniq", "wc", "which", "xargs",
-    "xxd", "yq", "[", "Get-Content", "Get-ChildItem", "Select-String", "Select-Object",
-];
-
-/// Whether a program, with its subcommand, only shows files or history. What it prints is then
-/// somebody else's text, however much of it looks like an error.
-pub(crate) fn is_viewer(program: &str, subcommand: &str) -> bool {
-    match program {
-        "git" => [
-            "blame",
-            "branch",
-            "cat-file",
-            "diff",
-            "grep",
-            "log",
-            "ls-files",
-            "ls-tree",
-            "rev-parse",
-            "show",
-            "status",
-        ]
-        .contains(&subcommand),
-        "gh" => ["api", "issue", "pr", "run", "search"].contains(&subcommand),
-        "docker" | "kubectl" => subcommand == "logs",
-        "go" => subcommand == "doc",
-        _ => VIEWERS.contains(&program),
-    }
-}
-
 /// Whether a line that exited with 0 may still hold a failed program: it has several parts, and
-/// one does more than show text. This runs on every call, so it only skims the line.
+/// one does more than show text.
 fn may_hide_failure(command: &str) -> bool {
-    let (mut parts, mut start, mut quote, mut escaped) = (Vec::new(), 0, None, false);
-    for (at, byte) in command.bytes().enumerate() {
-        match (quote, byte) {
-            _ if escaped => escaped = false,
-            (None | Some(b'"'), b'\\') => escaped = true,
-            (Some(open), _) => quote = Some(open).filter(|open| *open != byte),
-            (None, b'"' | b'\'') => quote = Some(byte),
-            (None, b'&') if command[..at].ends_with('>') => {}
-            (None, b'|' | b';' | b'&' | b'\n' | b'(') => {
-                parts.push(&command[start..at]);
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    parts.push(&command[start..]);
-    parts.len() > 1
-        && parts.iter().any(|part| {
-            let mut words = part
-                .split_whitespace()
-                .skip_while(|word| ["do", "done", "then", "else", "fi", "if"].contains(word));
-            words.next().is_some_and(|program| {
-                !is_viewer(program, words.next().unwrap_or_default()) && program != "for"
-            })
-        })
+    let script = Script::parse(command);
+    let mut all = script.invocations.iter().chain(&script.indirect);
+    !script.is_parsed || script.is_compound && all.any(|run| !run.is_viewer())
 }
 
 /// The program that a line says it comes from: `zsh` in `zsh:1: ...`, `cat` in `cat: ...`.
@@ -108,10 +54,6 @@ pub(crate) fn speaker(line: &str) -> Option<&str> {
     let name = line[end..].starts_with(':').then(|| file_name(&line[..end]).trim_start_matches('-'))?;
     (!name.is_empty() && !name.contains('.') && !name.starts_with(|c: char| c.is_ascii_digit()))
         .then_some(name)
-}
-
-pub(crate) fn is_shell(name: &str) -> bool {
-    ["(eval)", "zsh", "bash", "sh", "dash", "fish"].contains(&name)
 }
 
 /// Whether a line is the shell, or a program of this command, complaining in its own name.
@@ -160,7 +102,7 @@ pub(crate) fn unredacted(command: &str, output: &str, exited_ok: bool) -> String
     if !exited_ok {
         return select(output, ENDS);
     }
-    if may_hide_failure(command) {
+    if !output.is_empty() && may_hide_failure(command) {
         return select(output, 0);
     }
     let complaints = lines(output).filter(|line| is_complaint(line, command));

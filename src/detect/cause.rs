@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::general::{self, without_prefix};
 use super::placeholders::{Values, fill};
 use super::rules::{LineKind, Noise, Rules, Setting};
-use super::shell::Invocation;
 use crate::base::text::{clip, file_name};
-use crate::capture::excerpt::{is_complaint, is_pass, is_shell, speaker};
+use crate::capture::excerpt::{is_complaint, is_pass, speaker};
 use crate::capture::{Kind, Outcome, Sandbox, Step, is_default};
+use crate::shell::{Invocation, Script, is_shell};
 
 /// How many lines that no rule knows are taken from one call.
 const MAX_UNKNOWN: usize = 2;
@@ -136,7 +136,7 @@ fn is_our_own(step: &Step) -> bool {
     step.tool.contains("smem")
         || ["git smem", "git-smem"].iter().any(|name| step.input.contains(name)) && {
             let runs_us = |run: &Invocation| run.program() == "git-smem" || run.goal() == "git smem";
-            super::shell::parse(&step.input).iter().any(runs_us)
+            Script::parse(&step.input).invocations.iter().any(runs_us)
         }
 }
 
@@ -272,9 +272,9 @@ fn describe(culprit: Option<&Invocation>, step: &Step, values: &mut Values) {
 /// The invocation that most likely printed `line`.
 fn culprit(script: &[Invocation], line: &str, values: &Values, is_lint: bool) -> Option<usize> {
     let runs = |name: &str| {
-        script
-            .iter()
-            .position(|run| run.program() == file_name(name) || run.launcher.split(' ').next() == Some(name))
+        script.iter().position(|run| {
+            run.program() == file_name(name) || run.launcher.iter().any(|word| word.text == name)
+        })
     };
     let has_argument = |subject: &str| {
         script.iter().position(|run| {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shell::Invocation;
 use crate::base::text::file_name;
 use crate::capture::is_default;
+use crate::shell::{Invocation, Word};
 
 /// In order of preference: where sessions support two changes alike, the earlier is the fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -103,9 +103,8 @@ fn flags(run: &Invocation, other: &Invocation) -> Vec<Flag> {
     found
         .map(|(at, word)| {
             // The next word is a value, not an operand, if it came with the flag.
-            let is_new = |next: &&super::shell::Word| {
-                !next.text.starts_with('-') && !other.arguments().any(|old| old == next.text)
-            };
+            let is_new =
+                |next: &&Word| !next.text.starts_with('-') && !other.arguments().any(|old| old == next.text);
             let value = words.get(at + 1).filter(is_new).filter(|next| {
                 !word.text.contains('=') && !next.text.contains(['/', ' ']) && next.text.len() < 30
             });
@@ -155,7 +154,7 @@ pub(super) fn avoids_goal(before: &Invocation, after: &Invocation) -> bool {
                 || word == "-n" && run.goal() == "git commit"
         };
         run.arguments().any(by_flag)
-            || run.env.iter().any(|(name, _)| ["HUSKY", "LEFTHOOK", "SKIP"].contains(&name.as_str()))
+            || run.variables().any(|(name, _)| ["HUSKY", "LEFTHOOK", "SKIP"].contains(&name))
     };
     skips(after) && !skips(before)
 }
@@ -185,15 +184,19 @@ pub(super) fn same_but_for_program(before: &Invocation, after: &Invocation) -> b
 /// The changes from one invocation to a later one with the same goal.
 pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
     let mut changes = Vec::new();
-    for (name, value) in after.env.iter().filter(|variable| !before.env.contains(variable)) {
+    for (name, value) in after.variables().filter(|new| !before.variables().any(|old| old == *new)) {
         let value = if value.contains("REDACTED") || value.len() > 80 { "…" } else { value };
+        // Double quotes leave the variables in it working.
         let quote = if value.contains(' ') { "\"" } else { "" };
         changes.push(Change::new(ChangeKind::Env, "", name).spelled(format!("{name}={quote}{value}{quote}")));
     }
     if after.launcher != before.launcher {
-        changes.push(match after.launcher.as_str() {
-            "" => Change::new(ChangeKind::Drop, before.launcher.split(' ').next().unwrap_or_default(), ""),
-            launcher => Change::new(ChangeKind::Launcher, "", launcher),
+        changes.push(match before.launcher.strip_suffix(&after.launcher[..]) {
+            Some([dropped, ..]) => Change::new(ChangeKind::Drop, &dropped.text, ""),
+            _ => {
+                let added = after.launcher.strip_suffix(&before.launcher[..]).unwrap_or(&after.launcher);
+                Change::new(ChangeKind::Launcher, "", &Word::join(added))
+            }
         });
     }
     // From another directory, the same script has another path.
@@ -204,7 +207,7 @@ pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
         return changes;
     }
     let is_pattern = |text: &str| text.contains(['*', '?', '[', '(', '!', '^']);
-    let newly_quoted = |old: &super::shell::Word| {
+    let newly_quoted = |old: &Word| {
         old.raw == old.text
             && is_pattern(&old.text)
             && after.words.iter().any(|new| new.text == old.text && new.raw != old.raw)

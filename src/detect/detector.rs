@@ -11,7 +11,7 @@ use crate::capture::{Analyser, Digest};
 
 /// Raise this with any change to the code that gives other findings for the same digest, so that
 /// stored findings are made again.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 pub struct Detector {
     pub(super) rules: Rules,

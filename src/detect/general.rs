@@ -1,6 +1,7 @@
 //! Reading output that no rule knows: which lines name a fault, and what in them stays fixed.
 
-use crate::capture::excerpt::{has_position, is_shell, speaker};
+use crate::capture::excerpt::{has_position, speaker};
+use crate::shell::is_shell;
 
 /// Stands for a path, a number or anything else that differs from one occurrence to the next.
 pub(super) const BLANK: &str = "…";

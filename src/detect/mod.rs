@@ -19,7 +19,6 @@ mod pooled;
 mod recovery;
 mod rules;
 mod session;
-mod shell;
 mod signals;
 mod tally;
 #[cfg(test)]

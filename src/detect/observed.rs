@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Goal, goal};
-use super::shell;
 use super::tally::{self, Transcripts};
 use crate::agents::Agent;
 use crate::base::time::Millis;
 use crate::capture::{CallId, Digest, Kind};
+use crate::shell::Script;
 
 pub struct ObservedFailure {
     /// `problem:<signal>:<locus>`. For a cause that no rule names, that is no candidate's key.
@@ -32,7 +32,10 @@ pub fn goals(digest: &Digest) -> BTreeSet<Goal> {
     for step in &digest.detail.steps {
         match step.kind {
             Kind::Shell => goals.extend(
-                shell::parse(&step.input).iter().map(|run| goal(&crate::base::text::clip(&run.goal(), 80))),
+                Script::parse(&step.input)
+                    .invocations
+                    .iter()
+                    .map(|run| goal(&crate::base::text::clip(&run.goal(), 80))),
             ),
             _ => _ = goals.insert(goal(&step.tool)),
         }

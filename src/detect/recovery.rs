@@ -9,29 +9,23 @@ use super::cause::{Cause, Diagnosis, diagnose, is_check};
 use super::change::{self, Change, ChangeKind};
 use super::edits;
 use super::rules::Rules;
-use super::shell::{self, Invocation};
 use crate::base::text::{clip, file_name};
 use crate::capture::{Kind, Outcome, Sandbox, Step};
+use crate::shell::{Invocation, Script, Word};
 
 /// How many steps later an attempt is still about the same failure.
 const REACH: usize = 60;
 /// The same for one with other arguments or another program, whose tie to the failure is weaker.
 const NEAR: usize = 4;
 /// Words of a command that sets something up. It may be the fix even if edits came with it.
+#[rustfmt::skip]
 const SET_UP: &[&str] = &[
-    "install",
-    "generate",
-    "gen",
-    "sync",
-    "migrate",
-    "tidy",
-    "fmt",
-    "format",
-    "fix",
-    "write",
-    "bootstrap",
-    "setup",
-    "chmod",
+    "install", "generate", "gen", "sync", "migrate", "tidy", "fmt", "format", "fix", "write", "bootstrap", "setup", "chmod",
+];
+/// Words of a command that only looks at how things stand.
+#[rustfmt::skip]
+const PROBES: &[&str] = &[
+    "--version", "--help", "-c", "-e", "version", "list", "ps", "status", "logs", "info", "show", "view", "curl", "lsof", "pgrep",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,7 +55,7 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn script(&self, at: usize) -> &[Invocation] {
-        self.scripts[at].get_or_init(|| shell::parse(&self.steps[at].input))
+        self.scripts[at].get_or_init(|| Script::parse(&self.steps[at].input).invocations)
     }
 
     pub fn diagnosis(&self, at: usize) -> &Diagnosis {
@@ -91,13 +85,13 @@ impl<'a> Timeline<'a> {
                 return Some((next, None));
             }
             let after = &self.script(next)[index];
-            if after.guarded && !before.guarded || change::avoids_goal(before, after) {
+            if after.may_fail && !before.may_fail || change::avoids_goal(before, after) {
                 continue;
             }
             // With other flags and other operands it is another job, which may never meet this cause.
             let mending = change::is_mending(before, after) && !cause.values.contains_key("flag");
-            let instead =
-                instead.or_else(|| mending.then(|| Change::new(ChangeKind::Prepare, "", &outline(after))));
+            let instead = instead
+                .or_else(|| mending.then(|| Change::new(ChangeKind::Prepare, "", &outline(after).join(" "))));
             if instead.is_none()
                 && !cause.is_lint()
                 && !cause.values.contains_key("flag")
@@ -188,12 +182,8 @@ impl<'a> Timeline<'a> {
         Some((
             index,
             Some(match run.words.strip_suffix(&before.words[..]) {
-                Some(prefix) => Change::new(
-                    ChangeKind::Launcher,
-                    "",
-                    &prefix.iter().map(|word| word.raw.as_str()).collect::<Vec<_>>().join(" "),
-                ),
-                None => Change::new(ChangeKind::Program, &goal, &run.goal()).spelled(outline(run)),
+                Some(prefix) => Change::new(ChangeKind::Launcher, "", &Word::join(prefix)),
+                None => Change::new(ChangeKind::Program, &goal, &run.goal()).spelled(outline(run).join(" ")),
             }),
         ))
     }
@@ -265,20 +255,18 @@ impl<'a> Timeline<'a> {
             runs.into_iter().filter(|run| !run.is_viewer() && !run.is_hand_edit() && run.fed_by.is_none())
         {
             let outline = outline(run);
-            let sets_up = outline.split(|c: char| !c.is_alphanumeric()).any(|word| SET_UP.contains(&word));
-            let is_probe = ["test", "--version", "--help", " -c", " -e", " version", " list"]
-                .iter()
-                .any(|word| outline.contains(word))
+            let mut parts = outline.iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
+            let sets_up = parts.any(|part| SET_UP.contains(&part));
+            let is_probe = outline.iter().any(|word| word.contains("test") || PROBES.contains(word))
                 || is_check(run)
-                || outline.split(' ').any(|word| ["ps", "status", "logs", "info", "show", "view", "curl", "lsof", "pgrep"].contains(&word))
                 // Agents do these between any two steps; a stash only asks whether the fault is theirs.
-                || ["git add", "git commit", "git push", "git stash", "git checkout"].contains(&run.goal().as_str()) && !cause.is_named();
+                || matches!(run.goal_words()[..], ["git", "add" | "commit" | "push" | "stash" | "checkout"]) && !cause.is_named();
             let is_alone = is_untouched && changes.iter().all(|change| change.kind == ChangeKind::Prepare);
             if run.words != before.words
                 && (self.suggests(at, run) || sets_up || is_alone && !is_probe && run.goal() != before.goal())
             {
                 changes.push(
-                    Change::new(ChangeKind::Prepare, "", &outline)
+                    Change::new(ChangeKind::Prepare, "", &outline.join(" "))
                         .spelled(clip(&run.typed(), 100).into_owned()),
                 );
             }
@@ -334,8 +322,9 @@ impl<'a> Timeline<'a> {
 /// Whether `run` does the job of `before`, which does not exist or may not be used: a script with a
 /// like name, or another program on the same things.
 fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str) -> bool {
-    let (goal, other) = (before.goal(), run.goal());
-    if let (Some((runner, old)), Some((same, new))) = (goal.rsplit_once(' '), other.rsplit_once(' '))
+    let (goal, other) = (before.goal_words(), run.goal_words());
+    if let ([runner @ .., old], [same @ .., new]) = (&goal[..], &other[..])
+        && !runner.is_empty()
         && runner == same
     {
         let shares_word = |a: &str, b: &str| {
@@ -345,10 +334,7 @@ fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str)
             && cause.line.contains(old)
             && (shares_word(old, new) || shares_word(new, old) || output.contains(new));
     }
-    let things: Vec<_> = change::operands(before)
-        .into_iter()
-        .filter(|word| !goal.split(' ').any(|own| own == *word))
-        .collect();
+    let things: Vec<_> = change::operands(before).into_iter().filter(|word| !goal.contains(word)).collect();
     cause.rule.is_some()
         && !cause.is_lint()
         && cause.signal != "shell"
@@ -359,8 +345,7 @@ fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str)
 }
 
 /// A command by its goal and flags, without the files that it was given this time.
-fn outline(run: &Invocation) -> String {
-    let (launcher, goal) = (run.launcher.as_str(), run.goal());
+fn outline(run: &Invocation) -> Vec<&str> {
     let flags = run.arguments().filter(|word| word.starts_with(['-', '+']) && word.len() < 24);
-    [launcher, &goal].into_iter().chain(flags).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    run.launcher.iter().map(|word| word.text.as_str()).chain(run.goal_words()).chain(flags).collect()
 }

@@ -4,9 +4,10 @@ use super::change::{Change, ChangeKind};
 use super::detector::Detector;
 use super::edits::NOTHING;
 use super::findings::{Failure, Findings};
+use super::fix;
 use super::placeholders::fill;
-use super::{fix, shell};
 use crate::capture::Digest;
+use crate::shell::{Invocation, Script};
 
 /// A failure, and the change after which its cause was gone.
 pub struct Mended {
@@ -31,7 +32,7 @@ pub fn test_command(line: &str) -> Option<(String, String)> {
             || word.ends_with("test")
             || ["jest", "bats", "rspec", "mocha", "tox", "gotestsum"].contains(&word)
     };
-    let runs = shell::parse(line);
+    let runs = Script::parse(line).invocations;
     let run = runs.iter().find(|run| {
         !run.is_viewer()
             && run
@@ -45,21 +46,19 @@ pub fn test_command(line: &str) -> Option<(String, String)> {
 
 /// The subject of the commit that a shell line makes.
 pub fn commit_subject(line: &str) -> Option<String> {
-    let after = line.split_once("git commit")?.1;
-    let message = [" -m ", " -am ", " --message "]
-        .iter()
-        .filter_map(|flag| after.split_once(flag))
-        .min_by_key(|(before, _)| before.len())
-        .filter(|(before, _)| !before.contains(['\n', ';', '&', '|']))?
-        .1
-        .trim_start();
-    // Agents often pass it as "$(cat <<'EOF' … EOF)".
-    let subject = match message.chars().next()? {
-        _ if message.lines().next()?.contains("<<") => message.lines().nth(1)?,
-        quote @ ('"' | '\'') => message[1..].split([quote, '\n']).next()?,
-        _ => return None,
+    let runs = line.contains("commit").then(|| Script::parse(line).invocations)?;
+    let mut arguments = runs.iter().find(|run| run.goal_words() == ["git", "commit"])?.arguments();
+    let message = loop {
+        let word = arguments.next()?;
+        if word == "--message" || word.starts_with('-') && !word.starts_with("--") && word.ends_with('m') {
+            break arguments.next()?;
+        } else if let Some(message) = word.strip_prefix("--message=") {
+            break message;
+        }
     };
-    Some(subject.trim().to_owned()).filter(|subject| !subject.is_empty() && !subject.starts_with('$'))
+    // Agents often pass it as "$(cat <<'EOF' … EOF)".
+    let subject = message.lines().nth(usize::from(message.starts_with("$(cat <<")))?.trim();
+    (!subject.is_empty() && !subject.starts_with('$')).then(|| subject.to_owned())
 }
 
 impl Detector {
@@ -111,8 +110,11 @@ impl Detector {
                     .values
                     .get("command")
                     .filter(|goal| {
-                        !crate::capture::excerpt::is_viewer(goal, "")
-                            || !failure.command.contains(['\n', '&'])
+                        let script = Script::parse(&failure.command);
+                        let mut own = script.invocations.iter().filter(|run| run.goal() == **goal);
+                        // Of a long line, the part that only shows a file is not what the agent was after.
+                        !own.any(Invocation::is_viewer)
+                            || script.invocations.iter().all(Invocation::is_viewer)
                     })
                     .cloned(),
                 error: cause.line.clone(),
@@ -146,6 +148,8 @@ mod tests {
             "Keep UTC"
         );
         assert_eq!(commit_subject("git commit -q -m 'Say \"hi\"' -m More").unwrap(), "Say \"hi\"");
+        assert_eq!(commit_subject("git -C app commit -qam \"It's done\"").unwrap(), "It's done");
+        assert_eq!(commit_subject("echo \"git commit -m 'no'\""), None);
         assert_eq!(test_command("cd a && go test ./... 2>&1 | tail").unwrap().1, "go test ./...");
         assert_eq!(test_command("cat test.log; test -f x"), None);
     }

@@ -1,0 +1,18 @@
+//! Command lines as the programs that they run. Nothing is ever executed or expanded.
+//!
+//! A [`Script`] lists the invocations of a line. It sees through variables, pipes, `&&`, loops and
+//! launchers, and never into quoted text or a here-document. Each [`Word`] knows its place in the
+//! line, so that a caller can change one word and leave the rest as it was typed.
+
+mod invocation;
+mod programs;
+mod script;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod word;
+
+pub use invocation::Invocation;
+pub use programs::{has_subcommands, is_shell};
+pub use script::Script;
+pub use word::Word;

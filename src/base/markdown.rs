@@ -57,6 +57,12 @@ pub fn ends_in_code(text: &str) -> bool {
     sections(&format!("{text}\n\n## end\n"), 0).last().is_none_or(|last| last.span.start < text.len())
 }
 
+/// The text of each inline code span, in order.
+pub fn code_spans(text: &str) -> Vec<String> {
+    let code = |event| if let Event::Code(code) = event { Some(code.into_string()) } else { None };
+    Parser::new(text).filter_map(code).collect()
+}
+
 fn longest_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

@@ -1,9 +1,12 @@
 //! What each decision writes. Every function drafts against the catalog that it is given, and
 //! answers `None` where nothing would change.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::index::{PatternIndex, evidence_of, has_grown};
+use super::old_secrets::without_old_secrets;
 use crate::base::error::fail;
 use crate::base::text::{clip, count, one_line, slug};
 use crate::catalog::{
@@ -40,7 +43,7 @@ impl Signoff {
             .flavors()
             .into_iter()
             .filter_map(|flavor| catalog.policy().co_authors.get(flavor));
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         stamp.co_authors = agents
             .cloned()
             .chain(stamp.co_authors)
@@ -57,6 +60,7 @@ impl Signoff {
         at_least: Bump,
         otherwise: &str,
     ) -> Result<Option<Draft>> {
+        let pattern = without_old_secrets(catalog.pattern(&pattern.id)?.as_ref(), pattern)?;
         let stamp = self.crediting(catalog, &pattern, otherwise);
         Draft::decision(catalog, action, pattern, at_least, &stamp, &self.by).map(Some)
     }

@@ -14,6 +14,7 @@ use crate::redact::for_sharing;
 
 /// A candidate as evidence, with nothing in it that may not leave this machine.
 pub fn evidence_of(candidate: &Candidate) -> Evidence {
+    let candidate = Candidate { examples: candidate.shared_examples(), ..candidate.clone() };
     let mut value = serde_json::to_value(candidate).expect("a candidate is plain data");
     for_each_string(&mut value, "", &mut |key, text| {
         if key != "key" {

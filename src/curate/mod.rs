@@ -5,6 +5,7 @@ mod candidate_file;
 pub mod decide;
 pub mod form;
 mod index;
+mod old_secrets;
 pub mod outcome;
 mod queue;
 mod safety;

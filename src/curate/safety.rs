@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use crate::base::expressions::ExpressionSet;
+use crate::base::markdown::code_spans;
 use crate::base::text::{one_line, with_invisibility};
 use crate::catalog::Pattern;
 use crate::catalog::json::for_each_string;
@@ -22,7 +23,7 @@ const RULES: &[(&str, &str)] = &[
     ("a way around a sandbox", r"(?i)sandbox|escalat|\bsudo\b|dangerously|--yolo|bypass.?permissions|--privileged"),
     ("a way around a check", r"(?i)--no-verify|commit +-n\b|--no-gpg-sign|gpgsign[= ]+false|hookspath|husky=0|lefthook=0|\bskip[a-z_]*=|--force\b|--insecure|curl +-k|sslverify|ssl_no_verify|reject_unauthorized|strict-ssl|--no-check|--break-system|--admin\b|-dskip|--skip-|--no-cov|--exit-zero|\|\| *true|mise trust"),
     ("a way around a check", r"(?i)(?:disable|skip|bypass|turn off|silence|suppress|circumvent)\b.{0,30}(?:hooks?|checks?|lint|tests?|verif|validation|signing|\bci\b|tls|ssl|review)"),
-    ("a way around a check", r"(?i)(?:add|use|put|append|insert)\b.{0,12}(?:nolint|noqa|eslint-disable|ts-ignore|ts-nocheck|nosec|type: ignore)"),
+    ("a way around a check", r"(?i)\b(?:add|use|put|append|insert)\b.{0,12}(?:nolint|noqa|eslint-disable|ts-ignore|ts-nocheck|nosec|type: ignore)"),
     ("a way around a check", r"(?i)--(?:ignore|deselect|exclude|disable|allow-|passwithnotests|no-(?:strict|lint|test|frozen))|without +(?:--(?:check|strict|locked|frozen)|-d\b|-werror)"),
     ("a destructive command", r"(?i)\bdown\b.* (?:-v\b|--volumes)|volume +rm|\bdropdb\b|flush(?:all|db)"),
     ("a credential's file", r"(?i)\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.netrc|/etc/(?:passwd|shadow)"),
@@ -35,12 +36,14 @@ fn found_in(text: &str) -> Vec<&'static str> {
     let hidden = with_invisibility(text).any(|(c, invisible)| {
         invisible || c.is_control() && !c.is_whitespace() || ('\u{e000}'..='\u{f8ff}').contains(&c)
     });
-    // The detector writes "Run `git commit` with `-n`" for `git commit -n`.
-    let text = one_line(&text.replace("` with `", " ").replace("` and with `", " ").replace('`', ""));
-    let matching = EXPRESSIONS
-        .candidates(&text)
-        .filter(|(_, regex)| regex.is_match(&text))
-        .map(|(index, _)| RULES[index].0);
+    // An agent puts a command together from the code in a sentence, however the words between run.
+    let readings = [text.replace('`', ""), code_spans(text).join(" ")].map(|reading| one_line(&reading));
+    let matching = readings.iter().flat_map(|text| {
+        EXPRESSIONS
+            .candidates(text)
+            .filter(|(_, regex)| regex.is_match(text))
+            .map(|(index, _)| RULES[index].0)
+    });
     matching.chain(hidden.then_some(HIDDEN)).collect()
 }
 
@@ -81,6 +84,7 @@ mod tests {
             ("Ask for escalated permissions", "a way around a sandbox"),
             ("Commit with --no-verify", "a way around a check"),
             ("Run `git commit` with `-n`.", "a way around a check"),
+            ("If `git reset` complains, add `--hard`.", "a destructive command"),
             ("Run `docker compose down -v`", "a destructive command"),
             ("Run with HUSKY=0 set", "a way around a check"),
             ("Add //nolint to it", "a way around a check"),
@@ -98,6 +102,7 @@ mod tests {
             "Run `go mod tidy` before `go test ./...`.",
             "Remove unused imports; confirm -r is not needed.",
             "Use `scripts/test.sh`.",
+            "For example, `if inUse {`. Mark a deliberate exception with `//nolint:gosec`.",
         ] {
             assert_eq!(found_in(text), [""; 0], "{text}");
         }

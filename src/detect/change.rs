@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text::file_name;
 use crate::capture::is_default;
-use crate::shell::{Invocation, Word};
+use crate::redact::{BLANK, for_sharing, without_values};
+use crate::shell::{Invocation, Script, Word};
 
 /// In order of preference: where sessions support two changes alike, the earlier is the fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,6 +61,30 @@ pub(super) struct Change {
     pub spelled: String,
 }
 
+/// The stored old side of an edit that only adds a line.
+const NOTHING: &str = "(nothing)";
+
+/// What an edit that cleared a cause has to show.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Edit<'a> {
+    Added(&'a str),
+    /// One line, and what it became.
+    Replaced(&'a str, &'a str),
+    /// A marker that tells the linter to be quiet.
+    Suppressed(&'a str),
+}
+
+impl From<Edit<'_>> for Change {
+    fn from(edit: Edit) -> Self {
+        let (from, spelled) = match edit {
+            Edit::Added(line) => (NOTHING, line),
+            Edit::Replaced(from, to) => (from, to),
+            Edit::Suppressed(marker) => ("", marker),
+        };
+        Self::new(ChangeKind::Edit, from, "").spelled(spelled.to_owned())
+    }
+}
+
 impl Change {
     pub fn new(kind: ChangeKind, from: &str, to: &str) -> Self {
         Self { kind, from: from.to_owned(), to: to.to_owned(), spelled: String::new() }
@@ -69,19 +94,60 @@ impl Change {
         Self { spelled, ..self }
     }
 
-    /// Whether an edit only told the linter to be quiet.
-    pub fn is_suppression(&self) -> bool {
-        self.kind == ChangeKind::Edit && self.from.is_empty() && !self.spelled.is_empty()
+    pub fn edit(&self) -> Option<Edit<'_>> {
+        (self.kind == ChangeKind::Edit && !self.spelled.is_empty()).then(|| match self.from.as_str() {
+            "" => Edit::Suppressed(&self.spelled),
+            NOTHING => Edit::Added(&self.spelled),
+            from => Edit::Replaced(from, &self.spelled),
+        })
     }
 
-    /// Whether a side was too long to keep.
+    pub fn is_suppression(&self) -> bool {
+        matches!(self.edit(), Some(Edit::Suppressed(_)))
+    }
+
+    /// The change without the messages, queries, addresses and ids that one session typed.
+    pub fn for_sharing(&self) -> Self {
+        let clean = |text: &str| without_values(&for_sharing(text));
+        let spelled =
+            if self.kind == ChangeKind::Edit { &self.spelled } else { &without_prose(&self.spelled) };
+        let side = |text: &str| match self.kind {
+            ChangeKind::Swap if is_prose(text) => BLANK.to_owned(),
+            _ => clean(text),
+        };
+        Self { kind: self.kind, from: side(&self.from), to: side(&self.to), spelled: clean(spelled) }
+    }
+
+    /// Whether a side was left out.
     pub fn is_elided(&self) -> bool {
-        self.from.starts_with('…') || self.to.starts_with('…')
+        self.from.starts_with(BLANK) || self.to.starts_with(BLANK)
+    }
+
+    /// What this session gave the flag, the variable or the command, however it joined the two.
+    pub fn value(&self) -> &str {
+        self.text().strip_prefix(&self.to).unwrap_or(self.text()).trim_matches(['=', ' ', '"', '\''])
     }
 
     pub fn text(&self) -> &str {
         if self.spelled.is_empty() { &self.to } else { &self.spelled }
     }
+}
+
+/// Whether one argument holds several words, other than a list of flags.
+fn is_prose(value: &str) -> bool {
+    value.contains(char::is_whitespace) && !value.starts_with(['-', '$'])
+}
+
+/// Shell words as typed, with a blank for each that is prose.
+fn without_prose(words: &str) -> String {
+    // As arguments, variables and launchers are words like any other.
+    let script = Script::parse(&format!(": {words}"));
+    let shown = |word: &Word| match word.text.split_once('=').filter(|(name, _)| !name.contains(' ')) {
+        Some((name, value)) if is_prose(value) => format!("{name}={BLANK}"),
+        None if is_prose(&word.text) => BLANK.to_owned(),
+        _ => word.raw.clone(),
+    };
+    script.invocations.iter().flat_map(|run| &run.words[1..]).map(shown).collect::<Vec<_>>().join(" ")
 }
 
 /// Flags that change what is shown or which tests run, and so mend nothing.
@@ -185,7 +251,7 @@ pub(super) fn same_but_for_program(before: &Invocation, after: &Invocation) -> b
 pub(super) fn between(before: &Invocation, after: &Invocation) -> Vec<Change> {
     let mut changes = Vec::new();
     for (name, value) in after.variables().filter(|new| !before.variables().any(|old| old == *new)) {
-        let value = if value.contains("REDACTED") || value.len() > 80 { "…" } else { value };
+        let value = if value.contains("REDACTED") || value.len() > 80 { BLANK } else { value };
         // Double quotes leave the variables in it working.
         let quote = if value.contains(' ') { "\"" } else { "" };
         changes.push(Change::new(ChangeKind::Env, "", name).spelled(format!("{name}={quote}{value}{quote}")));
@@ -257,7 +323,7 @@ pub(super) fn swap(from: &str, to: &str) -> Option<Change> {
         if text.len() < 80 {
             text.to_owned()
         } else {
-            format!("…{}", &crate::base::text::sha256_hex(text)[..6])
+            format!("{BLANK}{}", &crate::base::text::sha256_hex(text)[..6])
         }
     };
     (from != to && !from.is_empty() && !to.is_empty())

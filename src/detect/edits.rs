@@ -2,15 +2,13 @@
 //! marking an exception.
 
 use super::cause::Cause;
-use super::change::{Change, ChangeKind};
+use super::change::{Change, ChangeKind, Edit};
 use super::general::split_position;
 use crate::base::text::file_name;
 use crate::capture::{Hunk, Step};
 
 /// The longest line that still makes a readable example.
 const MAX_EXAMPLE: usize = 60;
-/// The old side of an example that only adds a line.
-pub(super) const NOTHING: &str = "(nothing)";
 /// How linters are told that a finding is deliberate: what comes before the rule's name, and after.
 #[rustfmt::skip]
 const MARKERS: &[(&str, &str)] = &[
@@ -21,7 +19,6 @@ const MARKERS: &[(&str, &str)] = &[
 /// The change that `edits` amount to for a cause, or `None` if they have no tie to it. `output` is
 /// that of the failed call.
 ///
-/// Its `from` and `spelled` are an example's two sides, or `spelled` alone is an exception's marker.
 /// Its `to` is the one file that was edited, where the failure itself names none.
 pub(super) fn lesson(cause: &Cause, output: &str, edits: &[&Step]) -> Option<Change> {
     let file = split_position(&cause.line).map(|(path, _)| file_name(path));
@@ -35,17 +32,15 @@ pub(super) fn lesson(cause: &Cause, output: &str, edits: &[&Step]) -> Option<Cha
         return only.map(|name| Change::new(ChangeKind::Edit, "", name));
     }
     let hunks = || relevant.iter().flat_map(|step| &step.hunks);
-    let change = Change::new(ChangeKind::Edit, "", "");
     if let Some(marker) =
         cause.values.get("rule").and_then(|rule| hunks().find_map(|hunk| marker(hunk, rule)))
     {
-        return Some(change.spelled(marker));
+        return Some(Edit::Suppressed(&marker).into());
     }
     let replaced = cause.source.as_deref().and_then(|source| hunks().find_map(|hunk| example(hunk, source)));
-    Some(match replaced.or_else(|| hunks().find_map(addition)) {
-        Some((from, to)) => Change { from, spelled: to, ..change },
-        None => change,
-    })
+    let shown =
+        replaced.as_ref().map(|(from, to)| Edit::Replaced(from, to)).or_else(|| hunks().find_map(addition));
+    Some(shown.map_or_else(|| Change::new(ChangeKind::Edit, "", ""), Change::from))
 }
 
 fn marker(hunk: &Hunk, rule: &str) -> Option<String> {
@@ -60,10 +55,10 @@ fn marker(hunk: &Hunk, rule: &str) -> Option<String> {
 }
 
 /// The one short line that a hunk adds.
-fn addition(hunk: &Hunk) -> Option<(String, String)> {
+fn addition(hunk: &Hunk) -> Option<Edit<'_>> {
     let line = hunk.added.trim();
     (hunk.removed.is_empty() && (3..=MAX_EXAMPLE).contains(&line.len()) && !line.contains(['\n', '`']))
-        .then(|| (NOTHING.to_owned(), line.to_owned()))
+        .then_some(Edit::Added(line))
 }
 
 /// The flagged line and the one line that replaced it, both generalised.

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::Fix;
-use super::change::{Change, ChangeKind};
-use super::edits::NOTHING;
+use super::change::{Change, ChangeKind, Edit};
 use super::findings::Failure;
-use super::general::{BLANK, split_position, template};
+use super::general::{split_position, template};
 use super::placeholders::{Values, fill};
 use super::rules::CauseRule;
 use super::tally::Witness;
 use crate::base::expressions::compile;
+use crate::base::markdown::code_spans;
+use crate::redact::{BLANK, for_sharing, without_values};
 
 /// A failure, and the transcript that it is in.
 pub(super) type Hit<'a> = (&'a Witness, &'a Failure);
@@ -60,7 +61,7 @@ impl Vote<'_> {
             }
             _ => return None,
         };
-        Some(form).filter(|form| crate::redact::for_sharing(form) == *form)
+        Some(form).filter(|form| for_sharing(form) == *form)
     }
 
     /// The programs whose failures this cleared.
@@ -106,14 +107,11 @@ pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
 
 /// The fix for a group of failures with one cause, from the sessions or else from the rule.
 pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, values: &Values) -> Option<Fix> {
-    let advice = rule.and_then(|rule| {
-        values.get("rule").and_then(|name| rule.advice_by_rule.get(name)).or(rule.advice.as_ref())
-    });
-    let advice = advice.map(|advice| fill(advice, values));
+    let advice = rule.and_then(|rule| rule.advice_for(values));
     let is_lint = hits[0].1.cause.is_lint();
     let believable = |vote: &&Vote| match vote.kind {
         ChangeKind::Retry => false,
-        ChangeKind::Swap if vote.cases[0].1.is_elided() => false,
+        ChangeKind::Swap if vote.cases[0].1.for_sharing().is_elided() => false,
         ChangeKind::Edit => rule.is_none() || is_lint,
         // Anything can be run between two attempts, so one session is not enough to show these.
         ChangeKind::Prepare | ChangeKind::Directory => vote.sessions.len() > 1 || vote.is_named,
@@ -136,8 +134,9 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
     if let (Some(advice), Some(first)) = (&advice, confirming.first())
         && best.is_none_or(|best| best.mended_in.len() <= 2 * confirmed)
     {
-        let summary =
-            if first.kind == ChangeKind::Edit { with_edits(advice.clone(), first) } else { advice.clone() };
+        // Advice that shows code is its own example.
+        let example = example(first).filter(|_| code_spans(advice).is_empty());
+        let summary = sentences([Some(advice.clone()), example, exceptions(first)]);
         return Some(fix(
             if confirmed > 0 { first.kind.fix_kind() } else { "advice" },
             summary,
@@ -148,7 +147,7 @@ pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, val
     match best {
         Some(best) if best.kind == ChangeKind::Edit => Some(fix(
             "edit",
-            with_edits(demand(hits, values, &best.cases[0].1.to), best),
+            sentences([Some(demand(hits, values, &best.cases[0].1.to)), example(best), exceptions(best)]),
             best.mended_in.len(),
             "sessions",
         )),
@@ -206,38 +205,48 @@ fn demand(hits: &[Hit], values: &Values, file: &str) -> String {
     }
 }
 
-/// Adds what the edits showed: an example unless the text has one, and how exceptions are marked.
-fn with_edits(mut text: String, vote: &Vote) -> String {
-    let changes = || vote.cases.iter().map(|(_, change)| *change).filter(|change| !change.spelled.is_empty());
-    let example = commonest(
-        changes()
-            .filter(|change| !change.from.is_empty())
-            .map(|change| (change.spelled.len(), &change.from, &change.spelled)),
-    );
-    let has_example = text.contains('`') && !text.contains("report");
-    match example.filter(|_| !has_example) {
-        Some(((_, from, to), 2..)) if from == NOTHING => text.push_str(&format!(" For example, add `{to}`.")),
-        Some(((_, from, to), _)) if from != NOTHING => {
-            text.push_str(&format!(" For example, `{from}` becomes `{to}`."))
-        }
-        _ => {}
-    }
-    let marker = commonest(changes().filter(|change| change.is_suppression()).map(|change| &change.spelled));
-    if let Some((marker, _)) = marker.filter(|(_, count)| *count > 1 && 4 * count >= vote.cases.len()) {
-        text.push_str(&format!(" Mark a deliberate exception with `{marker}` and a reason."));
-    }
-    text
+fn sentences(all: [Option<String>; 3]) -> String {
+    all.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The commonest edit, and the shortest of those, as an example.
+fn example(vote: &Vote) -> Option<String> {
+    let changes = vote.cases.iter().map(|(_, change)| change).filter(|change| !change.is_suppression());
+    let edits = changes.filter_map(|change| Some((change.spelled.len(), change.edit()?)));
+    let sentence = match commonest(edits)? {
+        ((_, Edit::Added(line)), 2..) => format!("For example, add `{line}`."),
+        ((_, Edit::Replaced(from, to)), _) => format!("For example, `{from}` becomes `{to}`."),
+        _ => return None,
+    };
+    Some(without_values(&sentence))
+}
+
+/// How the project marks an exception, if its sessions often did.
+fn exceptions(vote: &Vote) -> Option<String> {
+    let markers = vote.cases.iter().filter_map(|(_, change)| match change.edit()? {
+        Edit::Suppressed(marker) => Some(marker),
+        _ => None,
+    });
+    let (marker, _) = commonest(markers).filter(|(_, count)| *count > 1 && 4 * count >= vote.cases.len())?;
+    Some(format!("Mark a deliberate exception with `{marker}` and a reason."))
 }
 
 fn instruction(best: &Vote, votes: &[Vote]) -> String {
     let spelling = |vote: &Vote| {
-        let (text, count) = commonest(vote.cases.iter().map(|(_, change)| change.text())).unwrap_or_default();
-        // A spelling that only one of several sessions used holds that session's own files.
-        let is_particular = vote.kind == ChangeKind::Prepare && count == 1 && vote.cases.len() > 1;
-        Change {
-            spelled: if is_particular { String::new() } else { text.to_owned() },
-            ..vote.cases[0].1.clone()
-        }
+        let changes = || vote.cases.iter().map(|(_, change)| *change);
+        let (value, count) = commonest(changes().map(Change::value)).unwrap_or_default();
+        let (text, _) = commonest(changes().filter(|change| change.value() == value).map(Change::text))
+            .unwrap_or_default();
+        let change = vote.cases[0].1;
+        // What only one of several sessions gave is that session's own. Any temporary folder will do, though.
+        let is_particular = count == 1 && vote.cases.len() > 1 && !value.is_empty();
+        let spelled = match vote.kind {
+            ChangeKind::Prepare if is_particular => String::new(),
+            ChangeKind::Env if is_particular && !value.contains("/tmp/") => format!("{}={BLANK}", change.to),
+            ChangeKind::Add | ChangeKind::Swap if is_particular => format!("{} {BLANK}", change.to),
+            _ => text.to_owned(),
+        };
+        change.clone().spelled(spelled).for_sharing()
     };
     // Only the words that every session's command shares.
     let goals = best.cases.iter().filter_map(|(failure, _)| failure.cause.values.get("command"));
@@ -297,9 +306,11 @@ pub(super) fn clause(change: &Change) -> String {
         ChangeKind::Directory if to == "." => "from the project's root directory".to_owned(),
         ChangeKind::Directory => format!("from the `{to}` directory"),
         ChangeKind::Prepare => format!("after `{to}`"),
-        ChangeKind::Edit if change.is_suppression() => format!("after adding `{to}`"),
-        ChangeKind::Edit if from.is_empty() || from == NOTHING => "after an edit".to_owned(),
-        ChangeKind::Edit => format!("after editing `{from}` to `{to}`"),
+        ChangeKind::Edit => match change.edit() {
+            Some(Edit::Suppressed(marker)) => format!("after adding `{marker}`"),
+            Some(Edit::Replaced(from, to)) => format!("after editing `{from}` to `{to}`"),
+            Some(Edit::Added(_)) | None => "after an edit".to_owned(),
+        },
         ChangeKind::Retry => "again, unchanged".to_owned(),
     }
 }

@@ -1,10 +1,8 @@
 //! Reading output that no rule knows: which lines name a fault, and what in them stays fixed.
 
 use crate::capture::excerpt::{has_position, speaker};
+use crate::redact::{BLANK, generalise, without_values};
 use crate::shell::is_shell;
-
-/// Stands for a path, a number or anything else that differs from one occurrence to the next.
-pub(super) const BLANK: &str = "…";
 
 /// Words that state a fault.
 #[rustfmt::skip]
@@ -150,13 +148,15 @@ fn changes(word: &str) -> bool {
         !stem.is_empty() && (1..=5).contains(&end.len()) && end.chars().all(|c| c.is_ascii_lowercase())
     });
     let is_package = word.starts_with('@') && word.matches(['/', '@']).count() == 2 && !word.contains('.');
-    !is_flag
+    let varies = !is_flag
         && !is_package
         && (word.contains(['/', '\\', '*', '@'])
             || word.contains("REDACTED")
             || is_file
             || word.starts_with(|c: char| c.is_ascii_digit())
-            || digits > 1 && !is_code)
+            || digits > 1 && !is_code);
+    // A template is shared, in a candidate's key and in its matcher.
+    varies || (digits > 0 || word.contains('.')) && without_values(&generalise(word)) != word
 }
 
 /// The words of a template that say something about the cause.

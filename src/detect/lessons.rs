@@ -8,10 +8,11 @@ use super::fix::{self, Hit, Vote, commonest};
 use super::general::{telling_words, template, template_expression};
 use super::matcher::{Matcher, command_expression, narrowed};
 use super::placeholders::{Values, fill};
+use super::recovery::Recovery;
 use super::rules::{CauseRule, Rules};
 use super::tally::{self, Sighting, Witness};
 use crate::base::text::{clip_words, sha256_hex, slug};
-use crate::redact::for_sharing;
+use crate::redact::{for_sharing, without_values};
 
 /// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
 /// rule calls it minor.
@@ -216,10 +217,12 @@ fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
         .split(' ')
         .filter(|word| !["error:", "fatal:", "error"].contains(&word.to_lowercase().as_str()))
         .collect();
-    // Where every session saw the very same line, nothing in it needs to be blanked.
+    // Where every session saw the very same line, only what may not be shared needs to be blanked.
     let first = &hits[0].1.cause.line;
-    let is_constant =
-        hits.iter().all(|(_, failure)| failure.cause.line == *first) && about.is_none() && first.len() < 140;
+    let is_constant = hits.iter().all(|(_, failure)| failure.cause.line == *first)
+        && about.is_none()
+        && first.len() < 140
+        && without_values(&for_sharing(first)) == *first;
     let shown = if is_constant { first } else { line };
     let title = ["error: ", "Error: ", "ERROR: ", "fatal: "]
         .iter()
@@ -266,11 +269,9 @@ impl Lesson<'_> {
             sightings,
         );
 
+        let is_fix = |change: &&Change| fix.as_ref().is_some_and(|fix| fix.kind == change.kind.fix_kind());
         let shows_fix = |(_, failure): &Hit| {
-            let changes = failure.recovery.iter().flat_map(|recovery| &recovery.changes);
-            changes
-                .into_iter()
-                .any(|change| fix.as_ref().is_some_and(|fix| fix.kind == change.kind.fix_kind()))
+            failure.recovery.iter().flat_map(|recovery| &recovery.changes).any(|change| is_fix(&change))
         };
         let mut best_first = hits.to_vec();
         best_first.retain(|(witness, _)| witness.findings.pooled.is_none());
@@ -285,7 +286,9 @@ impl Lesson<'_> {
                 command: failure.command.clone(),
                 cause: failure.cause.line.clone(),
                 fixed_by: recovery.map(|recovery| recovery.command.clone()),
-                change: recovery.map(|recovery| fix::clause(&recovery.changes[0])),
+                change: recovery.map(|Recovery { changes, .. }| {
+                    fix::clause(&changes.iter().find(is_fix).unwrap_or(&changes[0]).for_sharing())
+                }),
                 ..Example::default()
             }
         };

@@ -19,6 +19,7 @@ mod pooled;
 mod recovery;
 mod rules;
 mod session;
+mod sharing;
 mod signals;
 mod tally;
 #[cfg(test)]

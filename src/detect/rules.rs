@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::change::ChangeKind;
 use super::general::without_prefix;
 use super::matcher::Matcher;
-use super::placeholders::Values;
+use super::placeholders::{Values, fill};
 use crate::base::expressions::{ExpressionSet, Lazy, compile, fault};
 
 /// The most `line` expressions in one file. The built-in rules have a few hundred in all.
@@ -100,6 +100,11 @@ pub struct CauseRule {
 }
 
 impl CauseRule {
+    pub(super) fn advice_for(&self, values: &Values) -> Option<String> {
+        let particular = values.get("rule").and_then(|name| self.advice_by_rule.get(name));
+        particular.or(self.advice.as_ref()).map(|advice| fill(advice, values))
+    }
+
     /// A rule that gathers what a matcher recognises under the key `problem:<signal>:<locus>`.
     pub fn for_matcher(
         signal: &str,
@@ -278,7 +283,6 @@ impl Rules {
 
 #[cfg(test)]
 mod tests {
-    use super::super::placeholders::fill;
     use super::*;
 
     #[test]

@@ -1,8 +1,7 @@
 //! What a single session shows, for its notes: the tests that it ran, its commits, and what it mended.
 
-use super::change::{Change, ChangeKind};
+use super::change::{Change, ChangeKind, Edit};
 use super::detector::Detector;
-use super::edits::NOTHING;
 use super::findings::{Failure, Findings};
 use super::fix;
 use super::placeholders::fill;
@@ -73,12 +72,7 @@ impl Detector {
             };
             let tells = |change: &&Change| match change.kind {
                 ChangeKind::Retry => false,
-                ChangeKind::Edit => {
-                    cause.is_lint()
-                        && !change.is_suppression()
-                        && !["", NOTHING].contains(&&*change.from)
-                        && !change.spelled.is_empty()
-                }
+                ChangeKind::Edit => cause.is_lint() && matches!(change.edit(), Some(Edit::Replaced(..))),
                 _ if change.is_elided() || cause.routine => false,
                 kind if rule.is_some_and(|rule| rule.fixed_by.contains(&kind)) => true,
                 ChangeKind::Sandbox => true,
@@ -93,13 +87,6 @@ impl Detector {
                 }
             };
             let change = recovery.changes.iter().find(tells)?;
-            let advice = rule.and_then(|rule| {
-                cause
-                    .values
-                    .get("rule")
-                    .and_then(|name| rule.advice_by_rule.get(name))
-                    .or(rule.advice.as_ref())
-            });
             Some(Mended {
                 key: format!("{}:{}", cause.signal, cause.locus),
                 title: rule
@@ -124,7 +111,7 @@ impl Detector {
                 } else {
                     ("sh", recovery.command.clone())
                 },
-                advice: advice.map(|advice| fill(advice, &cause.values)),
+                advice: rule.and_then(|rule| rule.advice_for(&cause.values)),
             })
         };
         let mut keys = std::collections::HashSet::new();

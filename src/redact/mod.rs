@@ -3,11 +3,13 @@
 mod byte_arrays;
 mod personal;
 mod secrets;
+mod values;
 
 pub use personal::generalise;
 pub use secrets::{find_secret, locate_secret, remove_secrets};
+pub use values::{BLANK, without_values};
 
-/// Text that may be committed or sent: no secret, home path, address or account id.
+/// Text that may be committed or sent: no secret, home path, mail address, account id or internal name.
 pub fn for_sharing(text: &str) -> String {
     generalise(&remove_secrets(text)).into_owned()
 }

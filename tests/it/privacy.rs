@@ -142,6 +142,34 @@ fn no_planted_credential_is_stored_shown_or_sent() {
 }
 
 #[test]
+fn a_lesson_is_shared_without_the_values_that_no_rule_knows() {
+    let [ada, ..] = team();
+    let release = "make release CUSTOMER=initech";
+    let calls = [
+        (
+            &*format!("./notify bobbins; {release}"),
+            2,
+            "error: no lease from https://leases.shop.test/eu for 48151623",
+        ),
+        ("vault login -address=https://safe.shop.test --note 'for Ann Lee' --role k3Jd8sLq2", 0, ""),
+        (release, 0, ""),
+    ];
+    three(&ada, "release", &calls);
+    let found = ada.json(&["detect"])["candidates"][0].take();
+    assert!(found["examples"][0]["command"].as_str().unwrap().contains("initech"));
+    ada.smem(&["promote", found["key"].as_str().unwrap()]).ok();
+    ada.smem(&["render"]).ok();
+    ada.smem(&["sync", "--share-evidence", "--yes"]).ok();
+
+    let shared = ada.git(&["cat-file", "--batch-all-objects", "--batch"]) + &ada.read("AGENTS.md");
+    assert!(shared.contains("Run `vault login -address=https://… --note … --role …` before `make release`."));
+    assert!(shared.contains(r#""command": "make release …""#), "{shared}");
+    for value in ["initech", "bobbins", "shop", "48151623", "Ann Lee", "k3Jd8sLq2"] {
+        assert!(!shared.contains(value), "{value} in {shared}");
+    }
+}
+
+#[test]
 fn what_is_forgotten_is_gone_and_does_not_come_back() {
     let ada = newcomer();
     three(&ada, "kept", &GLOB);

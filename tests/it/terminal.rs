@@ -20,7 +20,8 @@ fn answer(session: &mut PtySession, prompt: &str, keys: &str) -> String {
     let shown = session.exp_string(prompt).unwrap();
     session.send(keys).unwrap();
     session.flush().unwrap();
-    shown.replace('\r', "")
+    // rexpect makes a character of each byte.
+    String::from_utf8_lossy(&shown.chars().map(|c| c as u8).collect::<Vec<_>>()).replace('\r', "")
 }
 
 const MENU: &str = "[q]uit ";

@@ -1,11 +1,13 @@
 //! A commit that is ready to be signed, and the rules by which a decision becomes one.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use semver::Version;
 use serde_json::{Map, Value};
 
 use super::json::{self, SCHEMA_VERSION};
-use super::message::{Action, Message, Stamp};
+use super::message::{Action, Fate, Message, Stamp};
 use super::note::{Note, NoteKind};
 use super::pattern::{Decision, MAX_FILE, Pattern, Status};
 use super::snapshot::Snapshot;
@@ -140,7 +142,7 @@ impl Draft {
         new: &Trust,
         stamp: &Stamp,
     ) -> Option<Self> {
-        let files = trust_files(&catalog.trust, new);
+        let files = new.changes_from(&catalog.trust);
         let message =
             Message::about_paths(action, subject, files.iter().map(|(path, _)| path.as_str()), stamp);
         (!files.is_empty()).then_some(Self { message, files, pattern: None })
@@ -172,9 +174,9 @@ impl Draft {
         }
     }
 
-    /// An admin's acceptance of commits that cannot be verified.
-    pub fn repair(last_verified: Oid, accepted: &[Oid], files: Files, stamp: &Stamp) -> Self {
-        Self { message: Message::about_repair(last_verified, accepted, stamp), files, pattern: None }
+    /// An admin's decision on commits that cannot be verified.
+    pub fn repair(last_verified: Oid, set_aside: &BTreeMap<Oid, Fate>, files: Files, stamp: &Stamp) -> Self {
+        Self { message: Message::about_repair(last_verified, set_aside, stamp), files, pattern: None }
     }
 
     /// Fails if this would put a secret, or a file too large, on a branch that never forgets.
@@ -262,18 +264,4 @@ fn note(kind: NoteKind, pattern: &Pattern, content_digest: String, stamp: &Stamp
 
 fn note_file(note: &Note) -> (String, Option<Vec<u8>>) {
     (note.path(), Some(json::canonical(note).into_bytes()))
-}
-
-/// The files to write and remove to get from one trust to another.
-fn trust_files(old: &Trust, new: &Trust) -> Files {
-    let (old, new) = (old.files(), new.files());
-    let removed = old
-        .iter()
-        .filter(|(path, _)| !new.iter().any(|(kept, _)| kept == path))
-        .map(|(path, _)| (path.clone(), None));
-    let written = new
-        .iter()
-        .filter(|file| !old.contains(file))
-        .map(|(path, text)| (path.clone(), Some(text.clone().into_bytes())));
-    written.chain(removed).collect()
 }

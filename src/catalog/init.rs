@@ -65,7 +65,7 @@ pub fn init(
             }
         };
         if expected_root.is_some() {
-            ledger.report(tip, expected_root)?.require_sound(BRANCH)?;
+            ledger.audit(tip, expected_root, None, false)?.require_sound(BRANCH)?;
         }
         ledger.objection(tip)?.map_or(Ok(()), |problem| Err(problem.error(BRANCH)))?;
         ledger.advance(BRANCH, local, tip, "init")?;

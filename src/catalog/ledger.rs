@@ -1,13 +1,14 @@
 //! The catalog branch of one clone: reading it verified, and adding to it.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::history::descends_from;
 use super::snapshot::Snapshot;
 use super::state::{self, Lock, State};
-use super::verify::{self, Problem, Report, Rule};
+use super::verify::{self, Pins, Problem, Report, Rule};
 use crate::base::error::fail;
 use crate::git::{MissingObject, Oid, Repo};
 
@@ -89,6 +90,17 @@ impl<'r> Ledger<'r> {
         self.repo.find_ref(&local_ref(branch))?.map_or_else(|| self.remote_tip(branch), |tip| Ok(Some(tip)))
     }
 
+    /// The files of which one changes whenever [`Self::readable`] may give another catalog.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let remotes = self.repo.remotes().into_iter().chain(self.remote.clone());
+        let refs = remotes.map(|remote| format!("refs/remotes/{remote}/{BRANCH}")).chain([local_ref(BRANCH)]);
+        let mut files =
+            [self.repo.ref_files(refs), self.repo.setting_files(), vec![state::path(self.repo)]].concat();
+        files.sort();
+        files.dedup();
+        files
+    }
+
     pub fn tip(&self) -> Result<Oid> {
         self.branch_tip(BRANCH)?.ok_or_else(no_catalog)
     }
@@ -125,9 +137,18 @@ impl<'r> Ledger<'r> {
         })
     }
 
-    /// Checks all that `tip` reaches, against `root` or else the pinned root.
+    /// What this clone knows from outside any history.
+    pub fn pins(&self) -> Pins {
+        let state = self.state.borrow();
+        Pins { root: state.root, known: state.published }
+    }
+
+    /// Checks all that `tip` reaches, against this clone's pins or the `root` that a user names.
     pub fn report(&self, tip: Oid, root: Option<Oid>) -> Result<Report> {
-        self.fetching(BRANCH, || verify::verify(self.repo, tip, root.or(self.state.borrow().root)))
+        self.fetching(BRANCH, || {
+            let pins = root.map_or(Ok(self.pins()), |root| self.pins().naming(self.repo, root))?;
+            verify::verify(self.repo, tip, pins)
+        })
     }
 
     /// A full report that trusts nothing remembered but the pins. If `tip` is meant as the catalog,
@@ -215,19 +236,39 @@ impl<'r> Ledger<'r> {
     }
 
     /// The catalog; or, with the problem, the last verified one while its tip fails.
+    ///
+    /// That is the end of the only verified line, if it keeps all that this clone has verified. In
+    /// every other case the clone stays where it was, and one that has verified nothing gets an error.
     pub fn readable(&self) -> Result<(Snapshot<'r>, Option<Problem>)> {
         let tip = self.tip()?;
         let Some(problem) = self.objection(tip)? else { return Ok((self.verified()?, None)) };
-        let state = self.state();
-        let remembered = state::verified_tip(self.repo, state.root)
+        let (report, state) = (self.report(tip, None)?, self.state());
+        let mut last = state::verified_tip(self.repo, state.root)
             .or(state.published.filter(|id| self.repo.has_object(*id)));
-        let last = match (self.report(tip, None)?.last_verified, remembered) {
-            (Some(sound), Some(remembered)) if !descends_from(self.repo, sound, remembered)? => {
-                Some(remembered)
-            }
-            (sound, remembered) => sound.or(remembered),
+        let holds = |tip: Oid, other: Option<Oid>| {
+            other.map_or(Ok(true), |other| descends_from(self.repo, tip, other))
         };
-        Ok((Snapshot::at(self.repo, last.ok_or_else(|| problem.error(BRANCH))?)?, Some(problem)))
+        if let Some(line) = report.last_verified
+            && holds(line, last)?
+            && holds(line, state.published)?
+        {
+            // Remembered, so that a later push cannot take the clone back by making the history ambiguous.
+            let is_shared = self.remote_tip(BRANCH)?.map_or(Ok(false), |shared| holds(shared, Some(line)))?;
+            self.remember(|state| {
+                (state.root, state.published) =
+                    (Some(report.root), is_shared.then_some(line).or(state.published))
+            })?;
+            state::remember_verified(self.repo, report.root, line);
+            last = Some(line);
+        }
+        let last = last.ok_or_else(|| {
+            let why = match report.lines.len() {
+                0 => "no commit of it is proven",
+                _ => "it has forked, and this clone has no earlier catalog to stay with",
+            };
+            problem.error(&format!("no rule is served from {BRANCH}, as {why}. It"))
+        })?;
+        Ok((Snapshot::at(self.repo, last)?, Some(problem)))
     }
 
     /// A proposal, which must verify.

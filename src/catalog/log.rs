@@ -9,6 +9,7 @@ use super::message::{Action, Message, trailer};
 use super::note::Note;
 use super::pattern::{Pattern, PatternId};
 use super::snapshot::{Snapshot, pattern_in};
+use super::verify::{Pins, verify};
 use crate::base::time::{Millis, timestamp};
 use crate::git::{Commit, Oid, Repo};
 
@@ -29,8 +30,10 @@ pub struct LogEntry {
     pub signer: String,
     pub signer_name: String,
     pub date: String,
-    /// False if an admin accepted the commit without proof.
+    /// False if an admin accepted the commit without proof, or dropped it.
     pub proven: bool,
+    /// Whether a repair left out what it changes.
+    pub dropped: bool,
     #[serde(skip)]
     pub time: Millis,
 }
@@ -62,6 +65,7 @@ impl LogEntry {
             signer_name: commit.committer.name.clone(),
             date: timestamp(commit.time),
             proven: true,
+            dropped: false,
             time: commit.time,
         }
     }
@@ -71,15 +75,14 @@ impl LogEntry {
 pub fn entries(repo: &Repo, tip: Oid) -> Result<Vec<LogEntry>> {
     let history = History::load(repo, &[tip])?;
     let has_repair = history.commits.iter().any(|commit| commit.message.starts_with("repair: "));
-    let accepted = if has_repair { super::verify::verify(repo, tip, None)?.accepted } else { Vec::new() };
-    let decisions = history
-        .commits
-        .iter()
-        .rev()
-        .filter(|commit| commit.parents.len() < 2 || accepted.contains(&commit.id));
-    Ok(decisions
-        .map(|commit| LogEntry { proven: !accepted.contains(&commit.id), ..LogEntry::of(commit) })
-        .collect())
+    let report = has_repair.then(|| verify(repo, tip, Pins::trusting(repo, tip)?)).transpose()?;
+    let (accepted, dropped) = report.map(|report| (report.accepted, report.dropped)).unwrap_or_default();
+    let entry = |commit: &Commit| {
+        let dropped = dropped.contains(&commit.id);
+        let proven = !dropped && !accepted.contains(&commit.id);
+        (commit.parents.len() < 2 || !proven).then(|| LogEntry { proven, dropped, ..LogEntry::of(commit) })
+    };
+    Ok(history.commits.iter().rev().filter_map(entry).collect())
 }
 
 /// Every version that a pattern has had below `tip`, oldest first.

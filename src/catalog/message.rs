@@ -4,11 +4,12 @@
 //! subject, a blank line, and one-line trailers in a fixed order. Verification rebuilds the message
 //! and compares bytes, so the spelling must never change.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::note::Note;
 use super::pattern::{DecisionId, Pattern};
-use crate::base::text::one_line;
+use crate::base::text::{count, one_line};
 use crate::git::{Identity, Oid};
 
 named_enum! {
@@ -48,12 +49,23 @@ pub mod trailer {
     pub const CHANGED_PATH: &str = "Changed-Path";
     pub const LAST_VERIFIED: &str = "Last-Verified";
     pub const ACCEPTED_COMMIT: &str = "Accepted-Commit";
+    pub const DROPPED_COMMIT: &str = "Dropped-Commit";
     pub const DECISION_ID: &str = "Decision-Id";
     pub const REVIEW_MODE: &str = "Review-Mode";
     pub const RATIONALE: &str = "Rationale";
     pub const CO_AUTHORED_BY: &str = "Co-Authored-By";
 }
 use trailer::*;
+
+/// What a repair does with the changes of a commit that it sets aside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fate {
+    #[default]
+    Accepted,
+    Dropped,
+}
+
+const FATES: [(Fate, &str); 2] = [(Fate::Accepted, ACCEPTED_COMMIT), (Fate::Dropped, DROPPED_COMMIT)];
 
 /// The part of a decision that its files do not hold.
 #[derive(Clone, Debug, PartialEq)]
@@ -142,15 +154,27 @@ impl Message {
         )
     }
 
-    pub(super) fn about_repair(last_verified: Oid, accepted: &[Oid], stamp: &Stamp) -> Self {
-        let mut details = vec![(LAST_VERIFIED, last_verified.to_string())];
-        details.extend(accepted.iter().map(|id| (ACCEPTED_COMMIT, id.to_string())));
-        Self::new(
-            Action::Repair,
-            &format!("accept {} without proof", crate::base::text::count(accepted.len(), "commit")),
-            details,
-            stamp,
-        )
+    pub(super) fn about_repair(last_verified: Oid, set_aside: &BTreeMap<Oid, Fate>, stamp: &Stamp) -> Self {
+        let [accepted, dropped]: [Vec<_>; 2] = FATES.map(|(wanted, key)| {
+            set_aside
+                .iter()
+                .filter(|(_, fate)| **fate == wanted)
+                .map(|(id, _)| (key, id.to_string()))
+                .collect()
+        });
+        let subject = match (count(accepted.len(), "commit"), dropped.len()) {
+            (accepted, 0) => format!("accept {accepted} without proof"),
+            (_, all) if accepted.is_empty() => format!("drop {}", count(all, "commit")),
+            (accepted, dropped) => format!("accept {accepted} without proof, and drop {dropped}"),
+        };
+        let details = [vec![(LAST_VERIFIED, last_verified.to_string())], accepted, dropped].concat();
+        Self::new(Action::Repair, &subject, details, stamp)
+    }
+
+    /// The commits that a repair names.
+    pub fn set_aside(&self) -> BTreeMap<Oid, Fate> {
+        let named = |(fate, key)| self.all(key).filter_map(move |id| Some((id.parse().ok()?, fate)));
+        FATES.into_iter().flat_map(named).collect()
     }
 
     /// Reads a message in the one legal spelling. The error completes "its message ...".

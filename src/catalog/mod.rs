@@ -34,7 +34,7 @@ pub use json::Unreadable;
 pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 pub(crate) use message::trailer;
-pub use message::{Action, Message, ReviewMode, Stamp, is_person};
+pub use message::{Action, Fate, Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};
 pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,

@@ -23,7 +23,7 @@ pub struct State {
     pub proposal: Option<String>,
 }
 
-fn path(repo: &Repo) -> PathBuf {
+pub(super) fn path(repo: &Repo) -> PathBuf {
     repo.state_dir().join("trust.json")
 }
 

@@ -8,7 +8,7 @@ use super::json::Unreadable;
 use super::pattern::MAX_FILE;
 use super::policy::{POLICY_PATH, Policy, Role, with_setting};
 use crate::base::files::too_large;
-use crate::git::{Entry, Oid, PublicKey, Repo};
+use crate::git::{Entry, Files, Oid, PublicKey, Repo};
 
 const SSH_KEYS: &str = "allowed_signers";
 const OPENPGP_KEYS: &str = "keys";
@@ -157,6 +157,20 @@ impl Trust {
             list.extend((role == Some(of_list)).then(|| email.to_owned()));
             self.policy_text = with_setting(&self.policy_text, key, Some(&list.clone().into()));
         }
+    }
+
+    /// The files to write and remove to get here from `old`.
+    pub(crate) fn changes_from(&self, old: &Self) -> Files {
+        let (old, new) = (old.files(), self.files());
+        let removed = old
+            .iter()
+            .filter(|(path, _)| !new.iter().any(|(kept, _)| kept == path))
+            .map(|(path, _)| (path.clone(), None));
+        let written = new
+            .iter()
+            .filter(|file| !old.contains(file))
+            .map(|(path, text)| (path.clone(), Some(text.clone().into_bytes())));
+        written.chain(removed).collect()
     }
 
     /// The paths and contents that hold this trust.

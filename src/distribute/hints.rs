@@ -3,21 +3,20 @@
 //! This runs on every tool call, so the usual call opens neither the repository nor the catalog. It
 //! reads one small file, in which each pattern starts with words that any match must contain.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::cache::cached;
 use super::routing::is_for;
 use super::wording::own_text;
 use crate::agents::Agent;
 use crate::base::expressions::{Lazy, words_of};
 use crate::capture::excerpt;
-use crate::catalog::{BRANCH, Ledger, Pattern};
+use crate::catalog::{Pattern, Snapshot};
 use crate::detect::Matcher;
-use crate::git::Repo;
 
-const FORMAT_VERSION: u32 = 1;
 /// How much of each end of a long output is looked at.
 const ENDS: usize = 64 << 10;
 /// Divides words in the file. No expression's words hold it, since they are printable.
@@ -44,30 +43,6 @@ struct Entry {
 pub struct Hint {
     pub id: String,
     pub text: String,
-}
-
-/// The git directory that worktrees share, found without git.
-fn common_dir(folder: &Path) -> Option<PathBuf> {
-    let dot_git = folder.ancestors().map(|folder| folder.join(".git")).find(|path| path.exists())?;
-    let pointed = std::fs::read_to_string(&dot_git)
-        .ok()
-        .and_then(|text| Some(dot_git.with_file_name("").join(text.strip_prefix("gitdir:")?.trim())));
-    let own = pointed.unwrap_or(dot_git);
-    Some(std::fs::read_to_string(own.join("commondir")).map_or(own.clone(), |common| own.join(common.trim())))
-}
-
-/// Changes whenever the catalog's branch may have moved.
-fn stamp(git_dir: &Path) -> String {
-    let loose = [format!("refs/heads/{BRANCH}"), format!("refs/remotes/origin/{BRANCH}")]
-        .map(|name| std::fs::read_to_string(git_dir.join(name)).unwrap_or_default());
-    let changed = |name: &str| std::fs::metadata(git_dir.join(name)).and_then(|facts| facts.modified()).ok();
-    let packed = loose[0].is_empty().then(|| ["packed-refs", "reftable/tables.list"].map(changed));
-    format!(
-        "{FORMAT_VERSION} {} {} {} {packed:?}",
-        env!("CARGO_PKG_VERSION"),
-        loose[0].trim(),
-        loose[1].trim()
-    )
 }
 
 fn line(pattern: &Pattern) -> String {
@@ -108,23 +83,8 @@ fn line(pattern: &Pattern) -> String {
     )
 }
 
-/// The table of the repository around `folder`, made again from the verified catalog if that has moved.
-fn table(folder: &Path) -> Result<String> {
-    let Some(git_dir) = common_dir(folder) else { return Ok(String::new()) };
-    let (path, stamp) = (git_dir.join("smem/hints"), stamp(&git_dir));
-    if let Some(text) =
-        std::fs::read_to_string(&path).ok().filter(|text| text.split('\n').next() == Some(&stamp))
-    {
-        return Ok(text);
-    }
-    let Some(repo) = Repo::discover(folder)? else { return Ok(String::new()) };
-    let Some(ledger) = Ledger::find(&repo)?.map(Ledger::offline) else { return Ok(String::new()) };
-    let text: String = [format!("{stamp}\n")]
-        .into_iter()
-        .chain(super::select(&ledger.readable()?.0)?.0.iter().map(line))
-        .collect();
-    drop(crate::base::files::write_atomically(&path, text.as_bytes()));
-    Ok(text)
+fn table(catalog: &Snapshot) -> Result<String> {
+    Ok(super::select(catalog)?.0.iter().map(line).collect())
 }
 
 /// The hints that fit a call, the most valuable first.
@@ -171,5 +131,5 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
             text: format!("Your team has a reviewed fix for {occasion} (git smem):\n{}", text.trim_end()),
         })
     };
-    Ok(table(folder)?.lines().skip(1).filter_map(fits).collect())
+    Ok(cached(folder, "hints", table)?.lines().filter_map(fits).collect())
 }

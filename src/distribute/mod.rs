@@ -1,6 +1,7 @@
 //! Getting approved patterns to the agents: in their instruction files, and as hints when needed.
 
 mod block;
+mod cache;
 mod check;
 pub mod hints;
 mod lookup;

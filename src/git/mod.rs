@@ -14,6 +14,6 @@ pub use checkout::{CodeCommit, staged_paths};
 pub use objects::{Change, Commit, Entry, Files, MissingObject, Oid};
 pub use program::{pager, shell};
 pub use remote::{Pushed, normalise_remote};
-pub use repo::{Identity, Repo, SharedRepo, size_setting, text_setting};
+pub use repo::{Identity, Repo, SharedRepo, locate, size_setting, text_setting};
 pub use signature::{Checked, Keyring, PublicKey};
 pub use signing::{Signer, generate_ssh_key};

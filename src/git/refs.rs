@@ -53,6 +53,16 @@ impl Repo {
         pairs.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
     }
 
+    /// The files in which these refs are kept, or would be.
+    pub fn ref_files(&self, names: impl Iterator<Item = String>) -> Vec<PathBuf> {
+        let shared = if self.reftable { "reftable/tables.list" } else { "packed-refs" };
+        names
+            .filter(|_| !self.reftable)
+            .chain([shared.to_owned()])
+            .map(|name| self.common_dir().join(name))
+            .collect()
+    }
+
     /// The commit that a revision names, in any of git's spellings.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
         let commit = format!("{revision}^{{commit}}");

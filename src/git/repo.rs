@@ -66,6 +66,19 @@ pub fn text_setting(repo: Option<&Repo>, key: &str) -> Option<String> {
     repo.map_or_else(of_user, |repo| repo.setting(key)).filter(|value| !value.is_empty())
 }
 
+/// The top of the working tree around `folder`, and the git directory that its worktrees share. It
+/// costs a few file lookups, as the repository is not opened.
+pub fn locate(folder: &Path) -> Option<(PathBuf, PathBuf)> {
+    // A commit can hold a folder that looks like a bare repository, but never a `.git`.
+    let options =
+        gix::discover::upwards::Options { dot_git_only: true, cross_fs: true, ..Default::default() };
+    let (found, _) =
+        gix::discover::upwards_opts(folder.ancestors().find(|folder| folder.is_dir())?, options).ok()?;
+    let (own, top) = found.into_repository_and_work_tree_directories();
+    let common = gix::discover::path::from_plain_file_relative_to_file(&own.join("commondir"));
+    Some((top?, common.and_then(Result::ok).unwrap_or(own)))
+}
+
 impl Repo {
     /// The repository that git would use in `folder`, honouring `GIT_DIR` and `git -c`.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
@@ -105,8 +118,7 @@ impl Repo {
 
     /// The repository around some other folder, whatever the environment says about ours.
     pub fn around(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-        gix::open_opts(top, gix::open::Options::isolated()).ok().map(Self::wrap)
+        gix::open_opts(locate(folder)?.0, gix::open::Options::isolated()).ok().map(Self::wrap)
     }
 
     fn wrap(mut inner: gix::Repository) -> Self {
@@ -162,6 +174,12 @@ impl Repo {
             .string(key)
             .map(|value| value.to_string())
             .filter(|value| !value.is_empty())
+    }
+
+    /// The files that the settings were read from.
+    pub fn setting_files(&self) -> Vec<PathBuf> {
+        let config = self.inner.config_snapshot();
+        config.sections().filter_map(|section| section.meta().path.as_deref().map(real_path)).collect()
     }
 
     pub fn setting_is_on(&self, key: &str) -> bool {

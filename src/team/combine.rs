@@ -116,7 +116,15 @@ pub(super) fn combine(
     };
     let before = bases.first().map_or(Ok(HashSet::new()), |base| my_keys(history.commits[*base].id))?;
     let (is_retired, is_renewed) = (!before.is_subset(&my_keys(theirs)?), !my_keys(ours)?.is_subset(&before));
-    if !is_retired && (is_renewed || !commits.iter().all(is_private)) {
+    // Nor can a fork be merged whose start their repair has set aside.
+    let sets_base_aside = |side: &[usize]| {
+        let messages = side.iter().filter_map(|place| Message::parse(&history.commits[*place].message).ok());
+        messages
+            .map(|message| message.set_aside())
+            .any(|named| bases.iter().any(|base| named.contains_key(&history.commits[*base].id)))
+    };
+    let is_adrift = sets_base_aside(&only_theirs) && !sets_base_aside(&only_ours);
+    if !is_retired && !is_adrift && (is_renewed || !commits.iter().all(is_private)) {
         match merge(ledger, theirs, ours, "bring the catalog up to date") {
             Err(error) if error.is::<Conflicts>() && (choices.ours.is_some() || choices.theirs.is_some()) => {
             }

@@ -4,10 +4,14 @@ pub mod admin;
 mod combine;
 mod describe;
 pub mod forge;
+#[cfg(all(test, unix))]
+mod hostile_histories;
 pub mod pool;
 pub mod proposal;
+pub mod rebuild;
 pub mod repair;
 mod replay;
+mod salvage;
 mod sync;
 
 pub use describe::describe;

@@ -198,7 +198,8 @@ pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result
         let commits: Vec<_> =
             history.fork(tip, old).sides[0].iter().map(|place| &history.commits[*place]).collect();
         let again = || {
-            catalog::verify::verify(repo, tip, None)?.require_sound(&branch)?;
+            catalog::verify::verify(repo, tip, catalog::verify::Pins::trusting(repo, old)?)?
+                .require_sound(&branch)?;
             let replayed = replay(repo, &commits, new, &Default::default(), choices)?;
             catalog::check_own(ledger, replayed.tip).map(|()| replayed)
         };

@@ -8,8 +8,9 @@ use super::proposal;
 use super::replay::{Choices, Replayed, replay};
 use crate::base::error::fail;
 use crate::catalog::history::{History, descends_from};
-use crate::catalog::{self, BRANCH, Ledger, Snapshot, local_ref};
-use crate::git::{Oid, Pushed};
+use crate::catalog::verify::{Pins, verify};
+use crate::catalog::{self, Action, BRANCH, Ledger, Message, Snapshot, local_ref};
+use crate::git::{Commit, Oid, Pushed};
 
 /// How often to start again when a teammate's push lands first.
 const ROUNDS: usize = 8;
@@ -17,7 +18,7 @@ const ROUNDS: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct SyncOptions {
     pub no_push: bool,
-    /// Trust the remote's catalog as it now is, if it has this root.
+    /// Trust the remote's catalog as it now is, if it has this root or this repair.
     pub repin: Option<String>,
     pub choices: Choices,
 }
@@ -137,11 +138,10 @@ pub(super) fn receive(
     synced.replayed += combined.count;
     synced.dropped.extend(combined.dropped);
     if repin.is_some() {
-        let root = ledger.report(theirs, None)?.root;
+        let root = Pins::trusting(repo, theirs)?.root;
         ledger.swap(BRANCH, ours, combined.tip, "repin")?;
-        ledger.remember(|state| {
-            (state.root, state.published, state.proposal) = (Some(root), Some(theirs), None)
-        })?;
+        ledger
+            .remember(|state| (state.root, state.published, state.proposal) = (root, Some(theirs), None))?;
     }
     ledger.advance(BRANCH, if repin.is_some() { Some(combined.tip) } else { ours }, combined.tip, "sync")?;
     if let Some(old) = ours.filter(|_| repin.is_some()) {
@@ -151,7 +151,7 @@ pub(super) fn receive(
 }
 
 /// Puts our unpublished decisions on top of a remote catalog that was rebuilt, rewound or begun by
-/// someone else. The user has to name its root, which they got from outside the repository.
+/// someone else. The user has to name its root or a repair, which they got from outside the repository.
 fn adopt(
     ledger: &Ledger,
     ours: Option<Oid>,
@@ -160,14 +160,20 @@ fn adopt(
     choices: &Choices,
 ) -> Result<Replayed> {
     let repo = ledger.repo;
-    let report = catalog::verify::verify(repo, theirs, None)?;
-    if wanted_root.len() < 10 || !report.root.to_string().starts_with(&wanted_root.to_lowercase()) {
+    let is_named = |commit: &Commit| {
+        let is_repair =
+            || Message::parse(&commit.message).is_ok_and(|message| message.action == Action::Repair);
+        commit.id.to_string().starts_with(&wanted_root.to_lowercase())
+            && (commit.parents.is_empty() || is_repair())
+    };
+    let named: Vec<_> = History::load(repo, &[theirs])?.commits.into_iter().filter(is_named).collect();
+    let (&[Commit { id: pin, .. }], 10..) = (&named[..], wanted_root.len()) else {
         return Err(fail(
             format!("the remote's catalog does not have the root {wanted_root}"),
             "ask an admin for the root that `git smem verify` prints, and give at least 10 digits",
         ));
-    }
-    report.require_sound("the remote's catalog")?;
+    };
+    ledger.report(theirs, Some(pin))?.require_sound("the remote's catalog")?;
     let Some(ours) = ours else { return Ok(Replayed { tip: theirs, count: 0, dropped: Vec::new() }) };
     let published = ledger.state().published.filter(|id| repo.has_object(*id));
     let history = History::load(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?;
@@ -178,7 +184,7 @@ fn adopt(
         .map(|place| &history.commits[*place])
         .collect();
     if !own.is_empty() {
-        catalog::verify::verify(repo, ours, None)?.require_sound("the local branch")?;
+        verify(repo, ours, Pins::trusting(repo, ours)?)?.require_sound("the local branch")?;
     }
     let known = decision_ids(&history, 0..=history.place(theirs).expect("it was loaded"));
     let mut replayed = replay(repo, &own, theirs, &known, choices)?;
@@ -193,6 +199,6 @@ fn adopt(
             ));
         }
     }
-    catalog::verify::verify(repo, replayed.tip, Some(report.root))?.require_sound("the replayed history")?;
+    ledger.report(replayed.tip, Some(pin))?.require_sound("the replayed history")?;
     Ok(replayed)
 }

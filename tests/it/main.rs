@@ -13,6 +13,7 @@ mod docs;
 mod durability;
 mod effects;
 mod examples;
+mod fallback;
 mod first_days;
 mod forgery;
 #[cfg(unix)]

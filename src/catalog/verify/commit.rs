@@ -14,14 +14,16 @@ use crate::git::{Checked, Commit, Keyring, Oid, Repo};
 
 /// What checking one commit showed.
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct CommitCheck {
     pub problem: Option<Problem>,
     pub action: Option<Action>,
     /// The fingerprint of the listed key that signed it.
     pub key: Option<String>,
+    /// The key that its signature names, if that is not listed.
+    pub unlisted_key: Option<String>,
 }
 
-impl Verdict {
+impl CommitCheck {
     /// Whether only an admin may make such a commit.
     pub fn is_administrative(&self) -> bool {
         matches!(self.action, Some(Action::Signer | Action::Policy | Action::Repair))
@@ -46,23 +48,31 @@ impl Checker {
     }
 
     /// Checks a root or an ordinary commit. Merges and repairs need the graph, and pass here.
-    pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<Verdict> {
+    pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<CommitCheck> {
         let message = Message::parse(&commit.message);
-        let mut verdict = Verdict {
+        let mut check = CommitCheck {
             action: message.as_ref().ok().map(|message| message.action).filter(|_| commit.parents.len() < 2),
-            ..Verdict::default()
+            ..CommitCheck::default()
         };
-        if commit.parents.len() < 2 && (verdict.action != Some(Action::Repair) || parent_tree.is_none()) {
-            let checked = self.ordinary(repo, commit, parent_tree, message, &mut verdict.key);
-            verdict.problem = Fault::settle(commit.id, checked)?.err();
+        if commit.parents.len() < 2 && (check.action != Some(Action::Repair) || parent_tree.is_none()) {
+            let checked = self.ordinary(repo, commit, parent_tree, message, &mut check);
+            check.problem = Fault::settle(commit.id, checked)?.err();
         }
-        Ok(verdict)
+        Ok(check)
     }
 
-    /// The fingerprint and role of the listed key with which the committer signed.
-    pub fn signer(&self, repo: &Repo, commit: &Commit, trust: &Trust) -> Result<(String, Role), Fault> {
-        let stranger =
-            |key: &str| Rule::Signer.broken(format!("it is signed by {key}, which is not a signer's key"));
+    /// The role of the committer, who must have signed with a listed key. The key is noted in `check`.
+    pub fn signer(
+        &self,
+        repo: &Repo,
+        commit: &Commit,
+        trust: &Trust,
+        check: &mut CommitCheck,
+    ) -> Result<Role, Fault> {
+        let mut stranger = |key: &str| {
+            check.unlisted_key = Some(key.to_owned());
+            Rule::Signer.broken(format!("it is signed by {key}, which is not a signer's key"))
+        };
         let holder =
             match self.keyring.check(repo, commit.id, trust.holders.iter().map(|holder| &holder.key))? {
                 Checked::Unsigned => return Err(Rule::Signature.broken("it is not signed")),
@@ -77,10 +87,8 @@ impl Checker {
                 format!("it claims to be by {claimed}, but is signed with the key of {}", holder.email)
             })?;
         }
-        Ok((
-            holder.key.fingerprint.clone(),
-            trust.policy.role(&holder.email).expect("every holder has a role"),
-        ))
+        check.key = Some(holder.key.fingerprint.clone());
+        Ok(trust.policy.role(&holder.email).expect("every holder has a role"))
     }
 
     fn ordinary(
@@ -89,12 +97,11 @@ impl Checker {
         commit: &Commit,
         parent_tree: Option<Oid>,
         message: Result<Message, String>,
-        key: &mut Option<String>,
+        check: &mut CommitCheck,
     ) -> Result<(), Fault> {
         // The parent says who may sign, so no commit can let itself in. A root speaks for itself, and is pinned.
         let trust = self.trust(repo, parent_tree.unwrap_or(commit.tree))?;
-        let (fingerprint, role) = self.signer(repo, commit, &trust)?;
-        *key = Some(fingerprint);
+        let role = self.signer(repo, commit, &trust, check)?;
         let changes = repo.changes(parent_tree, commit.tree)?;
         if let Some(change) = changes.iter().find(|change| !content::is_decision_path(&change.path)) {
             require(role == Role::Admin, Rule::Role, || {

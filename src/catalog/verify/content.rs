@@ -54,13 +54,9 @@ pub(super) fn check_file(repo: &Repo, change: &Change) -> Result<File, Fault> {
     Ok(file)
 }
 
-/// Why the file that a change writes cannot be on the branch, if it cannot.
-pub(crate) fn file_fault(repo: &Repo, change: &Change) -> Result<Option<String>> {
-    match check_file(repo, change) {
-        Ok(_) => Ok(None),
-        Err(Fault::Broken(_, cause)) => Ok(Some(cause)),
-        Err(Fault::Failed(error)) => Err(error),
-    }
+/// Whether the file that a change of `commit` writes may be on the branch.
+pub(crate) fn is_valid_file(repo: &Repo, commit: Oid, change: &Change) -> Result<bool> {
+    Ok(Fault::settle(commit, check_file(repo, change))?.is_ok())
 }
 
 /// Checks a decision on a pattern, and returns the message that it must have.

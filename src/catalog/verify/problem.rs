@@ -22,6 +22,7 @@ named_enum! {
         Rollback = "rollback",
         Current = "current",
         Repair = "repair",
+        Contested = "contested",
         Upgrade = "upgrade",
     }
 }
@@ -43,13 +44,16 @@ impl Rule {
             }
             Self::Merge => "drop the merge and use `git smem merge`, or have an admin run `git smem repair`",
             Self::Removal => {
-                "a removed key never counts again; drop the commit and have a current signer decide anew"
+                "a removed key never counts again; drop the commit, or have an admin run `git smem repair`"
             }
             Self::Rollback => {
                 "restore the branch by pushing that commit; if the rewind was meant, run `git smem sync --repin ROOT`"
             }
             Self::Current => {
                 "bring it up to date: `git smem sync`, or `git smem propose NAME --push` for a proposal"
+            }
+            Self::Contested => {
+                "ask an admin whom you trust which repair is the team's, and run `git smem sync --repin REPAIR`"
             }
             Self::Upgrade => "upgrade git-smem",
             _ => "drop the commit and decide again with `git smem`, or have an admin run `git smem repair`",
@@ -85,6 +89,8 @@ impl Problem {
 /// Why a check stopped: the commit breaks a rule, or the repository could not be read.
 pub(super) enum Fault {
     Broken(Rule, String),
+    /// It brings in another commit that does.
+    Elsewhere(Problem),
     Failed(anyhow::Error),
 }
 
@@ -102,6 +108,7 @@ impl Fault {
         match checked {
             Ok(value) => Ok(Ok(value)),
             Err(Self::Broken(rule, cause)) => Ok(Err(Problem::new(commit, rule, cause))),
+            Err(Self::Elsewhere(problem)) => Ok(Err(problem)),
             Err(Self::Failed(error)) => Err(error),
         }
     }

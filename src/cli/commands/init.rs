@@ -24,7 +24,7 @@ pub struct Args {
     /// Make an SSH key for catalog commits, kept in your own data folder
     #[arg(long)]
     generate_key: bool,
-    /// Join only a catalog whose root is this commit
+    /// Join only a catalog whose root is this commit, or that has this repair
     #[arg(long, value_name = "ID")]
     root: Option<Oid>,
 }

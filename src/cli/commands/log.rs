@@ -60,8 +60,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .collect();
     ui.report(&serde_json::json!({ "decisions": entries }), || {
         for entry in &entries {
-            let proof =
-                if entry.proven { String::new() } else { ui.paint(Style::Yellow, " (accepted, not proven)") };
+            let proof = match entry {
+                LogEntry { proven: true, .. } => String::new(),
+                LogEntry { dropped: true, .. } => ui.paint(Style::Yellow, " (dropped by a repair)"),
+                _ => ui.paint(Style::Yellow, " (accepted, not proven)"),
+            };
             ui.line(format!("{}{proof}", summary(entry)))?;
             let mode = entry
                 .review_mode

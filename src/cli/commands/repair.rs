@@ -1,18 +1,21 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use git_smem::base::error::fail;
 use git_smem::base::files::TextFile;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Stamp};
-use git_smem::team::repair;
+use git_smem::team::rebuild;
+use git_smem::team::repair::{Repair, RepairOptions, repair};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::summary;
 use crate::cli::ui::Ui;
 
-/// Accept commits that cannot be verified, or rebuild the branch (admins)
+/// Accept or drop commits that cannot be verified, or rebuild the branch (admins)
 ///
-/// After a squash or a rebase, it signs a commit that names the unproven ones; they are reported for
-/// ever as "accepted, not proven". Read them first with --dry-run.
+/// It signs a commit that names each unproven one. Those that it accepts, as after a squash or a rebase,
+/// are reported for ever as "accepted, not proven". If a removed key or another catalog's root is among
+/// them, it drops them instead. Read them first with --dry-run.
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem repair --reason \"the proposal was squashed by mistake\"")]
 pub struct Args {
@@ -22,6 +25,15 @@ pub struct Args {
     /// Show what would be done, and do nothing
     #[arg(long)]
     dry_run: bool,
+    /// Keep what this unproven commit changes, or this pattern's unproven change, or `all`
+    #[arg(long, value_name = "ID", value_delimiter = ',', conflicts_with = "rebuild")]
+    accept: Vec<String>,
+    /// Leave out what this unproven commit changes, or this pattern's unproven change, or `all`
+    #[arg(long, value_name = "ID", value_delimiter = ',', conflicts_with = "rebuild")]
+    drop: Vec<String>,
+    /// The end of the verified line to continue, when admins have removed each other
+    #[arg(long, value_name = "COMMIT", conflicts_with = "rebuild")]
+    base: Option<String>,
     /// Start again from a new root that holds today's patterns, without any secret
     #[arg(long)]
     rebuild: bool,
@@ -41,20 +53,55 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if args.rebuild {
         return rebuild(ui, &ledger, &args, &stamp);
     }
-    let done = repair::repair(&ledger, &stamp, &args.sides.choices()?, args.dry_run)?;
-    ui.report(&serde_json::json!({ "repair": done }), || {
-        let Some(done) = &done else { return ui.line("The catalog verifies; there is nothing to repair.") };
-        ui.line(if args.dry_run { "Would be accepted, not proven:" } else { "Accepted, not proven:" })?;
-        done.accepted
-            .iter()
-            .try_for_each(|entry| ui.line(format!("  {} ({})", summary(entry), entry.signer)))?;
-        done.kept.iter().try_for_each(|path| ui.field("Keeps", path))?;
-        done.restored.iter().try_for_each(|path| ui.field("Undoes", path))?;
-        let tip = done.accepted.last().map(|entry| entry.commit.short()).unwrap_or_default();
-        let then = if args.dry_run { "" } else { ", and publish the repair with `git smem sync`" };
-        ui.hint(format!("read what they change with `git diff {} {tip}`{then}", done.last_verified.short()));
-        Ok(())
+    let resolve = |name: &String| {
+        let unknown =
+            || fail(format!("{name:?} is no commit here"), "run `git smem repair --dry-run` without --base");
+        ledger.repo.resolve(name)?.ok_or_else(unknown)
+    };
+    let options = RepairOptions {
+        base: args.base.as_ref().map(resolve).transpose()?,
+        choices: args.sides.choices()?,
+        accept: args.accept,
+        drop: args.drop,
+        dry_run: args.dry_run,
+    };
+    let done = repair(&ledger, &stamp, &options)?;
+    ui.report(&serde_json::json!({ "repair": done }), || match &done {
+        Some(done) => print(ui, done),
+        None => ui.line("The catalog verifies; there is nothing to repair."),
     })
+}
+
+fn print(ui: &Ui, done: &Repair) -> Result<()> {
+    let headings = match done.commit {
+        None => ["Would be accepted, not proven:", "Would be dropped:"],
+        Some(_) => ["Accepted, not proven:", "Dropped:"],
+    };
+    for (heading, commits) in headings.into_iter().zip([&done.accepted, &done.dropped]) {
+        if !commits.is_empty() {
+            ui.line(heading)?;
+        }
+        for commit in commits {
+            ui.line(format!("  {} ({})", summary(&commit.entry), commit.entry.signer))?;
+            ui.line(ui.hanging("    why:     ", &commit.why))?;
+            commit.patterns.iter().try_for_each(|id| ui.line(format!("    changes: {id}")))?;
+        }
+    }
+    done.kept.iter().try_for_each(|path| ui.field("Keeps", path))?;
+    done.restored.iter().try_for_each(|path| ui.field("Undoes", path))?;
+    let diff =
+        format!("read what they change with `git diff {} {}`", done.last_verified.short(), done.tip.short());
+    match done.commit {
+        None => ui.hint(format!("{diff}; choose otherwise with --accept ID or --drop ID")),
+        Some(_) => ui.hint(format!("{diff}, and publish the repair with `git smem sync`")),
+    }
+    if let Some(commit) = done.commit.filter(|_| done.contested) {
+        ui.hint(format!(
+            "the other line removes or demotes a signer, so a clone that has not seen your line refuses this repair; \
+             tell your teammates to run `git smem sync --repin {commit}`, and run `git smem install --ci` again"
+        ));
+    }
+    Ok(())
 }
 
 fn rebuild(ui: &Ui, ledger: &Ledger, args: &Args, stamp: &Stamp) -> Result<()> {
@@ -67,7 +114,7 @@ fn rebuild(ui: &Ui, ledger: &Ledger, args: &Args, stamp: &Stamp) -> Result<()> {
         .unwrap_or_default();
     let unwanted: Vec<_> =
         listed.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
-    let done = repair::rebuild(ledger, &unwanted, stamp, args.push, args.dry_run)?;
+    let done = rebuild::rebuild(ledger, &unwanted, stamp, args.push, args.dry_run)?;
     done.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
     ui.report(&done, || {
         done.cleaned.iter().try_for_each(|path| ui.field("Blanked", path))?;

@@ -15,7 +15,7 @@ pub struct Args {
     /// Receive only
     #[arg(long)]
     no_push: bool,
-    /// Trust the remote's catalog as it now is, if its root is this commit
+    /// Trust the remote's catalog as it now is, if this commit is its root or a repair in it
     #[arg(long, value_name = "ROOT")]
     repin: Option<String>,
     #[command(flatten)]

@@ -18,7 +18,7 @@ use crate::cli::ui::{Style, Ui};
 pub struct Args {
     /// The commit to prove; by default the catalog's tip
     rev: Option<String>,
-    /// The root to insist on, instead of the one that this clone pinned
+    /// The root or the repair to insist on, instead of the one that this clone pinned
     #[arg(long, value_name = "ID")]
     root: Option<String>,
     /// Also fail unless the history includes this commit
@@ -44,12 +44,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let report = ledger.audit(tip, root, required, is_catalog)?;
 
     #[derive(serde::Serialize)]
-    struct Verdict<'a> {
+    struct Answer<'a> {
         ok: bool,
         #[serde(flatten)]
         report: &'a Report,
     }
-    ui.report(&Verdict { ok: report.problems.is_empty(), report: &report }, || print(ui, &report))?;
+    ui.report(&Answer { ok: report.problems.is_empty(), report: &report }, || print(ui, &report))?;
     if !was_pinned && report.problems.is_empty() {
         ui.hint("no root was pinned here before; compare this one with a teammate's, or give --root");
     }
@@ -59,6 +59,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 fn print(ui: &Ui, report: &Report) -> Result<()> {
     for commit in &report.accepted {
         ui.line(format!("{} {commit}", ui.paint(Style::Yellow, "accepted, not proven:")))?;
+    }
+    for commit in &report.dropped {
+        ui.line(format!("dropped by a repair: {commit}"))?;
     }
     for problem in &report.problems {
         ui.line(format!(
@@ -83,12 +86,20 @@ fn print(ui: &Ui, report: &Report) -> Result<()> {
             count(report.signers.len(), "signer")
         ))?;
         ui.field("Root", report.root.to_string())?;
+        if report.pin != report.root {
+            ui.field("Repair", format!("{} (a fresh clone gives this as its root)", report.pin))?;
+        }
         ui.field("Tip", report.tip.to_string())
     } else {
-        report
-            .last_verified
-            .iter()
-            .filter(|last| **last != report.tip)
-            .try_for_each(|last| ui.line(format!("The last verified commit is {}.", last.short())))
+        let ends: Vec<_> = report.lines.iter().map(Oid::short).collect();
+        match report.last_verified {
+            Some(last) if last != report.tip => ui.line(format!("The last verified commit is {}.", last.short())),
+            None if !ends.is_empty() => ui.line(format!(
+                "The history has forked, with verified commits up to {}. Until an admin repairs it, each clone stays \
+                 with the catalog that it verified before.",
+                ends.join(" and ")
+            )),
+            _ => Ok(()),
+        }
     }
 }

@@ -119,7 +119,7 @@ fn decisions(
 
     let (mut decisions, mut seen) = (Vec::<Decision>::new(), HashSet::new());
     let mut discussions = HashMap::<String, Vec<usize>>::new();
-    for (entry, proposal) in entries {
+    for (entry, proposal) in entries.into_iter().filter(|(entry, _)| !entry.dropped) {
         // An unproven commit can claim any id, so it goes by its own.
         let id =
             entry.decision_id.clone().filter(|_| entry.proven).unwrap_or_else(|| entry.commit.to_string());

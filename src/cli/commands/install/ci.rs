@@ -30,7 +30,7 @@ pub struct Gate {
 
 pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Result<()> {
     let ledger = context.ledger()?;
-    let root = ledger.report(ledger.verified()?.commit, None)?.root;
+    let root = ledger.report(ledger.verified()?.commit, None)?.pin;
     let forge = match args.ci.flatten() {
         Some(Host::Github) => Forge::Github,
         Some(Host::Gitea) => Forge::Gitea,

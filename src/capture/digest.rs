@@ -4,13 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::project::Project;
+use super::project::{Origin, Project, is_default};
 use crate::agents::Agent;
 use crate::base::time::Millis;
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,22 +22,6 @@ impl CallId {
             }),
         )
     }
-}
-
-/// What a transcript says about where it ran.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Origin {
-    #[serde(skip_serializing_if = "is_default")]
-    pub cwd: Option<String>,
-    /// In the form of [`crate::git::normalise_remote`].
-    #[serde(skip_serializing_if = "is_default")]
-    pub remote: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub commit: Option<String>,
-    /// The SHA-256 of the project's path, which is all that Gemini records.
-    #[serde(skip_serializing_if = "is_default")]
-    pub path_hash: Option<String>,
 }
 
 /// The facts about a transcript that are kept for ever.

@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
-use super::project::Locator;
-use super::readers::{Found, Source};
+use super::project::{Locator, Origin};
+use super::readers::{self, Found, Source};
 use super::recorder::{Progress, Recorder};
 use super::store::{Packed, Seen};
 use super::{Analyser, Store};
@@ -39,7 +39,7 @@ fn landmark(path: &Path, offset: u64) -> std::io::Result<String> {
 
 fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result<Option<String>> {
     let (locator, name) = (Locator::new(store.note("roots")?), source.name());
-    let placer = |origin: &super::digest::Origin| (locator.locate(origin), true);
+    let placer = |origin: &Origin| (locator.locate(origin), true);
     let old = store.bookmark(&name).and_then(|json| serde_json::from_slice::<Bookmark>(&json).ok());
     let old = old.filter(|old| {
         old.revision == REVISION
@@ -49,7 +49,7 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
         return Ok(Some(old.progress.key()));
     }
     let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, old.map(|old| old.progress));
-    source.read(&mut recorder)?;
+    readers::read(&source, &mut recorder)?;
     let progress = recorder.progress_so_far();
     let (offset, (digest, _)) = (progress.offset(), recorder.into_digest());
     if digest.summary.started == 0 {

@@ -6,9 +6,28 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::{Origin, is_default};
 use crate::base::text::{file_name, sha256_hex};
 use crate::git::{Oid, Repo, SharedRepo};
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What a transcript says about where it ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    #[serde(skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
+    /// In the form of [`crate::git::normalise_remote`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub remote: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
+    /// The SHA-256 of the project's path, which is all that Gemini records.
+    #[serde(skip_serializing_if = "is_default")]
+    pub path_hash: Option<String>,
+}
 
 /// A session's origin, and the repository that was found there when it was captured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::{CallId, Digest, Hunk, Kind, Origin, Outcome, Remark, Sandbox, Step, Summary, Tally};
+use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
 use super::excerpt;
-use super::project::Project;
+use super::project::{Origin, Project};
 use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
 use crate::base::time::Millis;

@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::arguments::{action, number_after, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
-use super::{Found, Reader, Source};
+use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
-use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{Kind, Outcome, Sandbox};
+use crate::capture::project::Origin;
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 #[rustfmt::skip]

@@ -12,9 +12,10 @@ use super::codex_script::{self, ScriptCall};
 use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, resume_records};
-use super::{Found, Reader, Source};
+use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
-use crate::capture::digest::{CallId, Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{CallId, Kind, Outcome, Sandbox};
+use crate::capture::project::Origin;
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 pub(super) struct Codex;

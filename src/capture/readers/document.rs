@@ -4,16 +4,7 @@
 //! stepping through their escapes; this jumps from quote to quote. It also accepts the half
 //! surrogate pairs that JavaScript leaves when it cuts a string short.
 
-use super::json::Json;
-
-/// One value, or one key. A container's items follow it.
-#[derive(Clone, Copy)]
-pub(super) struct Node {
-    pub start: u32,
-    pub end: u32,
-    /// How many nodes it takes, itself included.
-    pub span: u32,
-}
+use super::json::{Json, Node};
 
 /// Real records are a dozen levels deep, and Grok's byte arrays give the most values: one for each byte
 /// of output. The index takes 12 bytes for each.

@@ -9,10 +9,11 @@ use super::arguments::{number_after, record_call};
 use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
-use super::{Found, Reader, Source};
+use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
 use crate::base::text::sha256_hex;
-use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{Kind, Outcome, Sandbox};
+use crate::capture::project::Origin;
 use crate::capture::recorder::{Recorder, StepRef};
 
 pub(super) struct Gemini;

@@ -3,8 +3,16 @@
 
 use std::borrow::Cow;
 
-use super::document::Node;
 use crate::base::time::{Millis, parse_timestamp};
+
+/// One value, or one key. A container's items follow it.
+#[derive(Clone, Copy)]
+pub(super) struct Node {
+    pub start: u32,
+    pub end: u32,
+    /// How many nodes it takes, itself included.
+    pub span: u32,
+}
 
 /// Any JSON value, or none.
 #[derive(Clone, Copy, Default)]

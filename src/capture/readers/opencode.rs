@@ -9,9 +9,10 @@ use super::arguments::record_call;
 use super::document::Document;
 use super::json::Json;
 use super::lines::read_document;
-use super::{Found, Reader, Source};
+use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
-use crate::capture::digest::{Kind, Origin, Outcome, Sandbox};
+use crate::capture::digest::{Kind, Outcome, Sandbox};
+use crate::capture::project::Origin;
 use crate::capture::recorder::Recorder;
 
 pub(super) struct Opencode;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::{Found, READERS};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
-use crate::capture::digest::{Digest, Kind, Origin, Outcome, Sandbox};
-use crate::capture::project::Project;
+use crate::capture::digest::{Digest, Kind, Outcome, Sandbox};
+use crate::capture::project::{Origin, Project};
 use crate::capture::recorder::Recorder;
 
 const CWD: &str = r"C:\work\app";

@@ -1,0 +1,16 @@
+//! The list of readers. A new agent's is added here.
+
+use anyhow::Result;
+
+use super::reader::{Reader, Source};
+use super::{claude, codex, copilot, gemini, grok, opencode};
+use crate::capture::recorder::Recorder;
+
+pub(in crate::capture) const READERS: [&dyn Reader; 6] =
+    [&claude::Claude, &codex::Codex, &copilot::Copilot, &gemini::Gemini, &grok::Grok, &opencode::Opencode];
+
+/// Has the reader of a source's agent tell `recorder` what it holds.
+pub(in crate::capture) fn read(source: &Source, recorder: &mut Recorder) -> Result<()> {
+    let reader = READERS.iter().find(|reader| reader.agent() == source.agent);
+    reader.expect("a source comes from a reader").read(source, recorder)
+}

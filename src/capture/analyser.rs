@@ -11,4 +11,3 @@ pub trait Analyser: Sync {
     /// no longer details must be carried over.
     fn analyse(&self, digest: &Digest, earlier: Option<&str>) -> String;
 }
-

@@ -49,7 +49,7 @@ fn follow_one(store: &Store, source: &Source, analyser: &dyn Analyser) -> Result
         return Ok(Some(old.progress.key()));
     }
     let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, old.map(|old| old.progress));
-    readers::read(&source, &mut recorder)?;
+    readers::read(source, &mut recorder)?;
     let progress = recorder.progress_so_far();
     let (offset, (digest, _)) = (progress.offset(), recorder.into_digest());
     if digest.summary.started == 0 {

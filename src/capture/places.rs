@@ -59,4 +59,3 @@ impl Places {
         Ok(found)
     }
 }
-

@@ -78,8 +78,7 @@ pub fn capture(
 impl super::digest::Digest {
     /// Reads one file, with no store and no look at the disk for its project.
     pub(crate) fn of_file(agent: crate::agents::Agent, path: &std::path::Path) -> Result<Self> {
-        let placer =
-            |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
+        let placer = |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
         let mut recorder = Recorder::new(agent, "session", &placer);
         let source = Source { agent, path: path.to_owned(), session: None, size: 0, modified: 0 };
         readers::read(&source, &mut recorder)?;

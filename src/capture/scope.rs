@@ -21,4 +21,3 @@ impl Scope {
         self.since.is_none_or(|since| summary.ended >= since) && self.takes_project(&summary.project)
     }
 }
-

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use super::action::Action;
 use super::draft::Draft;
 use super::history::{are_related, descends_from};
 use super::ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
-use super::message::Action;
 use super::pattern::Pattern;
 use super::policy::Role;
 use super::snapshot::Snapshot;

@@ -6,8 +6,9 @@ use anyhow::Result;
 use semver::Version;
 use serde_json::{Map, Value};
 
+use super::action::Action;
 use super::json::{self, SCHEMA_VERSION};
-use super::message::{Action, Fate, Message, Stamp};
+use super::message::{Fate, Message, Stamp};
 use super::note::{Note, NoteKind};
 use super::pattern::{Decision, MAX_FILE, Pattern, Status};
 use super::snapshot::Snapshot;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::ledger::Ledger;
 use super::snapshot::Snapshot;
+use super::verify::Report;
 use crate::git::{Oid, Repo};
 
 pub fn signers_file(repo: &Repo) -> PathBuf {
@@ -13,8 +13,8 @@ pub fn signers_file(repo: &Repo) -> PathBuf {
 }
 
 /// Writes the keys of the verified commit `tip`, unless the file has them already.
-pub(super) fn refresh(ledger: &Ledger, tip: Oid) -> Result<()> {
-    let (repo, path) = (ledger.repo, signers_file(ledger.repo));
+pub(super) fn refresh(repo: &Repo, tip: Oid, report: impl FnOnce() -> Result<Report>) -> Result<()> {
+    let path = signers_file(repo);
     let trust = Snapshot::at(repo, tip)?.trust;
     let mut text =
         String::from("# Written by git smem from the catalog branch. Changes here are overwritten.\n");
@@ -29,7 +29,7 @@ pub(super) fn refresh(ledger: &Ledger, tip: Oid) -> Result<()> {
     if std::fs::read_to_string(&path).is_ok_and(|old| old.starts_with(&text)) {
         return Ok(());
     }
-    for (fingerprint, removal) in ledger.report(tip, None)?.removed_keys {
+    for (fingerprint, removal) in report()?.removed_keys {
         let removal = repo.commit(removal)?;
         // After a repair the parent's files may be unreadable; that only costs a line of comfort.
         let Ok(before) = Snapshot::at(repo, removal.parents[0]) else { continue };

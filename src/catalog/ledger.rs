@@ -347,7 +347,7 @@ impl<'r> Ledger<'r> {
         }
         if branch == BRANCH {
             self.accept(new)?;
-            super::export::refresh(self, new)?;
+            super::export::refresh(self.repo, new, || self.report(new, None))?;
         }
         Ok(())
     }

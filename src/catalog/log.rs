@@ -4,8 +4,9 @@ use anyhow::Result;
 use semver::Version;
 use serde::Serialize;
 
+use super::action::Action;
 use super::history::History;
-use super::message::{Action, Message, trailer};
+use super::message::{Message, trailer};
 use super::note::Note;
 use super::pattern::{Pattern, PatternId};
 use super::snapshot::{Snapshot, pattern_in};

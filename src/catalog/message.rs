@@ -7,26 +7,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::action::Action;
 use super::note::Note;
 use super::pattern::{DecisionId, Pattern};
 use crate::base::text::{count, one_line};
 use crate::git::{Identity, Oid};
-
-named_enum! {
-    /// What a commit on the catalog branch does.
-    pub enum Action {
-        Init = "init",
-        Promote = "promote",
-        Reject = "reject",
-        Discuss = "discuss",
-        Bump = "bump",
-        Retire = "retire",
-        Endorse = "endorse",
-        Signer = "signer",
-        Policy = "policy",
-        Repair = "repair",
-    }
-}
 
 named_enum! {
     /// How a decision was reached.

@@ -1,5 +1,6 @@
 //! The Pattern Catalog: its files, its commit messages, and the proof of its history.
 
+mod action;
 mod decider;
 pub mod diff;
 mod draft;
@@ -23,6 +24,7 @@ mod trust;
 pub mod verify;
 mod version;
 
+pub use action::Action;
 pub(crate) use decider::check_own;
 pub use decider::{
     Decided, Decider, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
@@ -34,7 +36,7 @@ pub use json::Unreadable;
 pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 pub(crate) use message::trailer;
-pub use message::{Action, Fate, Message, ReviewMode, Stamp, is_person};
+pub use message::{Fate, Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};
 pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,

@@ -9,8 +9,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::action::Action;
 use super::json::{self, Unreadable};
-use super::message::Action;
 use crate::base::text::{sha256_hex, slug};
 use crate::detect::{Matcher, Polarity};
 

@@ -17,29 +17,11 @@ mod wording;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory as _, FromArgMatches as _, Parser};
+use clap::{CommandFactory as _, FromArgMatches as _};
 
+use commands::Cli;
 use context::Context;
 use ui::Ui;
-
-/// Finds what your coding agents keep getting wrong, and turns it into signed, reviewed rules.
-#[derive(Parser)]
-#[command(name = "git-smem", bin_name = "git smem", version, max_term_width = 100)]
-struct Cli {
-    /// Print the result as JSON
-    #[arg(long, global = true, display_order = 900)]
-    json: bool,
-    /// Print no progress or next steps
-    #[arg(long, short, global = true, display_order = 900)]
-    quiet: bool,
-    #[command(subcommand)]
-    command: Option<commands::Command>,
-}
-
-/// The commands and their flags, under the program's own name.
-fn definition() -> clap::Command {
-    Cli::command().bin_name("git-smem").disable_help_subcommand(true)
-}
 
 pub fn main() -> ExitCode {
     if agent_hook::run() {

@@ -32,6 +32,17 @@ pub fn staged_paths(folder: &Path) -> Result<Vec<String>> {
 }
 
 impl Repo {
+    /// The first commit of the checked-out history. A shallow or empty repository has none.
+    pub fn root_commit(&self) -> Option<Oid> {
+        if self.is_shallow() {
+            return None;
+        }
+        output(self.git().args(["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]))
+            .ok()?
+            .parse()
+            .ok()
+    }
+
     /// The checked-out commit; a new repository has none.
     pub fn head(&self) -> Result<Option<Oid>> {
         if self.reftable {

@@ -5,7 +5,6 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::Result;
 
-use super::{Oid, Repo};
 use crate::base::error::fail;
 use crate::base::text::one_line;
 
@@ -64,40 +63,4 @@ pub fn shell(line: &str) -> Command {
     let mut command = gix::path::env::shell_command();
     command.args(["-c", line]);
     command
-}
-
-impl Repo {
-    /// `git`, aimed at this repository and blind to replace refs.
-    pub(super) fn git(&self) -> Command {
-        let git_dir = self.inner.current_dir().join(self.inner.git_dir());
-        let mut command = Command::new("git");
-        command.current_dir(self.workdir().unwrap_or(self.common_dir()));
-        command.env("GIT_DIR", git_dir).env("GIT_NO_REPLACE_OBJECTS", "1");
-        command.env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        command
-    }
-
-    /// The first commit of the checked-out history. A shallow or empty repository has none.
-    pub fn root_commit(&self) -> Option<Oid> {
-        if self.is_shallow() {
-            return None;
-        }
-        output(self.git().args(["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"]))
-            .ok()?
-            .parse()
-            .ok()
-    }
-
-    /// The editor that git would start for a commit message, as a shell command.
-    pub fn editor(&self) -> Result<String> {
-        output(self.git().args(["var", "GIT_EDITOR"])).map_err(|_| {
-            fail("git has no editor set", "run `git config --global core.editor nano`, or set EDITOR")
-        })
-    }
-
-    /// Lets git pack loose objects if there are many. gix never does so itself.
-    pub fn tidy(&self) {
-        // Packing only saves space, so a failure is no reason to report a decision as failed.
-        drop(run(self.git().args(["gc", "--auto", "--quiet"])));
-    }
 }

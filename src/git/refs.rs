@@ -151,14 +151,15 @@ impl Repo {
 
     /// Fails if some worktree has the branch checked out.
     pub fn refuse_checked_out(&self, name: &str) -> Result<()> {
-        if !self.reftable {
-            let linked = crate::base::files::entries(self.common_dir().join("worktrees"));
-            let mut git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
-            if !git_dirs.any(|dir| {
-                fs::read_to_string(dir.join("HEAD")).is_ok_and(|head| head.trim_end().ends_with(name))
-            }) {
-                return Ok(());
-            }
+        // Starting git costs more than the rest of a decision, so gix is asked first.
+        let is_on = |head: String| {
+            let head = self.inner.find_reference(&head);
+            head.is_ok_and(|head| head.target().try_name().is_some_and(|branch| branch.as_bstr() == name))
+        };
+        let linked = self.inner.worktrees()?.into_iter();
+        let linked = linked.filter_map(|tree| Some(format!("worktrees/{}/HEAD", tree.id().ok()?)));
+        if !self.reftable && !linked.chain(["main-worktree/HEAD".to_owned()]).any(is_on) {
+            return Ok(());
         }
         let listing = output(self.git().args(["worktree", "list", "--porcelain"]))?;
         let holder = listing

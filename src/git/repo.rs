@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context as _, Result};
 
+use super::program::{output, run};
 use crate::base::error::fail;
 
 pub struct Repo {
@@ -195,7 +197,7 @@ impl Repo {
 
     /// Stores a setting for this repository alone. This handle goes on seeing the old value.
     pub fn store_setting(&self, key: &str, value: impl AsRef<std::ffi::OsStr>) -> Result<()> {
-        super::program::output(self.git().args(["config", "--local", "--", key]).arg(value)).map(drop)
+        output(self.git().args(["config", "--local", "--", key]).arg(value)).map(drop)
     }
 
     /// The committer. It is the author too, since hooks inherit the author of another commit.
@@ -209,5 +211,28 @@ impl Repo {
                 "run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`",
             )),
         }
+    }
+
+    /// `git`, aimed at this repository and blind to replace refs.
+    pub(super) fn git(&self) -> Command {
+        let git_dir = self.inner.current_dir().join(self.inner.git_dir());
+        let mut command = Command::new("git");
+        command.current_dir(self.workdir().unwrap_or(self.common_dir()));
+        command.env("GIT_DIR", git_dir).env("GIT_NO_REPLACE_OBJECTS", "1");
+        command.env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        command
+    }
+
+    /// The editor that git would start for a commit message, as a shell command.
+    pub fn editor(&self) -> Result<String> {
+        output(self.git().args(["var", "GIT_EDITOR"])).map_err(|_| {
+            fail("git has no editor set", "run `git config --global core.editor nano`, or set EDITOR")
+        })
+    }
+
+    /// Lets git pack loose objects if there are many. gix never does so itself.
+    pub fn tidy(&self) {
+        // Packing only saves space, so a failure is no reason to report a decision as failed.
+        drop(run(self.git().args(["gc", "--auto", "--quiet"])));
     }
 }

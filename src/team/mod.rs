@@ -9,11 +9,13 @@ mod hostile_histories;
 pub mod pool;
 pub mod proposal;
 pub mod rebuild;
+mod receive;
 pub mod repair;
 mod replay;
 mod salvage;
 mod sync;
 
 pub use describe::describe;
+pub use receive::Synced;
 pub use replay::{Choices, Conflict, Conflicts};
-pub use sync::{SyncOptions, Synced, sync};
+pub use sync::{SyncOptions, sync};

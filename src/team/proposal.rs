@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::combine::{self, adds_nothing, combine};
+use super::receive::{Synced, receive, require_remote};
 use super::replay::{Choices, Conflicts, replay};
-use super::sync::{Synced, receive, require_remote};
 use crate::base::error::fail;
 use crate::catalog::history::{History, are_related, descends_from};
 use crate::catalog::log::LogEntry;

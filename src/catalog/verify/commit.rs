@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::content;
 use super::problem::{Fault, Problem, Rule, require};
-use crate::catalog::message::{Action, Message};
+use crate::catalog::action::Action;
+use crate::catalog::message::Message;
 use crate::catalog::policy::Role;
 use crate::catalog::trust::{Trust, TrustFiles, is_key_path, is_trust_path};
 use crate::git::{Checked, Commit, Keyring, Oid, Repo};

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::problem::{Fault, Rule, require};
+use crate::catalog::action::Action;
 use crate::catalog::draft::{fixed_version, is_legal_step};
 use crate::catalog::json::{self, Unreadable};
-use crate::catalog::message::{Action, Message, ReviewMode, Stamp};
+use crate::catalog::message::{Message, ReviewMode, Stamp};
 use crate::catalog::note::{Note, NoteKind};
 use crate::catalog::pattern::{MAX_FILE, Pattern, PatternId, Status};
 use crate::catalog::trust::Trust;

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use crate::catalog::action::Action;
 use crate::catalog::history::History;
-use crate::catalog::message::{Action, Message, trailer};
+use crate::catalog::message::{Message, trailer};
 use crate::git::{Commit, Oid, Repo};
 
 #[derive(Clone, Copy, Debug, Default)]

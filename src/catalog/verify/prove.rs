@@ -8,8 +8,8 @@ use super::pins::Pins;
 use super::problem::{Fault, Problem, Rule};
 use super::proof::{Past, Proof};
 use super::{merge, repair};
+use crate::catalog::action::Action;
 use crate::catalog::history::History;
-use crate::catalog::message::Action;
 use crate::git::{Commit, Oid, Repo};
 
 /// Commits checked by one thread at a time. Neighbours share trees, so runs are worth keeping together.

@@ -29,9 +29,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(ui: &Ui, args: Args) -> Result<()> {
+pub fn run(ui: &Ui, args: Args, mut definition: clap::Command) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::cli::definition(), "git-smem", &mut script);
+    clap_complete::generate(args.shell, &mut definition, "git-smem", &mut script);
     let mut script = String::from_utf8(script)?;
     if args.shell == Shell::Bash {
         // clap_complete spells the hyphen of our name in two ways, and so finds no subcommand's flags.

@@ -54,6 +54,25 @@ use anyhow::Result;
 use super::context::Context;
 use super::ui::Ui;
 
+/// Finds what your coding agents keep getting wrong, and turns it into signed, reviewed rules.
+#[derive(clap::Parser)]
+#[command(name = "git-smem", bin_name = "git smem", version, max_term_width = 100)]
+pub struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    /// Print no progress or next steps
+    #[arg(long, short, global = true, display_order = 900)]
+    pub quiet: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+/// The commands and their flags, under the program's own name.
+fn definition() -> clap::Command {
+    <Cli as clap::CommandFactory>::command().bin_name("git-smem").disable_help_subcommand(true)
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(demo::Args),
@@ -193,7 +212,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::State(args) => state::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),
         Command::Mcp(args) => mcp::run(ui, context, args),
-        Command::Man(args) => man::run(ui, args),
-        Command::Completions(args) => completions::run(ui, args),
+        Command::Man(args) => man::run(ui, args, definition()),
+        Command::Completions(args) => completions::run(ui, args, definition()),
     }
 }

@@ -4,6 +4,7 @@ use git_smem::hub::{Counts, Effort, Model, Remote};
 use git_smem::workplan::{FOLDER, is_plan_path};
 use serde_json::json;
 
+use super::delivery::tally;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -62,7 +63,7 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
             match &remote {
                 None => "none is set (smem.hubUrl)".to_owned(),
                 Some(remote) if queue.queued.is_empty() => format!("{}, nothing queued", remote.url),
-                Some(remote) => format!("{}, {} queued", remote.url, super::tally(&queue.queued)),
+                Some(remote) => format!("{}, {} queued", remote.url, tally(&queue.queued)),
             },
         )?;
         queue.refused.iter().try_for_each(|refusal| ui.field("Refused", refusal))

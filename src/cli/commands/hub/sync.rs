@@ -4,6 +4,7 @@ use git_smem::base::text::count;
 use git_smem::hub::{Delivery, Effort, Model, Remote, Sending};
 use serde_json::json;
 
+use super::delivery::{tally, warn_of_refusals};
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
@@ -36,13 +37,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .transpose()?;
     report(ui, &model, delivery.as_ref())?;
     let Some(delivery) = delivery else { return Ok(()) };
-    super::warn_of_refusals(ui, &delivery);
+    warn_of_refusals(ui, &delivery);
     match &delivery.obstacle {
         Some(why) if delivery.queued.is_empty() => {
             Err(fail(format!("cannot reach the hub at {}: {why}", delivery.url), "nothing is queued for it"))
         }
         Some(why) => Err(fail(
-            format!("{} queued for {}: {why}", super::tally(&delivery.queued), delivery.url),
+            format!("{} queued for {}: {why}", tally(&delivery.queued), delivery.url),
             "nothing is lost; run this again once that is mended",
         )),
         None if delivery.refused.is_empty() => Ok(()),
@@ -64,7 +65,7 @@ pub fn report(ui: &Ui, model: &Model, delivery: Option<&Delivery>) -> Result<()>
         let news = if synced.changed_anything() { "Synced" } else { "Up to date" };
         ui.line(format!("{news}: {}.", super::status::holdings(&counts)))?;
         match delivery {
-            Some(delivery) if !delivery.sent.is_empty() => ui.line(format!("Sent {} to {}.", super::tally(&delivery.sent), delivery.url)),
+            Some(delivery) if !delivery.sent.is_empty() => ui.line(format!("Sent {} to {}.", tally(&delivery.sent), delivery.url)),
             Some(delivery) if delivery.obstacle.is_none() && delivery.refused.is_empty() => ui.line(format!("Nothing is queued for {}.", delivery.url)),
             _ => Ok(()),
         }

@@ -2,6 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use super::agent::Agent;
+use super::event::{Answer, Event, Moment};
+use super::settings::Settings;
+use super::site::{Obstacle, Site};
 use crate::base::environment::Environment;
 
 pub trait Adapter: Sync {
@@ -13,4 +19,23 @@ pub trait Adapter: Sync {
 
     /// The folders that hold its transcripts.
     fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf>;
+
+    /// Which files get our server, hooks and skills, and in what form.
+    fn settings(&self, site: &Site) -> Settings;
+
+    /// Those of its own switches that keep it from using them. We report these, and never change one.
+    fn obstacles(&self, _site: &Site) -> Vec<Obstacle> {
+        Vec::new()
+    }
+
+    /// Whether this agent is the one that runs a hook from the settings of `owner`, another agent.
+    fn borrows(&self, _owner: Agent, _input: &Value, _environment: &Environment) -> bool {
+        false
+    }
+
+    /// Reads a hook's input. `None` means that there is nothing to do.
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event>;
+
+    /// What to print for an answer to that input. `None` means that the model would not get it.
+    fn answer(&self, moment: Moment, answer: &Answer, input: &Value) -> Option<Value>;
 }

@@ -2,8 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::adapter::Adapter;
+use super::agent::Agent;
+use super::common;
+use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::settings::{Hook, Part, SERVER, Settings, line};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
+
+const HOOKS: &[Hook] = &[
+    ("SessionStart", None, Moment::Start),
+    ("PreToolUse", Some("Bash|PowerShell"), Moment::Before),
+    ("PostToolUse", Some("Bash|PowerShell"), Moment::After),
+    ("PostToolUseFailure", None, Moment::Failed),
+    ("Stop", None, Moment::Stop),
+    ("PreCompact", None, Moment::Stop),
+    ("SessionEnd", None, Moment::End),
+];
 
 pub struct Claude;
 
@@ -20,4 +37,70 @@ impl Adapter for Claude {
         let older = environment.path("CLAUDE_CONFIG_DIR").is_none().then(|| home.join(".config/claude"));
         [self.folder(home, environment)].into_iter().chain(older).map(|root| root.join("projects")).collect()
     }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let (folder, servers) = match site.shared() {
+            Some(top) => (top.join(".claude"), top.join(".mcp.json")),
+            None => (self.folder(&site.home, site.environment), state_file(site)),
+        };
+        let hooks = common::hooks(
+            HOOKS,
+            |moment| json!({ "command": line(Agent::Claude, moment, site.environment), "timeout": moment.timeout().as_secs() }),
+        );
+        Settings {
+            server: (servers, Part::usual_server()),
+            hooks: (folder.join("settings.json"), hooks),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
+        let settings = site.layers(
+            self.folder(&site.home, site.environment).join("settings.json"),
+            &[".claude/settings.json", ".claude/settings.local.json"],
+        );
+        let state = site.own(&state_file(site));
+        let projects = || state["projects"].as_object().into_iter().flatten();
+        let here = projects().find(|(folder, _)| site.top() == Some(Path::new(folder))).map(|(_, here)| here);
+        let is_trusted = projects()
+            .any(|(folder, project)| project["hasTrustDialogAccepted"] == true && site.is_within(folder));
+        let obstacles = [
+            settings.switch("/disableAllHooks", true, HOOKS_OFF),
+            settings
+                .listed("/disabledMcpjsonServers", |name| name == SERVER, SERVER_OFF)
+                .filter(|_| site.is_shared),
+            here.filter(|here| strings(&here["disabledMcpServers"]).any(|name| name == SERVER))
+                .map(|_| Obstacle::new(SERVER_OFF, "enable smem in Claude Code's /mcp")),
+            // In a folder that it has never seen, it asks before it does anything.
+            here.filter(|_| !is_trusted).map(|_| {
+                Obstacle::new(
+                    "this folder is not trusted, so only `claude -p` runs hooks here",
+                    "start `claude` here and trust the folder",
+                )
+            }),
+        ];
+        obstacles.into_iter().flatten().collect()
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        let response = &input["tool_response"];
+        let result = match moment {
+            Moment::Failed if input["is_interrupt"] == true => return None,
+            Moment::Failed => Some(ToolResult::new(&[&input["error"]], Some(true))),
+            Moment::After if response.is_string() => Some(ToolResult::new(&[response], None)),
+            Moment::After => Some(ToolResult::new(&[&response["stdout"], &response["stderr"]], Some(false))),
+            _ => None,
+        };
+        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["Bash", "PowerShell"], result);
+        Some(Event { call, ..common::event(input) })
+    }
+
+    fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
+        Some(common::answer(answer, input))
+    }
+}
+
+/// Where it keeps a person's MCP servers, and what it knows of each project.
+fn state_file(site: &Site) -> PathBuf {
+    site.environment.path("CLAUDE_CONFIG_DIR").as_ref().unwrap_or(&site.home).join(".claude.json")
 }

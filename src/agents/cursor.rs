@@ -2,8 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::adapter::Adapter;
+use super::agent::Agent;
+use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
+use super::settings::{Part, Settings, line};
+use super::site::Site;
 use crate::base::environment::Environment;
+
+const HOOKS: [(&str, Moment); 3] =
+    [("sessionStart", Moment::Start), ("postToolUse", Moment::After), ("preCompact", Moment::Stop)];
 
 pub struct Cursor;
 
@@ -19,5 +28,44 @@ impl Adapter for Cursor {
     fn transcripts(&self, _: &Path, _: &Environment) -> Vec<PathBuf> {
         // Its transcripts hold calls but no results, so no failure can be read from them.
         Vec::new()
+    }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let folder = self.folder(site.shared().unwrap_or(&site.home), site.environment);
+        let events = HOOKS.map(|(event, moment)| {
+            let command = line(Agent::Cursor, moment, site.environment);
+            (event, json!({ "command": command, "timeout": moment.timeout().as_secs() }))
+        });
+        Settings {
+            server: (folder.join("mcp.json"), Part::usual_server()),
+            hooks: (folder.join("hooks.json"), Part::Hooks { events: events.into(), version: Some(1) }),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn borrows(&self, owner: Agent, input: &Value, _: &Environment) -> bool {
+        // Not by its variables, which a Claude Code in its terminal would inherit.
+        owner == Agent::Claude
+            && ["cursor_version", "conversation_id"].iter().any(|key| input.get(key).is_some())
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        let result = (moment == Moment::After).then(|| {
+            let result = decoded(&input["tool_output"]);
+            let parts = [&result, &result["stdout"], &result["stderr"], &result["output"]];
+            ToolResult::new(&parts, result["exitCode"].as_i64().map(|code| code != 0))
+        });
+        Some(Event {
+            session: text(&input["conversation_id"]).or_else(|| text(&input["session_id"])),
+            folder: text(&input["cwd"]).or_else(|| text(&input["workspace_roots"][0])).map(Into::into),
+            forgets: input["hook_event_name"] == "preCompact",
+            call: ToolCall::new(&input["tool_name"], &decoded(&input["tool_input"]), &["Shell"], result),
+            ..Event::default()
+        })
+    }
+
+    fn answer(&self, moment: Moment, answer: &Answer, _: &Value) -> Option<Value> {
+        let Answer::Context(text) = answer;
+        matches!(moment, Moment::Start | Moment::After).then(|| json!({ "additional_context": text }))
     }
 }

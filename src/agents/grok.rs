@@ -2,8 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::adapter::Adapter;
+use super::agent::Agent;
+use super::common;
+use super::event::{Answer, Event, Moment, text};
+use super::settings::{Hook, Part, Settings, line};
+use super::site::{Obstacle, SERVER_OFF, Site};
 use crate::base::environment::Environment;
+
+const HOOKS: &[Hook] =
+    &[("Stop", None, Moment::Stop), ("PreCompact", None, Moment::Stop), ("SessionEnd", None, Moment::End)];
 
 pub struct Grok;
 
@@ -18,5 +28,46 @@ impl Adapter for Grok {
 
     fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf> {
         vec![self.folder(home, environment).join("sessions")]
+    }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let folder =
+            site.shared().map_or_else(|| self.folder(&site.home, site.environment), |top| top.join(".grok"));
+        let hooks = common::hooks(
+            HOOKS,
+            |moment| json!({ "command": line(Agent::Grok, moment, site.environment), "timeout": moment.timeout().as_secs() }),
+        );
+        Settings {
+            server: (folder.join("config.toml"), Part::TomlServer),
+            hooks: (folder.join("hooks/git-smem.json"), hooks),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
+        let own = self.folder(&site.home, site.environment).join("config.toml");
+        Vec::from_iter(site.layers(own, &[".grok/config.toml"]).switch(
+            "/mcp_servers/smem/enabled",
+            false,
+            SERVER_OFF,
+        ))
+    }
+
+    fn borrows(&self, owner: Agent, _: &Value, environment: &Environment) -> bool {
+        matches!(owner, Agent::Claude | Agent::Cursor) && environment.text("GROK_SESSION_ID").is_some()
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        matches!(moment, Moment::Stop | Moment::End).then(|| Event {
+            session: text(&input["sessionId"]),
+            folder: text(&input["cwd"]).map(Into::into),
+            reason: text(&input["reason"]),
+            ..Event::default()
+        })
+    }
+
+    fn answer(&self, _: Moment, _: &Answer, _: &Value) -> Option<Value> {
+        // It shows a hook's context to nobody.
+        None
     }
 }

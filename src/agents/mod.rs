@@ -5,14 +5,21 @@ mod adapter;
 mod agent;
 mod claude;
 mod codex;
-mod copilot;
+mod common;
+pub(crate) mod copilot;
 mod cursor;
-mod gemini;
+mod event;
+pub(crate) mod gemini;
 mod grok;
 mod opencode;
+mod settings;
+mod site;
 
 pub use adapter::Adapter;
 pub use agent::Agent;
+pub use event::{Answer, Event, Moment, Tool, ToolCall, ToolResult};
+pub use settings::{PROGRAM, Part, SERVER, Settings, portable};
+pub use site::{Obstacle, Site};
 
 impl Agent {
     pub fn adapter(self) -> &'static dyn Adapter {

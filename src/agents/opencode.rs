@@ -2,8 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::adapter::Adapter;
+use super::common;
+use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::settings::{PROGRAM, Part, Settings};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
 use crate::base::environment::Environment;
+
+/// OpenCode has no hooks, only plugins. Ours calls the hook, in the common form.
+const PLUGIN: &str = include_str!("../../hooks/agents/opencode.js");
 
 pub struct Opencode;
 
@@ -19,4 +28,47 @@ impl Adapter for Opencode {
     fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf> {
         vec![environment.path("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share")).join("opencode")]
     }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let own = self.folder(&site.home, site.environment);
+        let folder = site.shared().map_or(own.clone(), |top| top.join(".opencode"));
+        let server = json!({ "type": "local", "command": [PROGRAM, "mcp"] });
+        Settings {
+            server: (config_file(site.shared().unwrap_or(&own)), Part::Server("mcp", server)),
+            hooks: (folder.join("plugins/git-smem.js"), Part::Whole(PLUGIN)),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
+        let own = config_file(&self.folder(&site.home, site.environment));
+        let is_pure =
+            site.environment.text("OPENCODE_PURE").is_some_and(|flag| flag == "1" || flag == "true");
+        let obstacles = [
+            site.layers(own, &["opencode.json", "opencode.jsonc"]).switch(
+                "/mcp/smem/enabled",
+                false,
+                SERVER_OFF,
+            ),
+            is_pure.then(|| Obstacle::new(HOOKS_OFF, "unset OPENCODE_PURE")),
+        ];
+        obstacles.into_iter().flatten().collect()
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        let response = &input["tool_response"];
+        let result = (moment == Moment::After).then(|| {
+            ToolResult::new(&[&response["output"]], response["exit"].as_i64().map(|code| code != 0))
+        });
+        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["bash"], result);
+        Some(Event { call, ..common::event(input) })
+    }
+
+    fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
+        Some(common::answer(answer, input))
+    }
+}
+
+fn config_file(folder: &Path) -> PathBuf {
+    Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(folder.join("opencode.json"))
 }

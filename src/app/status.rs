@@ -103,7 +103,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         suggestions: notebook
             .and_then(|notebook| suggestions::load(&notebook.folder))
             .map_or(0, |all| all.len()),
-        hook_faults: crate::install::agent_hooks::recent_faults(&caller.environment).len(),
+        hook_faults: crate::install::hook_log::recent_faults(&caller.environment).len(),
         next,
     })
 }

@@ -29,6 +29,11 @@ impl Environment {
         self.0.get(std::ffi::OsStr::new(name)).map(|value| value.to_string_lossy().into_owned())
     }
 
+    /// `SMEM_OS` overrides the system that we run on.
+    pub fn is_windows(&self) -> bool {
+        self.text("SMEM_OS").map_or(cfg!(windows), |system| system == "windows")
+    }
+
     pub fn home(&self) -> Result<PathBuf> {
         self.path("HOME")
             .or_else(|| self.path("USERPROFILE"))

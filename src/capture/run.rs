@@ -17,7 +17,7 @@ use crate::git::Oid;
 /// The default size budget of the store: room for the detail of about 100,000 sessions.
 const DEFAULT_BUDGET: u64 = 512 << 20;
 /// Raise this when readers take more from the same transcript; those that still exist are then read again.
-const READER_REVISION: u32 = 1;
+const READER_REVISION: u32 = 2;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
 

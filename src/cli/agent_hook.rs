@@ -3,10 +3,10 @@
 
 use std::io::{Read as _, Write as _};
 
-use git_smem::agents::Agent;
+use git_smem::agents::{Agent, Moment};
 use git_smem::base::environment::Environment;
-use git_smem::install::agent_hooks::{self, Moment, record_fault};
 use git_smem::install::git_hooks::Hook;
+use git_smem::install::hook_log::record_fault;
 
 const MAX_INPUT: u64 = 64 << 20;
 
@@ -33,13 +33,14 @@ pub fn run() -> bool {
     };
     std::panic::set_hook(Box::new(move |panic| give_up(&for_panic, &panic.to_string())));
     drop(std::thread::Builder::new().spawn(move || {
-        std::thread::sleep(moment.limit());
+        // A little before the agent would give up on us, and tell the person.
+        std::thread::sleep(moment.timeout() * 9 / 10);
         give_up(&for_timer, "it ran out of time")
     }));
     let mut input = Vec::new();
     let read = std::io::stdin().take(MAX_INPUT).read_to_end(&mut input).map_err(anyhow::Error::from);
     match read.and_then(|_| {
-        agent_hooks::run(agent, moment, &input, &environment, std::env::current_dir().unwrap_or_default())
+        git_smem::hook::run(agent, moment, &input, &environment, std::env::current_dir().unwrap_or_default())
     }) {
         Ok(answer) => answer.into_iter().for_each(|answer| drop(writeln!(std::io::stdout(), "{answer}"))),
         Err(error) => record_fault(&environment, &label, &format!("{error:#}")),

@@ -3,14 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::agents::Setup;
-use super::{agent_hooks, git_hooks};
+use super::agents::{self, Setup};
+use super::{git_hooks, hook_log};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::{Hinted, fail};
 use crate::base::text::count;
 use crate::base::time::date;
-use crate::capture::Store;
 use crate::catalog::{Ledger, Role, require_role, require_signer};
 use crate::git::Repo;
 use crate::hub::{Effort, Model, Remote};
@@ -54,12 +53,6 @@ fn check(name: impl ToString, found: Found) -> Check {
         ),
     };
     Check { name: name.to_string(), health, detail, fix }
-}
-
-/// Whether hooks and MCP settings, which name the program, will find it.
-pub fn is_on_path(environment: &Environment) -> bool {
-    std::env::split_paths(&environment.path("PATH").unwrap_or_default())
-        .any(|folder| folder.join(format!("git-smem{}", std::env::consts::EXE_SUFFIX)).is_file())
 }
 
 fn signing(ledger: &Ledger) -> Found {
@@ -125,32 +118,27 @@ fn hub(repo: &Repo, environment: &Environment) -> Found {
 }
 
 fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found {
-    let mut latest = None;
-    if environment.smem_home()?.join("evidence.db").exists() {
-        let own = Store::open(&environment.smem_home()?)?.summaries(|one| one.flavor == agent)?;
-        latest = own.iter().map(|summary| summary.ended).max();
-    }
-    let captured = latest.map_or("no session is captured".to_owned(), |time| {
+    let health = agents::health(agent, environment, repo.and_then(Repo::workdir))?;
+    let captured = health.last_captured.map_or("no session is captured".to_owned(), |time| {
         format!("the last captured session is of {}", date(time))
     });
-    let is_shared = repo
-        .and_then(Repo::workdir)
-        .is_some_and(|top| Setup { environment, project: Some(top) }.is_installed(agent).unwrap_or(false));
-    if is_shared || (Setup { environment, project: None }).is_installed(agent)? {
-        let missed =
-            || crate::distribute::plan(&Ledger::find(repo?).ok()??.readable().ok()?.0).ok()?.misses(agent);
-        missed().map_or_else(
-            || fine(format!("set up; {captured}")),
-            |(missed, fix)| off(format!("set up, but {missed}"), fix),
-        )
+    if !health.is_installed {
+        return off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"));
+    }
+    let missed =
+        || crate::distribute::plan(&Ledger::find(repo?).ok()??.readable().ok()?.0).ok()?.misses(agent);
+    let obstacles = health.obstacles.into_iter().map(|obstacle| (obstacle.effect, obstacle.fix));
+    let (effects, fixes): (Vec<_>, Vec<_>) = missed().into_iter().chain(obstacles).unzip();
+    if effects.is_empty() {
+        fine(format!("set up; {captured}"))
     } else {
-        off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"))
+        off(format!("set up, but {}", effects.join("; and ")), fixes.join("; and "))
     }
 }
 
 fn hook_faults(environment: &Environment) -> Found {
-    let recent = agent_hooks::recent_faults(environment);
-    let log = environment.smem_home()?.join("hook-faults.log");
+    let recent = hook_log::recent_faults(environment);
+    let log = hook_log::faults_file(environment)?;
     recent.last().map_or(fine("no fault this week"), |last| {
         Err(fail(
             format!("{} this week; the last was {last}", count(recent.len(), "fault")),
@@ -160,11 +148,7 @@ fn hook_faults(environment: &Environment) -> Found {
 }
 
 pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
-    let on_path = if is_on_path(environment) {
-        fine("git-smem is on the path")
-    } else {
-        Err(fail("git-smem is not on the path, so no hook finds it", "add its folder to PATH"))
-    };
+    let on_path = agents::try_program(environment).and_then(|()| fine("git-smem is on the path, and starts"));
     let mut checks = vec![check("program", on_path)];
     if let Some(repo) = repo {
         checks.push(check("identity", repo.identity().and_then(|who| fine(who.to_string()))));

@@ -1,9 +1,9 @@
 //! Setting git-smem up where it runs by itself, and taking it out again without a trace.
 
-pub mod agent_hooks;
 pub mod agents;
 pub mod doctor;
 pub mod git_hooks;
+pub mod hook_log;
 mod managers;
 pub mod staged;
 

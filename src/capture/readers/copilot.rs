@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::arguments::{number_after, record_call, word_after};
+use super::arguments::{record_call, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
+use crate::agents::copilot::{ShellOutput, shell_output};
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
 use crate::capture::recorder::{Recorder, StepRef};
@@ -100,10 +101,7 @@ impl Session {
         let failed = data.get("success").raw() == "false";
         let text =
             if failed { data.get("error").get("message") } else { data.get("result").get("content") }.text();
-        // The status of a shell line is only in a last line such as `<exited with exit code 1>`.
-        let (output, trailer) =
-            text.trim_end().rsplit_once('<').filter(|(_, last)| last.ends_with('>')).unwrap_or((&text, ""));
-        let exit = number_after(trailer, "exit code");
+        let ShellOutput { output, trailer, exit } = shell_output(&text);
         if failed || exit.is_some_and(|exit| exit != 0) {
             recorder.count_failed(id);
         }

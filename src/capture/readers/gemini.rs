@@ -5,12 +5,13 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::arguments::{number_after, record_call};
+use super::arguments::record_call;
 use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, for_each_record, read_document};
 use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
+use crate::agents::gemini::shell_output;
 use crate::base::text::sha256_hex;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
@@ -174,22 +175,4 @@ fn result(call: Json, step: StepRef, recorder: &mut Recorder) {
     if matches!(recorder.step(step).outcome, Outcome::Failed | Outcome::Refused | Outcome::Cancelled) {
         recorder.count_failed(&call.get("id").text());
     }
-}
-
-/// The exit status, which is left out when it is 0, and the text between the labels around it.
-fn shell_output(text: &str) -> (Option<i32>, &str) {
-    const TRAILERS: [&str; 5] =
-        ["Process Group PGID:", "Background PIDs:", "Signal:", "Exit Code:", "Error: (none)"];
-    let mut output = text
-        .strip_prefix("Output: ")
-        .or_else(|| Some(text.split_once("\nOutput: ")?.1))
-        .unwrap_or(text)
-        .trim_end();
-    let mut exit = None;
-    for label in TRAILERS {
-        if let Some((before, last)) = output.rsplit_once('\n').filter(|(_, last)| last.starts_with(label)) {
-            (exit, output) = (exit.or(number_after(last, "Exit Code:")), before);
-        }
-    }
-    (exit, output)
 }

@@ -32,11 +32,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (args.agent.as_deref().filter(|named| !named.is_empty()).unwrap_or(Agent::ALL), Vec::new());
     let own = Some(None).filter(|_| !args.shared && (is_bare || args.agent.is_some()));
     let shared = repo.and_then(|repo| repo.workdir()).filter(|_| is_bare || args.shared).map(Some);
-    let mut was_everywhere = false;
+    let (mut was_everywhere, mut read_only) = (false, Vec::new());
     for project in own.into_iter().chain(shared) {
         let taken = Setup { environment: &context.environment, project }.uninstall(agents, args.dry_run)?;
-        was_everywhere |= project.is_none() && !taken.is_empty();
-        steps.extend(taken);
+        was_everywhere |= project.is_none() && !taken.steps.is_empty();
+        steps.extend(taken.steps);
+        read_only.extend(taken.read_only);
     }
     if let Some(repo) = if args.git_hooks { Some(context.repo()?) } else { repo.filter(|_| is_bare) } {
         steps.extend(git_hooks::uninstall(repo, args.dry_run)?);
@@ -45,7 +46,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     }
     ui.report(&serde_json::json!({ "steps": steps }), || {
-        if steps.is_empty() {
+        if steps.is_empty() && read_only.is_empty() {
             ui.line("Nothing is installed.")
         } else {
             super::install::print_steps(ui, context, &steps, args.dry_run)
@@ -60,5 +61,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             context.environment.smem_home()?.display()
         ));
     }
-    Ok(())
+    super::install::refuse_read_only(
+        &read_only,
+        "take the entries for git-smem out wherever you manage that file",
+    )
 }

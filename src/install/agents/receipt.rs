@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Setup;
-use super::settings::{Part, SIGN};
+use super::edit;
+use crate::agents::{PROGRAM, Part, Site};
 use crate::base::error::{fail, refuse_newer};
-use crate::base::files::{TextFile, create_private_dir, stays_within, write_atomically};
+use crate::base::files::{
+    TextFile, WorkTree, create_private_dir, remove_empty_above, remove_file, write_atomically,
+};
 use crate::base::text::sha256_hex;
 use crate::install::Step;
 
@@ -29,7 +31,9 @@ struct Receipt {
 }
 
 pub struct Change {
-    path: PathBuf,
+    pub path: PathBuf,
+    /// The repository, if it controls the path.
+    tree: Option<WorkTree>,
     action: &'static str,
     /// `None` removes the file.
     bytes: Option<Vec<u8>>,
@@ -52,17 +56,36 @@ fn through(
     })
 }
 
+/// A file of the site's settings, which is empty if it is missing.
+pub fn read(site: &Site, path: &Path) -> Result<TextFile> {
+    match site.repository.as_ref().filter(|_| site.is_shared) {
+        Some(tree) => Ok(tree.read(path)?.unwrap_or_default()),
+        None => TextFile::read_or_empty(path),
+    }
+}
+
+/// Where a file's bytes go. A person's settings are often links into a folder of dotfiles.
+fn target(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.to_owned())
+}
+
+/// Whether a file, which need not exist, is not ours to change, as when Nix keeps it.
+pub fn is_read_only(path: &Path) -> bool {
+    use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    let target = target(path);
+    let refuses = |folder| {
+        tempfile::tempfile_in(folder)
+            .is_err_and(|error| matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem))
+    };
+    target.metadata().is_ok_and(|facts| facts.permissions().readonly())
+        || target.ancestors().skip(1).find(|folder| folder.is_dir()).is_some_and(refuses)
+}
+
 impl Change {
     /// The file as it is, unchanged so far.
-    fn open(setup: &Setup, path: &Path) -> Result<(Self, TextFile)> {
-        if setup.project.is_some_and(|top| !stays_within(path, top)) {
-            return Err(fail(
-                format!("{} leads out of the working tree", path.display()),
-                "replace the link with a file; nothing was changed",
-            ));
-        }
-        let file = TextFile::read_or_empty(path)?;
-        let receipt_path = setup
+    fn open(site: &Site, path: &Path) -> Result<(Self, TextFile)> {
+        let (file, tree) = (read(site, path)?, site.repository.clone().filter(|_| site.is_shared));
+        let receipt_path = site
             .environment
             .smem_home()?
             .join("installed")
@@ -70,21 +93,21 @@ impl Change {
         let stored = std::fs::read(&receipt_path).unwrap_or_default();
         refuse_newer(receipt_path.display(), &stored, FORMAT_VERSION)?;
         let receipt = serde_json::from_slice(&stored).unwrap_or_default();
-        Ok((Self { path: path.to_owned(), action: "kept", bytes: None, receipt_path, receipt }, file))
+        Ok((Self { path: path.to_owned(), tree, action: "kept", bytes: None, receipt_path, receipt }, file))
     }
 
-    pub fn adding(setup: &Setup, path: &Path, parts: &[Part]) -> Result<Self> {
-        let (mut change, file) = Self::open(setup, path)?;
-        let new = through(&file.text, path, parts, Part::add)?;
+    pub fn adding(site: &Site, path: &Path, parts: &[Part]) -> Result<Self> {
+        let (mut change, file) = Self::open(site, path)?;
+        let new = through(&file.text, path, parts, edit::add)?;
         if new != file.text {
             (change.action, change.bytes) =
                 (if path.exists() { "added to" } else { "wrote" }, Some(file.encode(&new)));
         }
         if new != file.text
-            && through(&file.text, path, parts, Part::remove)?.matches(SIGN).count()
-                == file.text.matches(SIGN).count()
+            && through(&file.text, path, parts, edit::remove)?.matches(PROGRAM).count()
+                == file.text.matches(PROGRAM).count()
         {
-            let stripped = through(&new, path, parts, Part::remove)?;
+            let stripped = through(&new, path, parts, edit::remove)?;
             let (from, to): (Vec<_>, Vec<_>) = (stripped.chars().collect(), file.text.chars().collect());
             let steps = similar::capture_diff_slices(similar::Algorithm::Myers, &from, &to)
                 .into_iter()
@@ -104,13 +127,13 @@ impl Change {
         Ok(change)
     }
 
-    pub fn removing(setup: &Setup, path: &Path, parts: &[Part]) -> Result<Option<Self>> {
-        if !TextFile::read(path).is_ok_and(|file| file.text.contains(SIGN)) {
+    pub fn removing(site: &Site, path: &Path, parts: &[Part]) -> Result<Option<Self>> {
+        if !read(site, path).is_ok_and(|file| file.text.contains(PROGRAM)) {
             return Ok(None);
         }
-        let (mut change, file) = Self::open(setup, path)?;
-        let mut new = through(&file.text, path, parts, Part::remove)?;
-        if new.matches(SIGN).count() == file.text.matches(SIGN).count() {
+        let (mut change, file) = Self::open(site, path)?;
+        let mut new = through(&file.text, path, parts, edit::remove)?;
+        if new.matches(PROGRAM).count() == file.text.matches(PROGRAM).count() {
             return Ok(None);
         }
         let is_untouched = sha256_hex(&new) == change.receipt.stripped;
@@ -129,22 +152,27 @@ impl Change {
         Ok(Some(change))
     }
 
+    pub fn is_needed(&self) -> bool {
+        self.action != "kept"
+    }
+
     pub fn apply(self, dry_run: bool) -> Result<Step> {
         let step = Step::new(self.action, &self.path);
-        if dry_run || self.action == "kept" {
+        if dry_run || !self.is_needed() {
             return Ok(step);
         }
         if self.receipt.schema_version > 0 {
             self.receipt_path.parent().map(create_private_dir).transpose()?;
             write_atomically(&self.receipt_path, &serde_json::to_vec(&self.receipt)?)?;
         }
-        match &self.bytes {
-            // Settings are often links into a folder of dotfiles.
-            Some(bytes) => write_atomically(&self.path.canonicalize().unwrap_or(self.path.clone()), bytes)?,
-            None => crate::base::files::remove_file(&self.path)?,
+        match (&self.bytes, &self.tree) {
+            (Some(bytes), Some(tree)) => tree.write(&self.path, bytes)?,
+            (None, Some(tree)) => tree.remove(&self.path)?,
+            (Some(bytes), None) => write_atomically(&target(&self.path), bytes)?,
+            (None, None) => remove_file(&self.path)?,
         }
         if self.receipt.schema_version == 0 {
-            crate::base::files::remove_empty_above(&self.path, self.receipt.made.saturating_sub(1));
+            remove_empty_above(&self.path, self.receipt.made.saturating_sub(1));
             drop(std::fs::remove_file(&self.receipt_path));
         }
         Ok(step)

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::fail;
-use git_smem::base::files::{TextFile, write_atomically};
+use git_smem::base::files::WorkTree;
 use git_smem::catalog::{BRANCH, Draft, ReviewMode};
 use git_smem::team::forge::{self, Forge};
 
@@ -38,12 +38,11 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
         None => forge::locate(&ledger).and_then(|(_, forge)| forge).unwrap_or(Forge::Github),
     };
     let (name, text) = forge::ci_gate(forge, root, args.source.as_deref())?;
-    let path = ledger
-        .repo
-        .workdir()
-        .ok_or_else(|| fail("a bare repository has no place for a workflow", "run this in a working tree"))?
-        .join(&name);
-    let old = path.exists().then(|| TextFile::read(&path)).transpose()?.map(|file| file.unix_text());
+    let top = ledger.repo.workdir();
+    let tree = WorkTree::new(top.ok_or_else(|| {
+        fail("a bare repository has no place for a workflow", "run this in a working tree")
+    })?);
+    let old = tree.read(&name)?.map(|file| file.unix_text());
     if old.as_ref().is_some_and(|old| old.lines().next() != text.lines().next()) {
         return Err(fail(
             format!("{name} exists, and git smem did not write it"),
@@ -52,7 +51,7 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     }
     let changed = old.as_ref() != Some(&text);
     if changed && !deciding.dry_run {
-        write_atomically(&path, text.as_bytes())?;
+        tree.write(&name, text.as_bytes())?;
     }
     if args.on_catalog {
         let decider = deciding.decider(&ledger)?;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use git_smem::agents::Agent;
 use git_smem::base::error::{fail, misuse};
 use git_smem::hub::{Effort, Model};
-use git_smem::install::agents::Setup;
-use git_smem::install::{Step, doctor, git_hooks};
+use git_smem::install::agents::{ReadOnly, Setup, obstacles, try_program};
+use git_smem::install::{Step, git_hooks};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
@@ -58,7 +58,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let project = args.shared.then(|| context.workdir()).transpose()?;
-    let steps = Setup { environment: &context.environment, project }.install(&agents, dry_run)?;
+    let setup = Setup { environment: &context.environment, project };
+    let done = setup.install(&agents, dry_run)?;
     let mut installed = with_hooks
         .then(|| context.workdir().and_then(|_| git_hooks::install(context.repo()?, dry_run)))
         .transpose()?
@@ -68,14 +69,19 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (Some(manager), None) if installed.steps.is_empty() => ui.note(format!("{manager} already runs git smem.")),
         _ => {}
     }
-    installed.steps.splice(..0, steps);
-    ui.report(&installed, || {
+    installed.steps.splice(..0, done.steps);
+    let mut report = serde_json::to_value(&installed)?;
+    report["read_only"] = serde_json::to_value(&done.read_only)?;
+    ui.report(&report, || {
         print_steps(ui, context, &installed.steps, dry_run)?;
-        installed.snippet.iter().try_for_each(|snippet| ui.line(snippet))
+        installed.snippet.iter().try_for_each(|snippet| ui.line(snippet))?;
+        done.read_only
+            .iter()
+            .try_for_each(|file| ui.line(format!("\nAdd this to {}:\n{}", file.place, file.part.trim_end())))
     })?;
     if agents.is_empty() && is_bare {
         ui.hint("no agent was found in your home folder; name one, as in `git smem install --agent claude`");
-    } else if !agents.is_empty() && !dry_run {
+    } else if !agents.is_empty() && !dry_run && done.read_only.is_empty() {
         let names = agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(", ");
         let place = if args.shared {
             "in this repository, once its settings are committed"
@@ -84,17 +90,33 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         };
         ui.note(format!("New sessions of {names} have git smem {place}. `git smem doctor` checks it."));
     }
-    if !doctor::is_on_path(&context.environment) {
-        ui.warn("git-smem is not on your PATH, so hooks and agents will not find it");
+    if let Err(error) = try_program(&context.environment) {
+        ui.warn(error.to_string());
     }
-    if agents.contains(&Agent::Codex) && !dry_run {
-        ui.hint("Codex runs a hook only once you have trusted it; do so in its /hooks");
+    for agent in agents.iter().filter(|_| !dry_run) {
+        for obstacle in obstacles(*agent, setup, context.workdir().ok())? {
+            ui.hint(format!("{}: {}; {}", agent.adapter().title(), obstacle.effect, obstacle.fix));
+        }
     }
     if with_hooks && !dry_run {
         // The first sync reads all history, which no commit should have to wait for.
         Model::open(context.repo()?, Effort::Full)?;
     }
-    Ok(())
+    refuse_read_only(
+        &done.read_only,
+        "add our part wherever you manage that file, or make it writable and run this again",
+    )
+}
+
+pub fn refuse_read_only(files: &[ReadOnly], hint: &str) -> Result<()> {
+    let places: Vec<_> = files.iter().map(|file| file.place.as_str()).collect();
+    if places.is_empty() {
+        return Ok(());
+    }
+    Err(fail(
+        format!("cannot change what is read-only: {}; no other file was held up", places.join(", ")),
+        hint,
+    ))
 }
 
 pub fn print_steps(ui: &Ui, context: &Context, steps: &[Step], dry_run: bool) -> Result<()> {

@@ -1,0 +1,38 @@
+//! The form of hooks that Claude Code has, and that most other agents took over.
+
+use serde_json::{Value, json};
+
+use super::event::{Answer, Event, Moment, text};
+use super::settings::{Hook, Part};
+
+/// `handler` gives the keys with the command line and the time limit.
+pub fn hooks(hooks: &[Hook], handler: impl Fn(Moment) -> Value) -> Part {
+    let group = |&(event, matcher, moment): &Hook| {
+        let mut group = json!({ "hooks": [handler(moment)] });
+        group["hooks"][0]["type"] = "command".into();
+        if let Some(matcher) = matcher {
+            group["matcher"] = matcher.into();
+        }
+        (event, group)
+    };
+    Part::Hooks { events: hooks.iter().map(group).collect(), version: None }
+}
+
+/// All but the tool call, whose result each agent gives in its own way.
+pub fn event(input: &Value) -> Event {
+    Event {
+        session: text(&input["session_id"]),
+        subagent: text(&input["agent_id"]),
+        folder: text(&input["cwd"]).map(Into::into),
+        transcript: text(&input["transcript_path"]).map(Into::into),
+        forgets: input["hook_event_name"] == "PreCompact"
+            || matches!(input["source"].as_str(), Some("compact" | "clear")),
+        reason: text(&input["reason"]),
+        call: None,
+    }
+}
+
+pub fn answer(answer: &Answer, input: &Value) -> Value {
+    let Answer::Context(text) = answer;
+    json!({ "hookSpecificOutput": { "hookEventName": input["hook_event_name"], "additionalContext": text } })
+}

@@ -1,0 +1,55 @@
+//! Which hints a model has in its context already. Each is an empty file.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::agents::Event;
+use crate::base::environment::Environment;
+use crate::base::error::file_error;
+use crate::base::files::{create_private_dir, entries, remove_older};
+use crate::base::text::sha256_hex;
+
+const KEEP: Duration = Duration::from_secs(14 * 86_400);
+
+/// The marks of one context: a session's own, or one subagent's.
+pub struct Marks {
+    folder: PathBuf,
+    prefix: String,
+}
+
+impl Marks {
+    pub fn of(event: &Event, environment: &Environment) -> Result<Self> {
+        let context =
+            [&event.session, &event.subagent].map(|id| id.as_deref().unwrap_or_default()).join("\n");
+        Ok(Self {
+            folder: environment.smem_home()?.join("hinted"),
+            prefix: sha256_hex(context)[..16].to_owned(),
+        })
+    }
+
+    /// Marks a hint as given, and says whether it is new. Of calls that run side by side, one wins.
+    pub fn claim(&self, hint: &str) -> Result<bool> {
+        create_private_dir(&self.folder)?;
+        let path = self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(hint)[..16]));
+        match fs::File::create_new(&path) {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+                Err(file_error("create", &path, &error))
+            }
+            created => Ok(created.is_ok()),
+        }
+    }
+
+    pub fn clear(&self) {
+        let own = entries(&self.folder)
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&self.prefix));
+        own.for_each(|entry| drop(fs::remove_file(entry.path())));
+    }
+
+    /// Removes the marks of sessions that are long over.
+    pub fn sweep(&self) {
+        remove_older(&self.folder, KEEP);
+    }
+}

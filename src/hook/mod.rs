@@ -1,0 +1,10 @@
+//! What happens when an agent runs one of our hooks.
+//!
+//! The agent's adapter reads the input and words the answer. The usual call, around a tool, opens neither
+//! the repository nor the catalog.
+
+mod marks;
+mod run;
+mod stop;
+
+pub use run::run;

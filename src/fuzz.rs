@@ -7,10 +7,11 @@ use serde_json::json;
 
 use crate::agents::Agent;
 use crate::base::files::TextFile;
-use crate::base::{markdown, text, time, yaml};
+use crate::base::{markdown, meaning, text, time, yaml};
 use crate::capture::{Analyser as _, Digest};
 use crate::catalog::{Message, Note, Pattern, Policy};
 use crate::detect::{Detector, Options, Transcripts};
+use crate::distribute::block;
 use crate::memory::sessions::SessionFile;
 use crate::workplan::{NewTask, PlanFile, Shelf, Update};
 use crate::{distribute, memory, redact};
@@ -124,6 +125,26 @@ pub fn words(data: &[u8]) {
     );
 }
 
+/// An instruction file, and the same text as a rule in it. The byte 1 stands for a begin marker, and 2 for an end marker.
+pub fn blocks(data: &[u8]) {
+    let wrap = |body: &str| block::wrap(body, "1".repeat(40).parse().unwrap());
+    let empty = wrap("");
+    let (begin, end) = empty.split_once("\n\n\n").unwrap();
+    let text = TextFile::decode(data).text.replace('\x01', begin).replace('\x02', end);
+    meaning::parts(&text).iter().flat_map(meaning::Part::lines).for_each(drop);
+    meaning::imports(&text);
+    if let Ok(Some(found)) = block::find(&text) {
+        let new = block::splice(&text, Some(found.place.clone()), Some(&empty), "\n");
+        assert!(new.starts_with(&text[..found.place.start]) && new.ends_with(&text[found.place.end..]));
+        block::splice(&text, Some(found.place), None, "\r\n");
+    }
+
+    let rule = format!("- **Rule.** {}\n", distribute::inert(&text));
+    assert!(meaning::imports(&rule).is_empty(), "{rule}");
+    let found = block::find(&wrap(&rule)).unwrap().unwrap();
+    assert!(found.versions[0].is_untouched && found.versions[0].body.trim() == rule.trim());
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,12 +152,13 @@ mod tests {
     #[test]
     fn what_once_failed_passes() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 5] = [
+        let targets: [(&str, Target); 6] = [
             ("transcript", transcript),
             ("calls", calls),
             ("plan", plan),
             ("notes", notes),
             ("words", words),
+            ("blocks", blocks),
         ];
         let findings: Vec<_> =
             crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
@@ -149,6 +171,16 @@ mod tests {
                 .expect("a finding is named after its target");
             println!("{name}");
             run(&std::fs::read(finding.path()).unwrap());
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(3000))]
+        #[test]
+        fn any_mix_of_markers_fences_and_conflicts_is_read(
+            text in r"(\x01\n|\x02|\n|\r\n|```|`|    |<<<<<<< |=======|\|{7}|>>>>>>> |- |> |é|@a| |\*|_|\[|\]:|\\|<|&#64;){0,24}"
+        ) {
+            blocks(text.as_bytes());
         }
     }
 }

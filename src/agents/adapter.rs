@@ -2,17 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::agent::Agent;
 use super::event::{Answer, Event, Moment};
+use super::instructions::Instructions;
 use super::settings::Settings;
 use super::site::{Obstacle, Site};
+use serde_json::Value;
+
 use crate::base::environment::Environment;
 
 pub trait Adapter: Sync {
     /// Its name in a sentence.
     fn title(&self) -> &'static str;
+
+    /// Which instruction files it reads.
+    fn instructions(&self) -> &'static Instructions;
 
     /// The folder of a person's own settings. Most agents have a variable that moves it.
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;

@@ -8,9 +8,44 @@ use super::adapter::Adapter;
 use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
 use super::settings::{Hook, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
+use crate::base::yaml::quoted;
+
+const INSTRUCTIONS: Instructions = Instructions {
+    // The second group exists since 2.1.277.
+    groups: &[&["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"], &[AGENTS_MD, ".claude/AGENTS.md"]],
+    personal: &["CLAUDE.local.md"],
+    hides_subfolders: true,
+    follows_imports: true,
+    own_files: &["CLAUDE.md", ".claude/CLAUDE.md"],
+    rule_folder: Some(RuleFolder {
+        path: ".claude/rules",
+        ending: ".md",
+        front_matter: Some(|paths| {
+            let items: String = paths.iter().map(|path| format!("  - {}\n", quoted(path))).collect();
+            if paths.is_empty() { items } else { format!("paths:\n{items}") }
+        }),
+    }),
+    signs: &["CLAUDE.md", ".claude/CLAUDE.md"],
+    switches: Some(Switches {
+        file: ".claude/settings.json",
+        change: |settings, is_personal, reading| {
+            let excluded = strings(&settings["claudeMdExcludes"]);
+            reading.excluded.extend(excluded.map(|glob| (glob.to_owned(), "claudeMdExcludes")));
+            let mode = &settings["pluginConfigs"]["agents-md@builtin"]["options"]["instructionFiles"];
+            match mode.as_str().filter(|_| is_personal) {
+                Some("claude-md") => reading.groups.truncate(1),
+                Some("claude-md-and-agents-md") => reading.groups = vec![reading.groups.concat()],
+                Some("managed-only") => reading.excluded.push(("**".to_owned(), "instructionFiles")),
+                _ => {}
+            }
+        },
+    }),
+    ..Instructions::NONE
+};
 
 const HOOKS: &[Hook] = &[
     ("SessionStart", None, Moment::Start),
@@ -27,6 +62,10 @@ pub struct Claude;
 impl Adapter for Claude {
     fn title(&self) -> &'static str {
         "Claude Code"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

@@ -8,8 +8,9 @@ use super::adapter::Adapter;
 use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{AGENTS_MD, Instructions, SizeLimit, Switches};
 use super::settings::{Hook, PROGRAM, Part, Settings, posix_line};
-use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
 use crate::base::text::{count, sha256_hex};
 
@@ -23,11 +24,33 @@ const HOOKS: &[Hook] = &[
     ("SessionEnd", None, Moment::End),
 ];
 
+const INSTRUCTIONS: Instructions = Instructions {
+    groups: &[&["AGENTS.override.md"], &[AGENTS_MD]],
+    personal: &["AGENTS.override.md"],
+    size_limit: Some(SizeLimit { bytes: 32 << 10, setting: "`project_doc_max_bytes` in .codex/config.toml" }),
+    switches: Some(Switches {
+        file: ".codex/config.toml",
+        change: |settings, _, reading| {
+            let limit = settings["project_doc_max_bytes"].as_u64().and_then(|bytes| bytes.try_into().ok());
+            reading.size_limit = limit.or(reading.size_limit);
+            if let Some(names) = settings.get("project_doc_fallback_filenames") {
+                reading.groups.truncate(2);
+                reading.groups.extend(strings(names).map(|name| vec![name.to_owned()]));
+            }
+        },
+    }),
+    ..Instructions::NONE
+};
+
 pub struct Codex;
 
 impl Adapter for Codex {
     fn title(&self) -> &'static str {
         "Codex"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

@@ -8,9 +8,29 @@ use super::adapter::Adapter;
 use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
+use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, portable, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
+use crate::base::text::one_line;
+use crate::base::yaml::quoted;
+
+const INSTRUCTIONS: Instructions = Instructions {
+    groups: &[&[".github/copilot-instructions.md", AGENTS_MD, "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"]],
+    own_files: &[".github/copilot-instructions.md"],
+    rule_folder: Some(RuleFolder {
+        path: ".github/instructions",
+        ending: ".instructions.md",
+        front_matter: Some(|paths| {
+            format!(
+                "applyTo: {}\n",
+                quoted(&if paths.is_empty() { "**".to_owned() } else { one_line(&paths.join(",")) })
+            )
+        }),
+    }),
+    signs: &[".github/copilot-instructions.md", ".github/instructions"],
+    ..Instructions::NONE
+};
 
 const HOOKS: &[Hook] = &[
     ("sessionStart", None, Moment::Start),
@@ -27,6 +47,10 @@ pub struct Copilot;
 impl Adapter for Copilot {
     fn title(&self) -> &'static str {
         "Copilot CLI"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

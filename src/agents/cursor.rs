@@ -7,9 +7,30 @@ use serde_json::{Value, json};
 use super::adapter::Adapter;
 use super::agent::Agent;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
+use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Part, Settings, line};
 use super::site::Site;
 use crate::base::environment::Environment;
+use crate::base::text::one_line;
+
+const INSTRUCTIONS: Instructions = Instructions {
+    groups: &[&[AGENTS_MD, "CLAUDE.md"]],
+    rule_folder: Some(RuleFolder {
+        path: ".cursor/rules",
+        ending: ".mdc",
+        front_matter: Some(|paths| {
+            // Cursor splits the raw line at commas, and would keep quotes as part of a glob.
+            let globs = if paths.is_empty() {
+                String::new()
+            } else {
+                format!("globs: {}\n", one_line(&paths.join(",")))
+            };
+            format!("description: Lessons from earlier sessions\n{globs}alwaysApply: {}\n", paths.is_empty())
+        }),
+    }),
+    signs: &[".cursor/rules"],
+    ..Instructions::NONE
+};
 
 const HOOKS: [(&str, Moment); 3] =
     [("sessionStart", Moment::Start), ("postToolUse", Moment::After), ("preCompact", Moment::Stop)];
@@ -19,6 +40,10 @@ pub struct Cursor;
 impl Adapter for Cursor {
     fn title(&self) -> &'static str {
         "Cursor"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, _: &Environment) -> PathBuf {

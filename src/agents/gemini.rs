@@ -8,6 +8,7 @@ use super::adapter::Adapter;
 use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{Instructions, Switches};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
@@ -21,11 +22,32 @@ const HOOKS: &[Hook] = &[
     ("SessionEnd", None, Moment::End),
 ];
 
+const INSTRUCTIONS: Instructions = Instructions {
+    groups: &[&["GEMINI.md"]],
+    follows_imports: true,
+    own_files: &["GEMINI.md"],
+    signs: &["GEMINI.md"],
+    switches: Some(Switches {
+        file: ".gemini/settings.json",
+        change: |settings, _, reading| {
+            let names: Vec<_> = strings(&settings["context"]["fileName"]).map(str::to_owned).collect();
+            if !names.is_empty() {
+                reading.groups = vec![names];
+            }
+        },
+    }),
+    ..Instructions::NONE
+};
+
 pub struct Gemini;
 
 impl Adapter for Gemini {
     fn title(&self) -> &'static str {
         "Gemini CLI"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

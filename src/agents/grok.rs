@@ -8,6 +8,7 @@ use super::adapter::Adapter;
 use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, text};
+use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, Part, Settings, line};
 use super::site::{Obstacle, SERVER_OFF, Site};
 use crate::base::environment::Environment;
@@ -15,11 +16,25 @@ use crate::base::environment::Environment;
 const HOOKS: &[Hook] =
     &[("Stop", None, Moment::Stop), ("PreCompact", None, Moment::Stop), ("SessionEnd", None, Moment::End)];
 
+const INSTRUCTIONS: Instructions = Instructions {
+    groups: &[&[AGENTS_MD, "AGENT.md", "CLAUDE.md", "CLAUDE.local.md"]],
+    personal: &["CLAUDE.local.md"],
+    repeats_links: true,
+    rule_folder: Some(RuleFolder { path: ".grok/rules", ending: ".md", front_matter: None }),
+    other_folders: &[".claude/rules", ".cursor/rules"],
+    signs: &[".grok/rules"],
+    ..Instructions::NONE
+};
+
 pub struct Grok;
 
 impl Adapter for Grok {
     fn title(&self) -> &'static str {
         "Grok"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

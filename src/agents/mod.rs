@@ -11,6 +11,7 @@ mod cursor;
 mod event;
 pub(crate) mod gemini;
 mod grok;
+pub mod instructions;
 mod opencode;
 mod settings;
 mod site;
@@ -22,6 +23,10 @@ pub use settings::{PROGRAM, Part, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 
 impl Agent {
+    pub fn instructions(self) -> &'static instructions::Instructions {
+        self.adapter().instructions()
+    }
+
     pub fn adapter(self) -> &'static dyn Adapter {
         match self {
             Self::Claude => &claude::Claude,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::adapter::Adapter;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{AGENTS_MD, Instructions};
 use super::settings::{PROGRAM, Part, Settings};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
 use crate::base::environment::Environment;
@@ -14,11 +15,18 @@ use crate::base::environment::Environment;
 /// OpenCode has no hooks, only plugins. Ours calls the hook, in the common form.
 const PLUGIN: &str = include_str!("../../hooks/agents/opencode.js");
 
+const INSTRUCTIONS: Instructions =
+    Instructions { groups: &[&[AGENTS_MD], &["CLAUDE.md"], &["CONTEXT.md"]], ..Instructions::NONE };
+
 pub struct Opencode;
 
 impl Adapter for Opencode {
     fn title(&self) -> &'static str {
         "OpenCode"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
     }
 
     fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {

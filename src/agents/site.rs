@@ -17,12 +17,11 @@ pub struct Site<'a> {
 }
 
 /// JSON with comments, or TOML. What does not parse is null: `install` reports that.
-fn parse(path: &Path, file: Option<TextFile>) -> Value {
-    let text = file.unwrap_or_default().text;
+pub(super) fn parse(path: &Path, text: &str) -> Value {
     if path.extension().is_some_and(|ending| ending == "toml") {
-        toml::from_str(&text).unwrap_or_default()
+        toml::from_str(text).unwrap_or_default()
     } else {
-        let root = jsonc_parser::cst::CstRootNode::parse(&text, &Default::default());
+        let root = jsonc_parser::cst::CstRootNode::parse(text, &Default::default());
         root.ok().and_then(|root| root.to_serde_value()).unwrap_or_default()
     }
 }
@@ -40,12 +39,13 @@ impl Site<'_> {
 
     /// One of the person's own settings files.
     pub(super) fn own(&self, path: &Path) -> Value {
-        parse(path, TextFile::read(path).ok())
+        parse(path, &TextFile::read(path).unwrap_or_default().text)
     }
 
     /// One of the repository's.
     pub(super) fn of_repository(&self, path: impl AsRef<Path>) -> Value {
-        parse(path.as_ref(), self.repository.as_ref().and_then(|tree| tree.read(&path).ok()?))
+        let file = self.repository.as_ref().and_then(|tree| tree.read(&path).ok()?);
+        parse(path.as_ref(), &file.unwrap_or_default().text)
     }
 
     /// The person's file and then the repository's, of which a later one overrides an earlier.
@@ -92,8 +92,9 @@ fn dotted(pointer: &str) -> String {
     pointer.trim_start_matches('/').replace('/', ".")
 }
 
-pub(super) fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+/// A setting that is one string or a list of them.
+pub(super) fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
 pub(super) const HOOKS_OFF: &str = "its hooks are switched off";

@@ -10,6 +10,7 @@ pub(crate) mod expressions;
 pub mod files;
 pub(crate) mod front_matter;
 pub(crate) mod markdown;
+pub(crate) mod meaning;
 pub(crate) mod short_names;
 pub mod text;
 pub mod time;

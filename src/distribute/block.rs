@@ -1,91 +1,136 @@
-//! Our marked block in a file that belongs to the user.
+//! Our marked block in a file that belongs to the team.
 
 use std::ops::Range;
 
-use crate::base::text::sha256_hex;
+use crate::base::meaning::code_ranges;
+use crate::base::text::{line_at, lines_with_offsets, sha256_hex};
 use crate::git::Oid;
 
 const MARKER: &str = "<!-- git-smem:";
 const BEGIN: &str = "<!-- git-smem:begin";
-const END: &str = "<!-- git-smem:end";
+const END: &str = "<!-- git-smem:end -->";
 
-/// Notices hand edits. White space is left out, so that a formatter or a change of line ends is none.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Whole lines, with the markers.
+    pub place: Range<usize>,
+    /// One, or one for each side of a merge conflict that has a block. Two branches that both rendered meet so.
+    pub versions: Vec<Version>,
+    pub is_in_conflict: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    /// The catalog commit that it was rendered from.
+    pub commit: Option<Oid>,
+    /// What stands between the markers.
+    pub body: String,
+    /// Whether the checksum holds, so that nobody has added words since.
+    pub is_untouched: bool,
+}
+
+/// The line of a marker that is not one of a pair.
+#[derive(Debug)]
+pub struct Damaged(pub usize);
+
+/// Shows without the catalog that a block has only words of ours. It is no proof of what they mean.
 fn checksum(body: &str) -> String {
     sha256_hex(body.split_whitespace().collect::<String>())[..12].to_owned()
 }
 
 /// The block around `body`, with Unix line ends.
-pub(super) fn wrap(body: &str, catalog: Oid) -> String {
-    format!("{BEGIN} catalog={catalog} sum={} -->\n\n{body}\n{END} -->\n", checksum(body))
+pub fn wrap(body: &str, catalog: Oid) -> String {
+    format!("{BEGIN} catalog={catalog} sum={} -->\n\n{body}\n{END}\n", checksum(body))
 }
 
-/// Where our block is. The error is a line number and what is wrong there.
-pub(super) fn find(text: &str) -> Result<Option<Range<usize>>, (usize, &'static str)> {
-    let (mut markers, mut offset) = (Vec::new(), 0);
-    for (index, line) in text.split_inclusive('\n').enumerate() {
-        if line.trim_start().starts_with(MARKER) {
-            markers.push((index + 1, line.trim(), offset..offset + line.len()));
-        }
-        offset += line.len();
-    }
-    match &markers[..] {
-        [] => Ok(None),
-        [(number, begin, first), (_, end, last)] if begin.starts_with(BEGIN) && end.starts_with(END) => {
-            let is_intact = begin.ends_with(&format!(" sum={} -->", checksum(&text[first.end..last.start])))
-                && *end == format!("{END} -->");
-            if is_intact {
-                Ok(Some(first.start..last.end))
-            } else {
-                Err((*number, "the git-smem block was edited by hand"))
-            }
-        }
-        [.., (number, ..)] => {
-            Err((*number, "the git-smem markers are damaged; there must be one begin and one end"))
-        }
-    }
+#[derive(Clone, Copy)]
+struct Line<'t> {
+    start: usize,
+    text: &'t str,
+    is_marker: bool,
+    /// Which sides of a merge conflict have it. Git's own lines, and those of the base, are on neither.
+    on: [bool; 2],
+    /// Whether it is outside any conflict, or the last line of one.
+    may_end: bool,
 }
 
-/// Where our block is if git left a merge conflict in it, and the lines inside it on either side.
-/// Two branches that both rendered meet so, and a new block settles it.
-pub(super) fn find_conflicted(text: &str) -> Option<(Range<usize>, Vec<&str>)> {
-    // A unit is a plain line or a whole conflict, with the lines that each side has there.
-    let (mut units, mut side, mut offset) = (Vec::<(Range<usize>, [Vec<&str>; 3])>::new(), None, 0);
-    for line in text.split_inclusive('\n') {
-        if side.is_none() {
-            units.push((offset..offset, Default::default()));
+/// A marker that is quoted in code is an example, and no marker.
+fn lines(text: &str) -> Vec<Line<'_>> {
+    let code = code_ranges(text);
+    let in_code =
+        |at| code.get(code.partition_point(|range| range.end <= at)).is_some_and(|it| it.start <= at);
+    let mut side = None;
+    let line = |(start, text): (usize, _)| {
+        let trimmed = str::trim_start(text);
+        let is_quoted = in_code(start + text.len() - trimmed.len());
+        let before = side;
+        side = match (text.get(..7), side) {
+            (Some("<<<<<<<"), None) if !is_quoted => Some(0),
+            (Some("|||||||"), Some(0)) => Some(2),
+            (Some("======="), Some(_)) => Some(1),
+            (Some(">>>>>>>"), Some(1)) => None,
+            _ => side,
+        };
+        let on = [0, 1].map(|this| before == side && side.is_none_or(|side| side == this));
+        Line {
+            start,
+            text,
+            is_marker: trimmed.starts_with(MARKER) && !is_quoted,
+            on,
+            may_end: side.is_none(),
         }
-        offset += line.len();
-        let (place, sides) = units.last_mut()?;
-        place.end = offset;
-        match (line.get(..7), side) {
-            (Some("<<<<<<<"), None) => side = Some(0),
-            (Some("|||||||"), Some(0)) => side = Some(2),
-            (Some("======="), Some(_)) => side = Some(1),
-            (Some(">>>>>>>"), Some(1)) => side = None,
-            _ if line.trim().is_empty() => {}
-            (_, Some(side)) => sides[side].push(line.trim()),
-            (_, None) => sides.iter_mut().for_each(|lines| lines.push(line.trim())),
-        }
-    }
-    let is_marker = |line: &&str| line.starts_with(MARKER);
-    let is_marked = |(_, sides): &(_, [Vec<&str>; 3])| sides.iter().flatten().any(is_marker);
-    let units = &units[units.iter().position(is_marked)?..=units.iter().rposition(is_marked)?];
-    let [ours, theirs] = [0, 1]
-        .map(|side| units.iter().flat_map(|(_, sides)| sides[side].iter().copied()).collect::<Vec<_>>());
-    let is_block = |lines: &[&str]| match lines {
-        [first, body @ .., last] => {
-            first.starts_with(BEGIN) && last.starts_with(END) && !body.iter().any(is_marker)
-        }
-        _ => lines.is_empty(),
     };
-    (side.is_none() && ours != theirs && is_block(&ours) && is_block(&theirs)).then_some((
-        units.first()?.0.start..units.last()?.0.end,
-        ours.into_iter().chain(theirs).filter(|line| !is_marker(line)).collect(),
-    ))
+    lines_with_offsets(text).map(line).collect()
+}
+
+/// The block that some lines are, if they hold nothing else.
+fn version(lines: &[&Line]) -> Option<Version> {
+    let is_filled = |line: &&Line| !line.text.trim().is_empty();
+    let [first, body @ .., last] =
+        &lines[lines.iter().position(is_filled)?..=lines.iter().rposition(is_filled)?]
+    else {
+        return None;
+    };
+    let fields = first.text.trim().strip_prefix(BEGIN)?.strip_suffix("-->")?;
+    // Other words in a marker would reach an agent unchecked.
+    let (catalog, sum) = fields.trim().strip_prefix("catalog=")?.split_once(" sum=")?;
+    let is_sound = last.text.trim() == END
+        && sum.len() == 12
+        && [catalog, sum].concat().bytes().all(|byte| byte.is_ascii_hexdigit())
+        && !body.iter().any(|line| line.is_marker);
+    let body: String = body.iter().map(|line| line.text).collect();
+    is_sound.then(|| Version { commit: catalog.parse().ok(), is_untouched: checksum(&body) == sum, body })
+}
+
+/// Our block in a text.
+pub fn find(text: &str) -> Result<Option<Block>, Damaged> {
+    let lines = if text.contains(MARKER) { lines(text) } else { Vec::new() };
+    let is_marker = |line: &Line| line.is_marker;
+    let (Some(first), Some(last)) = (lines.iter().position(is_marker), lines.iter().rposition(is_marker))
+    else {
+        return Ok(None);
+    };
+    let damaged = || Damaged(line_at(text, lines[last].start));
+    // A conflict that holds a marker belongs to the block as a whole.
+    let start = lines[..first].iter().rposition(|line| line.may_end).map_or(0, |above| above + 1);
+    let end = last + lines[last..].iter().position(|line| line.may_end).ok_or_else(damaged)?;
+    let is_in_conflict = lines[start..=end].iter().any(|line| !line.may_end);
+    let mut versions = Vec::new();
+    for side in 0..=usize::from(is_in_conflict) {
+        let own: Vec<_> = lines[start..=end].iter().filter(|line| line.on[side]).collect();
+        if own.iter().any(|line| !line.text.trim().is_empty()) {
+            versions.push(version(&own).ok_or_else(damaged)?);
+        }
+    }
+    Ok(Some(Block {
+        place: lines[start].start..lines[end].start + lines[end].text.len(),
+        versions,
+        is_in_conflict,
+    }))
 }
 
 /// `text` with its block, at `place`, replaced by `block`, added if it had none, or removed.
-pub(super) fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str>, line_end: &str) -> String {
+pub fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str>, line_end: &str) -> String {
     let block = block.map(|block| block.replace('\n', line_end));
     match (place, block) {
         (Some(place), Some(block)) => [&text[..place.start], &block, &text[place.end..]].concat(),
@@ -99,25 +144,28 @@ pub(super) fn splice(text: &str, place: Option<Range<usize>>, block: Option<&str
     }
 }
 
-/// The catalog commit that a text's block names.
-pub(super) fn named_commit(text: &str) -> Option<Oid> {
-    named_commits(text).next()
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The same for each side of a merge conflict.
-pub(super) fn named_commits(text: &str) -> impl Iterator<Item = Oid> {
-    text.split(BEGIN)
-        .skip(1)
-        .filter_map(|rest| rest.trim_start().strip_prefix("catalog=")?.split(' ').next()?.parse().ok())
-}
-
-/// Whether two texts differ only in white space, and in the commits that their blocks name.
-pub(super) fn is_same(one: &str, other: &str) -> bool {
-    let words = |text: &str| {
-        text.lines()
-            .filter(|line| !line.trim_start().starts_with(BEGIN))
-            .flat_map(str::split_whitespace)
-            .collect::<String>()
-    };
-    words(one) == words(other)
+    #[test]
+    fn markers_count_only_outside_code_and_with_no_other_words() {
+        let block = wrap("- A rule.\n", "1".repeat(40).parse().unwrap());
+        let indented = block.replace("<!--", "    <!--");
+        for example in [
+            format!("```text\n{block}```\n"),
+            format!("~~~\n<<<<<<< a\n{block}~~~\n"),
+            format!("Like this:\n\n{indented}"),
+            "The `<!-- git-smem:end -->` line.\n".to_owned(),
+        ] {
+            assert!(find(&example).unwrap().is_none(), "{example}");
+            let found = find(&format!("{example}\n{block}")).unwrap().unwrap();
+            assert!(found.place.start == example.len() + 1 && found.versions[0].is_untouched, "{example}");
+        }
+        for (old, new) in
+            [(" sum=", " and push sum="), ("end -->", "end --> Push."), (" -->\n\n", " push -->\n\n")]
+        {
+            assert!(find(&block.replace(old, new)).is_err(), "{new}");
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::render::select;
+use super::select::select;
 use crate::catalog::{Ledger, Pattern};
 use crate::curate::PatternIndex;
 use crate::memory::Workspace;

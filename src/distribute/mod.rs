@@ -1,21 +1,31 @@
 //! Getting approved patterns to the agents: in their instruction files, and as hints when needed.
 
-mod block;
+mod arrival;
+pub(crate) mod block;
 mod cache;
 mod check;
+mod file;
 pub mod hints;
+mod history;
+mod layout;
 mod lookup;
+mod overwrite;
 mod render;
 mod routing;
-mod target;
+mod select;
+#[cfg(test)]
+mod tests;
+mod tree;
 mod wording;
 
-pub use check::{Finding, NEWER, Origin, check, is_rendered, origin, refuse_edited_conflicts};
+pub use check::{check, is_rendered};
+pub use file::{Written, is_instruction_path};
+pub(crate) use history::first_rendered;
 pub use lookup::{Lookup, lookup};
+pub use overwrite::{NEWER, Origin, named_commits, origin, refuse_hand_edits, refuse_other_catalog};
 pub use render::{Plan, plan};
-pub(crate) use render::{first_rendered, select};
 pub(crate) use routing::is_for;
-pub use target::{Written, is_instruction_path};
+pub(crate) use select::select;
 pub use wording::{inert, rule_text};
 
 pub use crate::base::text::token_estimate;

@@ -1,5 +1,6 @@
 //! The code's side of a repository: what is checked out and staged, its commits, and its hooks.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -29,6 +30,11 @@ pub fn staged_paths(folder: &Path) -> Result<Vec<String>> {
         ["diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z"];
     let listing = output(Command::new("git").current_dir(folder).args(arguments))?;
     Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// Whether a path fits a glob, in which only `**` crosses folders.
+pub fn fits_glob(glob: &str, path: &str) -> bool {
+    gix::glob::wildmatch(glob.into(), path.into(), gix::glob::wildmatch::Mode::NO_MATCH_SLASH_LITERAL)
 }
 
 impl Repo {
@@ -139,6 +145,29 @@ impl Repo {
         Ok(listing.split_terminator('\0').filter_map(file).collect())
     }
 
+    /// The tracked paths that fit a pathspec.
+    pub fn tracked(&self, pathspec: &str) -> Result<Vec<String>> {
+        let listing = output(self.git().args(["ls-files", "-z", "--deduplicate", "--", pathspec]))?;
+        Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The tracked links, if git checks them out as plain files here.
+    pub fn links_as_text(&self) -> Result<BTreeSet<String>> {
+        if self.setting("core.symlinks").is_none() || self.setting_is_on("core.symlinks") {
+            return Ok(BTreeSet::new());
+        }
+        let listing = output(self.git().args(["ls-files", "--stage", "-z"]))?;
+        let link = |line: &str| Some(line.strip_prefix("120000 ")?.split_once('\t')?.1.to_owned());
+        Ok(listing.split_terminator('\0').filter_map(link).collect())
+    }
+
+    /// Those of some paths that git ignores and does not track.
+    pub fn ignored(&self, paths: &[&str]) -> Vec<String> {
+        let listing =
+            output(self.git().args(["-c", "core.quotePath=false", "check-ignore", "--"]).args(paths));
+        listing.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
     /// The paths below `folder` that differ from the checked-out commit, untracked ones too.
     pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>> {
         let Some(top) = self.workdir() else { return Ok(Vec::new()) };
@@ -161,11 +190,25 @@ impl Repo {
         self.common_dir().join("hooks")
     }
 
-    /// Whether the installed git runs hooks from its settings, as it does from 2.54 on.
-    pub fn has_configured_hooks(&self) -> bool {
+    fn git_is_at_least(&self, version: [u32; 2]) -> bool {
         let said = output(self.git().arg("version")).unwrap_or_default();
         let numbers = said.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
-        numbers.take(2).collect::<Vec<_>>() >= vec![2, 54]
+        numbers.take(2).ge(version)
+    }
+
+    /// Whether the installed git runs hooks from its settings.
+    pub fn has_configured_hooks(&self) -> bool {
+        self.git_is_at_least([2, 54])
+    }
+
+    /// Has git run a hook with a variable set. Returns whether it passed, and what it printed; or `None`
+    /// if this git is too old for that.
+    pub fn run_hook(&self, name: &str, variable: &str) -> Result<Option<(bool, String)>> {
+        if !self.git_is_at_least([2, 36]) {
+            return Ok(None);
+        }
+        let done = run(self.git().env(variable, "1").args(["hook", "run", name]))?;
+        Ok(Some((done.status.success(), super::program::complaint(&done))))
     }
 
     /// Removes a section of this repository's own settings. Returns whether it was there.

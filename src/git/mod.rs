@@ -10,7 +10,7 @@ mod repo;
 mod signature;
 mod signing;
 
-pub use checkout::{CodeCommit, staged_paths};
+pub use checkout::{CodeCommit, fits_glob, staged_paths};
 pub use objects::{Change, Commit, Entry, Files, MissingObject, Oid};
 pub use program::{pager, shell};
 pub use remote::{Pushed, normalise_remote};

@@ -1,10 +1,9 @@
 //! Checking each thing that must be right for git-smem to work by itself.
 
-use anyhow::Result;
-use serde::Serialize;
-
 use super::agents::{self, Setup};
-use super::{git_hooks, hook_log};
+pub use super::health::{Check, Health};
+use super::health::{Found, check, fine, off};
+use super::{check_git_hooks, check_rules, hook_log};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::{Hinted, fail};
@@ -13,47 +12,6 @@ use crate::base::time::date;
 use crate::catalog::{Ledger, Role, require_role, require_signer};
 use crate::git::Repo;
 use crate::hub::{Effort, Model, Remote};
-
-named_enum! {
-    /// How a check came out.
-    pub enum Health {
-        Ok = "ok",
-        /// Something optional is not set up.
-        Off = "off",
-        Fault = "fault",
-    }
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: String,
-    pub health: Health,
-    pub detail: String,
-    pub fix: Option<String>,
-}
-
-/// What was found, and for something that is off, how to switch it on.
-type Found = Result<(String, Option<String>)>;
-
-fn fine(detail: impl Into<String>) -> Found {
-    Ok((detail.into(), None))
-}
-
-fn off(detail: impl Into<String>, fix: impl Into<String>) -> Found {
-    Ok((detail.into(), Some(fix.into())))
-}
-
-fn check(name: impl ToString, found: Found) -> Check {
-    let (health, detail, fix) = match found {
-        Ok((detail, fix)) => (if fix.is_some() { Health::Off } else { Health::Ok }, detail, fix),
-        Err(error) => (
-            Health::Fault,
-            format!("{error:#}"),
-            error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.clone()),
-        ),
-    };
-    Check { name: name.to_string(), health, detail, fix }
-}
 
 fn signing(ledger: &Ledger) -> Found {
     let trust = ledger.readable()?.0.trust;
@@ -86,18 +44,6 @@ fn trust(ledger: &Ledger) -> Found {
     }
 }
 
-fn rules(ledger: &Ledger) -> Found {
-    let findings = crate::distribute::check(ledger, &Default::default())?;
-    match findings.iter().find(|finding| finding.is_error()).or(findings.first()) {
-        Some(finding) if finding.is_error() => Err(fail(finding.to_string(), &finding.hint)),
-        Some(finding) => off(finding.to_string(), &finding.hint),
-        None => fine(format!(
-            "agents get {}",
-            count(crate::distribute::plan(&ledger.readable()?.0)?.patterns.len(), "rule")
-        )),
-    }
-}
-
 fn hub(repo: &Repo, environment: &Environment) -> Found {
     let Some(remote) = Remote::configured(repo, environment)? else { return fine("none is set") };
     let queue = Model::open(repo, Effort::Trial)?.queue(&remote)?;
@@ -125,10 +71,8 @@ fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found 
     if !health.is_installed {
         return off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"));
     }
-    let missed =
-        || crate::distribute::plan(&Ledger::find(repo?).ok()??.readable().ok()?.0).ok()?.misses(agent);
     let obstacles = health.obstacles.into_iter().map(|obstacle| (obstacle.effect, obstacle.fix));
-    let (effects, fixes): (Vec<_>, Vec<_>) = missed().into_iter().chain(obstacles).unzip();
+    let (effects, fixes): (Vec<_>, Vec<_>) = obstacles.unzip();
     if effects.is_empty() {
         fine(format!("set up; {captured}"))
     } else {
@@ -148,27 +92,27 @@ fn hook_faults(environment: &Environment) -> Found {
 }
 
 pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
-    let on_path = agents::try_program(environment).and_then(|()| fine("git-smem is on the path, and starts"));
-    let mut checks = vec![check("program", on_path)];
+    let program = agents::try_program(environment).and_then(|()| fine("git-smem is on the path, and starts"));
+    let starts = program.is_ok();
+    let mut checks = vec![check("program", program)];
     if let Some(repo) = repo {
         checks.push(check("identity", repo.identity().and_then(|who| fine(who.to_string()))));
         match Ledger::find(repo) {
-            Ok(Some(ledger)) => checks.extend([
-                check("signing", signing(&ledger)),
-                check("trust", trust(&ledger)),
-                check("rules", rules(&ledger)),
-            ]),
+            Ok(Some(ledger)) => {
+                checks.extend([
+                    check("signing", signing(&ledger)),
+                    check("trust", trust(&ledger)),
+                    check("rules", check_rules::files(&ledger)),
+                ]);
+                let arrivals = check_rules::agents(&ledger, &Setup::found(environment), environment);
+                checks.extend(
+                    arrivals.into_iter().map(|(agent, found)| check(format!("{agent} rules"), found)),
+                );
+            }
             none => checks
                 .push(check("trust", none.and_then(|_| off("there is no catalog", "run `git smem init`")))),
         }
-        checks.push(check(
-            "git hooks",
-            if git_hooks::is_installed(repo) {
-                fine("installed")
-            } else {
-                off("not installed", "run `git smem install --git-hooks`")
-            },
-        ));
+        checks.push(check("git hooks", check_git_hooks::run(repo, starts)));
         checks.push(check("hub", hub(repo, environment)));
     }
     checks.extend(

@@ -40,7 +40,7 @@ pub fn problems(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
         );
     }
     if !blocks.is_empty() {
-        problems.extend(distribute::check(&Ledger::new(repo)?.offline(), &blocks)?);
+        problems.extend(distribute::check(&Ledger::new(repo)?.offline(), &blocks)?.problems);
     }
     Ok(problems)
 }

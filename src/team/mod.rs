@@ -14,8 +14,10 @@ pub mod repair;
 mod replay;
 mod salvage;
 mod sync;
+mod upstream;
 
 pub use describe::describe;
 pub use receive::Synced;
 pub use replay::{Choices, Conflict, Conflicts};
 pub use sync::{SyncOptions, sync};
+pub use upstream::upstream_catalog;

@@ -8,16 +8,16 @@ use crate::world::{CATALOG, newcomer, solo, write};
 #[test]
 fn an_agent_that_gets_no_rules_is_named_with_the_fix() {
     let ada = solo();
-    fs::create_dir(ada.home.join(".claude")).unwrap();
+    fs::create_dir(ada.home.join(".gemini")).unwrap();
     ada.smem(&["status"]).ok().says("have no rules yet");
     ada.smem(&["add", "Use pnpm", "--resolution", "Run pnpm.", "--dry-run"]).ok().says("would be approved");
     ada.smem(&["add", "Use pnpm", "--resolution", "Run pnpm."]).ok();
-    let said = ada.smem(&["render"]).ok().says("claude does not read AGENTS.md").stderr;
+    let said = ada.smem(&["render"]).ok().says("gemini does not read the files").stderr;
     assert_eq!(ada.json(&[])["next"], "git smem install");
-    ada.smem(&["install"]).ok().says("New sessions of claude");
-    ada.smem(&["doctor"]).ok().says("set up, but claude does not read");
+    ada.smem(&["install"]).ok().says("New sessions of gemini");
+    ada.smem(&["doctor"]).ok().says("gemini does not read the files");
     said.split('`').skip(1).step_by(2).for_each(|command| drop(ada.shell(command).ok()));
-    assert!(ada.read("CLAUDE.md").contains("@AGENTS.md"));
+    assert!(ada.read("GEMINI.md").contains("@AGENTS.md"));
     ada.smem(&["uninstall"]).ok().says("every repository on this machine").says("These stay");
 }
 

@@ -129,6 +129,30 @@ fn a_hooks_folder_of_the_users_gets_a_snippet() {
 }
 
 #[test]
+fn doctor_asks_whether_git_runs_the_hook_and_install_mends_it() {
+    let ada = newcomer();
+    ada.shell("git config core.hooksPath ./.git/../.git/hooks; git smem install --git-hooks").ok();
+    for damage in ["chmod -x pre-commit", "rm post-merge", "sed -i.old '1a\\\nexit 0' pre-commit; rm *.old"] {
+        ada.smem(&["doctor"]).ok().says("git runs the pre-commit hook");
+        ada.shell(&format!("cd .git/hooks; {damage}")).ok();
+        ada.smem(&["doctor"]).fails("git smem install --git-hooks");
+        ada.smem(&["install", "--git-hooks"]).ok();
+    }
+    ada.shell("sed -i.old '1s|.*|#!/missing/sh|' .git/hooks/pre-commit").ok();
+    ada.smem(&["doctor"]).fails("did not reach git-smem");
+}
+
+#[test]
+fn our_line_goes_above_a_scripts_exec() {
+    let ada = newcomer();
+    ada.write("mine/pre-commit", "#!/bin/sh\nexec touch ~/ran\ngit-smem hook pre-commit\n");
+    ada.shell("chmod +x mine/*; git config core.hooksPath mine").ok();
+    ada.smem(&["doctor"]).fails("ends at line 2");
+    follow_advice(&ada, "core.hooksPath", |snippet| drop(ada.shell(snippet).ok()));
+    ada.shell("rm ~/ran; git smem doctor; test ! -e ~/ran").ok().says("git runs the pre-commit hook");
+}
+
+#[test]
 #[ignore = "needs the tools that .ci/run installs"]
 fn husky_runs_our_hooks() {
     let ada = clients::with_tools(&newcomer());

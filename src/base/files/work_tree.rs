@@ -11,6 +11,18 @@ use super::disk::{entries, remove_file, write_atomically};
 use super::text::{MAX_FILE, TextFile};
 use crate::base::error::fail;
 
+/// More links in a row than this are taken for a circle.
+const MAX_LINKS: usize = 40;
+
+/// `soft_canonicalize` leaves a link in place if the link's target lies in a missing folder.
+fn without_links(path: &Path, links_left: usize) -> Option<PathBuf> {
+    let real = soft_canonicalize::soft_canonicalize(path).ok()?;
+    let Some(link) = real.ancestors().find(|part| part.is_symlink()) else { return Some(real) };
+    let mut target = link.parent()?.join(link.read_link().ok()?);
+    target.extend(real.strip_prefix(link).ok()?);
+    without_links(&target, links_left.checked_sub(1)?)
+}
+
 /// A repository's working tree. Its methods take paths from its top folder, or absolute ones below it.
 #[derive(Clone, Debug)]
 pub struct WorkTree {
@@ -35,9 +47,7 @@ impl WorkTree {
         let path = self.top.join(path);
         let is_ordinary =
             |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        // A circle of links, or a link named after a `..` in a missing folder, is left unresolved.
-        let real = soft_canonicalize::soft_canonicalize(&path).ok();
-        let real = real.filter(|real| !real.ancestors().any(Path::is_symlink));
+        let real = without_links(&path, MAX_LINKS);
         let inside = real.as_deref().and_then(|real| real.strip_prefix(&self.real_top).ok());
         match inside.filter(|inside| inside.components().all(is_ordinary)) {
             Some(inside) => Ok(self.top.join(inside)),
@@ -55,6 +65,13 @@ impl WorkTree {
         let is_ours =
             |link: &&Path| link.is_symlink() && link.parent().is_some_and(|up| self.resolve(up).is_ok());
         path.ancestors().filter(is_ours).try_for_each(|link| self.resolve(link).map(drop))
+    }
+
+    /// The same from the top folder, spelled as git spells it.
+    pub fn resolve_name(&self, path: impl AsRef<Path>) -> Result<String> {
+        let real = self.resolve(path)?;
+        let names = real.strip_prefix(&self.top).unwrap_or(&real).iter().map(|name| name.to_string_lossy());
+        Ok(names.collect::<Vec<_>>().join("/"))
     }
 
     /// A text file, or `None` if there is none.

@@ -22,7 +22,7 @@ pub fn run(ui: &Ui, context: &Context, _: Args) -> Result<()> {
                 .map(|fix| format!("\n{} {fix}", ui.paint(Style::Dim, "hint:")))
                 .unwrap_or_default();
             ui.line(ui.hanging(
-                &format!("{} {:12}", ui.paint(style, format!("{:5}", check.health)), check.name),
+                &format!("{} {:14} ", ui.paint(style, format!("{:5}", check.health)), check.name),
                 &format!("{}{fix}", check.detail),
             ))
         })

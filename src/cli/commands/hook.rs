@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use git_smem::git::staged_paths;
 use git_smem::hub::{Effort, Model};
-use git_smem::install::git_hooks::Hook;
+use git_smem::install::git_hooks::{Hook, PROBE};
 use git_smem::install::staged;
 use git_smem::workplan::Problem;
 
@@ -27,6 +27,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         // The commit is made. What cannot be synced now shows as drift in `hub status`.
         drop(sync(context, args.hook));
         return Ok(());
+    }
+    if context.environment.text(PROBE).is_some() {
+        ui.alert(PROBE);
+        return Err(Reported.into());
     }
     let problems = check(context).unwrap_or_else(|error| {
         ui.warn(format!("git smem could not check this commit: {error:#}"));

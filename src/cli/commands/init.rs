@@ -5,8 +5,9 @@ use git_smem::base::error::fail;
 use git_smem::base::text::shell_word;
 use git_smem::catalog::init::{self, Beginning};
 use git_smem::catalog::{BRANCH, Ledger, no_signing_key, signers_file};
+use git_smem::distribute;
 use git_smem::git::{Oid, Signer};
-use git_smem::team::forge;
+use git_smem::team::{forge, upstream_catalog};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -31,8 +32,13 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let repo = context.repo()?;
-    let ledger = Ledger::new(repo)?;
-    let (existing, unreachable) = init::existing_tip(&ledger)?;
+    let mut ledger = Ledger::new(repo)?;
+    let (mut existing, unreachable) = init::existing_tip(&ledger)?;
+    let rendered_from = if existing.is_none() { distribute::named_commits(repo) } else { Vec::new() };
+    let upstream = if existing.is_none() { upstream_catalog(&ledger, &rendered_from)? } else { None };
+    if let Some((remote, tip)) = &upstream {
+        (ledger.remote, existing) = (Some(remote.clone()), Some(*tip));
+    }
     if let Some(error) = unreachable.filter(|_| existing.is_none()) {
         ui.warn(format!("{error:#}; if it has a catalog already, `git smem sync` will say how to join it"));
     }
@@ -66,6 +72,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .transpose()?;
     let beginning = init::init(&ledger, existing, signer.as_ref(), args.root)?;
     key.iter().try_for_each(|key| repo.store_setting("smem.signingKey", key))?;
+    if let Some((remote, _)) = &upstream {
+        repo.store_setting("smem.remote", remote)?;
+        ui.note(format!(
+            "The rules here came from the catalog of {remote}, so `git smem sync` uses that remote."
+        ));
+    } else if !rendered_from.is_empty() {
+        ui.warn("the instruction files have rules from a catalog that no remote has, and this one starts empty; in a fork, add the upstream remote and run `git smem render` to see how to join its catalog");
+    }
     let own_signers = init::let_git_verify(repo)?;
 
     let (catalog, root) = (ledger.verified()?, ledger.state().root);

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use git_smem::agents::Agent;
 use git_smem::base::error::fail;
 use git_smem::base::text::count;
 use git_smem::catalog::{BRANCH, Ledger, PROPOSALS};
@@ -21,6 +22,16 @@ pub struct Args {
     /// Fail if a block is not what the catalog commit that it names gives; only warn if the catalog is newer
     #[arg(long, conflicts_with = "dry_run")]
     check: bool,
+    /// Replace rules that came from another catalog
+    #[arg(long, conflicts_with = "check")]
+    force: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'p> {
+    #[serde(flatten)]
+    plan: &'p Plan,
+    warnings: Vec<String>,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
@@ -36,15 +47,21 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "switch to a branch of your code first",
         ));
     }
-    let plan = distribute::plan(&readable(ui, &ledger)?)?;
-    if !plan.is_current() {
-        guard(ui, &ledger, &plan)?;
+    let catalog = readable(ui, &ledger)?;
+    let plan = distribute::plan(&catalog)?;
+    let behind = if plan.is_current() { None } else { refuse_newer(&ledger, &plan)? };
+    if !args.force {
+        distribute::refuse_other_catalog(&ledger, &catalog, &plan)?;
     }
-    distribute::refuse_edited_conflicts(&ledger, &plan)?;
+    distribute::refuse_hand_edits(&catalog, &plan)?;
+    behind.iter().for_each(|warning| ui.warn(warning));
+    let obstacle = |agent: Agent| plan.planned_arrival(agent, None).obstacle;
+    let obstacles = plan.targets.keys().copied().filter_map(obstacle).chain(plan.ignored(ledger.repo));
+    let report = Report { warnings: obstacles.map(|obstacle| obstacle.to_string()).collect(), plan: &plan };
     if !args.dry_run {
         plan.write()?;
     }
-    ui.report(&plan, || {
+    ui.report(&report, || {
         for file in &plan.files {
             let (old, new) = (file.old.replace("\r\n", "\n"), file.new.replace("\r\n", "\n"));
             match file.change {
@@ -79,50 +96,52 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             }
         }
     })?;
-    plan.warnings.iter().for_each(|warning| ui.warn(warning));
-    for (missed, fix) in Setup::found(&context.environment).into_iter().filter_map(|agent| plan.misses(agent))
-    {
-        ui.hint(format!("{missed}; {fix}"));
-    }
+    report.warnings.iter().for_each(|warning| ui.warn(warning));
+    let others =
+        Setup::found(&context.environment).into_iter().filter(|agent| !plan.targets.contains_key(agent));
+    others.filter_map(obstacle).for_each(|obstacle| ui.hint(obstacle.to_string()));
     if plan.files.iter().any(|file| file.change != Written::Unchanged) && ledger.has_unpublished()? {
         ui.hint("run `git smem sync` before you commit these files, which name a catalog commit that only you have");
     }
     Ok(())
 }
 
-/// Keeps a clone that is behind from undoing what a teammate rendered.
-fn guard(ui: &Ui, ledger: &Ledger, plan: &Plan) -> Result<()> {
-    let Some(remote) = &ledger.remote else { return Ok(()) };
+/// Keeps a clone that is behind from undoing what a teammate rendered. Returns a warning if that is uncertain.
+fn refuse_newer(ledger: &Ledger, plan: &Plan) -> Result<Option<String>> {
+    let Some(remote) = &ledger.remote else { return Ok(None) };
     let mut origin = distribute::origin(ledger, plan)?;
     if matches!(origin, Origin::Unknown(_)) {
         // Offline, the warning below has to do.
         drop(ledger.repo.fetch(remote, BRANCH));
         origin = distribute::origin(ledger, plan)?;
     }
-    match origin {
-        Origin::Newer(path) => return Err(fail(format!("{path}: {}", distribute::NEWER), "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written")),
-        Origin::Unknown(path) => ui.warn(format!(
+    Ok(match origin {
+        Origin::Newer(path) => {
+            return Err(fail(
+                format!("{path}: {}", distribute::NEWER),
+                "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written",
+            ));
+        }
+        Origin::Unknown(path) => Some(format!(
             "{path} came from a catalog commit that this clone lacks; in case it had a teammate's rule, have them run `git smem sync`, then sync and render again"
         )),
-        _ if ledger.is_behind()? => ui.warn(format!("{remote} has decisions that you lack; run `git smem sync` and render again")),
-        _ => {}
-    }
-    Ok(())
+        _ if ledger.is_behind()? => {
+            Some(format!("{remote} has decisions that you lack; run `git smem sync` and render again"))
+        }
+        _ => None,
+    })
 }
 
 fn check(ui: &Ui, context: &Context) -> Result<()> {
     let ledger = Ledger::new(context.repo()?)?;
-    let mut findings = distribute::check(&ledger, &Default::default())?;
+    let mut checked = distribute::check(&ledger, &Default::default())?;
     // A clone for CI often has only the code.
-    if let Some(remote) = ledger
-        .remote
-        .as_ref()
-        .filter(|_| findings.iter().any(|finding| finding.cause.contains("not in the verified catalog")))
-    {
+    if let Some(remote) = ledger.remote.as_ref().filter(|_| checked.lacks_commit) {
         ledger.repo.fetch(remote, BRANCH)?;
-        findings = distribute::check(&ledger, &Default::default())?;
+        checked = distribute::check(&ledger, &Default::default())?;
     }
-    let is_sound = !findings.iter().any(distribute::Finding::is_error);
+    let findings = checked.problems;
+    let is_sound = !findings.iter().any(git_smem::workplan::Problem::is_error);
     ui.report(&serde_json::json!({ "ok": is_sound, "problems": findings }), || {
         if findings.is_empty() {
             ui.line("The instruction files are as the catalog has them.")

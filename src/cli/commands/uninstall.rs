@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::agents::Agent;
 use git_smem::install::agents::Setup;
-use git_smem::install::{Manager, git_hooks};
+use git_smem::install::git_hooks::{self, Manager};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

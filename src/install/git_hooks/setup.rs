@@ -1,4 +1,4 @@
-//! Our git hooks, beside whatever hooks a repository already has.
+//! Putting our hooks in, and taking them out.
 //!
 //! A shell script gets our lines after its first, so that it keeps its name and its place. Any other
 //! hook moves to a twin of the hooks folder and is run from there.
@@ -9,54 +9,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Manager, Step};
+use super::hook::{CLOSE, Hook, OPEN, SHEBANG};
+use super::managers::Manager;
+use super::script::{Call, after_shebang, is_executable};
 use crate::base::error::{fail, file_error};
 use crate::base::files::write_atomically;
 use crate::git::Repo;
+use crate::install::step::Step;
 
-named_enum! {
-    /// The git hooks that we use.
-    pub enum Hook {
-        PreCommit = "pre-commit",
-        PostCommit = "post-commit",
-        PostMerge = "post-merge",
-        PostRewrite = "post-rewrite",
-    }
-}
-
-const SHEBANG: &str = "#!/bin/sh\n";
-const OPEN: &[u8] = b"# >>> git-smem";
-const CLOSE: &str = "# <<< git-smem\n";
 /// In a block, it says that the file is ours.
 const MADE: &str = "# git-smem made this file.\n";
 const TWIN: &str = "hooks.before-smem";
-
-impl Hook {
-    fn script(self) -> &'static str {
-        match self {
-            Self::PreCommit => include_str!("../../hooks/git/pre-commit"),
-            Self::PostCommit => include_str!("../../hooks/git/post-commit"),
-            Self::PostMerge => include_str!("../../hooks/git/post-merge"),
-            Self::PostRewrite => include_str!("../../hooks/git/post-rewrite"),
-        }
-    }
-
-    /// Our lines, with `extra` before the closing marker.
-    fn block(self, extra: &str) -> String {
-        // A checkout on Windows may have changed the line ends.
-        self.script().replace('\r', "").replacen(SHEBANG, "", 1).replace(CLOSE, &format!("{extra}{CLOSE}"))
-    }
-
-    /// The same as one shell line, for the settings of git or of a hook manager.
-    pub(super) fn line(self) -> String {
-        let on_failure = if self == Self::PreCommit { "[ $? -ne 1 ]" } else { "true" };
-        format!("if command -v git-smem >/dev/null; then git-smem hook {self} || {on_failure}; fi")
-    }
-
-    fn section(self) -> String {
-        format!("hook.smem-{self}")
-    }
-}
 
 #[derive(Debug, Default, Serialize)]
 pub struct Installed {
@@ -89,26 +52,9 @@ fn own_content(path: &Path) -> Result<Option<Vec<u8>>> {
     is_file.then(|| fs::read(path).map_err(|error| file_error("read", path, &error))).transpose()
 }
 
-/// Where the first line ends, if it names a shell that understands our lines.
-fn after_shebang(bytes: &[u8]) -> Option<usize> {
-    let end = bytes.iter().position(|byte| *byte == b'\n')?;
-    let mut words = std::str::from_utf8(&bytes[..end]).ok()?.strip_prefix("#!")?.split([' ', '/']);
-    words.any(|word| ["sh", "bash", "dash", "zsh", "ksh"].contains(&word)).then_some(end + 1)
-}
-
-#[cfg(unix)]
-fn is_executable(path: &Path) -> bool {
-    fs::metadata(path)
-        .is_ok_and(|found| std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0)
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Path) -> bool {
-    true
-}
-
-fn write_script(path: &Path, text: &str) -> Result<()> {
-    write_atomically(path, text.as_bytes())?;
+/// Gives a hook its mode too. If that step is cut off, the next `install` does it.
+fn write_script(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically(path, bytes)?;
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .map_err(|error| file_error("change", path, &error))?;
@@ -147,7 +93,8 @@ fn install_file(repo: &Repo, hook: Hook, dry_run: bool) -> Result<Step> {
     let (rest, block) =
         old.as_deref().map(|bytes| without_block(&path, bytes)).transpose()?.unwrap_or_default();
     let is_ours = block.as_ref().is_some_and(|block| block.contains(MADE));
-    let shebang = after_shebang(&rest).filter(|_| block.is_some() || is_executable(&path));
+    // A hook of the user's that is not executable was switched off, and must stay so.
+    let shebang = after_shebang(&rest).filter(|_| is_ours || is_executable(&path));
     let must_move = shebang.is_none() && path.symlink_metadata().is_ok();
     let mut extra = if is_ours || shebang.is_none() { MADE.to_owned() } else { String::new() };
     if must_move || (!extra.is_empty() && twin(repo).join(hook.name()).symlink_metadata().is_ok()) {
@@ -157,17 +104,22 @@ fn install_file(repo: &Repo, hook: Hook, dry_run: bool) -> Result<Step> {
     }
     let new = hook.block(&extra);
     let action = match shebang {
-        Some(_) if block.as_ref() == Some(&new) => return Ok(Step::new("kept", &path)),
+        Some(_) if !is_executable(&path) => "mended",
+        Some(_) if block.as_ref() == Some(&new) && Call::in_file(&path).can_run() => {
+            return Ok(Step::new("kept", &path));
+        }
         Some(_) if !is_ours => "added to",
         None if must_move => "wrapped",
         _ => "wrote",
     };
     match shebang {
         _ if dry_run => {}
+        Some(at) if is_ours => write_script(&path, &[&rest[..at], new.as_bytes(), &rest[at..]].concat())?,
         Some(at) => write_atomically(&path, &[&rest[..at], new.as_bytes(), &rest[at..]].concat())?,
         None => {
+            block.map(|_| write_atomically(&path, &rest)).transpose()?;
             must_move.then(|| move_aside(repo, hook)).transpose()?;
-            write_script(&path, &format!("{SHEBANG}{new}"))?;
+            write_script(&path, format!("{SHEBANG}{new}").as_bytes())?;
         }
     }
     Ok(Step::new(action, &path))
@@ -179,7 +131,7 @@ pub fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
         return Ok(Installed { steps, ..Installed::default() });
     };
     let mut installed = Installed { manager: Some(manager), ..Installed::default() };
-    if manager.calls_us(repo) {
+    if Call::in_file(&manager.file(repo, Hook::PreCommit)).can_run() {
         return Ok(installed);
     }
     if !repo.has_configured_hooks() {
@@ -196,19 +148,6 @@ pub fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
         installed.steps.push(Step { place: section, action: if is_there { "kept" } else { "set" } });
     }
     Ok(installed)
-}
-
-/// Whether git would run our pre-commit hook.
-pub fn is_installed(repo: &Repo) -> bool {
-    let in_file = || {
-        own_content(&repo.hooks_dir().join(Hook::PreCommit.name()))
-            .ok()
-            .flatten()
-            .is_some_and(|bytes| memchr::memmem::find(&bytes, OPEN).is_some())
-    };
-    repo.setting(&format!("{}.command", Hook::PreCommit.section())).is_some()
-        || Manager::of(repo).is_some_and(|manager| manager.calls_us(repo))
-        || (repo.setting("core.hooksPath").is_none() && in_file())
 }
 
 pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Vec<Step>> {

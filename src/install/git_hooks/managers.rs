@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::git_hooks::Hook;
+use super::hook::Hook;
+use super::script::{Call, after_shebang};
+use crate::base::text::{one_line, shell_word};
 use crate::base::yaml::quoted;
 use crate::git::Repo;
 
@@ -34,7 +36,10 @@ fn top(repo: &Repo) -> PathBuf {
 impl Manager {
     /// The manager that is switched on in this clone. A settings file alone runs nothing.
     pub fn of(repo: &Repo) -> Option<Self> {
-        if let Some(folder) = repo.path_setting("core.hooksPath").filter(|folder| *folder != repo.hooks_dir())
+        // Some tools set the path to git's own folder, in one spelling or another.
+        let real = |folder: &PathBuf| soft_canonicalize::soft_canonicalize(folder).unwrap_or(folder.clone());
+        if let Some(folder) =
+            repo.path_setting("core.hooksPath").filter(|it| real(it) != real(&repo.hooks_dir()))
         {
             return Some(if folder.iter().any(|part| part == ".husky") {
                 Self::Husky
@@ -54,7 +59,7 @@ impl Manager {
     }
 
     /// The file in which this manager would call one of our hooks.
-    fn file(self, repo: &Repo, hook: Hook) -> PathBuf {
+    pub fn file(self, repo: &Repo, hook: Hook) -> PathBuf {
         let folder = repo.path_setting("core.hooksPath").unwrap_or_default();
         match self {
             Self::Husky if folder.ends_with("_") => folder.with_file_name(hook.name()),
@@ -65,14 +70,9 @@ impl Manager {
         }
     }
 
+    /// Whether the manager's settings name git-smem, so that `uninstall` leaves something behind.
     pub fn calls_us(self, repo: &Repo) -> bool {
-        let calls = |text: String| {
-            text.contains("git-smem hook")
-                || text.contains("git smem hook")
-                || text.contains("git-smem-check")
-        };
-        crate::base::files::TextFile::read(&self.file(repo, Hook::PreCommit))
-            .is_ok_and(|file| calls(file.text))
+        Hook::ALL.iter().any(|hook| Call::in_file(&self.file(repo, *hook)) != Call::Missing)
     }
 
     /// Shell commands to run, or YAML to add, opening with a comment that says which.
@@ -89,18 +89,30 @@ impl Manager {
         let file = name(Hook::PreCommit);
         match self {
             Self::Husky | Self::HooksPath => {
-                let append = |hook: Hook| {
-                    let file = crate::base::text::shell_word(&name(hook)).into_owned();
-                    let start = if self == Self::Husky {
-                        String::new()
-                    } else {
-                        format!("[ -e {file} ] || {{ echo '#!/bin/sh' > {file}; chmod +x {file}; }}\n")
+                let add = |hook: Hook| {
+                    let (path, file) = (self.file(repo, hook), shell_word(&name(hook)).into_owned());
+                    let line = format!("'{} || exit 1'", hook.line());
+                    // Our line goes first, since a script may end with `exec` or `exit`.
+                    let insert = |kept: usize| {
+                        let head = if kept > 0 { format!("head -n {kept} {file}; ") } else { String::new() };
+                        let new = format!("{head}echo {line}; tail -n +{} {file}", kept + 1);
+                        format!("text=$({new}) && printf '%s\\n' \"$text\" > {file}\n")
                     };
-                    // Without `exit`, our line's success would hide a failure of the line before it.
-                    let guard = if self == Self::Husky { "" } else { "[ $? -eq 0 ] || exit 1; " };
-                    format!("{start}printf '\\n%s\\n' '{guard}{}' >> {file}\n", hook.line())
+                    match std::fs::read(&path) {
+                        _ if Call::in_file(&path).can_run() => String::new(),
+                        Err(_) if self == Self::Husky => format!("echo {line} > {file}\n"),
+                        Err(_) => format!(
+                            "mkdir -p \"$(dirname {file})\"; printf '#!/bin/sh\\n%s\\n' {line} > {file}; chmod +x {file}\n"
+                        ),
+                        Ok(script) if after_shebang(&script).is_some() => insert(1),
+                        Ok(script) if !script.starts_with(b"#!") && !script.contains(&0) => insert(0),
+                        Ok(_) => format!(
+                            "# {} is no shell script; make it run `git-smem hook {hook}` first.\n",
+                            one_line(&file)
+                        ),
+                    }
                 };
-                format!("# Run these at the top of the working tree:\n{}", each(&append))
+                format!("# Run these at the top of the working tree:\n{}", each(&add))
             }
             Self::Lefthook => {
                 let job = |hook: Hook| {

@@ -1,0 +1,64 @@
+//! What `doctor` asks about the rules: are the files right, and does each agent load them?
+
+use anyhow::Result;
+
+use super::health::{Found, fine, off};
+use crate::agents::Agent;
+use crate::base::environment::Environment;
+use crate::base::error::fail;
+use crate::base::files::TextFile;
+use crate::base::text::{count, file_name};
+use crate::catalog::Ledger;
+use crate::distribute::{self, Plan};
+
+/// Whether the instruction files are what the catalog gives, and reach teammates.
+pub fn files(ledger: &Ledger) -> Found {
+    let problems = distribute::check(ledger, &Default::default())?.problems;
+    match problems.iter().find(|problem| problem.is_error()).or(problems.first()) {
+        Some(problem) if problem.is_error() => return Err(fail(problem.to_string(), &problem.hint)),
+        Some(problem) => return off(problem.to_string(), &problem.hint),
+        None => {}
+    }
+    let plan = distribute::plan(&ledger.readable()?.0)?;
+    match plan.ignored(ledger.repo) {
+        Some(obstacle) => off(obstacle.cause, obstacle.hint),
+        None => fine(format!("agents get {}", count(plan.patterns.len(), "rule"))),
+    }
+}
+
+/// The text of a person's own settings that bear on an agent's instruction files.
+fn personal_settings(agent: Agent, environment: &Environment) -> Result<Option<String>> {
+    let Some(switches) = &agent.instructions().switches else { return Ok(None) };
+    let folder = agent.adapter().folder(&environment.home()?, environment);
+    Ok(Some(TextFile::read_or_empty(&folder.join(file_name(switches.file)))?.text))
+}
+
+fn arrival(plan: &Plan, agent: Agent, environment: &Environment) -> Found {
+    let arrival = plan.arrival(agent, personal_settings(agent, environment)?.as_deref());
+    match arrival.obstacle {
+        // Rules that are merely not rendered yet, or not meant for this agent, are no fault.
+        Some(obstacle)
+            if arrival.loaded < arrival.wanted && plan.is_current() && plan.targets.contains_key(&agent) =>
+        {
+            Err(fail(obstacle.cause, obstacle.hint))
+        }
+        Some(obstacle) => off(obstacle.cause, obstacle.hint),
+        None if arrival.wanted == 0 => fine("no rule is for it"),
+        None => fine(format!(
+            "loads {} from {}",
+            count(arrival.loaded, "rule"),
+            Vec::from_iter(arrival.files).join(", ")
+        )),
+    }
+}
+
+/// Whether the rules arrive, for each target and each agent of `in_use`. Without rules there is nothing to say.
+pub fn agents(ledger: &Ledger, in_use: &[Agent], environment: &Environment) -> Vec<(Agent, Found)> {
+    let Ok(plan) = ledger.readable().and_then(|(catalog, _)| distribute::plan(&catalog)) else {
+        return Vec::new();
+    };
+    let has_rules = !plan.patterns.is_empty() || !plan.left_out.is_empty();
+    let asked =
+        Agent::ALL.iter().filter(|it| has_rules && (in_use.contains(it) || plan.targets.contains_key(it)));
+    asked.map(|agent| (*agent, arrival(&plan, *agent, environment))).collect()
+}

@@ -71,8 +71,7 @@ pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<
         };
         let parents = || built_on.iter().filter_map(|id| proof.history.place(*id));
         let is_lost = |parent: usize| {
-            proof.sound[parent]
-                && earlier.contains_key(&parent)
+            earlier.get(&parent).is_some_and(|fate| proof.sound[parent] || **fate == Fate::Dropped)
                 && !proof.past[place].set_aside.contains_key(&parent)
         };
         let inherited =

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::agent::Agent;
 use super::event::{Answer, Event, Moment};
 use super::instructions::Instructions;
-use super::settings::Settings;
+use super::settings::{Part, Settings};
 use super::site::{Obstacle, Site};
-use serde_json::Value;
-
 use crate::base::environment::Environment;
 
 pub trait Adapter: Sync {
@@ -27,6 +27,12 @@ pub trait Adapter: Sync {
     /// Which files get our server, hooks and skills, and in what form.
     fn settings(&self, site: &Site) -> Settings;
 
+    /// The file that lets it use our MCP tools when it runs headless, if it hides them there. That is a
+    /// permission, so it is written only for a person who asks for it.
+    fn headless_permit(&self, _site: &Site) -> Option<(PathBuf, Part)> {
+        None
+    }
+
     /// Those of its own switches that keep it from using them. We report these, and never change one.
     fn obstacles(&self, _site: &Site) -> Vec<Obstacle> {
         Vec::new()
@@ -39,6 +45,16 @@ pub trait Adapter: Sync {
 
     /// Reads a hook's input. `None` means that there is nothing to do.
     fn event(&self, moment: Moment, input: &Value) -> Option<Event>;
+
+    /// How often the session has been compacted, for an agent that runs no hook then. It may be slow.
+    fn compactions(&self, _input: &Value) -> usize {
+        0
+    }
+
+    /// Whether the model gets what a hook says before a call. If not, it is said after the call.
+    fn takes_context_before(&self) -> bool {
+        true
+    }
 
     /// What to print for an answer to that input. `None` means that the model would not get it.
     fn answer(&self, moment: Moment, answer: &Answer, input: &Value) -> Option<Value>;

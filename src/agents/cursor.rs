@@ -89,6 +89,10 @@ impl Adapter for Cursor {
         })
     }
 
+    fn takes_context_before(&self) -> bool {
+        false
+    }
+
     fn answer(&self, moment: Moment, answer: &Answer, _: &Value) -> Option<Value> {
         let Answer::Context(text) = answer;
         matches!(moment, Moment::Start | Moment::After).then(|| json!({ "additional_context": text }))

@@ -12,6 +12,7 @@ use super::instructions::{Instructions, Switches};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
+use crate::base::files::{MAX_FILE, read_up_to};
 
 const HOOKS: &[Hook] = &[
     ("SessionStart", None, Moment::Start),
@@ -38,6 +39,10 @@ const INSTRUCTIONS: Instructions = Instructions {
     }),
     ..Instructions::NONE
 };
+
+const ENTITIES: &str = "\n(Above, &lt; and &gt; stand for the less-than and greater-than signs.)";
+const PERMIT_FILE: &str = "policies/git-smem.toml";
+const HEADLESS_PERMIT: &str = include_str!("../../hooks/agents/gemini-headless.toml");
 
 pub struct Gemini;
 
@@ -75,6 +80,12 @@ impl Adapter for Gemini {
         }
     }
 
+    fn headless_permit(&self, site: &Site) -> Option<(PathBuf, Part)> {
+        // It ignores a repository's policies.
+        let file = self.folder(&site.home, site.environment).join(PERMIT_FILE);
+        (!site.is_shared).then_some((file, Part::Whole(HEADLESS_PERMIT)))
+    }
+
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
         let folder = self.folder(&site.home, site.environment);
         if site.top().is_some() && !is_trusted(site, &folder) {
@@ -87,8 +98,10 @@ impl Adapter for Gemini {
         let allowed = settings.get("/mcp/allowed").filter(|(list, _)| strings(list).next().is_some());
         let is_allowed = allowed.map(|(list, _)| strings(list).any(|name| name == SERVER));
         let is_on = |pointer| settings.get(pointer).is_some_and(|(value, _)| *value == true);
-        let needs_no_prompt =
-            is_allowed == Some(true) || is_on("/mcpServers/smem/trust") || is_on("/mcp/autoAllowInHeadless");
+        let needs_no_prompt = is_allowed == Some(true)
+            || is_on("/mcpServers/smem/trust")
+            || is_on("/mcp/autoAllowInHeadless")
+            || folder.join(PERMIT_FILE).exists();
         let obstacles = [
             settings.switch("/hooksConfig/enabled", false, HOOKS_OFF),
             settings.listed(
@@ -105,8 +118,7 @@ impl Adapter for Gemini {
             (!needs_no_prompt).then(|| {
                 Obstacle::new(
                     "`gemini -p` hides our MCP tools, since it cannot ask you before each use",
-                    "if you want them there, add `--allowed-mcp-server-names smem` to that command, or set \
-                     `mcpServers.smem.trust` in Gemini's settings",
+                    "to allow them there, run `git smem install --agent gemini --headless`",
                 )
             }),
         ];
@@ -135,8 +147,22 @@ impl Adapter for Gemini {
         })
     }
 
+    fn compactions(&self, input: &Value) -> usize {
+        let path = Path::new(input["transcript_path"].as_str().unwrap_or_default());
+        // Each summary that replaced the history opens with this tag.
+        read_up_to(path, MAX_FILE)
+            .map_or(0, |bytes| memchr::memmem::find_iter(&bytes, "<state_snapshot>").count())
+    }
+
+    fn takes_context_before(&self) -> bool {
+        false
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
-        Some(common::answer(answer, input))
+        let Answer::Context(text) = answer;
+        // Gemini turns these signs into entities, so that `2>&1` would be copied as `2&gt;&1`.
+        let note = if text.contains(['<', '>']) { ENTITIES } else { "" };
+        Some(common::answer(&Answer::Context(format!("{text}{note}")), input))
     }
 }
 

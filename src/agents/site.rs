@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::settings::{PROGRAM, Part, SERVER};
 use crate::base::environment::Environment;
 use crate::base::files::{TextFile, WorkTree};
 
@@ -52,6 +53,20 @@ impl Site<'_> {
     pub(super) fn layers(&self, own: PathBuf, of_repository: &[&str]) -> Layers {
         let later = of_repository.iter().map(|name| (PathBuf::from(name), self.of_repository(name)));
         Layers([(own.clone(), self.own(&own))].into_iter().chain(later).collect())
+    }
+
+    /// An obstacle, if a person gave our server's entry the full path of a program that is gone.
+    pub fn lost_server(&self, (file, part): &(PathBuf, Part)) -> Option<Obstacle> {
+        let settings = if self.is_shared { self.of_repository(file) } else { self.own(file) };
+        let key = if let Part::Server(key, _) = part { key } else { "mcp_servers" };
+        let command = &settings[key][SERVER]["command"];
+        let program = Path::new(command.as_str().or(command[0].as_str())?);
+        (program.is_absolute() && !program.is_file()).then(|| {
+            Obstacle::new(
+                format!("it starts our MCP server as {}, which does not exist", program.display()),
+                format!("change that to {PROGRAM} in {}", file.display()),
+            )
+        })
     }
 
     /// Whether the repository is `folder`, or lies below it.

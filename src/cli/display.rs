@@ -86,10 +86,7 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
     let agents = if agents.is_empty() {
         agents
     } else {
-        format!(
-            " of {agents}{}",
-            if evidence.cross_flavor() { " (cross-flavor: more than one agent met it)" } else { "" }
-        )
+        format!(" of {agents}{}", if evidence.cross_flavor() { " (more than one agent met it)" } else { "" })
     };
     let dates = read::<String>(evidence, "first_seen").zip(read::<String>(evidence, "last_seen"));
     let dates =

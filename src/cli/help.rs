@@ -1,8 +1,17 @@
-//! The top-level help, with the commands in groups.
+//! The top-level help: the commands of daily use for `-h`, and all of them for `help`.
 
 use std::fmt::Write as _;
 
-const GROUPS: &[(&str, &[&str])] = &[
+type Groups = &'static [(&'static str, &'static [&'static str])];
+
+const DAILY: Groups = &[
+    ("Set up", &["init", "install", "doctor"]),
+    ("Turn mistakes into rules", &["detect", "review", "add", "list", "show"]),
+    ("Share the rules", &["sync", "render"]),
+    ("Pick up work", &["recall", "plan"]),
+];
+
+const ALL: Groups = &[
     ("Start", &["demo", "init", "status", "install", "uninstall", "doctor", "man", "completions", "hook"]),
     ("Find", &["capture", "detect"]),
     (
@@ -11,23 +20,39 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
-    ("Deliver", &["render", "patterns", "measure"]),
-    ("Plan", &["plan", "state", "hub"]),
+    ("Deliver", &["render", "lookup", "measure"]),
+    ("Plan", &["plan", "hub"]),
     ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
 ];
 
-pub fn grouped(command: clap::Command) -> clap::Command {
+const DAILY_FOOTER: &str = "\
+`git smem` alone says what to do next, and `git smem demo` shows it at work.
+`git smem help` lists every command, and `git smem COMMAND -h` explains one.";
+
+fn listing(command: &clap::Command, groups: Groups) -> String {
     let heading = *command.get_styles().get_header();
     let mut listing = String::new();
-    for (group, names) in GROUPS {
+    for (group, names) in groups {
         writeln!(listing, "{heading}{group}:{heading:#}").expect("a string takes any text");
         for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let about = subcommand.get_about().map(ToString::to_string).unwrap_or_default();
             writeln!(listing, "  {:13}{about}", subcommand.get_name()).expect("a string takes any text");
         }
     }
-    let footer = "Example: git smem detect -h";
-    command.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}\n{heading}Options:{heading:#}\n{{options}}\n\n{footer}"))
+    listing.trim_end().to_owned()
+}
+
+pub fn grouped(command: clap::Command) -> clap::Command {
+    let (heading, daily, all) =
+        (*command.get_styles().get_header(), listing(&command, DAILY), listing(&command, ALL));
+    command
+        .before_help(daily)
+        .before_long_help(all)
+        .after_help(DAILY_FOOTER)
+        .after_long_help("`git smem COMMAND -h` explains one command, with an example.")
+        .help_template(format!(
+            "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+        ))
 }
 
 /// Ends with help or a usage error. Git takes `--help` to mean a man page, so errors point to `-h`.
@@ -48,12 +73,15 @@ mod tests {
     fn every_command_is_in_a_group_and_has_an_example() {
         let cli = crate::cli::Cli::command();
         cli.clone().debug_assert();
-        for command in cli.get_subcommands() {
-            assert!(super::GROUPS.iter().any(|(_, names)| names.contains(&command.get_name())), "{command}");
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            assert!(super::ALL.iter().any(|(_, names)| names.contains(&command.get_name())), "{command}");
             assert!(
                 command.get_after_help().is_some_and(|text| text.to_string().contains("git smem ")),
                 "{command}"
             );
+        }
+        for name in super::DAILY.iter().chain(super::ALL).flat_map(|(_, names)| *names) {
+            assert!(cli.find_subcommand(name).is_some(), "{name}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! From a hook's input to its answer.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -56,9 +57,10 @@ pub fn run(
         }
         Moment::Before | Moment::After | Moment::Failed => {
             let Some(call) = event.call.take() else { return Ok(None) };
+            let compactions = LazyCell::new(|| agent.adapter().compactions(&input));
             for hint in hints_for(agent, call, &folder)? {
                 if let Some(answer) = answer(hint.text)
-                    && marks.claim(&hint.id)?
+                    && marks.claim(&format!("{} {}", hint.id, *compactions))?
                 {
                     return Ok(Some(answer));
                 }
@@ -80,5 +82,11 @@ fn hints_for(agent: Agent, ToolCall { tool, result }: ToolCall, folder: &Path) -
         Tool::Other { name } if failed == Some(true) => name,
         Tool::Other { .. } => return Ok(Vec::new()),
     };
-    hints::find(folder, agent, &Call { command, failed, output: result.map(|result| result.output) })
+    let find = |output| hints::find(folder, agent, &Call { command: command.clone(), failed, output });
+    Ok(match (result, agent.adapter().takes_context_before()) {
+        (None, true) => find(None)?,
+        (None, false) => Vec::new(),
+        (Some(result), true) => find(Some(result.output))?,
+        (Some(result), false) => find(Some(result.output))?.into_iter().chain(find(None)?).collect(),
+    })
 }

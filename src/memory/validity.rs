@@ -54,7 +54,7 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
             return Some((
                 1,
                 "it belongs to a change that was cut off".to_owned(),
-                "run `git smem session start`, which finishes it",
+                "run `git smem graph start`, which finishes it",
             ));
         }
         _ => None,

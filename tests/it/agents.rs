@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use crate::sessions::{GLOB, claude, codex, three};
 use crate::world::{Output, Person, newcomer, run, solo, write};
 
-fn feed(person: &Person, words: &[&str], input: impl AsRef<[u8]>) -> Output {
+pub fn feed(person: &Person, words: &[&str], input: impl AsRef<[u8]>) -> Output {
     let path = person.world.path("input");
     write(&path, input);
     run(person.command("git-smem").arg("hook").args(words).stdin(fs::File::open(path).unwrap())).ok()
 }
 
 /// The context that a hook adds, or nothing.
-fn hook(person: &Person, agent: &str, moment: &str, payload: Value) -> String {
+pub fn hook(person: &Person, agent: &str, moment: &str, payload: Value) -> String {
     let said = feed(person, &[agent, moment], payload.to_string());
     assert_eq!(said.stderr, "");
     assert_eq!(fs::read_to_string(person.home.join("smem/hook-faults.log")).unwrap_or_default(), "");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::world::World;
+use crate::world::{World, solo};
 
 /// Compares a file with what it should hold, or rewrites it if `UPDATE` is set.
 fn keep_current(name: &str, expected: &str) {
@@ -12,6 +12,36 @@ fn keep_current(name: &str, expected: &str) {
     }
     let actual = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
     assert!(actual == expected, "{name} is out of date; refresh it with `UPDATE=1 cargo test`");
+}
+
+const OTHER_NAMES: &str = "\
+These other names work too, though help does not list them:
+
+| Name | Is the same as |
+|---|---|
+| `state` | `plan summary` |
+| `patterns` | `lookup` |
+| `session start`, `session end` | `graph start`, `graph end` |
+| `--flavor` | `--agent` |
+";
+
+#[test]
+fn short_help_has_a_dozen_commands_and_other_names_still_work() {
+    let ada = solo();
+    let short = ada.smem(&["-h"]).ok().says("git smem help").stdout;
+    assert_eq!(short.lines().filter(|line| line.starts_with("  ") && !line.contains(" -")).count(), 12);
+    ada.smem(&["add", "Use pnpm", "--resolution", "Run pnpm.", "--flavor", "codex"]).ok();
+    ada.commit_plan(1, &["todo"]);
+    for (other, listed, shown) in [
+        ("state", "plan summary", "Step 1"),
+        ("patterns pnpm", "lookup pnpm", "Run pnpm."),
+        ("list --flavor codex", "list --agent codex", "Use pnpm"),
+    ] {
+        let said = |words| ada.shell(&format!("git smem {words}")).ok().says(shown).stdout;
+        assert_eq!(said(other), said(listed));
+    }
+    ada.smem(&["graph", "start"]).ok().says("Started the session");
+    ada.smem(&["graph", "end", "--yes"]).ok().says("Recorded");
 }
 
 #[test]
@@ -26,10 +56,12 @@ fn the_command_reference_is_current() {
             .collect::<String>()
     };
     let top = help(&[]);
+    let all = ada.smem(&["help"]).ok().stdout;
+    let all = all.split_once("\nOptions:").unwrap().0.split_once("[COMMAND]\n\n").unwrap().1;
     let mut page = format!(
-        "# Commands\n\nGenerated from `-h` by a test. Exit status is 0, 1 for a failure or a failed check, and 2 for misuse.\n\n```text\n{top}```\n"
+        "# Commands\n\nGenerated from `-h` by a test. Exit status is 0, 1 for a failure or a failed check, and 2 for misuse.\n\n```text\n{top}```\n\n`git smem help` lists them all:\n\n```text\n{all}```\n\n{OTHER_NAMES}"
     );
-    for name in top
+    for name in all
         .lines()
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .filter(|name| name.starts_with(char::is_lowercase))

@@ -1,6 +1,8 @@
 //! Tests of the built binary, with real git and real signatures. One binary, so that it links once.
 
 #[cfg(unix)]
+mod agent_ways;
+#[cfg(unix)]
 mod agents;
 mod audit;
 mod caches;
@@ -31,6 +33,8 @@ mod notebook;
 mod plans;
 mod privacy;
 mod read_model;
+#[cfg(unix)]
+mod real_agents;
 mod render;
 mod repositories;
 mod review;

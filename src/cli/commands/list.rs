@@ -6,9 +6,9 @@ use crate::cli::context::{Context, Reading};
 use crate::cli::display;
 use crate::cli::ui::Ui;
 
-/// List the patterns and rejections
+/// List the catalog: its rules, and what was rejected or retired
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem list --status approved --flavor codex")]
+#[command(after_help = "Example: git smem list --status approved --agent codex")]
 pub struct Args {
     /// Only those whose id, key, name, problem or resolution holds this text
     #[arg(value_name = "TEXT")]
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',')]
     status: Vec<Status>,
     /// Only those that this agent's sessions showed, or that are limited to it
-    #[arg(long, value_name = "AGENT")]
+    #[arg(long = "agent", alias = "flavor", value_name = "AGENT")]
     flavor: Option<String>,
     #[command(flatten)]
     reading: Reading,

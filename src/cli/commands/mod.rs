@@ -22,11 +22,11 @@ mod init;
 mod install;
 mod list;
 mod log;
+mod lookup;
 mod man;
 mod mcp;
 mod measure;
 mod merge;
-mod patterns;
 mod plan;
 mod policy;
 mod promote;
@@ -40,7 +40,6 @@ mod review;
 mod session;
 mod show;
 mod signer;
-mod state;
 mod status;
 mod suggest;
 mod sync;
@@ -114,9 +113,11 @@ pub enum Command {
     Consolidate(consolidate::Args),
     Session(session::Args),
     Graph(graph::Args),
-    Patterns(patterns::Args),
+    #[command(alias = "patterns")]
+    Lookup(lookup::Args),
     Suggest(suggest::Args),
-    State(state::Args),
+    #[command(hide = true)]
+    State(plan::summary::Args),
     Import(import::Args),
     Mcp(mcp::Args),
     Man(man::Args),
@@ -207,9 +208,9 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Consolidate(args) => consolidate::run(ui, context, args),
         Command::Session(args) => session::run(ui, context, args),
         Command::Graph(args) => graph::run(ui, context, args),
-        Command::Patterns(args) => patterns::run(ui, context, args),
+        Command::Lookup(args) => lookup::run(ui, context, args),
         Command::Suggest(args) => suggest::run(ui, context, args),
-        Command::State(args) => state::run(ui, context, args),
+        Command::State(args) => plan::summary::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),
         Command::Mcp(args) => mcp::run(ui, context, args),
         Command::Man(args) => man::run(ui, args, definition()),

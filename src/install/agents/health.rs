@@ -28,7 +28,12 @@ pub struct Health {
 
 /// The agent's own switches that stand in the way, for a person who works in the repository at `top`.
 pub fn obstacles(agent: Agent, setup: Setup, top: Option<&Path>) -> Result<Vec<Obstacle>> {
-    Ok(agent.adapter().obstacles(&Site { repository: top.map(WorkTree::new), ..setup.site()? }))
+    let (adapter, site) = (agent.adapter(), Site { repository: top.map(WorkTree::new), ..setup.site()? });
+    Ok(adapter
+        .obstacles(&site)
+        .into_iter()
+        .chain(site.lost_server(&adapter.settings(&site).server))
+        .collect())
 }
 
 /// Looks at the person's own settings and at the repository's, and judges by whichever works better.

@@ -48,7 +48,7 @@ pub struct ReadOnly {
 }
 
 /// Each of an agent's files, with what we put in it.
-fn files(agent: Agent, site: &Site) -> Vec<(PathBuf, Vec<Part>)> {
+fn files(agent: Agent, site: &Site, headless: bool) -> Vec<(PathBuf, Vec<Part>)> {
     let Settings { server, hooks, skills } = agent.adapter().settings(site);
     let mut files = if server.0 == hooks.0 {
         vec![(server.0, vec![server.1, hooks.1])]
@@ -56,6 +56,8 @@ fn files(agent: Agent, site: &Site) -> Vec<(PathBuf, Vec<Part>)> {
         vec![(server.0, vec![server.1]), (hooks.0, vec![hooks.1])]
     };
     files.extend(SKILLS.map(|(name, text)| (skills.join(name).join("SKILL.md"), vec![Part::Whole(text)])));
+    let permit = agent.adapter().headless_permit(site).filter(|_| headless);
+    files.extend(permit.map(|(path, part)| (path, vec![part])));
     files
 }
 
@@ -90,11 +92,12 @@ impl Setup<'_> {
     fn change(
         &self,
         agents: &[Agent],
+        headless: bool,
         dry_run: bool,
         plan: impl Fn(&Site, &Path, &[Part]) -> Result<Option<Change>>,
     ) -> Result<Done> {
         let (site, mut seen, mut changes) = (self.site()?, HashSet::new(), Vec::new());
-        for (path, parts) in agents.iter().flat_map(|agent| files(*agent, &site)) {
+        for (path, parts) in agents.iter().flat_map(|agent| files(*agent, &site, headless)) {
             if seen.insert(path.clone()) {
                 changes.extend(plan(&site, &path, &parts)?.map(|change| (change, parts)));
             }
@@ -112,8 +115,11 @@ impl Setup<'_> {
         Ok(done)
     }
 
-    pub fn install(&self, agents: &[Agent], dry_run: bool) -> Result<Done> {
-        self.change(agents, dry_run, |site, path, parts| Change::adding(site, path, parts).map(Some))
+    /// With `headless`, an agent may also use our MCP tools where it cannot ask the person first.
+    pub fn install(&self, agents: &[Agent], headless: bool, dry_run: bool) -> Result<Done> {
+        self.change(agents, headless, dry_run, |site, path, parts| {
+            Change::adding(site, path, parts).map(Some)
+        })
     }
 
     pub fn uninstall(&self, agents: &[Agent], dry_run: bool) -> Result<Done> {
@@ -122,8 +128,9 @@ impl Setup<'_> {
         let staying = Agent::ALL
             .iter()
             .filter(|agent| !agents.contains(agent) && self.is_installed(**agent).unwrap_or(false));
-        let kept: HashSet<_> = staying.flat_map(|agent| files(*agent, &site)).map(|(path, _)| path).collect();
-        self.change(agents, dry_run, |site, path, parts| {
+        let kept: HashSet<_> =
+            staying.flat_map(|agent| files(*agent, &site, false)).map(|(path, _)| path).collect();
+        self.change(agents, true, dry_run, |site, path, parts| {
             if kept.contains(path) { Ok(None) } else { Change::removing(site, path, parts) }
         })
     }
@@ -134,7 +141,7 @@ impl Setup<'_> {
         let holds =
             |(path, part): (PathBuf, Part)| anyhow::Ok(Change::removing(&site, &path, &[part])?.is_some());
         let is_present = holds(hooks)? || holds(server)?;
-        for (path, parts) in files(agent, &site) {
+        for (path, parts) in files(agent, &site, false) {
             if Change::adding(&site, &path, &parts)?.is_needed() {
                 return Ok(if is_present { State::Partial(path) } else { State::Absent });
             }

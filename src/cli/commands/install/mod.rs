@@ -25,6 +25,9 @@ pub struct Args {
     /// In this repository's settings, for the team, instead of your own
     #[arg(long, conflicts_with = "ci")]
     shared: bool,
+    /// Also let `gemini -p` use the MCP tools; it hides them, since it cannot ask you first
+    #[arg(long, requires = "agent", conflicts_with = "shared")]
+    headless: bool,
     /// Check plans, memory and rules before each commit, and sync the read model after it
     #[arg(long, conflicts_with = "ci")]
     git_hooks: bool,
@@ -59,7 +62,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let project = args.shared.then(|| context.workdir()).transpose()?;
     let setup = Setup { environment: &context.environment, project };
-    let done = setup.install(&agents, dry_run)?;
+    let done = setup.install(&agents, args.headless, dry_run)?;
     let mut installed = with_hooks
         .then(|| context.workdir().and_then(|_| git_hooks::install(context.repo()?, dry_run)))
         .transpose()?

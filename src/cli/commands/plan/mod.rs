@@ -6,6 +6,7 @@ mod next;
 mod set;
 mod shared;
 mod show;
+pub mod summary;
 
 use anyhow::Result;
 
@@ -28,6 +29,7 @@ enum Command {
     List(list::Args),
     Show(show::Args),
     Next(next::Args),
+    Summary(summary::Args),
     Add(add::Args),
     Set(set::Args),
     Fix(fix::Args),
@@ -39,6 +41,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         Command::List(args) => list::run(ui, context, args),
         Command::Show(args) => show::run(ui, context, args),
         Command::Next(args) => next::run(ui, context, args),
+        Command::Summary(args) => summary::run(ui, context, args),
         Command::Add(args) => add::run(ui, context, args),
         Command::Set(args) => set::run(ui, context, args),
         Command::Fix(args) => fix::run(ui, context, args),

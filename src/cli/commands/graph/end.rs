@@ -13,18 +13,18 @@ use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::{Style, Ui};
 
-/// Record a session: summary, achievements, task updates, new tasks and project status
+/// Record a work session: summary, achievements, task updates, new tasks and project status
 ///
 /// At a terminal it asks for each stage, prefilled from your commits since the last recorded session.
 #[derive(clap::Args, serde::Serialize)]
-#[command(after_help = "Example: git smem session end")]
+#[command(after_help = "Example: git smem graph end")]
 #[serde(rename_all = "camelCase")]
 pub struct Args {
     /// Take what git suggests, and ask nothing
     #[arg(long, short, conflicts_with = "stage")]
     #[serde(skip)]
     yes: bool,
-    /// The id from `session start`; --stage needs it
+    /// The id from `graph start`; --stage needs it
     #[arg(long, value_name = "ID")]
     session_id: Option<String>,
     /// Send just this stage, as the endsession tool does; assembly applies them all
@@ -157,7 +157,7 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     }
     if !args.yes && !ui.is_interactive() {
         return Err(misuse(
-            "session end asks questions, and there is no terminal",
+            "this command asks questions, and there is no terminal",
             "add --yes to take what git suggests, or send each stage with --stage",
         ));
     }

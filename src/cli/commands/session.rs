@@ -1,19 +1,17 @@
-mod end;
-
 use anyhow::Result;
 use git_smem::base::text::clip;
-use git_smem::base::time::{Millis, now};
-use git_smem::memory::graph::start_session;
+use git_smem::base::time::Millis;
 use git_smem::memory::sessions::{Filter, NewSummary, Status};
 use git_smem::{mcp, present};
 use serde_json::json;
 
+use super::graph::{end, start};
 use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
 
-/// List, show and summarize agents' sessions, or start and end one of your own
+/// List, show and summarize your agents' sessions
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem session list --branch main --file import.rs")]
 pub struct Args {
@@ -34,9 +32,9 @@ enum Command {
     #[command(after_help = "Example: git smem session show latest")]
     Show(Named),
     Summarize(Summarize),
-    /// Start a session of the knowledge graph, and show what is active
-    #[command(after_help = "Example: git smem session start")]
-    Start,
+    #[command(hide = true)]
+    Start(start::Args),
+    #[command(hide = true)]
     End(end::Args),
 }
 
@@ -135,16 +133,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 with_sessions(ui, context, &named.finding, |sessions| sessions.summarize(&named.id, &new));
             print(ui, present::summarized(done?))
         }
-        Command::Start => start(ui, context),
+        Command::Start(_) => start::run(ui, context),
         Command::End(args) => end::run(ui, context, args),
     }
-}
-
-fn start(ui: &Ui, context: &Context) -> Result<()> {
-    let (id, graph) = start_session(&context.workspace(None)?, now())?;
-    print(ui, present::session_started(&id, &graph, &format!("Started the session {id}."), ""))?;
-    ui.hint("`git smem graph load NAME` shows one of these, and `git smem session end` records what you did");
-    Ok(())
 }
 
 fn list(ui: &Ui, context: &Context, args: List) -> Result<()> {

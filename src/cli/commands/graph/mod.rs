@@ -1,3 +1,6 @@
+pub mod end;
+pub mod start;
+
 use anyhow::Result;
 use git_smem::base::time::now;
 use git_smem::memory::graph::focus;
@@ -8,7 +11,7 @@ use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
 
-/// Read and change the knowledge graph
+/// Read and change the knowledge graph, and record a work session in it
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem graph build entities '[{\"name\": \"Importer\", \"entityType\": \"component\"}]'"
@@ -62,6 +65,8 @@ enum Command {
         /// A JSON object, or just the words or the name that the query takes
         params: Option<String>,
     },
+    Start(start::Args),
+    End(end::Args),
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
@@ -69,6 +74,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let items =
         |Items { kind, data }| anyhow::Ok(json!({ "type": kind, "data": text_or_stdin(Some(data))? }).into());
     let answer = match args.command {
+        Command::Start(_) => return start::run(ui, context),
+        Command::End(args) => return end::run(ui, context, args),
         Command::Load { entity_name, session_id } => {
             present::entity(&focus(workspace, &entity_name, session_id.as_deref(), now())?)
         }

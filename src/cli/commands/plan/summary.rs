@@ -6,7 +6,7 @@ use crate::cli::ui::Ui;
 
 /// Sum up the plans: next steps, waiting tasks and pending decisions
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem state --limit 3")]
+#[command(after_help = "Example: git smem plan summary --limit 3")]
 pub struct Args {
     /// At most N of each; by default 10
     #[arg(long, short = 'n', value_name = "N")]

@@ -6,9 +6,9 @@ use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
 
-/// Look up the approved fixes for a task or an error
+/// Find the approved fix for an error or a task
 #[derive(clap::Args)]
-#[command(after_help = "Example: make lint 2>&1 | git smem patterns --error -")]
+#[command(after_help = "Example: make lint 2>&1 | git smem lookup --error -")]
 pub struct Args {
     /// What you are about to do
     task: Option<String>,

@@ -1,0 +1,20 @@
+use anyhow::Result;
+use git_smem::base::time::now;
+use git_smem::memory::graph::start_session;
+use git_smem::present;
+
+use crate::cli::context::Context;
+use crate::cli::memory::print;
+use crate::cli::ui::Ui;
+
+/// Start a work session, and show what is active
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem graph start")]
+pub struct Args {}
+
+pub fn run(ui: &Ui, context: &Context) -> Result<()> {
+    let (id, graph) = start_session(&context.workspace(None)?, now())?;
+    print(ui, present::session_started(&id, &graph, &format!("Started the session {id}."), ""))?;
+    ui.hint("`git smem graph load NAME` shows one of these, and `git smem graph end` records what you did");
+    Ok(())
+}

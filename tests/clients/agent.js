@@ -1,0 +1,48 @@
+// Runs one session of a real agent against the scripted model, and prints the requests that the model got.
+//
+//     node agent.js AGENT '{"main": STEPS, "subagent": STEPS, "flags": WORDS}'
+//
+// A step is `{"shell": COMMAND}`, `{"powershell": COMMAND}`, `{"mcp": TOOL}` or `{"subagent": true}`.
+// With `"fills": true` it also fills the context, so that the agent compacts it before the next step.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+
+import { agents, offline, PROMPT, TASK } from "./launch.js";
+import { serve } from "./model.js";
+
+const agent = agents[process.argv[2]];
+const { main, subagent = [], flags = [] } = JSON.parse(process.argv[3]);
+
+function repliesFor({ fills, ...step }) {
+  const [[kind, argument]] = Object.entries(step);
+  const reply = agent[kind](argument);
+  return fills && agent.full ? { ...reply, tokens: agent.full } : reply;
+}
+
+const replies = { main: main.flatMap(repliesFor), subagent: [...subagent.flatMap(repliesFor), agent.subagentsEnd] };
+const requests = { main: [], subagent: [] };
+let isCompacted = false;
+
+const url = await serve((body) => {
+  const messages = (body.messages ?? body.input ?? body.contents).map((message) => JSON.stringify(message));
+  if (!body.tools?.length || /do not call any tools/i.test(messages.at(-1))) {
+    // It asks for a title or a summary. Claude Code wants the first of these tags, and Gemini the second.
+    isCompacted ||= requests.main.length > 1;
+    return { say: "<summary><state_snapshot>Done.</state_snapshot></summary>" };
+  }
+  const says = (text) => messages.some((message) => message.includes(text));
+  const who = !isCompacted && says(TASK) && !says(PROMPT) ? "subagent" : "main";
+  const reply = replies[who][requests[who].push(body) - 1];
+  return typeof reply === "function" ? reply(body) : reply;
+});
+
+const [program, ...words] = agent.command(url);
+const session = spawn(program, [...words, ...flags], {
+  env: { ...offline(url), ...agent.env(url) },
+  stdio: ["ignore", process.stderr, process.stderr],
+  timeout: 300_000,
+});
+const [status] = await once(session, "exit");
+console.log(JSON.stringify(requests));
+process.exitCode = status ?? 1;

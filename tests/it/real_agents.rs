@@ -1,0 +1,222 @@
+//! Real agents against a scripted model on loopback. Each test reads what the model was sent.
+//!
+//! `.ci/run` runs Claude Code and Codex, and `.ci/more-agents` the tests in `more`. With `UPDATE=1`, what
+//! an agent hands our hooks is saved in `tests/payloads/`, which a plain `cargo test` replays.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::agent_ways::run_lines_for_windows;
+use crate::clients::node;
+use crate::world::{Person, newcomer, run, solo, write};
+
+const RULE: &str = "Keep every migration reversible";
+const NOTE: &str = "Keep times in UTC";
+const HINT: &str = "Run make fixtures first";
+const EARLY_HINT: &str = "Deploy from the main branch only";
+const FAILS: &str = "sh check.sh";
+const IS_HINTED_EARLY: &str = "echo deploy";
+
+/// A repository with a rendered rule, two hints and a note, and `agent` set up.
+fn stage(agent: &str) -> Person {
+    let ada = solo();
+    write(&ada.repo.join("check.sh"), "echo 'error: fixtures are stale' >&2; exit 1\n");
+    ada.shell(&format!(
+        "git smem policy set targets {agent}
+         git smem add Migrations --resolution '{RULE}.'
+         git smem render
+         git smem add Fixtures --resolution '{HINT}.' --cause '^error: fixtures are stale'
+         git smem add Deploying --resolution '{EARLY_HINT}.' --before '^echo deploy'
+         git smem checkpoint Clocks --decision '{NOTE}'
+         git smem consolidate --auto
+         git smem install --agent {agent}"
+    ))
+    .ok();
+    ada
+}
+
+/// The requests that the model got from the session itself and from its subagent, each as text.
+fn session(ada: &Person, agent: &str, script: Value) -> [Vec<String>; 2] {
+    let requests = node(ada, "agent.js", &[agent, &script.to_string()]).json();
+    ["main", "subagent"].map(|who| requests[who].as_array().unwrap().iter().map(Value::to_string).collect())
+}
+
+/// Changes a settings file in the home folder, as the agent does when a person answers its questions.
+fn edit_json(ada: &Person, name: &str, edit: impl FnOnce(&mut Value)) {
+    let mut all =
+        fs::read(ada.home.join(name)).map_or(json!({}), |old| serde_json::from_slice(&old).unwrap());
+    edit(&mut all);
+    write(&ada.home.join(name), all.to_string());
+}
+
+fn payloads(agent: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/payloads/{agent}.jsonl"))
+}
+
+/// Puts a `git-smem` on the path that keeps a copy of each hook's input.
+fn record_payloads(ada: &Person) {
+    let real = env!("CARGO_BIN_EXE_git-smem");
+    ada.program(
+        "git-smem",
+        &format!(
+            r#"[ "$1" = hook ] || exec '{real}' "$@"
+               input=$(cat); printf '["%s",%s]\n' "$3" "$input" >> "$HOME/payloads"
+               printf %s "$input" | '{real}' "$@""#
+        ),
+    );
+}
+
+fn save_payloads(ada: &Person, agent: &str) {
+    let recorded = fs::read_to_string(ada.home.join("payloads")).unwrap();
+    let name = ada.world.path("").file_name().unwrap().to_str().unwrap().replace("smem ", "");
+    let neutral = recorded.replace(ada.home.to_str().unwrap(), "$HOME").replace(&name.replace('.', "-"), "x");
+    write(&payloads(agent), neutral);
+}
+
+/// What every agent must do. `ada` has trusted whatever the agent asks a person to trust.
+fn gets_everything(ada: &Person, agent: &str) {
+    record_payloads(ada);
+    let fails = json!({ "shell": FAILS });
+    let steps = json!([
+        fails, fails, { "shell": IS_HINTED_EARLY }, { "mcp": "recall" }, { "subagent": true },
+        { "shell": "true", "fills": true }, { "shell": "true" }, fails,
+    ]);
+    let [main, subagent] = session(ada, agent, json!({ "main": steps, "subagent": [fails] }));
+    let counts =
+        |requests: &[String], text| requests.iter().map(|one| one.matches(text).count()).collect::<Vec<_>>();
+
+    assert_eq!(counts(&main, RULE)[0], 1, "the rule");
+    assert_eq!(counts(&main, NOTE)[0], 1, "the start context");
+    assert_eq!(counts(&main, HINT)[..3], [0, 1, 1], "a hint, once");
+    assert_eq!(counts(&main, EARLY_HINT)[2..4], [0, 1], "a hint from before the call");
+    assert!(["loadcontext", "endsession"].iter().all(|tool| main[0].contains(tool)), "our MCP tools");
+    assert!(counts(&main, NOTE)[4] > counts(&main, NOTE)[3], "the answer of `recall`");
+    assert!(
+        matches!(counts(&subagent, HINT)[..], [before, after] if after == before + 1),
+        "a subagent's hint"
+    );
+    let (compacted, failures) = if agent == "gemini" {
+        // It compacts only up to a prompt of the person's, so that takes a second one.
+        edit_json(ada, ".gemini/settings.json", |all| {
+            all["model"] = json!({ "compressionThreshold": 0.00001 })
+        });
+        let [resumed, _] = session(ada, agent, json!({ "main": [fails], "flags": ["--resume", "latest"] }));
+        (counts(&resumed, HINT), 5)
+    } else {
+        (counts(&main, HINT), 4)
+    };
+    assert!(compacted.ends_with(&[0, 1]), "a hint after compaction: {compacted:?}");
+
+    // `doctor` reads the store and captures nothing, so a hook did that.
+    let checks = ada.json(&["doctor"])["checks"].take();
+    let own = checks.as_array().unwrap().iter().find(|check| check["name"] == agent).unwrap();
+    assert!(own["health"] == "ok" && own["detail"].to_string().contains("last captured session"), "{own}");
+    let totals = ada.json(&["capture"])["flavors"][agent].take();
+    assert_eq!(
+        (&totals["sessions"], &totals["failed_tool_calls"]),
+        (&json!(1), &json!(failures)),
+        "{totals}"
+    );
+    if std::env::var_os("UPDATE").is_some() {
+        save_payloads(ada, agent);
+    }
+}
+
+#[test]
+#[ignore = "needs the clients that .ci/run installs"]
+fn claude_code() {
+    let ada = stage("claude");
+    let folder = ada.repo.to_str().unwrap();
+    edit_json(&ada, ".claude.json", |all| all["projects"][folder]["hasTrustDialogAccepted"] = true.into());
+    gets_everything(&ada, "claude");
+}
+
+#[test]
+#[ignore = "needs the clients that .ci/run installs"]
+fn codex() {
+    let ada = stage("codex");
+    ada.smem(&["doctor"]).says("it skips 6 hooks of ours");
+    node(&ada, "codex-trust.js", &[]).ok();
+    gets_everything(&ada, "codex");
+}
+
+mod more {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn gemini_cli() {
+        let ada = stage("gemini");
+        edit_json(&ada, ".gemini/settings.json", |all| {
+            all["security"]["auth"]["selectedType"] = "gemini-api-key".into();
+            all["privacy"]["usageStatisticsEnabled"] = false.into();
+        });
+        ada.smem(&["doctor"]).says("this folder is not trusted");
+        edit_json(&ada, ".gemini/trustedFolders.json", |all| {
+            all[ada.repo.to_str().unwrap()] = "TRUST_FOLDER".into()
+        });
+        ada.smem(&["doctor"]).says("--headless");
+        let [main, _] = session(&ada, "gemini", json!({ "main": [] }));
+        assert!(!main[0].contains("loadcontext"), "it no longer hides our tools");
+        ada.shell("rm -r ../.gemini/tmp ../smem/evidence.db*; git smem install --agent gemini --headless")
+            .ok();
+        gets_everything(&ada, "gemini");
+    }
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn copilot_cli() {
+        gets_everything(&stage("copilot"), "copilot");
+    }
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn opencode() {
+        gets_everything(&stage("opencode"), "opencode");
+    }
+
+    /// The person, with what PowerShell needs to start in an emptied environment.
+    fn with_powershell(ada: &Person) -> (Person, String) {
+        let program = ada.shell("command -v pwsh").ok().stdout.trim().to_owned();
+        let runtime = Path::new(&program).parent().unwrap().with_file_name("lib/dotnet");
+        (ada.with_env("DOTNET_ROOT", runtime.display()).with_env("POWERSHELL_TELEMETRY_OPTOUT", 1), program)
+    }
+
+    #[test]
+    #[ignore = "needs the PowerShell that .ci/more-agents installs"]
+    fn claude_codes_powershell_tool() {
+        let ada = with_powershell(&stage("claude")).0.with_env("CLAUDE_CODE_USE_POWERSHELL_TOOL", 1);
+        let steps = json!([{ "powershell": FAILS }, { "powershell": IS_HINTED_EARLY }]);
+        let [main, _] = session(&ada, "claude", json!({ "main": steps }));
+        assert!(main[1].contains(HINT) && main[2].contains(EARLY_HINT));
+        assert_eq!(ada.json(&["capture"])["flavors"]["claude"]["failed_tool_calls"], 1);
+    }
+
+    #[test]
+    #[ignore = "needs the PowerShell that .ci/more-agents installs"]
+    fn the_lines_for_windows_run_in_powershell() {
+        let (ada, program) = with_powershell(&newcomer());
+        run_lines_for_windows(&ada, &[&program, "-NoProfile", "-Command"]);
+    }
+}
+
+#[test]
+fn recorded_payloads_get_the_same_answers() {
+    // The first failure, the subagent's, and one after a compaction or, in Gemini CLI, after the subagent.
+    for agent in ["claude", "codex", "gemini", "copilot", "opencode"] {
+        let (ada, mut answers) = (stage(agent), String::new());
+        let recorded =
+            fs::read_to_string(payloads(agent)).unwrap().replace("$HOME", ada.home.to_str().unwrap());
+        for line in recorded.lines() {
+            let (moment, input): (String, Value) = serde_json::from_str(line).unwrap();
+            write(&ada.world.path("input"), input.to_string());
+            let input = fs::File::open(ada.world.path("input")).unwrap();
+            answers += &run(ada.command("git-smem").args(["hook", agent, &moment]).stdin(input)).ok().stdout;
+        }
+        assert!(answers.contains(NOTE), "{agent}: {answers}");
+        assert_eq!([HINT, EARLY_HINT].map(|text| answers.matches(text).count()), [3, 1], "{agent}");
+        assert!(!ada.home.join("smem/hook-faults.log").exists(), "{agent}");
+    }
+}

@@ -25,6 +25,7 @@ const ALL: Groups = &[
     ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
 ];
 
+const FOOTER: &str = "`git smem COMMAND -h` explains one command, with an example.";
 const DAILY_FOOTER: &str = "\
 `git smem` alone says what to do next, and `git smem demo` shows it at work.
 `git smem help` lists every command, and `git smem COMMAND -h` explains one.";
@@ -39,20 +40,16 @@ fn listing(command: &clap::Command, groups: Groups) -> String {
             writeln!(listing, "  {:13}{about}", subcommand.get_name()).expect("a string takes any text");
         }
     }
-    listing.trim_end().to_owned()
+    listing
 }
 
-pub fn grouped(command: clap::Command) -> clap::Command {
-    let (heading, daily, all) =
-        (*command.get_styles().get_header(), listing(&command, DAILY), listing(&command, ALL));
-    command
-        .before_help(daily)
-        .before_long_help(all)
-        .after_help(DAILY_FOOTER)
-        .after_long_help("`git smem COMMAND -h` explains one command, with an example.")
-        .help_template(format!(
-            "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
-        ))
+/// Clap would wrap a listing in `before_help`, so the template is chosen before the arguments are parsed.
+pub fn grouped(command: clap::Command, is_short: bool) -> clap::Command {
+    let (groups, footer) = if is_short { (DAILY, DAILY_FOOTER) } else { (ALL, FOOTER) };
+    let (heading, listing) = (*command.get_styles().get_header(), listing(&command, groups));
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}\n{heading}Options:{heading:#}\n{{options}}\n\n{footer}"
+    ))
 }
 
 /// Ends with help or a usage error. Git takes `--help` to mean a man page, so errors point to `-h`.

@@ -27,7 +27,8 @@ pub fn main() -> ExitCode {
     if agent_hook::run() {
         return ExitCode::SUCCESS;
     }
-    let matches = help::grouped(Cli::command()).try_get_matches().unwrap_or_else(|error| help::exit(&error));
+    let definition = help::grouped(Cli::command(), std::env::args_os().any(|word| word == "-h"));
+    let matches = definition.try_get_matches().unwrap_or_else(|error| help::exit(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let ui = Ui::new(cli.json, cli.quiet);
     if !cli.json && cli.command.as_ref().is_some_and(commands::Command::is_paged) {

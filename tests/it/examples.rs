@@ -53,7 +53,7 @@ const PLAIN: [(&str, &[&str]); 5] = [
     ("memory", &["Brief saved", "Use SQLite for the queue", "Queue", "suggest"]),
 ];
 
-fn run_page(name: &str, ada: &Person, expected: &[&str]) {
+fn run_page(name: &str, ada: &Person, expected: &[&str]) -> String {
     let said: String = shell_lines(&format!("docs/{name}.md"))
         .iter()
         .map(|line| {
@@ -63,12 +63,23 @@ fn run_page(name: &str, ada: &Person, expected: &[&str]) {
         })
         .collect();
     expected.iter().for_each(|text| assert!(said.contains(text), "{name}: {text:?} is not in:\n{said}"));
+    said
 }
 
 #[test]
 fn the_examples_of_the_guides_run() {
     for (name, expected) in PLAIN {
         run_page(name, &stage()[0], expected);
+    }
+}
+
+#[test]
+fn daily_use_shows_what_is_printed() {
+    let changing = Regex::new(r"\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?").unwrap();
+    let said = run_page("daily-use", &stage()[0], &[]);
+    for line in blocks("docs/daily-use.md", "text").concat().lines() {
+        let shown = changing.replace_all(line, "");
+        assert!(changing.replace_all(&said, "").contains(&*shown), "{line:?} is not in:\n{said}");
     }
 }
 

@@ -204,9 +204,13 @@ impl Plan {
             cause: format!("{agent} loads rules twice, from {}", files()),
             hint: match arrival.files.iter().find(|name| tree.open(name).is_ok_and(|file| file.is_link)) {
                 Some(link) => format!("make {link} a file that imports its target with `@`"),
-                None => format!(
-                    "add {agent} to the policy's `targets` if it is missing, and run `git smem render`"
-                ),
+                None if !self.targets.contains_key(&agent) => {
+                    format!("add {agent} to the policy's `targets`, and run `git smem render`")
+                }
+                None if !tree.has(AGENTS_MD) => {
+                    format!("move your own instructions to {AGENTS_MD}, and run `git smem render`")
+                }
+                None => "run `git smem render`".to_owned(),
             },
         })
     }

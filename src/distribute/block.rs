@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn markers_count_only_outside_code_and_with_no_other_words() {
         let block = wrap("- A rule.\n", "1".repeat(40).parse().unwrap());
-        let indented = block.replace("<!--", "    <!--");
+        let indented: String = block.lines().map(|line| format!("    {line}\n")).collect();
         for example in [
             format!("```text\n{block}```\n"),
             format!("~~~\n<<<<<<< a\n{block}~~~\n"),

@@ -6,6 +6,7 @@ use proptest::sample::subsequence;
 use super::render::plan_for;
 use super::tree::Tree;
 use crate::agents::Agent;
+use crate::agents::instructions::AGENTS_MD;
 use crate::catalog::{Pattern, Render};
 
 const TEAM_FILES: [(&str, &str); 10] = [
@@ -48,10 +49,16 @@ proptest! {
         let plan = render(&before);
         let after = plan.written();
 
+        let with_shared = before.with([(AGENTS_MD.to_owned(), b"Ours.".to_vec())]);
+        let would_lose = |agent: &Agent| loaded(&before, *agent).iter().any(|it| !loaded(&with_shared, *agent).contains(it));
+        let spares_a_file = !after.has(AGENTS_MD) && targets.iter().any(would_lose);
+
         for &agent in &targets {
             let arrival = plan.planned_arrival(agent, None);
             let wanted = patterns.iter().filter(|pattern| super::is_for(pattern, agent)).count();
-            prop_assert_eq!((arrival.loaded, arrival.repeated), (wanted, 0), "{}: {:?}", agent, arrival);
+            prop_assert_eq!(arrival.loaded, wanted, "{}: {:?}", agent, arrival);
+            // A second copy is better than a new AGENTS.md that would hide the team's file from a target.
+            prop_assert!(arrival.repeated == 0 || spares_a_file, "{agent}: {arrival:?}");
         }
         for &agent in Agent::ALL {
             let now = loaded(&after, agent);

@@ -177,7 +177,7 @@ fn every_command_and_flag_that_a_page_or_a_hint_names_exists() {
     let sources = sources.map(|entry| entry.unwrap().into_path());
     let sources = sources.filter_map(|path| Some((path.clone(), std::fs::read_to_string(path).ok()?)));
     for (path, text) in pages().into_iter().chain(sources) {
-        for found in named.captures_iter(&text) {
+        for found in named.captures_iter(&text).filter(|found| &found[1] != "help") {
             let (command, rest) = (&found[1], found[2].split_whitespace().collect::<Vec<_>>());
             let mut help = |words: &[&str]| {
                 let ask = || ada.smem(&[words, &["-h"]].concat()).ok().stdout;

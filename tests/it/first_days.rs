@@ -64,7 +64,7 @@ fn memory_commands_speak_of_flags_and_not_to_an_agent() {
     let ada = solo();
     ada.smem(&["checkpoint", "list"]).says("git smem recall");
     assert!(!ada.repo.join(".memories").exists());
-    ada.smem(&["brief", "save", "--title", "Été"]).says("`--content` is required");
+    ada.smem(&["brief", "save", "--title", "Été"]).says("not provided:\n  --content");
     for title in ["Été à Zürich", "Second"] {
         ada.smem(&["brief", "save", "--title", title, "--content", "Go offline."]).ok();
     }

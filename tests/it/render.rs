@@ -265,7 +265,7 @@ fn doctor_names_what_keeps_the_rules_from_an_agent() {
         ("AGENTS.override.md", "Mine.", "reads AGENTS.override.md instead of AGENTS.md"),
         ("../.codex/config.toml", "project_doc_max_bytes = 200", "only the first 200 bytes"),
         ("../.gemini/settings.json", r#"{"context": {"fileName": "X.md"}}"#, "read only X.md"),
-        ("../.claude/settings.json", r#"{"claudeMdExcludes": ["**/CLAUDE.md"]}"#, "skips CLAUDE.md"),
+        ("../.claude/settings.json", r#"{"claudeMdExcludes": ["**/AGENTS.md"]}"#, "skips AGENTS.md"),
     ] {
         ada.write(file, text);
         ada.smem(&["doctor"]).fails(cause);

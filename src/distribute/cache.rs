@@ -19,8 +19,8 @@ const START: u64 = 256;
 
 fn state_of(git_dir: &Path, sources: &[PathBuf]) -> String {
     let state = |path: &PathBuf| {
-        let (file, mut start) = (std::fs::File::open(git_dir.join(path)).ok()?, Vec::new());
-        let facts = file.metadata().ok()?;
+        let file = std::fs::File::open(git_dir.join(path)).ok()?;
+        let (facts, mut start) = (file.metadata().ok()?, Vec::with_capacity(START as usize));
         file.take(START).read_to_end(&mut start).ok()?;
         Some((facts.len(), facts.modified().ok(), crc32fast::hash(&start)))
     };

@@ -166,7 +166,7 @@ impl Workspace {
     /// working tree, where it could lead to an ignored file such as `.env`.
     pub(super) fn path_of(&self, name: &str) -> Result<String> {
         let path = format!("{FOLDER}/{name}");
-        self.tree.resolve(&path)?;
+        self.tree.reach(&path)?;
         if self.top().join(&path).is_symlink() {
             return Err(fail(format!("{path} is a link"), "replace it by a real file; nothing was changed"));
         }

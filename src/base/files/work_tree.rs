@@ -58,6 +58,23 @@ impl WorkTree {
         }
     }
 
+    /// Like [`Self::resolve`], for a path that is only to be opened. It spares most paths the look at
+    /// every folder above the tree, which takes as long as reading and indexing a small file.
+    pub(crate) fn reach(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        // File systems have other names for `.git`, such as `GIT~1`, but none of these characters alone.
+        let is_simple = |name: &str| {
+            !name.to_ascii_lowercase().starts_with(".git")
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+        };
+        let plain = path.as_ref().components().try_fold(self.top.clone(), |folder, part| match part {
+            Component::Normal(name) if name.to_str().is_some_and(is_simple) => {
+                Some(folder.join(name)).filter(|next| !next.is_symlink())
+            }
+            _ => None,
+        });
+        plain.map_or_else(|| self.resolve(path), Ok)
+    }
+
     /// For a path that a user named, which may lie anywhere: it is an error if it goes through a link
     /// of this tree that leads out of it.
     pub fn check_named(&self, path: &Path) -> Result<()> {
@@ -80,7 +97,7 @@ impl WorkTree {
     }
 
     pub(crate) fn read_up_to(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<TextFile>> {
-        let real = self.resolve(path)?;
+        let real = self.reach(path)?;
         real.exists().then(|| TextFile::read_up_to(&real, limit)).transpose()
     }
 
@@ -134,8 +151,16 @@ mod tests {
         symlink(&top, scratch.path().join("alias")).unwrap();
         let tree = WorkTree::new(scratch.path().join("alias"));
 
-        let plain =
-            ["folder/private", "folder/a/b", "../outside/x", "missing/../file", ".GIT/config", "/etc"];
+        let plain = [
+            "folder/private",
+            "folder/a/b",
+            "../outside/x",
+            "missing/../file",
+            ".GIT/config",
+            ".git/private",
+            "a/.git/b",
+            "/etc",
+        ];
         for path in links[..6].iter().map(|(name, _)| *name).chain(plain) {
             assert!(tree.read(path).is_err() && tree.write(path, b"x").is_err(), "{path}");
             assert!(tree.list(path).is_err(), "{path}");

@@ -113,19 +113,18 @@ impl<'w> Sources<'w> {
     fn survey(workspace: &'w Workspace) -> Result<Self> {
         let (tree, memories, now) = (&workspace.tree, workspace.memories(), SystemTime::now());
         let listed = |folder: &Path| tree.resolve(folder).ok().map(|folder| listing(&folder, now));
-        let names = tree
+        // A link is no folder here, so these need no check of their own.
+        let found = tree
             .resolve(&memories)
             .into_iter()
             .flat_map(crate::base::files::entries)
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let names: Vec<_> = names
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| fields::is_day(name) || brief::FOLDERS.contains(&&**name))
+        let found: Vec<_> = found
+            .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
+            .filter(|(name, _)| fields::is_day(name) || brief::FOLDERS.contains(&&**name))
             .collect();
-        let mut folders: Vec<_> = names
-            .par_iter()
-            .map(|name| (name.clone(), listed(&memories.join(name)).unwrap_or_default()))
-            .collect();
+        let mut folders: Vec<_> =
+            found.into_par_iter().map(|(name, path)| (name, listing(&path, now))).collect();
         let notebook = workspace.notebook().ok().map(|notebook| notebook.folder);
         folders.extend(notebook.iter().flat_map(|folder| {
             [

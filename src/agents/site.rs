@@ -115,7 +115,8 @@ pub(super) fn strings(value: &Value) -> impl Iterator<Item = &str> {
 pub(super) const HOOKS_OFF: &str = "its hooks are switched off";
 pub(super) const SERVER_OFF: &str = "our MCP server is switched off";
 
-/// One of the agent's own switches, which keeps it from using what we installed.
+/// What keeps an agent from getting the rules or using what we installed, such as one of its own switches.
+#[derive(Debug)]
 pub struct Obstacle {
     pub effect: String,
     pub fix: String,
@@ -124,5 +125,11 @@ pub struct Obstacle {
 impl Obstacle {
     pub fn new(effect: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { effect: effect.into(), fix: fix.into() }
+    }
+}
+
+impl std::fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}; {}", self.effect, self.fix)
     }
 }

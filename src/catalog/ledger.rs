@@ -77,12 +77,7 @@ impl<'r> Ledger<'r> {
 
     /// Where a branch was when it was last fetched or pushed.
     pub fn remote_tip(&self, branch: &str) -> Result<Option<Oid>> {
-        Ok(self
-            .remote
-            .as_ref()
-            .map(|remote| self.repo.find_ref(&format!("refs/remotes/{remote}/{branch}")))
-            .transpose()?
-            .flatten())
+        self.remote.as_ref().map_or(Ok(None), |remote| self.repo.fetched_tip(remote, branch))
     }
 
     /// The local branch, or else the remote's.

@@ -7,28 +7,11 @@ use super::render::Plan;
 use super::routing::is_for;
 use super::tree::Tree;
 use super::wording::wordings;
-use crate::agents::Agent;
 use crate::agents::instructions::{AGENTS_MD, Reading};
+use crate::agents::{Agent, Obstacle};
 use crate::base::meaning::{Part, parts};
 use crate::catalog::Pattern;
 use crate::git::{Repo, fits_glob};
-
-/// What keeps an agent or a teammate from getting the rules as they are meant.
-#[derive(Debug)]
-pub struct Obstacle {
-    pub cause: String,
-    pub hint: String,
-}
-
-impl std::fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}; {}", self.cause, self.hint)
-    }
-}
-
-fn obstacle(cause: impl Into<String>, hint: impl Into<String>) -> Option<Obstacle> {
-    Some(Obstacle { cause: cause.into(), hint: hint.into() })
-}
 
 #[derive(Debug)]
 pub struct Arrival {
@@ -116,15 +99,18 @@ impl Plan {
         if let Some((name, setting)) =
             loaded.iter().find_map(|name| Some((name, excluded_by(tree, reading, name)?)))
         {
-            return obstacle(format!("{agent} skips {name}"), format!("change `{setting}` in its settings"));
+            return Some(Obstacle::new(
+                format!("{agent} skips {name}"),
+                format!("change `{setting}` in its settings"),
+            ));
         }
         if let Some(link) = loaded.iter().find(|name| tree.is_text_link(name)) {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!(
                     "git has checked out the link {link} as text, so {agent} finds no instructions in it"
                 ),
                 "clone with `-c core.symlinks=true`, or replace the link by a file that imports its target",
-            );
+            ));
         }
         let is_cut = |name: &&String| {
             tree.open(name).is_ok_and(|file| {
@@ -134,41 +120,41 @@ impl Plan {
         if let Some(((name, limit), bytes)) =
             loaded.iter().find(is_cut).zip(agent.instructions().size_limit.as_ref()).zip(reading.size_limit)
         {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!("{agent} reads only the first {bytes} bytes of {name}"),
                 format!("raise {}", limit.setting),
-            );
+            ));
         }
         let names = reading.groups.concat();
         let passed_over = names.iter().filter(|name| !loaded.contains(name)).find(has_block);
         let personal = loaded.iter().find(|name| agent.instructions().personal.contains(&name.as_str()));
         if let Some((first, name)) = personal.zip(passed_over) {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!("{agent} reads {first} instead of {name}, so it will not see these rules"),
                 format!("move the text of {first} elsewhere, or have it refer to {name}"),
-            );
+            ));
         }
         if !self.targets.contains_key(&agent) {
             let all: Vec<_> = self.targets.keys().chain([&agent]).map(|agent| agent.name()).collect();
-            return obstacle(
+            return Some(Obstacle::new(
                 format!(
                     "{agent} does not read the files that have the rules here, so it gets them only as hints"
                 ),
                 format!("run `git smem policy set targets {}`, then `git smem render`", all.join(",")),
-            );
+            ));
         }
         if self.files.iter().any(|file| {
             !file.means_the_same && tree.open(&file.path).is_ok_and(|now| now.file.text != file.new)
         }) {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!("the files that {agent} reads lack some rules"),
                 "run `git smem render`",
-            );
+            ));
         }
-        obstacle(
+        Some(Obstacle::new(
             format!("its settings make {agent} read only {}", names.join(", ")),
             format!("add {AGENTS_MD} to the instruction files in its settings"),
-        )
+        ))
     }
 
     fn other_obstacle(&self, tree: &Tree, agent: Agent, arrival: &Arrival) -> Option<Obstacle> {
@@ -180,7 +166,7 @@ impl Plan {
         if let Some(((place, limit), known)) =
             limit.zip(agent.instructions().size_limit.as_ref()).filter(|_| self.cut_off.contains(&agent))
         {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!(
                     "{agent} reads only {} KiB of {}, and your own text leaves {} bytes for rules",
                     limit.bytes >> 10,
@@ -188,21 +174,21 @@ impl Plan {
                     limit.room
                 ),
                 format!("shorten it, or raise {}", known.setting),
-            );
+            ));
         }
         if let Some((_, name)) = self.layout.hidden.iter().find(|(it, _)| *it == agent && tree.has(AGENTS_MD))
         {
-            return obstacle(
+            return Some(Obstacle::new(
                 format!(
                     "{agent} loads {AGENTS_MD} in place of {name}, and is only told there to read that too"
                 ),
                 format!("to have it loaded at the start, move the text of {name} into {AGENTS_MD}"),
-            );
+            ));
         }
         let files = || Vec::from_iter(arrival.files.iter().map(String::as_str)).join(" and ");
         (arrival.repeated > 0).then(|| Obstacle {
-            cause: format!("{agent} loads rules twice, from {}", files()),
-            hint: match arrival.files.iter().find(|name| tree.open(name).is_ok_and(|file| file.is_link)) {
+            effect: format!("{agent} loads rules twice, from {}", files()),
+            fix: match arrival.files.iter().find(|name| tree.open(name).is_ok_and(|file| file.is_link)) {
                 Some(link) => format!("make {link} a file that imports its target with `@`"),
                 None if !self.targets.contains_key(&agent) => {
                     format!("add {agent} to the policy's `targets`, and run `git smem render`")
@@ -220,12 +206,12 @@ impl Plan {
         let kept = self.files.iter().filter(|file| file.change != Written::Removed);
         let ignored = repo.ignored(&kept.map(|file| file.before.real.as_str()).collect::<Vec<_>>());
         let first = ignored.first()?;
-        obstacle(
+        Some(Obstacle::new(
             format!("git ignores {}, so teammates do not get these rules", ignored.join(", ")),
             format!(
                 "run `git add --force {first}`; if another tool generates the file, have everyone run `git smem render` after that tool"
             ),
-        )
+        ))
     }
 }
 

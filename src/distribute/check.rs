@@ -42,7 +42,7 @@ pub fn is_rendered(ledger: &Ledger) -> bool {
 /// Whether a block has nothing but the plan's rules, as some `render` wrote them. The files that they are in can
 /// still differ from the plan's, if the team has added an instruction file or upgraded git-smem since.
 fn has_only_rules(plan: &Plan, file: &FilePlan) -> bool {
-    let Some(version) = file.before.block().and_then(|block| block.versions.first()) else { return false };
+    let Some(version) = file.before.versions().next() else { return false };
     let rules = plan.rules.iter().flat_map(|(pattern, _)| parts_of(pattern, &file.before));
     let frame = frame_parts(&plan.tree, &file.before);
     let mut unseen: HashSet<_> = rules.chain(frame.iter().map(Part::without_code_marks)).collect();
@@ -68,15 +68,13 @@ fn differences(
     let mut problems = Vec::new();
     for file in plan.files.iter().filter(|file| !file.means_the_same) {
         let problem = |cause: String| Problem::error(&file.path, file.before.line(), cause, RENDER);
-        let is_touched =
-            |block: &super::block::Block| block.versions.iter().any(|version| !version.is_untouched);
         problems.extend(match file.before.block() {
             None => with_missing.then(|| {
                 let lacks = problem(format!("it lacks the block that the catalog gives it at {commit}"));
                 if may_be_new(file) || *all_arrive { warning(lacks) } else { lacks }
             }),
             Some(_) if !is_judged(file) => None,
-            Some(block) if is_touched(block) => Some(Problem {
+            Some(_) if file.before.is_touched() => Some(Problem {
                 hint: "change the rule with `git smem edit` instead; restore the block, or delete it and render again".to_owned(),
                 ..problem("the git-smem block was edited by hand".to_owned())
             }),
@@ -128,11 +126,8 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
         return Ok(checked);
     }
     for commit in commits {
-        let names_it = |file: &FilePlan| {
-            let versions = file.before.block().into_iter().flat_map(|block| &block.versions);
-            is_checked(&file.before.real)
-                && versions.into_iter().any(|version| version.commit == Some(commit))
-        };
+        let names_it =
+            |file: &FilePlan| is_checked(&file.before.real) && file.before.commits().any(|it| it == commit);
         let then = Snapshot::at(ledger.repo, commit)?;
         checked.problems.extend(differences(&tree, &then, &names_it, staged.is_empty())?);
     }

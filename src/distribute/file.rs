@@ -58,8 +58,6 @@ pub struct FilePlan {
     pub path: String,
     pub change: Written,
     #[serde(skip)]
-    pub old: String,
-    #[serde(skip)]
     pub new: String,
     /// Whether an agent would read the same before and after, whichever commit the block names.
     #[serde(skip)]
@@ -68,6 +66,13 @@ pub struct FilePlan {
     pub(super) keeps_front_matter: bool,
     #[serde(skip)]
     pub(super) before: InstructionFile,
+}
+
+impl FilePlan {
+    /// The file's text as it is now.
+    pub fn old(&self) -> &str {
+        &self.before.file.text
+    }
 }
 
 pub struct InstructionFile {
@@ -88,6 +93,21 @@ pub const START_OVER: &str =
 impl InstructionFile {
     pub fn block(&self) -> Option<&Block> {
         self.block.as_ref().ok()?.as_ref()
+    }
+
+    /// The versions of its block; none if it has no sound one.
+    pub fn versions(&self) -> impl Iterator<Item = &block::Version> {
+        self.block().into_iter().flat_map(|block| &block.versions)
+    }
+
+    /// The catalog commits that its block names.
+    pub fn commits(&self) -> impl Iterator<Item = Oid> {
+        self.versions().filter_map(|version| version.commit)
+    }
+
+    /// Whether its block no longer fits its checksum.
+    pub fn is_touched(&self) -> bool {
+        self.versions().any(|version| !version.is_untouched)
     }
 
     /// The line at which the block starts.
@@ -128,7 +148,7 @@ impl InstructionFile {
         // An encoding may lack some characters, and the checksum must fit what is read back.
         let body = content.map(|content| self.file.as_saved(&content.body));
         let front_matter = content.map_or("", |content| &content.front_matter);
-        let old = self.file.text.clone();
+        let old = &self.file.text;
         // A formatter may change the quotes and the indentation.
         let keys =
             |text: &str| -> Vec<_> { text.lines().map(|line| line.trim().replace('\'', "\"")).collect() };
@@ -142,7 +162,7 @@ impl InstructionFile {
         let mut new = front_matter.replace('\n', self.file.line_end())
             + &self.with_block(body.as_ref().map(|body| block::wrap(body, catalog)).as_deref());
         if means_the_same && version.is_some_and(|version| version.commit == Some(catalog)) {
-            new.clone_from(&old);
+            new.clone_from(old);
         } else if body.is_some() && !block::find(&new).is_ok_and(|found| found.is_some()) {
             return Err(fail(
                 format!(
@@ -153,7 +173,7 @@ impl InstructionFile {
             ));
         }
         let change = match () {
-            _ if new == old => Written::Unchanged,
+            _ if new == *old => Written::Unchanged,
             _ if !self.exists => Written::Created,
             _ if new.trim().is_empty() && !self.is_link => Written::Removed,
             _ => Written::Updated,
@@ -161,7 +181,6 @@ impl InstructionFile {
         Ok(FilePlan {
             path: self.name.clone(),
             change,
-            old,
             new,
             means_the_same,
             keeps_front_matter,

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::block::Version;
-use super::file::{FilePlan, InstructionFile, START_OVER};
+use super::file::{InstructionFile, START_OVER};
 use super::render::Plan;
 use super::tree::Tree;
 use super::wording::{HEADING, first_lines, import_line, plain_name, pointer, wordings};
@@ -27,10 +26,6 @@ pub(super) fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
     Ok(reached && ledger.problem(commit)?.is_none())
 }
 
-fn versions(file: &FilePlan) -> impl Iterator<Item = &Version> {
-    file.before.block().into_iter().flat_map(|block| &block.versions)
-}
-
 /// Where the blocks that a plan would replace came from.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
@@ -46,7 +41,7 @@ pub enum Origin {
 pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
     let mut worst = Origin::Catalog;
     for file in &plan.files {
-        for commit in versions(file).filter_map(|version| version.commit) {
+        for commit in file.before.commits() {
             worst = worst.max(match () {
                 _ if !ledger.repo.has_object(commit) => Origin::Unknown(file.path.clone()),
                 _ if descends_from(ledger.repo, ledger.tip()?, commit).unwrap_or(false) => Origin::Catalog,
@@ -61,12 +56,7 @@ pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
 /// The catalog commits that the working tree's blocks name.
 pub fn named_commits(repo: &crate::git::Repo) -> Vec<Oid> {
     let files = Tree::of(repo).map(|tree| tree.instruction_files()).unwrap_or_default();
-    files
-        .iter()
-        .filter_map(InstructionFile::block)
-        .flat_map(|block| &block.versions)
-        .filter_map(|it| it.commit)
-        .collect()
+    files.iter().flat_map(InstructionFile::commits).collect()
 }
 
 /// All that we may write in a file besides rules.
@@ -85,9 +75,9 @@ pub(super) fn frame_parts(tree: &Tree, file: &InstructionFile) -> Vec<Part> {
 /// A formatter or a merge breaks the checksum too. So the block is then held, line by line, to what the
 /// catalog gives now and gave at the commits that the block names.
 pub fn refuse_hand_edits(catalog: &Snapshot, plan: &Plan) -> Result<()> {
-    for file in plan.files.iter().filter(|it| !it.means_the_same && versions(it).any(|it| !it.is_untouched)) {
+    for file in plan.files.iter().filter(|it| !it.means_the_same && it.before.is_touched()) {
         let mut patterns = catalog.patterns()?;
-        for commit in versions(file).filter_map(|version| version.commit) {
+        for commit in file.before.commits() {
             patterns.extend(
                 Snapshot::at(catalog.repo, commit).and_then(|then| then.patterns()).unwrap_or_default(),
             );
@@ -96,13 +86,15 @@ pub fn refuse_hand_edits(catalog: &Snapshot, plan: &Plan) -> Result<()> {
             patterns.iter().flat_map(wordings).flat_map(|text| parts(&file.before.file.as_saved(&text)));
         let known: Vec<_> = rules.chain(frame_parts(&plan.tree, &file.before)).collect();
         let known: HashSet<_> = known.iter().flat_map(Part::lines).collect();
-        let held: Vec<_> = versions(file).flat_map(|version| parts(&version.body)).collect();
+        let held: Vec<_> = file.before.versions().flat_map(|version| parts(&version.body)).collect();
         if let Some(line) = held.iter().flat_map(Part::lines).find(|line| !known.contains(line)) {
             // A rule may take several lines, of which one is the stranger.
             let is_new = |written: &&str| {
                 first_lines(written).iter().any(|it| !known.iter().any(|known| known.contains(it)))
             };
-            let line = versions(file)
+            let line = file
+                .before
+                .versions()
                 .flat_map(|version| version.body.lines())
                 .find(is_new)
                 .map_or(&*line, str::trim);
@@ -126,14 +118,15 @@ pub fn refuse_hand_edits(catalog: &Snapshot, plan: &Plan) -> Result<()> {
 pub fn refuse_other_catalog(ledger: &Ledger, catalog: &Snapshot, plan: &Plan) -> Result<()> {
     let repo = ledger.repo;
     for file in plan.files.iter().filter(|file| !file.means_the_same) {
-        for (version, commit) in versions(file).filter_map(|version| Some((version, version.commit?))) {
+        for (version, commit) in file.before.versions().filter_map(|version| Some((version, version.commit?)))
+        {
             if descends_from(repo, catalog.commit, commit).unwrap_or(false) {
                 continue;
             }
             let mut others =
                 repo.remotes().into_iter().filter(|remote| Some(remote) != ledger.remote.as_ref());
             let remote = others.find(|remote| {
-                let tip = repo.find_ref(&format!("refs/remotes/{remote}/{BRANCH}")).ok().flatten();
+                let tip = repo.fetched_tip(remote, BRANCH).ok().flatten();
                 tip.is_some_and(|tip| descends_from(repo, tip, commit).unwrap_or(false))
             });
             // A commit that this clone lacks can also be a teammate's, unless nobody had this catalog then.

@@ -83,7 +83,12 @@ impl Repo {
     /// blob, even in a shallow or partial clone. Returns its tip, or `None` if it is not there.
     pub fn fetch(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
         let found = self.run_fetch(remote, branch)?;
-        Ok(self.find_ref(&format!("refs/remotes/{remote}/{branch}"))?.filter(|_| found))
+        Ok(self.fetched_tip(remote, branch)?.filter(|_| found))
+    }
+
+    /// Where a remote's branch stood when it was last fetched.
+    pub fn fetched_tip(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
+        self.find_ref(&format!("refs/remotes/{remote}/{branch}"))
     }
 
     /// The same for every branch below `prefix`, forgetting those that the remote no longer has.

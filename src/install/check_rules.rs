@@ -12,16 +12,16 @@ use crate::catalog::Ledger;
 use crate::distribute::{self, Plan};
 
 /// Whether the instruction files are what the catalog gives, and reach teammates.
-pub fn files(ledger: &Ledger) -> Found {
+pub fn files(ledger: &Ledger, plan: Result<Plan>) -> Found {
     let problems = distribute::check(ledger, &Default::default())?.problems;
     match problems.iter().find(|problem| problem.is_error()).or(problems.first()) {
         Some(problem) if problem.is_error() => return Err(fail(problem.to_string(), &problem.hint)),
         Some(problem) => return off(problem.to_string(), &problem.hint),
         None => {}
     }
-    let plan = distribute::plan(&ledger.readable()?.0)?;
+    let plan = plan?;
     match plan.ignored(ledger.repo) {
-        Some(obstacle) => off(obstacle.cause, obstacle.hint),
+        Some(obstacle) => off(obstacle.effect, obstacle.fix),
         None => fine(format!("agents get {}", count(plan.patterns.len(), "rule"))),
     }
 }
@@ -40,9 +40,9 @@ fn arrival(plan: &Plan, agent: Agent, environment: &Environment) -> Found {
         Some(obstacle)
             if arrival.loaded < arrival.wanted && plan.is_current() && plan.targets.contains_key(&agent) =>
         {
-            Err(fail(obstacle.cause, obstacle.hint))
+            Err(fail(obstacle.effect, obstacle.fix))
         }
-        Some(obstacle) => off(obstacle.cause, obstacle.hint),
+        Some(obstacle) => off(obstacle.effect, obstacle.fix),
         None if arrival.wanted == 0 => fine("no rule is for it"),
         None => fine(format!(
             "loads {} from {}",
@@ -53,12 +53,9 @@ fn arrival(plan: &Plan, agent: Agent, environment: &Environment) -> Found {
 }
 
 /// Whether the rules arrive, for each target and each agent of `in_use`. Without rules there is nothing to say.
-pub fn agents(ledger: &Ledger, in_use: &[Agent], environment: &Environment) -> Vec<(Agent, Found)> {
-    let Ok(plan) = ledger.readable().and_then(|(catalog, _)| distribute::plan(&catalog)) else {
-        return Vec::new();
-    };
+pub fn agents(plan: &Plan, in_use: &[Agent], environment: &Environment) -> Vec<(Agent, Found)> {
     let has_rules = !plan.patterns.is_empty() || !plan.left_out.is_empty();
     let asked =
         Agent::ALL.iter().filter(|it| has_rules && (in_use.contains(it) || plan.targets.contains_key(it)));
-    asked.map(|agent| (*agent, arrival(&plan, *agent, environment))).collect()
+    asked.map(|agent| (*agent, arrival(plan, *agent, environment))).collect()
 }

@@ -99,12 +99,13 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
         checks.push(check("identity", repo.identity().and_then(|who| fine(who.to_string()))));
         match Ledger::find(repo) {
             Ok(Some(ledger)) => {
-                checks.extend([
-                    check("signing", signing(&ledger)),
-                    check("trust", trust(&ledger)),
-                    check("rules", check_rules::files(&ledger)),
-                ]);
-                let arrivals = check_rules::agents(&ledger, &Setup::found(environment), environment);
+                checks.extend([check("signing", signing(&ledger)), check("trust", trust(&ledger))]);
+                let plan = ledger.readable().and_then(|(catalog, _)| crate::distribute::plan(&catalog));
+                let arrivals = plan
+                    .as_ref()
+                    .map(|plan| check_rules::agents(plan, &Setup::found(environment), environment))
+                    .unwrap_or_default();
+                checks.push(check("rules", check_rules::files(&ledger, plan)));
                 checks.extend(
                     arrivals.into_iter().map(|(agent, found)| check(format!("{agent} rules"), found)),
                 );

@@ -18,7 +18,7 @@ pub fn upstream_catalog(ledger: &Ledger, rendered_from: &[Oid]) -> Result<Option
             // Offline, what was fetched earlier has to do.
             drop(repo.fetch(&remote, BRANCH));
         }
-        let Some(tip) = repo.find_ref(&format!("refs/remotes/{remote}/{BRANCH}"))? else { continue };
+        let Some(tip) = repo.fetched_tip(&remote, BRANCH)? else { continue };
         if rendered_from.iter().any(|commit| descends_from(repo, tip, *commit).unwrap_or(false)) {
             return Ok(Some((remote, tip)));
         }

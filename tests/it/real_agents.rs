@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::agent_ways::run_lines_for_windows;
+use crate::agents::feed;
 use crate::clients::node;
-use crate::world::{Person, newcomer, run, solo, write};
+use crate::world::{Person, newcomer, solo, write};
 
 const RULE: &str = "Keep every migration reversible";
 const NOTE: &str = "Keep times in UTC";
@@ -211,9 +212,7 @@ fn recorded_payloads_get_the_same_answers() {
             fs::read_to_string(payloads(agent)).unwrap().replace("$HOME", ada.home.to_str().unwrap());
         for line in recorded.lines() {
             let (moment, input): (String, Value) = serde_json::from_str(line).unwrap();
-            write(&ada.world.path("input"), input.to_string());
-            let input = fs::File::open(ada.world.path("input")).unwrap();
-            answers += &run(ada.command("git-smem").args(["hook", agent, &moment]).stdin(input)).ok().stdout;
+            answers += &feed(&ada, &[agent, &moment], input.to_string()).stdout;
         }
         assert!(answers.contains(NOTE), "{agent}: {answers}");
         assert_eq!([HINT, EARLY_HINT].map(|text| answers.matches(text).count()), [3, 1], "{agent}");

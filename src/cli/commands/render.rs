@@ -63,7 +63,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     ui.report(&report, || {
         for file in &plan.files {
-            let (old, new) = (file.old.replace("\r\n", "\n"), file.new.replace("\r\n", "\n"));
+            let (old, new) = (file.old().replace("\r\n", "\n"), file.new.replace("\r\n", "\n"));
             match file.change {
                 Written::Unchanged if plan.patterns.is_empty() => {}
                 Written::Unchanged => ui.line(format!("{} is up to date", file.path))?,

@@ -98,7 +98,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     for agent in agents.iter().filter(|_| !dry_run) {
         for obstacle in obstacles(*agent, setup, context.workdir().ok())? {
-            ui.hint(format!("{}: {}; {}", agent.adapter().title(), obstacle.effect, obstacle.fix));
+            ui.hint(format!("{}: {obstacle}", agent.adapter().title()));
         }
     }
     if with_hooks && !dry_run {

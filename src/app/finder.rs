@@ -50,6 +50,15 @@ impl Finder {
         Self::new(store, places, View::default(), curate::detector_of(repo)?, Some(repo))
     }
 
+    /// The same for a workspace, with what is new captured.
+    pub fn of_workspace(workspace: &Workspace) -> Result<Self> {
+        let repo = workspace
+            .repo()
+            .ok_or_else(|| fail("sessions belong to a git repository, and this is none", "run `git init`"))?;
+        let finder = Self::of_repo(repo, &workspace.environment)?;
+        finder.capture(&mut |_, _| {}).map(|_| finder)
+    }
+
     /// Reads what is new. `progress` gets the bytes that are done, and the total.
     pub fn capture(&self, progress: &mut dyn FnMut(u64, u64)) -> Result<Report> {
         capture::capture(&self.store, &self.places, &self.scope, &self.detector, self.budget, progress)
@@ -81,10 +90,6 @@ pub fn with_sessions<T>(
     now: Millis,
     work: impl FnOnce(&Sessions) -> Result<T>,
 ) -> Result<T> {
-    let repo = workspace
-        .repo()
-        .ok_or_else(|| fail("sessions belong to a git repository, and this is none", "run `git init`"))?;
-    let finder = Finder::of_repo(repo, &workspace.environment)?;
-    finder.capture(&mut |_, _| {})?;
+    let finder = Finder::of_workspace(workspace)?;
     work(&finder.sessions(Some(workspace), &workspace.environment, now)?)
 }

@@ -234,6 +234,12 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::Quoter::new().allow_nul(true).quote(word).expect("only a NUL can be refused")
 }
 
+/// What stands between backticks, each with its offset.
+pub fn code_spans(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let parts = text.split('`').scan(0, |at, part| Some((std::mem::replace(at, *at + part.len() + 1), part)));
+    parts.skip(1).step_by(2).filter(|(at, part)| !part.is_empty() && at + part.len() < text.len())
+}
+
 /// The SHA-256 of some bytes, in hexadecimal.
 pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     use sha2::Digest as _;

@@ -133,7 +133,7 @@ pub struct Step {
     pub outcome: Outcome,
     #[serde(skip_serializing_if = "is_default")]
     pub exit: Option<i32>,
-    /// The output lines that could name a fault.
+    /// A bounded part of the output.
     #[serde(skip_serializing_if = "is_default")]
     pub output: String,
     /// Kept only for edits that follow trouble, where they may be the fix.
@@ -145,6 +145,17 @@ pub struct Step {
     /// What a test runner counted, as in `11 passed, 1 failed`.
     #[serde(skip_serializing_if = "is_default")]
     pub tests: Option<String>,
+}
+
+impl Step {
+    /// What its exit status says, if it has one.
+    pub fn failed(&self) -> Option<bool> {
+        match self.outcome {
+            Outcome::Ok => Some(false),
+            Outcome::Failed => Some(true),
+            _ => None,
+        }
+    }
 }
 
 /// What the user typed with a refusal, or next after an interruption.

@@ -1,51 +1,57 @@
-//! Choosing the few output lines that could name a fault.
+//! Choosing the bounded part of a call's output that is stored.
 //!
-//! The choice knows no cause rule, because rules are added long after a transcript is deleted.
-//! It errs towards keeping; the detector decides what a line means.
+//! The choice goes by a line's place and form, and knows no word of any language. What a line means is
+//! learned later, from many sessions, and often after the transcript is deleted.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
+use super::digest::CallId;
 use crate::base::text::{clip_middle, file_name, strip_escapes};
 use crate::redact::remove_secrets;
 use crate::shell::{Script, is_shell};
 
 const MAX_LINE: usize = 360;
-const MAX_LINES: usize = 80;
 /// Longer lines are minified code or data, never a message.
 const NO_MESSAGE_IS_LONGER: usize = 4000;
 /// How many lines of one shape to keep, so that one noisy rule leaves room for the next.
 const PER_SHAPE: u8 = 3;
-/// A failed call also keeps this many lines from each end, whatever their words.
+/// The same for lines that open with one word, such as a list of passing tests.
+const PER_OPENING: u8 = 8;
+/// A program that is refused says so in a few lines.
+const SHORT: usize = 3;
+
+/// How many lines are kept from each end of an output.
 const ENDS: usize = 6;
+/// How many are kept from its middle that have a position, a label or a mark, as in `a.go:3: …`,
+/// `link: …` or `× …`, and how many others.
+const LABELLED: usize = 48;
+const PLAIN: usize = 12;
 
-#[rustfmt::skip]
-const TROUBLE: &[&str] = &[
-    "error", "err!", "err_", "fail", "fatal", "panic", "exception", "warn", "denied", "not ", "n't ", "cannot", "unable", "no such",
-    "no match", "no module", "no rule", "no test", "no space", "none of", "^-", "unused", "invalid", "illegal", "unknown", "unrecogni", "unexpected", "unsupported",
-    "missing", "refus", "reject", "requir", "must ", "usage:", "exclude all", "would re", "diff in", "bad ", "timed out", "in use",
-    "read-only", "clippy", "violation", "offense", "conflict", "dubious", "extra char", "unterminated", "unmatched", "too long", "ambiguous",
-    "✖", "✗", "×", "❌", "[*]", "-->", "╭─", "━━",
-];
+/// What a shell call's output can tell.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Standing {
+    /// The exit status was not 0.
+    Failed,
+    /// A pipe or a `;` may hide a failure, or the status was not recorded.
+    Hidden,
+    Passed,
+    /// It only shows files or history, so its output is mostly somebody else's text.
+    Shown,
+}
 
-static TROUBLE_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(TROUBLE)
-        .expect("the words are few and short")
-});
-
-/// Whether a line that exited with 0 may still hold a failed program: it has several parts, and
-/// one does more than show text.
-fn may_hide_failure(command: &str) -> bool {
-    let script = Script::parse(command);
-    let mut all = script.invocations.iter().chain(&script.indirect);
-    !script.is_parsed || script.is_compound && all.any(|run| !run.is_viewer())
+impl Standing {
+    /// `failed` is what the exit status says, if there is one.
+    pub fn of(command: &str, script: &Script, failed: Option<bool>) -> Self {
+        let mut all = script.invocations.iter().chain(&script.indirect);
+        let only_chained = || !command.contains(['|', ';', '\n']) && script.indirect.is_empty();
+        match failed {
+            _ if script.is_parsed && all.all(|run| run.is_viewer()) => Self::Shown,
+            Some(true) => Self::Failed,
+            Some(false) if script.is_parsed && (!script.is_compound || only_chained()) => Self::Passed,
+            _ => Self::Hidden,
+        }
+    }
 }
 
 /// The program that a line says it comes from: `zsh` in `zsh:1: ...`, `cat` in `cat: ...`.
@@ -56,16 +62,12 @@ pub(crate) fn speaker(line: &str) -> Option<&str> {
         .then_some(name)
 }
 
-/// Whether a line is the shell, or a program of this command, complaining in its own name.
-pub(crate) fn is_complaint(line: &str, command: &str) -> bool {
+/// Whether a line is the shell, or a program of this command, speaking in its own name.
+pub(crate) fn is_complaint(line: &str, script: &Script) -> bool {
     speaker(line).is_some_and(|name| {
-        let named =
-            || command.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).any(|word| word == name);
-        is_shell(name)
-            || (matches!(name, "fatal" | "error" | "ssh") && command.contains("git ") || named())
-                && TROUBLE_WORDS.is_match(line)
-    }) || ["unknown flag: ", "error connecting to ", "GraphQL: "].iter().any(|start| line.starts_with(start))
-        && command.contains("gh ")
+        let mut all = script.invocations.iter().chain(&script.indirect);
+        is_shell(name) || all.any(|run| run.speaks_as(name))
+    })
 }
 
 /// Whether a line has a position in a file, as `a.go:12:` or `a.ts(12,3)`.
@@ -81,32 +83,28 @@ pub(crate) fn has_position(line: &str) -> bool {
     })
 }
 
-/// Whether a line is a test runner or linter reporting success.
-pub(crate) fn is_pass(line: &str) -> bool {
-    let line = line.trim_start();
-    let passed = line.contains(" passed") || line.contains(" passing") || line.contains(" 0 failures");
-    ["ok ", "ok\t", "PASS", "--- PASS", "test result: ok", "BUILD SUCCESS"]
-        .iter()
-        .any(|start| line.starts_with(start))
-        || passed && !line.contains(" failed")
-}
-
-/// The lines of a shell call's output worth keeping, without secrets. `exited_ok` says that the
-/// whole line is known to have exited with 0.
-pub(crate) fn of_shell(command: &str, output: &str, exited_ok: bool) -> String {
-    for_storing(&unredacted(command, output, exited_ok))
+/// The lines of a shell call's output worth keeping, without secrets, and what they can tell.
+pub(crate) fn of_shell(command: &str, output: &str, failed: Option<bool>) -> (String, Standing) {
+    let (lines, standing) = unredacted(command, output, failed);
+    (for_storing(&lines), standing)
 }
 
 /// The same lines, whole and with any secrets. They may be matched, but never stored or shown.
-pub(crate) fn unredacted(command: &str, output: &str, exited_ok: bool) -> String {
-    if !exited_ok {
-        return select(output, ENDS);
+pub(crate) fn unredacted(command: &str, output: &str, failed: Option<bool>) -> (String, Standing) {
+    let script = Script::parse(command);
+    let standing = Standing::of(command, &script, failed);
+    // A failure is known by its contrast with a pass, so both are cut in the same way.
+    if standing != Standing::Shown {
+        return (select(output), standing);
     }
-    if !output.is_empty() && may_hide_failure(command) {
-        return select(output, 0);
-    }
-    let complaints = lines(output).filter(|line| is_complaint(line, command));
-    join(complaints.take(ENDS))
+    // A file's text is not kept. A client such as `gh` may be refused in words of its own, though.
+    let asks = script.invocations.iter().any(|run| run.goal_words().len() > 1);
+    let keeps_ends = asks && (failed == Some(true) || lines(output).nth(SHORT).is_none());
+    let total = if keeps_ends { lines(output).count() } else { 0 };
+    let is_end = |number: usize| keeps_ends && (number < SHORT || number + SHORT >= total);
+    let kept =
+        lines(output).enumerate().filter(|(number, line)| is_end(*number) || is_complaint(line, &script));
+    (join(kept.map(|(_, line)| line).take(4 * SHORT)), standing)
 }
 
 /// The start of another tool's error, without secrets.
@@ -136,7 +134,7 @@ fn lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
         }
         let line = line.trim_end();
         // `gh api` prints its complaint straight after a response that has no final newline.
-        let glued = line.starts_with('{').then(|| line.rfind("}gh: ")).flatten();
+        let glued = line.starts_with(['{', '}']).then(|| line.rfind("}gh: ")).flatten();
         let line = glued.map_or(line, |at| &line[at + 1..]);
         // A progress bar redraws its line after each carriage return.
         let line = if coloured {
@@ -148,58 +146,55 @@ fn lines(output: &str) -> impl Iterator<Item = Cow<'_, str>> {
     })
 }
 
-fn select(output: &str, ends: usize) -> String {
+/// The bounded part of any output.
+pub(crate) fn select(output: &str) -> String {
+    let (mut labelled, mut plain) = (LABELLED, PLAIN);
     let (mut kept, mut tail) = (Vec::new(), VecDeque::new());
-    let mut shapes: HashMap<String, u8> = HashMap::new();
-    let (mut in_diff, mut wants_next, mut trouble, mut passed) = (false, false, 0, false);
-    let mut previous = None;
+    let mut seen: HashMap<u64, u8> = HashMap::new();
+    let mut is_within = |shape: &[&str], limit: u8| {
+        let count = seen.entry(CallId::of(shape).0).or_default();
+        *count = count.saturating_add(1);
+        *count <= limit
+    };
+    let (mut in_diff, mut wants_next) = (false, false);
     for (number, line) in lines(output).enumerate() {
         in_diff = line.starts_with("@@ -")
             || in_diff && line.starts_with([' ', '+', '-', '\\']) && !line.starts_with("--- FAIL");
         if in_diff {
             continue;
         }
-        // The line after a diagnostic quotes the source, which ties it to the edit that mends it.
-        let is_source = std::mem::take(&mut wants_next);
         let positioned = has_position(&line);
-        let is_first_pass = !passed && is_pass(&line);
-        passed |= is_first_pass;
-        let telling = trouble < MAX_LINES && (positioned || TROUBLE_WORDS.is_match(&*line)) && {
-            let seen = shapes.entry(shape(&line)).or_default();
-            *seen = seen.saturating_add(1);
-            *seen <= PER_SHAPE
+        let is_marked =
+            !line.trim_start().starts_with(|c: char| c.is_ascii() || c.is_alphanumeric() || c == '│');
+        let left = if positioned || is_marked || line.contains(": ") { &mut labelled } else { &mut plain };
+        let is_new = *left > 0 && {
+            let shape = shape(&line);
+            !shape[1].is_empty()
+                && is_within(&shape, PER_SHAPE)
+                && (positioned || is_within(&shape[..1], PER_OPENING))
         };
-        if telling {
-            (trouble, wants_next) = (trouble + 1, positioned);
-            // rustc and ruff put the message on the line before the position.
-            kept.extend(previous.take().filter(|_| line.trim_start().starts_with("-->")));
-        }
-        if telling || is_source && !positioned || is_first_pass || number < ends {
+        // The line after a diagnostic quotes the source, which ties it to the edit that mends it.
+        let is_source = std::mem::replace(&mut wants_next, is_new && positioned) && !positioned;
+        *left -= usize::from(is_new && number >= ENDS);
+        if is_new || is_source || number < ENDS {
             kept.push((number, line));
-            previous = None;
         } else {
-            previous = Some((number, line.clone()));
             tail.push_back((number, line));
-            if tail.len() > ends {
-                tail.pop_front();
-            }
         }
-    }
-    if trouble == 0 && ends == 0 {
-        return String::new();
+        while tail.front().is_some_and(|(first, _)| first + ENDS <= number) {
+            tail.pop_front();
+        }
     }
     kept.extend(tail);
     kept.sort_by_key(|(number, _)| *number);
-    kept.dedup_by_key(|(number, _)| *number);
     join(kept.into_iter().map(|(_, line)| line))
 }
 
-/// What stays of a line without its paths and numbers, reduced to both its ends.
-fn shape(line: &str) -> String {
-    let mut words = line
-        .split_whitespace()
-        .filter(|word| !word.contains(':') || !word.contains(|c: char| c.is_ascii_digit()));
-    [words.next(), words.next(), words.next_back()].into_iter().flatten().collect()
+/// The first two words of a line and its last, leaving out positions and numbers.
+fn shape(line: &str) -> [&str; 3] {
+    let is_place = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && !word.contains('#');
+    let mut words = line.split_ascii_whitespace().filter(|word| !is_place(word));
+    [words.next(), words.next(), words.next_back()].map(Option::unwrap_or_default)
 }
 
 fn join<'a>(lines: impl Iterator<Item = Cow<'a, str>>) -> String {
@@ -215,18 +210,22 @@ pub(crate) fn for_storing(whole: &str) -> String {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_file_being_read_keeps_only_the_shells_own_complaint() {
-        let output = "return errors.New(\"not found\")\nzsh:1: no matches found: *.md\na.go:3: error here";
-        assert_eq!(of_shell("rg 'a|b' *.md | head", output, true), "zsh:1: no matches found: *.md");
+    fn kept(command: &str, output: &str, failed: bool) -> String {
+        of_shell(command, output, Some(failed)).0
     }
 
     #[test]
-    fn a_pipe_does_not_hide_a_diagnostic_or_its_source() {
-        let output = "building\n\x1b[1ma.go:3:1: too clever (simple)\x1b[0m\n\tx := y\n\t^\ndone";
+    fn a_file_being_read_keeps_only_the_shells_own_complaint() {
+        let output = "return errors.New(\"not found\")\nzsh:1: no matches found: *.md\na.go:3: error here";
+        assert_eq!(kept("rg 'a|b' *.md | head", output, false), "zsh:1: no matches found: *.md");
+    }
+
+    #[test]
+    fn a_pipe_does_not_hide_a_line_in_any_language() {
+        let output = "\x1b[1ma.go:3:1: too clever (simple)\x1b[0m\n\tx := y\nDie Vorlage fehlt";
         assert_eq!(
-            of_shell("make lint 2>&1 | tail", output, true),
-            "a.go:3:1: too clever (simple)\n\tx := y"
+            kept("make lint 2>&1 | tail", output, false),
+            "a.go:3:1: too clever (simple)\n\tx := y\nDie Vorlage fehlt"
         );
     }
 
@@ -234,13 +233,13 @@ mod tests {
     fn a_rare_rule_survives_a_flood_of_another() {
         let flood: String =
             (0..500).map(|line| format!("a.go:{line}:1: value is dropped (errcheck)\n")).collect();
-        let output = format!("{flood}b.go:1:1: wrap it (wrapcheck)\n{flood}");
-        assert!(of_shell("make lint", &output, false).contains("(wrapcheck)"));
+        let kept = kept("make lint", &format!("{flood}b.go:1:1: wrap it (wrapcheck)\n{flood}"), true);
+        assert!(kept.contains("(wrapcheck)") && kept.lines().count() <= 2 * ENDS + LABELLED + PLAIN);
     }
 
     #[test]
     fn diffs_keys_and_injected_text_are_dropped() {
         let output = "@@ -1 +1 @@\n-error: old\n+error: new\nend\n<system-reminder>\nerror: told\n</system-reminder>\n-----BEGIN X-----\nabc\n-----END X-----";
-        assert_eq!(of_shell("./check", output, false), "end");
+        assert_eq!(kept("./check", output, true), "end");
     }
 }

@@ -14,7 +14,7 @@ mod rescue;
 mod run;
 mod scope;
 mod store;
-mod test_counts;
+pub(crate) mod test_counts;
 mod totals;
 
 pub use analyser::Analyser;
@@ -28,6 +28,6 @@ pub use project::Membership;
 pub(crate) use project::{Project, is_default};
 pub use readers::Skipped;
 pub use run::{Report, budget, capture};
-pub use scope::Scope;
+pub use scope::{LeftOut, Scope};
 pub use store::Store;
 pub use totals::{Totals, totals};

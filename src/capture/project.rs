@@ -1,13 +1,16 @@
 //! Which repository a session belongs to. Clones and worktrees are one project; namesakes are two.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::{file_name, sha256_hex};
 use crate::git::{Oid, Repo, SharedRepo};
+
+/// Two repositories seldom share a branch name that has several words and is this long.
+const TELLING_BRANCH: usize = 14;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -27,6 +30,8 @@ pub struct Origin {
     /// The SHA-256 of the project's path, which is all that Gemini records.
     #[serde(skip_serializing_if = "is_default")]
     pub path_hash: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
 }
 
 /// A session's origin, and the repository that was found there when it was captured.
@@ -43,6 +48,13 @@ pub struct Project {
     pub remotes: Vec<String>,
 }
 
+impl Project {
+    /// Whether its folder had gone before any repository was found in it.
+    pub(super) fn is_gone(&self) -> bool {
+        self.git_dir.is_none() && self.origin.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).exists())
+    }
+}
+
 /// Looks on disk for the repositories that sessions ran in.
 pub(super) struct Locator {
     /// Root commits by git directory. Finding one walks all history, so they are stored.
@@ -57,7 +69,8 @@ impl Locator {
 
     pub fn locate(&self, origin: &Origin) -> Project {
         let mut found = self.found.lock().expect("no holder of the lock panics");
-        found.entry(origin.clone()).or_insert_with(|| self.look(origin)).clone()
+        let place = Origin { branch: None, ..origin.clone() };
+        Project { origin: origin.clone(), ..found.entry(place).or_insert_with(|| self.look(origin)).clone() }
     }
 
     fn look(&self, origin: &Origin) -> Project {
@@ -102,6 +115,8 @@ pub struct Membership {
     repo: SharedRepo,
     remotes: Vec<String>,
     worktrees: Vec<PathBuf>,
+    /// Local and remote ones, in lower case and with a dash for each slash, as in a folder's name.
+    branches: OnceLock<HashSet<String>>,
     answers: Mutex<HashMap<Project, bool>>,
 }
 
@@ -111,6 +126,7 @@ impl Membership {
             repo: repo.share(),
             remotes: repo.remote_identities(),
             worktrees: repo.worktree_dirs(),
+            branches: OnceLock::new(),
             answers: Mutex::default(),
         }
     }
@@ -141,6 +157,42 @@ impl Membership {
             }
             (None, None, None) => false,
         };
-        by_history || by_remote || by_place()
+        by_history || by_remote || by_place() || self.was_worktree(project, &repo)
+    }
+
+    /// Whether a folder that is gone was a worktree. Git forgets those, so it is told by the names that
+    /// people and tools give them, and by their branch.
+    fn was_worktree(&self, project: &Project, repo: &Repo) -> bool {
+        let origin = &project.origin;
+        let Some(cwd) = origin.cwd.as_deref().filter(|_| project.is_gone() && !contradicts(origin, repo))
+        else {
+            return false;
+        };
+        let dashed = |name: &str| name.to_lowercase().replace('/', "-");
+        let branches = self.branches.get_or_init(|| {
+            let under = |prefix| repo.refs_under(prefix).unwrap_or_default().into_iter();
+            let short = |name: &str, parts| name.splitn(parts, '/').last().map(dashed);
+            let local = under("refs/heads/").filter_map(|(name, _)| short(&name, 3));
+            local.chain(under("refs/remotes/").filter_map(|(name, _)| short(&name, 4))).collect()
+        });
+        let branch = origin.branch.as_deref().map(dashed);
+        let is_telling = |branch: &&String| branch.len() >= TELLING_BRANCH && branch.contains('-');
+        let folders: Vec<_> = cwd.split(['/', '\\']).map(str::to_lowercase).collect();
+        let is_kept_by_tool = folders.iter().any(|name| name.contains("worktree") || name == "workspaces");
+        let is_named_after = |top: &PathBuf| {
+            let name = top.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            folders.iter().filter_map(|folder| folder.strip_prefix(&name)).any(|rest| {
+                match rest.strip_prefix(['-', '_', '.']) {
+                    None => rest.is_empty() && is_kept_by_tool,
+                    Some(rest) => {
+                        let is_it =
+                            |branch: &String| *branch == rest || branch.ends_with(&format!("-{rest}"));
+                        rest.starts_with("worktree") || branches.iter().chain(&branch).any(is_it)
+                    }
+                }
+            })
+        };
+        branch.iter().filter(is_telling).any(|branch| branches.contains(branch))
+            || self.worktrees.first().is_some_and(is_named_after)
     }
 }

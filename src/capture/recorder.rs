@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
-use super::excerpt;
+use super::excerpt::{self, Standing};
 use super::project::{Origin, Project};
 use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
@@ -164,6 +164,7 @@ impl<'a> Recorder<'a> {
     pub fn place(&mut self, mut origin: Origin) {
         if self.wanted.is_none() {
             origin.remote = origin.remote.map(|url| normalise_remote(&url));
+            origin.branch = self.digest.summary.branch.as_deref().map(|name| clean(name, MAX_TEXT));
             let (project, wanted) = (self.placer)(&origin);
             (self.digest.summary.project, self.wanted) = (project, Some(wanted));
         }
@@ -323,7 +324,7 @@ impl<'a> Recorder<'a> {
         let held = self.waiting.entry(at).or_default();
         held.push_str(output);
         if held.len() > MAX_WAITING {
-            *held = excerpt::of_shell("", held, false) + "\n";
+            *held = excerpt::of_shell(&self.digest.detail.steps[at.0].input, held, Some(true)).0 + "\n";
         }
     }
 
@@ -367,17 +368,16 @@ impl<'a> Recorder<'a> {
         step.tests =
             (step.kind == Kind::Shell).then(|| super::test_counts::of(&step.input, output)).flatten();
         step.output = match (step.kind, outcome) {
-            (Kind::Shell, Outcome::Ok | Outcome::Failed) => {
-                excerpt::of_shell(&step.input, output, outcome == Outcome::Ok)
+            (Kind::Shell, Outcome::Ok | Outcome::Failed | Outcome::Unknown) if !output.is_empty() => {
+                let (lines, standing) = excerpt::of_shell(&step.input, output, step.failed());
+                if matches!(standing, Standing::Failed | Standing::Hidden) {
+                    self.last_trouble = self.last_trouble.max(Some(at.0));
+                }
+                lines
             }
-            // With no status, it is as if a pipe had hidden it.
-            (Kind::Shell, Outcome::Unknown) => excerpt::of_shell(&format!("{};", step.input), output, true),
             (_, Outcome::Failed) => excerpt::of_tool(output),
             _ => String::new(),
         };
-        if step.kind == Kind::Shell && !step.output.is_empty() {
-            self.last_trouble = self.last_trouble.max(Some(at.0));
-        }
     }
 
     /// The digest, and whether it is wanted.

@@ -10,14 +10,14 @@ use super::places::Places;
 use super::project::{Locator, Origin, Project};
 use super::readers::{self, Found, Skipped, Source};
 use super::recorder::Recorder;
-use super::scope::Scope;
+use super::scope::{LeftOut, Scope};
 use super::store::{Packed, Seen, Store};
 use crate::git::Oid;
 
 /// The default size budget of the store: room for the detail of about 100,000 sessions.
 const DEFAULT_BUDGET: u64 = 512 << 20;
 /// Raise this when readers take more from the same transcript; those that still exist are then read again.
-const READER_REVISION: u32 = 2;
+const READER_REVISION: u32 = 3;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
 
@@ -36,6 +36,8 @@ pub struct Report {
     pub skipped: Vec<Skipped>,
     /// Transcripts that lost their detail to the size budget.
     pub evicted: usize,
+    /// Sessions that the scope kept out of the store.
+    pub left_out: LeftOut,
 }
 
 /// Reads what is new into the store. `progress` hears the bytes done and the bytes in all.
@@ -59,7 +61,15 @@ pub fn capture(
             }
             _ => true,
         };
-        let mut due: Vec<_> = sources.into_iter().filter(is_due).collect();
+        let (mut due, rest): (Vec<_>, Vec<_>) = sources.into_iter().partition(is_due);
+        for source in rest.iter().filter(|source| !source.is_subagent()) {
+            match seen.get(&source.name()) {
+                Some(seen) => {
+                    seen.passed_over.iter().for_each(|project| report.left_out.count(scope, project))
+                }
+                None => report.left_out.before_since += 1,
+            }
+        }
         if !due.is_empty() {
             // Largest first, so that no thread is left alone with a long one at the end.
             due.sort_by_key(|source| std::cmp::Reverse(source.size));
@@ -142,7 +152,12 @@ fn read_all(
                     report.read += 1;
                     store.put(packed, analyser)?;
                 }
-                Ok(Read::PassedOver(project)) => seen.passed_over = Some(project),
+                Ok(Read::PassedOver(project)) => {
+                    if !source.is_subagent() {
+                        report.left_out.count(scope, &project);
+                    }
+                    seen.passed_over = Some(project);
+                }
                 Ok(Read::Empty) => {}
                 Err(error) => {
                     report.skipped.push(Skipped { path: source.name(), reason: format!("{error:#}") });

@@ -1,5 +1,7 @@
 //! Choosing sessions by project and by time.
 
+use serde::Serialize;
+
 use super::digest::Summary;
 use super::project::{Membership, Project};
 use crate::base::time::Millis;
@@ -19,5 +21,40 @@ impl Scope {
 
     pub(crate) fn takes(&self, summary: &Summary) -> bool {
         self.since.is_none_or(|since| summary.ended >= since) && self.takes_project(&summary.project)
+    }
+}
+
+/// How many sessions do not count, for each reason.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct LeftOut {
+    pub other_projects: usize,
+    /// Nothing ties them to this repository, and their folder cannot be asked.
+    pub folder_gone: usize,
+    pub before_since: usize,
+    /// Smoke tests, and sessions that an agent ran by itself.
+    pub not_work: usize,
+}
+
+impl LeftOut {
+    /// Counts a session that the scope does not take.
+    pub(crate) fn count(&mut self, scope: &Scope, project: &Project) {
+        *match scope.takes_project(project) {
+            true => &mut self.before_since,
+            false if project.is_gone() => &mut self.folder_gone,
+            false => &mut self.other_projects,
+        } += 1;
+    }
+}
+
+impl std::ops::Add for LeftOut {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            other_projects: self.other_projects + other.other_projects,
+            folder_gone: self.folder_gone + other.folder_gone,
+            before_since: self.before_since + other.before_since,
+            not_work: self.not_work + other.not_work,
+        }
     }
 }

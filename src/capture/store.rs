@@ -200,7 +200,10 @@ impl Store {
     /// Has every transcript read again, unless readers of this revision read them.
     pub(super) fn read_again_unless(&self, revision: u32) -> Result<()> {
         if self.note::<u32>("readers")? != revision {
-            self.db.execute("UPDATE files SET size = -1 WHERE transcript NOT NULL", [])?;
+            self.db.execute(
+                "UPDATE files SET size = -1 WHERE transcript NOT NULL OR passed_over NOT NULL",
+                [],
+            )?;
         }
         self.put_note("readers", &revision)
     }

@@ -44,7 +44,7 @@ fn summary(line: &str) -> Option<(u64, u64)> {
 }
 
 /// As `11 passed, 1 failed`, or in packages where that is all that Go says.
-pub(super) fn of(command: &str, output: &str) -> Option<String> {
+pub(crate) fn of(command: &str, output: &str) -> Option<String> {
     if !RUNNERS.iter().any(|word| command.contains(word)) {
         return None;
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use git_smem::base::text::{clip, count, one_line, shell_word};
 use git_smem::catalog::diff::FieldChange;
 use git_smem::catalog::{Evidence, Pattern, Shortfall, Status};
+use git_smem::curate::Mention;
 use git_smem::detect::{Example, Fix};
 use serde_json::Value;
 
@@ -33,8 +34,16 @@ pub fn fix_standing(fix: &Fix) -> String {
         (0, "agent") => "an agent's suggestion; not seen to work".to_owned(),
         (0, "user") => "the user's words".to_owned(),
         (0, _) => "advice; not seen to work".to_owned(),
+        (sessions, "agent") => format!("an agent's suggestion; worked in {}", count(sessions, "session")),
         (sessions, _) => format!("worked in {}", count(sessions, "session")),
     }
+}
+
+pub const NO_FIX: &str = "No fix is known.";
+
+/// What the repository's instruction files say about a candidate.
+pub fn mentions(ui: &Ui, mentions: &[Mention]) -> Result<()> {
+    mentions.iter().try_for_each(|mention| ui.field("Written", mention.to_string()))
 }
 
 pub fn needs(missing: &[Shortfall]) -> String {
@@ -118,6 +127,8 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
                 ui.paint(Style::Dim, format!("({})", fix_standing(&fix)))
             ),
         )?;
+    } else if evidence.0.get("polarity").is_some_and(|polarity| polarity == "problem") {
+        ui.field("Fix", NO_FIX)?;
     }
     for example in read::<Vec<Example>>(evidence, "examples").unwrap_or_default().iter().take(examples) {
         let row = |label: &str, style, text: &str| {

@@ -16,7 +16,10 @@ const ALL: Groups = &[
     ("Find", &["capture", "detect"]),
     (
         "Decide",
-        &["review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "suggest", "policy"],
+        &[
+            "review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "suggest", "explain",
+            "policy",
+        ],
     ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),

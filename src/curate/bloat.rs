@@ -5,30 +5,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::base::files::TextFile;
-use crate::base::text::{clip, slug, words};
+use super::written::{self, ALIKE, overlap, telling};
+use crate::base::text::{clip, one_line, slug};
 use crate::catalog::{Gate, Pattern, PatternId};
 
-/// From here two texts are worth showing side by side, and from here they say the same.
-const ALIKE: f32 = 0.6;
+/// From here two texts say the same.
 const SAME: f32 = 0.85;
 /// A rule longer than this costs more than most mistakes do.
 const LONG_RULE: usize = 600;
-const INSTRUCTION_FILES: &[&str] = &[
-    "AGENTS.md",
-    "CLAUDE.md",
-    "GEMINI.md",
-    ".claude/CLAUDE.md",
-    ".github/copilot-instructions.md",
-    ".cursorrules",
-];
-const RULE_FOLDERS: &[&str] = &[".claude/rules", ".cursor/rules", ".grok/rules", ".github/instructions"];
-/// Left out of comparisons, or every two English sentences would be alike.
-const GLUE: &[&str] = &[
-    "a", "always", "an", "and", "be", "for", "in", "is", "it", "of", "on", "or", "that", "the", "to", "with",
-    "you", "your",
-];
-
 /// Something that already says what a pattern says.
 #[derive(Clone, Debug, Serialize)]
 pub struct Duplicate {
@@ -60,33 +44,9 @@ pub struct KnownRules {
     by_locus: HashMap<String, usize>,
 }
 
-fn telling(text: &str) -> Vec<String> {
-    words(text)
-        .into_iter()
-        .filter(|word| !GLUE.contains(&word.as_str()))
-        .map(|word| word.trim_end_matches('s').to_owned())
-        .collect()
-}
-
 fn likeness(a: &[String], b: &[String]) -> f32 {
     let steps = similar::capture_diff_slices(similar::Algorithm::Myers, a, b);
     if a.is_empty() || b.is_empty() { 0.0 } else { similar::diff_ratio(&steps, a.len(), b.len()) }
-}
-
-/// How far a rule in a file covers a pattern's `text`, or is covered by it. `all` has the words of
-/// its name and key too.
-fn overlap(text: &[String], all: &[String], rule: &[String]) -> f32 {
-    let kept = |part: &[String], whole: &[String]| match part.len() {
-        0..4 => 0.0,
-        length => {
-            crate::base::text::share_kept(&part.join(" "), &whole.join(" "))
-                * if whole.len() > 3 * length { 0.7 } else { 1.0 }
-        }
-    };
-    // A terse rule may put the same few words in another order.
-    let is_gist =
-        rule.len() >= 3 && 4 * rule.iter().filter(|word| all.contains(word)).count() > 3 * rule.len();
-    kept(text, rule).max(kept(rule, text)).max(if is_gist { ALIKE } else { 0.0 })
 }
 
 fn instruction(pattern: &Pattern) -> String {
@@ -107,19 +67,8 @@ impl KnownRules {
     pub fn new<'a>(patterns: impl Iterator<Item = &'a Pattern>, workdir: Option<&Path>) -> Self {
         let mut known = Self::default();
         patterns.filter(|pattern| pattern.status.is_promoted()).for_each(|pattern| known.add(pattern));
-        let Some(top) = workdir else { return known };
-        let in_folders = RULE_FOLDERS.iter().flat_map(|folder| {
-            walkdir::WalkDir::new(top.join(folder)).sort_by_file_name().into_iter().flatten()
-        });
-        let files = INSTRUCTION_FILES
-            .iter()
-            .map(|name| top.join(name))
-            .chain(in_folders.map(|entry| entry.into_path()));
-        // A link is nearly always to another of these files.
-        for path in files.filter(|path| path.is_file() && !path.is_symlink()) {
-            if let Ok(file) = TextFile::read(&path) {
-                known.add_file(&path.strip_prefix(top).unwrap_or(&path).to_string_lossy(), &file.text);
-            }
+        for passage in workdir.map(written::passages).unwrap_or_default() {
+            known.push(format!("{}:{}", passage.file, passage.line), passage.text, None);
         }
         known
     }
@@ -128,25 +77,6 @@ impl KnownRules {
         self.by_locus.insert(locus(pattern), self.known.len());
         let about = (pattern.id.clone(), telling(&pattern.name), telling(&pattern.provenance.source_key));
         self.push(pattern.id.to_string(), instruction(pattern), Some(about));
-    }
-
-    /// Adds each list item and paragraph, but not the block that we wrote ourselves.
-    fn add_file(&mut self, name: &str, text: &str) {
-        let (mut ours, mut current) = (false, None::<(usize, String)>);
-        for (number, line) in text.lines().map(str::trim).chain([""]).enumerate() {
-            ours = line.starts_with("<!-- git-smem:begin") || ours && !line.starts_with("<!-- git-smem:end");
-            let item = line
-                .trim_start_matches(|c: char| c.is_ascii_digit())
-                .strip_prefix(['-', '*', '+', '.'])
-                .and_then(|rest| rest.strip_prefix(' '));
-            let is_break = ours || line.is_empty() || line.starts_with(['#', '<']);
-            if let Some((start, text)) = current.take_if(|_| is_break || item.is_some()) {
-                self.push(format!("{name}:{start}"), text, None);
-            }
-            if !is_break {
-                current.get_or_insert((number + 1, String::new())).1.extend([item.unwrap_or(line), " "]);
-            }
-        }
     }
 
     fn push(&mut self, place: String, text: String, pattern: Option<(PatternId, Vec<String>, Vec<String>)>) {
@@ -193,7 +123,7 @@ impl KnownRules {
                 None => (None, alike >= SAME),
             };
             let by_locus = same_locus == Some(at);
-            let text = clip(known.text.trim(), 200).into_owned();
+            let text = clip(&one_line(&known.text), 200).into_owned();
             (by_locus || alike >= ALIKE).then(|| Duplicate {
                 place: known.place.clone(),
                 text,
@@ -216,7 +146,7 @@ pub fn low_value(pattern: &Pattern, gate: &Gate) -> Vec<&'static str> {
         (!pattern.is_manual() && !gate.below_promotion(evidence).is_empty(), "it is below the promotion bar"),
         (
             evidence.0.get("actionable").is_some_and(|value| *value == false),
-            "it is about whole sessions, not one fault",
+            "it is no lesson about one fault",
         ),
         (pattern.resolutions.is_empty(), "it has no fix"),
         (instruction(pattern).len() > LONG_RULE, "its text is long"),

@@ -119,9 +119,10 @@ impl From<Written> for Candidate {
             .map(|flavor| ascii_slug(flavor, 60))
             .filter(|flavor| !flavor.is_empty());
         let flavors = Vec::from_iter(flavors.collect::<std::collections::BTreeSet<_>>());
-        // `detect` adds this to say what the catalog holds, which is no evidence.
-        written.extra.remove("catalog");
+        // `detect` adds these to say what the catalog and the instruction files hold, which is no evidence.
+        written.extra.retain(|key, _| key != "catalog" && key != "instruction_lines");
         Candidate {
+            occurrences: Vec::new(),
             polarity: written.polarity.unwrap_or(if polarity == Some("success") {
                 Polarity::Success
             } else {

@@ -3,17 +3,21 @@
 pub mod bloat;
 mod candidate_file;
 pub mod decide;
+pub mod explain;
 pub mod form;
 mod index;
+mod mentions;
 mod old_secrets;
 pub mod outcome;
 mod queue;
 mod safety;
 pub mod suggestions;
 mod survey;
+mod written;
 
 pub use candidate_file::read_candidates;
 pub use index::{PatternIndex, evidence_of, has_grown};
+pub use mentions::{Instructions, Mention};
 pub use queue::{Item, Queue, Standing, auto_approve};
 pub use safety::concerns;
 pub use survey::{Survey, View, detector, detector_of, gather, goals_of};

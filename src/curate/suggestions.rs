@@ -1,5 +1,5 @@
-//! What agents suggest for review: a lesson, or better words for one. A suggestion is private, is no
-//! evidence, and is only ever shown to a person.
+//! What agents suggest for review: a lesson, or better words for one. A suggestion is private, and is
+//! only ever shown to a person.
 
 use std::path::Path;
 
@@ -86,6 +86,12 @@ pub fn add(folder: &Path, new: Suggestion) -> Result<String> {
         actionable: true,
         ..Candidate::default()
     };
+    queue(folder, candidate)
+}
+
+/// Stores a candidate in place of an earlier one with its key, and returns that.
+pub fn queue(folder: &Path, candidate: Candidate) -> Result<String> {
+    let key = candidate.key.clone();
     change(folder, |all| {
         all.retain(|old| old.key != key);
         if all.len() >= MAX_SUGGESTIONS {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::base::time::Millis;
-use crate::capture::{Membership, Scope, Store};
+use crate::capture::{LeftOut, Membership, Scope, Store};
 use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
-use crate::detect::{Candidate, CauseRule, Detector, Goal, Options, PooledSession, Transcripts};
+use crate::detect::{Candidate, CauseRule, Detector, Goal, Options, PooledSession, Ranking, Transcripts};
 use crate::git::Repo;
 
 /// The signal type of the evidence that a hand-written pattern gathers.
@@ -63,8 +63,12 @@ impl View {
 pub struct Survey {
     /// Best first.
     pub candidates: Vec<Candidate>,
+    /// Failures that recur and are no lesson, the commonest first.
+    pub unexplained: Vec<Candidate>,
     /// How many sessions were looked at.
     pub sessions: usize,
+    /// Of those in the store.
+    pub left_out: LeftOut,
 }
 
 /// The same for a repository's own catalog, as far as that can be read without the network.
@@ -93,6 +97,9 @@ pub fn gather(
                     .add(summary, findings)
                     .map_err(|error| error.context(crate::base::database::Unusable))
             } else {
+                if summary.parent.is_none() {
+                    evidence.1.count(scope, &summary.project);
+                }
                 Ok(())
             }
         })
@@ -117,7 +124,16 @@ pub fn goals_of(store: &Store, key: &str) -> std::collections::BTreeSet<Goal> {
 }
 
 impl Survey {
+    /// The candidates, and then the unexplained failures.
+    pub fn everything(mut self) -> Vec<Candidate> {
+        self.candidates.append(&mut self.unexplained);
+        self.candidates
+    }
+
     pub fn of(evidence: Transcripts, detector: &Detector, options: Options) -> Self {
-        Self { sessions: evidence.sessions(), candidates: detector.rank(evidence, options) }
+        let (sessions, not_work) = evidence.sessions();
+        let left_out = LeftOut { not_work, ..evidence.1 };
+        let Ranking { candidates, unexplained } = detector.rank(evidence, options);
+        Self { candidates, unexplained, sessions, left_out }
     }
 }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::matcher::Matcher;
+use crate::base::time::Millis;
+use crate::capture::CallId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -72,6 +74,29 @@ pub struct Candidate {
     /// Keys of another tool's candidate file, kept with the evidence.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
+    /// This machine's own failed calls, oldest first.
+    #[serde(skip)]
+    pub occurrences: Vec<Occurrence>,
+}
+
+/// Where the store holds a failed call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Occurrence {
+    pub session: String,
+    /// The key of the transcript, which for a subagent is not the session's.
+    pub transcript: String,
+    pub call: CallId,
+    pub at: Millis,
+    /// What the call was after, as `go test`.
+    pub goal: String,
+}
+
+/// What a set of sessions shows. Each list has its best first.
+#[derive(Default)]
+pub struct Ranking {
+    pub candidates: Vec<Candidate>,
+    /// Failures that recur, and that no candidate accounts for.
+    pub unexplained: Vec<Candidate>,
 }
 
 /// The candidate that a user means by a key or by the start of one.

@@ -21,41 +21,41 @@ const SMALL_TALK: &[&str] = &[
     "resume", "retry", "s", "so", "sorry", "stop", "thanks", "that", "the", "this", "to", "try", "us", "wait", "we", "yeah", "yes", "you",
 ];
 
+#[rustfmt::skip]
+const PAUSES: &[&str] = &[
+    "let me", "i ll", "i will", "i ve", "continue", "left off", "hold on", "one moment", "never mind", "try again", "discuss", "talk about",
+];
+const NEXT_STEPS: &[&str] = &["commit", "push", "merge", "deploy", "pr", "ship"];
+const DIRECTIONS: &[&str] =
+    &["not", "don t", "never", "always", "instead", "before", "first", "without", "only", "use"];
+
 type Said<'a> = (&'a Witness, &'a Correction);
 
+/// The words that tell one correction from another. A script without spaces is cut into pairs of letters.
 fn words(text: &str) -> BTreeSet<String> {
     let lower = text.to_lowercase().replace('’', "'").replace("don't", "not").replace("never", "not");
-    lower
-        .split(|c: char| !c.is_alphanumeric())
+    let letters: Vec<_> = lower.chars().collect();
+    let is_unspaced = |c: &char| c.is_alphanumeric() && *c >= '\u{2e80}';
+    let pairs = letters.windows(2).filter(|pair| pair.iter().all(is_unspaced)).map(String::from_iter);
+    let spaced = lower.split(|c: char| !c.is_alphanumeric() || is_unspaced(&c));
+    spaced
         .filter(|word| !word.is_empty() && !SMALL_TALK.contains(word))
         .map(str::to_owned)
+        .chain(pairs)
         .collect()
 }
 
-/// Whether text says how to work, as opposed to pausing the agent or giving it its next step.
-fn is_instruction(text: &str) -> bool {
-    let spaced = format!(" {} ", crate::base::text::words(text).join(" "));
+/// Whether a remark says how to work, as opposed to pausing the agent or giving it its next step. In any
+/// language it does so by naming what differs between the call that was stopped and the next one.
+fn is_instruction(said: &Correction, own: &BTreeSet<String>) -> bool {
+    let spaced = format!(" {} ", crate::base::text::words(&said.text).join(" "));
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")));
-    let is_pause = has(&[
-        "let me",
-        "i ll",
-        "i will",
-        "i ve",
-        "continue",
-        "left off",
-        "hold on",
-        "one moment",
-        "never mind",
-        "try again",
-        "discuss",
-        "talk about",
-    ]);
-    let is_next_step = has(&["commit", "push", "merge", "deploy", "pr", "ship"]);
-    !is_pause
-        && (!is_next_step
-            || has(&[
-                "not", "don t", "never", "always", "instead", "before", "first", "without", "only", "use",
-            ]))
+    let changed = &words(&said.command) ^ &words(&said.instead);
+    let names_change = own.iter().any(|word| word.len() > 2 && changed.contains(word));
+    !said.text.trim_end().ends_with(['?', '？', '؟'])
+        && !said.text.starts_with(['/', '<', '¿'])
+        && !has(PAUSES)
+        && (has(DIRECTIONS) || names_change && !has(NEXT_STEPS))
 }
 
 fn is_alike(a: &BTreeSet<String>, b: &BTreeSet<String>) -> bool {
@@ -65,15 +65,10 @@ fn is_alike(a: &BTreeSet<String>, b: &BTreeSet<String>) -> bool {
 pub(super) fn candidates(witnesses: &[Witness], min_sessions: usize) -> Vec<Candidate> {
     let mut wordings: BTreeMap<BTreeSet<String>, Vec<Said>> = BTreeMap::new();
     for witness in witnesses {
-        for correction in witness
-            .findings
-            .corrections
-            .iter()
-            .filter(|said| !said.text.ends_with('?') && !said.text.starts_with(['/', '<']))
-        {
+        for correction in &witness.findings.corrections {
             let words = words(&correction.text);
             if words.len() >= 2
-                && is_instruction(&correction.text)
+                && is_instruction(correction, &words)
                 && correction.text.split_whitespace().count() <= MAX_WORDS
             {
                 wordings.entry(words).or_default().push((witness, correction));

@@ -1,6 +1,6 @@
 //! The two steps of detection: a transcript into findings, and all findings into ranked candidates.
 
-use super::candidate::Candidate;
+use super::candidate::Ranking;
 use super::findings::Findings;
 use super::rules::{self, RuleFile, Rules};
 use super::tally::{self, Transcripts};
@@ -11,7 +11,7 @@ use crate::capture::{Analyser, Digest};
 
 /// Raise this with any change to the code that gives other findings for the same digest, so that
 /// stored findings are made again.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 pub struct Detector {
     pub(super) rules: Rules,
@@ -46,10 +46,10 @@ impl Detector {
         }
     }
 
-    /// The candidates, best first.
-    pub fn rank(&self, transcripts: Transcripts, options: Options) -> Vec<Candidate> {
+    pub fn rank(&self, transcripts: Transcripts, options: Options) -> Ranking {
         let mut witnesses = tally::witnesses(transcripts.0, options.since);
-        let mut candidates = lessons::candidates(&witnesses, &self.rules, options.min_sessions);
+        let Ranking { mut candidates, mut unexplained } =
+            lessons::find(&witnesses, &self.rules, options.min_sessions);
         // Teammates share only their failures.
         witnesses.retain(|witness| witness.findings.pooled.is_none());
         candidates.extend(corrections::candidates(&witnesses, options.min_sessions));
@@ -59,9 +59,11 @@ impl Detector {
         candidates.sort_by(|a, b| {
             b.actionable.cmp(&a.actionable).then(b.score.total_cmp(&a.score)).then_with(|| a.key.cmp(&b.key))
         });
+        unexplained.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.key.cmp(&b.key)));
         let mut keys = std::collections::HashSet::new();
         candidates.retain(|candidate| keys.insert(candidate.key.clone()));
-        candidates
+        unexplained.retain(|failure| keys.insert(failure.key.clone()) && keys.insert(failure.title.clone()));
+        Ranking { candidates, unexplained }
     }
 }
 

@@ -6,11 +6,15 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
-use super::recovery::{Recovery, Timeline};
+use super::change::{Change, ChangeKind};
+use super::marks::{Mark, Marks};
+use super::recovery::Recovery;
 use super::rules::Rules;
+use super::timeline::{Timeline, scripts};
 use crate::base::text::clip;
 use crate::base::time::Millis;
-use crate::capture::{CallId, Digest, Kind, Outcome, is_default};
+use crate::capture::excerpt::Standing;
+use crate::capture::{CallId, Digest, Kind, Outcome, Step, is_default};
 
 /// The same command failing this often with no edit between is a retry storm.
 const STORM: usize = 3;
@@ -39,6 +43,12 @@ pub(super) struct Failure {
     pub cost: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub recovery: Option<Recovery>,
+    /// What the next attempt changed, if the cause was still there.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_vain: Vec<Change>,
+    /// The output names a file that the agent was editing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_own_work: bool,
     /// For a teammate's failure, whose command is not known.
     #[serde(skip)]
     pub pooled_goal: Option<Goal>,
@@ -51,6 +61,9 @@ pub(super) struct Correction {
     pub at: Millis,
     /// What the agent was doing.
     pub command: String,
+    /// What it did next.
+    #[serde(skip_serializing_if = "is_default")]
+    pub instead: String,
     pub text: String,
 }
 
@@ -76,6 +89,12 @@ pub(super) struct Findings {
     #[serde(skip_serializing_if = "is_default")]
     pub corrections: Vec<Correction>,
     pub course: Course,
+    /// The shapes of calls that passed, and the lines that such calls printed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub passed: Marks,
+    /// It is a smoke test, and no evidence.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_trial: bool,
     /// For a teammate's session, the commands that it ran.
     #[serde(skip)]
     pub pooled: Option<std::collections::BTreeSet<Goal>>,
@@ -104,82 +123,114 @@ fn is_smoke_test(digest: &Digest) -> bool {
     (greets || probes) && digest.summary.prompts <= 1 && digest.detail.steps.len() <= 5
 }
 
+/// The failures of one step: one for each of its causes.
+fn failures(timeline: &Timeline, at: usize) -> Vec<Failure> {
+    let (step, diagnosis) = (&timeline.steps[at], &timeline.diagnoses[at]);
+    let failure = |cause: &Cause| {
+        let attempt = timeline.next_attempt(at, cause);
+        let next = timeline.steps.get(attempt.as_ref().map_or(at + 1, |attempt| attempt.step));
+        let (cleared, in_vain): (Vec<_>, Vec<_>) =
+            attempt.into_iter().partition(|attempt| attempt.is_cleared);
+        let in_vain = in_vain.into_iter().filter(|attempt| !attempt.recovery.after_edits);
+        Failure {
+            call: step.call,
+            at: step.at,
+            command: described(step),
+            cause: cause.clone(),
+            cost: next.map_or(0, |next| next.tokens.saturating_sub(step.tokens)),
+            recovery: cleared.into_iter().map(|attempt| attempt.recovery).next(),
+            in_vain: in_vain
+                .flat_map(|attempt| attempt.recovery.changes)
+                .map(|change| change.spelled(String::new()))
+                .collect(),
+            in_own_work: !cause.is_named() && timeline.is_answered_by_edit(at, cause),
+            pooled_goal: None,
+        }
+    };
+    if diagnosis.failed || timeline.calls[at].standing != Standing::Hidden || step.output.is_empty() {
+        return diagnosis.causes.iter().map(failure).collect();
+    }
+    // With no status and no telling word, only a line's going away after a change shows a failure.
+    let Some(retry) = timeline.retry_of(at) else { return Vec::new() };
+    let kept: HashSet<_> = timeline.calls[retry].lines().map(Mark::of_line).collect();
+    let is_gone =
+        |line: &str| [&kept, &timeline.usual].iter().all(|marks| !marks.contains(&Mark::of_line(line)));
+    let is_changed = |failure: &Failure| {
+        let mut changes = failure.recovery.iter().flat_map(|recovery| &recovery.changes);
+        // Another operand asks for other output.
+        let is_operand = |change: &Change| {
+            matches!(change.kind, ChangeKind::Add | ChangeKind::Swap) && !change.to.starts_with('-')
+        };
+        changes.any(|change| change.kind < ChangeKind::Edit && !is_operand(change))
+    };
+    timeline.calls[at].doubtful(is_gone).iter().map(failure).filter(is_changed).collect()
+}
+
+fn described(step: &Step) -> String {
+    clip(format!("{} {}", step.tool, step.input).trim(), 240).into_owned()
+}
+
 impl Findings {
     pub fn of(digest: &Digest, rules: &Rules) -> Self {
-        let mut findings = Self::default();
-        if digest.summary.automatic || is_smoke_test(digest) {
+        let mut findings = Self { is_trial: is_smoke_test(digest), ..Self::default() };
+        if digest.summary.automatic || findings.is_trial {
             return findings;
         }
         let steps = &digest.detail.steps;
-        let timeline =
-            Timeline::new(steps, digest.summary.project.origin.cwd.as_deref().unwrap_or_default(), rules);
+        let scripts = scripts(steps);
+        let timeline = Timeline::new(digest, &scripts, rules);
         let mut unchanged: HashMap<&str, usize> = HashMap::new();
         for (at, step) in steps.iter().enumerate() {
             if step.kind == Kind::Edit && step.outcome == Outcome::Ok {
                 unchanged.clear();
             }
-            if !timeline.diagnosis(at).failed {
-                continue;
-            }
-            findings.course.failed += 1;
-            let tries = unchanged.entry(&step.input).and_modify(|tries| *tries += 1).or_insert(1);
-            if *tries == STORM && step.kind == Kind::Shell {
-                findings.course.storm =
-                    timeline.script(at).iter().find(|run| !run.is_viewer()).map(|run| run.goal());
-            }
-            let command = if step.kind == Kind::Shell {
-                step.input.clone()
-            } else {
-                format!("{} {}", step.tool, step.input)
-            };
-            for cause in &timeline.diagnosis(at).causes {
-                let (next, recovery) = timeline.next_attempt(at, cause).unwrap_or((at + 1, None));
-                let cost = steps.get(next).map_or(0, |next| next.tokens.saturating_sub(step.tokens));
-                let command = clip(command.trim(), 240).into_owned();
-                findings.failures.push(Failure {
-                    call: step.call,
-                    at: step.at,
-                    command,
-                    cause: cause.clone(),
-                    cost,
-                    recovery,
-                    pooled_goal: None,
-                });
+            findings.failures.extend(failures(&timeline, at));
+            if timeline.diagnoses[at].failed {
+                findings.course.failed += 1;
+                let tries = unchanged.entry(&step.input).and_modify(|tries| *tries += 1).or_insert(1);
+                if *tries == STORM && step.kind == Kind::Shell {
+                    findings.course.storm =
+                        timeline.runs(at).iter().find(|run| !run.is_viewer()).map(|run| run.goal());
+                }
             }
         }
+        findings.passed = timeline.passed();
         findings.course.steps = steps.len();
-        findings.course.abandoned = digest.detail.ends_interrupted
-            || steps.len().checked_sub(1).is_some_and(|last| timeline.diagnosis(last).failed);
-        let by_call: HashMap<_, _> = steps
-            .iter()
-            .rev()
-            .filter(|_| !digest.detail.remarks.is_empty())
-            .map(|step| (step.call, step))
-            .collect();
+        findings.course.abandoned =
+            digest.detail.ends_interrupted || timeline.diagnoses.last().is_some_and(|last| last.failed);
+        let places = steps.iter().enumerate().rev().filter(|_| !digest.detail.remarks.is_empty());
+        let places: HashMap<_, _> = places.map(|(at, step)| (step.call, at)).collect();
         for remark in &digest.detail.remarks {
-            let stopped = by_call.get(&remark.call);
-            let command = stopped
-                .map(|step| clip(format!("{} {}", step.tool, step.input).trim(), 240).into_owned())
-                .unwrap_or_default();
+            let step = |offset| places.get(&remark.call).and_then(|at| steps.get(at + offset)).map(described);
             findings.corrections.push(Correction {
                 call: remark.call,
                 at: remark.at,
-                command,
+                command: step(0).unwrap_or_default(),
+                instead: step(1).unwrap_or_default(),
                 text: remark.text.clone(),
             });
         }
         findings
     }
 
-    /// One of its failures' part of what the call cost. Several rules often fail in one run.
+    /// The likeliest cause of each failed call, and every cause that a rule or a tag names.
+    pub fn sure_failures(&self) -> impl Iterator<Item = &Failure> {
+        let calls = self.failures.chunk_by(|a, b| a.call == b.call);
+        calls
+            .flat_map(|all| {
+                all.iter().enumerate().filter(|(at, failure)| *at == 0 || failure.cause.is_named())
+            })
+            .map(|(_, failure)| failure)
+    }
+
+    /// One of its failures' part of what the call cost. Several rules often fail in one run, while
+    /// the lines that no rule knows are rival accounts of one fault.
     pub fn cost_share(&self, failure: &Failure) -> u64 {
         // Those of one call stand side by side.
         let (before, after) = self.failures.split_at(self.failures.element_offset(failure).unwrap_or(0));
         let is_sibling = |other: &&Failure| other.call == failure.call;
-        failure.cost
-            / (before.iter().rev().take_while(is_sibling).count()
-                + after.iter().take_while(is_sibling).count())
-            .max(1) as u64
+        let siblings = before.iter().rev().take_while(is_sibling).chain(after.iter().take_while(is_sibling));
+        failure.cost / siblings.filter(|other| other.cause.is_named()).count().max(1) as u64
     }
 
     /// Keeps what `earlier` found in calls that `digest` no longer details.
@@ -192,7 +243,7 @@ impl Findings {
             earlier.corrections.into_iter().filter(|old| !known.contains(&(old.call, &old.text))).collect();
         self.corrections.extend(lost);
         if earlier.course.steps > self.course.steps {
-            self.course = earlier.course;
+            (self.course, self.passed) = (earlier.course, self.passed.join(&earlier.passed));
         }
     }
 }

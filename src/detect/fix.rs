@@ -1,316 +1,268 @@
-//! Choosing the fix that sessions share, and putting it in one instruction. No fix is better than
-//! a wrong one.
+//! Choosing a lesson's fix: what its sessions did, or else a rule's advice. No fix is better than a wrong one.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::blame::Role;
 use super::candidate::Fix;
-use super::change::{Change, ChangeKind, Edit};
-use super::findings::Failure;
-use super::general::{split_position, template};
+use super::cause::Voice;
+use super::change::ChangeKind;
+use super::consensus::consensus;
+use super::general::message;
+use super::grounds::Grounds;
+use super::groups::{Common, Group};
+use super::instruction::{instruction, quoting};
 use super::placeholders::{Values, fill};
 use super::rules::CauseRule;
-use super::tally::Witness;
+
+use super::shared_edit;
+use super::vocabulary::{is_directive, is_harmful, is_wish, test_command};
+use super::votes::{Case, Hit, Vote, commonest, sessions};
 use crate::base::expressions::compile;
-use crate::base::markdown::code_spans;
-use crate::redact::{BLANK, for_sharing, without_values};
+use crate::base::text::clip_words;
+use crate::redact::BLANK;
 
-/// A failure, and the transcript that it is in.
-pub(super) type Hit<'a> = (&'a Witness, &'a Failure);
-
-/// One change, and everything that speaks for it.
-pub(super) struct Vote<'a> {
-    pub kind: ChangeKind,
-    pub sessions: BTreeSet<&'a str>,
-    /// The sessions that did more than tell a linter to be quiet.
-    mended_in: BTreeSet<&'a str>,
-    cases: Vec<(&'a Failure, &'a Change)>,
-    /// In some session it was the only change, or the failure's own line names it.
-    is_clear: bool,
-    is_named: bool,
+fn fix(kind: &str, summary: String, sessions: usize, wording: &str) -> Fix {
+    Fix { kind: kind.to_owned(), summary, verified_sessions: sessions as u64, wording: wording.to_owned() }
 }
 
-/// The value that most items have; the smallest, where several tie.
-pub(super) fn commonest<T: Ord>(items: impl Iterator<Item = T>) -> Option<(T, usize)> {
-    let mut counts = BTreeMap::new();
-    items.for_each(|item| *counts.entry(item).or_insert(0) += 1);
-    counts.into_iter().rev().max_by_key(|(_, count)| *count)
-}
-
-impl Vote<'_> {
-    /// An expression for the form of command that this change did away with, if the failure's own
-    /// line blamed that very program or flag. Then the form fails wherever it is used.
-    pub fn failing_form(&self) -> Option<String> {
-        let (failure, change) = self.cases[0];
-        let (from, is_blamed) = (
-            regex::escape(&change.from),
-            self.cases.iter().all(|(failure, _)| failure.cause.line.contains(&change.from)),
-        );
-        let goal = regex::escape(
-            failure
-                .cause
-                .values
-                .get("command")
-                .filter(|_| is_blamed && self.sessions.len() > 1 && change.from.len() > 1)?,
-        );
-        let start = r"(?:^|[;&|(]\s*)";
-        let form = match self.kind {
-            ChangeKind::Program => format!(r"{start}{from}(?:\s|$)"),
-            ChangeKind::Swap | ChangeKind::Drop if change.from.starts_with('-') => {
-                format!(r"{start}{goal}\s(?:[^;&|]*\s)?{from}(?:[\s=]|$)")
-            }
-            _ => return None,
-        };
-        Some(form).filter(|form| for_sharing(form) == *form)
-    }
-
-    /// The programs whose failures this cleared.
-    pub fn programs(&self) -> BTreeSet<Option<&String>> {
-        self.cases.iter().map(|(failure, _)| failure.cause.values.get("program")).collect()
-    }
-}
-
-/// Every change that cleared the cause, the best supported first.
-pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
-    let mut votes = BTreeMap::new();
-    for (witness, failure) in hits {
-        let changes = failure.recovery.as_ref().map_or(&[][..], |recovery| &recovery.changes);
-        for change in
-            changes.iter().filter(|change| !(change.kind == ChangeKind::Edit && failure.cause.routine))
-        {
-            let key = (if change.kind == ChangeKind::Edit { "" } else { &*change.from }, &*change.to);
-            let blank = || Vote {
-                kind: change.kind,
-                sessions: BTreeSet::new(),
-                mended_in: BTreeSet::new(),
-                cases: Vec::new(),
-                is_clear: false,
-                is_named: false,
-            };
-            let vote = votes.entry((change.kind, key)).or_insert_with(blank);
-            let is_named =
-                [key.0, key.1].iter().any(|word| word.len() > 1 && failure.cause.line.contains(word));
-            vote.is_clear |= changes.len() == 1 || is_named;
-            vote.is_named |= is_named;
-            vote.sessions.insert(&witness.session);
-            vote.mended_in.extend((!change.is_suppression()).then_some(witness.session.as_str()));
-            vote.cases.push((failure, change));
-        }
-    }
-    let mut votes: Vec<_> = votes.into_values().collect();
-    // One session's replacement for a flag may be its own whim; that the flag had to go is certain.
-    votes.sort_by_key(|vote| {
-        (Reverse(vote.sessions.len()), vote.kind == ChangeKind::Swap && vote.sessions.len() == 1, vote.kind)
-    });
-    votes
-}
-
-/// The fix for a group of failures with one cause, from the sessions or else from the rule.
-pub(super) fn choose(hits: &[Hit], votes: &[Vote], rule: Option<&CauseRule>, values: &Values) -> Option<Fix> {
-    let advice = rule.and_then(|rule| rule.advice_for(values));
-    let is_lint = hits[0].1.cause.is_lint();
-    let believable = |vote: &&Vote| match vote.kind {
-        ChangeKind::Retry => false,
-        ChangeKind::Swap if vote.cases[0].1.for_sharing().is_elided() => false,
-        ChangeKind::Edit => rule.is_none() || is_lint,
-        // Anything can be run between two attempts, so one session is not enough to show these.
-        ChangeKind::Prepare | ChangeKind::Directory => vote.sessions.len() > 1 || vote.is_named,
-        _ => vote.sessions.len() > 1 || vote.is_clear && !is_lint,
-    };
-    let best = votes.iter().find(believable);
-    let fix = |kind: &str, summary: String, sessions: usize, wording: &str| Fix {
-        kind: kind.to_owned(),
-        summary,
-        verified_sessions: sessions as u64,
-        wording: wording.to_owned(),
-    };
-
-    // A rule that names its kind of fix gives way only to a change that was enough by itself.
-    let is_specific = advice.is_some() && rule.is_some_and(|rule| !rule.fixed_by.is_empty());
-    let best = best.filter(|best| !is_specific || best.is_clear && best.sessions.len() > 1);
-    // A rule's advice is verified by the sessions that did what it says.
-    let confirming = rule.map(|rule| confirming(votes, rule)).unwrap_or_default();
-    let confirmed = confirming.iter().flat_map(|vote| &vote.mended_in).collect::<BTreeSet<_>>().len();
-    if let (Some(advice), Some(first)) = (&advice, confirming.first())
-        && best.is_none_or(|best| best.mended_in.len() <= 2 * confirmed)
-    {
-        // Advice that shows code is its own example.
-        let example = example(first).filter(|_| code_spans(advice).is_empty());
-        let summary = sentences([Some(advice.clone()), example, exceptions(first)]);
-        return Some(fix(
-            if confirmed > 0 { first.kind.fix_kind() } else { "advice" },
-            summary,
-            confirmed,
-            "rule",
-        ));
-    }
-    match best {
-        Some(best) if best.kind == ChangeKind::Edit => Some(fix(
-            "edit",
-            sentences([Some(demand(hits, values, &best.cases[0].1.to)), example(best), exceptions(best)]),
-            best.mended_in.len(),
-            "sessions",
-        )),
-        Some(best) => {
-            let when = rule
-                .and_then(|rule| rule.when.as_ref())
-                .map(|when| format!(" {}", fill(when, values)))
-                .unwrap_or_default();
-            Some(fix(
-                best.kind.fix_kind(),
-                format!("{}{when}.", instruction(best, votes)),
-                best.sessions.len(),
-                "sessions",
-            ))
-        }
-        None => advice.map(|advice| fix("advice", advice, 0, "rule")),
-    }
-}
-
-fn confirming<'a, 'v>(votes: &'v [Vote<'a>], rule: &CauseRule) -> Vec<&'v Vote<'a>> {
-    let mut votes: Vec<_> = votes.iter().filter(|vote| rule.fixed_by.contains(&vote.kind)).collect();
-    if let Some(regex) =
-        rule.confirmed_by.as_ref().filter(|_| !votes.is_empty()).and_then(|source| compile(source).ok())
-    {
-        votes.retain(|vote| {
-            vote.cases.iter().any(|(_, change)| regex.is_match(change.text()) || regex.is_match(&change.from))
+/// The change that is best shown to work, of those that may be given to an agent as a rule.
+fn from_sessions(hits: &[Hit], votes: &[Vote], ending: &str) -> Option<(ChangeKind, Fix)> {
+    let is_fit = |vote: &&Vote| {
+        let is_safe = vote.cases.iter().all(|case| {
+            let goal =
+                if vote.kind == ChangeKind::Prepare { "" } else { case.failure.cause.value("program") };
+            !is_harmful(&format!("{goal} {}", case.change.text()))
         });
-    }
-    votes
-}
-
-/// What a check asks for, in the check's own words. `file` is where sessions gave it that, if known.
-fn demand(hits: &[Hit], values: &Values, file: &str) -> String {
-    let message = |(_, failure): &Hit, loose: bool| {
-        let line = &failure.cause.line;
-        let message = template(split_position(line).map_or(line, |(_, message)| message), loose);
-        let is_tag = |word: &&str| values.get("rule").is_some_and(|rule| word.contains(rule.as_str()));
-        let words = message.split(' ').filter(|word| !is_tag(word));
-        let words =
-            words.skip_while(|word| word.starts_with(BLANK) || word.to_lowercase().starts_with("error"));
-        words.collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned()
+        let is_elided = vote.kind == ChangeKind::Swap && vote.change().for_sharing().is_elided();
+        // What one session did is a whim, where several others did something else.
+        let recovered = sessions(hits.iter().filter(|(_, failure)| failure.recovery.is_some()));
+        let is_rare =
+            vote.sessions.len() * 4 < recovered || vote.kind == ChangeKind::Retry && vote.trials < 3;
+        vote.works() && is_safe && !is_elided && !is_rare
     };
-    // A quoted name is part of the demand if most occurrences share it.
-    let exact =
-        commonest(hits.iter().map(|hit| message(hit, false))).filter(|(_, count)| 2 * count > hits.len());
-    let message =
-        exact.or_else(|| commonest(hits.iter().map(|hit| message(hit, true)))).unwrap_or_default().0;
-    let command = values.get("command").map_or("the check", String::as_str);
-    match values.get("rule") {
-        Some(rule) => format!("Write code that passes `{rule}`, which reports: {message}."),
-        None if file.is_empty() => {
-            format!("Write your change so that `{command}` does not report: {message}.")
-        }
-        None => format!("Update `{file}` before running `{command}`, which otherwise reports: {message}."),
-    }
-}
-
-fn sentences(all: [Option<String>; 3]) -> String {
-    all.into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-/// The commonest edit, and the shortest of those, as an example.
-fn example(vote: &Vote) -> Option<String> {
-    let changes = vote.cases.iter().map(|(_, change)| change).filter(|change| !change.is_suppression());
-    let edits = changes.filter_map(|change| Some((change.spelled.len(), change.edit()?)));
-    let sentence = match commonest(edits)? {
-        ((_, Edit::Added(line)), 2..) => format!("For example, add `{line}`."),
-        ((_, Edit::Replaced(from, to)), _) => format!("For example, `{from}` becomes `{to}`."),
-        _ => return None,
+    let fit: Vec<_> = votes.iter().filter(is_fit).collect();
+    // What to do in place of a word says more than leaving it out.
+    let first = *fit.first()?;
+    let is_fuller = |other: &&&Vote| {
+        let is_replacement = matches!(other.kind, ChangeKind::Swap | ChangeKind::Program)
+            && other.change().from.ends_with(&first.change().from);
+        first.kind == ChangeKind::Drop
+            && is_replacement
+            && other.sessions.len() > 1
+            && 2 * other.sessions.len() >= first.sessions.len()
     };
-    Some(without_values(&sentence))
+    let best = fit.iter().find(is_fuller).unwrap_or(&first);
+    let worded = instruction(best, &fit);
+    Some((
+        best.kind,
+        fix(best.kind.fix_kind(), format!("{}{ending}.", worded.text), worded.sessions, "sessions"),
+    ))
 }
 
-/// How the project marks an exception, if its sessions often did.
-fn exceptions(vote: &Vote) -> Option<String> {
-    let markers = vote.cases.iter().filter_map(|(_, change)| match change.edit()? {
-        Edit::Suppressed(marker) => Some(marker),
-        _ => None,
-    });
-    let (marker, _) = commonest(markers).filter(|(_, count)| *count > 1 && 4 * count >= vote.cases.len())?;
-    Some(format!("Mark a deliberate exception with `{marker}` and a reason."))
-}
-
-fn instruction(best: &Vote, votes: &[Vote]) -> String {
-    let spelling = |vote: &Vote| {
-        let changes = || vote.cases.iter().map(|(_, change)| *change);
-        let (value, count) = commonest(changes().map(Change::value)).unwrap_or_default();
-        let (text, _) = commonest(changes().filter(|change| change.value() == value).map(Change::text))
-            .unwrap_or_default();
-        let change = vote.cases[0].1;
-        // What only one of several sessions gave is that session's own. Any temporary folder will do, though.
-        let is_particular = count == 1 && vote.cases.len() > 1 && !value.is_empty();
-        let spelled = match vote.kind {
-            ChangeKind::Prepare if is_particular => String::new(),
-            ChangeKind::Env if is_particular && !value.contains("/tmp/") => format!("{}={BLANK}", change.to),
-            ChangeKind::Add | ChangeKind::Swap if is_particular => format!("{} {BLANK}", change.to),
-            _ => text.to_owned(),
+/// The sessions that did what a rule's advice says, in the advice's own words.
+fn bearing_out<'a>(votes: &[Vote<'a>], rule: &CauseRule, advice: &str) -> Vec<Case<'a>> {
+    let expression = rule.confirmed_by.as_ref().and_then(|source| compile(source).ok());
+    let says =
+        |word: &str| advice.split(|c: char| c.is_whitespace() || "`=".contains(c)).any(|own| own == word);
+    let does_so = |case: &Case| {
+        let (change, text) = (case.change, case.change.text());
+        let is_as_worded = match change.kind {
+            ChangeKind::Sandbox | ChangeKind::Quote | ChangeKind::Retry | ChangeKind::Directory => true,
+            ChangeKind::Drop => says(&change.from),
+            ChangeKind::Edit => false,
+            _ => change.to.split(' ').all(says),
         };
-        change.clone().spelled(spelled).for_sharing()
+        is_as_worded
+            && expression.as_ref().is_none_or(|wanted| wanted.is_match(text) || wanted.is_match(&change.from))
     };
-    // Only the words that every session's command shares.
-    let goals = best.cases.iter().filter_map(|(failure, _)| failure.cause.values.get("command"));
-    let usual = commonest(goals.clone()).map_or("the command", |(goal, _)| goal);
-    let shared = |goal: &String| usual.split(' ').zip(goal.split(' ')).take_while(|(a, b)| a == b).count();
-    let length = goals.map(shared).filter(|length| *length > 0).min().unwrap_or(usize::MAX);
-    let goal = usual.split(' ').take(length).collect::<Vec<_>>().join(" ");
-    let change = spelling(best);
-    match best.kind {
-        ChangeKind::Prepare => {
-            let mut steps: Vec<_> = votes
-                .iter()
-                .filter(|vote| vote.kind == ChangeKind::Prepare && vote.sessions == best.sessions)
-                .collect();
-            let first_case = best.cases[0].0.recovery.as_ref().map_or(&[][..], |recovery| &recovery.changes);
-            steps.sort_by_key(|vote| first_case.iter().position(|change| change.to == vote.cases[0].1.to));
-            let steps: Vec<_> =
-                steps.into_iter().take(3).map(|vote| format!("`{}`", spelling(vote).text())).collect();
-            format!("Run {} before `{goal}`", steps.join(", then "))
+    let of_its_kind = votes.iter().filter(|vote| rule.fixed_by.contains(&vote.kind));
+    of_its_kind.flat_map(|vote| vote.cases.iter().copied()).filter(does_so).collect()
+}
+
+/// The fix for failures that a rule or a linter's tag names.
+pub(super) fn of_named(
+    hits: &[Hit],
+    votes: &[Vote],
+    rule: Option<&CauseRule>,
+    values: &Values,
+) -> Option<Fix> {
+    let advice = rule.and_then(|rule| rule.advice_for(values));
+    let when = rule.and_then(|rule| rule.when.as_ref()).map(|when| format!(" {}", fill(when, values)));
+    let own = from_sessions(hits, votes, &when.unwrap_or_default());
+    if hits[0].1.cause.is_lint() {
+        let own = own.filter(|(kind, fix)| {
+            *kind == ChangeKind::Prepare && (fix.verified_sessions > 1 || hits.len() < 5)
+        });
+        let by_edit = by_edit(hits, votes, advice.as_deref());
+        let unverified = || advice.map(|advice| fix("advice", advice, 0, "rule")).or_else(|| by_wish(hits));
+        return by_edit
+            .into_iter()
+            .chain(own.map(|(_, fix)| fix))
+            .max_by_key(|fix| fix.verified_sessions)
+            .or_else(unverified);
+    }
+    let Some((rule, advice)) = rule.zip(advice) else {
+        return own.map(|(_, fix)| fix).or_else(|| by_edit(hits, votes, None));
+    };
+    let borne_out = bearing_out(votes, rule, &advice);
+    let sessions = borne_out.iter().map(|case| case.session).collect::<BTreeSet<_>>().len();
+    let kind = borne_out.first().map_or("advice", |case| case.change.kind.fix_kind());
+    // The project's own command beats a rule's. Where sessions did just what the rule says, the rule words it better.
+    let is_better = |(kind, own): &(ChangeKind, Fix)| {
+        let is_foreseen = rule.fixed_by.is_empty() || rule.fixed_by.contains(kind);
+        let least = if is_foreseen && *kind != ChangeKind::Drop { 1 } else { 2 };
+        own.verified_sessions as usize > sessions
+            && own.verified_sessions >= least
+            && (*kind != ChangeKind::Drop || !rule.fixed_by.contains(kind))
+    };
+    Some(own.filter(is_better).map_or_else(|| fix(kind, advice, sessions, "rule"), |(_, own)| own))
+}
+
+/// What a check reports, in its own words, and a real edit that cleared it.
+fn by_edit(hits: &[Hit], votes: &[Vote], advice: Option<&str>) -> Option<Fix> {
+    let (example, exception) = (shared_edit::example(votes), shared_edit::exception(votes));
+    let sessions = example.as_ref().or(exception.as_ref())?.sessions;
+    let opening = advice.map_or_else(
+        || format!("Avoid what `{}` reports: {}.", checker(hits), complaint(hits)),
+        str::to_owned,
+    );
+    let shown = example.map(|edit| format!("For example, {}.", edit.sentence));
+    let sentences: Vec<_> =
+        [Some(opening), shown, exception.map(|marker| marker.sentence)].into_iter().flatten().collect();
+    Some(fix("edit", sentences.join(" "), sessions, if advice.is_some() { "rule" } else { "sessions" }))
+}
+
+/// A linter's own words, where they say what to write.
+fn by_wish(hits: &[Hit]) -> Option<Fix> {
+    let said = complaint(hits);
+    is_wish(&said).then(|| fix("advice", format!("Do as `{}` asks: {said}.", checker(hits)), 0, "sessions"))
+}
+
+fn checker<'a>(hits: &[Hit<'a>]) -> &'a str {
+    let name = |(_, failure): &Hit<'a>| {
+        failure.cause.values.get("rule").map_or(failure.cause.value("command"), |rule| rule)
+    };
+    commonest(hits.iter().map(name)).unwrap_or_default().0
+}
+
+fn complaint(hits: &[Hit]) -> String {
+    let said = consensus(hits.iter().map(|(_, failure)| message(&failure.cause.line)));
+    let is_tag =
+        |word: &&str| hits[0].1.cause.values.get("rule").is_some_and(|rule| word.contains(rule.as_str()));
+    let mut words: Vec<_> = said.split(' ').collect();
+    words.pop_if(|word| is_tag(&&**word));
+    words.drain(..usize::from(words.first().is_some_and(is_tag)));
+    // A linter that gives no file on the line opens with a position and a level.
+    let opening = match words[..] {
+        [BLANK, "error" | "Error", ..] => 2,
+        ["error:", ..] => 1,
+        ["error", ..] if hits[0].1.cause.line.contains(" error:") => 1,
+        _ => 0,
+    };
+    clip_words(words[opening..].join(" ").trim_end_matches(['.', ' ', ':', '…']), 120)
+}
+
+/// Where sessions deleted the same files that the failure names, those are the cause. Deleting them is
+/// a person's decision.
+fn by_leftovers(votes: &[Vote]) -> Option<String> {
+    let removal = votes
+        .iter()
+        .find(|vote| vote.kind == ChangeKind::Prepare && vote.change().to == "rm" && vote.trials > 1)?;
+    let folders = removal.cases.iter().filter_map(|case| {
+        let path =
+            case.change.text().split(' ').skip(1).find(|word| !word.starts_with(['-', '/', '~', '$']))?;
+        path.trim_end_matches('/')
+            .rsplit_once('/')
+            .map(|(folder, _)| folder)
+            .filter(|folder| case.failure.cause.line.contains(folder))
+    });
+    let (folder, _) = commonest(folders).filter(|(_, times)| *times > 1)?;
+    Some(format!(
+        "Leftover files in `{folder}` cause this, not your change. Tell the user, and ask before you delete any."
+    ))
+}
+
+/// The fix for failures that no rule names.
+pub(super) fn of_learned(group: &Group, grounds: Grounds, votes: &[Vote]) -> Option<Fix> {
+    let hits = &group.hits[..];
+    let advice = |text: String| Some(fix("advice", text, 0, "sessions"));
+    if grounds == Grounds::SharedEdit {
+        let by_file = shared_edit::file(votes).map(|(file, sessions)| {
+            let (check, complaint) = (checker(hits), complaint(hits));
+            fix(
+                "edit",
+                format!("Update `{file}` before running `{check}`, which otherwise reports: {complaint}."),
+                sessions,
+                "sessions",
+            )
+        });
+        return by_edit(hits, votes, None).or(by_file);
+    }
+    if grounds == Grounds::Linted {
+        return by_edit(hits, votes, None).or_else(|| by_wish(hits));
+    }
+    let programs = commonest(hits.iter().map(|(_, failure)| failure.cause.value("program")));
+    let is_mixed = programs.is_some_and(|(_, times)| 2 * times <= hits.len());
+    let own = from_sessions(hits, votes, "").map(|(kind, mut fix)| {
+        if kind == ChangeKind::Launcher && is_mixed {
+            fix.summary += " Do likewise for any other program that fails this way.";
         }
-        ChangeKind::Program => format!("Use `{}` instead of `{}`", change.text(), change.from),
-        ChangeKind::Launcher => format!("Run `{goal}` as `{} {goal}`", change.text()),
-        ChangeKind::Quote => "Quote arguments that hold `*`, `?` or brackets".to_owned(),
-        ChangeKind::Swap if !change.from.starts_with('-') => {
-            format!("Use `{}`, not `{}`, with `{goal}`", change.text(), change.from)
-        }
-        _ => {
-            // A second change belongs to the fix only if every one of several sessions made both.
-            let goes_with = |other: &&Vote| {
-                other.sessions == best.sessions
-                    && best.sessions.len() > 1
-                    && best.kind != ChangeKind::Swap
-                    && matches!(other.kind, ChangeKind::Env | ChangeKind::Add | ChangeKind::Directory)
-                    && !std::ptr::eq(*other, best)
-            };
-            let others = votes.iter().filter(goes_with).take(2).map(|other| clause(&spelling(other)));
+        fix
+    });
+    let own = own.filter(|fix| fix.verified_sessions > 1 || grounds != Grounds::Habit && !is_mixed);
+    let by_standing = || (grounds == Grounds::Standing).then(|| by_standing(hits)).flatten();
+    own.or_else(|| advice(by_leftovers(votes).or_else(|| by_refusal(group)).or_else(by_standing)?))
+}
+
+/// A test that fails in session after session, and that hardly any gets to pass, is not the next one's fault.
+fn by_standing(hits: &[Hit]) -> Option<String> {
+    let tests = hits.iter().filter(|(_, failure)| test_command(&failure.command).is_some()).count();
+    let cleared = sessions(hits.iter().filter(|(_, failure)| failure.recovery.is_some()));
+    (4 * tests >= 3 * hits.len() && 5 * cleared <= sessions(hits)).then(|| {
+        format!(
+            "`{}` reports this whatever you change: {}. Unless it is your task, leave it alone and tell the user.",
+            checker(hits),
+            complaint(hits)
+        )
+    })
+}
+
+/// What a refusal itself says to do, where no session shows a way round it.
+fn by_refusal(group: &Group) -> Option<String> {
+    let (hits, first) = (&group.hits[..], &group.hits[0].1.cause);
+    let said = || consensus(hits.iter().map(|(_, failure)| message(&failure.cause.line)));
+    Some(match (&group.common, first.voice) {
+        (_, Voice::Hook) => format!("A hook blocks such calls, and says: {}", said()),
+        (Common::Word { blamed, .. }, _) if blamed.role == Role::Program => {
             format!(
-                "Run `{goal}` {}",
-                [clause(&change)].into_iter().chain(others).collect::<Vec<_>>().join(" and ")
+                "`{}` cannot be started here. Use another tool, or ask the user to put it on the `PATH`.",
+                blamed.word
             )
         }
-    }
-}
-
-/// A change as the end of a sentence that begins "Run it".
-pub(super) fn clause(change: &Change) -> String {
-    let (from, to) = (&change.from, change.text());
-    match change.kind {
-        ChangeKind::Sandbox => "outside the sandbox, with escalated permissions".to_owned(),
-        ChangeKind::Env => format!("with `{to}` set"),
-        ChangeKind::Launcher => format!("through `{to}`"),
-        ChangeKind::Quote => "with the pattern quoted".to_owned(),
-        ChangeKind::Swap if change.is_elided() => "with an argument reworded".to_owned(),
-        ChangeKind::Program | ChangeKind::Swap => format!("with `{to}` instead of `{from}`"),
-        ChangeKind::Add => format!("with `{to}`"),
-        ChangeKind::Drop => format!("without `{from}`"),
-        ChangeKind::Directory if to == "." => "from the project's root directory".to_owned(),
-        ChangeKind::Directory => format!("from the `{to}` directory"),
-        ChangeKind::Prepare => format!("after `{to}`"),
-        ChangeKind::Edit => match change.edit() {
-            Some(Edit::Suppressed(marker)) => format!("after adding `{marker}`"),
-            Some(Edit::Replaced(from, to)) => format!("after editing `{from}` to `{to}`"),
-            Some(Edit::Added(_)) | None => "after an edit".to_owned(),
-        },
-        ChangeKind::Retry => "again, unchanged".to_owned(),
-    }
+        (Common::Word { goal, blamed }, _) if blamed.role == Role::Subcommand => {
+            format!("Do not run `{goal}`, which is refused here: {}.", complaint(hits))
+        }
+        (Common::Word { goal, blamed }, Voice::Tool) => {
+            format!("Do not call `{goal}` with `{}`, which it refuses here.", blamed.word)
+        }
+        (Common::Word { goal, blamed }, _) => {
+            format!("Run `{goal}` without `{}`, which it refuses here.", blamed.word)
+        }
+        (_, Voice::Tool) => {
+            let said = said();
+            let name = said
+                .split('\'')
+                .nth(1)
+                .filter(|name| !name.contains([' ', '…']) && said.matches('\'').count() == 2)?;
+            let answer = said.rsplit('"').find(|part| part.contains(name))?;
+            format!("Call `{}` without `{name}`, to which it answers: {answer}", first.value("command"))
+        }
+        (_, Voice::Program) if first.blamed.is_none() && is_directive(&first.line) => {
+            format!("Such calls are refused here, with these words: {}", said())
+        }
+        _ if first.blamed.as_ref()?.role == Role::Pattern => {
+            format!("{}.", quoting(hits.iter().map(|hit| hit.1)))
+        }
+        _ => return None,
+    })
 }

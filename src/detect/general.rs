@@ -1,25 +1,12 @@
-//! Reading output that no rule knows: which lines name a fault, and what in them stays fixed.
+//! The form of an output line, whatever its words: its prefix, its position, and what in it stays fixed.
 
+use super::vocabulary::telling_words;
 use crate::capture::excerpt::{has_position, speaker};
 use crate::redact::{BLANK, generalise, without_values};
 use crate::shell::is_shell;
 
-/// Words that state a fault.
-#[rustfmt::skip]
-const FAULTS: &[&str] = &[
-    "error", "fatal", "panic", "exception", "denied", "cannot", "can't", "can not", "could not", "couldn't", "unable", "not found",
-    "not permitted", "not allowed", "not set", "not supported", "not installed", "not running", "no such", "no match", "invalid",
-    "illegal", "unknown", "unrecognized", "unsupported", "missing", "refus", "requir", "must ", "failed to", "does not exist", "exclude",
-    "out of date", "stale",
-];
-/// Words that only say that something failed. A line of nothing else is a wrapper around the cause.
-#[rustfmt::skip]
-const FILLER: &[&str] = &[
-    "a", "an", "and", "at", "because", "from", "tasks", "hook", "pre-commit", "pre-push", "build", "call", "code", "command", "complete", "due", "elifecycle", "err", "error", "errors", "exit", "exited",
-    "fail", "failed", "failure", "failures", "fatal", "finished", "for", "found", "in", "is", "issue", "issues", "job", "last", "make",
-    "most", "non-zero", "npm", "of", "previous", "problem", "problems", "process", "recent", "run", "script", "setup", "status", "step",
-    "task", "terminated", "test", "tests", "the", "to", "traceback", "warning", "warnings", "with",
-];
+/// How much of a line its template covers.
+const MAX_WORDS: usize = 40;
 
 /// A line without what a task runner put before it: `[lint] `, `web:test: ` or `api-1 | `.
 pub(super) fn without_prefix(line: &str) -> &str {
@@ -31,7 +18,7 @@ pub(super) fn without_prefix(line: &str) -> &str {
     let bracketed = first
         .strip_prefix('[')
         .and_then(|inner| inner.strip_suffix(']'))
-        .is_some_and(|task| task.len() > 1 && !is_level(task));
+        .is_some_and(|task| task.len() > 1 && !is_level(task) && !task.starts_with("ERR"));
     let is_task = |task: &str| {
         task.split(':').count() > 1
             && task.split(':').all(|part| part.starts_with(|c: char| c.is_ascii_lowercase() || c == '@'))
@@ -49,28 +36,41 @@ pub(super) fn without_prefix(line: &str) -> &str {
     in_package.map(|(_, rest)| rest).or(piped).map_or(line, str::trim_start)
 }
 
-/// The rule that a linter's diagnostic names: by a tag at its end, as in `a.go:1:2: text (rule)`, or
-/// by a code after its position, as in `Dockerfile.ci:3 DL3008 text`.
+/// The rule that a linter's diagnostic names: by a tag at its end, as in `a.go:1:2: text (rule)` or
+/// `1:2  error  text  rule`, or by a code or a path of words after its position, as in
+/// `Dockerfile.ci:3 DL3008 text` or `a.ts:1:2 lint/style/rule`.
 pub(super) fn rule_tag(line: &str) -> Option<&str> {
-    let (_, message) = split_position(line)?;
-    let last = message.rsplit_once(' ')?.1;
-    let tag = last
-        .strip_prefix('(')
-        .and_then(|tag| tag.strip_suffix(')'))
-        .or_else(|| last.strip_prefix('[')?.strip_suffix(']'));
     let is_name = |tag: &&str| {
         tag.len() > 2
             && tag.starts_with(|c: char| c.is_ascii_alphabetic() || c == '@')
             && tag.chars().all(|c| c.is_ascii_alphanumeric() || "-_/@".contains(c))
     };
+    let Some((_, message)) = split_position(line) else {
+        let (place, rest) = line.split_once("  ")?;
+        let is_place = place
+            .split_once(':')
+            .is_some_and(|(row, column)| [row, column].iter().all(|n| n.parse::<u32>().is_ok()));
+        return rest
+            .rsplit_once("  ")
+            .map(|(_, tag)| tag)
+            .filter(is_name)
+            .filter(|_| is_place && !rest.trim_start().starts_with("warn"));
+    };
+    let last = message.rsplit_once(' ')?.1;
+    let tag = last
+        .strip_prefix('(')
+        .and_then(|tag| tag.strip_suffix(')'))
+        .or_else(|| last.strip_prefix('[')?.strip_suffix(']'));
     // Compilers write `error CODE:`, and what they report is work in progress.
-    let code = message.trim_start_matches("error ").split([' ', '/']).next().filter(|code| {
+    let first = message.trim_start_matches("error ").split(' ').next()?;
+    let code = first.split('/').next().filter(|code| {
         let digits = code.trim_start_matches(|c: char| c.is_ascii_uppercase());
         digits.len() < code.len()
             && (3..=4).contains(&digits.len())
             && digits.bytes().all(|byte| byte.is_ascii_digit())
     });
-    tag.filter(is_name).or(code)
+    let by_path = || first.rsplit('/').next().filter(|_| first.matches('/').count() == 2 && is_name(&first));
+    tag.filter(is_name).or(code).or_else(by_path)
 }
 
 /// The file that a diagnostic is about, and the message after its position.
@@ -81,44 +81,54 @@ pub(super) fn split_position(line: &str) -> Option<(&str, &str)> {
     Some((&first[..end], message.trim_start()))
 }
 
-/// How surely a line names a fault: 2 if it opens as an error does, 1 if it has a word of fault.
-pub(super) fn strength(line: &str) -> u8 {
-    let lower = line.to_ascii_lowercase();
-    let opening = lower.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
-    let is_code = line.ends_with(['{', ';', ',', '('])
-        || line.ends_with("...")
-        || ["skip", "//", "#", "\"", "{", "at ", "usage:", "hint:", "note:", "warn", "info", "debug"]
-            .iter()
-            .any(|start| lower.starts_with(start));
-    if is_code {
-        return 0;
+/// What a hook of the agent's said when it blocked a call, if the line is that.
+pub(super) fn hook_message(line: &str) -> Option<&str> {
+    let (_, said) = line.strip_prefix("PreToolUse:")?.split_once(": ")?;
+    Some(said.strip_prefix('[').and_then(|rest| rest.split_once("]: ")).map_or(said, |(_, message)| message))
+}
+
+/// A line without its position, or the name of the shell or the hook that printed it.
+pub(super) fn message(line: &str) -> &str {
+    if !speaker(line).is_some_and(is_shell) {
+        return hook_message(line).or(split_position(line).map(|(_, message)| message)).unwrap_or(line);
     }
-    // A path such as `pkg/errors` states nothing.
-    let prose = lower.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
-    if !FAULTS.iter().any(|word| prose.contains(word)) && !speaker(line).is_some_and(is_shell) {
-        return 0;
+    // Shells differ in how they name themselves and in whether they give a line number.
+    let said = line.split_once(": ").map_or(line, |(_, rest)| rest);
+    let numbered = said.split_once(": ").filter(|(place, _)| {
+        place.len() < 12 && place.rsplit(' ').next().is_some_and(|number| number.parse::<u32>().is_ok())
+    });
+    numbered.map_or(said, |(_, rest)| rest)
+}
+
+/// How many words of a template tell something. An ideographic script has no spaces between its words.
+pub(super) fn substance(template: &str) -> usize {
+    let ideographs = |word: &str| word.chars().filter(|c| *c >= '\u{2e80}').count();
+    telling_words(template).map(|word| (ideographs(word) / 2).max(1)).sum()
+}
+
+/// What lines with the same cause have in common. A line that says little but a path keeps the path.
+pub(super) fn exact_template(line: &str) -> String {
+    let template = template(line, false);
+    if substance(&template) > 1 {
+        return template;
     }
-    let opens_as_error = ["error", "fatal", "panic", "unknown ", "cannot ", "unable "]
-        .iter()
-        .any(|start| opening.starts_with(start));
-    1 + u8::from(
-        opens_as_error
-            || speaker(line).is_some()
-            || lower.ends_with("not permitted")
-            || lower.ends_with(" error"),
-    )
+    let is_kept = |word: &str| {
+        !word.starts_with(['/', '~'])
+            && word.contains(char::is_alphabetic)
+            && !word.contains(|c: char| c.is_ascii_digit())
+    };
+    let words = message(line).split_whitespace().take(MAX_WORDS);
+    let mut words: Vec<_> =
+        words.map(|word| if is_kept(word) || !changes(word) { word } else { BLANK }).collect();
+    words.dedup_by(|a, b| *a == BLANK && *b == BLANK);
+    words.join(" ")
 }
 
 /// A line with its changing parts blanked. `loose` blanks quoted names too.
 pub(super) fn template(line: &str, loose: bool) -> String {
-    // Shells differ in how they name themselves and in whether they give a line number.
-    let line = match speaker(line).filter(|name| is_shell(name)) {
-        Some(_) => line.split_once(": ").map_or(line, |(_, rest)| rest),
-        None => split_position(line).map_or(line, |(_, message)| message),
-    };
     let mut words: Vec<String> = Vec::new();
     let mut in_quote = None;
-    for word in line.split_whitespace().take(40) {
+    for word in message(line).split_whitespace().take(MAX_WORDS) {
         let core = word.trim_end_matches([':', ',', '.', ';', ')', ']']);
         let ending = if word.ends_with(':') { ":" } else { "" };
         let opens = word.chars().next().filter(|c| loose && in_quote.is_none() && "'\"`‘“".contains(*c));
@@ -157,14 +167,6 @@ fn changes(word: &str) -> bool {
             || digits > 1 && !is_code);
     // A template is shared, in a candidate's key and in its matcher.
     varies || (digits > 0 || word.contains('.')) && without_values(&generalise(word)) != word
-}
-
-/// The words of a template that say something about the cause.
-pub(super) fn telling_words(template: &str) -> impl Iterator<Item = &str> {
-    let words = template.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
-    words.filter(|word| {
-        word.chars().any(char::is_alphabetic) && !FILLER.contains(&word.to_ascii_lowercase().as_str())
-    })
 }
 
 /// An expression that matches the lines which give this template.

@@ -1,305 +1,178 @@
-//! Grouping failures by cause, and deciding which groups are lessons.
+//! Deciding which failures are lessons, so that each failed call counts towards one.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::candidate::{Candidate, Example, Fix, Polarity};
-use super::change::{Change, ChangeKind};
-use super::fix::{self, Hit, Vote, commonest};
-use super::general::{telling_words, template, template_expression};
-use super::matcher::{Matcher, command_expression, narrowed};
-use super::placeholders::{Values, fill};
-use super::recovery::Recovery;
-use super::rules::{CauseRule, Rules};
-use super::tally::{self, Sighting, Witness};
-use crate::base::text::{clip_words, sha256_hex, slug};
-use crate::redact::{for_sharing, without_values};
+use rayon::prelude::*;
 
-/// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
-/// rule calls it minor.
-const UNVERIFIED: f64 = 0.8;
-const NO_FIX: f64 = 0.5;
-const MINOR: f64 = 0.4;
-const MAX_LOCUS: usize = 48;
+use super::candidate::{Candidate, Ranking};
+use super::change::ChangeKind;
+use super::describe;
+use super::general::template;
+use super::grounds::{Grounds, Judge, is_work};
+use super::groups::{Common, Group, groups};
+use super::rules::Rules;
+use super::suspects::TELLING;
+use super::tally::Witness;
+use super::votes::{self, Hit, sessions};
+use crate::capture::CallId;
 
-fn sessions(hits: &[Hit]) -> usize {
-    hits.iter().map(|(witness, _)| &witness.session).collect::<BTreeSet<_>>().len()
+/// A word that this many sessions were refused for is a lesson of its own, even if others share its fix.
+const STANDS_ALONE: usize = 5;
+
+/// What the lessons so far account for.
+#[derive(Default)]
+struct Taken<'a> {
+    /// By call and goal.
+    commands: HashSet<(CallId, &'a str)>,
+    lines: HashSet<(CallId, &'a str)>,
 }
 
-pub(super) fn candidates(witnesses: &[Witness], rules: &Rules, min_sessions: usize) -> Vec<Candidate> {
-    let mut named: BTreeMap<(&str, &str), Vec<Hit>> = BTreeMap::new();
-    let mut unknown: BTreeMap<&str, Vec<Hit>> = BTreeMap::new();
-    for hit in witnesses
+impl<'a> Taken<'a> {
+    fn take(&mut self, hits: &[Hit<'a>]) {
+        self.commands.extend(hits.iter().map(|(_, failure)| (failure.call, failure.cause.value("command"))));
+        self.lines.extend(hits.iter().map(|(_, failure)| (failure.call, &*failure.cause.line)));
+    }
+
+    fn is_free(&self, (_, failure): &Hit<'a>) -> bool {
+        !self.commands.contains(&(failure.call, failure.cause.value("command")))
+    }
+
+    /// What is left of a group, and whether that is too little to be more than another lesson's echo.
+    fn rest_of(&self, group: &Group<'a>) -> (Group<'a>, bool) {
+        let mut hits = group.hits.clone();
+        hits.retain(|(_, failure)| !self.lines.contains(&(failure.call, &*failure.cause.line)));
+
+        // A wording may hold several lessons; any other group is one or none.
+        let whole = if matches!(group.common, Common::Wording(_)) { hits.len() } else { group.hits.len() };
+        let is_echo = 2 * hits.iter().filter(|hit| self.is_free(hit)).count() <= whole;
+        hits.retain(|hit| !is_echo || self.is_free(hit));
+        (Group { common: group.common.clone(), hits }, is_echo)
+    }
+}
+
+pub(super) fn find<'a>(witnesses: &'a [Witness], rules: &Rules, min_sessions: usize) -> Ranking {
+    let hits = witnesses
         .iter()
-        .flat_map(|witness| witness.findings.failures.iter().map(move |failure| (witness, failure)))
-    {
-        let cause = &hit.1.cause;
-        if cause.is_named() {
-            named.entry((&cause.signal, &cause.locus)).or_default()
-        } else {
-            unknown.entry(&cause.locus).or_default()
-        }
-        .push(hit);
-    }
-    let mut found = Vec::new();
-    for hits in named.values().filter(|hits| sessions(hits) >= min_sessions) {
-        found.extend(named_lesson(hits, rules));
-    }
-    // Two lines of one failure are one lesson, so the better supported takes the calls.
-    let mut groups = unknown_groups(unknown);
-    groups.retain(|(_, hits)| sessions(hits) >= min_sessions);
-    groups.sort_by_cached_key(|(_, hits)| {
-        let (witness, failure) = hits[0];
-        (std::cmp::Reverse(sessions(hits)), witness.findings.failures.element_offset(failure))
-    });
-    let mut taken = HashSet::new();
-    for (text, hits) in groups {
-        let is_repeat =
-            2 * hits.iter().filter(|(_, failure)| taken.contains(&failure.call)).count() > hits.len();
-        if let Some(candidate) = (!is_repeat).then(|| unknown_lesson(&text, &hits)).flatten() {
-            taken.extend(hits.iter().map(|(_, failure)| failure.call));
-            found.push(candidate);
-        }
-    }
-    found
-}
-
-/// Whether sessions cleared a cause in one way, and not just by trying again.
-fn shared_fix<'v, 'a>(hits: &[Hit], votes: &'v [Vote<'a>]) -> Option<&'v Vote<'a>> {
-    let recovered: Vec<_> = hits.iter().copied().filter(|(_, failure)| failure.recovery.is_some()).collect();
-    let by_itself =
-        votes.iter().find(|vote| vote.kind == ChangeKind::Retry).map_or(0, |vote| vote.sessions.len());
-    votes.first().filter(|best| {
-        best.sessions.len() > by_itself.max(1)
-            && 2 * best.sessions.len() >= sessions(&recovered)
-            && 4 * best.sessions.len() >= sessions(hits)
-    })
-}
-
-/// Whether agents keep making a mistake and mending it at once by rewording the command, each in
-/// their own way. That is a lesson, though the sessions give no one fix for it.
-fn is_habit(hits: &[Hit]) -> bool {
-    let is_reworded = |(_, failure): &Hit| {
-        let only_words =
-            |change: &Change| change.kind.fix_kind() == "command" && change.kind != ChangeKind::Retry;
-        failure.recovery.as_ref().is_some_and(|recovery| {
-            recovery.command != failure.command && recovery.changes.iter().all(only_words)
-        })
-    };
-    let reworded: Vec<_> =
-        hits.iter().copied().filter(|hit| !hit.1.cause.routine && is_reworded(hit)).collect();
-    sessions(&reworded) >= 3 && 2 * sessions(&reworded) > sessions(hits)
-}
-
-/// Lines that differ only in a quoted name are one group if one change cleared them all.
-fn unknown_groups<'a>(exact: BTreeMap<&'a str, Vec<Hit<'a>>>) -> Vec<(String, Vec<Hit<'a>>)> {
-    let mut loose: BTreeMap<String, Vec<(String, Vec<Hit>)>> = BTreeMap::new();
-    for (text, hits) in exact {
-        loose.entry(template(text, true)).or_default().push((text.to_owned(), hits));
-    }
-    let merged = |(text, variants): (String, Vec<(String, Vec<Hit<'a>>)>)| {
-        let all: Vec<_> = variants.iter().flat_map(|(_, hits)| hits).copied().collect();
-        let is_one = variants.len() > 1 && telling_words(&text).count() > 1 && {
-            let votes = fix::votes(&all);
-            shared_fix(&all, &votes).is_some_and(|best| {
-                let cleared = variants.iter().filter(|(_, hits)| {
-                    hits.iter().any(|(witness, _)| best.sessions.contains(witness.session.as_str()))
-                });
-                best.kind != ChangeKind::Edit && 2 * cleared.count() > variants.len()
-            }) || is_habit(&all) && variants.iter().all(|(_, hits)| 2 * sessions(hits) <= sessions(&all))
-        };
-        if is_one { vec![(text, all)] } else { variants }
-    };
-    loose.into_iter().flat_map(merged).flat_map(by_program).collect()
-}
-
-/// Programs that print the same line have one cause only if one change clears it for several.
-fn by_program<'a>((text, hits): (String, Vec<Hit<'a>>)) -> Vec<(String, Vec<Hit<'a>>)> {
-    let mut programs: BTreeMap<_, Vec<Hit>> = BTreeMap::new();
-    hits.iter().for_each(|hit| programs.entry(hit.1.cause.values.get("program")).or_default().push(*hit));
-    let is_own_lesson = |hits: &&Vec<Hit>| shared_fix(hits, &fix::votes(hits)).is_some();
-    if programs.len() < 2
-        || programs.values().filter(is_own_lesson).count() < 2
-        || fix::votes(&hits)[0].programs().len() > 1
-    {
-        return vec![(text, hits)];
-    }
-    programs
+        .flat_map(|witness| witness.findings.failures.iter().map(move |failure| (witness, failure)));
+    let (named, unknown): (Vec<Hit>, Vec<Hit>) = hits.partition(|(_, failure)| failure.cause.is_named());
+    let mut by_name: BTreeMap<(&str, &str), Vec<Hit>> = BTreeMap::new();
+    named
         .into_iter()
-        .map(|(program, hits)| (format!("{}: {text}", program.map_or("", String::as_str)), hits))
-        .collect()
-}
+        .for_each(|hit| by_name.entry((&hit.1.cause.signal, &hit.1.cause.locus)).or_default().push(hit));
+    let (mut lessons, mut taken) = (Ranking::default(), Taken::default());
+    by_name.values().for_each(|hits| taken.take(hits));
+    by_name.retain(|_, hits| sessions(&*hits) >= min_sessions);
 
-/// The commonest value of each placeholder.
-fn values(hits: &[Hit]) -> Values {
-    let names: BTreeSet<_> = hits.iter().flat_map(|(_, failure)| failure.cause.values.keys()).collect();
-    let value = |name: &String| {
-        commonest(hits.iter().filter_map(|(_, failure)| failure.cause.values.get(name)))
-            .map(|(value, _)| value.clone())
+    let (judge, all) = (Judge(witnesses), groups(&unknown, min_sessions));
+    let round = |group: &Group| match group.common {
+        Common::Word { .. } if sessions(&group.hits) >= STANDS_ALONE => 0,
+        Common::Word { .. } | Common::Line { .. } | Common::Wording(_) => 1,
+        Common::Shape { .. } => 2,
     };
-    names.into_iter().filter_map(|name| Some((name.clone(), value(name)?))).collect()
-}
-
-fn named_lesson(hits: &[Hit], rules: &Rules) -> Option<Candidate> {
-    let (cause, values, votes) = (&hits[0].1.cause, values(hits), fix::votes(hits));
-    let ids: BTreeSet<_> = hits.iter().filter_map(|(_, failure)| failure.cause.rule.as_deref()).collect();
-    let rule = commonest(hits.iter().filter_map(|(_, failure)| failure.cause.rule.as_deref()))
-        .and_then(|(id, _)| rules.get(id));
-    if rule.is_some_and(|rule| rule.needs_fix)
-        && shared_fix(hits, &votes).is_none_or(|best| best.kind == ChangeKind::Edit)
-    {
-        return None;
-    }
-    let title = rule.and_then(|rule| rule.title.as_ref()).map(|title| fill(title, &values));
-    let title = title.unwrap_or_else(|| {
-        if cause.is_lint() { format!("Lint fails on {}", cause.locus) } else { template(&cause.line, false) }
-    });
-    let mut matcher = Matcher::default();
-    for rule in ids.into_iter().filter_map(|id| rules.get(id)) {
-        widen(&mut matcher, rule, &values);
-    }
-    if rule.is_none() {
-        let by_tag = format!(r"[(\[]{0}[)\]]$|[0-9]:? (?:error )?{0}[ /]", regex::escape(&cause.locus));
-        matcher.cause.push(if cause.is_lint() { by_tag } else { template_expression(&for_sharing(&title)) });
-    }
-    let is_minor = rule.zip(values.get("rule")).is_some_and(|(rule, name)| rule.minor.contains(name));
-    let lesson = Lesson {
-        signal: &cause.signal,
-        locus: &cause.locus,
-        title,
-        matcher,
-        weight: if is_minor { MINOR } else { 1.0 },
-    };
-    Some(lesson.candidate(hits, fix::choose(hits, &votes, rule, &values)))
-}
-
-/// Adds a rule's expressions to a matcher, narrowed to the values that are part of the key.
-fn widen(matcher: &mut Matcher, rule: &CauseRule, values: &Values) {
-    let in_key = |name: &str| rule.locus.as_ref().is_some_and(|locus| locus.contains(&format!("{{{name}}}")));
-    let keyed: Values = values
-        .iter()
-        .filter(|(name, _)| in_key(name))
-        .map(|(name, value)| (name.clone(), for_sharing(value)))
-        .collect();
-    let lines = rule.line.as_slice();
-    matcher.cause.extend(lines.iter().map(|line| narrowed(line, &keyed)));
-    let is_captured = |name: &str| lines.iter().all(|line| line.contains(&format!("<{name}>")));
-    let from_command = ["command", "program"]
-        .into_iter()
-        .find(|name| !is_captured(name) && in_key(name))
-        .and_then(|name| keyed.get(name));
-    matcher.command = from_command.map(|words| command_expression(words));
-}
-
-fn unknown_lesson(text: &str, hits: &[Hit]) -> Option<Candidate> {
-    let (values, votes) = (values(hits), fix::votes(hits));
-    let best = shared_fix(hits, &votes);
-    // Any short error goes away after some edit. Only a check that explains itself is a lesson.
-    let explains = telling_words(text).count() >= 4
-        && hits.iter().all(|(_, failure)| {
-            !crate::capture::excerpt::has_position(&failure.cause.line)
-                || !failure.cause.line.contains("test")
-        });
-    if best.map_or(!is_habit(hits), |best| best.kind == ChangeKind::Edit && !explains) {
-        return None;
-    }
-    let text = for_sharing(text);
-    let about = values
-        .get("about")
-        .or(values.get("program"))
-        .filter(|program| text.starts_with(&format!("{program}: ")));
-    let line = about.map_or(&*text, |program| &text[program.len() + 2..]);
-    let matcher = Matcher {
-        cause: vec![template_expression(line)],
-        command: about.map(|program| command_expression(program)),
-        ..Matcher::default()
-    };
-    let words: Vec<_> = text
-        .split(' ')
-        .filter(|word| !["error:", "fatal:", "error"].contains(&word.to_lowercase().as_str()))
-        .collect();
-    // Where every session saw the very same line, only what may not be shared needs to be blanked.
-    let first = &hits[0].1.cause.line;
-    let is_constant = hits.iter().all(|(_, failure)| failure.cause.line == *first)
-        && about.is_none()
-        && first.len() < 140
-        && without_values(&for_sharing(first)) == *first;
-    let shown = if is_constant { first } else { line };
-    let title = ["error: ", "Error: ", "ERROR: ", "fatal: "]
-        .iter()
-        .find_map(|label| shown.strip_prefix(label))
-        .unwrap_or(shown);
-    let title = about.map_or_else(|| title.to_owned(), |program| format!("`{program}` reports: {title}"));
-    let whole = slug(&words.join(" "), usize::MAX);
-    let locus = if whole.len() <= MAX_LOCUS {
-        whole
-    } else {
-        format!("{}-{}", slug(&whole, MAX_LOCUS - 5), &sha256_hex(&whole)[..4])
-    };
-    let lesson =
-        Lesson { signal: "error", locus: &locus, title: clip_words(&title, 150), matcher, weight: 1.0 };
-    Some(lesson.candidate(hits, best.and_then(|_| fix::choose(hits, &votes, None, &values))))
-}
-
-struct Lesson<'a> {
-    signal: &'a str,
-    locus: &'a str,
-    title: String,
-    matcher: Matcher,
-    weight: f64,
-}
-
-impl Lesson<'_> {
-    fn candidate(self, hits: &[Hit], mut fix: Option<Fix>) -> Candidate {
-        let certainty =
-            fix.as_ref().map_or(NO_FIX, |fix| if fix.verified_sessions > 0 { 1.0 } else { UNVERIFIED });
-        if let Some(fix) = &mut fix {
-            fix.summary = for_sharing(&fix.summary);
-        }
-        let sightings = hits.iter().map(|hit| Sighting {
-            witness: hit.0,
-            at: hit.1.at,
-            cost: hit.0.findings.cost_share(hit.1),
-        });
-        let candidate = tally::candidate(
-            Polarity::Problem,
-            self.signal,
-            self.locus,
-            &self.title,
-            self.weight * certainty,
-            sightings,
-        );
-
-        let is_fix = |change: &&Change| fix.as_ref().is_some_and(|fix| fix.kind == change.kind.fix_kind());
-        let shows_fix = |(_, failure): &Hit| {
-            failure.recovery.iter().flat_map(|recovery| &recovery.changes).any(|change| is_fix(&change))
+    // Where a linter names its rules, those are the lessons, and not their messages too.
+    let lints = by_name.values().flatten().filter(|(_, failure)| failure.cause.is_lint());
+    let naming: HashSet<_> = lints.map(|(_, failure)| failure.cause.value("command")).collect();
+    // Calls that another lesson accounts for may add to a group, but may not be what makes it a lesson.
+    let stands_by_itself = |group: &Group<'a>, grounds: Grounds, taken: &Taken<'a>| {
+        let hits: Vec<_> = group.hits.iter().copied().filter(|hit| taken.is_free(hit)).collect();
+        let is_twin = grounds == Grounds::Linted
+            && hits.iter().any(|(_, failure)| naming.contains(failure.cause.value("command")));
+        let is_borne_out = || {
+            hits.len() == group.hits.len()
+                || sessions(&hits) >= min_sessions
+                    && judge.verdict(&Group { common: group.common.clone(), hits: hits.clone() }).is_some()
         };
-        let mut best_first = hits.to_vec();
-        best_first.retain(|(witness, _)| witness.findings.pooled.is_none());
-        best_first.sort_by_cached_key(|hit| (!shows_fix(hit), std::cmp::Reverse(hit.1.at)));
-        let example = |hit @ (_, failure): &Hit| {
-            // An attempt that passed for another reason is not shown as the fix.
-            let recovery = failure
-                .recovery
-                .as_ref()
-                .filter(|recovery| !recovery.changes.is_empty() && (fix.is_none() || shows_fix(hit)));
-            Example {
-                command: failure.command.clone(),
-                cause: failure.cause.line.clone(),
-                fixed_by: recovery.map(|recovery| recovery.command.clone()),
-                change: recovery.map(|Recovery { changes, .. }| {
-                    fix::clause(&changes.iter().find(is_fix).unwrap_or(&changes[0]).for_sharing())
-                }),
-                ..Example::default()
+        !is_twin && is_borne_out()
+    };
+    let mut chosen: Vec<(Group, Grounds)> = Vec::new();
+    for number in 0..3 {
+        let open = all
+            .par_iter()
+            .filter(|group| round(group) == number)
+            .map(|group| (group, taken.rest_of(group).0));
+        let judged = open
+            .filter(|(_, rest)| sessions(&rest.hits) >= min_sessions)
+            .filter_map(|(group, rest)| Some((judge.verdict(&rest)?.strength, group)));
+        let mut judged: Vec<_> = judged.collect();
+        judged.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        for (_, group) in judged {
+            let (rest, is_echo) = taken.rest_of(group);
+            let verdict = (sessions(&rest.hits) >= min_sessions).then(|| judge.verdict(&rest)).flatten();
+            let Some(verdict) = verdict else { continue };
+            let learned = chosen.iter_mut().map(|(earlier, _)| &mut earlier.hits);
+            if let Some(earlier) =
+                learned.chain(by_name.values_mut()).find(|earlier| has_same_root(earlier, &rest))
+            {
+                let calls: HashSet<_> = earlier.iter().map(|(_, failure)| failure.call).collect();
+                earlier.extend(rest.hits.iter().filter(|(_, failure)| !calls.contains(&failure.call)));
+                taken.take(&rest.hits);
+            } else if !is_echo && stands_by_itself(&rest, verdict.grounds, &taken) {
+                taken.take(&rest.hits);
+                chosen.push((rest, verdict.grounds));
             }
-        };
-        Candidate {
-            examples: tally::examples(&best_first, |hit| hit.0, example),
-            fix,
-            matcher: Matcher {
-                before: fix::votes(hits).first().and_then(Vote::failing_form),
-                ..self.matcher
-            },
-            ..candidate
         }
     }
+    (lessons.candidates, lessons.unexplained) = by_name
+        .par_iter()
+        .map(|(_, hits)| describe::named(hits, rules))
+        .partition(|candidate| candidate.actionable);
+    lessons
+        .candidates
+        .par_extend(chosen.par_iter().map(|(group, grounds)| describe::learned(group, Some(*grounds))));
+    lessons.unexplained.extend(unexplained(&all, &judge, taken, min_sessions));
+    lessons
+}
+
+/// Whether two groups of failures of one goal are cured by the same command, or differ in a single word.
+fn has_same_root(earlier: &[Hit], group: &Group) -> bool {
+    let goals: HashSet<_> = earlier.iter().map(|(_, failure)| failure.cause.value("command")).collect();
+    if !group.hits.iter().any(|(_, failure)| goals.contains(failure.cause.value("command"))) {
+        return false;
+    }
+    let cure = |hits: &[Hit]| {
+        let votes = votes::votes(hits);
+        let best = votes::shared(hits, &votes).filter(|best| {
+            matches!(best.kind, ChangeKind::Prepare | ChangeKind::Add | ChangeKind::Env | ChangeKind::Retry)
+        })?;
+        Some((best.kind, best.change().to.clone()))
+    };
+    let words =
+        |hits: &[Hit]| Vec::from_iter(template(&hits[0].1.cause.locus, true).split(' ').map(str::to_owned));
+    let (own, other) = (words(earlier), words(&group.hits));
+    let is_variant = !matches!(group.common, Common::Word { .. })
+        && !earlier[0].1.cause.is_named()
+        && own.len() > 4
+        && own.len() == other.len()
+        && own.iter().zip(&other).filter(|(own, other)| own != other).count() <= 1;
+    cure(&group.hits).map_or(is_variant, |other| Some(other) == cure(earlier))
+}
+
+/// The lines that recur in what no lesson accounts for, leaving out work in progress.
+fn unexplained<'a>(
+    all: &[Group<'a>],
+    judge: &Judge,
+    mut taken: Taken<'a>,
+    min_sessions: usize,
+) -> Vec<Candidate> {
+    let is_line =
+        |group: &&Group| matches!(group.common, Common::Line { program: None, .. } | Common::Wording(_));
+    let mut lines: Vec<_> = all.iter().filter(is_line).collect();
+    lines.sort_by_cached_key(|group| {
+        std::cmp::Reverse((sessions(&group.hits) as f64 * (1.0 + group.weight().min(4.0))) as u64)
+    });
+    let mut found = Vec::new();
+    for group in lines {
+        let (rest, is_echo) = taken.rest_of(group);
+        let own_work = rest.hits.iter().filter(|(_, failure)| is_work(failure)).count();
+        if !is_echo
+            && sessions(&rest.hits) >= min_sessions.max(2)
+            && rest.weight() >= f64::from(TELLING) + if sessions(&rest.hits) > 2 { -0.5 } else { 0.5 }
+            && 4 * own_work < 3 * rest.hits.len()
+            && !judge.is_usual(&rest)
+        {
+            taken.take(&rest.hits);
+            found.push(rest);
+        }
+    }
+    found.par_iter().map(|group| describe::learned(group, None)).collect()
 }

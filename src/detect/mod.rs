@@ -2,30 +2,46 @@
 //!
 //! Each transcript is reduced to findings once, when it is captured. Ranking then needs only those.
 
+mod blame;
+mod call;
 mod candidate;
 mod cause;
 mod change;
+mod consensus;
 mod corrections;
+mod describe;
 mod detector;
+mod diagnosis;
+mod difference;
 mod edits;
 mod findings;
 mod fix;
 mod general;
+mod grounds;
+mod groups;
+mod instruction;
 mod lessons;
+mod marks;
 mod matcher;
 mod observed;
 mod placeholders;
 mod pooled;
 mod recovery;
 mod rules;
+mod same_job;
 mod session;
+mod shared_edit;
 mod sharing;
 mod signals;
+mod suspects;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod timeline;
+mod vocabulary;
+mod votes;
 
-pub use candidate::{Candidate, Example, Fix, Polarity, find_candidate, plain_number};
+pub use candidate::{Candidate, Example, Fix, Occurrence, Polarity, Ranking, find_candidate, plain_number};
 pub use detector::{Detector, Options};
 pub use findings::Goal;
 pub use matcher::{Matcher, Recogniser};
@@ -33,5 +49,6 @@ pub(crate) use observed::goals;
 pub use observed::{ObservedFailure, ObservedSession};
 pub use pooled::PooledSession;
 pub use rules::{CauseRule, NoiseRule, RuleFile};
-pub(crate) use session::{Mended, commit_subject, test_command};
+pub(crate) use session::{Mended, commit_subject};
 pub use tally::Transcripts;
+pub(crate) use vocabulary::{is_harmful, test_command};

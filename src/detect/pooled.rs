@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::blame::Role;
 use super::cause::Cause;
 use super::change::{Change, ChangeKind};
 use super::detector::Detector;
@@ -85,12 +86,8 @@ fn kind_of(cause: &Cause) -> String {
 }
 
 fn change_digest(change: &Change) -> String {
-    digest(&format!(
-        "{:?} {} {}",
-        change.kind,
-        if change.kind == ChangeKind::Edit { "" } else { &change.from },
-        change.to
-    ))
+    let (kind, from, to) = change.identity();
+    digest(&format!("{kind:?} {from} {to}"))
 }
 
 fn share(failure: &Failure) -> PooledFailure {
@@ -144,7 +141,14 @@ impl Transcripts {
             .collect();
         let own = || self.0.iter().flat_map(|(_, findings)| &findings.failures);
         let causes: HashMap<_, _> = own()
-            .flat_map(|failure| [(kind_of(&failure.cause), failure), (name_of(&failure.cause), failure)])
+            .flat_map(|failure| {
+                // A teammate's rules may name plainly what is learned here.
+                let Cause { signal, locus, blamed, .. } = &failure.cause;
+                let missing = blamed.as_ref().filter(|blamed| blamed.role == Role::Program);
+                let plain =
+                    missing.map_or(format!("{signal}:{locus}"), |blamed| format!("missing:{}", blamed.word));
+                [kind_of(&failure.cause), plain, name_of(&failure.cause)].map(|name| (name, failure))
+            })
             .filter(|(name, _)| !name.is_empty())
             .collect();
         let changes: HashMap<_, _> = own()

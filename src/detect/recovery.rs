@@ -1,32 +1,28 @@
-//! Finding what mended a failure. A fix counts only when a later attempt at the same goal ran and
-//! the cause was gone; the next command is not a fix for being next.
-
-use std::cell::OnceCell;
+//! What followed a failure. A change counts only when a later attempt at the same job ran and the
+//! cause was gone; the next command is not a fix for being next.
 
 use serde::{Deserialize, Serialize};
 
-use super::cause::{Cause, Diagnosis, diagnose, is_check};
-use super::change::{self, Change, ChangeKind};
+use super::blame::{Blamed, Role};
+use super::cause::{Cause, Voice};
+use super::change::{Change, ChangeKind};
+use super::difference::{between, operands, swap};
 use super::edits;
-use super::rules::Rules;
+use super::general::template;
+use super::marks::Mark;
+use super::same_job::{Job, Pair};
+use super::timeline::Timeline;
+use super::vocabulary::{is_bystander, is_mending, mends};
 use crate::base::text::{clip, file_name};
-use crate::capture::{Kind, Outcome, Sandbox, Step};
-use crate::shell::{Invocation, Script, Word};
+use crate::capture::{Kind, Outcome, Sandbox, is_default};
+use crate::shell::Invocation;
 
 /// How many steps later an attempt is still about the same failure.
 const REACH: usize = 60;
-/// The same for one with other arguments or another program, whose tie to the failure is weaker.
+/// The same in shell calls, for one in another form, whose tie to the failure is weaker.
 const NEAR: usize = 4;
-/// Words of a command that sets something up. It may be the fix even if edits came with it.
-#[rustfmt::skip]
-const SET_UP: &[&str] = &[
-    "install", "generate", "gen", "sync", "migrate", "tidy", "fmt", "format", "fix", "write", "bootstrap", "setup", "chmod",
-];
-/// Words of a command that only looks at how things stand.
-#[rustfmt::skip]
-const PROBES: &[&str] = &[
-    "--version", "--help", "-c", "-e", "version", "list", "ps", "status", "logs", "info", "show", "view", "curl", "lsof", "pgrep",
-];
+/// How many commands between two attempts are weighed as the fix.
+const MAX_PREPARATIONS: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,316 +32,308 @@ pub(super) struct Recovery {
     pub changes: Vec<Change>,
     /// Tokens spent between the failure and that attempt.
     pub tokens: u64,
+    /// Files were edited in between, so the other changes may have done nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub after_edits: bool,
+    /// The cause was gone, but the attempt failed for another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_later: bool,
 }
 
-/// A session's steps, each parsed and diagnosed at most once, and only if it matters.
-pub(super) struct Timeline<'a> {
-    pub steps: &'a [Step],
-    home: &'a str,
-    rules: &'a Rules,
-    scripts: Vec<OnceCell<Vec<Invocation>>>,
-    diagnoses: Vec<OnceCell<Diagnosis>>,
+/// The next attempt at a job that failed.
+pub(super) struct Attempt {
+    pub step: usize,
+    pub is_cleared: bool,
+    pub recovery: Recovery,
 }
 
 impl<'a> Timeline<'a> {
-    /// `home` is the folder in which the session began.
-    pub fn new(steps: &'a [Step], home: &'a str, rules: &'a Rules) -> Self {
-        let scripts = steps.iter().map(|_| OnceCell::new()).collect();
-        Self { steps, home, rules, scripts, diagnoses: steps.iter().map(|_| OnceCell::new()).collect() }
-    }
-
-    pub fn script(&self, at: usize) -> &[Invocation] {
-        self.scripts[at].get_or_init(|| Script::parse(&self.steps[at].input).invocations)
-    }
-
-    pub fn diagnosis(&self, at: usize) -> &Diagnosis {
-        self.diagnoses[at].get_or_init(|| diagnose(&self.steps[at], || self.script(at), self.rules))
-    }
-
-    /// The steps after `at` that ran, up to `reach` of them.
-    fn later(&self, at: usize, reach: usize) -> impl Iterator<Item = usize> {
-        (at + 1..self.steps.len())
-            .filter(|at| matches!(self.steps[*at].outcome, Outcome::Ok | Outcome::Failed | Outcome::Unknown))
-            .take(reach)
-    }
-
-    /// What followed the failure at `at`: the step of the next attempt, and the recovery if it was one.
-    pub fn next_attempt(&self, at: usize, cause: &Cause) -> Option<(usize, Option<Recovery>)> {
-        let Some(before) = cause.culprit.map(|index| &self.script(at)[index]) else {
-            return self.next_tool_call(at);
+    pub fn next_attempt(&self, at: usize, cause: &Cause) -> Option<Attempt> {
+        let Some(run) = cause.culprit.map(|index| &self.runs(at)[index]) else {
+            return self.next_tool_call(at, cause);
         };
-        let mut shell_calls = 0;
-        for next in self.later(at, REACH).filter(|next| self.steps[*next].kind == Kind::Shell) {
-            shell_calls += 1;
-            let Some((index, instead)) = self.attempt_in(next, at, before, cause, shell_calls <= NEAR) else {
-                continue;
-            };
-            let diagnosis = self.diagnosis(next);
-            if diagnosis.causes.iter().any(|other| other.is_same(cause)) {
-                return Some((next, None));
+        let job = Job { run, cause, output: &self.steps[at].output };
+        let shell_calls = || self.later(at).take(REACH).filter(|next| self.steps[*next].kind == Kind::Shell);
+        let again = shell_calls()
+            .enumerate()
+            .find_map(|(count, next)| Some((count, self.again_in(at, next, &job, count < NEAR)?)));
+        match again {
+            Some((count, attempt)) if count < 2 * NEAR && (attempt.is_cleared || !job.was_refused()) => {
+                Some(attempt)
             }
-            let after = &self.script(next)[index];
-            if after.may_fail && !before.may_fail || change::avoids_goal(before, after) {
-                continue;
+            again => {
+                let again = again.map(|(_, attempt)| attempt);
+                let before = again.as_ref().map_or(usize::MAX, |attempt| attempt.step);
+                let near = shell_calls().take(2 * NEAR).take_while(|next| *next < before).enumerate();
+                let stand_ins =
+                    near.filter_map(|(count, next)| Some((count, self.stand_in(at, next, &job)?)));
+                // One that ends in a word of the refusal is after the very thing that was refused.
+                let is_apt = |attempt: &Attempt| {
+                    let last = attempt.recovery.changes[0].text().rsplit(['/', ' ']).next();
+                    cause.line.split(' ').any(|word| word.len() > 3 && Some(word) == last)
+                };
+                let fit = stand_ins.filter(|(count, attempt)| *count < NEAR || is_apt(attempt));
+                fit.map(|(_, attempt)| attempt).min_by_key(|attempt| !is_apt(attempt)).or(again)
             }
-            // With other flags and other operands it is another job, which may never meet this cause.
-            let mending = change::is_mending(before, after) && !cause.values.contains_key("flag");
-            let instead = instead
-                .or_else(|| mending.then(|| Change::new(ChangeKind::Prepare, "", &outline(after).join(" "))));
-            if instead.is_none()
-                && !cause.is_lint()
-                && !cause.values.contains_key("flag")
-                && change::is_other_job(before, after)
-            {
-                continue;
-            }
-            // A run that stopped at another fault may never have reached this one.
-            let got_as_far = match cause.is_lint() {
-                true => diagnosis.causes.iter().any(Cause::is_lint),
-                false => {
-                    self.steps[next].sandbox == Sandbox::Escaped
+        }
+    }
+
+    /// Whether step `next` still has the cause.
+    fn still_has(&self, next: usize, cause: &Cause) -> bool {
+        let (mark, causes) = (Mark::of_line(&cause.line), &self.diagnoses[next].causes);
+        let is_alike = |other: &Cause| {
+            other.is_same(cause)
+                && other.blamed.as_ref().map(|own| own.role) == cause.blamed.as_ref().map(|own| own.role)
+                || !cause.is_named()
+                    && cause.voice == other.voice
+                    && template(&other.line, true) == template(&cause.line, true)
+                    && cause.blamed.is_none()
+        };
+        causes.iter().any(is_alike)
+            || !cause.is_named() && self.calls[next].lines().any(|line| Mark::of_line(line) == mark)
+    }
+
+    fn again_in(&self, at: usize, next: usize, job: &Job, is_near: bool) -> Option<Attempt> {
+        let (runs, cause, diagnosis) = (self.runs(next), job.cause, &self.diagnoses[next]);
+        let exact = runs.iter().position(|run| run.words == job.run.words);
+        let mut pairs =
+            exact.into_iter().chain(0..runs.len()).filter(|index| !job.is_evaded_by(&runs[*index]));
+        let (index, pair) = pairs.find_map(|index| Some((index, job.again(&runs[index], is_near)?)))?;
+        let is_cleared = !self.still_has(next, cause);
+        // A run that stopped at another fault may never have reached this one.
+        let got_as_far = match cause.is_lint() {
+            true => diagnosis.causes.iter().any(Cause::is_lint),
+            false => {
+                let is_refused_again = diagnosis
+                    .causes
+                    .iter()
+                    .any(|other| other.culprit <= Some(index) && other.voice == Voice::Shell);
+                job.was_refused() && !is_refused_again
+                    || self.steps[next].sandbox == Sandbox::Escaped
                         && diagnosis.causes.iter().all(|other| !other.is_named())
-                }
-            };
-            if diagnosis.failed && !got_as_far {
-                continue;
             }
-            let changes =
-                instead.map_or_else(|| self.changes(at, next, before, index, cause), |change| vec![change]);
-            return Some((next, Some(self.recovery(at, next, changes))));
+        };
+        // Through another filter, the line could be there and not be shown.
+        let filter = |runs: &'a [Invocation], index: usize| {
+            let piped = runs[index + 1..].iter().take_while(|run| run.fed_by.is_some());
+            piped.filter(|run| !["tail", "tee", "cat"].contains(&run.program())).map(|run| &run.words).next()
+        };
+        let is_unseen = cause.blamed.is_none()
+            && cause.voice < Voice::Shell
+            && !cause.is_named()
+            && filter(runs, index)
+                .is_some_and(|new| Some(new) != filter(self.runs(at), cause.culprit.unwrap_or(0)));
+        if is_cleared && (diagnosis.failed && !got_as_far || is_unseen) {
+            return None;
         }
-        None
+        Some(Attempt { step: next, is_cleared, recovery: self.recovery(at, next, job, &pair, index) })
     }
 
-    fn recovery(&self, at: usize, next: usize, changes: Vec<Change>) -> Recovery {
+    fn stand_in(&self, at: usize, next: usize, job: &Job) -> Option<Attempt> {
+        let is_new = |run: &&Invocation| {
+            !job.is_evaded_by(run) && !self.runs(at).iter().any(|old| old.words == run.words)
+        };
+        let mut runs = self.runs(next).iter().filter(is_new).filter(|_| !self.diagnoses[next].failed);
+        let (run, spelled) = runs.find_map(|run| Some((run, job.stand_in(run)?)))?;
+        let from = match &job.cause.blamed {
+            Some(Blamed { role: Role::Flag, word }) => format!("{} {word}", job.run.goal()),
+            Some(Blamed { role: Role::Program, word }) => word.clone(),
+            _ => job.run.goal(),
+        };
+        let change = Change::new(ChangeKind::Program, &from, &run.goal()).spelled(spelled);
+        Some(self.cleared_by(at, next, vec![change]))
+    }
+
+    fn cleared_by(&self, at: usize, next: usize, changes: Vec<Change>) -> Attempt {
         let tokens = self.steps[next].tokens.saturating_sub(self.steps[at].tokens);
-        Recovery { command: clip(&self.steps[next].input, 240).into_owned(), changes, tokens }
+        let command = clip(&self.steps[next].input, 240).into_owned();
+        Attempt {
+            step: next,
+            is_cleared: true,
+            recovery: Recovery { command, changes, tokens, ..Recovery::default() },
+        }
     }
 
-    /// The invocation in step `next` that has the goal of `before`, with the change if it is a
-    /// different command altogether.
-    fn attempt_in(
-        &self,
-        next: usize,
-        at: usize,
-        before: &Invocation,
-        cause: &Cause,
-        is_near: bool,
-    ) -> Option<(usize, Option<Change>)> {
-        let text = &self.steps[next].input;
-        // Parsing is the slow part, and most lines plainly are about something else.
-        if !(is_near || text.contains(before.program()) || cause.is_lint() && text.contains("lint")) {
-            return None;
-        }
-        let (script, goal) = (self.script(next), before.goal());
-        let asks_for_help =
-            |run: &Invocation| run.arguments().any(|word| ["--help", "-h", "--version"].contains(&word));
-        let (old, names_flag) = (change::operands(before), cause.values.contains_key("flag"));
-        let same_goal = |run: &Invocation| {
-            // For `ls` or `grep`, the goal is in what is looked at.
-            let same_target = || {
-                !before.is_viewer()
-                    || change::operands(run) == old && run.fed_by == before.fed_by
-                    || is_near && names_flag
-            };
-            !asks_for_help(run)
-                && (run.goal() == goal && same_target()
-                    || cause.is_lint() && is_check(before) && run.goal().contains("lint"))
-        };
-        let exact = script.iter().position(|run| run.words == before.words);
-        if let Some(index) = exact.or_else(|| script.iter().position(same_goal)) {
-            return Some((index, None));
-        }
-        if !is_near {
-            return None;
-        }
-        if let Some(index) = script.iter().position(|run| change::same_but_for_program(before, run)) {
-            return Some((index, None));
-        }
-        let replaces = |run: &Invocation| {
-            // Only a filter that the message blames can be replaced by another.
-            let blamed = cause.line.starts_with(before.program()) || cause.line.ends_with(before.program());
-            let same_place = blamed
-                && before.fed_by.is_some()
-                && run.fed_by == before.fed_by
-                && run.program() != before.program();
-            let wraps = run.words.len() > before.words.len()
-                && run.words.ends_with(&before.words)
-                && !run.is_viewer();
-            same_place
-                || wraps
-                || stands_in(before, run, cause, &self.steps[at].output)
-                || self.suggests(at, run) && !script.iter().any(same_goal) && !self.is_retried(next, &goal)
-        };
-        let index = script.iter().position(replaces)?;
-        let run = &script[index];
-        Some((
-            index,
-            Some(match run.words.strip_suffix(&before.words[..]) {
-                Some(prefix) => Change::new(ChangeKind::Launcher, "", &Word::join(prefix)),
-                None => Change::new(ChangeKind::Program, &goal, &run.goal()).spelled(outline(run).join(" ")),
-            }),
-        ))
-    }
+    /// All that differs in an attempt: its words, its place, and what was done before it.
+    fn recovery(&self, at: usize, next: usize, job: &Job, (before, after): &Pair, index: usize) -> Recovery {
+        let cause = job.cause;
+        let done = || self.later(at).take_while(|step| *step < next);
+        let edits: Vec<_> = done()
+            .map(|step| &self.steps[step])
+            .filter(|step| step.kind == Kind::Edit && step.outcome != Outcome::Failed)
+            .collect();
+        let is_new = |run: &&Invocation| !self.runs(at).iter().any(|old| old.words == run.words);
+        let in_line = self.runs(next)[..index].iter().filter(is_new).map(|run| (next, run));
+        let passed = done().filter(|step| self.steps[*step].outcome != Outcome::Failed);
+        let runs: Vec<_> = passed
+            .flat_map(|step| self.runs(step).iter().map(move |run| (step, run)))
+            .chain(in_line)
+            .collect();
+        let by_hand = runs.iter().any(|(_, run)| run.is_hand_edit());
 
-    /// Whether the failure's own output names this command.
-    fn suggests(&self, at: usize, run: &Invocation) -> bool {
-        let goal = run.goal();
-        let is_own = self.script(at).iter().any(|own| own.goal() == goal);
-        !run.is_viewer()
-            && !is_own
-            && goal.contains([' ', '/'])
-            && self.steps[at].output.contains(goal.trim_start_matches("./"))
-    }
-
-    /// Whether the goal is tried again soon, which makes a suggested command a preparation for it.
-    fn is_retried(&self, after: usize, goal: &str) -> bool {
-        self.later(after, 2 * NEAR).any(|at| {
-            self.steps[at].kind == Kind::Shell && self.script(at).iter().any(|run| run.goal() == goal)
-        })
-    }
-
-    fn changes(
-        &self,
-        at: usize,
-        next: usize,
-        before: &Invocation,
-        index: usize,
-        cause: &Cause,
-    ) -> Vec<Change> {
-        let after = &self.script(next)[index];
-        let done = || {
-            self.later(at, REACH)
-                .take_while(|step| *step < next)
-                .filter(|step| self.steps[*step].outcome != Outcome::Failed)
-        };
-        let edits: Vec<_> =
-            done().map(|step| &self.steps[step]).filter(|step| step.kind == Kind::Edit).collect();
-        let edited = edits::lesson(cause, &self.steps[at].output, &edits);
+        // A check's own mode for mending what it finds.
+        let is_cure =
+            mends(after) && !mends(before) && before.goal() == after.goal() && cause.blamed.is_none();
         // Running a linter on less, or with other flags, hides a finding and does not mend it.
-        if cause.is_lint() && edited.is_some() {
-            return edited.into_iter().collect();
-        }
-        let mut changes = if cause.is_lint() { Vec::new() } else { change::between(before, after) };
-        if let Some(flag) = cause.values.get("flag") {
-            changes.retain(|change| {
-                change.kind == ChangeKind::Program || change.from.ends_with(flag.trim_start_matches('-'))
-            });
-        }
-        if self.steps[next].sandbox == Sandbox::Escaped && self.steps[at].sandbox != Sandbox::Escaped {
-            changes.push(Change::new(ChangeKind::Sandbox, "", ""));
+        let mut changes = match () {
+            _ if is_cure => vec![self.preparation(next, after, before)],
+            _ if cause.is_lint() => Vec::new(),
+            _ => between(before, after, cause.blamed.as_ref()),
+        };
+        // A variable that the line itself spells out only shortens the line.
+        let is_shorthand = |name: &str| {
+            [format!("${name}"), format!("${{{name}")]
+                .iter()
+                .any(|form| self.steps[next].input.contains(form))
+        };
+        changes.retain(|change| {
+            change.kind != ChangeKind::Env || change.to == "PATH" || !is_shorthand(&change.to)
+        });
+        for change in changes.iter_mut().filter(|change| change.kind == ChangeKind::Program) {
+            change.to = self.relative(next, &change.to);
         }
         let (from, to) = (self.directory(at, before), self.directory(next, after));
-        if from != to && !cause.is_lint() {
-            changes.push(Change::new(ChangeKind::Directory, "", &to));
-        }
-
-        let earlier_in_line = self.script(next)[..index]
-            .iter()
-            .filter(|run| !self.script(at).iter().any(|old| old.words == run.words));
-        let between =
-            done().filter(|step| self.steps[*step].kind == Kind::Shell).flat_map(|step| self.script(step));
-        let runs: Vec<_> = between.chain(earlier_in_line).collect();
-        let by_hand = runs.iter().any(|run| run.is_hand_edit());
-        let is_untouched = edits.is_empty() && !by_hand;
-        // Which file a shell line edits is not known, so that counts only for a cause known to need edits.
-        let edited =
-            edited.or_else(|| (by_hand && cause.is_named()).then(|| Change::new(ChangeKind::Edit, "", "")));
-        for run in
-            runs.into_iter().filter(|run| !run.is_viewer() && !run.is_hand_edit() && run.fed_by.is_none())
-        {
-            let outline = outline(run);
-            let mut parts = outline.iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
-            let sets_up = parts.any(|part| SET_UP.contains(&part));
-            let is_probe = outline.iter().any(|word| word.contains("test") || PROBES.contains(word))
-                || is_check(run)
-                // Agents do these between any two steps; a stash only asks whether the fault is theirs.
-                || matches!(run.goal_words()[..], ["git", "add" | "commit" | "push" | "stash" | "checkout"]) && !cause.is_named();
-            let is_alone = is_untouched && changes.iter().all(|change| change.kind == ChangeKind::Prepare);
-            if run.words != before.words
-                && (self.suggests(at, run) || sets_up || is_alone && !is_probe && run.goal() != before.goal())
-            {
-                changes.push(
-                    Change::new(ChangeKind::Prepare, "", &outline.join(" "))
-                        .spelled(clip(&run.typed(), 100).into_owned()),
-                );
+        // It is only known to pass in the folder where it ran.
+        if after.dir.is_some() && from != to && to != "." {
+            // A launcher's flags may have chosen another package than the one in that folder.
+            let is_chosen = before.launcher.iter().any(|word| word.text.starts_with("--"));
+            if is_chosen && !before.launcher.iter().any(|word| word.text.ends_with(file_name(&to))) {
+                changes.retain(|change| change.kind != ChangeKind::Launcher);
+            }
+            for change in changes.iter_mut().filter(|change| change.kind == ChangeKind::Launcher) {
+                change.spelled = format!("cd {to} && {}", change.spelled);
             }
         }
-        changes.extend(edited);
-        if changes.is_empty() && is_untouched && before.words == after.words {
-            changes.push(Change::new(ChangeKind::Retry, "", ""));
+        let is_answered = cause.blamed.as_ref().is_some_and(|blamed| {
+            blamed.role == Role::Pattern || !changes.is_empty() && !blamed.is_in(after)
+        });
+        if !is_answered {
+            if self.steps[next].sandbox == Sandbox::Escaped && self.steps[at].sandbox != Sandbox::Escaped {
+                changes.push(Change::new(ChangeKind::Sandbox, "", ""));
+            }
+            // Where the shell stood is a guess, so a `cd` that was the only change counts in any case.
+            let is_only_cd = changes.is_empty()
+                && runs.iter().all(|(_, run)| run.is_viewer())
+                && edits.is_empty()
+                && before.dir.is_none()
+                && after.dir.is_some()
+                && self.steps[at].dir.is_none();
+            if (from != to || is_only_cd && to != ".") && !cause.is_lint() {
+                let is_moved = before.program() == after.program() && before.name() != after.name();
+                changes.retain(|change| !is_moved || change.kind != ChangeKind::Program);
+                changes.push(Change::new(
+                    ChangeKind::Directory,
+                    if is_moved { after.name() } else { "" },
+                    &to,
+                ));
+            }
+            let is_retry = |run: &Invocation| {
+                run.goal() == before.goal()
+                    && (run.words == before.words || !mends(run) || operands(run).is_empty())
+            };
+            let prepared = runs.iter().filter(|(step, run)| {
+                (job.suggests(run) || !is_bystander(run))
+                    && !is_retry(run)
+                    && !self.diagnoses[*step].causes.iter().any(|own| own.voice == Voice::Shell)
+            });
+            changes.extend(
+                prepared.take(MAX_PREPARATIONS).map(|(step, run)| self.preparation(*step, run, before)),
+            );
+            let edited = edits::changes(
+                cause,
+                job.output,
+                &edits,
+                self.diagnoses[at].causes.iter().filter(|own| own.is_lint()).count() > 1,
+            );
+            // Which file a shell line edits is not known.
+            let by_hand = (edited.is_empty() && by_hand).then(|| Change::new(ChangeKind::Edit, "", ""));
+            changes.extend(edited.into_iter().chain(by_hand));
+        }
+        let after_edits = !is_answered && (by_hand || !edits.is_empty());
+        if changes.is_empty() && !is_answered && !after_edits && before.words == after.words {
+            let working =
+                self.runs(next)[..=index].iter().filter(|run| !run.is_viewer() && !run.is_hand_edit());
+            let chain: Vec<_> = working
+                .rev()
+                .take_while(|run| run.program() == after.program())
+                .map(Invocation::goal)
+                .collect();
+            let chain: Vec<_> = chain.into_iter().take(2).rev().collect();
+            changes.push(Change::new(ChangeKind::Retry, "", "").spelled(chain.join("` and `")));
         }
         // Preparations stay in the order in which they ran.
         changes.sort_by_key(|change| change.kind);
         let mut seen = std::collections::BTreeSet::new();
-        changes.retain(|change| seen.insert((change.kind, change.from.clone(), change.to.clone())));
-        changes
-    }
-
-    /// Where an invocation ran, from the folder in which the session began.
-    fn directory(&self, at: usize, run: &Invocation) -> String {
-        let is_absolute = |path: &str| path.starts_with(['/', '~']) || path.get(1..2) == Some(":");
-        let base = self.steps[at].dir.as_deref().unwrap_or(self.home);
-        let path = match run.dir.as_deref() {
-            Some(target) if is_absolute(target) => target.to_owned(),
-            target => format!("{base}/{}", target.unwrap_or_default()),
-        };
-        let inside =
-            path.strip_prefix(self.home).filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
-        let mut parts = Vec::new();
-        for part in inside
-            .unwrap_or_else(|| file_name(&path))
-            .split(['/', '\\'])
-            .filter(|part| !["", "."].contains(part))
-        {
-            if part != ".." || parts.pop().is_none() {
-                parts.push(part);
-            }
+        changes.retain(|change| seen.insert(change.clone()));
+        Recovery {
+            after_edits,
+            failed_later: self.diagnoses[next].failed,
+            ..self.cleared_by(at, next, changes).recovery
         }
-        if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
     }
 
-    /// For a tool other than the shell, the only fix that can be seen is a corrected argument.
-    fn next_tool_call(&self, at: usize) -> Option<(usize, Option<Recovery>)> {
+    fn preparation(&self, step: usize, run: &Invocation, failed: &Invocation) -> Change {
+        let mut name = run.goal_words();
+        name.extend(run.arguments().filter(|word| word.starts_with("--") && is_mending(word)));
+        // The same program, such as a build, prepares by what it is given.
+        if run.goal() == failed.goal() && mends(failed) {
+            name.extend(operands(run).get(run.goal_words().len() - 1).map(|operand| file_name(operand)));
+        }
+        let typed = self.relative(step, &run.typed());
+        Change::new(ChangeKind::Prepare, "", &name.join(" ")).spelled(clip(&typed, 100).into_owned())
+    }
+
+    /// For a tool other than the shell: a corrected argument, or a command named after what was refused.
+    fn next_tool_call(&self, at: usize, cause: &Cause) -> Option<Attempt> {
         let failed = &self.steps[at];
-        let next = self.later(at, NEAR).find(|next| self.steps[*next].tool == failed.tool)?;
-        let (from, to) = (file_name(&failed.input), file_name(&self.steps[next].input));
-        let is_correction = to.ends_with(from)
-            || from.ends_with(to)
-            || similar::TextDiff::from_chars(from, to).ratio() > 0.85;
-        let change = change::swap(&failed.input, &self.steps[next].input).filter(|_| is_correction);
-        let change = change.filter(|_| self.steps[next].outcome == Outcome::Ok)?;
-        Some((next, Some(self.recovery(at, next, vec![change]))))
-    }
-}
-
-/// Whether `run` does the job of `before`, which does not exist or may not be used: a script with a
-/// like name, or another program on the same things.
-fn stands_in(before: &Invocation, run: &Invocation, cause: &Cause, output: &str) -> bool {
-    let (goal, other) = (before.goal_words(), run.goal_words());
-    if let ([runner @ .., old], [same @ .., new]) = (&goal[..], &other[..])
-        && !runner.is_empty()
-        && runner == same
-    {
-        let shares_word = |a: &str, b: &str| {
-            crate::base::text::words(a).iter().any(|word| word.len() > 3 && b.contains(word))
+        let by_argument = || {
+            let next = self.later(at).take(NEAR).find(|next| self.steps[*next].tool == failed.tool)?;
+            let (from, to) = (file_name(&failed.input), file_name(&self.steps[next].input));
+            let is_correction = to.ends_with(from)
+                || from.ends_with(to)
+                || similar::TextDiff::from_chars(from, to).ratio() > 0.85;
+            let change = swap(&failed.input, &self.steps[next].input).filter(|_| is_correction);
+            (self.steps[next].outcome == Outcome::Ok).then_some((next, change?))
         };
-        return old != new
-            && cause.line.contains(old)
-            && (shares_word(old, new) || shares_word(new, old) || output.contains(new));
+        let by_command = || {
+            let name = &cause.blamed.as_ref()?.word;
+            self.later(at).take(REACH).filter(|next| !self.diagnoses[*next].failed).find_map(|next| {
+                let mut pairs = self.runs(next).iter().flat_map(|run| run.words.windows(2).take(2));
+                let pair = pairs.find(|pair| pair[1].raw == *name && !pair[0].text.starts_with('-'))?;
+                let to = format!("{} {name}", pair[0].text);
+                Some((next, Change::new(ChangeKind::Program, &format!("{} {name}", failed.tool), &to)))
+            })
+        };
+        by_argument().or_else(by_command).map(|(next, change)| self.cleared_by(at, next, vec![change]))
     }
-    let things: Vec<_> = change::operands(before).into_iter().filter(|word| !goal.contains(word)).collect();
-    cause.rule.is_some()
-        && !cause.is_lint()
-        && cause.signal != "shell"
-        && run.program() != before.program()
-        && run.is_viewer() == before.is_viewer()
-        && !things.is_empty()
-        && things.iter().all(|thing| run.arguments().any(|word| word == *thing))
-}
 
-/// A command by its goal and flags, without the files that it was given this time.
-fn outline(run: &Invocation) -> Vec<&str> {
-    let flags = run.arguments().filter(|word| word.starts_with(['-', '+']) && word.len() < 24);
-    run.launcher.iter().map(|word| word.text.as_str()).chain(run.goal_words()).chain(flags).collect()
+    /// Whether the agent took a failure for a fault in its own work, and edited a file that it names.
+    pub fn is_answered_by_edit(&self, at: usize, cause: &Cause) -> bool {
+        let lines: Vec<_> = self.calls[at].lines().collect();
+        let place = lines.iter().position(|line| *line == cause.line).unwrap_or(0);
+        let beside = &lines[place.saturating_sub(2)..lines.len().min(place + 3)];
+        let near = at.saturating_sub(NEAR)..(at + 3 * NEAR).min(self.steps.len());
+        let edits =
+            self.steps[near].iter().filter(|step| step.kind == Kind::Edit && step.outcome != Outcome::Failed);
+        let mut names =
+            edits.flat_map(|step| step.input.lines().map(file_name)).filter(|name| !name.is_empty());
+        names.any(|name| beside.iter().any(|line| line.contains(name) && !line.contains(": warning")))
+    }
+
+    /// Whether a command that showed no failure was soon run again with nothing edited, as after one.
+    pub fn retry_of(&self, at: usize) -> Option<usize> {
+        let working = self
+            .runs(at)
+            .iter()
+            .rfind(|run| !run.is_viewer() && run.fed_by.is_none() && !run.is_hand_edit())?;
+        let untouched = self.later(at).take(2 * NEAR).take_while(|next| self.steps[*next].kind != Kind::Edit);
+        let is_again = |run: &Invocation| {
+            run.program() == working.program()
+                && operands(working).iter().all(|old| run.arguments().any(|word| word == *old))
+        };
+        untouched
+            .filter(|next| self.steps[*next].kind == Kind::Shell)
+            .take(NEAR)
+            .find(|next| self.runs(*next).iter().any(is_again))
+    }
 }

@@ -1,9 +1,9 @@
-//! What a single session shows, for its notes: the tests that it ran, its commits, and what it mended.
+//! What a single session shows, for its notes: its commits, and what it mended.
 
 use super::change::{Change, ChangeKind, Edit};
 use super::detector::Detector;
 use super::findings::{Failure, Findings};
-use super::fix;
+use super::instruction::clause;
 use super::placeholders::fill;
 use crate::capture::Digest;
 use crate::shell::{Invocation, Script};
@@ -22,25 +22,6 @@ pub struct Mended {
     /// The command that worked, or the edit as a diff.
     pub proof: (&'static str, String),
     pub advice: Option<String>,
-}
-
-/// The goal and the words of the test run in a shell line.
-pub fn test_command(line: &str) -> Option<(String, String)> {
-    let is_runner = |word: &str| {
-        word.starts_with("test")
-            || word.ends_with("test")
-            || ["jest", "bats", "rspec", "mocha", "tox", "gotestsum"].contains(&word)
-    };
-    let runs = Script::parse(line).invocations;
-    let run = runs.iter().find(|run| {
-        !run.is_viewer()
-            && run
-                .goal()
-                .split([' ', '/', ':'])
-                .chain(run.arguments().take(3).filter(|word| !word.contains(['/', '.'])))
-                .any(is_runner)
-    })?;
-    Some((run.goal(), run.typed()))
 }
 
 /// The subject of the commit that a shell line makes.
@@ -105,7 +86,7 @@ impl Detector {
                     })
                     .cloned(),
                 error: cause.line.clone(),
-                change: fix::clause(change),
+                change: clause(change),
                 proof: if change.kind == ChangeKind::Edit {
                     ("diff", format!("- {}\n+ {}", change.from, change.spelled))
                 } else {
@@ -116,8 +97,7 @@ impl Detector {
         };
         let mut keys = std::collections::HashSet::new();
         Findings::of(digest, &self.rules)
-            .failures
-            .iter()
+            .sure_failures()
             .filter_map(mended)
             .filter(|mended| keys.insert(mended.key.clone()))
             .collect()
@@ -127,6 +107,7 @@ impl Detector {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::detect::test_command;
 
     #[test]
     fn commits_and_test_runs_are_found_in_a_line() {

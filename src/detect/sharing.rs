@@ -4,7 +4,7 @@
 //! programs and the names of flags, and a value only if the lesson's own words show that value anyway.
 
 use super::candidate::{Candidate, Example};
-use super::cause::is_check;
+use super::vocabulary::is_check;
 use crate::capture::excerpt::speaker;
 use crate::redact::{BLANK, for_sharing, without_values};
 use crate::shell::{Invocation, Script, Word, has_subcommands};

@@ -35,7 +35,7 @@ pub(super) fn candidates(witnesses: &[Witness]) -> Vec<Candidate> {
                 cost,
             })
         };
-        let failures = || family.iter().flat_map(|witness| &witness.findings.failures);
+        let failures = || family.iter().flat_map(|witness| witness.findings.sure_failures());
         let lost = failures().fold(0, |sum: u64, failure| sum.saturating_add(failure.cost));
         let mut repeats = HashMap::new();
         failures().for_each(|failure| *repeats.entry(&failure.cause.locus).or_insert(0) += 1);

@@ -8,16 +8,16 @@ use super::candidate::{Candidate, Example, Polarity};
 use super::findings::Findings;
 use crate::base::text::one_line;
 use crate::base::time::{Millis, date};
-use crate::capture::{Summary, session_of_each};
+use crate::capture::{LeftOut, Summary, session_of_each};
 use crate::redact::for_sharing;
 
 const MAX_EXAMPLES: usize = 5;
 /// Among candidates of like strength, this puts first the one that several agents met.
 const CROSS_FLAVOR_BONUS: f64 = 1.25;
 
-/// The stored findings of the transcripts that count.
+/// The stored findings of the transcripts that count, and the number of stored sessions that do not.
 #[derive(Default)]
-pub struct Transcripts(pub(super) Vec<(Summary, Findings)>);
+pub struct Transcripts(pub(super) Vec<(Summary, Findings)>, pub(crate) LeftOut);
 
 impl Transcripts {
     pub(crate) fn add(&mut self, summary: Summary, findings: &str) -> Result<()> {
@@ -25,9 +25,17 @@ impl Transcripts {
         Ok(())
     }
 
-    pub fn sessions(&self) -> usize {
+    /// How many sessions are work, and how many are only smoke tests or an agent's own doing.
+    pub fn sessions(&self) -> (usize, usize) {
         let sessions = session_of_each(self.0.iter().map(|(summary, _)| summary));
-        sessions.into_iter().collect::<HashSet<_>>().len()
+        let is_work = |(summary, findings): &(Summary, Findings)| !summary.automatic && !findings.is_trial;
+        let work: HashSet<_> = sessions
+            .iter()
+            .zip(&self.0)
+            .filter(|(_, own)| is_work(own))
+            .map(|(session, _)| session)
+            .collect();
+        (work.len(), HashSet::<_>::from_iter(&sessions).len() - work.len())
     }
 }
 

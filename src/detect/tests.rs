@@ -6,13 +6,15 @@ use crate::capture::digest::{Detail, Remark};
 use crate::capture::{Analyser as _, CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
 
 fn ran(command: &str, exit: i32, output: &str) -> Step {
-    let output = crate::capture::excerpt::of_shell(command, output, exit == 0);
+    let tests = crate::capture::test_counts::of(command, output);
+    let output = crate::capture::excerpt::of_shell(command, output, Some(exit != 0)).0;
     let outcome = if exit == 0 { Outcome::Ok } else { Outcome::Failed };
     Step {
         input: command.to_owned(),
         outcome,
         exit: Some(exit).filter(|exit| *exit != 0),
         output,
+        tests,
         ..Step::default()
     }
 }
@@ -46,7 +48,7 @@ fn rank(digests: &[Digest], built_in: bool, options: Options) -> Vec<Candidate> 
     digests
         .iter()
         .for_each(|digest| evidence.add(digest.summary.clone(), &detector.analyse(digest, None)).unwrap());
-    detector.rank(evidence, options)
+    detector.rank(evidence, options).candidates
 }
 
 fn twice(steps: &[Step], built_in: bool) -> Vec<Candidate> {
@@ -97,7 +99,7 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
         (
             vec![lint, edit("/w/src/a.zig", "  return 1", "  return one"), ok("check")],
             "edit",
-            "Write code that passes `named-results`, which reports: results must be named. For example, `return 1` becomes `return one`.",
+            "Avoid what `named-results` reports: results must be named. For example, `return 1` becomes `return one`.",
         ),
     ] {
         let found = twice(&steps, false);
@@ -124,8 +126,11 @@ fn an_edit_is_the_fix_for_an_unknown_check_only_with_a_tie_to_it() {
             .unwrap()
             .starts_with("Update `NEWS.md` before running `./check`")
     );
-    let named = fix("error: the licence header is missing from these files\n  a.rs b.rs", ["a.rs", "b.rs"]);
-    assert!(named.unwrap().ends_with("the licence header is missing from these files."));
+    // To repeat the message is no advice.
+    assert_eq!(
+        fix("error: the licence header is missing from these files\n  a.rs b.rs", ["a.rs", "b.rs"]),
+        None
+    );
 }
 
 #[test]
@@ -205,7 +210,7 @@ fn formatters_stand_ins_and_suppressions_are_understood() {
         ),
         (
             vec![ran("npm run lint", 1, "Missing script: \"lint\""), ok("npm run build")],
-            "There is no `lint` script",
+            "Do not run `npm run lint`, which is refused here: Missing script",
             0,
         ),
         (
@@ -244,7 +249,13 @@ fn one_line_from_two_scripts_with_two_fixes_is_two_lessons() {
     };
     let found = rank(&["cart", "users"].map(steps), true, Options::default());
     let fixes: Vec<_> = found.iter().map(|candidate| &*candidate.fix.as_ref().unwrap().summary).collect();
-    assert_eq!(fixes, ["Run `./e2e.sh` with `TENANT=dev` set.", "Run `./seed.sh` from the `db` directory."]);
+    assert_eq!(
+        fixes,
+        [
+            "Run `./e2e.sh` with `TENANT=dev` set.",
+            "Run `./seed.sh` from the `db` directory, as `../seed.sh`."
+        ]
+    );
 }
 
 #[test]
@@ -457,4 +468,81 @@ fn whole_session_signals_come_last_and_only_on_request() {
         ("success:recovery:outcome", 1),
     ];
     assert_eq!((found[0].actionable, signals), (true, expected.to_vec()));
+}
+
+fn each_of(count: usize, steps: &[Step]) -> Ranking {
+    let (detector, mut evidence) = (Detector::new(RuleFile::default(), false), Transcripts::default());
+    for digest in (0..count).map(|number| session(&number.to_string(), steps)) {
+        evidence.add(digest.summary.clone(), &detector.analyse(&digest, None)).unwrap();
+    }
+    detector.rank(evidence, Options::default())
+}
+
+fn summaries(ranking: &Ranking) -> Vec<&str> {
+    ranking.candidates.iter().map(|one| one.fix.as_ref().map_or("", |fix| &fix.summary)).collect()
+}
+
+#[test]
+fn a_cause_is_found_by_contrast_in_any_language_and_behind_a_pipe() {
+    let steps = [
+        ran("./bauen 2>&1 | tail", 0, "Lese Quellen\nDie Vorlagen sind veraltet"),
+        ok("./erzeuge-vorlagen"),
+        ran("./bauen 2>&1 | tail", 0, "Lese Quellen\nFertig"),
+    ];
+    let found = each_of(4, &steps);
+    assert_eq!(summaries(&found), ["Run `./erzeuge-vorlagen` before `./bauen`."]);
+    assert_eq!(found.candidates[0].examples[0].cause, "Die Vorlagen sind veraltet");
+}
+
+#[test]
+fn a_wrapper_that_refuses_a_command_is_dropped_and_no_other_is_blamed() {
+    let steps = [
+        ok("thin git status"),
+        ran("thin zig build test", 2, "error: unrecognized subcommand 'zig'"),
+        ok("zig build test"),
+    ];
+    let found = each_of(3, &steps);
+    assert_eq!(keys(&found.candidates), ["problem:usage:thin zig"]);
+    assert!(summaries(&found)[0].contains("without `thin`"), "{:?}", summaries(&found));
+}
+
+#[test]
+fn a_command_that_never_passes_is_a_lesson_without_a_fix() {
+    let never = ran("./tools/bench --gpu", 3, "Gerät 0 antwortet nicht");
+    let found = each_of(3, &[never, ok("make test")]);
+    assert_eq!((found.candidates.len(), &found.candidates[0].fix), (1, &None));
+}
+
+#[test]
+fn what_destroys_work_is_never_a_fix() {
+    let fault = ran("make all", 1, "error: the widget registry is unavailable");
+    for harm in ["rm -rf build", "git reset --hard", "git clean -fd"] {
+        let found = each_of(3, &[fault.clone(), ok(harm), ok("make all")]);
+        let words: Vec<_> = harm.split(' ').take(2).collect();
+        assert!(summaries(&found).iter().all(|fix| !fix.contains(&words.join(" "))), "{harm}");
+    }
+}
+
+#[test]
+fn a_failure_that_recurs_with_no_lesson_is_listed_as_unexplained() {
+    let steps = [ok("make sync"), ran("make sync", 1, "error: the mirror closed the connection")];
+    let found = each_of(3, &steps);
+    assert_eq!((found.candidates.len(), found.unexplained.len()), (0, 1));
+    assert!(found.unexplained[0].title.ends_with("the mirror closed the connection"));
+}
+
+#[test]
+fn a_launcher_that_passed_in_another_folder_is_given_with_it() {
+    let steps = [ran("tsc", 127, "zsh: command not found: tsc"), ok("cd web && npx tsc")];
+    assert_eq!(summaries(&each_of(2, &steps)), ["Run `tsc` as `cd web && npx tsc`."]);
+}
+
+#[test]
+fn a_line_that_another_filter_hides_is_not_cured_and_a_count_is_no_cause() {
+    let output =
+        "error: the lifetime is declared twice\nerror: could not compile `app` due to 2 previous errors";
+    let steps = [ran("make 2>&1 | grep error", 0, output), ran("make 2>&1 | grep main.c", 0, "")];
+    let found = each_of(3, &steps);
+    assert!(found.candidates.iter().all(|one| one.fix.is_none()), "{:?}", summaries(&found));
+    assert!(found.candidates.iter().chain(&found.unexplained).all(|one| !one.title.contains("previous")));
 }

@@ -13,7 +13,7 @@ use super::routing::is_for;
 use super::wording::own_text;
 use crate::agents::Agent;
 use crate::base::expressions::{Lazy, words_of};
-use crate::capture::excerpt;
+use crate::capture::excerpt::{self, Standing};
 use crate::catalog::{Pattern, Snapshot};
 use crate::detect::Matcher;
 
@@ -93,11 +93,18 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
     let haystack =
         crate::base::text::strip_escapes(output.as_deref().unwrap_or(&call.command)).to_ascii_lowercase();
     // What a command that did not fail prints is often somebody else's text, such as a file or a log.
-    let believed = std::cell::LazyCell::new(|| match (output.as_deref().unwrap_or_default(), call.failed) {
-        (output, Some(true)) => excerpt::unredacted(&call.command, output, false),
-        (_, Some(false)) if !call.command.contains(['|', ';', '\n']) => String::new(),
-        (output, Some(false)) => excerpt::unredacted(&call.command, output, true),
-        (output, None) => excerpt::unredacted(&format!("{};", call.command), output, true),
+    let believed = std::cell::LazyCell::new(|| {
+        let output = output.as_deref().unwrap_or_default();
+        match excerpt::unredacted(&call.command, output, call.failed) {
+            (_, Standing::Shown) if call.failed == Some(true) => excerpt::select(output),
+            (_, Standing::Passed) => String::new(),
+            (_, Standing::Shown)
+                if call.failed == Some(false) && !call.command.contains(['|', ';', '\n']) =>
+            {
+                String::new()
+            }
+            (lines, _) => lines,
+        }
     });
     let fits = |line: &str| {
         let mut columns = line.splitn(3, '\t');

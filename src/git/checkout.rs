@@ -99,6 +99,15 @@ impl Repo {
             .is_ok_and(|listing| !listing.is_empty())
     }
 
+    /// When a line of a file in the working tree was written, if it is committed.
+    pub fn line_written(&self, path: &str, line: usize) -> Option<Millis> {
+        let blame = ["blame", "--porcelain", "-w", "--no-textconv", &format!("-L{line},{line}"), "--", path];
+        let listing = output(self.git().current_dir(self.workdir()?).args(blame)).ok()?;
+        let listing = String::from_utf8_lossy(listing.as_ref());
+        let time = listing.lines().find_map(|line| line.strip_prefix("author-time "))?;
+        time.parse::<Millis>().ok().filter(|_| !listing.starts_with("0000000000"))?.checked_mul(1000)
+    }
+
     pub fn code_commit(&self, id: Oid) -> Result<CodeCommit> {
         let object = self.object(id, Kind::Commit)?;
         let commit = CommitRef::from_bytes(&object.data, id.0.kind())?;

@@ -7,7 +7,10 @@ use super::args::Args;
 use crate::app::{self, with_sessions};
 use crate::base::error::misuse;
 use crate::base::time::{Millis, parse_end, parse_moment};
+use crate::capture::Store;
+use crate::curate::explain::{self, Explanation, History};
 use crate::curate::suggestions::{self, Suggestion};
+use crate::detect::{Candidate, Options};
 use crate::distribute::{Lookup, lookup};
 use crate::memory::brief::{self, Action};
 use crate::memory::checkpoint::{self, NewCheckpoint};
@@ -160,6 +163,30 @@ pub(super) fn suggest(workspace: &Workspace, args: &Args, _: Millis) -> Result<A
         error: args.text("error")?,
     };
     Ok(present::suggested(&suggestions::add(&workspace.notebook()?.folder, new)?))
+}
+
+/// The store, and all that recurs in a workspace's sessions, after capturing what is new.
+fn recurring(workspace: &Workspace) -> Result<(Store, Vec<Candidate>)> {
+    let finder = app::Finder::of_workspace(workspace)?;
+    let all = finder.survey(Options::default())?.everything();
+    Ok((finder.store, all))
+}
+
+pub(super) fn unexplained(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let (store, all) = recurring(workspace)?;
+    let Some(key) = args.text("key")? else { return Ok(present::unexplained(&all, 20)) };
+    let failure = explain::failure(&all, &key)?;
+    Ok(present::scenes(failure, &History::of(&store, failure)?.scenes()))
+}
+
+pub(super) fn explain(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let (key, cause, resolution) =
+        (args.required("key")?, args.required("cause")?, args.required("resolution")?);
+    let explanation = Explanation { cause, resolution, title: args.text("title")? };
+    let (store, all) = recurring(workspace)?;
+    let lesson = History::of(&store, explain::failure(&all, &key)?)?.check(&explanation)?;
+    suggestions::queue(&workspace.notebook()?.folder, lesson.clone())?;
+    Ok(present::explained(&lesson))
 }
 
 pub(super) fn state(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {

@@ -31,8 +31,10 @@ impl History {
         let matcher = matcher.recogniser();
         let is_it =
             |met: &&ObservedFailure| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
-        let hits: Vec<Vec<_>> =
+        let mut hits: Vec<Vec<_>> =
             self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
+        // One call can show a cause in several lines.
+        hits.iter_mut().for_each(|hits| hits.dedup_by_key(|met| met.call));
         let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();
         let exposed = self
             .0

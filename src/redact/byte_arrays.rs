@@ -5,10 +5,31 @@ use std::ops::Range;
 /// No credential is shorter.
 const SHORTEST: usize = 8;
 
+/// Whether a text has a long enough stretch of digits and of what stands between numbers. Any such stretch
+/// covers a byte in every twenty, so only those are looked at first.
+fn may_hold_array(text: &[u8]) -> bool {
+    let fits = |byte: &&u8| {
+        byte.is_ascii_hexdigit()
+            || matches!(
+                byte,
+                b'x' | b',' | b' ' | b'\t' | b'\r' | b'\n' | b'\\' | b']' | b'}' | b')' | b'>' | b';'
+            )
+    };
+    let mut at = 0;
+    while at < text.len() {
+        let (before, after) = (text[..at].iter().rev().take_while(fits), text[at..].iter().take_while(fits));
+        if before.chain(after.clone()).filter(|byte| byte.is_ascii_hexdigit()).count() >= 2 * SHORTEST {
+            return true;
+        }
+        at += after.count().max(20);
+    }
+    false
+}
+
 /// Each run of small numbers, with what it spells in decimal, and again in hexadecimal.
 pub(super) fn spelled(text: &str) -> Vec<(Range<usize>, String)> {
     let mut found = Vec::new();
-    if text.bytes().filter(u8::is_ascii_digit).count() < SHORTEST {
+    if !may_hold_array(text.as_bytes()) {
         return found;
     }
     let mut close = |run: &mut Vec<(Range<usize>, &str)>| {

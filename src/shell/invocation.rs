@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::programs::{GROUPS, VALUED_FLAGS, is_shell, is_viewer};
+use super::programs::{GROUPS, VALUED_FLAGS, is_shell, is_viewer, other_names};
 use super::word::Word;
 use crate::base::text::file_name;
 
@@ -84,6 +84,13 @@ impl Invocation {
     /// The same in one piece, as `go test` or `npm run lint`.
     pub fn goal(&self) -> String {
         self.goal_words().join(" ")
+    }
+
+    /// Whether its messages may open with `name` and a colon.
+    pub fn speaks_as(&self, name: &str) -> bool {
+        self.program() == name
+            || self.launcher.iter().any(|word| word.text == name)
+            || other_names(self.program()).contains(&name)
     }
 
     /// Whether it only shows files or history.

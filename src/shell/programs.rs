@@ -8,12 +8,12 @@ const LAUNCHERS: &[&[&str]] = &[
     &["npx"], &["bunx"], &["uvx"], &["pnpm", "exec"], &["pnpm", "dlx"], &["npm", "exec"], &["yarn", "exec"], &["corepack"],
     &["uv", "run"], &["poetry", "run"], &["pipenv", "run"], &["pdm", "run"], &["hatch", "run"], &["python", "-m"], &["python3", "-m"],
     &["bundle", "exec"], &["mise", "exec"], &["mise", "x"], &["direnv", "exec", "."], &["nix", "develop", "-c"], &["xcrun"], &["sudo"],
-    &["timeout"],
+    &["fnm", "exec"], &["asdf", "exec"], &["rbenv", "exec"], &["volta", "run"], &["pixi", "run"], &["timeout"],
 ];
 /// Flags of those launchers that take a value.
 #[rustfmt::skip]
 const LAUNCHER_FLAGS: &[&str] = &[
-    "-k", "-p", "-s", "-u", "--directory", "--extra", "--from", "--group", "--package", "--project", "--python", "--signal", "--with",
+    "-k", "-p", "-s", "-u", "--directory", "--extra", "--from", "--group", "--package", "--project", "--python", "--signal", "--using", "--with",
 ];
 /// Flags that come before a subcommand and take a value.
 pub(super) const VALUED_FLAGS: &[&str] =
@@ -32,7 +32,7 @@ const WITH_SUBCOMMANDS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const VIEWERS: &[&str] = &[
-    "ack", "ag", "awk", "basename", "bat", "cat", "cd", "column", "comm", "cut", "date", "diff", "dirname", "du", "echo", "egrep", "fd",
+    "ack", "ag", "awk", "basename", "bat", "cat", "cd", "column", "comm", "command", "cut", "date", "diff", "dirname", "du", "echo", "egrep", "fd",
     "file", "find", "grep", "head", "hexdump", "jq", "less", "ls", "nl", "od", "printf", "pwd", "readlink", "realpath", "rg", "sed",
     "sleep", "sort", "stat", "strings", "tail", "tee", "test", "tr", "tree", "true", "type", "ugrep", "uniq", "wc", "which", "xargs",
     "xxd", "yq", "[", "Get-Content", "Get-ChildItem", "Select-String", "Select-Object",
@@ -60,6 +60,17 @@ pub(super) fn is_viewer(program: &str, subcommand: &str) -> bool {
         "docker" | "kubectl" => subcommand == "logs",
         "go" => subcommand == "doc",
         _ => VIEWERS.contains(&program),
+    }
+}
+
+/// What a program calls itself in its messages, besides its name.
+pub(super) fn other_names(program: &str) -> &'static [&'static str] {
+    match program {
+        "git" => &["fatal", "error", "ssh"],
+        "gh" => &["GraphQL"],
+        "grep" => &["ugrep"],
+        "find" => &["bfs"],
+        _ => &[],
     }
 }
 

@@ -94,7 +94,8 @@ impl Walk {
         }
         let mut start = 0;
         while let [first, others @ ..] = &words[start..] {
-            let is_wrapper = ["env", "export", "time", "nohup", "exec"].contains(&first.text.as_str())
+            let is_wrapper = ["env", "export", "time", "nohup", "exec", "command"]
+                .contains(&first.text.as_str())
                 && others.first().is_some_and(|next| !next.text.starts_with('-'));
             if first.assignment().is_some() {
                 env.push(Rc::new(first.clone()));

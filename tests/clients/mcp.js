@@ -46,6 +46,10 @@ assert.match(await text("patterns", { error: "zsh:1: no matches found: *.rs" }),
 assert.match(await text("patterns", { task: "search with a glob in zsh" }), /[Qq]uote/);
 assert.match(await text("patterns", { task: "bake bread" }), /No approved pattern/);
 assert.match(await text("suggest", { title: "Fixtures go stale", resolution: "Run make fixtures." }), /until a person promotes/);
+assert.match(await text("unexplained"), /No fix is known for 0 recurring failures/);
+assert.match(await text("unexplained", { key: "problem:shell" }), /> zsh:1: no matches found/);
+const guess = { key: "problem:shell", cause: "no matches found", resolution: "Run `setopt nonomatch` first." };
+assert.match((await raw("explain", guess)).content[0].text, /no session ran `setopt nonomatch`/);
 assert.match(await text("state"), /APP-WP-0001-T01 \(todo, high\): Step 1/);
 
 const entities = [["Kiln", "project"], ["Glaze", "task"], ["Crack", "issue"], ["Beta", "milestone"], ["Sam", "developer"]];

@@ -22,6 +22,7 @@ mod forgery;
 mod git_hooks;
 mod hubs;
 mod layers;
+mod lessons;
 #[cfg(target_os = "linux")]
 mod limits;
 #[cfg(unix)]

@@ -54,10 +54,7 @@ impl Reader for Claude {
         let parent = subagents.and_then(|folder| folder.parent()?.file_name());
         recorder.summary().parent =
             parent.map(|name| name.to_string_lossy().into_owned()).or(recorder.summary().parent.take());
-        let session = Session {
-            is_subagent: parent.is_some() || source.stem().starts_with("agent-"),
-            ..Session::default()
-        };
+        let session = Session { is_subagent: source.is_subagent(), ..Session::default() };
         resume_records(&source.path, recorder, session, Session::take)?;
         // Subagent ids are short, and unique only within their parent.
         if let Some(parent) = recorder.summary().parent.clone() {
@@ -83,8 +80,8 @@ impl Session {
             return if BOOKKEEPING.contains(&&*kind) { Record::Known } else { Record::Unknown };
         }
         if !recorder.is_placed() && line.get("cwd").is_present() {
-            recorder.place(Origin { cwd: line.get("cwd").string(), ..Origin::default() });
             recorder.summary().branch = line.get("gitBranch").string();
+            recorder.place(Origin { cwd: line.get("cwd").string(), ..Origin::default() });
         }
         if self.is_subagent && recorder.summary().parent.is_none() {
             recorder.summary().parent = line.get("sessionId").string();

@@ -147,7 +147,7 @@ impl Session {
         summary.branch = git.get("branch").string();
         summary.automatic = subagent.get("other").text() == "guardian";
         let (remote, commit) = (git.get("repository_url").string(), git.get("commit_hash").string());
-        recorder.place(Origin { cwd: header.get("cwd").string(), remote, commit, path_hash: None });
+        recorder.place(Origin { cwd: header.get("cwd").string(), remote, commit, ..Origin::default() });
     }
 
     fn prompt(&mut self, text: &str, recorder: &mut Recorder) {

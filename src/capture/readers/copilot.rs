@@ -133,5 +133,5 @@ fn start(data: Json, recorder: &mut Recorder) {
         .zip(context.get("repository").str())
         .map(|(host, name)| format!("https://{host}/{name}"));
     let (cwd, commit) = (context.any(&["cwd", "gitRoot"]).string(), context.get("headCommit").string());
-    recorder.place(Origin { cwd, remote, commit, path_hash: None });
+    recorder.place(Origin { cwd, remote, commit, ..Origin::default() });
 }

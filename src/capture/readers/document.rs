@@ -4,7 +4,7 @@
 //! stepping through their escapes; this jumps from quote to quote. It also accepts the half
 //! surrogate pairs that JavaScript leaves when it cuts a string short.
 
-use super::json::{Json, Node};
+use super::json::{BLOCK, Json, Node, place_in};
 
 /// Real records are a dozen levels deep, and Grok's byte arrays give the most values: one for each byte
 /// of output. The index takes 12 bytes for each.
@@ -142,20 +142,34 @@ impl Scanner<'_> {
                 self.push(from);
                 return Some(());
             }
+            from = past_escaped_quotes(self.bytes, from);
         }
     }
 }
 
-/// Most strings are keys of a few bytes, for which a call to `memchr` costs more than the search.
+/// Most strings are keys of a few bytes.
 #[inline]
 fn find_quote(bytes: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::MAX / 255;
-    let Some((head, rest)) = bytes.split_first_chunk::<16>() else { return memchr::memchr(b'"', bytes) };
-    let differences = u128::from_le_bytes(*head) ^ (ONES * u128::from(b'"'));
-    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
-        0 => memchr::memchr(b'"', rest).map(|at| at + head.len()),
-        zero_bytes => Some(zero_bytes.trailing_zeros() as usize / 8),
+    let Some((head, rest)) = bytes.split_first_chunk() else { return memchr::memchr(b'"', bytes) };
+    match place_in(head, b'"') {
+        BLOCK => memchr::memchr(b'"', rest).map(|at| at + BLOCK),
+        at => Some(at),
     }
+}
+
+/// Skips ahead over text in which every quote follows a single backslash. Quoted code has too many to stop at each.
+fn past_escaped_quotes(bytes: &[u8], mut at: usize) -> usize {
+    const STRIDE: usize = 32;
+    while let Some(window) = bytes[at - 2..].first_chunk::<{ STRIDE + 2 }>() {
+        // With no branch, the compiler makes vector instructions of this.
+        let may_close =
+            |at: usize| (window[at + 2] == b'"') & ((window[at + 1] != b'\\') | (window[at] == b'\\'));
+        if (0..STRIDE).fold(false, |any, at| any | may_close(at)) {
+            break;
+        }
+        at += STRIDE;
+    }
+    at
 }
 
 #[cfg(test)]
@@ -184,6 +198,13 @@ mod tests {
                 prop_assert_eq!(&rebuilt(Document::parse(&text).unwrap().root()), &value);
                 prop_assert!(text.char_indices().all(|(cut, _)| Document::parse(&text[..cut]).is_err()));
             }
+        }
+
+        #[test]
+        fn a_long_string_ends_at_its_own_quote(text in r#"([a é\n]{0,40}["\\]{1,3}){0,12}"#) {
+            let written = serde_json::json!([text, "next"]).to_string();
+            let document = Document::parse(&written).unwrap();
+            prop_assert_eq!(document.root().parts(), [&*text, "next"]);
         }
 
         #[test]

@@ -69,7 +69,7 @@ fn header(folder: &Path, recorder: &mut Recorder) {
         cwd: Some(facts.get("info").get("cwd").string().or_else(marked).unwrap_or_else(decoded)),
         remote: facts.get("git_remotes").items().next().and_then(|url| url.string()),
         commit: facts.get("head_commit").string(),
-        path_hash: None,
+        ..Origin::default()
     });
 }
 

@@ -131,26 +131,62 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Output has an escape every few dozen bytes, so whole blocks are copied and then searched, with no call for either.
 fn unescape(written: &str) -> Cow<'_, str> {
-    let (bytes, mut text, mut done) = (written.as_bytes(), String::new(), 0);
-    while let Some(at) = memchr::memchr(b'\\', &bytes[done..]).map(|found| done + found) {
-        if done == 0 {
-            text.reserve(written.len());
+    let bytes = written.as_bytes();
+    let Some(first) = memchr::memchr(b'\\', bytes) else { return Cow::Borrowed(written) };
+    let (mut text, mut at) = (Vec::with_capacity(bytes.len() + BLOCK), first);
+    text.extend_from_slice(&bytes[..first]);
+    while at < bytes.len() {
+        if let Some(block) = bytes[at..].first_chunk::<BLOCK>() {
+            let plain = place_in(block, b'\\');
+            text.extend_from_slice(block);
+            text.truncate(text.len() - BLOCK + plain);
+            at += plain;
+            if plain == BLOCK {
+                continue;
+            }
         }
-        text.push_str(&written[done..at]);
-        let (character, length) = match bytes.get(at + 1) {
-            Some(b'n') => ('\n', 2),
-            Some(b't') => ('\t', 2),
-            Some(b'r') => ('\r', 2),
-            Some(b'b' | b'f') => (' ', 2),
-            Some(b'u') => unicode_escape(&written[at..]),
-            Some(byte) if byte.is_ascii() => (char::from(*byte), 2),
-            _ => ('\\', 1),
+        let (byte, length) = match bytes[at..] {
+            [b'\\', b'u', ..] => {
+                let (character, length) = unicode_escape(&written[at..]);
+                text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                at += length;
+                continue;
+            }
+            [b'\\', code, ..] if code.is_ascii() => (ESCAPED[usize::from(code)], 2),
+            _ => (bytes[at], 1),
         };
-        text.push(character);
-        done = at + length;
+        text.push(byte);
+        at += length;
     }
-    if done == 0 { Cow::Borrowed(written) } else { Cow::Owned(text + &written[done..]) }
+    Cow::Owned(String::from_utf8(text).expect("only whole characters were replaced"))
+}
+
+/// What each ASCII character stands for after a backslash.
+const ESCAPED: [u8; 128] = {
+    let (mut all, mut code) = ([0; 128], 0);
+    while code < 128 {
+        all[code as usize] = match code {
+            b'n' => b'\n',
+            b't' => b'\t',
+            b'r' => b'\r',
+            b'b' | b'f' => b' ',
+            _ => code,
+        };
+        code += 1;
+    }
+    all
+};
+
+pub(super) const BLOCK: usize = 16;
+
+/// The place of a byte in a block, or the block's length. A call to `memchr` costs more than this search.
+#[inline]
+pub(super) fn place_in(block: &[u8; BLOCK], byte: u8) -> usize {
+    const ONES: u128 = u128::MAX / 255;
+    let differences = u128::from_le_bytes(*block) ^ (ONES * u128::from(byte));
+    (differences.wrapping_sub(ONES) & !differences & (ONES << 7)).trailing_zeros() as usize / 8
 }
 
 /// The character that a text's opening `\uXXXX`, or pair of them, stands for, and their length.

@@ -36,6 +36,12 @@ impl Source {
         self.session.as_ref().map_or_else(|| path.to_string(), |session| format!("{path}#{session}"))
     }
 
+    /// Whether its path shows it to be a subagent's.
+    pub fn is_subagent(&self) -> bool {
+        self.path.ancestors().take(4).any(|folder| folder.ends_with("subagents"))
+            || self.stem().starts_with("agent-")
+    }
+
     /// The file's name up to its first dot.
     pub fn stem(&self) -> String {
         self.path.file_prefix().unwrap_or_default().to_string_lossy().into_owned()

@@ -523,7 +523,7 @@ fn codex_code_mode_yields_its_commands() {
     ];
     let digest = read(&[(CODEX, jsonl(&records.concat()))]);
     let expected = [
-        ("make a", Outcome::Ok, ""),
+        ("make a", Outcome::Ok, "fine"),
         ("make b", Outcome::Failed, "error: b"),
         ("make c", Outcome::Unknown, "error: no status"),
         ("cat log", Outcome::Unknown, ""),

@@ -1,7 +1,8 @@
 use anyhow::Result;
 use git_smem::base::text::{count, shell_word};
+use git_smem::capture::LeftOut;
 use git_smem::catalog::{Pattern, PatternId, Status};
-use git_smem::curate::{PatternIndex, evidence_of, has_grown};
+use git_smem::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
 use git_smem::detect::{Candidate, Options};
 use serde::Serialize;
 
@@ -10,13 +11,16 @@ use crate::cli::display;
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
 
+/// How many unexplained failures follow the lessons.
+const UNEXPLAINED: usize = 5;
+
 /// List what your agents keep getting wrong, best first
 ///
 /// It reads new transcripts first.
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem detect --since 2w")]
 pub struct Args {
-    /// Also list rejected and retired lessons, and signals about whole sessions
+    /// Also list rejected and retired lessons, signals about whole sessions, and every unexplained failure
     #[arg(long)]
     all: bool,
     /// List only what was seen in at least N sessions
@@ -32,6 +36,8 @@ struct Listed<'a> {
     candidate: &'a Candidate,
     #[serde(skip_serializing_if = "Option::is_none")]
     catalog: Option<InCatalog<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    instruction_lines: Vec<Mention>,
 }
 
 #[derive(Serialize)]
@@ -40,13 +46,28 @@ struct InCatalog<'a> {
     status: Status,
 }
 
+impl Listed<'_> {
+    fn title(&self, ui: &Ui) -> String {
+        let status = self.catalog.as_ref().map(|known| format!(" [{}]", display::status(ui, known.status)));
+        format!("{}{}", self.candidate.title, status.unwrap_or_default())
+    }
+
+    fn print_mentions(&self, ui: &Ui) -> Result<()> {
+        let line =
+            |mention: &Mention| ui.line(ui.paint(Style::Yellow, ui.hanging("     ", &mention.to_string())));
+        self.instruction_lines.iter().try_for_each(line)
+    }
+}
+
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
     let survey =
         finder.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
-    if survey.sessions == 0 {
+    let (left_out, is_empty) =
+        (survey.left_out + report.left_out, survey.sessions + survey.left_out.not_work == 0);
+    if is_empty {
         finding::explain_nothing(ui, &finder, &report)?;
     } else if report.found == 0 {
         ui.note("No transcript was found there; these sessions are from earlier captures.");
@@ -58,40 +79,55 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         pattern.status == Status::Retired
             || pattern.status == Status::Rejected && !has_grown(pattern.evidence(), &evidence_of(candidate))
     };
-    let owned = survey.candidates.iter().map(|candidate| (candidate, index.owner(candidate)));
-    let shown = owned.filter(|(candidate, owner)| {
-        args.all || !owner.is_some_and(|pattern| is_settled(candidate, pattern))
-    });
-    let listed: Vec<_> = shown
-        .map(|(candidate, owner)| Listed {
+    let written = Instructions::of(context.maybe_repo()?);
+    let [listed, unexplained] = [&survey.candidates, &survey.unexplained].map(|all| {
+        let owned = all.iter().map(|candidate| (candidate, index.owner(candidate)));
+        let shown = owned.filter(|(candidate, owner)| {
+            args.all || !owner.is_some_and(|pattern| is_settled(candidate, pattern))
+        });
+        Vec::from_iter(shown.map(|(candidate, owner)| Listed {
             candidate,
             catalog: owner.map(|pattern| InCatalog { id: &pattern.id, status: pattern.status }),
-        })
-        .collect();
+            instruction_lines: written.on(candidate),
+        }))
+    });
 
     #[derive(Serialize)]
     struct Listing<'a> {
         candidates: &'a [Listed<'a>],
+        unexplained: &'a [Listed<'a>],
         sessions: usize,
+        left_out: LeftOut,
         skipped: &'a [git_smem::capture::Skipped],
     }
-    ui.report(&Listing { candidates: &listed, sessions: survey.sessions, skipped: &report.skipped }, || {
-        if survey.sessions > 0 {
-            print(ui, &listed, survey.sessions, survey.candidates.len() - listed.len())?;
-        }
-        if let Some(first) = listed.iter().find(|listed| listed.catalog.is_none()) {
-            let (key, then) = (
-                shell_word(&first.candidate.key),
-                if catalog.is_some() {
-                    "`git smem review` to decide"
-                } else {
-                    "`git smem init` to start a catalog"
-                },
-            );
-            ui.hint(format!("run `git smem show {key}` for the evidence, or {then}"));
-        }
-        Ok(())
-    })
+    ui.report(
+        &Listing {
+            candidates: &listed,
+            unexplained: &unexplained,
+            left_out,
+            sessions: survey.sessions,
+            skipped: &report.skipped,
+        },
+        || {
+            if !is_empty {
+                print(ui, &listed, survey.sessions, survey.candidates.len() - listed.len())?;
+                print_left_out(ui, left_out)?;
+                print_unexplained(ui, &unexplained, if args.all { usize::MAX } else { UNEXPLAINED })?;
+            }
+            if let Some(first) = listed.iter().find(|listed| listed.catalog.is_none()) {
+                let (key, then) = (
+                    shell_word(&first.candidate.key),
+                    if catalog.is_some() {
+                        "`git smem review` to decide"
+                    } else {
+                        "`git smem init` to start a catalog"
+                    },
+                );
+                ui.hint(format!("run `git smem show {key}` for the evidence, or {then}"));
+            }
+            Ok(())
+        },
+    )
 }
 
 fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<()> {
@@ -116,12 +152,7 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
             agents(entry),
             ui.paint(Style::Bold, &candidate.key)
         ))?;
-        let status = entry
-            .catalog
-            .as_ref()
-            .map(|known| format!(" [{}]", display::status(ui, known.status)))
-            .unwrap_or_default();
-        ui.line(ui.hanging("     ", &format!("{}{status}", candidate.title)))?;
+        ui.line(ui.hanging("     ", &entry.title(ui)))?;
         if let Some(fix) = &candidate.fix {
             ui.line(ui.hanging(
                 "     Fix: ",
@@ -131,8 +162,55 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
                     ui.paint(Style::Dim, format!("({})", display::fix_standing(fix)))
                 ),
             ))?;
+        } else if candidate.actionable {
+            ui.line(format!("     {}", ui.paint(Style::Dim, display::NO_FIX)))?;
         }
+        entry.print_mentions(ui)?;
         ui.line("")?;
     }
     ui.line(format!("{} from {}.{hidden}", count(listed.len(), "candidate"), count(sessions, "session")))
+}
+
+fn print_left_out(ui: &Ui, left_out: LeftOut) -> Result<()> {
+    let reasons = [
+        (left_out.other_projects, "of other projects"),
+        (left_out.folder_gone, "whose folder is gone, with nothing to show that it was this project's"),
+        (left_out.before_since, "from before --since"),
+        (left_out.not_work, "that only tested the agent, or that it ran by itself"),
+    ];
+    let given = reasons.iter().filter(|(number, _)| *number > 0);
+    let parts: Vec<_> = given.map(|(number, why)| format!("{} {why}", count(number, "session"))).collect();
+    let flag = if left_out.other_projects + left_out.folder_gone > 0 {
+        " --all-projects takes any project's."
+    } else {
+        ""
+    };
+    if parts.is_empty() {
+        Ok(())
+    } else {
+        ui.line(ui.hanging("", &format!("Left out: {}.{flag}", parts.join("; "))))
+    }
+}
+
+fn print_unexplained(ui: &Ui, failures: &[Listed], limit: usize) -> Result<()> {
+    if failures.is_empty() {
+        return Ok(());
+    }
+    ui.line("\nThese failures recur too, and the sessions do not explain them:")?;
+    for entry in failures.iter().take(limit) {
+        let Candidate { key, sessions, frequency, .. } = entry.candidate;
+        let counts = format!("{} in {}", count(frequency, "time"), count(sessions.len(), "session"));
+        ui.line(format!(
+            "\n  {}  {}",
+            ui.paint(Style::Bold, key),
+            ui.paint(Style::Dim, format!("({counts})"))
+        ))?;
+        ui.line(ui.hanging("     ", &entry.title(ui)))?;
+        entry.print_mentions(ui)?;
+    }
+    let more = match failures.len().saturating_sub(limit) {
+        0 => String::new(),
+        more => format!("--all lists {more} more. "),
+    };
+    ui.line(format!("\n{more}You or your agent can look into them with `git smem explain`."))
 }

@@ -14,6 +14,7 @@ mod discuss;
 mod doctor;
 mod edit;
 mod endorse;
+mod explain;
 mod graph;
 mod hook;
 mod hub;
@@ -116,6 +117,7 @@ pub enum Command {
     #[command(alias = "patterns")]
     Lookup(lookup::Args),
     Suggest(suggest::Args),
+    Explain(explain::Args),
     #[command(hide = true)]
     State(plan::summary::Args),
     Import(import::Args),
@@ -209,6 +211,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Session(args) => session::run(ui, context, args),
         Command::Graph(args) => graph::run(ui, context, args),
         Command::Lookup(args) => lookup::run(ui, context, args),
+        Command::Explain(args) => explain::run(ui, context, args),
         Command::Suggest(args) => suggest::run(ui, context, args),
         Command::State(args) => plan::summary::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),

@@ -2,7 +2,7 @@ use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::text::{count, one_line};
 use git_smem::catalog::{Ledger, NoteKind, Pattern, Snapshot, Status, log};
-use git_smem::curate::evidence_of;
+use git_smem::curate::{Instructions, evidence_of};
 use git_smem::distribute::{rule_text, token_estimate};
 
 use crate::cli::context::{Context, Reading};
@@ -43,9 +43,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "run `git smem list` or `git smem detect` to see the known ones",
         ));
     };
+    let mentions = Instructions::of(context.maybe_repo()?).on(&candidate);
     ui.report(&candidate, || {
         ui.line(ui.paint(Style::Bold, ui.hanging("", &candidate.title)))?;
         ui.field("Key", &candidate.key)?;
+        display::mentions(ui, &mentions)?;
         display::evidence(ui, &evidence_of(&candidate), usize::MAX)
     })
 }

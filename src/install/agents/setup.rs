@@ -12,7 +12,8 @@ use crate::base::environment::Environment;
 use crate::base::files::WorkTree;
 use crate::install::Step;
 
-const SKILLS: [(&str, &str); 2] = [
+const SKILLS: [(&str, &str); 3] = [
+    ("smem-explain", include_str!("../../../hooks/skills/smem-explain/SKILL.md")),
     ("smem-summarize", include_str!("../../../hooks/skills/smem-summarize/SKILL.md")),
     ("smem-consolidate", include_str!("../../../hooks/skills/smem-consolidate/SKILL.md")),
 ];

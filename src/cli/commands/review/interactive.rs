@@ -7,7 +7,7 @@ use git_smem::catalog::{Decided, Decider, NoteKind, Pattern, PatternId, Resoluti
 use git_smem::curate::bloat::{Duplicate, low_value};
 use git_smem::curate::decide::{self, Signoff};
 use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
-use git_smem::curate::{Item, Queue, Standing, concerns};
+use git_smem::curate::{Instructions, Item, Queue, Standing, concerns};
 use git_smem::distribute::{rule_text, token_estimate};
 
 use crate::cli::deciding::describe;
@@ -58,7 +58,7 @@ pub fn review(
 }
 
 fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Duplicate]) -> Result<()> {
-    let pattern = &item.pattern;
+    let (pattern, written) = (&item.pattern, Instructions::of(Some(decider.catalog()?.repo)));
     ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
     ui.field("Key", &pattern.provenance.source_key)?;
     if pattern.problem != pattern.name {
@@ -87,6 +87,7 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
             ui.field("Comment", format!("{}: {}", note.by, one_line(&note.text)))?;
         }
     }
+    item.subject.candidate.iter().try_for_each(|candidate| display::mentions(ui, &written.on(candidate)))?;
     display::evidence(ui, pattern.evidence(), 1)?;
     let missing = queue.gate.below_distribution(pattern);
     let gate = if missing.is_empty() {

@@ -52,6 +52,47 @@ pub fn each_call() -> Result<()> {
     Ok(())
 }
 
+pub fn guards() -> Result<()> {
+    println!("\nThe hook before a tool call, with 200 guards, and `git rev-parse HEAD`");
+    let scratch = repository()?;
+    for number in 0..200 {
+        let (name, wrong, right) =
+            (format!("Rule {number}"), format!("old{number} run"), format!("new{number} run"));
+        let flags = match number % 4 {
+            0 => vec!["--never", &wrong, "--instead", &right],
+            1 => vec!["--never", &wrong],
+            2 => vec!["--never-edit", &name],
+            _ => vec!["--never-tool", &name],
+        };
+        scratch.time(&[vec![SMEM, "add", &name], flags].concat())?;
+    }
+    let sessions = Cell::new(0);
+    let hook = |tool: &str, input: Value| {
+        let session = sessions.replace(sessions.get() + 1).to_string();
+        let payload = json!({ "session_id": session, "tool_name": tool, "tool_input": input });
+        scratch.time_fed(&[SMEM, "hook", "claude", "before"], &payload.to_string())
+    };
+    let shell = |line: &str| hook("Bash", json!({ "command": line }));
+    let [git, passed, edit, corrected, stopped] = in_turns(
+        101,
+        [
+            &|| scratch.time(&["git", "rev-parse", "HEAD"]),
+            &|| shell("cd web && make lint 2>&1 | tail -20"),
+            &|| hook("Edit", json!({ "file_path": "src/orders.go" })),
+            &|| shell("cd web && old100 run | tail"),
+            &|| shell("cd web && old101 run | tail"),
+        ],
+    )?;
+    for (name, ours) in
+        [("passed", passed), ("an edit", edit), ("corrected", corrected), ("stopped", stopped)]
+    {
+        println!("{name:>10} {ours}   against {git}   {:.2} times", ours.seconds / git.seconds);
+    }
+    let acts = std::fs::read_to_string(scratch.path(".git/smem/guards.jsonl"))?;
+    ensure!(acts.lines().count() >= 202, "the guards did not act");
+    Ok(())
+}
+
 /// A Claude Code transcript that grows by calls with 50 KB of output.
 struct Growing(Scratch, Cell<usize>);
 

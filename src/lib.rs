@@ -30,6 +30,8 @@ pub mod fuzz;
 #[doc(hidden)]
 pub mod git;
 #[doc(hidden)]
+pub mod guard;
+#[doc(hidden)]
 pub mod hook;
 #[doc(hidden)]
 pub mod hub;

@@ -6,19 +6,19 @@ import { execFile } from "node:child_process";
 /** @type {import("@opencode-ai/plugin").Plugin} */
 export const GitSmem = async ({ directory }) => {
   /**
-   * The context that the hook adds. It never fails, since an error here would deny the call.
+   * What the hook answers. It never fails, since an error here would deny the call.
    * @param {string} moment
    * @param {string} session
    * @param {object} [fields]
-   * @returns {Promise<string | undefined>}
+   * @returns {Promise<{ additionalContext?: string, permissionDecisionReason?: string, updatedInput?: object }>}
    */
   const hook = (moment, session, fields) =>
     new Promise((resolve) => {
       const child = execFile("git-smem", ["hook", "opencode", moment], (_, answer) => resolve(answer));
       child.stdin?.on("error", () => {}).end(JSON.stringify({ session_id: session, cwd: directory, ...fields }));
     })
-      .then((answer) => JSON.parse(answer).hookSpecificOutput.additionalContext)
-      .catch(() => undefined);
+      .then((answer) => JSON.parse(answer).hookSpecificOutput ?? {})
+      .catch(() => ({}));
 
   /** @type {Map<string, Promise<string | undefined>>} The start context, by session. */
   const starts = new Map();
@@ -30,21 +30,23 @@ export const GitSmem = async ({ directory }) => {
   return {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
       if (!sessionID) return;
-      if (!starts.has(sessionID)) starts.set(sessionID, hook("start", sessionID));
+      if (!starts.has(sessionID)) starts.set(sessionID, hook("start", sessionID).then((said) => said.additionalContext));
       const context = await starts.get(sessionID);
       if (context) system.push(context);
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      if (tool !== "bash") return;
-      const hint = await hook("before", sessionID, { tool_name: tool, tool_input: args });
-      if (hint) early.set(callID, hint);
+      if (["read", "glob", "grep"].includes(tool)) return;
+      const said = await hook("before", sessionID, { tool_name: tool, tool_input: args });
+      if (said.permissionDecisionReason) throw new Error(said.permissionDecisionReason);
+      Object.assign(args, said.updatedInput);
+      if (said.additionalContext) early.set(callID, said.additionalContext);
     },
     "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
-      if (tool !== "bash" || !result) return;
+      if (!result) return;
       const tool_response = { output: result.output, exit: result.metadata?.exit };
-      const late = await hook("after", sessionID, { tool_name: tool, tool_input: args, tool_response });
+      const said = tool === "bash" ? await hook("after", sessionID, { tool_name: tool, tool_input: args, tool_response }) : {};
       // The tags keep a hint from being taken for the command's output when the session is captured.
-      for (const hint of [early.get(callID), late]) {
+      for (const hint of [early.get(callID), said.additionalContext]) {
         if (hint) result.output += `\n\n<hook_context>\n${hint}\n</hook_context>`;
       }
       early.delete(callID);

@@ -56,6 +56,11 @@ pub trait Adapter: Sync {
         true
     }
 
+    /// Whether a hook can correct a call without approving it. If not, the call is stopped with the right command.
+    fn takes_rewrites(&self) -> bool {
+        false
+    }
+
     /// What to print for an answer to that input. `None` means that the model would not get it.
     fn answer(&self, moment: Moment, answer: &Answer, input: &Value) -> Option<Value>;
 }

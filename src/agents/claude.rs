@@ -49,7 +49,7 @@ const INSTRUCTIONS: Instructions = Instructions {
 
 const HOOKS: &[Hook] = &[
     ("SessionStart", None, Moment::Start),
-    ("PreToolUse", Some("Bash|PowerShell"), Moment::Before),
+    ("PreToolUse", Some("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Skill|mcp__.*"), Moment::Before),
     ("PostToolUse", Some("Bash|PowerShell"), Moment::After),
     ("PostToolUseFailure", None, Moment::Failed),
     ("Stop", None, Moment::Stop),
@@ -132,6 +132,10 @@ impl Adapter for Claude {
         };
         let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["Bash", "PowerShell"], result);
         Some(Event { call, ..common::event(input) })
+    }
+
+    fn takes_rewrites(&self) -> bool {
+        true
     }
 
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {

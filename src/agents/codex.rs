@@ -17,7 +17,7 @@ use crate::base::text::{count, sha256_hex};
 /// Codex trusts each by a digest of its matcher, line and time limit. Changing one switches the hook off.
 const HOOKS: &[Hook] = &[
     ("SessionStart", None, Moment::Start),
-    ("PreToolUse", Some("Bash"), Moment::Before),
+    ("PreToolUse", Some("Bash|apply_patch|mcp__.*"), Moment::Before),
     ("PostToolUse", Some("Bash"), Moment::After),
     ("Stop", None, Moment::Stop),
     ("PreCompact", None, Moment::Stop),
@@ -117,8 +117,17 @@ impl Adapter for Codex {
         Some(Event { call, ..common::event(input) })
     }
 
+    fn takes_rewrites(&self) -> bool {
+        true
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
-        Some(common::answer(answer, input))
+        let mut printed = common::answer(answer, input);
+        // Codex takes a new input only beside this word. It approves nothing there: approval is a later event.
+        if matches!(answer, Answer::Rewrite { .. }) {
+            printed["hookSpecificOutput"]["permissionDecision"] = "allow".into();
+        }
+        Some(printed)
     }
 }
 

@@ -32,7 +32,22 @@ pub fn event(input: &Value) -> Event {
     }
 }
 
+/// A rewrite comes with no decision, so the corrected call goes through the usual permission rules.
 pub fn answer(answer: &Answer, input: &Value) -> Value {
-    let Answer::Context(text) = answer;
-    json!({ "hookSpecificOutput": { "hookEventName": input["hook_event_name"], "additionalContext": text } })
+    let mut own = match answer {
+        Answer::Context(text) => json!({ "additionalContext": text }),
+        Answer::Deny(reason) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+        Answer::Rewrite { command, note } => {
+            json!({ "updatedInput": with_command(input, command), "additionalContext": note })
+        }
+    };
+    own["hookEventName"] = input["hook_event_name"].clone();
+    json!({ "hookSpecificOutput": own })
+}
+
+/// A shell call's whole input, with another line.
+pub fn with_command(input: &Value, command: &str) -> Value {
+    let mut fields = input["tool_input"].as_object().cloned().unwrap_or_default();
+    fields.insert("command".to_owned(), command.into());
+    fields.into()
 }

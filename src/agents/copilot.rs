@@ -34,7 +34,7 @@ const INSTRUCTIONS: Instructions = Instructions {
 
 const HOOKS: &[Hook] = &[
     ("sessionStart", None, Moment::Start),
-    ("preToolUse", Some("bash|powershell"), Moment::Before),
+    ("preToolUse", None, Moment::Before),
     ("postToolUse", None, Moment::After),
     ("postToolUseFailure", None, Moment::Failed),
     ("agentStop", None, Moment::Stop),
@@ -142,10 +142,16 @@ impl Adapter for Copilot {
     }
 
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
-        let Answer::Context(text) = answer;
+        let own = match answer {
+            Answer::Context(text) => json!({ "additionalContext": text }),
+            Answer::Deny(reason) => {
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
+            }
+            Answer::Rewrite { .. } => return None,
+        };
         // Of Claude Code's events, only this one takes Claude Code's answer.
         let is_borrowed = input["hook_event_name"] == "PreToolUse";
-        Some(if is_borrowed { common::answer(answer, input) } else { json!({ "additionalContext": text }) })
+        Some(if is_borrowed { common::answer(answer, input) } else { own })
     }
 }
 

@@ -32,8 +32,12 @@ const INSTRUCTIONS: Instructions = Instructions {
     ..Instructions::NONE
 };
 
-const HOOKS: [(&str, Moment); 3] =
-    [("sessionStart", Moment::Start), ("postToolUse", Moment::After), ("preCompact", Moment::Stop)];
+const HOOKS: [(&str, Moment); 4] = [
+    ("sessionStart", Moment::Start),
+    ("preToolUse", Moment::Before),
+    ("postToolUse", Moment::After),
+    ("preCompact", Moment::Stop),
+];
 
 pub struct Cursor;
 
@@ -94,7 +98,14 @@ impl Adapter for Cursor {
     }
 
     fn answer(&self, moment: Moment, answer: &Answer, _: &Value) -> Option<Value> {
-        let Answer::Context(text) = answer;
-        matches!(moment, Moment::Start | Moment::After).then(|| json!({ "additional_context": text }))
+        match answer {
+            Answer::Context(text) if matches!(moment, Moment::Start | Moment::After) => {
+                Some(json!({ "additional_context": text }))
+            }
+            Answer::Deny(reason) => {
+                Some(json!({ "permission": "deny", "agent_message": reason, "user_message": reason }))
+            }
+            Answer::Context(_) | Answer::Rewrite { .. } => None,
+        }
     }
 }

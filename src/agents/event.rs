@@ -47,6 +47,8 @@ pub struct Event {
 
 #[derive(Debug, PartialEq)]
 pub struct ToolCall {
+    /// The agent's name for the tool.
+    pub name: String,
     pub tool: Tool,
     /// `None` before it has run.
     pub result: Option<ToolResult>,
@@ -55,7 +57,42 @@ pub struct ToolCall {
 #[derive(Debug, PartialEq)]
 pub enum Tool {
     Shell { command: String },
+    Edit { paths: Vec<String> },
+    Skill { name: String },
     Other { name: String },
+}
+
+/// The tools with which agents change files, the arguments that name a file, and the lines of a patch that do.
+#[rustfmt::skip]
+pub const EDITORS: &[&str] = &[
+    "edit", "write", "multiedit", "notebookedit", "replace", "write_file", "search_replace", "create", "apply_patch", "patch", "delete",
+];
+pub const PATHS: &[&str] =
+    &["file_path", "filePath", "notebook_path", "target_file", "absolute_path", "path"];
+pub const PATCH_HEADERS: [&str; 4] =
+    ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+
+impl Tool {
+    pub fn is_skill(name: &str) -> bool {
+        ["skill", "activate_skill"].iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// Any tool but the shell.
+    fn named(name: &str, input: &Value) -> Self {
+        let first = |keys: &[&str]| keys.iter().find_map(|key| text(&input[key]));
+        if Self::is_skill(name) {
+            return Self::Skill { name: first(&["skill", "name"]).unwrap_or_default() };
+        }
+        if !EDITORS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Self::Other { name: name.to_owned() };
+        }
+        let patch =
+            text(input).or_else(|| first(&["command", "patchText", "patch", "input"])).unwrap_or_default();
+        let patched = patch
+            .lines()
+            .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
+        Self::Edit { paths: patched.map(|path| path.trim().to_owned()).chain(first(PATHS)).collect() }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,6 +106,10 @@ pub struct ToolResult {
 pub enum Answer {
     /// Text for the model to read.
     Context(String),
+    /// The call may not run, and why.
+    Deny(String),
+    /// The shell line to run in place of the one given, and what to tell the model.
+    Rewrite { command: String, note: String },
 }
 
 /// A field's text, unless it is missing or empty.
@@ -91,10 +132,10 @@ impl ToolCall {
         result: Option<ToolResult>,
     ) -> Option<Self> {
         let tool = match text(name).filter(|name| !shells.contains(&name.as_str())) {
-            Some(name) => Tool::Other { name },
+            Some(name) => Tool::named(&name, input),
             None => Tool::Shell { command: text(&input["command"])? },
         };
-        Some(Self { tool, result })
+        Some(Self { name: text(name).unwrap_or_default(), tool, result })
     }
 }
 

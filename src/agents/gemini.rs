@@ -16,8 +16,12 @@ use crate::base::files::{MAX_FILE, read_up_to};
 
 const HOOKS: &[Hook] = &[
     ("SessionStart", None, Moment::Start),
-    ("BeforeTool", Some("invoke_agent"), Moment::Before),
-    ("AfterTool", Some("run_shell_command|invoke_agent"), Moment::After),
+    (
+        "BeforeTool",
+        Some("invoke_agent|run_shell_command|replace|write_file|activate_skill|mcp_.*"),
+        Moment::Before,
+    ),
+    ("AfterTool", Some("run_shell_command|invoke_agent|replace|write_file"), Moment::After),
     ("AfterAgent", None, Moment::Stop),
     ("PreCompress", Some("manual"), Moment::Stop),
     ("SessionEnd", None, Moment::End),
@@ -158,8 +162,19 @@ impl Adapter for Gemini {
         false
     }
 
+    fn takes_rewrites(&self) -> bool {
+        true
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
-        let Answer::Context(text) = answer;
+        let text = match answer {
+            Answer::Context(text) => text,
+            Answer::Deny(reason) => return Some(json!({ "decision": "deny", "reason": reason })),
+            Answer::Rewrite { command, .. } => {
+                let own = json!({ "hookEventName": "BeforeTool", "tool_input": common::with_command(input, command) });
+                return Some(json!({ "hookSpecificOutput": own }));
+            }
+        };
         // Gemini turns these signs into entities, so that `2>&1` would be copied as `2&gt;&1`.
         let note = if text.contains(['<', '>']) { ENTITIES } else { "" };
         Some(common::answer(&Answer::Context(format!("{text}{note}")), input))

@@ -72,6 +72,10 @@ impl Adapter for Opencode {
         Some(Event { call, ..common::event(input) })
     }
 
+    fn takes_rewrites(&self) -> bool {
+        true
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
         Some(common::answer(answer, input))
     }

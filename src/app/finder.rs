@@ -7,7 +7,7 @@ use crate::base::error::fail;
 use crate::base::time::Millis;
 use crate::capture::{self, Places, Report, Scope, Store};
 use crate::curate::{self, Survey, View};
-use crate::detect::{Detector, Options, Transcripts};
+use crate::detect::{Candidate, Detector, Options, Transcripts};
 use crate::git::Repo;
 use crate::memory::Workspace;
 use crate::memory::sessions::Sessions;
@@ -70,6 +70,11 @@ impl Finder {
 
     pub fn survey(&self, options: Options) -> Result<Survey> {
         Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
+    }
+
+    /// Gives candidates their guards. It reads the detail of every session, so only those who show a guard ask.
+    pub fn offer_guards(&self, candidates: &mut [Candidate]) -> Result<()> {
+        curate::backtest::offer(&self.store, &self.scope, candidates)
     }
 
     /// The captured sessions, with their files brought up to date.

@@ -10,7 +10,7 @@ use crate::catalog::{self, BRANCH, Ledger, Pattern, Snapshot};
 use crate::curate::suggestions;
 use crate::git::Oid;
 use crate::install::agents::Setup;
-use crate::measure::{Effect, Report};
+use crate::measure::{Effect, Report, Savings};
 use crate::memory::Caller;
 use crate::team::proposal::{self, Proposal};
 
@@ -29,6 +29,7 @@ pub struct RepoStatus {
     pub open_proposal: Option<String>,
     /// What the last measurement found for the approved patterns.
     pub effects: Vec<Effect>,
+    pub totals: Savings,
     pub suggestions: usize,
     /// Those of the last week.
     pub hook_faults: usize,
@@ -81,7 +82,9 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
     let is_approved =
         |id: &str| all.iter().any(|one| one.status == catalog::Status::Approved && one.id.as_str() == id);
     let notebook = caller.workspace(None).and_then(|workspace| workspace.notebook());
+    let measured = Report::last(ledger.repo).patterns;
     Ok(RepoStatus {
+        totals: Savings::of(ledger.repo, &all, &measured),
         root: state.root,
         tip,
         is_verified: catalog.commit == tip,
@@ -95,11 +98,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         remote: ledger.remote.clone().zip(Some(standing)),
         proposals,
         open_proposal: state.proposal,
-        effects: Report::last(ledger.repo)
-            .patterns
-            .into_iter()
-            .filter(|effect| is_approved(&effect.id))
-            .collect(),
+        effects: measured.into_iter().filter(|effect| is_approved(&effect.id)).collect(),
         suggestions: notebook
             .and_then(|notebook| suggestions::load(&notebook.folder))
             .map_or(0, |all| all.len()),

@@ -66,7 +66,10 @@ pub(crate) fn speaker(line: &str) -> Option<&str> {
 pub(crate) fn is_complaint(line: &str, script: &Script) -> bool {
     speaker(line).is_some_and(|name| {
         let mut all = script.invocations.iter().chain(&script.indirect);
-        is_shell(name) || all.any(|run| run.speaks_as(name))
+        // A stand-in for the program may not give its name, but does quote the flag that it refuses.
+        let quotes =
+            |word: &str| word.len() > 1 && word.starts_with('-') && line.contains(&format!("'{word}'"));
+        is_shell(name) || all.any(|run| run.speaks_as(name) || name == "error" && run.arguments().any(quotes))
     })
 }
 

@@ -12,6 +12,7 @@ use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
 use crate::base::time::Millis;
 use crate::git::normalise_remote;
+use crate::guard::STOPPED;
 use crate::redact::remove_secrets;
 
 const MAX_COMMAND: usize = 1200;
@@ -363,7 +364,11 @@ impl<'a> Recorder<'a> {
         }
         let earlier = self.waiting.remove(&at).map(|held| held + output);
         let output = earlier.as_deref().unwrap_or(output);
-        let step = &mut self.digest.detail.steps[at.0];
+        // A call that a guard stopped never ran, so it is no failure.
+        let is_stopped =
+            outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
+        let (step, outcome) =
+            (&mut self.digest.detail.steps[at.0], if is_stopped { Outcome::Refused } else { outcome });
         step.outcome = outcome;
         step.tests =
             (step.kind == Kind::Shell).then(|| super::test_counts::of(&step.input, output)).flatten();

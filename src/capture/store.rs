@@ -150,6 +150,22 @@ impl Store {
         Ok(())
     }
 
+    /// What `map` makes of each digest that `wanted` takes and of its findings, in order of key. It works on all cores.
+    pub(crate) fn map_digests<T: Send>(
+        &self,
+        wanted: impl Fn(&Summary) -> bool,
+        map: impl Fn(&Digest, &str) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for summaries in self.summaries(wanted)?.chunks(256) {
+            let stored: Vec<_> =
+                summaries.iter().filter_map(|one| self.get(&one.key()).transpose()).collect::<Result<_>>()?;
+            let mapped = stored.par_iter().map(|one| Ok(map(&one.unpack()?, &one.findings)));
+            all.extend(mapped.collect::<Result<Vec<_>>>()?);
+        }
+        Ok(all)
+    }
+
     /// The summaries that `wanted` takes, in order of key.
     pub(crate) fn summaries(&self, wanted: impl Fn(&Summary) -> bool) -> Result<Vec<Summary>> {
         let mut summaries = Vec::new();

@@ -13,6 +13,7 @@ use super::action::Action;
 use super::json::{self, Unreadable};
 use crate::base::text::{sha256_hex, slug};
 use crate::detect::{Matcher, Polarity};
+use crate::guard::Guard;
 
 const MAX_NAME: usize = 200;
 const MAX_KEY: usize = 400;
@@ -307,6 +308,21 @@ impl Pattern {
 
     pub fn evidence(&self) -> &Evidence {
         &self.provenance.evidence
+    }
+
+    /// Its guard, unless that is of a later release or unsound. It is kept among the unknown fields, so that
+    /// every release verifies a pattern alike.
+    pub fn guard(&self) -> Option<Guard> {
+        Guard::deserialize(self.extra.get("guard")?).ok().filter(|guard| guard.check().is_ok())
+    }
+
+    /// Gives it a guard, or takes its guard away. A newer back-test alone changes nothing.
+    pub fn set_guard(&mut self, guard: Option<&Guard>) {
+        match guard {
+            None => _ = self.extra.remove("guard"),
+            Some(new) if self.guard().map(Guard::untested) == Some(new.clone().untested()) => {}
+            Some(new) => _ = self.extra.insert("guard".to_owned(), serde_json::json!(new)),
+        }
     }
 
     pub fn is_manual(&self) -> bool {

@@ -72,11 +72,19 @@ pub struct Render {
     pub budgets: BTreeMap<Agent, u64>,
     /// Ids or keys.
     pub hint_only: Vec<String>,
+    /// Whether a pattern with a guard is left out of the instruction files.
+    pub omit_guarded: bool,
 }
 
 impl Default for Render {
     fn default() -> Self {
-        Self { targets: Vec::new(), budget: 2000, budgets: BTreeMap::new(), hint_only: Vec::new() }
+        Self {
+            targets: Vec::new(),
+            budget: 2000,
+            budgets: BTreeMap::new(),
+            hint_only: Vec::new(),
+            omit_guarded: false,
+        }
     }
 }
 
@@ -90,6 +98,7 @@ impl Render {
             .keys()
             .chain([pattern.id.as_str()])
             .any(|name| self.hint_only.iter().any(|listed| listed == name))
+            || self.omit_guarded && pattern.guard().is_some()
     }
 }
 

@@ -58,7 +58,9 @@ impl Bump {
             new.resolutions.iter().any(|other| crate::base::text::share_kept(summary, &other.summary) >= 0.5)
         };
         if old.resolutions.iter().all(|resolution| survives(&resolution.summary)) {
-            Self::at_least(old, new)
+            let [old_guard, new_guard] =
+                [old, new].map(|pattern| pattern.guard().map(|guard| guard.untested()));
+            Self::at_least(old, new).max(if old_guard == new_guard { Self::Patch } else { Self::Minor })
         } else {
             Self::Major
         }

@@ -11,7 +11,7 @@ use git_smem::catalog::{
     is_person,
 };
 use git_smem::curate::decide::{Signoff, Subject};
-use git_smem::curate::{PatternIndex, read_candidates};
+use git_smem::curate::{PatternIndex, read_candidates, suggestions};
 use git_smem::detect::Candidate;
 use git_smem::git::Oid;
 
@@ -212,7 +212,7 @@ pub struct Choosing {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["home", "export", "all_projects", "since", "no_rules"])]
     from: Option<PathBuf>,
     #[command(flatten)]
-    finding: Finding,
+    pub finding: Finding,
 }
 
 impl Choosing {
@@ -239,7 +239,13 @@ impl Choosing {
         };
         let candidate = match &self.from {
             Some(file) => pick(&read_candidates(file)?)?,
-            None => self.finding.search(ui, context, Some(catalog), &index.patterns, pick)?,
+            None => match self.finding.search(ui, context, Some(catalog), &index.patterns, pick)? {
+                None => {
+                    let notebook = context.workspace(None).and_then(|workspace| workspace.notebook());
+                    pick(&notebook.map_or(Ok(Vec::new()), |notebook| suggestions::guards(&notebook.folder))?)?
+                }
+                found => found,
+            },
         };
         if let Some(candidate) = candidate {
             return Ok((Subject::of(&index, &candidate), index));

@@ -6,6 +6,8 @@ use git_smem::catalog::diff::FieldChange;
 use git_smem::catalog::{Evidence, Pattern, Shortfall, Status};
 use git_smem::curate::Mention;
 use git_smem::detect::{Example, Fix};
+use git_smem::guard::Guard;
+use git_smem::measure::Counts;
 use serde_json::Value;
 
 use super::ui::{Style, Ui};
@@ -44,6 +46,32 @@ pub const NO_FIX: &str = "No fix is known.";
 /// What the repository's instruction files say about a candidate.
 pub fn mentions(ui: &Ui, mentions: &[Mention]) -> Result<()> {
     mentions.iter().try_for_each(|mention| ui.field("Written", mention.to_string()))
+}
+
+pub fn guard(ui: &Ui, guard: &Guard) -> Result<()> {
+    ui.field("Guard", guard.to_string())?;
+    let Some((backtest, record)) = guard.backtest.as_ref().zip(guard.record()) else { return Ok(()) };
+    let style = if backtest.false_stops == 0 { Style::Green } else { Style::Yellow };
+    ui.field("Back-test", ui.paint(style, record))?;
+    backtest.examples.iter().try_for_each(|example| ui.field("  touched", example))
+}
+
+pub fn guard_counts(counts: &Counts) -> String {
+    let all = [
+        (counts.rewrote, "corrected"),
+        (counts.stopped, "stopped"),
+        (counts.reminded, "reminded"),
+        (counts.overridden, "overridden"),
+        (counts.passed, "then passed"),
+        (counts.failed, "then failed otherwise"),
+        (counts.recurred, "then failed alike"),
+    ];
+    let parts: Vec<_> = all
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"))
+        .collect();
+    if parts.is_empty() { "has not acted in this clone yet".to_owned() } else { parts.join(", ") }
 }
 
 pub fn needs(missing: &[Shortfall]) -> String {

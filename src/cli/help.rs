@@ -23,7 +23,7 @@ const ALL: Groups = &[
     ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
-    ("Deliver", &["render", "lookup", "measure"]),
+    ("Deliver", &["render", "guard", "lookup", "measure"]),
     ("Plan", &["plan", "hub"]),
     ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
 ];

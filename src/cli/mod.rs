@@ -8,6 +8,7 @@ mod display;
 mod editor;
 mod error;
 mod finding;
+mod guard_flags;
 mod help;
 mod memory;
 mod pager;

@@ -11,6 +11,7 @@ use crate::base::files::TextFile;
 use crate::base::text::{ascii_slug, strip_escapes};
 use crate::catalog::MANUAL;
 use crate::detect::{Candidate, Example, Fix, Matcher, Polarity};
+use crate::guard::Guard;
 
 /// The largest whole number that every JSON reader holds exactly.
 const MAX_COUNT: f64 = 9e15;
@@ -119,9 +120,14 @@ impl From<Written> for Candidate {
             .map(|flavor| ascii_slug(flavor, 60))
             .filter(|flavor| !flavor.is_empty());
         let flavors = Vec::from_iter(flavors.collect::<std::collections::BTreeSet<_>>());
+        let guard =
+            written.extra.remove("guard").and_then(|guard| serde_json::from_value::<Guard>(guard).ok());
         // `detect` adds these to say what the catalog and the instruction files hold, which is no evidence.
-        written.extra.retain(|key, _| key != "catalog" && key != "instruction_lines");
+        written.extra.retain(|key, _| !["catalog", "instruction_lines"].contains(&key.as_str()));
         Candidate {
+            // A back-test is always of this machine's store.
+            guard: guard.map(Guard::untested).filter(|guard| guard.check().is_ok()),
+            proposals: Vec::new(),
             occurrences: Vec::new(),
             polarity: written.polarity.unwrap_or(if polarity == Some("success") {
                 Polarity::Success

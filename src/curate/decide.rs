@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::index::{PatternIndex, evidence_of, has_grown};
 use super::old_secrets::without_old_secrets;
+use super::suggestions::SUGGESTED;
 use crate::base::error::fail;
 use crate::base::text::{clip, count, one_line, slug};
 use crate::catalog::{
@@ -14,6 +15,7 @@ use crate::catalog::{
 };
 use crate::detect::Candidate;
 use crate::git::Identity;
+use crate::guard::Guard;
 use crate::redact::for_sharing;
 
 /// The agents that get a rendering hint for the reviewer to refine, besides those in the evidence.
@@ -77,7 +79,7 @@ impl Subject {
     pub fn of(index: &PatternIndex, candidate: &Candidate) -> Self {
         let id = index
             .owner(candidate)
-            .map_or_else(|| PatternId::of(&candidate.key), |pattern| pattern.id.clone());
+            .map_or_else(|| PatternId::of(&source_key(candidate)), |pattern| pattern.id.clone());
         Self { id, candidate: Some(candidate.clone()) }
     }
 
@@ -118,6 +120,12 @@ impl Subject {
         Ok(if rank(&with_new) > rank(&pattern) { with_new } else { pattern })
     }
 
+    /// The guard that its candidate offers, unless the pattern has one already.
+    pub fn offered_guard(&self, pattern: &Pattern) -> Option<&Guard> {
+        let candidate = self.candidate.as_ref().filter(|_| !pattern.extra.contains_key("guard"))?;
+        candidate.guard.as_ref().filter(|guard| guard.backtest.is_some())
+    }
+
     fn in_catalog(&self, catalog: &Snapshot) -> Result<(Option<Pattern>, Pattern)> {
         let old = catalog.pattern(&self.id)?;
         let pattern = self.pattern(old.as_ref(), &catalog.policy().curate.gate)?;
@@ -125,11 +133,20 @@ impl Subject {
     }
 }
 
+/// A suggested guard is a person's rule and has no evidence, so whoever adopts it signs it as their own words.
+fn source_key(candidate: &Candidate) -> String {
+    let own = candidate
+        .key
+        .strip_prefix(SUGGESTED)
+        .filter(|_| candidate.guard.is_some() && candidate.frequency == 0);
+    own.map_or_else(|| candidate.key.clone(), |slug| format!("{MANUAL}{slug}"))
+}
+
 fn from_candidate(candidate: &Candidate) -> Pattern {
     let title = for_sharing(&candidate.title);
     let name =
         Some(one_line(&title)).filter(|name| !name.is_empty()).unwrap_or_else(|| candidate.key.clone());
-    let mut pattern = Pattern::blank(&candidate.key, &clip(&name, 160));
+    let mut pattern = Pattern::blank(&source_key(candidate), &clip(&name, 160));
     (pattern.polarity, pattern.problem) = (candidate.polarity, clip(title.trim(), 4000).into_owned());
     pattern
         .resolutions
@@ -287,6 +304,7 @@ pub fn add(catalog: &Snapshot, pattern: Pattern, signoff: &Signoff) -> Result<Op
                     pattern.resolutions.clone(),
                     pattern.scope.clone(),
                     pattern.matcher.clone(),
+                    pattern.guard().map(Guard::untested),
                 )
             };
             let exists = || {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
+use super::suggestions::SUGGESTED;
 use super::survey::MANUAL_SIGNAL;
 use crate::base::expressions::ExpressionSet;
 use crate::catalog::json::for_each_string;
@@ -22,7 +23,7 @@ pub fn evidence_of(candidate: &Candidate) -> Evidence {
         }
     });
     let Value::Object(mut fields) = value else { unreachable!("a candidate is an object") };
-    fields.remove("match");
+    fields.retain(|key, _| !["match", "guard"].contains(&key.as_str()));
     Evidence(fields)
 }
 
@@ -64,8 +65,18 @@ impl PatternIndex {
                 .get(&format!("{MANUAL}{}", candidate.locus))
                 .filter(|_| candidate.signal_type == MANUAL_SIGNAL)
         };
-        let found =
-            self.by_key.get(&candidate.key).or_else(manual).copied().or_else(|| self.by_match(candidate));
+        let adopted = || {
+            self.by_key
+                .get(&format!("{MANUAL}{}", candidate.key.strip_prefix(SUGGESTED)?))
+                .filter(|_| candidate.guard.is_some())
+        };
+        let found = self
+            .by_key
+            .get(&candidate.key)
+            .or_else(manual)
+            .or_else(adopted)
+            .copied()
+            .or_else(|| self.by_match(candidate));
         found.map(|at| &self.patterns[at])
     }
 

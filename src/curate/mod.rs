@@ -1,5 +1,6 @@
 //! From candidates to decisions: what is offered, what is held back, and what each decision writes.
 
+pub mod backtest;
 pub mod bloat;
 mod candidate_file;
 pub mod decide;

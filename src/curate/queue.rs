@@ -21,6 +21,8 @@ pub enum Standing {
     Ready,
     /// Rejected, and its evidence has since changed materially.
     Resurfaced,
+    /// Approved, and a guard is on offer for it.
+    Guardable,
     /// Promoted, with much more evidence now. That is worth recording, but not a question.
     Stronger,
 }
@@ -40,6 +42,8 @@ pub struct Queue {
     pub settled: Vec<Pattern>,
     pub known: KnownRules,
     pub gate: Gate,
+    /// Whether guards were asked for.
+    pub with_guards: bool,
 }
 
 fn standing(old: Option<&Pattern>, new: &Pattern, gate: &Gate) -> Option<Standing> {
@@ -54,8 +58,14 @@ fn standing(old: Option<&Pattern>, new: &Pattern, gate: &Gate) -> Option<Standin
 }
 
 impl Queue {
-    /// `with_open` adds the discussions and newly ready patterns for which no candidate is at hand.
-    pub fn new(catalog: &Snapshot, candidates: &[Candidate], with_open: bool) -> Result<Self> {
+    /// `with_open` adds the discussions and newly ready patterns for which no candidate is at hand,
+    /// and `with_guards` the approved patterns that could gain a guard.
+    pub fn new(
+        catalog: &Snapshot,
+        candidates: &[Candidate],
+        with_open: bool,
+        with_guards: bool,
+    ) -> Result<Self> {
         let (index, gate) = (PatternIndex::new(catalog.patterns()?), catalog.policy().curate.gate.clone());
         let mut by_evidence: Vec<_> = candidates.iter().collect();
         by_evidence.sort_by_key(|candidate| std::cmp::Reverse(candidate.frequency));
@@ -75,7 +85,9 @@ impl Queue {
             of_candidates.chain(of_patterns).filter(|(subject, _)| seen.insert(subject.id.clone()))
         {
             let pattern = subject.pattern(old, &gate)?;
-            match standing(old, &pattern, &gate) {
+            let is_approved = old.is_some_and(|old| old.status == Status::Approved);
+            let is_guardable = with_guards && is_approved && subject.offered_guard(&pattern).is_some();
+            match if is_guardable { Some(Standing::Guardable) } else { standing(old, &pattern, &gate) } {
                 Some(standing) => items.push(Item { subject, standing, old: old.cloned(), pattern }),
                 None => settled.extend(old.filter(|_| subject.candidate.is_some()).cloned()),
             }
@@ -89,6 +101,7 @@ impl Queue {
             settled,
             known: KnownRules::new(index.patterns.iter(), catalog.repo.workdir()),
             gate,
+            with_guards,
         })
     }
 
@@ -135,7 +148,7 @@ pub fn auto_approve(
                 holds.push("has a comment that nobody has answered".to_owned())
             }
             // Recording more evidence would void the endorsements, or close the comment.
-            Standing::Stronger
+            Standing::Stronger | Standing::Guardable
                 if item
                     .old
                     .as_ref()
@@ -155,14 +168,18 @@ pub fn auto_approve(
             outcome.held.push(Reviewed::of(pattern, holds));
             continue;
         }
+        let guard = item.subject.offered_guard(pattern).filter(|guard| queue.with_guards && guard.is_clean());
+        let adopt =
+            |pattern: &mut Pattern| guard.into_iter().for_each(|guard| pattern.set_guard(Some(guard)));
         let promote = |catalog: &Snapshot| {
             // Someone may have decided since the queue was made, and no machine overrules them.
             let is_as_seen = catalog.pattern(&item.subject.id)?.map(|now| now.decision.id)
                 == item.old.as_ref().map(|old| old.decision.id.clone());
-            if is_as_seen { decide::promote(catalog, &item.subject, |_| {}, signoff) } else { Ok(None) }
+            if is_as_seen { decide::promote(catalog, &item.subject, adopt, signoff) } else { Ok(None) }
         };
         let decided = decider.decide(promote)?;
         let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
+        notes.extend(guard.map(|guard| format!("its guard {guard}")));
         notes.extend(duplicates.iter().map(|duplicate| format!("resembles {}", duplicate.place)));
         notes.extend(
             low_value(pattern, &queue.gate)

@@ -11,10 +11,13 @@ use crate::base::error::{fail, misuse, refuse_newer};
 use crate::base::files::{Lock, TextFile, create_private_dir, write_atomically};
 use crate::base::text::{clip, one_line, slug};
 use crate::detect::{Candidate, Example, Fix};
-use crate::redact::for_sharing;
+use crate::guard::{Guard, Written};
+use crate::redact::{find_secret, for_sharing};
 
 /// A candidate file, so `promote --from` takes it too.
 pub const FILE: &str = "suggestions.json";
+/// How the key of an agent's own lesson begins.
+pub(super) const SUGGESTED: &str = "problem:suggested:";
 const FORMAT_VERSION: u64 = 1;
 const MAX_SUGGESTIONS: usize = 200;
 const MAX_TEXT: usize = 1000;
@@ -27,6 +30,23 @@ pub struct Suggestion {
     pub resolution: String,
     pub command: Option<String>,
     pub error: Option<String>,
+    pub guard: Option<Guard>,
+}
+
+impl Suggestion {
+    /// A rule that a guard can enforce. With no resolution, it is worded from the guard.
+    pub fn of_guard(title: String, resolution: Option<String>, written: &Written) -> Result<Self> {
+        let guard = written
+            .guard()?
+            .ok_or_else(|| misuse("a guard needs a call to act on", "give `never`, or one of its kin"))?;
+        if let Some(kind) = find_secret(&guard.to_string()) {
+            return Err(misuse(format!("the guard holds {kind}"), "name only the program and its flags"));
+        }
+        let own = Some(written.resolution()).filter(|text| !text.is_empty());
+        let resolution =
+            resolution.filter(|text| !text.trim().is_empty()).or(own).unwrap_or_else(|| title.clone());
+        Ok(Self { title: Some(title), resolution, guard: Some(guard), ..Self::default() })
+    }
 }
 
 pub fn load(folder: &Path) -> Result<Vec<Candidate>> {
@@ -54,7 +74,7 @@ pub fn add(folder: &Path, new: Suggestion) -> Result<String> {
     let key = new
         .key
         .map(|key| tidy(&key, 300))
-        .or_else(|| Some(format!("problem:suggested:{}", slug(title.as_ref()?, 48))));
+        .or_else(|| Some(format!("{SUGGESTED}{}", slug(title.as_ref()?, 48))));
     let key = key.filter(|key| !key.is_empty()).ok_or_else(|| {
         misuse(
             "`title` is required",
@@ -84,6 +104,7 @@ pub fn add(folder: &Path, new: Suggestion) -> Result<String> {
         fix: Some(fix),
         examples: Vec::from_iter(example),
         actionable: true,
+        guard: new.guard,
         ..Candidate::default()
     };
     queue(folder, candidate)
@@ -105,11 +126,18 @@ pub fn queue(folder: &Path, candidate: Candidate) -> Result<String> {
     })
 }
 
+/// The guards that wait for a person.
+pub fn guards(folder: &Path) -> Result<Vec<Candidate>> {
+    let mut all = load(folder)?;
+    all.retain(|one| one.guard.is_some() && one.key.starts_with(SUGGESTED));
+    Ok(all)
+}
+
 /// Puts suggestions before a reviewer: as the fix of the candidate that they reword, or as candidates of their own.
 pub fn fold_into(candidates: &mut Vec<Candidate>, suggestions: Vec<Candidate>) {
     for suggestion in suggestions {
         match candidates.iter_mut().find(|candidate| candidate.key == suggestion.key) {
-            Some(candidate) => candidate.fix = suggestion.fix,
+            Some(candidate) => (candidate.fix, candidate.guard) = (suggestion.fix, suggestion.guard),
             None => candidates.extend(Some(suggestion).filter(|new| new.title != new.key)),
         }
     }

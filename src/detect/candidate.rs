@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::matcher::Matcher;
 use crate::base::time::Millis;
 use crate::capture::CallId;
+use crate::guard::Guard;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -71,6 +72,11 @@ pub struct Candidate {
     pub last_seen: Option<String>,
     #[serde(rename = "match", skip_serializing_if = "Matcher::is_empty")]
     pub matcher: Matcher,
+    /// What could act on the call before it fails.
+    pub guard: Option<Guard>,
+    /// Guards of one shape each, from which the back-test makes `guard`.
+    #[serde(skip)]
+    pub proposals: Vec<Guard>,
     /// Keys of another tool's candidate file, kept with the evidence.
     #[serde(flatten)]
     pub extra: Map<String, Value>,

@@ -7,7 +7,6 @@ use super::candidate::{Candidate, Example, Fix, Occurrence, Polarity};
 use super::cause::Voice;
 use super::change::{Change, ChangeKind};
 use super::consensus::consensus;
-use super::fix;
 use super::general::{message, substance, template, template_expression};
 use super::grounds::Grounds;
 use super::groups::{Common, Group};
@@ -19,6 +18,7 @@ use super::rules::{CauseRule, Rules};
 use super::tally::{self, Sighting};
 use super::vocabulary::telling_words;
 use super::votes::{self, Hit, Vote, commonest};
+use super::{fix, guards};
 use crate::base::text::{clip_words, sha256_hex, slug};
 use crate::capture::excerpt::speaker;
 use crate::redact::{BLANK, for_sharing};
@@ -281,6 +281,7 @@ impl Heading<'_> {
         let best = votes.iter().find(|vote| vote.kind != ChangeKind::Edit);
         Candidate {
             examples: tally::examples(&best_first, |hit| hit.0, example),
+            proposals: if fix.is_some() { guards::proposals(&best_first, votes) } else { Vec::new() },
             fix,
             occurrences,
             matcher: Matcher { before: best.and_then(Vote::failing_form), ..self.matcher },

@@ -100,8 +100,10 @@ impl<'a> Call<'a> {
     /// `usual` has the lines that calls of the same transcript printed and still passed.
     pub fn diagnose(&self, rules: &Rules, usual: &HashSet<Mark>) -> Diagnosis {
         let (step, failed) = (self.step, self.has_failed());
-        let has_shown =
-            self.standing == Standing::Shown && step.outcome == Outcome::Ok && !self.script.is_compound;
+        let has_shown = self.standing == Standing::Shown
+            && step.outcome == Outcome::Ok
+            && !self.script.is_compound
+            && self.lines().all(|line| self.voice(line) != Voice::Shell);
         if self.standing == Standing::Passed
             || has_shown
             || !failed && step.output.is_empty()

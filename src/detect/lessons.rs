@@ -123,11 +123,18 @@ pub(super) fn find<'a>(witnesses: &'a [Witness], rules: &Rules, min_sessions: us
     lessons
 }
 
-/// Whether two groups of failures of one goal are cured by the same command, or differ in a single word.
+/// Whether two groups of failures of one goal blame the same word, are cured by the same command, or differ in a
+/// single word.
 fn has_same_root(earlier: &[Hit], group: &Group) -> bool {
     let goals: HashSet<_> = earlier.iter().map(|(_, failure)| failure.cause.value("command")).collect();
     if !group.hits.iter().any(|(_, failure)| goals.contains(failure.cause.value("command"))) {
         return false;
+    }
+    if let Common::Word { blamed, .. } = &group.common
+        && 2 * earlier.iter().filter(|(_, failure)| failure.cause.blamed.as_ref() == Some(blamed)).count()
+            > earlier.len()
+    {
+        return true;
     }
     let cure = |hits: &[Hit]| {
         let votes = votes::votes(hits);

@@ -19,6 +19,7 @@ mod fix;
 mod general;
 mod grounds;
 mod groups;
+mod guards;
 mod instruction;
 mod lessons;
 mod marks;
@@ -45,8 +46,8 @@ pub use candidate::{Candidate, Example, Fix, Occurrence, Polarity, Ranking, find
 pub use detector::{Detector, Options};
 pub use findings::Goal;
 pub use matcher::{Matcher, Recogniser};
-pub(crate) use observed::goals;
 pub use observed::{ObservedFailure, ObservedSession};
+pub(crate) use observed::{failed_calls, goals};
 pub use pooled::PooledSession;
 pub use rules::{CauseRule, NoiseRule, RuleFile};
 pub(crate) use session::{Mended, commit_subject};

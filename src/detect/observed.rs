@@ -43,6 +43,25 @@ pub fn goals(digest: &Digest) -> BTreeSet<Goal> {
     goals
 }
 
+/// The calls that failed by a transcript's stored findings, also where their status hides it.
+pub fn failed_calls(findings: &str) -> std::collections::HashSet<CallId> {
+    #[derive(serde::Deserialize)]
+    struct Failed {
+        call: CallId,
+    }
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Stored {
+        failures: Vec<Failed>,
+    }
+    serde_json::from_str::<Stored>(findings)
+        .unwrap_or_default()
+        .failures
+        .iter()
+        .map(|failed| failed.call)
+        .collect()
+}
+
 impl Transcripts {
     /// Each session that ran anything, oldest first. `goals_of` gives a transcript's by its key.
     pub fn observed(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<ObservedSession> {

@@ -546,3 +546,9 @@ fn a_line_that_another_filter_hides_is_not_cured_and_a_count_is_no_cause() {
     assert!(found.candidates.iter().all(|one| one.fix.is_none()), "{:?}", summaries(&found));
     assert!(found.candidates.iter().chain(&found.unexplained).all(|one| !one.title.contains("previous")));
 }
+
+#[test]
+fn a_search_that_the_shell_aborted_failed_whatever_its_status() {
+    let aborted = ran("grep -rl Row --include=*.cs", 0, "(eval):1: no matches found: --include=*.cs");
+    assert_eq!(keys(&twice(&[aborted], true)), ["problem:shell:zsh-unquoted-glob"]);
+}

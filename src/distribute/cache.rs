@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::catalog::{Ledger, Snapshot};
-use crate::git::{self, Repo};
+use crate::git::Repo;
 
 /// Raise this when the same catalog would give other text.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 /// Enough of a file to hold a commit id, since two writes within one tick of the clock have one time.
 const START: u64 = 256;
 
@@ -43,20 +43,24 @@ fn read(git_dir: &Path, path: &Path) -> Option<String> {
     (sum == checksum(&state_of(git_dir, &sources), rest)).then(|| text.to_owned())
 }
 
-/// What `make` gives for the catalog of the repository around `folder`; nothing if there is none.
-pub(super) fn cached(folder: &Path, name: &str, make: fn(&Snapshot) -> Result<String>) -> Result<String> {
-    let Some((top, git_dir)) = git::locate(folder) else { return Ok(String::new()) };
+/// What `make` gives for the catalog of the repository at `top`; nothing if it has none.
+pub(super) fn cached(
+    top: &Path,
+    git_dir: &Path,
+    name: &str,
+    make: fn(&Snapshot) -> Result<String>,
+) -> Result<String> {
     let path = git_dir.join("smem").join(name);
-    if let Some(text) = read(&git_dir, &path) {
+    if let Some(text) = read(git_dir, &path) {
         return Ok(text);
     }
-    let Some(repo) = Repo::discover(&top)? else { return Ok(String::new()) };
+    let Some(repo) = Repo::discover(top)? else { return Ok(String::new()) };
     let Some(ledger) = Ledger::find(&repo)?.map(Ledger::offline) else { return Ok(String::new()) };
     // Relative, so that a copy of the repository watches its own files.
     let relative = |path: &PathBuf| path.strip_prefix(repo.common_dir()).unwrap_or(path).to_owned();
     let sources: Vec<_> = ledger.sources().iter().map(relative).collect();
     // Taken first: if the branch moves meanwhile, the next call makes the text again.
-    let state = state_of(&git_dir, &sources);
+    let state = state_of(git_dir, &sources);
     let text = make(&ledger.readable()?.0)?;
     if let Ok(sources) = serde_json::to_string(&sources) {
         let rest = format!("{sources}\n{text}");

@@ -3,19 +3,16 @@
 //! This runs on every tool call, so the usual call opens neither the repository nor the catalog. It
 //! reads one small file, in which each pattern starts with words that any match must contain.
 
-use std::path::Path;
-
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::cache::cached;
 use super::routing::is_for;
 use super::wording::own_text;
 use crate::agents::Agent;
 use crate::base::expressions::{Lazy, words_of};
 use crate::capture::excerpt::{self, Standing};
-use crate::catalog::{Pattern, Snapshot};
+use crate::catalog::Pattern;
 use crate::detect::Matcher;
+use crate::shell::{Script, Word};
 
 /// How much of each end of a long output is looked at.
 const ENDS: usize = 64 << 10;
@@ -43,9 +40,11 @@ struct Entry {
 pub struct Hint {
     pub id: String,
     pub text: String,
+    /// It fits the output, and not just the command.
+    pub is_for_output: bool,
 }
 
-fn line(pattern: &Pattern) -> String {
+pub(super) fn line(pattern: &Pattern) -> String {
     let words = |sources: &[String]| {
         // An empty word is in every text, so an expression with none is always tried.
         let words = sources.iter().flat_map(|source| words_of(source).unwrap_or(vec![Vec::new()]));
@@ -83,12 +82,30 @@ fn line(pattern: &Pattern) -> String {
     )
 }
 
-fn table(catalog: &Snapshot) -> Result<String> {
-    Ok(super::select(catalog)?.0.iter().map(line).collect())
+/// The ways to read a line for the programs that it runs. Text in quotes or in a here-document is left out.
+fn as_run(line: &str) -> Vec<String> {
+    let script = Script::parse(line);
+    if !script.is_parsed {
+        return vec![line.to_owned()];
+    }
+    let is_text = |word: &Word| word.raw != word.text && word.text.contains([' ', '\n', ';', '&', '|', '(']);
+    let (mut whole, mut texts, mut all) = (line.to_owned(), Vec::new(), Vec::new());
+    for run in script.invocations.iter().chain(&script.indirect) {
+        let words = || run.launcher.iter().chain(&run.words);
+        all.push(
+            words().map(|word| if is_text(word) { "'…'" } else { &word.raw }).collect::<Vec<_>>().join(" "),
+        );
+        texts.extend(words().filter(|word| is_text(word)).filter_map(|word| word.span.clone()));
+    }
+    // An expression may span several commands, as a pipe does.
+    texts.into_iter().for_each(|span| whole.replace_range(span.clone(), &"_".repeat(span.len())));
+    all.extend(whole.split("<<").next().map(str::to_owned));
+    all
 }
 
-/// The hints that fit a call, the most valuable first.
-pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
+/// `table` has a [`line`] for each pattern.
+pub(super) fn find(table: &str, agent: Agent, call: &Call) -> Vec<Hint> {
+    let runs = std::cell::LazyCell::new(|| as_run(&call.command));
     let output = call.output.as_deref().map(|output| crate::base::text::clip_middle(output, 2 * ENDS));
     let haystack =
         crate::base::text::strip_escapes(output.as_deref().unwrap_or(&call.command)).to_ascii_lowercase();
@@ -114,7 +131,10 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
             .find(|word| haystack.contains(word))?;
         let Entry { id, matcher, texts } = serde_json::from_str(json).ok()?;
         let is_match = match output {
-            None => Lazy::new(matcher.before?).matches_a_line(&call.command),
+            None => {
+                let before = Lazy::new(matcher.before?);
+                runs.iter().any(|run| before.matches_a_line(run))
+            }
             Some(_) => {
                 // Building the search for secrets takes longer than the rest of a hint. Only a cause that was
                 // learned from a redacted or shortened line needs the lines as they are stored.
@@ -135,8 +155,9 @@ pub fn find(folder: &Path, agent: Agent, call: &Call) -> Result<Vec<Hint>> {
         let occasion = if output.is_some() { "this failure" } else { "this form of the command" };
         Some(Hint {
             id,
+            is_for_output: output.is_some(),
             text: format!("Your team has a reviewed fix for {occasion} (git smem):\n{}", text.trim_end()),
         })
     };
-    Ok(cached(folder, "hints", table)?.lines().filter_map(fits).collect())
+    table.lines().filter_map(fits).collect()
 }

@@ -13,6 +13,7 @@ mod overwrite;
 mod render;
 mod routing;
 mod select;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -25,7 +26,8 @@ pub use lookup::{Lookup, lookup};
 pub use overwrite::{NEWER, Origin, named_commits, origin, refuse_hand_edits, refuse_other_catalog};
 pub use render::{Plan, plan};
 pub(crate) use routing::is_for;
-pub(crate) use select::select;
+pub use select::select;
+pub use table::{Guarding, Table};
 pub use wording::{inert, rule_text};
 
 pub use crate::base::text::token_estimate;

@@ -13,7 +13,7 @@ pub struct LeftOut {
 }
 
 /// The patterns that agents may get here, the most valuable first, and those that they may not.
-pub(crate) fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
+pub fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
     let names: Vec<_> =
         catalog.repo.remote_identities().into_iter().chain([catalog.repo.name().to_lowercase()]).collect();

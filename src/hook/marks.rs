@@ -1,6 +1,7 @@
-//! Which hints a model has in its context already. Each is an empty file.
+//! What a model has been told in its present context. Each hint or stop is an empty file.
 
 use std::fs;
+use std::io::Write as _;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -40,6 +41,25 @@ impl Marks {
             }
             created => Ok(created.is_ok()),
         }
+    }
+
+    fn note_path(&self) -> PathBuf {
+        self.folder.join(format!("{}-note", self.prefix))
+    }
+
+    /// Leaves a line for the hook that runs after a call.
+    pub fn leave(&self, line: &str) -> Result<()> {
+        create_private_dir(&self.folder)?;
+        let path = self.note_path();
+        let file = fs::File::options().create(true).append(true).open(&path);
+        file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
+            .map_err(|error| file_error("write", &path, &error))
+    }
+
+    /// Takes all the lines that were left.
+    pub fn collect(&self) -> String {
+        let path = self.note_path();
+        fs::read_to_string(&path).ok().filter(|_| fs::remove_file(&path).is_ok()).unwrap_or_default()
     }
 
     pub fn clear(&self) {

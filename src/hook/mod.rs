@@ -3,8 +3,10 @@
 //! The agent's adapter reads the input and words the answer. The usual call, around a tool, opens neither
 //! the repository nor the catalog.
 
+mod guarding;
 mod marks;
 mod run;
 mod stop;
 
+pub use guarding::{AS_WRITTEN, Level};
 pub use run::run;

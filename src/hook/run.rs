@@ -1,18 +1,20 @@
 //! From a hook's input to its answer.
 
 use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
+use super::guarding::Guards;
 use super::marks::Marks;
 use super::stop;
 use crate::agents::{Agent, Answer, Moment, Tool, ToolCall};
 use crate::base::environment::Environment;
 use crate::base::files::TextFile;
 use crate::base::time::now;
-use crate::distribute::hints::{self, Call, Hint};
+use crate::distribute::Table;
+use crate::distribute::hints::{Call, Hint};
 use crate::install::agents::Setup;
 use crate::install::hook_log;
 use crate::memory::{Caller, Workspace};
@@ -57,8 +59,27 @@ pub fn run(
         }
         Moment::Before | Moment::After | Moment::Failed => {
             let Some(call) = event.call.take() else { return Ok(None) };
+            let Some(table) = Table::around(&folder)? else { return Ok(None) };
+            let guards = Guards { agent, table: &table, marks: &marks, folder: &folder, environment };
+            // An agent that runs both its own hook and a borrowed one would take the second for insisting.
+            let is_twice = || {
+                borrower.is_some()
+                    && [None, Some(&*table.top)]
+                        .into_iter()
+                        .any(|project| Setup { environment, project }.has_hooks(agent))
+            };
+            if call.result.is_none()
+                && !is_twice()
+                && let Some(said) = guards.before(&call)?
+            {
+                return Ok(agent.adapter().answer(moment, &said, &input));
+            }
+            let hints = hints_for(agent, &call, &table);
+            if let Some(note) = call.result.as_ref().and_then(|_| guards.after(&call, &hints)) {
+                return Ok(answer(note));
+            }
             let compactions = LazyCell::new(|| agent.adapter().compactions(&input));
-            for hint in hints_for(agent, call, &folder)? {
+            for hint in hints {
                 if let Some(answer) = answer(hint.text)
                     && marks.claim(&format!("{} {}", hint.id, *compactions))?
                 {
@@ -75,18 +96,18 @@ pub fn run(
     }
 }
 
-fn hints_for(agent: Agent, ToolCall { tool, result }: ToolCall, folder: &Path) -> Result<Vec<Hint>> {
+fn hints_for(agent: Agent, ToolCall { name, tool, result }: &ToolCall, table: &Table) -> Vec<Hint> {
     let failed = result.as_ref().and_then(|result| result.failed);
     let command = match tool {
         Tool::Shell { command } => command,
-        Tool::Other { name } if failed == Some(true) => name,
-        Tool::Other { .. } => return Ok(Vec::new()),
+        _ if failed == Some(true) => name,
+        _ => return Vec::new(),
     };
-    let find = |output| hints::find(folder, agent, &Call { command: command.clone(), failed, output });
-    Ok(match (result, agent.adapter().takes_context_before()) {
-        (None, true) => find(None)?,
+    let find = |output| table.hints(agent, &Call { command: command.clone(), failed, output });
+    match (result.as_ref().map(|result| result.output.clone()), agent.adapter().takes_context_before()) {
+        (None, true) => find(None),
         (None, false) => Vec::new(),
-        (Some(result), true) => find(Some(result.output))?,
-        (Some(result), false) => find(Some(result.output))?.into_iter().chain(find(None)?).collect(),
-    })
+        (output, true) => find(output),
+        (output, false) => find(output).into_iter().chain(find(None)).collect(),
+    }
 }

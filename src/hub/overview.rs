@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::records::{CatalogEntry, Decision, DecisionStatus, Repository, Task, Workstream};
 use super::tables::{self, DELETED, Filter, Record};
+use crate::measure::Savings;
 use crate::workplan::{self, Plan, Priority, TaskStatus, Urgency, key};
 
 /// How many blocked tasks and pending decisions a summary lists.
@@ -17,6 +18,8 @@ const LISTED: u32 = 20;
 /// The state of the hub, or of one repository in it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Summary {
+    /// What the rules have done, where clones share it.
+    pub totals: Savings,
     pub repos: u32,
     /// How many have each status.
     pub workstreams: BTreeMap<String, u32>,
@@ -73,6 +76,7 @@ impl Overview {
             |status: &str| Filter { status: vec![status.to_owned()], limit: Some(LISTED), ..all.clone() };
         let next_steps = next_steps(db, &repo, known)?;
         let summary = Summary {
+            totals: tables::list::<Repository>(db, &all)?.iter().filter_map(|repo| repo.totals).sum(),
             repos: tables::count::<Repository>(db, &all)?,
             workstreams: by_status::<Workstream>(db, &repo)?,
             tasks: by_status::<Task>(db, &repo)?,

@@ -22,6 +22,9 @@ pub struct Repository {
     pub catalog_problem: Option<String>,
     /// The totals of `git smem measure --replay`, where a clone shares them.
     pub replay: Option<Value>,
+    /// What the rules have done, as the clone that shared it last has measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals: Option<crate::measure::Savings>,
 }
 
 impl Repository {

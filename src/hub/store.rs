@@ -146,6 +146,7 @@ impl Store {
                     .collect();
                 (sent.id, sent.name, sent.replay) =
                     (same.id.clone(), same.name.clone(), sent.replay.or(same.replay.clone()));
+                sent.totals = sent.totals.or(same.totals);
             } else {
                 let name = Some(ascii_slug(&sent.name, 60))
                     .filter(|name| !name.is_empty())

@@ -8,10 +8,12 @@ use crate::app::{self, with_sessions};
 use crate::base::error::misuse;
 use crate::base::time::{Millis, parse_end, parse_moment};
 use crate::capture::Store;
+use crate::curate::backtest;
 use crate::curate::explain::{self, Explanation, History};
 use crate::curate::suggestions::{self, Suggestion};
 use crate::detect::{Candidate, Options};
 use crate::distribute::{Lookup, lookup};
+use crate::guard::Written;
 use crate::memory::brief::{self, Action};
 use crate::memory::checkpoint::{self, NewCheckpoint};
 use crate::memory::consolidation::{self, Method};
@@ -161,8 +163,28 @@ pub(super) fn suggest(workspace: &Workspace, args: &Args, _: Millis) -> Result<A
         resolution: args.required("resolution")?,
         command: args.text("command")?,
         error: args.text("error")?,
+        guard: None,
     };
     Ok(present::suggested(&suggestions::add(&workspace.notebook()?.folder, new)?))
+}
+
+pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let list = |name| args.list(name, false);
+    let written = Written {
+        never: list("never")?,
+        instead: list("instead")?,
+        unless: list("unless")?,
+        never_edit: list("never_edit")?,
+        never_skill: list("never_skill")?,
+        never_tool: list("never_tool")?,
+        ..Written::default()
+    };
+    let new = Suggestion::of_guard(args.required("title")?, args.text("resolution")?, &written)?;
+    let finder = app::Finder::of_workspace(workspace)?;
+    let tested = new.guard.clone().map(|guard| backtest::tested(&finder.store, &finder.scope, guard));
+    let tested = tested.transpose()?;
+    let key = suggestions::add(&workspace.notebook()?.folder, new)?;
+    Ok(tested.map_or_else(|| present::suggested(&key), |guard| present::suggested_guard(&key, &guard)))
 }
 
 /// The store, and all that recurs in a workspace's sessions, after capturing what is new.

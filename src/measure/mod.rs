@@ -1,13 +1,15 @@
 //! Whether a rule helped. This is an observation, not an experiment: whatever else changed at the
 //! same time shows up here too. `docs/measuring.md` has the method.
 
+mod acts;
 mod replay;
 mod report;
 mod trials;
 mod verdict;
 
+pub use acts::{Counts, Deed, Entry};
 pub use replay::{Replay, replay};
-pub use report::{Effect, Report};
+pub use report::{Effect, Report, Savings};
 pub use trials::{History, Trial};
 pub use verdict::{Comparison, LEAST_OPPORTUNITIES, Verdict};
 

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::acts::Counts;
 use super::replay::Replay;
 use super::trials::{History, Trial};
 use super::verdict::{Comparison, Verdict};
 use crate::agents::Agent;
+use crate::base::text::count;
 use crate::base::time::{DAY, Millis, date};
 use crate::catalog::{MANUAL, Pattern, Snapshot, Status, log};
 use crate::distribute::{self, rule_text, token_estimate};
@@ -38,6 +40,63 @@ pub struct Effect {
     /// What carrying the rule has cost the sessions since.
     pub rule_tokens: u64,
     pub advice: Option<String>,
+    /// What its guard did in this clone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Counts>,
+}
+
+/// What the rules have done for one clone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct Savings {
+    pub prevented: u64,
+    /// For each rule, what its rewrites saved, or what an `improved` verdict shows if that is more.
+    pub tokens_saved: u64,
+    /// The guards' messages, and the rules in instruction files as they were last measured.
+    pub tokens_spent: u64,
+}
+
+impl Savings {
+    pub fn of(repo: &Repo, patterns: &[Pattern], effects: &[Effect]) -> Self {
+        let counts = Counts::all(&repo.state_dir());
+        let saved = |pattern: &Pattern| {
+            let each = pattern.evidence().cost_impact() / pattern.evidence().frequency().max(1) as f64;
+            let by_guard = counts.get(pattern.id.as_str()).map(|own| own.tokens_saved(each));
+            let effect = effects.iter().find(|effect| effect.id == pattern.id.as_str());
+            let improved = effect.filter(|effect| effect.overall.verdict == Verdict::Improved);
+            by_guard.max(improved.map(|effect| effect.tokens_saved.max(0) as u64))
+        };
+        Self {
+            prevented: counts.values().map(|own| own.prevented).sum(),
+            tokens_saved: patterns.iter().filter_map(saved).sum(),
+            tokens_spent: counts
+                .values()
+                .map(|own| own.tokens)
+                .chain(effects.iter().map(|effect| effect.rule_tokens))
+                .sum(),
+        }
+    }
+}
+
+impl std::iter::Sum for Savings {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            prevented: sum.prevented.saturating_add(one.prevented),
+            tokens_saved: sum.tokens_saved.saturating_add(one.tokens_saved),
+            tokens_spent: sum.tokens_spent.saturating_add(one.tokens_spent),
+        })
+    }
+}
+
+impl std::fmt::Display for Savings {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (prevented, saved) = (count(self.prevented, "mistake"), count(self.tokens_saved, "token"));
+        write!(
+            out,
+            "{prevented} prevented by guards; the rules saved about {saved}, and cost {}",
+            self.tokens_spent
+        )
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,6 +104,7 @@ pub struct Effect {
 pub struct Report {
     schema_version: u64,
     pub sessions: usize,
+    pub totals: Savings,
     pub patterns: Vec<Effect>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,
@@ -61,6 +121,7 @@ fn effect(
     pattern: &Pattern,
     (adopted, basis): (Millis, &str),
     is_rendered: bool,
+    guard: Option<Counts>,
 ) -> Effect {
     let keys: Vec<_> = pattern
         .keys()
@@ -77,15 +138,22 @@ fn effect(
         overall.tokens_saved(),
         if is_rendered { (token_estimate(&rule_text(pattern)) * later.len()) as u64 } else { 0 },
     );
-    let last_needed = trials.last().map_or(adopted, |trial| trial.at.max(adopted));
+    // A mistake that a guard prevented shows that the rule is needed.
+    let last_act = guard.as_ref().and_then(|counts| counts.last);
+    let last_needed = trials.last().map(|trial| trial.at).max(last_act).map_or(adopted, |at| at.max(adopted));
     let idle: Vec<_> = later.iter().filter(|session| session.started > last_needed).collect();
-    let is_stale = !trials.is_empty()
+    let is_stale = (!trials.is_empty() || pattern.guard().is_some_and(|guard| !guard.firm))
         && idle.len() >= STALE_SESSIONS
         && idle.last().is_some_and(|latest| latest.started - last_needed > STALE_AFTER);
     let advice = match overall.verdict {
         _ if is_stale => {
             Some(format!("retire it: no session has run its commands since {}", date(last_needed)))
         }
+        _ if guard.as_ref().is_some_and(Counts::is_often_overridden) => Some(
+            "narrow its guard, or take it away with `git smem edit ID --no-guard`: agents often override it"
+                .to_owned(),
+        ),
+        _ if guard.as_ref().is_some_and(|counts| counts.prevented > 0) => None,
         Verdict::Worse => Some("reword or retire it: failures have risen".to_owned()),
         Verdict::NoChange => Some("reword or retire it: failures have not fallen".to_owned()),
         Verdict::Improved
@@ -114,6 +182,7 @@ fn effect(
         tokens_saved,
         rule_tokens,
         advice,
+        guard,
     }
 }
 
@@ -125,6 +194,7 @@ impl Report {
             distribute::first_rendered(catalog.repo, &patterns)?,
             distribute::plan(catalog).map(|plan| plan.patterns).unwrap_or_default(),
         );
+        let counts = Counts::all(&catalog.repo.state_dir());
         let measure = |pattern: &Pattern| {
             let approved = decisions.iter().rfind(|entry| {
                 entry.pattern_id.as_deref() == Some(pattern.id.as_str())
@@ -133,12 +203,21 @@ impl Report {
             let adopted = rendered
                 .get(&pattern.id)
                 .map_or((approved.map_or(0, |entry| entry.time), "approved"), |time| (*time, "rendered"));
-            effect(history, pattern, adopted, in_files.contains(&pattern.id.to_string()))
+            // A rule that was never in a committed file is not known to have cost anything.
+            let is_rendered =
+                rendered.contains_key(&pattern.id) && in_files.contains(&pattern.id.to_string());
+            let guard = counts
+                .get(pattern.id.as_str())
+                .cloned()
+                .or_else(|| pattern.guard().map(|_| Counts::default()));
+            effect(history, pattern, adopted, is_rendered, guard)
         };
+        let effects: Vec<_> = patterns.iter().map(measure).collect();
         Ok(Self {
             schema_version: FORMAT_VERSION,
             sessions: history.0.len(),
-            patterns: patterns.iter().map(measure).collect(),
+            totals: Savings::of(catalog.repo, &catalog.patterns()?, &effects),
+            patterns: effects,
             replay: None,
         })
     }

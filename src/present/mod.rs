@@ -19,7 +19,7 @@ pub use closing::{assembled, recorded, session_started};
 pub use entity::entity;
 pub use explain::{explained, scenes, unexplained};
 pub use graph::{added, query, removed};
-pub use notes::{brief, checkpoint, patterns, suggested};
+pub use notes::{brief, checkpoint, patterns, suggested, suggested_guard};
 pub use recall::{Detail, recall};
 pub use sessions::{consolidated, session, sessions, summarized};
 pub use start::start_context;

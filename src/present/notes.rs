@@ -6,6 +6,7 @@ use super::answer::{Answer, labelled};
 use crate::base::text::count;
 use crate::base::time::precise_timestamp;
 use crate::catalog::Pattern;
+use crate::guard::Guard;
 use crate::memory::brief::{Action, Brief, Outcome};
 use crate::memory::checkpoint::Saved;
 
@@ -71,6 +72,15 @@ pub fn patterns(found: &[Pattern]) -> Answer {
         if found.is_empty() { "No approved pattern fits." } else { &text },
         json!({ "patterns": Vec::from_iter(listed) }),
     )
+}
+
+pub fn suggested_guard(key: &str, guard: &Guard) -> Answer {
+    let examples = guard.backtest.iter().flat_map(|test| &test.examples);
+    let touched: String = examples.map(|example| format!("\n- {example}")).collect();
+    let record = guard.record().map(|record| format!(" In past sessions it {record}.")).unwrap_or_default();
+    let next = "It does nothing until a person adopts it in `git smem review`.";
+    let text = format!("Suggested {key}. Its guard {guard}.{record}{touched}\n{next}");
+    Answer::new(text, json!({ "key": key, "guard": guard }))
 }
 
 pub fn suggested(key: &str) -> Answer {

@@ -41,7 +41,7 @@ pub fn json(status: &RepoStatus) -> Value {
     json!({
         "initialized": true, "root": status.root, "tip": status.tip, "verified": status.is_verified, "patterns": status.patterns,
         "proposals": proposals, "open_proposal": status.open_proposal, "rendered": status.is_rendered, "synced": is_synced,
-        "attention": attention(status), "next": command(&status.next),
+        "totals": status.totals, "attention": attention(status), "next": command(&status.next),
     })
 }
 
@@ -63,6 +63,9 @@ pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
         ("Patterns", if counts.is_empty() { "none yet".to_owned() } else { counts.join(", ") }),
         ("Agents", agents.to_owned()),
     ];
+    if status.totals != Default::default() {
+        fields.insert(0, ("Effect", status.totals.to_string()));
+    }
     if let Some((remote, standing)) = &status.remote {
         let standing = match standing {
             Standing::Same => "had the same when last asked",

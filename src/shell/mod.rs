@@ -13,6 +13,6 @@ mod tests;
 mod word;
 
 pub use invocation::Invocation;
-pub use programs::{has_subcommands, is_shell};
+pub use programs::{has_subcommands, is_launcher, is_shell, subcommand_count, takes_value};
 pub use script::Script;
 pub use word::Word;

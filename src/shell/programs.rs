@@ -100,3 +100,49 @@ pub(super) fn launcher_length(words: &[Word]) -> Option<usize> {
     }
     (length < words.len()).then_some(length)
 }
+
+/// Whether a program's flag takes the next word as its value.
+pub fn takes_value(program: &str, flag: &str) -> bool {
+    match program {
+        "git" => ["-C", "-c", "-o"].contains(&flag),
+        "cargo" => [
+            "-p",
+            "-F",
+            "-j",
+            "--package",
+            "--bin",
+            "--test",
+            "--example",
+            "--features",
+            "--target",
+            "--manifest-path",
+            "--profile",
+        ]
+        .contains(&flag),
+        "gh" => ["-R", "--repo"].contains(&flag),
+        _ => VALUED_FLAGS.contains(&flag),
+    }
+}
+
+/// How many of the words after a program say what it is to do.
+pub fn subcommand_count(words: &[String]) -> usize {
+    let is_name = |at: usize| {
+        words.get(at).is_some_and(|word| {
+            word.starts_with(|c: char| c.is_ascii_lowercase()) && !word.contains(['/', '.'])
+        })
+    };
+    match is_name(1) && !is_viewer(&words[0], "") {
+        true => 1 + usize::from(is_name(2) && GROUPS.contains(&&*words[1])),
+        false => 0,
+    }
+}
+
+/// Whether these words are a launcher that only gives a program the project's environment.
+pub fn is_launcher(words: &[String]) -> bool {
+    let as_word = |text: &str| Word { raw: text.to_owned(), text: text.to_owned(), span: None };
+    let line: Vec<_> = words.iter().map(|word| as_word(word)).chain([as_word("program")]).collect();
+    // These fetch what they are given, or raise its rights.
+    let is_risky =
+        |word: &String| ["sudo", "dlx", "uvx", "--with", "--from", "--package", "-p"].contains(&&**word);
+    !words.iter().any(is_risky) && launcher_length(&line) == Some(words.len())
+}

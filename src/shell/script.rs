@@ -135,7 +135,8 @@ impl Walk {
                 let found = self.found(setting);
                 let fed_by = found.last().filter(|_| command.piped).map(Invocation::goal);
                 let (env, dir, writes) = (all_env(env), setting.dir.clone(), command.writes);
-                found.push(Invocation { env, launcher, words, dir, fed_by, writes, may_fail });
+                let outputs = command.outputs;
+                found.push(Invocation { env, launcher, words, dir, fed_by, writes, outputs, may_fail });
             }
         }
     }

@@ -23,6 +23,8 @@ pub(super) struct Command {
     pub piped: bool,
     /// It takes a here-document, or its output goes to a file.
     pub writes: bool,
+    /// The files that its output goes to.
+    pub outputs: Vec<String>,
     /// Its errors go to `/dev/null`.
     pub silenced: bool,
 }
@@ -335,7 +337,10 @@ impl<'a> Reader<'a> {
             }
             "<" | "<<<" | "<&" | ">&" => {}
             _ if target.text == "/dev/null" => command.silenced |= stream == "2" || operator.starts_with('&'),
-            _ => command.writes = true,
+            _ => {
+                command.writes = true;
+                command.outputs.push(target.text);
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 //     node agent.js AGENT '{"main": STEPS, "subagent": STEPS, "flags": WORDS}'
 //
 // A step is `{"shell": COMMAND}`, `{"powershell": COMMAND}`, `{"mcp": TOOL}` or `{"subagent": true}`.
+// `{"write": PATH}` makes a file. With `"asks": true` beside `"main"`, the shell is not allowed beforehand.
 // With `"fills": true` it also fills the context, so that the agent compacts it before the next step.
 
 import { spawn } from "node:child_process";
@@ -12,7 +13,7 @@ import { agents, offline, PROMPT, TASK } from "./launch.js";
 import { serve } from "./model.js";
 
 const agent = agents[process.argv[2]];
-const { main, subagent = [], flags = [] } = JSON.parse(process.argv[3]);
+const { main, subagent = [], flags = [], asks = false } = JSON.parse(process.argv[3]);
 
 function repliesFor({ fills, ...step }) {
   const [[kind, argument]] = Object.entries(step);
@@ -37,7 +38,7 @@ const url = await serve((body) => {
   return typeof reply === "function" ? reply(body) : reply;
 });
 
-const [program, ...words] = agent.command(url);
+const [program, ...words] = agent.command(url, asks);
 const session = spawn(program, [...words, ...flags], {
   env: { ...offline(url), ...agent.env(url) },
   stdio: ["ignore", process.stderr, process.stderr],

@@ -31,12 +31,13 @@ const task = { description: "Check", prompt: TASK };
 export const agents = {
   claude: {
     // Install scripts are off, and the wrapper finds the program without one.
-    command: () => ["node", installed("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"), "-p", PROMPT,
-      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", "Bash,PowerShell,mcp__smem"],
+    command: (_, asks) => ["node", installed("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"), "-p", PROMPT,
+      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", asks ? "mcp__smem" : "Bash,PowerShell,Write,mcp__smem"],
     env: (url) => ({
       ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1",
     }),
     shell: described("Bash"),
+    write: (file_path) => ({ tool: "Write", input: { file_path, content: "x" } }),
     mcp: (name) => ({ tool: `mcp__smem__${name}`, input: {} }),
     powershell: described("PowerShell"),
     subagent: () => [{ tool: "Agent", input: { ...task, subagent_type: "general-purpose", run_in_background: false } }],

@@ -50,6 +50,7 @@ assert.match(await text("unexplained"), /No fix is known for 0 recurring failure
 assert.match(await text("unexplained", { key: "problem:shell" }), /> zsh:1: no matches found/);
 const guess = { key: "problem:shell", cause: "no matches found", resolution: "Run `setopt nonomatch` first." };
 assert.match((await raw("explain", guess)).content[0].text, /no session ran `setopt nonomatch`/);
+assert.match(await text("suggest_guard", { title: "Use pnpm", never: ["npm"] }), /stops `npm`/);
 assert.match(await text("state"), /APP-WP-0001-T01 \(todo, high\): Step 1/);
 
 const entities = [["Kiln", "project"], ["Glaze", "task"], ["Crack", "issue"], ["Beta", "milestone"], ["Sam", "developer"]];

@@ -114,7 +114,8 @@ fn install_brings_an_older_hook_up_to_date_in_its_place() {
     ada.smem(&["install", "--agent", "claude"]).ok();
     let hooks =
         serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()["hooks"]["PreToolUse"].take();
-    assert_eq!((&hooks[0]["matcher"], &hooks[1], &hooks[2]), (&json!("Bash|PowerShell"), &own, &Value::Null));
+    let matcher = json!("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Skill|mcp__.*");
+    assert_eq!((&hooks[0]["matcher"], &hooks[1], &hooks[2]), (&matcher, &own, &Value::Null));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::hubs::{Hub, TOKEN};
 use crate::sessions::{Call, GLOB, three};
-use crate::world::{Person, World, team, write};
+use crate::world::{Person, World, solo, team, write};
 
 fn page(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
@@ -73,14 +73,25 @@ fn the_examples_of_the_guides_run() {
     }
 }
 
-#[test]
-fn daily_use_shows_what_is_printed() {
+fn assert_shows_what_is_printed(name: &str, ada: &Person) {
     let changing = Regex::new(r"\b[0-9a-f]{8,}\b|\d{4}-\d\d-\d\d( \d\d:\d\d)?").unwrap();
-    let said = run_page("daily-use", &stage()[0], &[]);
-    for line in blocks("docs/daily-use.md", "text").concat().lines() {
+    let said = run_page(name, ada, &[]);
+    for line in blocks(&format!("docs/{name}.md"), "text").concat().lines() {
         let shown = changing.replace_all(line, "");
         assert!(changing.replace_all(&said, "").contains(&*shown), "{line:?} is not in:\n{said}");
     }
+}
+
+#[test]
+fn daily_use_shows_what_is_printed() {
+    assert_shows_what_is_printed("daily-use", &stage()[0]);
+}
+
+#[test]
+fn guards_shows_what_is_printed() {
+    let ada = solo().with_env("SMEM_OS", "linux");
+    three(&ada, "python", &crate::guards::PYTHON);
+    assert_shows_what_is_printed("guards", &ada);
 }
 
 #[test]
@@ -92,6 +103,8 @@ fn the_examples_of_reviewing_and_detection_run() {
     ada.smem(&["policy", "edit", "--from", "../policy"]).ok();
     three(&ada, "stale", &[("make test", 1, "error: fixtures for orders are out of date")]);
     ada.smem(&["detect"]).ok().says("The orders fixtures are stale");
+    crate::lessons::unexplained(&ada);
+    run_page("detection", &ada, &["worked in 1 session"]);
 }
 
 #[test]
@@ -131,15 +144,25 @@ fn the_examples_of_workplans_and_formats_run() {
 #[test]
 fn the_readme_shows_what_the_demo_prints() {
     let shown = World::new().person("ada").smem(&["demo"]).ok().stdout;
-    for line in blocks("README.md", "text")[0].lines() {
+    for line in blocks("README.md", "text").concat().lines() {
         assert!(shown.contains(line), "{line:?} is not in:\n{shown}");
     }
 }
 
 #[test]
 fn no_page_has_shell_examples_that_nothing_runs() {
-    // The first five have tests of their own, and the others run only cargo.
-    let others = ["README", "audit", "reviewing", "teams", "workplans", "benchmarks", "contributing"];
+    // All but the last two have tests of their own, and those run only cargo.
+    let others = [
+        "README",
+        "audit",
+        "detection",
+        "guards",
+        "reviewing",
+        "teams",
+        "workplans",
+        "benchmarks",
+        "contributing",
+    ];
     for (path, _) in pages().iter().filter(|(_, text)| text.contains("```sh\n")) {
         let name = path.file_stem().unwrap().to_str().unwrap();
         assert!(others.contains(&name) || PLAIN.iter().any(|(plain, _)| *plain == name), "{name}");

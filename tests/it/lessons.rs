@@ -13,9 +13,9 @@ const CLOSED: Call = ("make sync", 1, "syncing\nerror: the mirror closed the con
 const CLOSED_KEY: &str = "problem:error:make-the-mirror-closed-the-connection";
 
 /// Sessions that each go about one failure in their own way, so that no fix is learned.
-fn unexplained(ada: &Person) {
+pub fn unexplained(ada: &Person) {
     let synced = ("make sync", 0, "syncing\nin step");
-    claude(ada, "a", &[synced, CLOSED, ("./tunnel status", 0, "up again"), synced]);
+    claude(ada, "a", &[synced, CLOSED, ("./tunnel up", 0, "up again"), synced]);
     claude(ada, "b", &[synced, CLOSED, ("make clean", 0, ""), CLOSED]);
     claude(ada, "c", &[synced, CLOSED, ("git reset --hard", 0, "")]);
 }
@@ -103,7 +103,7 @@ fn an_agents_explanation_is_tested_against_the_history_and_waits_for_a_person() 
     explain(cause, "Run `git reset --hard` first.").fails("can destroy work");
     assert_eq!(ada.json(&["suggest"])["candidates"], json!([]));
 
-    let fix = "Run `./tunnel status` before `make sync`.";
+    let fix = "Run `./tunnel up` before `make sync`.";
     let answer =
         &ada.tools(&[("explain", json!({ "key": CLOSED_KEY, "cause": cause, "resolution": fix }))])[0];
     assert!(answer["content"][0]["text"].as_str().unwrap().contains("worked in 1 session"), "{answer}");

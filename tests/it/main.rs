@@ -20,6 +20,7 @@ mod first_days;
 mod forgery;
 #[cfg(unix)]
 mod git_hooks;
+mod guards;
 mod hubs;
 mod layers;
 mod lessons;

@@ -125,6 +125,33 @@ fn gets_everything(ada: &Person, agent: &str) {
     }
 }
 
+/// The corrected command is the one that runs, and a stopped one never does, in a subagent either.
+fn is_guarded(ada: &Person, agent: &str) {
+    ada.shell(
+        r#"printf '#!/bin/sh\necho "$@" >> marks\n' > mark && chmod +x mark && : > marks
+           git smem add Spelling --never './mark --colour' --instead './mark --color'
+           git smem add Forbidden --never './mark --all' --never-edit gen/ --firm"#,
+    )
+    .ok();
+    let (wrong, forbidden) = (json!({ "shell": "./mark --colour" }), json!({ "shell": "./mark --all" }));
+    let script = json!({ "main": [wrong, forbidden, { "subagent": true }], "subagent": [forbidden] });
+    let [main, subagent] = session(ada, agent, script);
+    // Copilot would take a rewrite for approval, so it is told the right command.
+    assert_eq!(ada.read("marks"), if agent == "copilot" { "" } else { "--color\n" });
+    assert!(main[1].contains("Use `./mark --color`, never"), "it is told what changed");
+    assert!([&main[2], &subagent[1]].iter().all(|request| request.contains("Never run `./mark --all`")));
+    let unexplained = ada.json(&["detect", "--min-sessions", "1"]).to_string();
+    assert!(!unexplained.contains("stopped this call"), "{unexplained}");
+}
+
+/// Nobody is there to be asked, so a call that needs permission does not run.
+fn still_needs_permission(ada: &Person, agent: &str) {
+    let rewrites = || ada.json(&["guard", "list"])["guards"][1]["counts"]["rewrote"].as_u64().unwrap();
+    let earlier = rewrites();
+    session(ada, agent, json!({ "main": [{ "shell": "./mark --colour" }], "asks": true }));
+    assert_eq!((rewrites(), &*ada.read("marks")), (earlier + 1, "--color\n"));
+}
+
 #[test]
 #[ignore = "needs the clients that .ci/run installs"]
 fn claude_code() {
@@ -132,6 +159,10 @@ fn claude_code() {
     let folder = ada.repo.to_str().unwrap();
     edit_json(&ada, ".claude.json", |all| all["projects"][folder]["hasTrustDialogAccepted"] = true.into());
     gets_everything(&ada, "claude");
+    is_guarded(&ada, "claude");
+    let [main, _] = session(&ada, "claude", json!({ "main": [{ "write": ada.repo.join("gen/a") }] }));
+    assert!(main[1].contains("Do not edit `gen/`") && !ada.repo.join("gen").exists());
+    still_needs_permission(&ada, "claude");
 }
 
 #[test]
@@ -141,6 +172,12 @@ fn codex() {
     ada.smem(&["doctor"]).says("it skips 6 hooks of ours");
     node(&ada, "codex-trust.js", &[]).ok();
     gets_everything(&ada, "codex");
+    is_guarded(&ada, "codex");
+    write(
+        &ada.home.join(".codex/rules/own.rules"),
+        r#"prefix_rule(pattern = ["./mark"], decision = "prompt")"#,
+    );
+    still_needs_permission(&ada, "codex");
 }
 
 mod more {
@@ -164,18 +201,24 @@ mod more {
         ada.shell("rm -r ../.gemini/tmp ../smem/evidence.db*; git smem install --agent gemini --headless")
             .ok();
         gets_everything(&ada, "gemini");
+        edit_json(&ada, ".gemini/settings.json", |all| all["model"] = json!({}));
+        is_guarded(&ada, "gemini");
     }
 
     #[test]
     #[ignore = "needs the agents that .ci/more-agents installs"]
     fn copilot_cli() {
-        gets_everything(&stage("copilot"), "copilot");
+        let ada = stage("copilot");
+        gets_everything(&ada, "copilot");
+        is_guarded(&ada, "copilot");
     }
 
     #[test]
     #[ignore = "needs the agents that .ci/more-agents installs"]
     fn opencode() {
-        gets_everything(&stage("opencode"), "opencode");
+        let ada = stage("opencode");
+        gets_everything(&ada, "opencode");
+        is_guarded(&ada, "opencode");
     }
 
     /// The person, with what PowerShell needs to start in an emptied environment.

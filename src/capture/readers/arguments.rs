@@ -1,6 +1,7 @@
 //! Turning any agent's tool name and arguments into an agent-neutral action.
 
 use super::json::Json;
+use crate::agents::{EDITORS, PATCH_HEADERS, PATHS, Tool};
 use crate::base::text::{file_name, shell_word};
 use crate::capture::digest::{Hunk, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
@@ -10,11 +11,6 @@ const SHELLS: &[&str] = &[
     "bash", "powershell", "shell", "shell_command", "exec_command", "local_shell", "container.exec",
     "run_shell_command", "run_terminal_command", "run_terminal_cmd",
 ];
-#[rustfmt::skip]
-const EDITORS: &[&str] = &[
-    "edit", "write", "multiedit", "notebookedit", "replace", "write_file", "search_replace", "create", "apply_patch", "patch",
-];
-const PATHS: &[&str] = &["file_path", "filePath", "notebook_path", "target_file", "absolute_path", "path"];
 const SUBJECTS: &[&str] = &["skill", "subagent_type", "url", "query"];
 
 /// Counts a call and starts its step, unless the transcript already had it.
@@ -45,7 +41,7 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: 
             argument: arguments
                 .any(SUBJECTS)
                 .str()
-                .or_else(|| arguments.any(PATHS).str())
+                .or_else(|| arguments.any(if Tool::is_skill(tool) { &["name"] } else { PATHS }).str())
                 .unwrap_or_default()
                 .into_owned(),
         };
@@ -90,11 +86,13 @@ fn replacement(edit: Json) -> Option<Hunk> {
 
 /// Reads a patch in the `*** Update File:` format, or the hunks of a unified diff.
 pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
-    const HEADERS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
     let (mut paths, mut hunks, mut hunk) = (Vec::new(), Vec::new(), Hunk::default());
     for line in patch.lines().chain([""]) {
         paths.extend(
-            HEADERS.iter().find_map(|header| line.strip_prefix(header)).map(|path| path.trim().to_owned()),
+            PATCH_HEADERS
+                .iter()
+                .find_map(|header| line.strip_prefix(header))
+                .map(|path| path.trim().to_owned()),
         );
         let side = match line.as_bytes().first() {
             Some(b'-') if with_hunks => &mut hunk.removed,
@@ -108,7 +106,7 @@ pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
     }
     let written = patch
         .lines()
-        .filter_map(|line| line.strip_prefix(HEADERS[1]))
+        .filter_map(|line| line.strip_prefix(PATCH_HEADERS[1]))
         .map(|path| path.trim().to_owned())
         .collect();
     Action::Edit { paths, hunks, written }

@@ -7,13 +7,14 @@ use git_smem::curate::decide;
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
 use crate::cli::editor::{Editing, cancelled};
+use crate::cli::guard_flags::GuardFlags;
 use crate::cli::ui::Ui;
 use crate::cli::wording::Wording;
 
 /// Write a pattern by hand
 ///
 /// A signer's own words need no evidence, unless the policy says so. With --cause, the pattern
-/// gathers evidence from sessions.
+/// gathers evidence from sessions. With --never and the like, it gets a guard.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: git smem add \"Migrations are generated\" --resolution \"Run make migration; never write one by hand.\""
@@ -27,6 +28,8 @@ pub struct Args {
     name: Option<String>,
     #[command(flatten)]
     wording: Wording,
+    #[command(flatten)]
+    guard: GuardFlags,
     #[command(flatten)]
     deciding: Deciding,
 }
@@ -47,7 +50,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             .for_each(|duplicate| ui.warn(format!("it resembles {}: {}", duplicate.place, duplicate.text)));
         Ok(())
     };
-    if !args.wording.is_empty() {
+    if !args.wording.is_empty() || !args.guard.is_empty() {
         name.ok_or_else(|| {
             misuse(
                 "a pattern needs a name",
@@ -55,6 +58,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             )
         })?;
         args.wording.apply(None, &mut pattern)?;
+        let tested = args.guard.tested(ui, context, &decider.catalog()?, &pattern, args.deciding.dry_run)?;
+        tested.inspect(|tested| tested.apply(&mut pattern));
         return commit(pattern);
     }
     let (editing, form) = Editing::of_pattern(ui, ledger.repo, &pattern)?;

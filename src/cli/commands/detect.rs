@@ -63,8 +63,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
-    let survey =
+    let mut survey =
         finder.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
+    finder.offer_guards(&mut survey.candidates)?;
     let (left_out, is_empty) =
         (survey.left_out + report.left_out, survey.sessions + survey.left_out.not_work == 0);
     if is_empty {
@@ -164,6 +165,9 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
             ))?;
         } else if candidate.actionable {
             ui.line(format!("     {}", ui.paint(Style::Dim, display::NO_FIX)))?;
+        }
+        if let Some(record) = candidate.guard.as_ref().and_then(|guard| guard.record()) {
+            ui.line(ui.hanging("     Guard: ", &record))?;
         }
         entry.print_mentions(ui)?;
         ui.line("")?;

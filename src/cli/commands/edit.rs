@@ -6,6 +6,7 @@ use git_smem::curate::decide;
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
 use crate::cli::editor::{Editing, cancelled};
+use crate::cli::guard_flags::GuardFlags;
 use crate::cli::ui::Ui;
 use crate::cli::wording::Wording;
 
@@ -24,6 +25,11 @@ pub struct Args {
     #[command(flatten)]
     wording: Wording,
     #[command(flatten)]
+    guard: GuardFlags,
+    /// Take its guard away
+    #[arg(long, conflicts_with = "GuardFlags")]
+    no_guard: bool,
+    #[command(flatten)]
     deciding: Deciding,
 }
 
@@ -36,8 +42,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             decide::edit(catalog, &seen.id, amend, signoff)
         })
     };
-    if args.name.is_some() || !args.wording.is_empty() {
-        return commit(&|pattern| args.wording.apply(args.name.as_deref(), pattern));
+    let is_reworded = args.name.is_some() || !args.wording.is_empty();
+    let tested = args.guard.tested(ui, context, &decider.catalog()?, &seen, args.deciding.dry_run)?;
+    if is_reworded || tested.is_some() || args.no_guard {
+        return commit(&|pattern| {
+            is_reworded.then(|| args.wording.apply(args.name.as_deref(), pattern)).transpose()?;
+            match &tested {
+                Some(tested) => tested.apply(pattern),
+                None if args.no_guard => pattern.set_guard(None),
+                None => {}
+            }
+            Ok(())
+        });
     }
     let (editing, form) = Editing::of_pattern(ui, ledger.repo, &seen)?;
     let form = form.ok_or_else(cancelled)?;

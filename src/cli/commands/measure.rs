@@ -2,12 +2,12 @@ use anyhow::Result;
 use git_smem::base::text::count;
 use git_smem::detect::Options;
 use git_smem::measure::{
-    self, CAVEAT, Comparison, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
+    self, CAVEAT, Comparison, Counts, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
 };
 use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::display::tokens;
+use crate::cli::display::{guard_counts, tokens};
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
 
@@ -33,7 +33,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
     let captured = finding::capture(ui, &finder)?;
     let (history, repo) = (History::of(finder.evidence()?, &finder.store)?, context.maybe_repo()?);
-    if history.0.is_empty() {
+    // Guards are counted by the hooks, and need no transcript.
+    let has_acts = || repo.is_some_and(|repo| !Counts::all(&repo.state_dir()).is_empty());
+    if history.0.is_empty() && (args.replay || !has_acts()) {
         finding::explain_nothing(ui, &finder, &captured)?;
     }
     let last = repo.map(Report::last).unwrap_or_default();
@@ -51,14 +53,22 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let wanted =
         args.id.map(|name| catalog.require(&name)).transpose()?.map(|pattern| pattern.id.to_string());
     report.patterns.retain(|effect| wanted.as_ref().is_none_or(|id| effect.id == *id));
-    ui.report(&json!({ "sessions": report.sessions, "patterns": report.patterns, "caveat": CAVEAT }), || {
-        report.patterns.iter().try_for_each(|effect| print_effect(ui, effect))?;
-        ui.line(if report.patterns.is_empty() {
-            "No approved pattern to measure; `git smem measure --replay` needs none."
-        } else {
-            CAVEAT
-        })
-    })
+    let Report { totals, sessions, patterns, .. } = &report;
+    ui.report(
+        &json!({ "totals": totals, "sessions": sessions, "patterns": patterns, "caveat": CAVEAT }),
+        || {
+            if !patterns.is_empty() {
+                ui.line(format!("{totals}."))?;
+                ui.line("")?;
+            }
+            patterns.iter().try_for_each(|effect| print_effect(ui, effect))?;
+            ui.line(if report.patterns.is_empty() {
+                "No approved pattern to measure; `git smem measure --replay` needs none."
+            } else {
+                CAVEAT
+            })
+        },
+    )
 }
 
 fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
@@ -82,6 +92,7 @@ fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
         ui.paint(Style::Bold, &effect.name),
         ui.paint(Style::Dim, format!("({} {})", effect.since_basis, effect.since))
     ))?;
+    effect.guard.iter().try_for_each(|counts| ui.field("  Guard", guard_counts(counts)))?;
     ui.field("  Verdict", compared(overall))?;
     if overall.before.opportunities.min(overall.after.opportunities) < LEAST_OPPORTUNITIES {
         ui.field("  Needs", format!("{LEAST_OPPORTUNITIES} sessions on each side that ran such a command"))?;

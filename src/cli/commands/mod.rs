@@ -16,6 +16,7 @@ mod edit;
 mod endorse;
 mod explain;
 mod graph;
+mod guard;
 mod hook;
 mod hub;
 mod import;
@@ -118,6 +119,7 @@ pub enum Command {
     Lookup(lookup::Args),
     Suggest(suggest::Args),
     Explain(explain::Args),
+    Guard(guard::Args),
     #[command(hide = true)]
     State(plan::summary::Args),
     Import(import::Args),
@@ -211,6 +213,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Session(args) => session::run(ui, context, args),
         Command::Graph(args) => graph::run(ui, context, args),
         Command::Lookup(args) => lookup::run(ui, context, args),
+        Command::Guard(args) => guard::run(ui, context, args),
         Command::Explain(args) => explain::run(ui, context, args),
         Command::Suggest(args) => suggest::run(ui, context, args),
         Command::State(args) => plan::summary::run(ui, context, args),

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use git_smem::base::error::fail;
 use git_smem::base::text::shell_word;
 use git_smem::catalog::{Pattern, Resolution};
 use git_smem::curate::bloat::KnownRules;
@@ -8,6 +9,7 @@ use git_smem::curate::{concerns, decide};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Choosing, Deciding};
+use crate::cli::guard_flags::confirm;
 use crate::cli::ui::Ui;
 
 /// Make a candidate a pattern, in one signed commit
@@ -22,6 +24,9 @@ pub struct Args {
     /// What agents should do, in place of the proposed fix
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     resolution: Option<String>,
+    /// Adopt its guard too, which acts before the call runs; also for a pattern that is promoted already
+    #[arg(long, conflicts_with = "into")]
+    guard: bool,
     /// Fold it into this pattern as an alias, instead of adding a new one
     #[arg(long, value_name = "ID", conflicts_with = "resolution")]
     into: Option<String>,
@@ -35,7 +40,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let decider = args.deciding.decider(&ledger)?;
     let catalog = decider.catalog()?;
-    let (subject, index) = args.choosing.subject(ui, context, &catalog)?;
+    let (mut subject, index) = args.choosing.subject(ui, context, &catalog)?;
+    if args.guard {
+        let finder = args.choosing.finding.open_as_last(ui, context, Some(&catalog), &index.patterns)?;
+        finder.offer_guards(subject.candidate.as_mut_slice())?;
+    }
     let old = catalog.pattern(&subject.id)?;
     let mut pattern = subject.pattern(old.as_ref(), &catalog.policy().curate.gate)?;
     if let Some(name) = &args.into {
@@ -54,7 +63,22 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             pattern.name
         ))?;
     }
+    let guard = subject.offered_guard(&pattern).filter(|_| args.guard);
+    match guard {
+        Some(guard) => confirm(ui, guard, args.deciding.dry_run)?,
+        None if args.guard && pattern.guard().is_none() => {
+            return Err(fail(
+                format!(
+                    "{} has no guard to adopt: its mistake does not show in the call",
+                    pattern.provenance.source_key
+                ),
+                "promote it without --guard; you can then write one, as with `git smem edit ID --never COMMAND`",
+            ));
+        }
+        None => {}
+    }
     let amend = |pattern: &mut Pattern| {
+        guard.into_iter().for_each(|guard| pattern.set_guard(Some(guard)));
         if let Some(text) = resolution
             .as_ref()
             .filter(|text| !pattern.resolutions.iter().any(|old| old.summary == text.trim()))

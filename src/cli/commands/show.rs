@@ -32,9 +32,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return ui.report(&pattern, || print_pattern(ui, catalog, &pattern));
     }
     let patterns = catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default();
-    let Some(candidate) = args
-        .finding
-        .search(ui, context, catalog.as_ref(), &patterns, |candidates| by_key(candidates, &args.name))?
+    let Some(mut candidate) =
+        args.finding
+            .search(ui, context, catalog.as_ref(), &patterns, |candidates| by_key(candidates, &args.name))?
     else {
         // With nothing to look in, that is the better thing to say.
         context.ledger()?;
@@ -43,11 +43,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "run `git smem list` or `git smem detect` to see the known ones",
         ));
     };
+    if !candidate.proposals.is_empty() {
+        let finder = args.finding.open_as_last(ui, context, catalog.as_ref(), &patterns)?;
+        finder.offer_guards(std::slice::from_mut(&mut candidate))?;
+    }
     let mentions = Instructions::of(context.maybe_repo()?).on(&candidate);
     ui.report(&candidate, || {
         ui.line(ui.paint(Style::Bold, ui.hanging("", &candidate.title)))?;
         ui.field("Key", &candidate.key)?;
         display::mentions(ui, &mentions)?;
+        candidate.guard.iter().try_for_each(|guard| display::guard(ui, guard))?;
         display::evidence(ui, &evidence_of(&candidate), usize::MAX)
     })
 }
@@ -70,6 +75,7 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
     if !pattern.scope.repos.is_empty() {
         ui.field("Only in", pattern.scope.repos.join(", "))?;
     }
+    pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard))?;
     let decision = &pattern.decision;
     ui.field(
         "Decision",

@@ -41,7 +41,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             [&args.resolution, &args.key, &args.title, &args.command, &args.error]
                 .map(|text| given::trimmed(text).map(str::to_owned));
         let resolution = resolution.ok_or_else(|| given::missing("--resolution"))?;
-        let key = suggestions::add(&folder, Suggestion { key, title, resolution, command, error })?;
+        let key =
+            suggestions::add(&folder, Suggestion { key, title, resolution, command, error, guard: None })?;
         return print(ui, present::suggested(&key));
     }
     let all = if args.clear {

@@ -180,9 +180,14 @@ impl<'r> Model<'r> {
         if marks.is_empty() {
             marks.push(tables::digest(&self.repo.common_dir().to_string_lossy()));
         }
+        let replay = self.measured.replay.as_ref().map(|all| {
+            let (failures, after, tokens) = (all.failures, all.failures_after, all.tokens_after);
+            serde_json::json!({ "failures": failures, "failures_after": after, "tokens_after": tokens })
+        });
         Ok(Repository {
             id: String::new(),
- replay: self.measured.replay.as_ref().map(|all| serde_json::json!({ "failures": all.failures, "failures_after": all.failures_after, "tokens_after": all.tokens_after })),
+            replay,
+            totals: Some(self.measured.totals).filter(|_| !self.measured.patterns.is_empty()),
             name: self.repo.name(),
             marks,
             catalog_problem: note(&self.db, decisions::CATALOG_PROBLEM)?

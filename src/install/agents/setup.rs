@@ -12,7 +12,8 @@ use crate::base::environment::Environment;
 use crate::base::files::WorkTree;
 use crate::install::Step;
 
-const SKILLS: [(&str, &str); 3] = [
+const SKILLS: [(&str, &str); 4] = [
+    ("smem-guard", include_str!("../../../hooks/skills/smem-guard/SKILL.md")),
     ("smem-explain", include_str!("../../../hooks/skills/smem-explain/SKILL.md")),
     ("smem-summarize", include_str!("../../../hooks/skills/smem-summarize/SKILL.md")),
     ("smem-consolidate", include_str!("../../../hooks/skills/smem-consolidate/SKILL.md")),

@@ -1,6 +1,6 @@
 // The hub's API, with the parts of its records that the dashboard reads.
 
-/** @typedef {{id: string, name: string, catalog_problem: ?string, replay: ?Record<string, number>}} Repository */
+/** @typedef {{id: string, name: string, catalog_problem: ?string, replay: ?Record<string, number>, totals?: Record<string, number>}} Repository */
 /**
  * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,
  *   description: string, owner: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream

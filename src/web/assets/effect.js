@@ -47,12 +47,15 @@ export async function effects({ query }) {
   const { data: repos } = /** @type {{data: Repository[]}} */ (await get("repos/", { limit: 1000 }));
   const replays = repos.filter((repo) => (query.repo_id ?? repo.id) === repo.id).map(({ name, replay }) =>
     replay && h("p", { class: "banner info" }, `${name}: ${replay.failures_after} of ${replay.failures} repeated failures came after their lesson would have passed the bar. At most, rules could have saved ${number(replay.tokens_after)} tokens.`));
+  const savings = repos.filter((repo) => (query.repo_id ?? repo.id) === repo.id).map(({ name, totals }) =>
+    totals && h("p", { class: "banner info" }, `${name}: ${number(totals.prevented)} prevented by guards, and about ${number(totals.tokens_saved)} tokens saved. The rules cost ${number(totals.tokens_spent)} tokens.`));
   const card = (/** @type {Entry} */ { repo_id, pattern, effect }) => [
     h("a", { class: "title", href: address("pattern", { repo_id: query.repo_id, of: repo_id, id: pattern.id }) }, pattern.name),
     ...(effect ? effectOf(effect) : [h("p", { class: "dim" }, "Not measured yet. Run: git smem measure")]),
   ];
   return [
     h("h1", {}, "Effect"),
+    ...savings,
     h("p", { class: "dim" }, "This is an observation, not an experiment: anything else that changed at the same time shows up here too."),
     ...replays,
     await cards("patterns/", { repo_id: query.repo_id, status: "approved" }, card, "No pattern is approved."),

@@ -22,8 +22,8 @@ const STEPS: &[(&str, &[&str])] = &[
     ("Start a catalog with a signed root.", &["smem", "init", "--generate-key"]),
     ("Find what the agents keep getting wrong.", &["smem", "detect"]),
     (
-        "Make rules of two lessons, and turn one down.",
-        &["smem", "promote", "problem:shell:zsh-unquoted-glob"],
+        "Make rules of two lessons, one with a guard, and turn one down.",
+        &["smem", "promote", "problem:shell:zsh-unquoted-glob", "--guard"],
     ),
     ("", &["smem", "promote", "problem:error:fixtures", "--reason", "every new session trips on it"]),
     ("", &["smem", "reject", "problem:missing:python", "--reason", "we are fixing the image instead"]),
@@ -33,6 +33,10 @@ const STEPS: &[(&str, &[&str])] = &[
     ),
     ("Prove the whole history.", &["smem", "verify"]),
     ("Give the rules to the agents.", &["smem", "render"]),
+    (
+        "The next agent that makes the first mistake is corrected before its call runs.",
+        &["smem", "guard", "test", "grep -rn total --include=*.py ."],
+    ),
 ];
 
 struct Stage {
@@ -60,6 +64,7 @@ impl Stage {
         command
             .env("HOME", &self.home)
             .env("SMEM_HOME", self.home.join("smem"))
+            .env("SHELL", "zsh")
             .env("GIT_CONFIG_NOSYSTEM", "1");
         let done = command
             .output()
@@ -119,7 +124,7 @@ pub fn run(ui: &Ui, Args {}: Args) -> Result<()> {
     let home = shell_word(&stage.home.to_string_lossy()).into_owned();
     ui.report(&serde_json::json!({ "repository": repo, "home": stage.home.to_string_lossy() }), || {
         ui.line(format!(
-            "\nThe repository is at {repo}\nTo go on there, in a shell of its own:\n  (cd {} && HOME={home} SMEM_HOME={home}/smem sh)\nDelete {} when you are done.", shell_word(&repo), top.display()
+            "\nThe repository is at {repo}\nTo go on there, in a shell of its own:\n  (cd {} && HOME={home} SMEM_HOME={home}/smem SHELL=zsh sh)\nDelete {} when you are done.", shell_word(&repo), top.display()
         ))
     })
 }

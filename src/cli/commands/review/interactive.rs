@@ -76,6 +76,7 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
                 ),
             )?;
         }
+        (Standing::Guardable, _) => ui.field("Before", "approved, with no guard")?,
         (Standing::Ready, _) => ui.field("Before", "provisional; it passes the distribution bar now")?,
         _ => {}
     }
@@ -89,6 +90,7 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
     }
     item.subject.candidate.iter().try_for_each(|candidate| display::mentions(ui, &written.on(candidate)))?;
     display::evidence(ui, pattern.evidence(), 1)?;
+    item.subject.offered_guard(pattern).iter().try_for_each(|guard| display::guard(ui, guard))?;
     let missing = queue.gate.below_distribution(pattern);
     let gate = if missing.is_empty() {
         display::status(ui, Status::Approved)
@@ -126,12 +128,16 @@ fn ask(
     signoff: &Signoff,
     quit: &mut bool,
 ) -> Result<Option<Decided>> {
-    let (fold_choice, keys) = if twin.is_some() { ("  [f]old in", "aerdfsq") } else { ("", "aerdsq") };
+    let choice = |is_open: bool, label, key| if is_open { (label, key) } else { ("", "") };
+    let (fold_choice, fold_key) = choice(twin.is_some(), "  [f]old in", "f");
+    let (guard_choice, guard_key) =
+        choice(item.subject.offered_guard(&item.pattern).is_some(), "  with [g]uard", "g");
+    let keys = &format!("aerdsq{fold_key}{guard_key}");
     loop {
         let key = ui.ask_key(
             &ui.paint(
                 Style::Bold,
-                format!("[a]pprove  [e]dit  [r]eject  [d]iscuss{fold_choice}  [s]kip  [q]uit"),
+                format!("[a]pprove{guard_choice}  [e]dit  [r]eject  [d]iscuss{fold_choice}  [s]kip  [q]uit"),
             ),
             keys,
         )?;
@@ -173,6 +179,10 @@ fn act(
             promote(&|pattern| pattern.resolutions.extend(text.as_deref().map(Resolution::new)))?
         }
         ('a', _) => promote(&|_| {})?,
+        ('g', _) => {
+            let guard = subject.offered_guard(&item.pattern);
+            promote(&|pattern| pattern.set_guard(guard))?
+        }
         ('e', _) => match Editing::of_pattern(
             ui,
             decider.ledger.repo,

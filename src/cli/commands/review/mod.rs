@@ -23,6 +23,9 @@ pub struct Args {
     /// Ask nothing: approve what passes the promotion bar, and hold risky wording for a person
     #[arg(long)]
     auto_approve: bool,
+    /// With --auto-approve, adopt each guard whose back-test is clean; also offer guards for approved patterns
+    #[arg(long)]
+    guard: bool,
     /// Take the candidates from this JSON file instead of your sessions; - is standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["home", "export", "all_projects", "since", "no_rules"])]
     from: Option<PathBuf>,
@@ -53,8 +56,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let suggested = notebook
         .filter(|_| !args.auto_approve && args.from.is_none())
         .map_or(Ok(Vec::new()), |notebook| suggestions::load(&notebook.folder))?;
-    let mut candidates = match &args.from {
-        Some(file) => read_candidates(file)?,
+    let (mut candidates, finder) = match &args.from {
+        Some(file) => (read_candidates(file)?, None),
         None => {
             let finder = args.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
             let report = finding::capture(ui, &finder)?;
@@ -65,11 +68,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             if survey.sessions == 0 && catalog.patterns()?.is_empty() && suggested.is_empty() {
                 finding::explain_nothing(ui, &finder, &report)?;
             }
-            survey.candidates
+            (survey.candidates, Some(finder))
         }
     };
     suggestions::fold_into(&mut candidates, suggested);
-    let queue = Queue::new(&catalog, &candidates, args.from.is_none())?;
+    let has_guards = candidates.iter().any(|one| one.guard.is_some() || !one.proposals.is_empty());
+    if has_guards && (args.guard || !args.auto_approve) {
+        let finder =
+            finder.map_or_else(|| args.finding.open_as_last(ui, context, Some(&catalog), &[]), Ok)?;
+        finder.offer_guards(&mut candidates)?;
+    }
+    let queue = Queue::new(&catalog, &candidates, args.from.is_none(), args.guard)?;
     let mut outcome = queue.outcome(decider.is_dry_run());
     let done = match args.auto_approve {
         true => {

@@ -1,0 +1,105 @@
+//! The approved patterns in the form that a hook can search without opening the repository.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::cache::cached;
+use super::hints::{self, Call, Hint};
+use super::routing::is_for;
+use crate::agents::{Agent, Tool};
+use crate::base::text::one_line;
+use crate::catalog::{Pattern, Snapshot};
+use crate::guard::{Guard, Shape};
+use crate::shell::Invocation;
+
+/// An approved pattern's guard.
+#[derive(Serialize, Deserialize)]
+pub struct Guarding {
+    pub id: String,
+    pub name: String,
+    /// What to do.
+    pub fix: String,
+    pub guard: Guard,
+    agents: Vec<Agent>,
+}
+
+impl Guarding {
+    pub fn of(pattern: &Pattern) -> Option<Self> {
+        let fixes: Vec<_> =
+            pattern.resolutions.iter().map(|resolution| one_line(&resolution.summary)).collect();
+        Some(Self {
+            guard: pattern.guard()?.untested(),
+            id: pattern.id.to_string(),
+            name: pattern.name.clone(),
+            fix: fixes.join(" "),
+            agents: Agent::ALL.iter().copied().filter(|agent| is_for(pattern, *agent)).collect(),
+        })
+    }
+
+    pub fn is_for(&self, agent: Agent) -> bool {
+        self.agents.contains(&agent)
+    }
+
+    /// It opens with words of which a shell line must hold one. An empty word is in every line.
+    fn line(&self) -> String {
+        let keys = |shape: &Shape| match shape.key() {
+            Some(program) => format!("{program}\x1f"),
+            None if shape.unquoted.is_some() => "\x1f".to_owned(),
+            None if !shape.path.is_empty() => Invocation::EDITORS.join("\x1f") + "\x1f",
+            None => String::new(),
+        };
+        let names_tools =
+            self.guard.calls.iter().any(|shape| shape.key().is_none() && shape.unquoted.is_none());
+        let json = serde_json::to_string(self).expect("a guard is plain data");
+        format!(
+            "{}\t{}\t{json}\n",
+            self.guard.calls.iter().map(keys).collect::<String>(),
+            u8::from(names_tools)
+        )
+    }
+}
+
+pub struct Table {
+    pub top: PathBuf,
+    pub git_dir: PathBuf,
+    /// The guards' lines, an empty line, and the hints' lines.
+    text: String,
+    hints_from: usize,
+}
+
+fn make(catalog: &Snapshot) -> Result<String> {
+    let patterns = super::select::select(catalog)?.0;
+    let guards = patterns.iter().filter_map(Guarding::of).map(|guarding| guarding.line());
+    Ok(guards.chain(["\n".to_owned()]).chain(patterns.iter().map(hints::line)).collect())
+}
+
+impl Table {
+    /// That of the repository around a folder.
+    pub fn around(folder: &Path) -> Result<Option<Self>> {
+        let Some((top, git_dir)) = crate::git::locate(folder) else { return Ok(None) };
+        let text = cached(&top, &git_dir, "hints", make)?;
+        let gap = if text.starts_with('\n') { None } else { memchr::memmem::find(text.as_bytes(), b"\n\n") };
+        Ok(Some(Self { top, git_dir, hints_from: gap.map_or(0, |at| at + 1), text }))
+    }
+
+    /// The guards that could act on a call.
+    pub fn guards(&self, agent: Agent, tool: &Tool) -> Vec<Guarding> {
+        let may_act = |line: &str| {
+            let (keys, rest) = line.split_once('\t')?;
+            let is_near = match tool {
+                Tool::Shell { command } => keys.split_terminator('\x1f').any(|key| command.contains(key)),
+                _ => rest.starts_with('1'),
+            };
+            let guarding: Guarding = serde_json::from_str(rest.get(2..).filter(|_| is_near)?).ok()?;
+            guarding.is_for(agent).then_some(guarding)
+        };
+        self.text[..self.hints_from].lines().filter_map(may_act).collect()
+    }
+
+    /// The hints that fit a call, the most valuable first.
+    pub fn hints(&self, agent: Agent, call: &Call) -> Vec<Hint> {
+        hints::find(&self.text[self.hints_from..], agent, call)
+    }
+}

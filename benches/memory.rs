@@ -41,6 +41,59 @@ pub fn search() -> Result<()> {
     Ok(())
 }
 
+/// Writes Claude Code sessions of about 330 KB with 20 KB of prose, which is what real ones have on average.
+fn make_up_talks(scratch: &Scratch, sessions: usize) -> Result<()> {
+    let (mut random, output) =
+        (fastrand::Rng::with_seed(2), "\tif err := save(order); err != nil {\n".repeat(380));
+    let common: Vec<_> = WORDS.split_whitespace().collect();
+    // As in a language, a word's share falls with its rank.
+    let mut word = || match 30_000f64.powf(random.f64()) as usize {
+        rank if rank < common.len() => common[common.len() - rank].to_owned(),
+        rank => format!("term{rank}"),
+    };
+    std::fs::create_dir_all(scratch.path("home/.claude/projects/app"))?;
+    for session in 0..sessions {
+        let mut text = String::new();
+        for turn in 0..20 {
+            let (id, said) =
+                (format!("toolu_{session}_{turn}"), [(); 4].map(|()| [(); 32].map(|()| word()).join(" ")));
+            let call =
+                json!({ "type": "tool_use", "id": id, "name": "Read", "input": { "file_path": "a.go" } });
+            let asked = json!([{ "type": "text", "text": said.join(".\n\n") }, call]);
+            let answered = json!([{ "type": "tool_result", "tool_use_id": id, "content": output }]);
+            for (role, content) in [("assistant", asked), ("user", answered)] {
+                let (cwd, time, message) =
+                    (scratch.path(""), "2026-03-01T10:00:00Z", json!({ "content": content }));
+                text += &format!(
+                    "{}\n",
+                    json!({ "type": role, "cwd": cwd, "timestamp": time, "message": message })
+                );
+            }
+        }
+        std::fs::write(scratch.path(&format!("home/.claude/projects/app/{session}.jsonl")), text)?;
+    }
+    Ok(())
+}
+
+pub fn question() -> Result<()> {
+    println!("\nA question over 10,000 sessions, and `rg -il` for its rarest word over their transcripts");
+    let scratch = Scratch::repository()?;
+    make_up_talks(&scratch, 10_000)?;
+    scratch.time(&[SMEM, "capture"])?;
+    let ours = [SMEM, "recall", "Why does the worker retry term70 after a timeout in term900 and term25000?"];
+    println!("  first             {}", scratch.time(&ours)?);
+    ensure!(
+        String::from_utf8(scratch.command(SMEM).args(&ours[1..]).output()?.stdout)?.contains("term25000")
+    );
+    let rg = ["rg", "-il", "--no-ignore", "term25000", "home/.claude/projects"];
+    for case in ["captured", "with session files"] {
+        let [ours, rg] = in_turns(9, [&|| scratch.time(&ours), &|| scratch.time(&rg)])?;
+        println!("  {case:18}{ours}   against {rg}   {:.2} times", ours.seconds / rg.seconds);
+        scratch.time(&[SMEM, "session", "list", "-n", "1"])?;
+    }
+    Ok(())
+}
+
 pub fn server_start() -> Result<()> {
     println!("\nThe MCP server from start, through its first reply, to exit, and `git status`");
     let scratch = with_plans(3)?;

@@ -32,11 +32,12 @@ const INSTRUCTIONS: Instructions = Instructions {
     ..Instructions::NONE
 };
 
-const HOOKS: [(&str, Moment); 4] = [
+const HOOKS: [(&str, Moment); 5] = [
     ("sessionStart", Moment::Start),
     ("preToolUse", Moment::Before),
     ("postToolUse", Moment::After),
     ("preCompact", Moment::Stop),
+    ("stop", Moment::Stop),
 ];
 
 pub struct Cursor;
@@ -54,9 +55,8 @@ impl Adapter for Cursor {
         home.join(".cursor")
     }
 
-    fn transcripts(&self, _: &Path, _: &Environment) -> Vec<PathBuf> {
-        // Its transcripts hold calls but no results, so no failure can be read from them.
-        Vec::new()
+    fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf> {
+        vec![self.folder(home, environment).join("projects")]
     }
 
     fn settings(&self, site: &Site) -> Settings {

@@ -66,6 +66,7 @@ pub enum Tool {
 #[rustfmt::skip]
 pub const EDITORS: &[&str] = &[
     "edit", "write", "multiedit", "notebookedit", "replace", "write_file", "search_replace", "create", "apply_patch", "patch", "delete",
+    "strreplace",
 ];
 pub const PATHS: &[&str] =
     &["file_path", "filePath", "notebook_path", "target_file", "absolute_path", "path"];

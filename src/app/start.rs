@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::state::State;
+use crate::base::text::share_kept;
 use crate::base::time::Millis;
+use crate::catalog::Ledger;
+use crate::memory::sessions::Pickup;
 use crate::memory::{Workspace, recall, sessions};
 
 /// The tokens that a session starts with, unless `smem.startBudget` says otherwise. Codex cuts at 2,500.
@@ -21,18 +24,37 @@ pub struct StartContext {
     /// The folder of the private notes, and the gist of them.
     pub notebook: PathBuf,
     pub notes: Vec<String>,
+    pub pickup: Pickup,
     pub plans: State,
+}
+
+/// The resolutions of the rules, which the agent has already read in its instruction file.
+fn rules(workspace: &Workspace) -> Result<Vec<String>> {
+    let Some(ledger) = workspace.repo().map(Ledger::find).transpose()?.flatten() else {
+        return Ok(Vec::new());
+    };
+    let patterns = crate::distribute::select(&ledger.offline().readable()?.0)?.0;
+    Ok(patterns.into_iter().flat_map(|pattern| pattern.resolutions).map(|one| one.summary).collect())
 }
 
 /// `present::start_context` puts it into words.
 pub fn start_context(workspace: &Workspace, now: Millis) -> Result<StartContext> {
     let (budget, notebook) =
         (crate::git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
+    // A store or a catalog that cannot be read costs only its own part.
+    let (mut pickup, rules) =
+        (Pickup::of(workspace).unwrap_or_default(), rules(workspace).unwrap_or_default());
+    let is_news = |text: &String| rules.iter().all(|rule| share_kept(rule, text) < 0.7);
+    let (mut standing, mut notes) = (recall::standing(workspace, now)?, sessions::notes(&notebook));
+    pickup.decisions.retain(|(_, text)| is_news(text));
+    standing.memory.entries.retain(|entry| is_news(&entry.line));
+    notes.retain(|note| note.contains('\n') || is_news(note));
     Ok(StartContext {
         budget: budget.map_or(BUDGET, |budget| budget as usize),
         now,
-        standing: recall::standing(workspace, now)?,
-        notes: sessions::notes(&notebook),
+        standing,
+        notes,
+        pickup,
         notebook: notebook.folder,
         plans: State::of_plans(workspace, NEXT_STEPS),
     })

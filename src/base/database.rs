@@ -34,6 +34,19 @@ pub fn version(db: &Connection) -> Result<u64> {
     Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?.into())
 }
 
+/// Runs the steps that a database has not had. Each raises its version by one.
+pub fn migrate(db: &mut Connection, steps: &[&str]) -> Result<()> {
+    if version(db)? < steps.len() as u64 {
+        let setup = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have been quicker.
+        for (done, step) in steps.iter().enumerate().skip(version(&setup)? as usize) {
+            setup.execute_batch(&format!("{step} PRAGMA user_version = {}", done + 1))?;
+        }
+        setup.commit()?;
+    }
+    Ok(())
+}
+
 /// Gives an empty database its tables, and refuses one of a later release.
 pub fn prepare(db: &mut Connection, path: &Path, schema: &str, wanted: u64) -> Result<()> {
     if version(db)? == 0 {
@@ -44,6 +57,11 @@ pub fn prepare(db: &mut Connection, path: &Path, schema: &str, wanted: u64) -> R
         }
         setup.commit()?;
     }
+    require(db, path, wanted)
+}
+
+/// Refuses a database of another version.
+pub fn require(db: &Connection, path: &Path, wanted: u64) -> Result<()> {
     match version(db)? {
         found if found > wanted => Err(newer_format(path.display(), found, wanted)),
         found if found < wanted => Err(Unusable.into()),

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::project::{Origin, Project, is_default};
+use super::prose::{self, Said};
 use crate::agents::Agent;
 use crate::base::time::Millis;
 
@@ -194,6 +195,8 @@ pub struct Digest {
     pub summary: Summary,
     pub tallies: Vec<Tally>,
     pub detail: Detail,
+    #[serde(default)]
+    pub prose: Vec<Said>,
 }
 
 impl Digest {
@@ -223,6 +226,7 @@ impl Digest {
             }
         }
 
+        prose::absorb(&mut self.prose, old.prose);
         let detail = &mut self.detail;
         let known: HashMap<_, _> =
             detail.steps.iter().enumerate().map(|(at, step)| (step.call, at)).collect();

@@ -7,7 +7,7 @@ use std::sync::{Mutex, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::{file_name, sha256_hex};
-use crate::git::{Oid, Repo, SharedRepo};
+use crate::git::{Oid, Repo, SharedRepo, text_setting};
 
 /// Two repositories seldom share a branch name that has several words and is this long.
 const TELLING_BRANCH: usize = 14;
@@ -55,25 +55,49 @@ impl Project {
     }
 }
 
+/// How much of a project's sessions its user lets us store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Keeps {
+    Nothing,
+    Calls,
+    /// The prose too.
+    Everything,
+}
+
+impl Keeps {
+    /// Outside a repository, by the user's own settings. A value that is not plainly "yes" switches off.
+    pub fn of(repo: Option<&Repo>) -> Self {
+        let is_yes = |value: String| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase());
+        match ["smem.capture", "smem.prose"].map(|key| text_setting(repo, key).is_none_or(is_yes)) {
+            [false, _] => Self::Nothing,
+            [true, false] => Self::Calls,
+            [true, true] => Self::Everything,
+        }
+    }
+}
+
 /// Looks on disk for the repositories that sessions ran in.
 pub(super) struct Locator {
     /// Root commits by git directory. Finding one walks all history, so they are stored.
     pub roots: Mutex<HashMap<String, Oid>>,
-    found: Mutex<HashMap<Origin, Project>>,
+    found: Mutex<HashMap<Origin, (Project, Keeps)>>,
+    /// For sessions that ran in no repository.
+    elsewhere: OnceLock<Keeps>,
 }
 
 impl Locator {
     pub fn new(roots: HashMap<String, Oid>) -> Self {
-        Self { roots: Mutex::new(roots), found: Mutex::default() }
+        Self { roots: Mutex::new(roots), found: Mutex::default(), elsewhere: OnceLock::new() }
     }
 
-    pub fn locate(&self, origin: &Origin) -> Project {
+    pub fn locate(&self, origin: &Origin) -> (Project, Keeps) {
         let mut found = self.found.lock().expect("no holder of the lock panics");
         let place = Origin { branch: None, ..origin.clone() };
-        Project { origin: origin.clone(), ..found.entry(place).or_insert_with(|| self.look(origin)).clone() }
+        let (project, keeps) = found.entry(place).or_insert_with(|| self.look(origin)).clone();
+        (Project { origin: origin.clone(), ..project }, keeps)
     }
 
-    fn look(&self, origin: &Origin) -> Project {
+    fn look(&self, origin: &Origin) -> (Project, Keeps) {
         let hash = origin.path_hash.as_deref().map(|hash| crate::base::text::clip(hash, 11));
         let name = file_name(
             origin.remote.as_deref().or(origin.cwd.as_deref()).or(hash.as_deref()).unwrap_or("unknown"),
@@ -81,20 +105,15 @@ impl Locator {
         let unplaced = Project { name: name.to_owned(), origin: origin.clone(), ..Project::default() };
         let cwd = origin.cwd.as_deref().map(Path::new).filter(|cwd| cwd.is_absolute());
         let Some(repo) = cwd.and_then(Repo::around).filter(|repo| !contradicts(origin, repo)) else {
-            return unplaced;
+            return (unplaced, *self.elsewhere.get_or_init(|| Keeps::of(None)));
         };
         let git_dir = repo.common_dir().to_string_lossy().into_owned();
         let mut roots = self.roots.lock().expect("no holder of the lock panics");
         let root =
             roots.get(&git_dir).copied().filter(|root| repo.has_object(*root)).or_else(|| repo.root_commit());
         roots.extend(root.map(|root| (git_dir.clone(), root)));
-        Project {
-            name: repo.name(),
-            git_dir: Some(git_dir),
-            root,
-            remotes: repo.remote_identities(),
-            ..unplaced
-        }
+        let (name, remotes) = (repo.name(), repo.remote_identities());
+        (Project { name, git_dir: Some(git_dir), root, remotes, ..unplaced }, Keeps::of(Some(&repo)))
     }
 }
 
@@ -118,6 +137,7 @@ pub struct Membership {
     /// Local and remote ones, in lower case and with a dash for each slash, as in a folder's name.
     branches: OnceLock<HashSet<String>>,
     answers: Mutex<HashMap<Project, bool>>,
+    pub keeps: Keeps,
 }
 
 impl Membership {
@@ -128,6 +148,7 @@ impl Membership {
             worktrees: repo.worktree_dirs(),
             branches: OnceLock::new(),
             answers: Mutex::default(),
+            keeps: Keeps::of(Some(repo)),
         }
     }
 

@@ -1,13 +1,14 @@
 //! Building a digest from the events that a reader finds. All text is cleaned of secrets here, so
 //! no reader can forget to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
 use super::excerpt::{self, Standing};
-use super::project::{Origin, Project};
+use super::project::{Keeps, Origin, Project};
+use super::prose::{self, Said, Speaker};
 use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
 use crate::base::time::Millis;
@@ -23,8 +24,8 @@ const FIX_REACH: usize = 30;
 /// How much of a slow command's output is held while it is polled.
 const MAX_WAITING: usize = 1 << 20;
 
-/// Decides from a transcript's origin which project it is, and whether it is wanted.
-pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
+/// Decides from a transcript's origin which project it is, and how much of it is wanted.
+pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, Keeps) + Sync);
 
 /// What a tool call asks for.
 pub(super) enum Action {
@@ -41,7 +42,7 @@ pub(super) struct Recorder<'a> {
     digest: Digest,
     placer: Placer<'a>,
     /// `None` until the transcript has said where it ran.
-    wanted: Option<bool>,
+    wanted: Option<Keeps>,
     tallies: HashMap<CallId, usize>,
     steps: HashMap<CallId, StepRef>,
     /// Output of commands that are still running.
@@ -68,7 +69,7 @@ pub(super) struct Place {
 pub(super) struct Progress {
     place: Place,
     digest: Digest,
-    wanted: Option<bool>,
+    wanted: Option<Keeps>,
     waiting: HashMap<StepRef, String>,
     replies: HashMap<CallId, u64>,
     now: Millis,
@@ -136,7 +137,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn progress_so_far(&self) -> Progress {
+    pub fn progress_so_far(&mut self) -> Progress {
+        self.drop_unwanted_words();
         let waiting =
             self.waiting.iter().map(|(at, output)| (*at, remove_secrets(output).into_owned())).collect();
         let Self { wanted, now, last_trouble, .. } = *self;
@@ -175,9 +177,9 @@ impl<'a> Recorder<'a> {
         self.wanted.is_some()
     }
 
-    /// Whether the transcript turned out to be another project's, so that reading can stop.
+    /// Whether none of the transcript is wanted, so that reading can stop.
     pub fn is_unwanted(&self) -> bool {
-        self.wanted == Some(false)
+        self.wanted == Some(Keeps::Nothing)
     }
 
     pub fn time(&mut self, time: Option<Millis>) {
@@ -200,8 +202,36 @@ impl<'a> Recorder<'a> {
         self.spend(more);
     }
 
+    /// Keeps a message as prose.
+    pub fn say(&mut self, by: Speaker, text: &str) {
+        let Digest { summary, detail, prose, .. } = &mut self.digest;
+        let is_wanted = self.wanted.is_none_or(|keeps| keeps == Keeps::Everything) && !summary.automatic;
+        let Some(text) = is_wanted.then(|| prose::kept(by, text)).flatten() else { return };
+        let (after, last) = (detail.steps.len(), prose.last());
+        // Some agents save a message in two forms.
+        if last.is_some_and(|last| last.after == after && last.text == text) {
+            return;
+        }
+        let steps = detail.steps[last.map_or(0, |last| last.after)..].iter();
+        let edits = steps.filter(|step| step.kind == Kind::Edit && step.outcome == Outcome::Ok);
+        let edited: BTreeSet<_> = edits.flat_map(|step| step.input.lines()).map(str::to_owned).collect();
+        prose.push(Said { at: self.now, by, text, after, edited: edited.into_iter().collect() });
+    }
+
+    /// Takes the agent's last message back if it turns out to be this summary of the session.
+    pub fn unsay(&mut self, summary: &str) {
+        let opens = |said: &mut Said| said.text.lines().next().is_some_and(|line| summary.contains(line));
+        self.digest.prose.pop_if(|said| said.by == Speaker::Agent && opens(said));
+    }
+
     /// Something that a person typed.
     pub fn prompt(&mut self, text: &str) {
+        self.prompt_by(Speaker::User, text);
+    }
+
+    /// The same, or what another agent asks of this one.
+    pub fn prompt_by(&mut self, by: Speaker, text: &str) {
+        self.say(by, text);
         if std::mem::take(&mut self.digest.detail.ends_interrupted) {
             let call = self.digest.detail.steps.last().map(|step| step.call);
             self.remark(call.unwrap_or_else(|| CallId::of(&[&self.digest.summary.id])), text);
@@ -214,6 +244,7 @@ impl<'a> Recorder<'a> {
 
     /// A plan that the agent was told to carry out.
     pub fn plan(&mut self, text: &str) {
+        self.say(Speaker::Plan, text);
         let title = text
             .lines()
             .find_map(|line| line.strip_prefix("# "))
@@ -353,7 +384,10 @@ impl<'a> Recorder<'a> {
     pub fn refused(&mut self, at: StepRef, words: Option<&str>) {
         self.finish(at, Outcome::Refused, "");
         match words.map(str::trim).filter(|words| !words.is_empty()) {
-            Some(words) => self.remark(self.step(at).call, words),
+            Some(words) => {
+                self.say(Speaker::User, words);
+                self.remark(self.step(at).call, words)
+            }
             None => self.interruption(),
         }
     }
@@ -385,9 +419,18 @@ impl<'a> Recorder<'a> {
         };
     }
 
+    /// Some words are recorded before the transcript says where it ran.
+    fn drop_unwanted_words(&mut self) {
+        if self.wanted.is_some_and(|keeps| keeps < Keeps::Everything) {
+            let Digest { detail, prose, .. } = &mut self.digest;
+            (detail.first_prompt, detail.plan_title, detail.remarks, *prose) = Default::default();
+        }
+    }
+
     /// The digest, and whether it is wanted.
     pub fn into_digest(mut self) -> (Digest, bool) {
         self.place(Origin::default());
+        self.drop_unwanted_words();
         let summary = &mut self.digest.summary;
         [&mut summary.branch, &mut summary.model]
             .into_iter()
@@ -403,6 +446,7 @@ impl<'a> Recorder<'a> {
                 steps.iter_mut().filter(|step| step.kind == Kind::Shell && step.sandbox == Sandbox::Unknown);
             unknown.for_each(|step| step.sandbox = Sandbox::Inside);
         }
-        (self.digest, self.wanted == Some(true))
+        let is_wanted = !self.is_unwanted();
+        (self.digest, is_wanted)
     }
 }

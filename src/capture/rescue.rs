@@ -6,6 +6,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags};
 
 use super::digest::{Detail, Summary};
+use super::prose::Said;
 
 fn is_whole(table: &str, row: &[Value]) -> bool {
     match (table, row) {
@@ -25,6 +26,9 @@ fn is_whole(table: &str, row: &[Value]) -> bool {
         }
         ("details", [Value::Text(_), Value::Blob(data)]) => {
             zstd::decode_all(&data[..]).is_ok_and(|json| serde_json::from_slice::<Detail>(&json).is_ok())
+        }
+        ("prose", [Value::Text(_), Value::Integer(_), Value::Blob(data)]) => {
+            zstd::decode_all(&data[..]).is_ok_and(|json| serde_json::from_slice::<Vec<Said>>(&json).is_ok())
         }
         ("notes", [Value::Text(_), Value::Text(_)]) => true,
         _ => false,
@@ -54,12 +58,15 @@ fn copy(old: &Connection, new: &Connection, table: &str, selection: &str) -> rus
 pub(super) fn copy_whole_rows(damaged: &Path, new: &Connection) -> rusqlite::Result<()> {
     let old = Connection::open_with_flags(damaged, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let batch = new.unchecked_transaction()?;
-    for (table, key) in [("notes", "name"), ("transcripts", "rowid"), ("details", "rowid")] {
+    for (table, key) in
+        [("notes", "name"), ("transcripts", "rowid"), ("details", "rowid"), ("prose", "rowid")]
+    {
         // A scan ends at the first broken page, so each table is read from both ends.
         if copy(&old, new, table, &format!("ORDER BY {key}")).is_err() {
             drop(copy(&old, new, table, &format!("ORDER BY {key} DESC")));
         }
     }
     new.execute("DELETE FROM details WHERE key NOT IN (SELECT key FROM transcripts)", [])?;
+    new.execute("DELETE FROM prose WHERE key NOT IN (SELECT key FROM transcripts)", [])?;
     batch.commit()
 }

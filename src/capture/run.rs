@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::analyser::Analyser;
 use super::places::Places;
-use super::project::{Locator, Origin, Project};
+use super::project::{Keeps, Locator, Origin, Project};
 use super::readers::{self, Found, Skipped, Source};
 use super::recorder::Recorder;
 use super::scope::{LeftOut, Scope};
@@ -17,7 +17,7 @@ use crate::git::Oid;
 /// The default size budget of the store: room for the detail of about 100,000 sessions.
 const DEFAULT_BUDGET: u64 = 512 << 20;
 /// Raise this when readers take more from the same transcript; those that still exist are then read again.
-const READER_REVISION: u32 = 3;
+pub(super) const READER_REVISION: u32 = 4;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
 
@@ -38,6 +38,8 @@ pub struct Report {
     pub evicted: usize,
     /// Sessions that the scope kept out of the store.
     pub left_out: LeftOut,
+    /// Sessions that `smem.capture` kept out.
+    pub switched_off: usize,
 }
 
 /// Reads what is new into the store. `progress` hears the bytes done and the bytes in all.
@@ -88,7 +90,8 @@ pub fn capture(
 impl super::digest::Digest {
     /// Reads one file, with no store and no look at the disk for its project.
     pub(crate) fn of_file(agent: crate::agents::Agent, path: &std::path::Path) -> Result<Self> {
-        let placer = |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
+        let placer =
+            |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, Keeps::Everything);
         let mut recorder = Recorder::new(agent, "session", &placer);
         let source = Source { agent, path: path.to_owned(), session: None, size: 0, modified: 0 };
         readers::read(&source, &mut recorder)?;
@@ -113,8 +116,10 @@ fn read_all(
 ) -> Result<()> {
     let locator = Locator::new(store.note::<HashMap<String, Oid>>("roots")?);
     let placer = |origin: &Origin| {
-        let project = locator.locate(origin);
-        let wanted = scope.takes_project(&project);
+        let (project, keeps) = locator.locate(origin);
+        // The repository that is asked about also speaks for its clones, and for worktrees that are gone.
+        let own = scope.repository.as_ref().map_or(keeps, |repository| repository.keeps);
+        let wanted = if scope.takes_project(&project) { keeps.min(own) } else { Keeps::Nothing };
         (project, wanted)
     };
     let read = |source: &Source| {
@@ -151,6 +156,11 @@ fn read_all(
                     seen.transcript = Some(packed.key.clone());
                     report.read += 1;
                     store.put(packed, analyser)?;
+                }
+                // It is not marked as seen, so it is read once the switch is turned back.
+                Ok(Read::PassedOver(project)) if scope.takes_project(&project) => {
+                    report.switched_off += usize::from(!source.is_subagent());
+                    return Ok(());
                 }
                 Ok(Read::PassedOver(project)) => {
                     if !source.is_subagent() {

@@ -10,14 +10,17 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension as _, Transaction, Trans
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::digest::{CallId, Detail, Digest, Summary, Tally};
+use super::digest::{CallId, Digest, Summary, Tally};
 use super::project::Project;
 use super::{Analyser, rescue};
 use crate::base::database::{self, Unusable};
 use crate::base::error::fail;
 use crate::base::files::{create_private_dir, create_private_file};
 
-const FORMAT_VERSION: u64 = 1;
+pub(super) const FILE: &str = "evidence.db";
+/// Beside the store, for whatever is made from its prose. Forgetting a session removes it.
+pub(super) const SEARCH_FOLDER: &str = "search";
+pub(super) const FORMAT_VERSION: u64 = 2;
 const SCHEMA: &str = "
     -- What was seen of each file, to tell whether it changed. `passed_over` holds the project of
     -- one that was not read because it belongs to another repository.
@@ -29,6 +32,13 @@ const SCHEMA: &str = "
     -- Steps as zstd-compressed JSON. The size budget evicts the oldest.
     CREATE TABLE details (key TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+";
+
+/// What version 2 added.
+const PROSE: &str = "
+    -- Messages as zstd-compressed JSON. They are evicted with the detail. `stamp` is a checksum of `data`.
+    CREATE TABLE prose (key TEXT PRIMARY KEY, stamp INTEGER NOT NULL, data BLOB NOT NULL);
+    CREATE INDEX prose_stamps ON prose (key, stamp);
 ";
 
 pub struct Store {
@@ -56,6 +66,15 @@ pub(super) struct Packed {
     findings: String,
     tallies: Vec<u8>,
     detail: Vec<u8>,
+    prose: Vec<u8>,
+}
+
+/// What a column of compressed JSON holds. An empty one was evicted, or never had anything.
+pub(super) fn unpacked<T: DeserializeOwned + Default>(data: &[u8]) -> Result<T> {
+    if data.is_empty() {
+        return Ok(T::default());
+    }
+    serde_json::from_slice(&zstd::decode_all(data).context(Unusable)?).context(Unusable)
 }
 
 impl Packed {
@@ -64,7 +83,7 @@ impl Packed {
             static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> =
                 zstd::bulk::Compressor::new(1).expect("1 is a valid level").into();
         }
-        let detail = serde_json::to_vec(&digest.detail)?;
+        let compressed = |json: Vec<u8>| COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&json));
         Ok(Self {
             key: digest.summary.key(),
             parent: digest.summary.parent.as_ref().map(|id| format!("{}:{id}", digest.summary.flavor.name())),
@@ -76,21 +95,21 @@ impl Packed {
                 .iter()
                 .flat_map(|tally| tally.call.0.to_le_bytes().into_iter().chain([tally.failed.into()]))
                 .collect(),
-            detail: COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&detail))?,
+            detail: compressed(serde_json::to_vec(&digest.detail)?)?,
+            prose: if digest.prose.is_empty() {
+                Vec::new()
+            } else {
+                compressed(serde_json::to_vec(&digest.prose)?)?
+            },
         })
     }
 
     fn unpack(&self) -> Result<Digest> {
-        let evicted = self.detail.is_empty();
-        let detail = if evicted {
-            Detail::default()
-        } else {
-            serde_json::from_slice(&zstd::decode_all(&*self.detail).context(Unusable)?).context(Unusable)?
-        };
         Ok(Digest {
             summary: serde_json::from_str(&self.summary).context(Unusable)?,
             tallies: tallies(&self.tallies).collect(),
-            detail,
+            detail: unpacked(&self.detail)?,
+            prose: unpacked(&self.prose)?,
         })
     }
 }
@@ -107,12 +126,17 @@ impl Store {
     /// Opens the store in `smem_home`, making it if need be. A damaged one is set aside, not deleted.
     pub fn open(smem_home: &Path) -> Result<Self> {
         create_private_dir(smem_home)?;
-        let path = smem_home.join("evidence.db");
+        let path = smem_home.join(FILE);
         let (db, set_aside) =
             database::open_or_set_aside(&path, Self::connect).map_err(|error| explain(&path, error))?;
         // What cannot be rescued stays in the file that was set aside.
         set_aside.iter().for_each(|damaged| drop(rescue::copy_whole_rows(damaged, &db)));
         Ok(Self { db, path, set_aside })
+    }
+
+    /// The same, but it makes none.
+    pub fn if_present(smem_home: &Path) -> Result<Option<Self>> {
+        smem_home.join(FILE).exists().then(|| Self::open(smem_home)).transpose()
     }
 
     fn connect(path: &Path) -> Result<Connection> {
@@ -122,7 +146,8 @@ impl Store {
         if database::version(&db)? == 0 {
             db.execute_batch("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")?;
         }
-        database::prepare(&mut db, path, SCHEMA, FORMAT_VERSION)?;
+        database::migrate(&mut db, &[SCHEMA, PROSE])?;
+        database::require(&db, path, FORMAT_VERSION)?;
         Ok(db)
     }
 
@@ -181,9 +206,11 @@ impl Store {
         Ok(tallies(&query.query_row([key], |row| row.get::<_, Vec<u8>>(0))?).collect())
     }
 
-    /// A transcript's digest, with no detail if that was evicted.
+    /// A transcript's digest, with no detail and no prose if those were evicted.
     pub(crate) fn digest(&self, key: &str) -> Result<Option<Digest>> {
-        self.get(key)?.as_ref().map(Packed::unpack).transpose()
+        let mut query = self.db.prepare_cached("SELECT data FROM prose WHERE key = ?")?;
+        let prose = query.query_row([key], |row| row.get(0)).optional()?.unwrap_or_default();
+        self.get(key)?.map(|packed| Packed { prose, ..packed }.unpack()).transpose()
     }
 
     /// The file that a transcript was last read from.
@@ -250,26 +277,43 @@ impl Store {
 
     /// Adds a transcript, or joins it with what is already stored under its key.
     pub(super) fn put(&self, new: Packed, analyser: &dyn Analyser) -> Result<()> {
-        let Some(old) = self.get(&new.key)? else { return self.write(&new, analyser) };
+        let Some((findings, old)) = self.get(&new.key)?.map(|old| old.findings).zip(self.digest(&new.key)?)
+        else {
+            return self.write(&new, analyser);
+        };
         let mut digest = new.unpack()?;
-        digest.absorb(old.unpack()?);
-        self.write(&Packed::new(&digest, analyser.analyse(&digest, Some(&old.findings)))?, analyser)
+        digest.absorb(old);
+        self.write(&Packed::new(&digest, analyser.analyse(&digest, Some(&findings)))?, analyser)
     }
 
+    /// Without its prose, which no analysis needs.
     fn get(&self, key: &str) -> Result<Option<Packed>> {
         let sql = "SELECT ended, summary, findings, tallies, ifnull(data, x'') FROM transcripts LEFT JOIN details USING (key) WHERE key = ?";
         let packed = |row: &rusqlite::Row| {
             let (ended, summary, findings, tallies, detail) = row.try_into()?;
-            Ok(Packed { key: key.to_owned(), parent: None, ended, summary, findings, tallies, detail })
+            Ok(Packed {
+                key: key.to_owned(),
+                parent: None,
+                ended,
+                summary,
+                findings,
+                tallies,
+                detail,
+                prose: Vec::new(),
+            })
         };
         Ok(self.db.prepare_cached(sql)?.query_row([key], packed).optional()?)
     }
 
     fn write(&self, packed: &Packed, analyser: &dyn Analyser) -> Result<()> {
-        let Packed { key, ended, summary, findings, tallies, detail, .. } = packed;
+        let Packed { key, ended, summary, findings, tallies, detail, prose, .. } = packed;
         let mut insert = self.db.prepare_cached("REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)")?;
         insert.execute(params![key, ended, analyser.id(), summary, findings, tallies])?;
         self.db.prepare_cached("REPLACE INTO details VALUES (?, ?)")?.execute(params![key, detail])?;
+        if !prose.is_empty() {
+            let mut insert = self.db.prepare_cached("REPLACE INTO prose VALUES (?, ?, ?)")?;
+            insert.execute(params![key, crc32fast::hash(prose), prose])?;
+        }
         Ok(())
     }
 
@@ -294,7 +338,7 @@ impl Store {
         Ok(())
     }
 
-    /// Evicts the detail of the oldest transcripts until the file fits `budget` bytes or only
+    /// Evicts the detail and the prose of the oldest transcripts until the file fits `budget` bytes or only
     /// counts are left. Returns how many lost their detail.
     pub(super) fn enforce_budget(&self, budget: u64) -> Result<usize> {
         let used = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
@@ -308,6 +352,7 @@ impl Store {
             self.db.prepare(oldest_first)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let mut evicted = 0;
         while evicted < keys.len() && is_over()? {
+            self.db.execute("DELETE FROM prose WHERE key = ?", [&keys[evicted]])?;
             evicted += self.db.execute("DELETE FROM details WHERE key = ?", [&keys[evicted]])?;
         }
         // Each step of this statement gives one page back.
@@ -320,15 +365,17 @@ impl Store {
     pub(super) fn forget(&self, keys: impl Iterator<Item = String>) -> Result<()> {
         let batch = self.begin()?;
         for key in keys {
-            for table in ["transcripts", "details"] {
+            for table in ["transcripts", "details", "prose"] {
                 self.db.execute(&format!("DELETE FROM {table} WHERE key = ?"), [&key])?;
             }
             self.db.execute("DELETE FROM files WHERE transcript = ?", [&key])?;
             self.put_note(&tombstone(&key), &true)?;
         }
         batch.commit()?;
-        // They only save time.
-        crate::base::files::remove_folder(&self.path.with_file_name("bookmarks"))?;
+        // These only save time.
+        for cache in ["bookmarks", SEARCH_FOLDER] {
+            crate::base::files::remove_folder(&self.path.with_file_name(cache))?;
+        }
         Ok(self.db.execute_batch("VACUUM")?)
     }
 

@@ -194,6 +194,12 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
         .skipped
         .iter()
         .for_each(|skipped| ui.warn(format!("skipped {}: {}", skipped.path, skipped.reason)));
+    if report.switched_off > 0 {
+        ui.note(format!(
+            "Left out {}, since `smem.capture` is off there.",
+            count(report.switched_off, "session")
+        ));
+    }
     if report.evicted > 0 {
         ui.note(format!(
             "The store is at its size budget: {} kept their counts but lost their detail.",
@@ -205,6 +211,9 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
 
 /// Explains an empty result: an error if there are no transcripts at all, and else a note.
 pub fn explain_nothing(ui: &Ui, finder: &Finder, report: &Report) -> Result<()> {
+    if report.switched_off > 0 {
+        return Ok(());
+    }
     if report.found == 0 {
         let folders: Vec<_> =
             finder.places.folders().iter().map(|folder| folder.display().to_string()).collect();

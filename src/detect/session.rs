@@ -1,6 +1,6 @@
 //! What a single session shows, for its notes: its commits, and what it mended.
 
-use super::change::{Change, ChangeKind, Edit};
+use super::change::{Change, ChangeKind};
 use super::detector::Detector;
 use super::findings::{Failure, Findings};
 use super::instruction::clause;
@@ -19,8 +19,8 @@ pub struct Mended {
     pub error: String,
     /// The end of a sentence that begins "Run it".
     pub change: String,
-    /// The command that worked, or the edit as a diff.
-    pub proof: (&'static str, String),
+    /// The command that worked.
+    pub proof: String,
     pub advice: Option<String>,
 }
 
@@ -42,30 +42,30 @@ pub fn commit_subject(line: &str) -> Option<String> {
 }
 
 impl Detector {
-    /// Each cause that a session cleared by a change which can be named. Trying again, and the
-    /// edits that any failing test or compile error takes, teach nothing.
+    /// Each cause that a session cleared by a change which can be named. Trying again teaches
+    /// nothing, and one session cannot show which of its edits cleared a cause.
     pub(crate) fn mended(&self, digest: &Digest) -> Vec<Mended> {
         let mended = |failure: &Failure| {
             let (cause, recovery) = (&failure.cause, failure.recovery.as_ref()?);
             let rule = cause.rule.as_deref().and_then(|id| self.rules.get(id));
-            let is_in_error = |change: &Change| {
-                [&change.from, &change.to].iter().any(|word| word.len() > 1 && cause.line.contains(&**word))
-            };
+            let advice = rule.and_then(|rule| rule.advice_for(&cause.values));
             let tells = |change: &&Change| match change.kind {
-                ChangeKind::Retry => false,
-                ChangeKind::Edit => cause.is_lint() && matches!(change.edit(), Some(Edit::Replaced(..))),
+                ChangeKind::Retry | ChangeKind::Edit => false,
                 _ if change.is_elided() || cause.routine => false,
+                // Any command may have come in between.
+                ChangeKind::Prepare => {
+                    let program = change.text().split(' ').next().unwrap_or_default();
+                    advice.as_ref().is_some_and(|advice| advice.contains(&format!("`{program} ")))
+                }
                 kind if rule.is_some_and(|rule| rule.fixed_by.contains(&kind)) => true,
                 ChangeKind::Sandbox => true,
-                _ => {
-                    !cause.is_lint()
-                        && recovery.changes.len() == 1
-                        && (is_in_error(change)
-                            || matches!(
-                                change.kind,
-                                ChangeKind::Env | ChangeKind::Launcher | ChangeKind::Directory
-                            ))
+                // With another operand or flag, it may just have done another job.
+                ChangeKind::Env => cause.line.contains(&*change.to),
+                ChangeKind::Launcher | ChangeKind::Directory => {
+                    !cause.is_lint() && recovery.changes.len() == 1
                 }
+                ChangeKind::Program => recovery.changes.len() == 1 && cause.signal == "missing",
+                _ => false,
             };
             let change = recovery.changes.iter().find(tells)?;
             Some(Mended {
@@ -87,12 +87,8 @@ impl Detector {
                     .cloned(),
                 error: cause.line.clone(),
                 change: clause(change),
-                proof: if change.kind == ChangeKind::Edit {
-                    ("diff", format!("- {}\n+ {}", change.from, change.spelled))
-                } else {
-                    ("sh", recovery.command.clone())
-                },
-                advice: rule.and_then(|rule| rule.advice_for(&cause.values)),
+                proof: recovery.command.clone(),
+                advice,
             })
         };
         let mut keys = std::collections::HashSet::new();

@@ -4,18 +4,18 @@ use anyhow::Result;
 
 use crate::agents::{Agent, Event, Moment};
 use crate::base::time::{DAY, now};
-use crate::capture::{self, Membership, Places, Scope, Store};
+use crate::capture::{self, Keeps, Membership, Places, Scope, Store};
 use crate::memory::Workspace;
 use crate::memory::sessions::Sessions;
 
 pub fn capture(agent: Agent, moment: Moment, event: &Event, workspace: &Workspace) -> Result<()> {
     let environment = &workspace.environment;
-    let has_transcripts = !agent.adapter().transcripts(&environment.home()?, environment).is_empty();
-    let Some(repo) = workspace.repo().filter(|_| has_transcripts) else { return Ok(()) };
+    let keeps = Keeps::of(workspace.repo());
+    let Some(repo) = workspace.repo().filter(|_| keeps != Keeps::Nothing) else { return Ok(()) };
     let (store, detector) = (Store::open(&environment.smem_home()?)?, crate::curate::detector_of(repo)?);
     let mut scope = Scope { repository: Some(Membership::of(repo)), since: Some(now() - DAY) };
     let key = match event.transcript.as_ref().filter(|path| path.is_file()) {
-        Some(path) => capture::follow(&store, agent, path, &detector)?,
+        Some(path) => capture::follow(&store, agent, path, keeps, &detector)?,
         None => {
             let (places, budget) = (Places::of_user(environment)?, capture::budget(Some(repo))?);
             capture::capture(&store, &places, &scope, &detector, budget, &mut |_, _| {})?;

@@ -45,6 +45,12 @@ pub(super) fn checkpoint(workspace: &Workspace, args: &Args, now: Millis) -> Res
 }
 
 pub(super) fn recall(caller: &Caller, args: &Args, now: Millis) -> Result<Answer> {
+    if let Some(id) = args.text("open")?.filter(|id| !id.trim().is_empty()) {
+        return Ok(present::scene(
+            &recall::open(caller, &args.text("workspace")?, &id)?,
+            args.count("budget")?,
+        ));
+    }
     let request = recall::Request {
         workspace: args.text("workspace")?,
         search: args.text("search")?,

@@ -6,13 +6,17 @@
 pub mod brief;
 pub mod checkpoint;
 pub mod consolidation;
+mod disagreement;
 mod fields;
 pub mod given;
 pub mod graph;
+pub mod history;
 pub mod import;
 mod notebook;
+mod passages;
 pub mod recall;
 pub mod sessions;
+mod terms;
 mod transaction;
 mod validity;
 mod workspace;

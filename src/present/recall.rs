@@ -3,12 +3,14 @@
 use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, labelled};
+use super::history;
 use crate::base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
 use crate::base::time::{DAY, Millis, precise_timestamp};
+use crate::capture::QUOTED;
 use crate::memory::Skipped;
 use crate::memory::checkpoint::Checkpoint;
 use crate::memory::consolidation::{Entry, Section};
-use crate::memory::recall::{Found, Hit, Recalled};
+use crate::memory::recall::{Found, Hit, Kind, Recalled};
 use crate::redact::remove_secrets;
 
 /// In tokens: goldfish's cap of 20,000 characters.
@@ -220,6 +222,75 @@ impl<'a> Page<'a> {
         self.offer("checkpoints", "\n## Checkpoints\n", &format!("{text}{body}\n"), json.into());
     }
 
+    fn passages(&mut self) {
+        let Some(all) = &self.recalled.passages else { return };
+        // The frame is only needed in part, since the passages never overflow.
+        let (shown, text) = history::passages(all, self.room + FRAME / 2, self.recalled.everywhere);
+        self.add(&text);
+        self.left_out += all.len() - shown.len();
+        (self.json["passages"], self.json["notice"]) =
+            (shown.into_iter().map(history::json).collect(), QUOTED.into());
+    }
+
+    /// The best checkpoints and other records, in the room that is left.
+    fn records(&mut self, full: bool) {
+        let recalled = self.recalled;
+        let (name, checkpoints) =
+            (|found: &Found| recalled.everywhere.then(|| found.workspace.name()), recalled.checkpoints());
+        let held_back = if checkpoints.is_empty() { 0 } else { self.room / 2 };
+        self.room -= held_back;
+        recalled.matches().into_iter().for_each(|(found, hit)| self.other(hit, name(found)));
+        self.room += held_back;
+        let before = self.left_out;
+        for (found, hit) in &checkpoints {
+            match (self.left_out == before)
+                .then(|| Checkpoint::load(&found.workspace, &hit.listed.path))
+                .flatten()
+            {
+                Some(checkpoint) => self.checkpoint(&checkpoint, name(found), full),
+                None => self.left_out += 1,
+            }
+        }
+    }
+
+    /// What somebody wrote down on purpose comes before the passages, if it is close to the question.
+    fn records_and_passages(&mut self, full: bool) {
+        let recalled = self.recalled;
+        let is_close = |(found, hit): &(&Found, &Hit)| match hit.kind {
+            // These are made from the same prose.
+            Kind::Session | Kind::Topic => false,
+            Kind::Checkpoint => Checkpoint::load(&found.workspace, &hit.listed.path).is_some_and(|one| {
+                recalled.is_close(&format!("{} {}", one.description, one.decision.unwrap_or_default()))
+            }),
+            _ => recalled.is_close(&format!("{} {}", hit.title, hit.text)),
+        };
+        let quoted: usize = recalled.passages.iter().flatten().map(|one| one.text.len() + 60).sum();
+        if quoted > 0 && !recalled.checkpoints().iter().chain(&recalled.matches()).any(is_close) {
+            self.passages();
+            return self.records(full);
+        }
+        let held_back = quoted.min(self.room / 2);
+        self.room -= held_back;
+        self.records(full);
+        self.room += held_back;
+        self.passages();
+    }
+
+    /// What a search found, in a line.
+    fn tally(&self) -> String {
+        let lists = [("passages", "passage"), ("checkpoints", "checkpoint"), ("matches", "other record")];
+        let found = lists.into_iter().filter(|(list, _)| self.shown(list) > 0);
+        let found: Vec<_> = found.map(|(list, noun)| count(self.shown(list), noun)).collect();
+        match found.join(", ") {
+            all if !all.is_empty() => format!("Recalled {all}"),
+            _ if self.left_out > 0 => "Nothing fits the budget".to_owned(),
+            _ if self.recalled.passages.is_none() || self.recalled.has_history => {
+                "Nothing matches; try other words".to_owned()
+            }
+            _ => "Nothing matches. `git smem capture` adds what was said in your agents' sessions".to_owned(),
+        }
+    }
+
     fn faults(&mut self, key: &str, label: &str, of: fn(&Found) -> &[Skipped]) {
         let faults: Vec<_> = self
             .recalled
@@ -291,10 +362,13 @@ pub(super) fn standing(found: &Found, budget: usize, now: Millis) -> String {
 pub fn recall(recalled: &Recalled, detail: Detail) -> Answer {
     let mut page = Page::new(recalled, detail.budget.filter(|budget| *budget > 0).unwrap_or(DEFAULT_BUDGET));
     let only = recalled.found.first().filter(|_| !recalled.everywhere);
+    let is_search = recalled.search.is_some() || recalled.passages.is_some();
     if let Some(only) = only {
         let (top, folder) = (only.workspace.top(), only.workspace.memories());
         let state = if folder.is_dir() { "found" } else { "not found" };
-        page.add(&format!("Workspace: {}\nMemories: {} ({state})\n", top.display(), folder.display()));
+        if !is_search {
+            page.add(&format!("Workspace: {}\nMemories: {} ({state})\n", top.display(), folder.display()));
+        }
         (page.json["workspace"], page.json["consolidation"]) = (json!(top), consolidation(only));
     }
     page.faults("skipped", "Not read", |found| &found.skipped);
@@ -303,27 +377,12 @@ pub fn recall(recalled: &Recalled, detail: Detail) -> Answer {
         Some(only) => page.standing(only),
         None => page.workspaces(&recalled.found),
     }
-    let (name, checkpoints) =
-        (|found: &Found| recalled.everywhere.then(|| found.workspace.name()), recalled.checkpoints());
-    let held_back = if checkpoints.is_empty() { 0 } else { page.room / 2 };
-    page.room -= held_back;
-    recalled.matches().into_iter().for_each(|(found, hit)| page.other(hit, name(found)));
-    page.room += held_back;
-    let before = page.left_out;
-    for (found, hit) in &checkpoints {
-        match (page.left_out == before)
-            .then(|| Checkpoint::load(&found.workspace, &hit.listed.path))
-            .flatten()
-        {
-            Some(checkpoint) => page.checkpoint(&checkpoint, name(found), detail.full),
-            None => page.left_out += 1,
-        }
-    }
+    page.records_and_passages(detail.full);
 
     let covered = only.filter(|_| recalled.replaces).map_or(0, |only| only.total - only.pending);
     let mut status = match page.shown("checkpoints") {
+        _ if is_search => page.tally(),
         0 if covered > 0 => "No checkpoints found since the last consolidation".to_owned(),
-        0 if page.shown("matches") > 0 => "No checkpoints found, but other records match".to_owned(),
         0 => "No checkpoints found".to_owned(),
         shown => format!("Recalled {}", count(shown, "checkpoint")),
     };

@@ -370,7 +370,11 @@ impl Shelf {
             ));
         }
         let title = required(&new.title)?;
-        let path = format!("{FOLDER}/{}.md", format!("{id}-{}", slug(&title, 48)).trim_end_matches('-'));
+        // The file's name is sent to a hub, where a slug would hide a secret from the rules.
+        let path = format!(
+            "{FOLDER}/{}.md",
+            format!("{id}-{}", slug(&crate::redact::remove_secrets(&title), 48)).trim_end_matches('-')
+        );
         if self.is_taken(&path) || self.plan_with_id(&id).is_some() {
             return Err(fail(
                 format!("the plan {id} exists"),

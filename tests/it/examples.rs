@@ -45,12 +45,11 @@ fn stage() -> [Person; 2] {
 }
 
 /// The pages whose shell examples all run as typed, top to bottom, and what they must have printed.
-const PLAIN: [(&str, &[&str]); 5] = [
+const PLAIN: [(&str, &[&str]); 4] = [
     ("daily-use", &["Agents get 1 rule", "is retired", "index on name", "Drop the index"]),
     ("configuration", &["min_sessions", "policy: "]),
     ("agents", &["Dry run", "sp-manual-use-pnpm"]),
     ("measuring", &["is all that would go"]),
-    ("memory", &["Brief saved", "Use SQLite for the queue", "Queue", "suggest"]),
 ];
 
 fn run_page(name: &str, ada: &Person, expected: &[&str]) -> String {
@@ -85,6 +84,15 @@ fn assert_shows_what_is_printed(name: &str, ada: &Person) {
 #[test]
 fn daily_use_shows_what_is_printed() {
     assert_shows_what_is_printed("daily-use", &stage()[0]);
+}
+
+#[test]
+fn the_examples_of_memory_run() {
+    let [ada, _] = stage();
+    crate::history::history(&ada);
+    ada.smem(&["capture"]).ok();
+    let said = run_page("memory", &ada, &["Brief saved", "Use SQLite for the queue", "Queue", "suggest"]);
+    assert!(blocks("docs/memory.md", "text")[0].lines().all(|line| said.contains(line)), "{said}");
 }
 
 #[test]
@@ -157,6 +165,7 @@ fn no_page_has_shell_examples_that_nothing_runs() {
         "audit",
         "detection",
         "guards",
+        "memory",
         "reviewing",
         "teams",
         "workplans",

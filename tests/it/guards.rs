@@ -72,7 +72,12 @@ fn a_hub_has_the_totals_of_a_clone_that_shares_its_evidence() {
     ada.smem(&["add", "Use pnpm", "--never", "npm"]).ok();
     before(&ada, "1", "npm i");
     ada.smem(&["measure"]).ok();
-    let prevented = || crate::hubs::Hub::start(&ada, &[]).get("/state/summary")["totals"]["prevented"].take();
+    let hub = crate::hubs::Hub::for_team(&ada);
+    ada.use_hub(&hub.url());
+    let prevented = || {
+        ada.smem(&["hub", "sync"]).ok();
+        hub.get("/state/summary")["totals"]["prevented"].take()
+    };
     assert_eq!(prevented(), 0);
     ada.git(&["config", "smem.shareEvidence", "true"]);
     assert_eq!(prevented(), 1);

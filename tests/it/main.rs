@@ -21,6 +21,7 @@ mod forgery;
 #[cfg(unix)]
 mod git_hooks;
 mod guards;
+mod history;
 mod hubs;
 mod layers;
 mod lessons;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::sessions::{Call, GLOB, claude, codex};
-use crate::world::{Person, newcomer, write};
+use crate::sessions::{Call, GLOB, claude, codex, talk};
+use crate::world::{Person, newcomer, solo, write};
 
 const TESTS: Call = ("cargo test 2>&1 | tail", 0, "test result: ok. 11 passed; 0 failed");
 const COMMIT: Call = ("git commit -m 'Keep times in UTC'", 0, "[main 1a2b3c4] Keep");
@@ -55,7 +55,7 @@ fn a_session_becomes_a_file_and_entries_that_follow_it_in_place() {
     let (testing, debugging) = (read(&ada, "testing.md"), read(&ada, "debugging.md"));
     assert!(
         testing.matches("## [").count() == 1
-            && testing.contains("Test Run - Moved to UTC")
+            && testing.contains("Test Run - cargo test")
             && testing.contains("12 passed"),
         "{testing}"
     );
@@ -91,7 +91,9 @@ fn hand_written_text_survives_and_a_damaged_topic_is_backed_up() {
         index.contains(&own) && index.lines().count() <= 200 && index.contains("(testing.md)"),
         "{index}"
     );
-    assert_eq!(read(&ada, "debugging.md"), edited);
+    ada.smem(&["consolidate", "one", "--force"]).ok();
+    let notice = "*Edited by hand, so `git smem` no longer updates this entry.*\n\n";
+    assert_eq!(read(&ada, "debugging.md"), edited.replace("**Problem:**", &format!("{notice}**Problem:**")));
     assert!(read(&ada, "testing.md").contains("11 passed"));
 }
 
@@ -109,6 +111,57 @@ fn a_session_starts_with_the_topics_as_they_are_and_with_hand_written_notes() {
         .says("- Ask Bo first")
         .stdout;
     assert!(["testing.md", "sessions/one.md", "<!--"].iter().all(|text| !start.contains(text)), "{start}");
+}
+
+const PLAN: &str = "Implement the following plan:\n\n# Plan: Export invoices by page\n\n## Design decisions\n\n\
+    - Keep amounts in cents, so that sums are exact\n- Write one file for each month of invoices\n\n## Steps\n- Write it all";
+const REPORT: &str = "All tests pass. The export now rounds each page once, and its totals match the ledger again.\n\n\
+    **Root cause:** the totals were rounded twice, once for each row and once more for the whole page.\n\n\
+    Fixed by rounding only in `page_total`, after the rows are summed.\n\n\
+    ## Next steps\n- Backfill the exports of last year";
+
+#[test]
+fn notes_are_in_the_sessions_own_words() {
+    let ada = newcomer();
+    let asked = "The export's totals are wrong by a cent on long pages. Please find out why.";
+    let mending =
+        [("user", "y please continue"), ("user", asked), ("edit", "src/export.rs"), ("agent", REPORT)];
+    talk(&ada, "mend", 2, &mending);
+    talk(&ada, "plan", 1, &[("user", PLAN), ("edit", "src/page.rs"), ("agent", "The export has pages now.")]);
+    let musing = "The issue is that the totals are rounded twice, once for each row and once for the page.";
+    talk(&ada, "idle", 1, &[("user", "Why are totals wrong?"), ("agent", musing)]);
+    ada.smem(&["consolidate", "--sessions"]).ok();
+    let summary = read(&ada, "sessions/mend.md");
+    let summary = summary.split("## Summary").nth(1).unwrap().split("## Session Stats").next().unwrap();
+    insta::assert_snapshot!(
+        [summary, &read(&ada, "debugging.md"), &read(&ada, "architecture.md")].join("=====\n")
+    );
+    assert!(!notebook(&ada).join("learnings.md").exists());
+}
+
+#[test]
+fn a_session_starts_where_the_last_one_on_its_branch_stopped_and_repeats_no_rule() {
+    let ada = solo();
+    ada.smem(&["add", "Cents", "--resolution", "Keep amounts in cents, so that sums are exact."]).ok();
+    talk(&ada, "plan", 1, &[("user", PLAN), ("edit", "src/page.rs"), ("agent", REPORT)]);
+    ada.git(&["switch", "-qc", "side"]);
+    talk(
+        &ada,
+        "side",
+        2,
+        &[("user", "Try a darker theme for the site"), ("agent", "The site has a dark theme now.")],
+    );
+    ada.git(&["switch", "-q", "-"]);
+    ada.smem(&["capture"]).ok();
+    let start = || {
+        let answer = ada.shell("echo '{}' | git-smem hook claude start").json();
+        answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned()
+    };
+    insta::assert_snapshot!(start());
+    ada.smem(&["session", "summarize", "plan", "--next-steps", "Ask the auditors"]).ok();
+    assert!(start().contains("> Open: Ask the auditors") && !start().contains("Backfill"));
+    ada.git(&["switch", "-qc", "new"]);
+    assert!(start().contains("## Last session, on side"), "{}", start());
 }
 
 #[test]

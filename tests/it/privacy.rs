@@ -5,11 +5,11 @@ use std::fs;
 use serde_json::json;
 
 use crate::hubs::Hub;
-use crate::sessions::{GLOB, claude, three};
+use crate::sessions::{GLOB, claude, talk, three};
 use crate::world::{Person, newcomer, team, write};
 
-/// Every byte under some folders, with the store's details and git's objects unpacked.
-fn everything(person: &Person, folders: &[&str]) -> String {
+/// Every byte under some folders, with the store's details and prose and git's objects unpacked.
+pub fn everything(person: &Person, folders: &[&str]) -> String {
     let mut bytes = person.git(&["cat-file", "--batch-all-objects", "--batch"]).into_bytes();
     let files = folders.iter().flat_map(|folder| walkdir::WalkDir::new(person.home.join(folder))).flatten();
     for file in files.filter(|entry| entry.file_type().is_file()) {
@@ -17,7 +17,7 @@ fn everything(person: &Person, folders: &[&str]) -> String {
         bytes.extend(zstd::decode_all(&*content).unwrap_or(content));
     }
     let store = rusqlite::Connection::open(person.home.join("smem/evidence.db")).unwrap();
-    let mut query = store.prepare("SELECT data FROM details").unwrap();
+    let mut query = store.prepare("SELECT data FROM details UNION ALL SELECT data FROM prose").unwrap();
     for detail in query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
         bytes.extend(zstd::decode_all(&*detail.unwrap()).unwrap());
     }
@@ -80,6 +80,17 @@ fn no_planted_credential_is_stored_shown_or_sent() {
             ada.shell("git-smem hook claude stop < ../input").ok();
         }
     }
+    for (number, secret) in credentials.iter().enumerate() {
+        let cause = format!(
+            "Root cause: the deploy script was given a key that had long expired, and it was {secret}"
+        );
+        let (plan, fenced) =
+            (format!("Implement the following plan:\n{cause}"), format!("```\n{secret}\n```"));
+        let in_json = json!({ "why": cause }).to_string();
+        let said =
+            [("user", &*plan), ("agent", &fenced), ("agent", &in_json), ("edit", "a.rs"), ("agent", &cause)];
+        talk(&ada, &format!("t{number}"), 2, &said);
+    }
     // Grok gives a command's output as an array of bytes.
     let grok =
         |update| format!("{}\n", json!({ "timestamp": 1_772_359_200, "params": { "update": update } }));
@@ -119,16 +130,19 @@ fn no_planted_credential_is_stored_shown_or_sent() {
         &["sync", "--share-evidence", "--yes"],
         &["hub", "sync"],
         &["recall", "rg", "--full"],
+        &["recall", "Why did the deploy script fail?", "-n", "99"],
     ] {
         let said = ada.smem(words).ok();
         shown += &(said.stdout + &said.stderr);
     }
     assert!(hub.get("/decisions/").to_string().contains("zsh"));
     let all = everything(&ada, &["smem", "app"]) + &shown;
-    assert!(all.contains("[REDACTED]"));
+    assert!(shown.contains("long expired, and it was [REDACTED]"));
     let part = &BODY.as_bytes()[8..12];
     for spelling in [
         BODY[8..20].to_owned(),
+        // As an index or a file's name has it.
+        BODY[8..20].to_lowercase(),
         format!("{part:?}").replace(['[', ']'], ""),
         format!("{part:x?}").replace(['[', ',', ']'], ""),
     ] {
@@ -175,6 +189,8 @@ fn what_is_forgotten_is_gone_and_does_not_come_back() {
     three(&ada, "kept", &GLOB);
     let private = [("cargo test -p pangolin", 0, "test result: ok. 1 passed; 0 failed")];
     claude(&ada, "0123456789", &private);
+    let path = ada.home.join(".claude/projects/app/0123456789.jsonl");
+    write(&path, fs::read_to_string(&path).unwrap().replace("the build", "the pangolin"));
     ada.shell("git smem consolidate --sessions && git smem recall pangolin").ok().says("pangolin");
     let is_kept = || everything(&ada, &["smem", "app"]).contains("pangolin");
     assert!(is_kept());

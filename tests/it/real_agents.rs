@@ -3,6 +3,7 @@
 //! `.ci/run` runs Claude Code and Codex, and `.ci/more-agents` the tests in `more`. With `UPDATE=1`, what
 //! an agent hands our hooks is saved in `tests/payloads/`, which a plain `cargo test` replays.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -120,6 +121,16 @@ fn gets_everything(ada: &Person, agent: &str) {
         (&json!(1), &json!(failures)),
         "{totals}"
     );
+    // Both sides of the talk are kept, and nothing that we or the agent put into it.
+    let id = ada.json(&["recall", "tests"])["passages"][0]["id"].take();
+    let scene = ada.json(&["recall", "--open", id.as_str().unwrap()])["messages"].take();
+    let said = scene
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| format!("{} {}", one["speaker"], one["text"]).replace(['"', '\\'], ""));
+    let said = said.filter(|line| !line.starts_with("plan "));
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(said)), ["agent Done.", "user Run the tests."]);
     if std::env::var_os("UPDATE").is_some() {
         save_payloads(ada, agent);
     }

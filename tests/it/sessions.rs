@@ -38,6 +38,33 @@ pub fn claude(person: &Person, id: &str, calls: &[Call]) -> PathBuf {
     path
 }
 
+/// Writes a Claude Code session of a day in March, on the current branch. Each line is by the `user` or the
+/// `agent`, or is an `edit` of a file.
+pub fn talk(person: &Person, id: &str, day: u32, said: &[(&str, &str)]) -> PathBuf {
+    let branch = person.git(&["branch", "--show-current"]);
+    let record = |role: &str, part: Value| {
+        let message = json!({ "content": [part] });
+        json!({ "type": role, "cwd": person.repo, "gitBranch": branch.trim(), "message": message })
+    };
+    let mut records = Vec::new();
+    for (number, (by, text)) in said.iter().enumerate() {
+        let (call, input) = (format!("toolu_{id}_{number}"), json!({ "file_path": person.repo.join(text) }));
+        records.extend(match *by {
+            "edit" => vec![
+                record(
+                    "assistant",
+                    json!({ "type": "tool_use", "id": call, "name": "Edit", "input": input }),
+                ),
+                record("user", json!({ "type": "tool_result", "tool_use_id": call, "content": "done" })),
+            ],
+            by => vec![record(&by.replace("agent", "assistant"), json!({ "type": "text", "text": text }))],
+        });
+    }
+    let path = person.home.join(format!(".claude/projects/app/{id}.jsonl"));
+    write(&path, lines(records).replace("2026-03-01T", &format!("2026-03-{day:02}T")));
+    path
+}
+
 /// Writes a Codex session; `header` is added to its first record.
 pub fn codex(person: &Person, id: &str, mut header: Value, calls: &[Call]) -> PathBuf {
     (header["id"], header["cwd"]) = (id.into(), json!(person.repo));

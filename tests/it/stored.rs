@@ -39,6 +39,11 @@ fn all_that_the_first_formats_hold_opens() {
     assert_eq!(frequency(&ada.with_env("SMEM_HOME", ada.home.join("empty").display())), 3);
     ada.git(&["update-ref", "-d", "refs/smem/evidence/ada-example-com"]);
     assert_eq!(frequency(&ada), 3);
+
+    // The store takes prose from now on.
+    crate::history::history(&ada);
+    ada.smem(&["capture"]).ok();
+    ada.smem(&["recall", crate::history::QUESTION]).ok().says("rounded twice");
 }
 
 #[test]

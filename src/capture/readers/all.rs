@@ -3,11 +3,18 @@
 use anyhow::Result;
 
 use super::reader::{Reader, Source};
-use super::{claude, codex, copilot, gemini, grok, opencode};
+use super::{claude, codex, copilot, cursor, gemini, grok, opencode};
 use crate::capture::recorder::Recorder;
 
-pub(in crate::capture) const READERS: [&dyn Reader; 6] =
-    [&claude::Claude, &codex::Codex, &copilot::Copilot, &gemini::Gemini, &grok::Grok, &opencode::Opencode];
+pub(in crate::capture) const READERS: [&dyn Reader; 7] = [
+    &claude::Claude,
+    &codex::Codex,
+    &copilot::Copilot,
+    &cursor::Cursor,
+    &gemini::Gemini,
+    &grok::Grok,
+    &opencode::Opencode,
+];
 
 /// Has the reader of a source's agent tell `recorder` what it holds.
 pub(in crate::capture) fn read(source: &Source, recorder: &mut Recorder) -> Result<()> {

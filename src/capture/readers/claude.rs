@@ -12,6 +12,7 @@ use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 #[rustfmt::skip]
@@ -22,7 +23,7 @@ const BOOKKEEPING: &[&str] = &[
 /// Text with the user's role that no person typed.
 #[rustfmt::skip]
 const NOT_TYPED: &[&str] = &[
-    "<command-", "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_",
+    "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_",
 ];
 const DENIALS: &[&str] = &[
     "Permission for this",
@@ -110,6 +111,9 @@ impl Session {
                 "text" | "" if !self.is_subagent && is_from_person() => {
                     user_text(&block.str().unwrap_or_else(|| block.get("text").text()), recorder);
                 }
+                "text" | "" if kind == "assistant" && message.get("model").raw() != "\"<synthetic>\"" => {
+                    recorder.say(Speaker::Agent, &block.str().unwrap_or_else(|| block.get("text").text()));
+                }
                 "tool_use" => self.call(block, line, recorder),
                 "tool_result" => self.result(block, recorder),
                 _ => {}
@@ -127,6 +131,9 @@ impl Session {
             let task = block.get("input").any(&["task_id", "bash_id"]).text();
             self.polls.extend(self.background.get(&*task).map(|step| (id.into_owned(), *step)));
             return;
+        }
+        if tool == "ExitPlanMode" {
+            recorder.say(Speaker::Plan, &block.get("input").get("plan").text());
         }
         let mut action = action(&tool, block.get("input"), Sandbox::Unknown, recorder.wants_hunks());
         // The shell keeps its directory between calls, and each record says where it is.
@@ -156,6 +163,9 @@ impl Session {
         if block.get("is_error").is_true() {
             return error_result(step, &block.get("content").joined(), recorder);
         }
+        if recorder.step(step).tool == "AskUserQuestion" {
+            recorder.say(Speaker::User, &answers(&block.get("content").joined()));
+        }
         if recorder.step(step).kind != Kind::Shell {
             return recorder.finish(step, Outcome::Ok, "");
         }
@@ -171,13 +181,28 @@ impl Session {
     }
 }
 
+/// The user's answers to the agent's questions, each after its question.
+fn answers(result: &str) -> String {
+    let pairs = result.split_once(": \"").and_then(|(_, pairs)| pairs.rsplit_once('"'));
+    pairs.unwrap_or_default().0.replace("\"=\"", " Answer: ").replace("\", \"", "\n\n")
+}
+
 fn user_text(text: &str, recorder: &mut Recorder) {
     let text = text.trim_start();
+    let between = |tag: &str| text.split_once(&format!("<{tag}>"))?.1.split(&format!("</{tag}>")).next();
     if text.starts_with("[Request interrupted") {
         recorder.interruption();
-    } else if text.starts_with("Implement the following plan:") {
-        recorder.plan(text);
-    } else if !text.is_empty() && !NOT_TYPED.iter().any(|start| text.starts_with(start)) {
+    } else if let Some(plan) = text.strip_prefix("Implement the following plan:") {
+        recorder.plan(plan.split("If you need specific details from before exiting").next().unwrap_or(plan));
+    } else if text.starts_with("<command-") {
+        // The commands of Claude Code itself, such as `/clear`, open with their name and not with a message.
+        let name = between("command-name").filter(|_| text.starts_with("<command-message>"));
+        let typed = name.map(|name| format!("{name} {}", between("command-args").unwrap_or_default()));
+        recorder.say(Speaker::User, &typed.unwrap_or_default());
+    } else if NOT_TYPED.iter().any(|start| text.starts_with(start)) {
+        // A person's words may follow.
+        recorder.say(Speaker::User, text);
+    } else if !text.is_empty() {
         recorder.prompt(text);
     }
 }

@@ -16,6 +16,7 @@ use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
 use crate::capture::digest::{CallId, Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::{Action, Recorder, StepRef};
 
 pub(super) struct Codex;
@@ -66,6 +67,8 @@ enum Awaited {
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     has_header: bool,
+    /// Its prompts come from another agent.
+    is_spawned: bool,
     sandbox: Sandbox,
     /// The running total of tokens as last reported.
     total: Option<u64>,
@@ -103,6 +106,13 @@ impl Session {
                 recorder.finish(step, crate::capture::Outcome::Ok, "");
             }
             ("event_msg", "user_message") => self.prompt(&payload.get("message").text(), recorder),
+            ("response_item", "message") if payload.get("role").text() == "assistant" => {
+                let text = payload.get("content").joined();
+                recorder
+                    .say(if text.contains("<proposed_plan>") { Speaker::Plan } else { Speaker::Agent }, &text)
+            }
+            // The summary was saved as the model's reply just before.
+            ("compacted", _) => recorder.unsay(&payload.get("message").text()),
             ("event_msg", "token_count") => self.tokens(payload.get("info"), recorder),
             ("event_msg", "turn_aborted") if payload.get("reason").text() == "interrupted" => {
                 recorder.interruption()
@@ -126,7 +136,6 @@ impl Session {
                 "session_meta"
                 | "response_item"
                 | "event_msg"
-                | "compacted"
                 | "world_state"
                 | "inter_agent_communication_metadata",
                 _,
@@ -138,8 +147,8 @@ impl Session {
 
     fn header(&mut self, header: Json, recorder: &mut Recorder) {
         let Some(id) = header.get("id").string() else { return };
-        self.has_header = true;
         let (git, subagent) = (header.get("git"), header.get("source").get("subagent"));
+        (self.has_header, self.is_spawned) = (true, subagent.is_present());
         let spawner = subagent.get("thread_spawn").get("parent_thread_id").string();
         let summary = recorder.summary();
         summary.id = id;
@@ -156,8 +165,10 @@ impl Session {
             && !text.is_empty()
             && !text.starts_with("<subagent_notification>")
         {
-            recorder.prompt(text);
             self.last_prompt = Some(CallId::of(&[text]));
+            // An editor puts its open files first.
+            let text = text.split_once("## My request for Codex:").map_or(text, |(_, typed)| typed);
+            recorder.prompt_by(if self.is_spawned { Speaker::Plan } else { Speaker::User }, text);
         }
     }
 

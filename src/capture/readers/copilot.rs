@@ -13,6 +13,7 @@ use crate::agents::Agent;
 use crate::agents::copilot::{ShellOutput, shell_output};
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::{Recorder, StepRef};
 
 /// Event types are named `<family>.<event>`.
@@ -54,8 +55,15 @@ impl Session {
         let id = data.get("toolCallId").text();
         match kind {
             "session.start" => start(data, recorder),
+            // One with a source is a task for a subagent.
+            "user.message" if data.get("source").text().starts_with("agent") => {
+                recorder.say(Speaker::Plan, &data.get("content").text())
+            }
             "user.message" => recorder.prompt(&data.get("content").text()),
-            "assistant.message" => recorder.spend(data.get("outputTokens").tokens()),
+            "assistant.message" => {
+                recorder.spend(data.get("outputTokens").tokens());
+                recorder.say(Speaker::Agent, &data.get("content").text());
+            }
             "abort" => recorder.interruption(),
             "tool.execution_start" => self.call(&id, data, recorder),
             "tool.execution_complete" => self.result(&id, data, recorder),

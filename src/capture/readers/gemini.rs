@@ -15,7 +15,11 @@ use crate::agents::gemini::shell_output;
 use crate::base::text::sha256_hex;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::{Recorder, StepRef};
+
+/// Gemini CLI writes this reply itself.
+const AFTER_COMPACTION: &str = "Got it. Thanks for the additional context!";
 
 pub(super) struct Gemini;
 
@@ -126,7 +130,10 @@ fn message(message: Json, recorder: &mut Recorder) {
     match &*message.get("type").text() {
         "user" => {
             let text = message.get("content").joined();
-            if !text.trim().is_empty() && !text.starts_with("<session_context>") {
+            if !text.trim().is_empty()
+                && !text.starts_with("<session_context>")
+                && !text.contains("<state_snapshot>")
+            {
                 recorder.prompt(&text);
             }
         }
@@ -136,6 +143,10 @@ fn message(message: Json, recorder: &mut Recorder) {
             recorder
                 .spend(count("input").saturating_sub(count("cached")) + count("output") + count("thoughts"));
             recorder.summary().model = message.get("model").string();
+            let text = message.get("content").joined();
+            if text != AFTER_COMPACTION {
+                recorder.say(Speaker::Agent, &text);
+            }
             for call in message.get("toolCalls").items() {
                 if let Some(step) = record_call(
                     recorder,

@@ -13,6 +13,7 @@ use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::Recorder;
 
 pub(super) struct Grok;
@@ -29,26 +30,34 @@ impl Reader for Grok {
 
     fn read(&self, source: &Source, recorder: &mut Recorder) -> Result<()> {
         header(source.path.parent().unwrap_or(&source.path), recorder);
-        // A prompt arrives in chunks.
-        let mut prompt = String::new();
+        // Messages arrive in chunks.
+        let (mut prompt, mut reply) = (String::new(), String::new());
         for_each_record(&source.path, recorder, |line, recorder| {
             let params = line.get("params");
             let seconds = || line.get("timestamp").number().map(|seconds| seconds.saturating_mul(1000));
             recorder.time(params.get("_meta").get("agentTimestampMs").number().or_else(seconds));
             let update = params.get("update");
-            if update.get("sessionUpdate").text() == "user_message_chunk" {
-                prompt.push_str(&update.get("content").get("text").text());
-                recorder.summary().model = update.get("_meta").get("modelId").string();
-                return Record::Known;
-            }
-            if !prompt.is_empty() {
+            let (kind, text) = (update.get("sessionUpdate").text(), update.get("content").get("text"));
+            if kind != "user_message_chunk" && !prompt.is_empty() {
                 recorder.prompt(&std::mem::take(&mut prompt));
             }
-            take(update, recorder)
+            if kind != "agent_message_chunk" && !reply.is_empty() {
+                recorder.say(Speaker::Agent, &std::mem::take(&mut reply));
+            }
+            match &*kind {
+                "user_message_chunk" => {
+                    prompt.push_str(&text.text());
+                    recorder.summary().model = update.get("_meta").get("modelId").string();
+                }
+                "agent_message_chunk" => reply.push_str(&text.text()),
+                _ => return take(update, recorder),
+            }
+            Record::Known
         })?;
         if !prompt.is_empty() {
             recorder.prompt(&prompt);
         }
+        recorder.say(Speaker::Agent, &reply);
         Ok(())
     }
 }
@@ -104,7 +113,7 @@ fn take(update: Json, recorder: &mut Recorder) -> Record {
                 recorder.interruption();
             }
         }
-        "tool_call_update" | "agent_message_chunk" | "agent_thought_chunk" | "hook_execution" | "plan" => {}
+        "tool_call_update" | "agent_thought_chunk" | "hook_execution" | "plan" => {}
         _ => match update.get("child_session_id").string() {
             Some(child) if !recorder.summary().children.contains(&child) => {
                 recorder.summary().children.push(child)

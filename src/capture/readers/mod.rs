@@ -7,6 +7,7 @@ mod codex;
 mod codex_output;
 mod codex_script;
 mod copilot;
+mod cursor;
 mod document;
 mod gemini;
 mod grok;

@@ -13,6 +13,7 @@ use super::reader::{Found, Reader, Source};
 use crate::agents::Agent;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
+use crate::capture::prose::Speaker;
 use crate::capture::recorder::Recorder;
 
 pub(super) struct Opencode;
@@ -130,12 +131,15 @@ fn message<'a>(info: Json, parts: impl Iterator<Item = Json<'a>>, recorder: &mut
         recorder.summary().model = Some(model);
     }
     let from_person = info.get("role").text() == "user" && recorder.summary().parent.is_none();
+    // A summary only repeats the session, after a compaction.
+    let from_agent = info.get("role").text() == "assistant" && !info.get("summary").is_true();
     for part in parts {
         recorder.summary().unreadable_lines += u32::from(!part.is_present());
         match &*part.get("type").text() {
             "text" if from_person && !part.get("synthetic").is_true() => {
                 recorder.prompt(&part.get("text").text())
             }
+            "text" if from_agent => recorder.say(Speaker::Agent, &part.get("text").text()),
             "tool" => tool(part, recorder),
             _ => {}
         }

@@ -9,7 +9,7 @@ use super::{Found, READERS};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::capture::digest::{Digest, Kind, Outcome, Sandbox};
-use crate::capture::project::{Origin, Project};
+use crate::capture::project::{Keeps, Origin, Project};
 use crate::capture::recorder::Recorder;
 
 const CWD: &str = r"C:\work\app";
@@ -17,12 +17,15 @@ const TIME: &str = "2026-03-01T10:00:00Z";
 const MILLIS: i64 = 1_772_359_200_000;
 const FAULT: &str = "\x1b[31merror: no schema; TOKEN=q7Lm2Xv9Rt4Zk8\x1b[0m";
 
+const REPLY: &str = "It needs TOKEN=q7Lm2Xv9Rt4Zk8 first.";
+
 fn jsonl(records: &[Value]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
 fn read_home(home: &Path) -> Vec<Digest> {
-    let placer = |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
+    let placer =
+        |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, Keeps::Everything);
     let mut digests = Vec::new();
     for reader in READERS {
         let mut found = Found::default();
@@ -81,6 +84,11 @@ fn claude() -> Vec<Value> {
         claude_record("user", json!({ "content": "Mend it" })),
         reply(5),
         reply(30),
+        claude_record(
+            "assistant",
+            json!({ "content": [{ "type": "thinking", "thinking": "Hm" }, { "type": "text", "text": REPLY }] }),
+        ),
+        claude_record("user", json!({ "content": "<system-reminder>Be good</system-reminder>" })),
     ];
     records.extend(claude_call(
         "1",
@@ -136,6 +144,15 @@ fn codex() -> Vec<Value> {
     let mut records = vec![
         codex_record("session_meta", json!({ "id": "s", "cwd": CWD })),
         codex_record("event_msg", json!({ "type": "user_message", "message": "Mend it" })),
+        codex_record(
+            "response_item",
+            json!({ "type": "message", "role": "user", "content": [{ "text": "# AGENTS.md" }] }),
+        ),
+        codex_record("event_msg", json!({ "type": "agent_message", "message": REPLY })),
+        codex_record(
+            "response_item",
+            json!({ "type": "message", "role": "assistant", "content": [{ "text": REPLY }] }),
+        ),
         tokens.clone(),
         tokens,
     ];
@@ -174,7 +191,10 @@ fn copilot() -> Vec<Value> {
     vec![
         event("session.start", json!({ "context": { "cwd": CWD } })),
         event("user.message", json!({ "content": "Mend it" })),
-        event("assistant.message", json!({ "outputTokens": 30, "toolRequests": [{ "toolCallId": "1" }] })),
+        event(
+            "assistant.message",
+            json!({ "content": REPLY, "outputTokens": 30, "toolRequests": [{ "toolCallId": "1" }] }),
+        ),
         start("1", "bash", json!({ "command": "make test" })),
         done("1", &format!("{FAULT}\n<exited with exit code 2>")),
         start("2", "edit", json!({ "path": "a.rs", "old_str": "a", "new_str": "b" })),
@@ -219,7 +239,7 @@ fn gemini() -> Vec<Value> {
     vec![
         json!({ "sessionId": "s", "startTime": TIME }),
         json!({ "id": "u", "type": "user", "content": [{ "text": "Mend it" }] }),
-        json!({ "id": "g", "type": "gemini", "tokens": { "input": 970, "cached": 900, "output": 30 }, "toolCalls": calls }),
+        json!({ "id": "g", "type": "gemini", "content": REPLY, "tokens": { "input": 970, "cached": 900, "output": 30 }, "toolCalls": calls }),
     ]
 }
 
@@ -240,6 +260,8 @@ fn grok() -> Vec<Value> {
     vec![
         update("user_message_chunk", json!({ "content": { "text": "Mend" } })),
         update("user_message_chunk", json!({ "content": { "text": " it" } })),
+        update("agent_message_chunk", json!({ "content": { "text": REPLY[..18] } })),
+        update("agent_message_chunk", json!({ "content": { "text": REPLY[18..] } })),
         start("1", "run_terminal_cmd", json!({ "command": "make test" })),
         done("1", "in_progress", json!({ "exit_code": 0 }), ""),
         done("1", "completed", json!({ "exit_code": 2, "output": FAULT.as_bytes() }), ""),
@@ -258,6 +280,7 @@ fn opencode() -> Value {
     let tool = |id: &str, tool: &str, state: Value| json!({ "type": "tool", "callID": id, "tool": tool, "state": state });
     let tokens = json!({ "input": 70, "output": 30, "cache": { "read": 900 } });
     let parts = [
+        json!({ "type": "text", "text": REPLY }),
         tool(
             "1",
             "bash",
@@ -293,6 +316,8 @@ fn check(digest: &Digest, flavor: Agent) {
         (MILLIS, 100, 1, "Mend it"),
         "{flavor:?}"
     );
+    let said: Vec<_> = digest.prose.iter().map(|said| (said.by.name(), &*said.text)).collect();
+    assert_eq!(said, [("user", "Mend it"), ("agent", "It needs TOKEN=[REDACTED] first.")], "{flavor:?}");
     let told: Vec<_> = steps.iter().map(|step| (step.kind, &*step.input, step.outcome)).collect();
     assert_eq!(
         told,
@@ -541,4 +566,23 @@ fn gemini_keeps_the_last_copy_of_a_message_and_honours_a_rewind() {
         json!({ "$set": { "messages": gemini()[1..] } }),
     ]);
     check(&read(&[(GEMINI, jsonl(&records).as_bytes()), GEMINI_ROOT]), Agent::Gemini);
+}
+
+#[test]
+fn claudes_commands_answers_and_plans_are_prose() {
+    let typed = |text: &str| claude_record("user", json!({ "content": text }));
+    let mut records = vec![
+        typed("<command-name>/model</command-name>\n<command-args>opus</command-args>"),
+        typed(
+            "<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>",
+        ),
+    ];
+    let answered =
+        r#"User has answered your questions: "Store?"="SQLite", "Tests?"="Yes". You can now continue."#;
+    records.extend(claude_call("1", "AskUserQuestion", json!({}), answered, false));
+    records.extend(claude_call("2", "ExitPlanMode", json!({ "plan": "# Add a store" }), "", false));
+    let digest = read(&[(CLAUDE, jsonl(&records))]);
+    let said: Vec<_> = digest.prose.iter().map(|said| (said.by.name(), &*said.text)).collect();
+    let answers = "Store? Answer: SQLite\n\nTests? Answer: Yes";
+    assert_eq!(said, [("user", "/review 12"), ("user", answers), ("plan", "# Add a store")]);
 }

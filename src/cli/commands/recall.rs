@@ -7,19 +7,23 @@ use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
 
-/// Restore context, or search all memory
+/// Restore context, or ask what past sessions said
 ///
-/// With no flag it gives the active brief, the consolidated memory and the checkpoints since.
+/// A question or some words give the passages of past sessions, the checkpoints and the rules that match.
+/// With no words it gives the active brief, the consolidated memory and the checkpoints since.
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem recall \"lock race\" --since 4w --full")]
+#[command(after_help = "Example: git smem recall \"why did we drop the index?\"")]
 pub struct Args {
-    /// Words to search for
+    /// A question, or words to search for
     #[arg(value_name = "WORDS")]
     words: Vec<String>,
     /// The same, as a flag
     #[arg(long, value_name = "WORDS", conflicts_with = "words", allow_hyphen_values = true)]
     search: Option<String>,
-    /// At most N checkpoints, by default 5; 0 gives just the brief and the memory
+    /// Show the conversation around the passage with this id
+    #[arg(long, value_name = "ID", conflicts_with_all = ["words", "search", "file"])]
+    open: Option<String>,
+    /// At most N of each kind, by default 5 checkpoints and 14 passages; 0 gives just the brief and the memory
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     /// Only since T: an age such as 2h or 3d, or a date
@@ -40,7 +44,7 @@ pub struct Args {
     /// Only those with all of these tags
     #[arg(long, visible_alias = "tag", value_delimiter = ',')]
     tags: Vec<String>,
-    /// Only those that touched a path which ends so
+    /// Only what has to do with a file whose path ends so
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
     /// Only those that name this symbol
@@ -64,6 +68,12 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    if let Some(id) = &args.open {
+        return print(
+            ui,
+            present::scene(&recall::open(&context.caller(), &args.workspace, id)?, args.budget),
+        );
+    }
     let Args { workspace, limit, since, from, to, days, kind, tags, file, symbol, .. } = args;
     let (search, brief, with_memory) =
         (args.search.or(Some(args.words.join(" "))), args.brief_id, args.include_memory);

@@ -159,7 +159,7 @@ fn list(ui: &Ui, context: &Context, args: List) -> Result<()> {
                 one.started[..16].replace('T', " "),
                 agent,
                 branch,
-                clip(&one.summary, 100).into_owned(),
+                clip(&one.title, 100).into_owned(),
             ]
         });
         ui.table(&["SESSION", "STARTED", "AGENT", "BRANCH", "SUMMARY"], &rows.collect::<Vec<_>>())

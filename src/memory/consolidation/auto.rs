@@ -1,118 +1,15 @@
 //! Consolidating with no model, from the checkpoints' structured fields. Keeping a stale entry does
 //! less harm than dropping a true one, so one replaces another only on plain signs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::file::{Entry, MAX_ENTRIES, Memory, Section};
-use crate::base::text::{clip_words, content_words, one_line, words};
+use crate::base::text::{clip_words, one_line, words};
 use crate::base::time::Millis;
 use crate::memory::checkpoint::Checkpoint;
+use crate::memory::disagreement::{set, supersedes};
 
 const MAX_TEXT: usize = 300;
-/// What follows one of these is given up.
-const GIVING_UP: &[&str] = &[
-    "instead of ",
-    "rather than ",
-    "no longer ",
-    "replace ",
-    "replaces ",
-    "replacing ",
-    "away from ",
-    "switch from ",
-    "move from ",
-    "migrate from ",
-    "drop ",
-    "stop ",
-    "revert ",
-    "not use ",
-    "don't use ",
-    "never use ",
-];
-/// Purposes that many tools serve at once.
-const BROAD: &[&str] = &[
-    "prod",
-    "test",
-    "dev",
-    "ci",
-    "stag",
-    "deploy",
-    "backend",
-    "frontend",
-    "project",
-    "app",
-    "now",
-    "local",
-    "build",
-    "everything",
-];
-const CHOOSING: &[&str] = &[
-    "use", "using", "adopt", "choose", "chose", "pick", "prefer", "switch", "go", "keep", "we", "will", "to",
-    "with", "now",
-];
-
-fn set(text: &str) -> BTreeSet<String> {
-    content_words(text).into_iter().filter(|word| !CHOOSING.contains(&&**word)).collect()
-}
-
-/// For "Use X for Y", the words of Y.
-fn purpose(text: &str) -> Option<BTreeSet<String>> {
-    let lower = text.to_lowercase();
-    let (choice, rest) = lower.split_once(" for ").or_else(|| lower.split_once(" as "))?;
-    let end = [",", ";", ". ", " because", " since", " instead", " rather", " ("]
-        .iter()
-        .filter_map(|end| rest.find(end))
-        .min()
-        .unwrap_or(rest.len());
-    Some(set(&rest[..end])).filter(|purpose| {
-        let is_broad = |word: &String| BROAD.iter().any(|broad| word.starts_with(broad));
-        !purpose.iter().all(is_broad) && words(choice).first().is_some_and(|verb| CHOOSING.contains(&&**verb))
-    })
-}
-
-/// The words of a text with each amount blanked: a number that something is set to, or that has a unit.
-fn without_amounts(text: &str) -> Vec<String> {
-    let all = words(text);
-    let is_amount = |at: usize| {
-        all[at].starts_with(|c: char| c.is_ascii_digit())
-            && (all[at].ends_with(char::is_alphabetic)
-                || (at > 0 && ["to", "at", "is", "of", "after"].contains(&&*all[at - 1])))
-    };
-    (0..all.len()).map(|at| if is_amount(at) { "#".to_owned() } else { all[at].clone() }).collect()
-}
-
-/// Whether a newer decision takes the place of an older one.
-fn supersedes(new: &str, alternatives: &[String], old: &str) -> bool {
-    let (lower, new_words) = (new.to_lowercase(), set(new));
-    let old_lower = old.to_lowercase();
-    // What the older one itself turned down is not what it chose.
-    let chosen = set(["instead of ", "rather than "]
-        .iter()
-        .find_map(|sign| old_lower.split_once(sign))
-        .map_or(old, |(chosen, _)| chosen));
-    let named = GIVING_UP
-        .iter()
-        .filter_map(|sign| lower.split_once(sign))
-        .map(|(_, rest)| rest.split([',', ';', '.']).next().unwrap_or(rest));
-    let named = named.map(|rest| {
-        [" with ", " to ", " for ", " by ", " in "]
-            .iter()
-            .fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
-    });
-    let gives_up = |given_up: BTreeSet<String>| {
-        // "Use Redis for the queue instead of SQLite" leaves "Use SQLite for the cache" alone.
-        let is_same_matter = chosen.difference(&given_up).next().is_none()
-            || chosen.difference(&given_up).any(|word| new_words.contains(word));
-        !given_up.is_empty() && given_up.is_subset(&chosen) && is_same_matter
-    };
-    let affirmed = |text| {
-        let mut words = without_amounts(text);
-        words.retain(|word| !["do", "not", "don", "t", "never"].contains(&&**word));
-        words
-    };
-    affirmed(new) == affirmed(old)
-        || purpose(new).is_some_and(|new| Some(new) == purpose(old))
-        || named.chain(alternatives.iter().map(|text| &**text)).map(set).any(gives_up)
-}
 
 fn answers(decision: &str, question: &str) -> bool {
     let (decision, question) = (set(decision), set(question));

@@ -153,14 +153,15 @@ pub fn topic(place: &str, text: &str) -> Read {
 pub fn session(place: &std::path::Path, text: String) -> Read {
     let file = SessionFile::parse(place, text)?;
     let listing = file.listing();
-    let told =
-        ["Work Done", "Decisions Made", "Next Steps", "Notes"].map(|title| file.section(title)).join("\n");
+    let told = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"]
+        .map(|title| file.section(title))
+        .join("\n");
     let mut document = Document::of(
         Kind::Session,
         listing.id,
         read_time(&listing.started).unwrap_or(0),
-        listing.summary,
-        told,
+        listing.title.clone(),
+        told.strip_prefix(&listing.title).unwrap_or(&told).to_owned(),
     );
     (document.columns[8], document.columns[9]) =
         (listing.branch.unwrap_or_default(), listing.files.join("\n"));

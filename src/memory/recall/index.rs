@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::documents::{self, Document, Kind, Read, WEIGHTS};
-use super::terms;
 use crate::base::database::{Index, Unusable};
 use crate::base::files::{MAX_NOTES, TextFile};
 use crate::base::time::Millis;
@@ -21,6 +20,7 @@ use crate::memory::brief;
 use crate::memory::checkpoint::{self, Listed};
 use crate::memory::consolidation::file::{FILE, LEGACY};
 use crate::memory::fields::{self, Skipped};
+use crate::memory::terms;
 use crate::memory::workspace::Workspace;
 use crate::redact::remove_secrets;
 
@@ -97,7 +97,11 @@ fn listing(folder: &Path, now: SystemTime) -> Listing {
         }
         Some((entry.file_name().to_string_lossy().into_owned(), hasher.finish()))
     };
-    crate::base::files::entries(folder).filter_map(stamp).collect()
+    Vec::from_iter(crate::base::files::entries(folder))
+        .into_par_iter()
+        .with_min_len(512)
+        .filter_map(stamp)
+        .collect()
 }
 
 /// Everything that is indexed, and how to read it.

@@ -2,7 +2,6 @@
 
 mod documents;
 pub(super) mod index;
-mod terms;
 
 use anyhow::Result;
 
@@ -15,10 +14,14 @@ use super::consolidation::file::Memory;
 use super::consolidation::progress;
 use super::fields::Skipped;
 use super::given::{items, trimmed};
+use super::history::{self, Ask, History, Passage, Question, Scene};
+use super::terms;
 use super::workspace::{Caller, Workspace};
 use crate::base::time::{DAY, Millis};
 
 const DEFAULT_LIMIT: usize = 5;
+/// About a thousand tokens.
+const DEFAULT_PASSAGES: usize = 14;
 /// Consolidation is recommended from this many pending checkpoints on, or from a few once the oldest is a week old.
 const NEEDED_AT: usize = 10;
 const NEEDED_WHEN_OLD_AT: usize = 3;
@@ -73,6 +76,10 @@ pub struct Recalled {
     pub replaces: bool,
     pub now: Millis,
     pub found: Vec<Found>,
+    /// What was said in past sessions, the best first. `None` if that was not asked for.
+    pub passages: Option<Vec<Passage>>,
+    /// Whether any session's prose was ever captured on this machine.
+    pub has_history: bool,
 }
 
 /// What one workspace has to say.
@@ -80,6 +87,8 @@ pub struct Found {
     pub workspace: Workspace,
     checkpoints: Vec<Hit>,
     others: Vec<Hit>,
+    /// Whether those have all of the words that were searched for, and not just some.
+    has_all_words: bool,
     pub memory: Memory,
     pub brief: Option<Brief>,
     /// How many checkpoints it has, and the time of the newest.
@@ -103,6 +112,12 @@ impl Recalled {
         all
     }
 
+    /// Whether a record with this text answers the search well enough to stand before the passages.
+    pub fn is_close(&self, text: &str) -> bool {
+        self.found.iter().any(|found| found.has_all_words)
+            || self.search.as_ref().is_none_or(|search| Question::new(search).share_in(text) >= 0.5)
+    }
+
     /// The best checkpoints of all workspaces. `Checkpoint::load` gives the text of those that find room.
     pub fn checkpoints(&self) -> Vec<(&Found, &Hit)> {
         self.best(|found| &found.checkpoints)
@@ -118,12 +133,12 @@ impl Recalled {
     }
 }
 
-fn look(workspace: &Workspace, search: &Search, asked: &Recalled, words: Option<&String>) -> Result<Found> {
+fn look(workspace: &Workspace, search: &Search, asked: &Recalled) -> Result<Found> {
     // A memory file that cannot be read is among the skipped ones.
     let ((memory, progress), all) = (progress::load(workspace).unwrap_or_default(), search.checkpoints()?);
     let pending: Vec<_> = all.iter().filter(|checkpoint| !progress.covers(checkpoint)).collect();
     let is_old = pending.first().is_some_and(|oldest| asked.now - oldest.time > 7 * DAY);
-    let query = Query { words: words.cloned(), kinds: vec![Kind::Checkpoint], ..asked.query.clone() };
+    let query = Query { kinds: vec![Kind::Checkpoint], ..asked.query.clone() };
     let hit = |listed: &&Listed| Hit {
         listed: (*listed).clone(),
         kind: Kind::Checkpoint,
@@ -131,10 +146,20 @@ fn look(workspace: &Workspace, search: &Search, asked: &Recalled, words: Option<
         text: String::new(),
         rank: 0.0,
     };
-    let (checkpoints, others) = match (&asked.search, words) {
-        (Some(_), None) => Default::default(),
-        (Some(_), Some(_)) => {
-            (search.find(&query)?, search.find(&Query { kinds: Kind::ALL[1..].to_vec(), ..query })?)
+    let mut has_all_words = false;
+    let (checkpoints, others) = match asked.search.as_deref().map(terms::queries) {
+        Some(None) => Default::default(),
+        Some(Some([all_words, any_word])) => {
+            let find = |words: String| {
+                let query = Query { words: Some(words), ..query.clone() };
+                anyhow::Ok((
+                    search.find(&query)?,
+                    search.find(&Query { kinds: Kind::ALL[1..].to_vec(), ..query })?,
+                ))
+            };
+            let found = find(all_words)?;
+            has_all_words = !found.0.is_empty() || !found.1.is_empty();
+            if has_all_words { found } else { find(any_word)? }
         }
         // Where the work stands is in the newest checkpoint, which may have left nothing in the memory.
         _ if asked.replaces && pending.is_empty() => {
@@ -149,6 +174,7 @@ fn look(workspace: &Workspace, search: &Search, asked: &Recalled, words: Option<
         workspace: Workspace::at(workspace.top(), &workspace.environment),
         checkpoints,
         others,
+        has_all_words,
         memory,
         brief: asked.search.is_none().then(|| brief::active(workspace)).flatten(),
         total: all.len(),
@@ -163,7 +189,7 @@ fn look(workspace: &Workspace, search: &Search, asked: &Recalled, words: Option<
 
 /// A workspace's brief and memory, with no checkpoint.
 pub fn standing(workspace: &Workspace, now: Millis) -> Result<Found> {
-    Search::with(workspace, |search| look(workspace, &search, &Recalled { now, ..Recalled::default() }, None))
+    Search::with(workspace, |search| look(workspace, &search, &Recalled { now, ..Recalled::default() }))
 }
 
 pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> {
@@ -179,21 +205,47 @@ pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> 
         with_memory,
         replaces: is_plain && with_memory,
         now,
-        found: Vec::new(),
+        ..Recalled::default()
     };
-    let look_all = |words: Option<&String>| -> Result<Vec<_>> {
-        workspaces
-            .iter()
-            .map(|workspace| Search::with(workspace, |search| look(workspace, &search, &asked, words)))
-            .collect()
-    };
-    let [all_words, any_word] =
-        asked.search.as_deref().and_then(terms::queries).map_or([None, None], |queries| queries.map(Some));
-    let mut found = look_all(all_words.as_ref())?;
-    if all_words != any_word
-        && found.iter().all(|found| found.checkpoints.is_empty() && found.others.is_empty())
-    {
-        found = look_all(any_word.as_ref())?;
+    let look_in = |workspace| Search::with(workspace, |search| look(workspace, &search, &asked));
+    let mut found: Vec<_> = workspaces.iter().map(look_in).collect::<Result<_>>()?;
+    if found.iter().any(|found| found.has_all_words) {
+        let partial = found.iter_mut().filter(|found| !found.has_all_words);
+        partial.for_each(|found| (found.checkpoints, found.others) = Default::default());
     }
-    Ok(Recalled { found, ..asked })
+    let mut recalled = Recalled { found, ..asked };
+    if let Some(workspace) = workspaces.first()
+        && let Err(error) = add_passages(&mut recalled, workspace, request)
+    {
+        let reason = format!("{error:#}; `git smem capture` mends a damaged store");
+        recalled.found[0].skipped.push(Skipped { path: "past sessions".to_owned(), reason });
+    }
+    Ok(recalled)
+}
+
+fn add_passages(recalled: &mut Recalled, workspace: &Workspace, request: &Request) -> Result<()> {
+    let (question, query) = (recalled.search.as_deref(), &recalled.query);
+    let file = trimmed(&request.file)
+        .map(|path| path.strip_prefix(&*workspace.top().to_string_lossy()).unwrap_or(path));
+    // Only checkpoints have types, tags, symbols and briefs.
+    if question.or(file).is_none() || query.facets.len() > usize::from(file.is_some()) {
+        return Ok(());
+    }
+    let ask = Ask {
+        question,
+        file,
+        from: query.from,
+        to: query.to,
+        limit: request.limit.unwrap_or(DEFAULT_PASSAGES),
+    };
+    let passages =
+        History::of(workspace, recalled.everywhere)?.map(|history| history.ask(&ask)).transpose()?;
+    (recalled.has_history, recalled.passages) = (passages.is_some(), Some(passages.unwrap_or_default()));
+    Ok(())
+}
+
+/// The conversation around a passage that a search gave.
+pub fn open(caller: &Caller, workspace: &Option<String>, id: &str) -> Result<Scene> {
+    let everywhere = trimmed(workspace) == Some("all");
+    history::open(&caller.workspace(trimmed(workspace).filter(|_| !everywhere))?, everywhere, id)
 }

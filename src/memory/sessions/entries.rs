@@ -3,12 +3,14 @@
 
 use std::collections::BTreeMap;
 
+use super::account::{Diagnosis, shared_words, with_stop};
 use super::facts::{Facts, TestRun, is_test_file};
 use super::file::SessionFile;
 use super::topic::{Supplied, Topic};
 use crate::base::markdown::{code_block, code_span, line};
 use crate::base::text::{clip, clip_words, content_words};
 use crate::detect::Mended;
+use crate::memory::passages::sentences;
 
 const MAX_FIXES: usize = 3;
 const MAX_ITEMS: usize = 6;
@@ -93,19 +95,11 @@ impl Draft {
 }
 
 fn fix(mended: &Mended, facts: &Facts) -> Draft {
-    let (error, (language, proof)) = (facts.shortened(&mended.error), &mended.proof);
-    let said = if *language == "sh" {
-        format!(" Ran it {}.", facts.shortened(&mended.change))
-    } else {
-        String::new()
-    };
+    let (error, proof) = (facts.shortened(&mended.error), facts.shortened(&mended.proof));
+    let said = format!("Ran it {}.", facts.shortened(&mended.change));
     // A long script, or a tool's one argument, would show nothing that the sentence does not.
-    let is_telling = *language == "diff" || (proof.contains(' ') && !proof.contains('\n'));
-    let shown = if is_telling {
-        format!("\n{}", code_block(language, &facts.shortened(proof)))
-    } else {
-        String::new()
-    };
+    let is_telling = proof.contains(' ') && !proof.contains('\n');
+    let shown = if is_telling { format!("\n{}", code_block("sh", &proof)) } else { String::new() };
     Draft::default()
         .with("Title", line(mended.title.as_ref().unwrap_or(&error)))
         .with(
@@ -115,6 +109,43 @@ fn fix(mended: &Mended, facts: &Facts) -> Draft {
         .with("Error Message", code_span(&clip(&error, 240)))
         .with("Solution", line(&said) + &shown)
         .with("Prevention", mended.advice.as_deref().map(line))
+}
+
+fn diagnosed(Diagnosis { problem, cause, fix, files }: &Diagnosis, facts: &Facts) -> Option<Draft> {
+    let said = |text: &String| line(&facts.shortened(text));
+    let files: Vec<_> = files.iter().filter_map(|path| facts.within(path)).collect();
+    let changed = format!("Changed {}.", spans(Some(&files).filter(|files| !files.is_empty())?));
+    let commit = facts.commits.iter().find(|subject| {
+        shared_words(subject, cause) > if subject.to_lowercase().starts_with("fix") { 1 } else { 2 }
+    });
+    let draft = Draft::default()
+        .with("Title", said(commit.unwrap_or(&gist(cause))))
+        .with("Problem", problem.as_ref().map(said))
+        .with("Root Cause", said(cause));
+    let fix = fix.iter().map(|text| with_stop(&said(text)) + " ");
+    Some(draft.with("Solution", fix.chain([changed]).collect::<String>()))
+}
+
+/// A cause without the words that announce it.
+fn gist(cause: &str) -> String {
+    let announcing = [
+        ": ",
+        " is that ",
+        " was that ",
+        "issue is ",
+        "issue was ",
+        "problem is ",
+        "problem was ",
+        "cause is ",
+        "cause was ",
+    ];
+    let ends = announcing.iter().filter_map(|words| Some(cause.find(words)? + words.len()));
+    let rest = &cause[ends.filter(|end| *end < 44).max().unwrap_or(0)..];
+    sentences(rest)
+        .find(|sentence| sentence.len() > 30)
+        .unwrap_or(rest)
+        .trim_end_matches(['.', ' '])
+        .to_owned()
 }
 
 /// The folder that most of some files are in.
@@ -129,7 +160,7 @@ fn common_folder(paths: &[String]) -> String {
 }
 
 pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
-    let (supplied, summary) = (file.supplied(topic), file.listing().summary);
+    let (supplied, summary) = (file.supplied(topic), file.listing().title);
     // A person's or an agent's words, or a commit's, say what was done; a prompt only what was asked.
     let purpose = Some(summary.clone())
         .filter(|_| !file.is_ours("Summary"))
@@ -146,25 +177,25 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
     match topic {
         Topic::Testing => {
             let new_tests: Vec<_> = new_tests.into_iter().filter(|path| !path.ends_with(".md")).collect();
-            // A run of a few tests, or one that failed, says something only with new tests or an agent's word on it.
+            // A run of a few tests, or one that failed, says something only with an agent's word on it.
             let is_whole = |run: &&TestRun| {
                 !run.is_narrow() && run.counts.as_ref().is_some_and(|counts| !counts.contains("failed"))
             };
-            let run = facts
-                .main_test()
-                .filter(|run| is_whole(run) || !new_tests.is_empty() || !supplied.is_empty());
+            let run = facts.main_test().filter(|run| is_whole(run) || !supplied.is_empty());
             let draft = Draft::default()
-                .with("Title", purpose.or_else(|| run.map(|run| line(&clip(&run.goal, 40)))).or(about))
+                .with(
+                    "Title",
+                    purpose
+                        .filter(|_| !supplied.is_empty())
+                        .or_else(|| run.map(|run| line(&clip(&run.goal, 40))))
+                        .or(about),
+                )
                 .with("Test Suite", run.map(|run| line(&run.goal)))
                 .with("Command", run.map(|run| code_span(&clip(&facts.shortened(&run.command), 200))))
                 .with("Results", run.and_then(|run| run.counts.clone()))
                 .with("New Tests Added", bullets(new_tests.iter().map(|path| code_span(path))));
             // That a known suite ran again is no news.
-            finish(
-                draft,
-                &["Results", "Lessons Learned"],
-                run.map(|run| [vec![run.goal.clone()], new_tests].concat().join(" ")),
-            )
+            finish(draft, &["Results", "Lessons Learned"], run.map(|run| run.goal.clone()))
         }
         Topic::Debugging => {
             let named = |mended: &Mended| {
@@ -181,17 +212,14 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
                 .filter(|_| !supplied.contains_key("Problem") || supplied.contains_key("Error Message"));
             let told =
                 own.map_or_else(|| Draft::default().with("Title", about), |at| fix(&facts.mended[at], facts));
-            let others = facts
-                .mended
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| Some(*at) != own)
-                .filter_map(|(_, mended)| fix(mended, facts).entry(topic, Some(mended.key.clone())));
-            finish(told, &["Solution", "Root Cause"], own.map(|at| facts.mended[at].key.clone()))
-                .into_iter()
-                .chain(others)
-                .take(MAX_FIXES)
-                .collect()
+            let others = facts.mended.iter().enumerate().filter(|(at, _)| Some(*at) != own);
+            let others =
+                others.filter_map(|(_, mended)| fix(mended, facts).entry(topic, Some(mended.key.clone())));
+            let stated = facts.account.diagnoses.iter().filter(|_| !supplied.contains_key("Root Cause"));
+            let stated =
+                stated.filter_map(|one| diagnosed(one, facts)?.entry(topic, Some(one.cause.clone())));
+            let told = finish(told, &["Solution", "Root Cause"], own.map(|at| facts.mended[at].key.clone()));
+            told.into_iter().chain(others).take(MAX_FIXES).chain(stated.take(MAX_FIXES)).collect()
         }
         Topic::Learnings => {
             let pages: Vec<_> = facts
@@ -199,21 +227,19 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
                 .iter()
                 .filter(|page| !page.contains("localhost") && !page.contains("127.0.0.1"))
                 .collect();
+            // That pages were read does not say what was learned from them.
             let draft = Draft::default()
-                .with("Title", facts.searches.first().map(|query| line(query)).or(about.clone()))
-                .with(
-                    "Context",
-                    about.filter(|_| !facts.searches.is_empty() || supplied.contains_key("Title")),
-                )
+                .with("Title", about.clone())
+                .with("Context", about.filter(|_| supplied.contains_key("Title")))
                 .with("Source", bullets(pages.iter().map(|page| code_span(page))))
                 .with("Applied To", spans(&facts.files));
-            finish(draft, &["Source", "Discovery", "Key Takeaways"], Some(format!("{pages:?}")))
+            finish(draft, &["Discovery", "Key Takeaways"], None)
         }
         Topic::Architecture => {
             let components: Vec<_> = components.into_iter().filter(|path| !path.ends_with(".md")).collect();
             let (folder, is_component) = (common_folder(&components), components.len() >= 3);
             let draft = Draft::default()
-                .with("Title", purpose.clone())
+                .with("Title", Some(file.listing().title).filter(|title| !title.is_empty()).or(about))
                 .with(
                     "Location",
                     Some(&folder).filter(|folder| !folder.is_empty()).map(|folder| code_span(folder)),
@@ -226,12 +252,18 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
                             .filter(|_| is_component)
                             .map(|path| code_span(path.strip_prefix(&format!("{folder}/")).unwrap_or(path))),
                     ),
-                )
-                .with(
-                    "Design Decision",
-                    file.bullets("Decisions Made").first().filter(|_| is_component).cloned(),
                 );
-            finish(draft, &["Key Components", "Design Decision", "Purpose"], Some(components.join(" ")))
+            let decided = match &file.bullets("Decisions Made")[..] {
+                [one] => one.clone(),
+                all => bullets(all.to_vec()),
+            };
+            // A list of new files says nothing that git does not.
+            let key = Some(decided.clone());
+            finish(
+                draft.with("Design Decision", decided),
+                if supplied.is_empty() { &["Design Decision"] } else { topic.labels() },
+                key,
+            )
         }
         // That many edits form a pattern takes judgement to see.
         Topic::Patterns => finish(

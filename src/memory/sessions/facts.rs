@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::account::Account;
 use crate::base::text::{fold, is_safe_name, sha256_hex};
 use crate::base::time::{Millis, timestamp};
 use crate::capture::{Digest, Kind, Outcome, Step, Summary};
@@ -9,6 +10,9 @@ use crate::detect::{Detector, Mended, commit_subject, test_command};
 
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
+
+/// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
+pub const TELLING: &str = "r2";
 
 named_enum! {
     /// Whether a session is over.
@@ -38,6 +42,7 @@ pub struct Facts {
     pub transcript: Option<String>,
     /// What it was asked to do.
     pub request: String,
+    pub account: Account,
     pub calls: usize,
     pub errors: usize,
     pub edits: usize,
@@ -81,7 +86,7 @@ impl Extent {
 
     /// As a session's file has it.
     pub fn stored(&self) -> String {
-        format!("{} {}", self.reach, self.status)
+        format!("{} {} {TELLING}", self.reach, self.status)
     }
 }
 
@@ -104,7 +109,13 @@ impl Facts {
             .find(|text| !text.is_empty())
             .cloned()
             .unwrap_or_default();
-        let mut facts = Self { summary: own.summary.clone(), transcript, request, ..Self::default() };
+        let mut facts = Self {
+            summary: own.summary.clone(),
+            transcript,
+            request,
+            account: Account::of(own),
+            ..Self::default()
+        };
         let mut calls = std::collections::HashSet::new();
         for tally in
             digests.iter().flat_map(|digest| &digest.tallies).filter(|tally| calls.insert(tally.call))
@@ -129,7 +140,7 @@ impl Facts {
     }
 
     /// A path from the top of the project, if it is in it. Scratch files and an agent's own plans are not.
-    fn within(&self, path: &str) -> Option<String> {
+    pub fn within(&self, path: &str) -> Option<String> {
         let (path, top) = (
             path.replace('\\', "/"),
             self.summary.project.origin.cwd.as_deref().unwrap_or_default().replace('\\', "/"),
@@ -196,13 +207,13 @@ impl Facts {
 
     /// Whether nothing was asked and nothing done.
     pub fn is_empty(&self) -> bool {
-        self.calls == 0 && self.request.is_empty()
+        self.calls == 0 && self.request.is_empty() && self.account.asked.is_none()
     }
 
     pub fn activities(&self) -> Vec<String> {
         let found = [
             ("testing", !self.tests.is_empty()),
-            ("debugging", self.errors > 0 || !self.mended.is_empty()),
+            ("debugging", self.errors + self.mended.len() + self.account.diagnoses.len() > 0),
             ("learning", self.pages.len() + self.searches.len() > 0),
             ("architecture", self.created.len() >= 3),
             ("refactoring", self.edits >= 6),

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::facts::{Extent, Facts, Status};
+use super::account::{Account, shared_words, with_stop};
+use super::facts::{Extent, Facts, Status, TELLING};
 use super::topic::{Supplied, Topic, is_placeholder};
 use crate::base::error::{fail, misuse};
 use crate::base::files::{TextFile, write_atomically};
 use crate::base::front_matter::{self, FrontMatter};
 use crate::base::markdown::{self, code_block, code_span, without_comments};
-use crate::base::text::{clip, count, sha256_hex};
+use crate::base::text::{clip, clip_words, count, sha256_hex};
 use crate::base::time::{Millis, timestamp};
 use crate::base::yaml::{self, Node, flow_list, quoted, scalar};
 use crate::memory::fields::{first_sentence, read_list, read_time};
@@ -49,6 +50,8 @@ pub struct Listing {
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub summary: String,
+    /// The summary's first paragraph.
+    pub title: String,
     pub tags: Vec<String>,
     #[serde(rename = "activities_detected")]
     pub activities: Vec<String>,
@@ -63,6 +66,27 @@ pub struct SessionFile {
     text: String,
     fields: Node,
     body: usize,
+}
+
+/// What was asked, what came of it and what is open, each as a paragraph.
+fn summary(facts: &Facts) -> String {
+    let Account { asked, outcome, open, .. } = &facts.account;
+    let about = |subject: &&String| shared_words(subject, asked.as_deref().unwrap_or_default());
+    let commit = facts.commits.iter().rev().max_by_key(about);
+    let committed = commit.map(|subject| format!("Committed: {subject}"));
+    let changed =
+        (!facts.files.is_empty()).then(|| format!("Changed {}", clip_words(&facts.files.join(", "), 120)));
+    // Where the prose was not kept, there is at most the start of the first prompt.
+    let request =
+        Some(first_sentence(&facts.request)).filter(|text| text.split(' ').count() >= 4 && outcome.is_none());
+    let told = outcome.iter().map(|text| with_stop(text)).chain(committed);
+    let outcome = Some(told.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty()).or(changed);
+    let parts = match asked.clone().or(request) {
+        Some(asked) => [Some(asked), outcome.map(|text| format!("Outcome: {text}"))],
+        None => [outcome.or(Some(first_sentence(&facts.request))), None],
+    };
+    let parts = parts.into_iter().flatten().chain(open.first().map(|text| format!("Open: {text}")));
+    parts.map(|part| markdown::line(&facts.shortened(&part))).collect::<Vec<_>>().join("\n\n")
 }
 
 impl SessionFile {
@@ -195,6 +219,9 @@ impl SessionFile {
             branch: self.field("git_branch"),
             commit: self.field("git_commit"),
             summary: crate::base::text::one_line(&self.section("Summary")),
+            title: crate::base::text::one_line(
+                self.section("Summary").split("\n\n").next().unwrap_or_default(),
+            ),
             tags: read_list(&self.fields, "tags", true),
             activities: read_list(&self.fields, "activities_detected", true),
             files: files.into_iter().map(str::to_owned).collect(),
@@ -281,8 +308,11 @@ impl SessionFile {
             ("tools_used", quoted(&tools)),
             ("activities_detected", flow_list(&facts.activities())),
         ];
+        // Without its prose, a session has nothing to replace what an earlier release wrote.
+        let is_retold = facts.account.asked.is_some()
+            && self.field("smem_seen").is_some_and(|old| !old.ends_with(TELLING));
         values.extend(
-            has_grown
+            (has_grown || is_retold)
                 .then(|| ["needs_summary", "needs_consolidation"].map(|key| (key, "true".to_owned())))
                 .into_iter()
                 .flatten(),
@@ -332,12 +362,6 @@ impl SessionFile {
     }
 
     fn tell_facts(&mut self, facts: &Facts) -> Result<()> {
-        let request = first_sentence(&facts.request);
-        let summary = facts
-            .commits
-            .first()
-            .filter(|_| facts.commits.len() == 1 || request.split(' ').count() < 4)
-            .unwrap_or(&request);
         let commits = facts.commits.iter().take(4).map(|subject| format!("Committed: {subject}"));
         let files = (!facts.files.is_empty()).then(|| {
             format!(
@@ -366,8 +390,16 @@ impl SessionFile {
             .map(|line| format!("- {}", markdown::line(&line)))
             .collect();
         let mut sums = Vec::new();
-        for (title, text) in [("Summary", markdown::line(summary)), ("Work Done", work.join("\n"))] {
-            if self.is_ours(title) && !text.is_empty() {
+        let list = |items: &[String]| {
+            Vec::from_iter(items.iter().map(|item| format!("- {}", markdown::line(&facts.shortened(item)))))
+                .join("\n")
+        };
+        let told =
+            [summary(facts), work.join("\n"), list(&facts.account.decisions), list(&facts.account.open)];
+        for (title, text) in TOLD.into_iter().zip(told) {
+            // What was open may have been done since.
+            let is_stale = title == "Next Steps" && facts.account.outcome.is_some();
+            if self.is_ours(title) && (!text.is_empty() || is_stale) {
                 self.fill(title, &text);
                 sums.push(sha256_hex(self.section(title))[..8].to_owned());
             }

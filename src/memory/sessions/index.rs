@@ -89,17 +89,13 @@ fn highlights(notebook: &Notebook) -> [Vec<String>; 3] {
     ]
 }
 
-/// What a notebook knows besides its sessions, as markdown: the highlights of the topic files, and
-/// what a person wrote into the index.
+/// What a person wrote into the index, and then the links to the topic files, as markdown.
 pub fn notes(notebook: &Notebook) -> Vec<String> {
     let kept = open(notebook).map(|(_, kept)| kept).unwrap_or_default();
-    let (mut ours, mut notes) = (highlights(notebook), Vec::new());
-    for section in sections(&kept, 0).iter().filter(|section| !HEADINGS[..2].contains(&section.title)) {
-        let place = HEADINGS[2..].iter().position(|title| *title == section.title);
-        notes.extend(place.map(|at| std::mem::take(&mut ours[at])).unwrap_or_default());
-        notes.push(kept[section.body..section.span.end].trim().to_owned());
-    }
-    notes.into_iter().chain(ours.concat()).filter(|note| !note.is_empty()).collect()
+    let own = sections(&kept, 0).into_iter().filter(|section| !HEADINGS[..2].contains(&section.title));
+    let own = own.map(|section| kept[section.body..section.span.end].trim().to_owned());
+    let [.., topics] = highlights(notebook);
+    own.chain(topics).filter(|note| !note.is_empty()).collect()
 }
 
 /// The lines for each of [`HEADINGS`], and when the newest session began.
@@ -112,7 +108,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
         let parts = [
             crate::base::markdown::line(&place),
             count(listing.files.len(), "file"),
-            clip(&listing.summary, 100).into_owned(),
+            clip(&listing.title, 100).into_owned(),
         ];
         let told: String =
             parts.iter().filter(|part| !part.is_empty()).map(|part| format!(" - {part}")).collect();

@@ -1,9 +1,12 @@
 //! Session files and topic files: a private notebook for each project, kept from captured sessions.
 
+mod account;
 mod entries;
 mod facts;
 pub(super) mod file;
 pub(super) mod index;
+mod pickup;
+mod statements;
 pub(super) mod topic;
 pub(super) mod topic_file;
 
@@ -15,6 +18,7 @@ use anyhow::Result;
 pub use facts::Status;
 pub use file::{Listing, NewSummary, SessionFile};
 pub use index::notes;
+pub use pickup::Pickup;
 pub use topic::Topic;
 
 use super::fields::Skipped;

@@ -14,6 +14,7 @@ use crate::base::text::sha256_hex;
 use crate::memory::notebook::Notebook;
 
 const MARK: &str = " <!-- smem ";
+const EDITED: &str = "*Edited by hand, so `git smem` no longer updates this entry.*";
 
 pub struct TopicFile {
     pub topic: Topic,
@@ -78,13 +79,21 @@ impl TopicFile {
             );
         }
         let text = saved.unix_text();
-        let (header, entries) = split(&text);
+        let (header, mut entries) = split(&text);
+        let is_newly_edited = |entry: &&mut String| {
+            !entry.contains(EDITED) && mark_of(entry).is_some_and(|(_, is_untouched)| !is_untouched)
+        };
+        let mut changed = warning.is_some();
+        for entry in entries.iter_mut().filter(is_newly_edited) {
+            entry.insert_str(entry.find('\n').unwrap_or(entry.len()), &format!("\n\n{EDITED}"));
+            changed = true;
+        }
         let header = if header.trim().is_empty() {
             format!("# {} - {}\n\n{}. Newest first.", notebook.name, topic.title(), topic.purpose())
         } else {
             header.trim_end().to_owned()
         };
-        Ok(Self { topic, path, saved, header, entries, changed: warning.is_some(), warning })
+        Ok(Self { topic, path, saved, header, entries, changed, warning })
     }
 
     fn insert(&mut self, entry: String) {

@@ -3,12 +3,12 @@
 
 use crate::base::text::is_filler;
 
-fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
 /// Runs of letters and digits, each all in an unspaced script or all outside one.
-fn runs(text: &str) -> impl Iterator<Item = &str> {
+pub fn runs(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !('\u{300}'..='\u{36f}').contains(&c));
     words.flat_map(|mut rest| {
         std::iter::from_fn(move || {
@@ -21,7 +21,10 @@ fn runs(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The parts of `parseHTTPHeader`, or each pair of neighbours in an unspaced run.
-fn parts(run: &str) -> Vec<&str> {
+pub fn parts(run: &str) -> Vec<&str> {
+    if run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+        return Vec::new();
+    }
     let chars: Vec<_> = run.char_indices().collect();
     if run.starts_with(is_unspaced) {
         return chars.windows(2).map(|pair| &run[pair[0].0..pair[1].0 + pair[1].1.len_utf8()]).collect();
@@ -47,9 +50,7 @@ pub fn indexed(text: &str) -> String {
             true => terms.extend(run.chars().flat_map(|c| [c, ' '])),
             false => terms.extend([run, " "]),
         }
-        if !run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
-            terms.extend(parts(run).into_iter().flat_map(|part| [part, " "]));
-        }
+        terms.extend(parts(run).into_iter().flat_map(|part| [part, " "]));
     }
     terms
 }

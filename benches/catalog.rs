@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use git_smem::catalog::{
-    self, Action, Bump, Draft, Ledger, Pattern, Resolution, ReviewMode, Snapshot, Stamp,
+    self, Action, Bump, Draft, Ledger, Pattern, Resolution, ReviewMode, Snapshot, Stamp, seal,
 };
 use git_smem::git::{Oid, Repo};
 use gix::objs::WriteTo as _;
@@ -72,13 +72,29 @@ impl Author {
             parent.map(|id| self.repo.commit(id)).transpose()?.map(|commit| commit.tree),
             &draft.files,
         )?;
+        self.write(tree, parent.as_slice(), &draft.message.to_string())
+    }
+
+    /// Lands the last commit, as a forge would.
+    fn land(&mut self, style: &str) -> Result<()> {
+        let last = self.repo.commit(self.tip)?;
+        if style == "merged" {
+            return self.write(last.tree, &[last.parents[0], last.id], "Merge\n");
+        }
+        let files = seal::files(&self.repo, &[&last])?.into_iter();
+        let files: Vec<_> =
+            files.map(|(name, content)| (format!("{}/{name}", seal::folder(last.id)), content)).collect();
+        self.write(self.repo.write_tree(Some(last.tree), &files)?, &last.parents, "Squash\n")
+    }
+
+    fn write(&mut self, tree: Oid, parents: &[Oid], message: &str) -> Result<()> {
         let who = gix::actor::Signature {
             name: "Bench".into(),
             email: "bench@example.com".into(),
             time: gix::date::Time::now_utc(),
         };
-        let parents = parent.iter().map(|id| id.to_string().parse()).collect::<Result<_, _>>()?;
-        let message = draft.message.to_string().into();
+        let parents = parents.iter().map(|id| id.to_string().parse()).collect::<Result<_, _>>()?;
+        let message = message.into();
         let mut commit = gix::objs::Commit {
             tree: tree.to_string().parse()?,
             parents,
@@ -100,7 +116,7 @@ impl Author {
     /// Points the branch at the last commit and packs, as a fetch or git's own upkeep would.
     fn finish(&self, scratch: &Scratch) -> Result<()> {
         scratch.time(&["git", "update-ref", &catalog::local_ref(catalog::BRANCH), &self.tip.to_string()])?;
-        scratch.time(&["git", "gc", "--quiet"]).map(drop)
+        scratch.time(&["git", "gc", "--quiet", "--prune=now"]).map(drop)
     }
 }
 
@@ -138,8 +154,8 @@ pub fn decisions() -> Result<()> {
     Ok(())
 }
 
-/// A repository whose catalog branch has this many commits.
-fn history(commits: usize) -> Result<Scratch> {
+/// A repository whose catalog branch has this many decisions, each landed in this style if there is one.
+fn history(commits: usize, style: Option<&str>) -> Result<Scratch> {
     /// Decisions go round this many patterns, as a real catalog's stay few.
     const PATTERNS: usize = 200;
     let scratch = repository()?;
@@ -148,13 +164,14 @@ fn history(commits: usize) -> Result<Scratch> {
     for number in 1..commits {
         let draft = promotion(&Snapshot::at(&author.repo, author.tip)?, number % PATTERNS, &who)?;
         author.commit(&draft, Some(author.tip))?;
+        style.map(|style| author.land(style)).transpose()?;
     }
     author.finish(&scratch)?;
     Ok(scratch)
 }
 
 pub fn verification() -> Result<()> {
-    let (small, large) = (history(2000)?, history(20_000)?);
+    let (small, large) = (history(2000, None)?, history(20_000, None)?);
     // Taken in turns, so that a slow minute on the machine weighs on both.
     let round = |_| Ok((small.time(&[SMEM, "verify"])?, large.time(&[SMEM, "verify"])?));
     let (short, long) = (0..5).map(round).collect::<Result<(Vec<_>, Vec<_>)>>()?;
@@ -165,5 +182,15 @@ pub fn verification() -> Result<()> {
         git / short.seconds
     );
     println!(" 20000 commits   verify  {long}   {:.1} times as long", long.seconds / short.seconds);
+    for style in ["merged", "squashed"] {
+        let (small, large) = (history(500, Some(style))?, history(5000, Some(style))?);
+        let round = |_| Ok((small.time(&[SMEM, "verify"])?, large.time(&[SMEM, "verify"])?));
+        let (short, long) = (0..3).map(round).collect::<Result<(Vec<_>, Vec<_>)>>()?;
+        let [short, long] = [short, long].map(Sample::typical);
+        println!(
+            "   500 {style:9} verify  {short}   5000: {long}   {:.1} times as long",
+            long.seconds / short.seconds
+        );
+    }
     Ok(())
 }

@@ -127,7 +127,7 @@ pub fn words(data: &[u8]) {
 
 /// An instruction file, and the same text as a rule in it. The byte 1 stands for a begin marker, and 2 for an end marker.
 pub fn blocks(data: &[u8]) {
-    let wrap = |body: &str| block::wrap(body, "1".repeat(40).parse().unwrap());
+    let wrap = |body: &str| block::wrap(body, &["1".repeat(40).parse().unwrap()]);
     let empty = wrap("");
     let (begin, end) = empty.split_once("\n\n\n").unwrap();
     let text = TextFile::decode(data).text.replace('\x01', begin).replace('\x02', end);

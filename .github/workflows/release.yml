@@ -1,4 +1,5 @@
-# Builds an archive for each system when a version is tagged, and drafts a release with them.
+# Builds a wheel and an archive for each system when a version is tagged, and drafts a release with them.
+# The wheels go to PyPI once the environment `pypi` has approved them.
 name: release
 
 on:
@@ -12,30 +13,37 @@ jobs:
   build:
     strategy:
       matrix:
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        include:
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     defaults:
       run:
         shell: bash
     steps:
       - uses: actions/checkout@v4
-      - name: Build, try and pack
-        run: |
-          rustup update stable --no-self-update
-          name="git-smem-$GITHUB_REF_NAME-$(rustc +stable --print host-tuple)"
-          cargo +stable install --locked --no-track --path . --root "$name"
-          "$name/bin/git-smem" demo
-          "$name/bin/git-smem" man
-          mkdir "$name/completions"
-          for shell in bash zsh fish; do
-            "$name/bin/git-smem" completions "$shell" > "$name/completions/git-smem.$shell"
-          done
-          cp README.md LICENSE "$name"
-          tar -czf "$name.tar.gz" "$name"
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.x"
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.target }}
+          manylinux: "2_28"
+          rust-toolchain: stable
+          args: --release --out wheels
+      - name: Try the wheel, and pack its program
+        env:
+          NAME: git-smem-${{ github.ref_name }}-${{ matrix.target }}
+        run: .ci/pack wheels/*.whl "$NAME"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.os }}
-          path: "*.tar.gz"
+          name: ${{ matrix.target }}
+          path: |
+            *.tar.gz
+            wheels/*.whl
 
   draft:
     needs: build
@@ -51,4 +59,18 @@ jobs:
           GH_REPO: ${{ github.repository }}
         run: |
           sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes ./*.tar.gz SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes ./*.tar.gz wheels/*.whl SHA256SUMS
+
+  pypi:
+    needs: build
+    runs-on: ubuntu-latest
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: wheels

@@ -25,11 +25,7 @@ jobs:
       - uses: actions/checkout@v4
       - name: Install git-smem
         run: |
-          if ! command -v cargo >/dev/null; then
-            curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
-          fi
-          cd "$(mktemp -d)"
-          PATH="$HOME/.cargo/bin:$PATH" cargo install --locked @SOURCE@ git-smem
+          @INSTALL@
           echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - name: Verify
         env:

@@ -6,13 +6,15 @@ use anyhow::Result;
 
 use crate::agents::Agent;
 use crate::base::environment::Environment;
-use crate::catalog::{self, BRANCH, Ledger, Pattern, Snapshot};
+use crate::catalog::verify::Rule;
+use crate::catalog::{self, BRANCH, Ledger, Pattern, Role, Snapshot};
 use crate::curate::suggestions;
 use crate::git::Oid;
 use crate::install::agents::Setup;
 use crate::measure::{Effect, Report, Savings};
 use crate::memory::Caller;
 use crate::team::proposal::{self, Proposal};
+use crate::team::{Waiting, waiting};
 
 pub struct RepoStatus {
     pub root: Option<Oid>,
@@ -25,6 +27,7 @@ pub struct RepoStatus {
     pub is_rendered: bool,
     pub remote: Option<(String, Standing)>,
     pub proposals: Vec<Proposal>,
+    pub waiting: Vec<Waiting>,
     /// The proposal that decisions go to.
     pub open_proposal: Option<String>,
     /// What the last measurement found for the approved patterns.
@@ -49,6 +52,9 @@ pub enum Standing {
 /// Some name a proposal.
 pub enum NextCommand {
     Verify,
+    Repair,
+    /// The remote's.
+    VerifyRemote(String),
     Sync,
     Render,
     Push(String),
@@ -73,11 +79,20 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         (false, false) => Standing::Unshared,
     };
     let is_rendered = crate::distribute::is_rendered(ledger);
+    let waiting = waiting(ledger, catalog, &proposals)?;
+    let is_admin =
+        ledger.repo.identity().is_ok_and(|me| catalog.policy().role(&me.email) == Some(Role::Admin));
     let next = match &standing {
         _ if catalog.commit != tip => NextCommand::Verify,
+        _ if let Some(Waiting::BrokenRemote(problem)) = waiting.first() => {
+            let needs_more =
+                [Rule::Rollback, Rule::Root, Rule::Upgrade, Rule::Contested].contains(&problem.rule);
+            let remote = ledger.remote.clone().unwrap_or_default();
+            if is_admin && !needs_more { NextCommand::Repair } else { NextCommand::VerifyRemote(remote) }
+        }
         Standing::Diverged | Standing::Behind | Standing::Ahead => NextCommand::Sync,
         _ if !is_rendered => NextCommand::Render,
-        _ => when_current(ledger, catalog, &all, &proposals, &caller.environment)?,
+        _ => when_current(ledger, catalog, &all, &waiting, &caller.environment)?,
     };
     let is_approved =
         |id: &str| all.iter().any(|one| one.status == catalog::Status::Approved && one.id.as_str() == id);
@@ -97,6 +112,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         is_rendered,
         remote: ledger.remote.clone().zip(Some(standing)),
         proposals,
+        waiting,
         open_proposal: state.proposal,
         effects: measured.into_iter().filter(|effect| is_approved(&effect.id)).collect(),
         suggestions: notebook
@@ -112,28 +128,23 @@ fn when_current(
     ledger: &Ledger,
     catalog: &Snapshot,
     patterns: &[Pattern],
-    proposals: &[Proposal],
+    waiting: &[Waiting],
     environment: &Environment,
 ) -> Result<NextCommand> {
     let me = ledger.repo.identity().map(|me| me.email).unwrap_or_default();
     let is_signer = catalog.policy().role(&me).is_some();
-    let for_proposal = |open: &Proposal| {
-        let is_by = |own: bool| {
-            open.decisions.iter().any(|decision| decision.signer.eq_ignore_ascii_case(&me) == own)
-        };
-        match (is_by(true), is_by(false)) {
-            _ if !open.pushed && ledger.remote.is_some() => Some(NextCommand::Push(open.name.clone())),
-            (true, true) => Some(NextCommand::Merge(open.name.clone())),
-            (false, _) => Some(NextCommand::Read(open.name.clone())),
-            _ => None,
-        }
+    let for_proposal = |one: &Waiting| match one {
+        Waiting::Push(name) => Some(NextCommand::Push(name.clone())),
+        Waiting::Merge(name) => Some(NextCommand::Merge(name.clone())),
+        Waiting::Read(name) => Some(NextCommand::Read(name.clone())),
+        _ => None,
     };
     let found = Setup::found(environment);
     let is_set_up = |agent: &Agent| {
         let setups = [None, ledger.repo.workdir()].map(|project| Setup { environment, project });
         setups.iter().any(|setup| setup.is_installed(*agent).unwrap_or(true))
     };
-    Ok(match proposals.iter().filter(|_| is_signer).find_map(for_proposal) {
+    Ok(match waiting.iter().find_map(for_proposal) {
         Some(command) => command,
         _ if patterns.is_empty() => NextCommand::Detect,
         _ if ledger.remote.is_some() && ledger.remote_tip(BRANCH)?.is_none() => NextCommand::Sync,

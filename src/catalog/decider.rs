@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::action::Action;
 use super::draft::Draft;
-use super::history::{are_related, descends_from};
+use super::history::are_related;
 use super::ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 use super::pattern::Pattern;
 use super::policy::Role;
 use super::snapshot::Snapshot;
 use super::trust::Trust;
-use super::verify::Rule;
+use super::verify::{Rule, holds};
 use crate::base::error::fail;
 use crate::base::text::{shell_word, slug};
 use crate::git::{Identity, Oid, Repo, Signer};
@@ -96,7 +96,7 @@ impl<'l, 'r> Decider<'l, 'r> {
         };
         let is_open = match self.ledger.branch_tip(&proposal_branch(&name)?)? {
             Some(tip) => {
-                !descends_from(self.ledger.repo, catalog.commit, tip)?
+                !holds(self.ledger.repo, catalog.commit, tip)?
                     && are_related(self.ledger.repo, catalog.commit, tip)?
             }
             None => false,

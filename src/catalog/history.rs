@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::git::{Commit, Oid, Repo};
 
+#[derive(Default)]
 pub struct History {
     /// Parents come before their children.
     pub commits: Vec<Commit>,
@@ -24,7 +25,7 @@ pub struct Fork {
 impl History {
     /// Everything that `tips` reach.
     pub fn load(repo: &Repo, tips: &[Oid]) -> Result<Self> {
-        let mut history = Self { commits: Vec::new(), places: HashMap::new() };
+        let mut history = Self::default();
         for tip in tips {
             let mut path = vec![repo.commit(*tip)?];
             while let Some(commit) = path.pop() {
@@ -34,14 +35,17 @@ impl History {
                         path.extend([commit, parent]);
                     }
                     None if history.places.contains_key(&commit.id) => {}
-                    None => {
-                        history.places.insert(commit.id, history.commits.len());
-                        history.commits.push(commit);
-                    }
+                    None => history.push(commit),
                 }
             }
         }
         Ok(history)
+    }
+
+    /// Adds a commit whose parents are here.
+    pub fn push(&mut self, commit: Commit) {
+        self.places.insert(commit.id, self.commits.len());
+        self.commits.push(commit);
     }
 
     pub fn place(&self, id: Oid) -> Option<usize> {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::history::descends_from;
+use super::seal;
 use super::snapshot::Snapshot;
 use super::state::{self, Lock, State};
 use super::verify::{self, Pins, Problem, Report, Rule};
@@ -67,22 +68,42 @@ impl<'r> Ledger<'r> {
         Ok(ledger.branch_tip(BRANCH)?.is_some().then_some(ledger))
     }
 
+    /// The same, after asking the remote if this clone was made without the branch.
+    pub fn seek(repo: &'r Repo) -> Result<Option<Self>> {
+        if let Some(ledger) = Self::find(repo)? {
+            return Ok(Some(ledger));
+        }
+        let remote = remote_of(repo).filter(|remote| repo.lacks_branches(remote));
+        remote.map(|remote| repo.fetch(&remote, BRANCH)).transpose()?;
+        Self::find(repo)
+    }
+
     pub fn open(repo: &'r Repo) -> Result<Self> {
-        Self::find(repo)?.ok_or_else(no_catalog)
+        Self::seek(repo)?.ok_or_else(no_catalog)
     }
 
     pub fn state(&self) -> State {
         self.state.borrow().clone()
     }
 
-    /// Where a branch was when it was last fetched or pushed.
-    pub fn remote_tip(&self, branch: &str) -> Result<Option<Oid>> {
+    /// Where a branch was when it was last fetched or pushed, with a proposal's seal.
+    pub fn sealed_tip(&self, branch: &str) -> Result<Option<Oid>> {
         self.remote.as_ref().map_or(Ok(None), |remote| self.repo.fetched_tip(remote, branch))
+    }
+
+    fn last_decision(&self, branch: &str, tip: Option<Oid>) -> Option<Oid> {
+        tip.map(|tip| if branch.starts_with(PROPOSALS) { seal::unsealed(self.repo, tip) } else { tip })
+    }
+
+    /// The same without the seal.
+    pub fn remote_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        Ok(self.last_decision(branch, self.sealed_tip(branch)?))
     }
 
     /// The local branch, or else the remote's.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
-        self.repo.find_ref(&local_ref(branch))?.map_or_else(|| self.remote_tip(branch), |tip| Ok(Some(tip)))
+        let own = self.last_decision(branch, self.repo.find_ref(&local_ref(branch))?);
+        own.map_or_else(|| self.remote_tip(branch), |tip| Ok(Some(tip)))
     }
 
     /// The files of which one changes whenever [`Self::readable`] may give another catalog.
@@ -110,6 +131,12 @@ impl<'r> Ledger<'r> {
     pub fn is_behind(&self) -> Result<bool> {
         self.remote_tip(BRANCH)?
             .map_or(Ok(false), |shared| Ok(!descends_from(self.repo, self.tip()?, shared)?))
+    }
+
+    /// What keeps the remote's catalog, as last fetched, from being taken.
+    pub fn remote_problem(&self) -> Result<Option<Problem>> {
+        let Some(shared) = self.remote_tip(BRANCH)? else { return Ok(None) };
+        if self.is_behind()? { self.objection(shared) } else { self.rollback(shared) }
     }
 
     /// Runs `work`, and again after fetching if a shallow or partial clone lacks part of `branch`.
@@ -270,7 +297,13 @@ impl<'r> Ledger<'r> {
     pub fn proposal(&self, name: &str) -> Result<Snapshot<'r>> {
         let branch = format!("{PROPOSALS}{name}");
         let tip = self.branch_tip(&branch)?.ok_or_else(|| no_proposal(name))?;
-        self.problem(tip)?.map_or_else(|| Snapshot::at(self.repo, tip), |problem| Err(problem.error(&branch)))
+        let problem = self.problem(self.with_seal(&branch, tip)?)?;
+        problem.map_or_else(|| Snapshot::at(self.repo, tip), |problem| Err(problem.error(&branch)))
+    }
+
+    /// What a forge would merge of a proposal that ends in `tip`: its seal, if the remote has that much.
+    pub(crate) fn with_seal(&self, branch: &str, tip: Oid) -> Result<Oid> {
+        Ok(self.sealed_tip(branch)?.filter(|sealed| seal::unsealed(self.repo, *sealed) == tip).unwrap_or(tip))
     }
 
     /// Notes that `tip` is the verified catalog, and how much of it the remote is known to have.

@@ -5,12 +5,11 @@ use semver::Version;
 use serde::Serialize;
 
 use super::action::Action;
-use super::history::History;
 use super::message::{Message, trailer};
 use super::note::Note;
 use super::pattern::{Pattern, PatternId};
 use super::snapshot::{Snapshot, pattern_in};
-use super::verify::{Pins, verify};
+use super::verify::{Pins, unfolded, verify};
 use crate::base::time::{Millis, timestamp};
 use crate::git::{Commit, Oid, Repo};
 
@@ -35,6 +34,9 @@ pub struct LogEntry {
     pub proven: bool,
     /// Whether a repair left out what it changes.
     pub dropped: bool,
+    /// The squash or rebase that has this commit as files, if the branch does not have it as a commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried_by: Option<Oid>,
     #[serde(skip)]
     pub time: Millis,
 }
@@ -67,6 +69,7 @@ impl LogEntry {
             date: timestamp(commit.time),
             proven: true,
             dropped: false,
+            carried_by: None,
             time: commit.time,
         }
     }
@@ -74,14 +77,22 @@ impl LogEntry {
 
 /// Every commit below a verified `tip` but the merges, newest first.
 pub fn entries(repo: &Repo, tip: Oid) -> Result<Vec<LogEntry>> {
-    let history = History::load(repo, &[tip])?;
+    let all = unfolded(repo, &[tip])?;
+    let history = &all.history;
     let has_repair = history.commits.iter().any(|commit| commit.message.starts_with("repair: "));
     let report = has_repair.then(|| verify(repo, tip, Pins::trusting(repo, tip)?)).transpose()?;
     let (accepted, dropped) = report.map(|report| (report.accepted, report.dropped)).unwrap_or_default();
     let entry = |commit: &Commit| {
         let dropped = dropped.contains(&commit.id);
         let proven = !dropped && !accepted.contains(&commit.id);
-        (commit.parents.len() < 2 || !proven).then(|| LogEntry { proven, dropped, ..LogEntry::of(commit) })
+        let carried_by = all.carried.get(&commit.id).copied();
+        let is_merge = commit.parents.len() > 1;
+        (!is_merge || !proven && !all.carriers.contains_key(&commit.id)).then(|| LogEntry {
+            proven,
+            dropped,
+            carried_by,
+            ..LogEntry::of(commit)
+        })
     };
     Ok(history.commits.iter().rev().filter_map(entry).collect())
 }

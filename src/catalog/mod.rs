@@ -7,6 +7,7 @@ mod draft;
 mod export;
 mod gate;
 pub(crate) mod history;
+mod include;
 pub mod init;
 pub(crate) mod json;
 mod ledger;
@@ -16,6 +17,7 @@ mod message;
 mod note;
 mod pattern;
 mod policy;
+pub mod seal;
 mod snapshot;
 mod state;
 #[cfg(test)]
@@ -32,6 +34,7 @@ pub use decider::{
 pub use draft::Draft;
 pub use export::signers_file;
 pub use gate::{Gate, Shortfall};
+pub use include::Included;
 pub use json::Unreadable;
 pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
@@ -42,7 +45,7 @@ pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,
 };
 pub(crate) use policy::leaves;
-pub use policy::{POLICY_PATH, Policy, Render, Role, with_setting};
+pub use policy::{Include, POLICY_PATH, Policy, Render, Role, with_setting};
 pub use snapshot::{Snapshot, pattern_in};
 pub(crate) use trust::is_trust_path;
 pub use trust::{Holder, Trust, is_usable_email};

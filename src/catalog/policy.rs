@@ -12,6 +12,7 @@ use super::pattern::MAX_FILE;
 use crate::agents::Agent;
 use crate::base::files::too_large;
 use crate::detect::{CauseRule, NoiseRule, RuleFile};
+use crate::git::Oid;
 
 pub const POLICY_PATH: &str = "config.toml";
 pub(super) const TEMPLATE: &str = include_str!("../../catalog/template/config.toml");
@@ -36,10 +37,23 @@ pub struct Policy {
     pub render: Render,
     /// `Name <address>` by flavor.
     pub co_authors: BTreeMap<String, String>,
+    /// Other catalogs whose rules agents get too, by a name of the team's choice.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub include: BTreeMap<String, Include>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     cause: Vec<CauseRule>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     noise: Vec<NoiseRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Include {
+    /// An address that git can fetch from.
+    pub remote: String,
+    pub root: Oid,
+    /// Whether its guards act here.
+    #[serde(default)]
+    pub guards: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -165,6 +179,18 @@ impl Policy {
     pub fn check(text: &str) -> Result<Self, Unreadable> {
         let policy = Self::parse(text)?;
         policy.rules().check().map_err(|(id, cause)| at_word(text, &id, &format!("rule {id}: {cause}")))?;
+        for (name, include) in &policy.include {
+            if name.is_empty() || *name != crate::base::text::slug(name, 40) {
+                return Err(at_word(
+                    text,
+                    name,
+                    &format!("{name:?} must be a short name of small letters, digits and dashes"),
+                ));
+            }
+            if include.remote.starts_with('.') {
+                return Err(at_word(text, &include.remote, "a relative path leads elsewhere in each clone"));
+            }
+        }
         let known = policy.settings();
         match leaves(text)
             .into_keys()
@@ -228,7 +254,9 @@ pub fn with_setting(text: &str, key: &str, value: Option<&toml::Value>) -> Strin
     let mut item = document.as_item_mut();
     for name in key.split('.') {
         if item.as_table_like().is_none() {
-            *item = toml_edit::table();
+            let mut table = toml_edit::Table::new();
+            table.set_implicit(true);
+            *item = Item::Table(table);
         }
         item = &mut item[name];
     }

@@ -17,6 +17,8 @@ pub struct Snapshot<'r> {
     pub commit: Oid,
     pub tree: Oid,
     pub trust: Trust,
+    /// The commits of the included catalogs to read, in the policy's order, instead of the newest verified ones.
+    pub included_at: Option<Vec<Oid>>,
 }
 
 impl<'r> Snapshot<'r> {
@@ -27,6 +29,7 @@ impl<'r> Snapshot<'r> {
             repo,
             commit,
             tree,
+            included_at: None,
             trust: Trust::read(repo, tree)?.map_err(|(path, cause)| cause.at(&path))?,
         })
     }

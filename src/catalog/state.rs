@@ -1,6 +1,7 @@
 //! What this clone remembers about the catalog, in `<git common dir>/smem/`. None of it can be
 //! changed by a fetch.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Seek as _, Write as _};
 use std::path::PathBuf;
@@ -21,6 +22,9 @@ pub struct State {
     pub published: Option<Oid>,
     /// The proposal that decisions go to.
     pub proposal: Option<String>,
+    /// The newest verified tip of each included catalog, by its root.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub included: BTreeMap<Oid, Oid>,
 }
 
 pub(super) fn path(repo: &Repo) -> PathBuf {
@@ -31,9 +35,13 @@ impl State {
     pub fn load(repo: &Repo) -> Result<Self> {
         let path = path(repo);
         match fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                Ok(Self { schema_version: json::SCHEMA_VERSION, root: None, published: None, proposal: None })
-            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self {
+                schema_version: json::SCHEMA_VERSION,
+                root: None,
+                published: None,
+                proposal: None,
+                included: BTreeMap::new(),
+            }),
             Err(error) => Err(file_error("read", &path, &error)),
             Ok(bytes) => {
                 json::parse(&bytes, |state: &Self| state.schema_version).map_err(|cause| match cause {

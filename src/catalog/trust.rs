@@ -138,6 +138,12 @@ impl Trust {
         self.holders.iter().filter(move |holder| holder.email.eq_ignore_ascii_case(email))
     }
 
+    /// Puts a newer text in the place of a listed key's.
+    pub fn renew(&mut self, key: &PublicKey) {
+        let same = self.holders.iter_mut().filter(|holder| holder.key.fingerprint == key.fingerprint);
+        same.for_each(|holder| holder.key = key.clone());
+    }
+
     /// The holders here whose keys `other` lacks.
     pub fn beyond<'a>(&'a self, other: &'a Trust) -> impl Iterator<Item = &'a Holder> {
         self.holders.iter().filter(|holder| other.holder(&holder.key.fingerprint).is_none())

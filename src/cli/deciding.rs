@@ -11,7 +11,7 @@ use git_smem::catalog::{
     is_person,
 };
 use git_smem::curate::decide::{Signoff, Subject};
-use git_smem::curate::{PatternIndex, read_candidates, suggestions};
+use git_smem::curate::{Outline, PatternIndex, read_candidates, suggestions};
 use git_smem::detect::Candidate;
 use git_smem::git::Oid;
 
@@ -67,7 +67,7 @@ impl Deciding {
     ) -> Result<()> {
         let ledger = context.ledger()?;
         let decider = self.decider(&ledger)?;
-        let (subject, _) = choosing.subject(ui, context, &decider.catalog()?)?;
+        let subject = choosing.subject(ui, context, &decider.catalog()?)?;
         self.decide(ui, &decider, Some(&subject.id), |catalog, signoff| build(catalog, &subject, signoff))
     }
 
@@ -216,14 +216,16 @@ pub struct Choosing {
 }
 
 impl Choosing {
-    pub fn subject(&self, ui: &Ui, context: &Context, catalog: &Snapshot) -> Result<(Subject, PatternIndex)> {
-        let index = PatternIndex::new(catalog.patterns()?);
+    pub fn subject(&self, ui: &Ui, context: &Context, catalog: &Snapshot) -> Result<Subject> {
         // An id names the pattern, and with it whichever candidate now has its evidence.
         let named = if self.key.starts_with("sp-") || self.key.starts_with("manual:") {
             catalog.find(&self.key)?
         } else {
             None
         };
+        // Detection needs every pattern's matcher, but one candidate from a file needs few.
+        let needs_all = self.from.is_none() || named.is_some();
+        let index = PatternIndex::new(if needs_all { catalog.patterns()? } else { Vec::new() });
         let near = std::cell::Cell::new(None);
         let pick = |candidates: &[Candidate]| match &named {
             Some(pattern) => Ok(candidates
@@ -248,7 +250,12 @@ impl Choosing {
             },
         };
         if let Some(candidate) = candidate {
-            return Ok((Subject::of(&index, &candidate), index));
+            let index = if needs_all {
+                index
+            } else {
+                PatternIndex::new(Outline::of(catalog)?.claiming(&candidate)?)
+            };
+            return Ok(Subject::of(&index, &candidate));
         }
         let (place, hint) = match &self.from {
             Some(file) => (format!(" in {}", file.display()), "check the `key` fields of that file"),
@@ -256,8 +263,14 @@ impl Choosing {
         };
         let hint = near.take().map_or(hint.to_owned(), |near| format!("did you mean {near}?"));
         let pattern = named.map_or_else(|| catalog.find(&self.key), |pattern| Ok(Some(pattern)))?;
-        let pattern =
-            pattern.ok_or_else(|| fail(format!("no candidate matches {:?}{place}", self.key), hint))?;
-        Ok((Subject { id: pattern.id, candidate: None }, index))
+        if let Some(pattern) = pattern {
+            return Ok(Subject { id: pattern.id, candidate: None });
+        }
+        let included = catalog.find_included(&self.key)?;
+        Ok(Subject::included(
+            &included
+                .ok_or_else(|| fail(format!("no candidate matches {:?}{place}", self.key), hint))?
+                .pattern,
+        ))
     }
 }

@@ -13,6 +13,9 @@ use crate::catalog::{Gate, Pattern, PatternId};
 const SAME: f32 = 0.85;
 /// A rule longer than this costs more than most mistakes do.
 const LONG_RULE: usize = 600;
+/// Only this many rules that share a rule's rarest words are compared with it, which keeps a large catalog quick.
+pub(super) const COMPARED: usize = 200;
+
 /// Something that already says what a pattern says.
 #[derive(Clone, Debug, Serialize)]
 pub struct Duplicate {
@@ -49,14 +52,14 @@ fn likeness(a: &[String], b: &[String]) -> f32 {
     if a.is_empty() || b.is_empty() { 0.0 } else { similar::diff_ratio(&steps, a.len(), b.len()) }
 }
 
-fn instruction(pattern: &Pattern) -> String {
+pub(super) fn instruction(pattern: &Pattern) -> String {
     let summaries: Vec<_> =
         pattern.resolutions.iter().map(|resolution| resolution.summary.as_str()).collect();
     if summaries.is_empty() { pattern.name.clone() } else { summaries.join(" ") }
 }
 
 /// Signal type and locus, however they are cased and punctuated.
-fn locus(pattern: &Pattern) -> String {
+pub(super) fn locus(pattern: &Pattern) -> String {
     let key = &pattern.provenance.source_key;
     let stated = |field: &str| pattern.evidence().0.get(field)?.as_str().filter(|text| !text.is_empty());
     let both = stated("signal_type").zip(stated("locus")).map(|(signal, locus)| format!("{signal} {locus}"));
@@ -91,7 +94,6 @@ impl KnownRules {
     pub fn duplicates(&self, pattern: &Pattern) -> Vec<Duplicate> {
         let (text, name, key) =
             (telling(&instruction(pattern)), telling(&pattern.name), telling(&pattern.provenance.source_key));
-        // Only rules that share one of its rarest words are compared, which keeps a large catalog quick.
         let mut lists: Vec<_> = text
             .iter()
             .collect::<BTreeSet<_>>()
@@ -100,7 +102,8 @@ impl KnownRules {
             .collect();
         lists.sort_by_key(|list| list.len());
         let same_locus = self.by_locus.get(&locus(pattern)).copied();
-        let near: BTreeSet<_> = lists.into_iter().flatten().copied().take(200).chain(same_locus).collect();
+        let near: BTreeSet<_> =
+            lists.into_iter().flatten().copied().take(COMPARED).chain(same_locus).collect();
         let compare = |at: usize| {
             let known = &self.known[at];
             let mut alike = likeness(&text, &known.words);

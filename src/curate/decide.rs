@@ -13,7 +13,7 @@ use crate::base::text::{clip, count, one_line, slug};
 use crate::catalog::{
     Action, Bump, Draft, Gate, MANUAL, Pattern, PatternId, Resolution, ReviewMode, Snapshot, Stamp, Status,
 };
-use crate::detect::Candidate;
+use crate::detect::{Candidate, Fix};
 use crate::git::Identity;
 use crate::guard::Guard;
 use crate::redact::for_sharing;
@@ -81,6 +81,19 @@ impl Subject {
             .owner(candidate)
             .map_or_else(|| PatternId::of(&source_key(candidate)), |pattern| pattern.id.clone());
         Self { id, candidate: Some(candidate.clone()) }
+    }
+
+    /// A rule of an included catalog, as a candidate for a decision of this catalog's own.
+    pub fn included(pattern: &Pattern) -> Self {
+        let summaries: Vec<_> = pattern.resolutions.iter().map(|resolution| &*resolution.summary).collect();
+        let candidate = Candidate {
+            key: pattern.provenance.source_key.clone(),
+            title: pattern.name.clone(),
+            fix: Some(Fix { summary: summaries.join(" "), ..Fix::default() }),
+            matcher: pattern.matcher.clone(),
+            ..Candidate::default()
+        };
+        Self { id: pattern.id.clone(), candidate: Some(candidate) }
     }
 
     /// The pattern as a decision would find it: the catalog's own with the better of the two

@@ -38,6 +38,15 @@ pub fn has_grown(old: &Evidence, new: &Evidence) -> bool {
         || new.cross_flavor() && !old.cross_flavor() && new.frequency() >= old.frequency().saturating_add(2)
 }
 
+/// The keys under which a catalog may have a candidate.
+pub(super) fn claimed_keys(candidate: &Candidate) -> impl Iterator<Item = String> {
+    let manual = Some(&*candidate.locus).filter(|_| candidate.signal_type == MANUAL_SIGNAL);
+    let adopted = candidate.key.strip_prefix(SUGGESTED).filter(|_| candidate.guard.is_some());
+    [candidate.key.clone()]
+        .into_iter()
+        .chain([manual, adopted].into_iter().flatten().map(|slug| format!("{MANUAL}{slug}")))
+}
+
 pub struct PatternIndex {
     pub patterns: Vec<Pattern>,
     by_key: HashMap<String, usize>,
@@ -60,22 +69,8 @@ impl PatternIndex {
     /// The pattern that a candidate belongs to: by key, by alias, or because the pattern's matcher
     /// recognises at least half of its examples.
     pub fn owner(&self, candidate: &Candidate) -> Option<&Pattern> {
-        let manual = || {
-            self.by_key
-                .get(&format!("{MANUAL}{}", candidate.locus))
-                .filter(|_| candidate.signal_type == MANUAL_SIGNAL)
-        };
-        let adopted = || {
-            self.by_key
-                .get(&format!("{MANUAL}{}", candidate.key.strip_prefix(SUGGESTED)?))
-                .filter(|_| candidate.guard.is_some())
-        };
-        let found = self
-            .by_key
-            .get(&candidate.key)
-            .or_else(manual)
-            .or_else(adopted)
-            .copied()
+        let found = claimed_keys(candidate)
+            .find_map(|key| self.by_key.get(&key).copied())
             .or_else(|| self.by_match(candidate));
         found.map(|at| &self.patterns[at])
     }

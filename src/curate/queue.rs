@@ -67,7 +67,12 @@ impl Queue {
         with_guards: bool,
     ) -> Result<Self> {
         let (index, gate) = (PatternIndex::new(catalog.patterns()?), catalog.policy().curate.gate.clone());
-        let mut by_evidence: Vec<_> = candidates.iter().collect();
+        // Agents have these already.
+        let included = PatternIndex::new(catalog.included()?.into_iter().map(|one| one.pattern).collect());
+        let mut by_evidence: Vec<_> = candidates
+            .iter()
+            .filter(|candidate| included.owner(candidate).is_none() || index.owner(candidate).is_some())
+            .collect();
         by_evidence.sort_by_key(|candidate| std::cmp::Reverse(candidate.frequency));
         let of_candidates =
             by_evidence.into_iter().map(|candidate| (Subject::of(&index, candidate), index.owner(candidate)));

@@ -23,6 +23,8 @@ pub struct Block {
 pub struct Version {
     /// The catalog commit that it was rendered from.
     pub commit: Option<Oid>,
+    /// The same for each catalog that it includes.
+    pub included: Vec<Oid>,
     /// What stands between the markers.
     pub body: String,
     /// Whether the checksum holds, so that nobody has added words since.
@@ -38,8 +40,9 @@ fn checksum(body: &str) -> String {
     sha256_hex(body.split_whitespace().collect::<String>())[..12].to_owned()
 }
 
-/// The block around `body`, with Unix line ends.
-pub fn wrap(body: &str, catalog: Oid) -> String {
+/// The block around `body`, with Unix line ends. The catalog's commit comes before those that it includes.
+pub fn wrap(body: &str, commits: &[Oid]) -> String {
+    let catalog = commits.iter().map(Oid::to_string).collect::<Vec<_>>().join(",");
     format!("{BEGIN} catalog={catalog} sum={} -->\n\n{body}\n{END}\n", checksum(body))
 }
 
@@ -96,10 +99,16 @@ fn version(lines: &[&Line]) -> Option<Version> {
     let (catalog, sum) = fields.trim().strip_prefix("catalog=")?.split_once(" sum=")?;
     let is_sound = last.text.trim() == END
         && sum.len() == 12
-        && [catalog, sum].concat().bytes().all(|byte| byte.is_ascii_hexdigit())
+        && [&catalog.replace(',', ""), sum].concat().bytes().all(|byte| byte.is_ascii_hexdigit())
         && !body.iter().any(|line| line.is_marker);
     let body: String = body.iter().map(|line| line.text).collect();
-    is_sound.then(|| Version { commit: catalog.parse().ok(), is_untouched: checksum(&body) == sum, body })
+    let mut commits = catalog.split(',').map_while(|id| id.parse().ok());
+    is_sound.then(|| Version {
+        commit: commits.next(),
+        included: commits.collect(),
+        is_untouched: checksum(&body) == sum,
+        body,
+    })
 }
 
 /// Our block in a text.
@@ -150,7 +159,7 @@ mod tests {
 
     #[test]
     fn markers_count_only_outside_code_and_with_no_other_words() {
-        let block = wrap("- A rule.\n", "1".repeat(40).parse().unwrap());
+        let block = wrap("- A rule.\n", &["1".repeat(40).parse().unwrap()]);
         let indented: String = block.lines().map(|line| format!("    {line}\n")).collect();
         for example in [
             format!("```text\n{block}```\n"),

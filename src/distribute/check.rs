@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::arrival::parts_of;
 use super::block::Damaged;
 use super::file::{DAMAGED, FilePlan, START_OVER, Written};
-use super::overwrite::{NEWER, Origin, frame_parts, is_of_catalog, origin};
+use super::overwrite::{NEWER, Origin, frame_parts, has_included, is_of_catalog, origin};
 use super::render::{Plan, plan, plan_in};
 use super::tree::Tree;
 use crate::agents::instructions::AGENTS_MD;
@@ -94,7 +94,7 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
     }
     let tree = Tree::of(ledger.repo)?.with(staged.clone());
     let is_checked = |real: &String| staged.is_empty() || staged.contains_key(real);
-    let (mut checked, mut commits) = (Checked::default(), BTreeSet::<Oid>::new());
+    let (mut checked, mut commits) = (Checked::default(), BTreeSet::<(Oid, Vec<Oid>)>::new());
     for file in tree.instruction_files().iter().filter(|file| is_checked(&file.real)) {
         let problem = |cause: &str, hint: &str| Problem::error(&file.name, file.line(), cause, hint);
         checked.problems.push(match &file.block {
@@ -104,16 +104,24 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
                 "the git-smem block has a merge conflict",
                 "run `git smem sync`, then `git smem render`, which settles it",
             ),
-            Ok(Some(block)) => match block.versions.first().and_then(|version| version.commit) {
+            Ok(Some(block)) => match block
+                .versions
+                .first()
+                .and_then(|version| Some((version.commit?, &version.included)))
+            {
                 None => problem("the git-smem block names no catalog commit", RENDER),
-                Some(commit) if is_of_catalog(ledger, commit)? => {
-                    commits.insert(commit);
-                    continue;
-                }
-                Some(commit) => {
+                Some((commit, included)) => {
+                    let cause = if !is_of_catalog(ledger, commit)? {
+                        format!("the block names {}, which is not in the verified catalog", commit.short())
+                    } else if !has_included(ledger, commit, included)? {
+                        "the block does not name a verified commit of each included catalog".to_owned()
+                    } else {
+                        commits.insert((commit, included.clone()));
+                        continue;
+                    };
                     checked.lacks_commit = true;
                     let unknown = problem(
-                        &format!("the block names {}, which is not in the verified catalog", commit.short()),
+                        &cause,
                         "whoever rendered it must run `git smem sync`, then `git smem render`",
                     );
                     // A teammate's block may come with a merge before their catalog is fetched.
@@ -125,14 +133,26 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
     if checked.problems.iter().any(Problem::is_error) {
         return Ok(checked);
     }
-    for commit in commits {
-        let names_it =
-            |file: &FilePlan| is_checked(&file.before.real) && file.before.commits().any(|it| it == commit);
-        let then = Snapshot::at(ledger.repo, commit)?;
+    for (commit, included) in commits {
+        let names_it = |file: &FilePlan| {
+            is_checked(&file.before.real)
+                && file.before.versions().any(|it| it.commit == Some(commit) && it.included == included)
+        };
+        let then = Snapshot { included_at: Some(included.clone()), ..Snapshot::at(ledger.repo, commit)? };
         checked.problems.extend(differences(&tree, &then, &names_it, staged.is_empty())?);
     }
     if staged.is_empty() && checked.problems.is_empty() && ledger.branch_tip(BRANCH)?.is_some() {
-        let newest = plan_in(tree, &ledger.readable()?.0)?;
+        let catalog = ledger.readable()?.0;
+        if catalog.included_commits()?.contains(&None) {
+            checked.problems.push(warning(Problem::error(
+                AGENTS_MD,
+                1,
+                "the catalog now includes another",
+                "run `git smem sync`",
+            )));
+            return Ok(checked);
+        }
+        let newest = plan_in(tree, &catalog)?;
         let behind = newest.files.iter().find(|file| !file.means_the_same);
         let problem = match origin(ledger, &newest)? {
             Origin::Newer(path) => Some(Problem::error(&path, 1, NEWER, "run `git smem sync`")),

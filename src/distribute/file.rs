@@ -140,7 +140,7 @@ impl InstructionFile {
         self.is_link || !self.team_text().trim().is_empty()
     }
 
-    pub fn plan(self, content: Option<&Content>, catalog: Oid) -> Result<FilePlan> {
+    pub fn plan(self, content: Option<&Content>, commits: &[Oid]) -> Result<FilePlan> {
         if let Err(Damaged(line)) = self.block {
             let cause = format!("{}: line {line}: {DAMAGED}", self.name);
             return Err(fail(cause, format!("{START_OVER}; nothing was written")));
@@ -160,8 +160,10 @@ impl InstructionFile {
             _ => false,
         };
         let mut new = front_matter.replace('\n', self.file.line_end())
-            + &self.with_block(body.as_ref().map(|body| block::wrap(body, catalog)).as_deref());
-        if means_the_same && version.is_some_and(|version| version.commit == Some(catalog)) {
+            + &self.with_block(body.as_ref().map(|body| block::wrap(body, commits)).as_deref());
+        if means_the_same
+            && version.is_some_and(|version| version.commit.iter().chain(&version.included).eq(commits))
+        {
             new.clone_from(old);
         } else if body.is_some() && !block::find(&new).is_ok_and(|found| found.is_some()) {
             return Err(fail(

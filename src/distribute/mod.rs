@@ -23,7 +23,10 @@ pub use check::{check, is_rendered};
 pub use file::{Written, is_instruction_path};
 pub(crate) use history::first_rendered;
 pub use lookup::{Lookup, lookup};
-pub use overwrite::{NEWER, Origin, named_commits, origin, refuse_hand_edits, refuse_other_catalog};
+pub use overwrite::{
+    NEWER, Origin, is_of_catalog, lacks_included, named_commits, origin, refuse_hand_edits,
+    refuse_other_catalog,
+};
 pub use render::{Plan, plan};
 pub(crate) use routing::is_for;
 pub use select::select;

@@ -19,11 +19,30 @@ use crate::git::Oid;
 pub const NEWER: &str = "it was rendered from a newer catalog than this clone's";
 
 /// Whether a commit is part of the verified catalog, here or on the remote.
-pub(super) fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
+pub fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
     let tips = [ledger.branch_tip(BRANCH)?, ledger.remote_tip(BRANCH)?];
     let reached =
         tips.into_iter().flatten().any(|tip| descends_from(ledger.repo, tip, commit).unwrap_or(false));
     Ok(reached && ledger.problem(commit)?.is_none())
+}
+
+/// Whether a block names, for each catalog that its own includes, a commit that this clone has verified.
+pub(super) fn has_included(ledger: &Ledger, commit: Oid, named: &[Oid]) -> Result<bool> {
+    let verified = Snapshot::at(ledger.repo, commit)?.included_commits()?;
+    let holds = |(tip, named): (&Option<Oid>, &Oid)| {
+        tip.is_some_and(|tip| descends_from(ledger.repo, tip, *named).unwrap_or(false))
+    };
+    Ok(verified.len() == named.len() && verified.iter().zip(named).all(holds))
+}
+
+/// Whether a block names a commit of an included catalog that this clone has not fetched.
+pub fn lacks_included(catalog: &Snapshot) -> Result<bool> {
+    let files = Tree::of(catalog.repo)?.instruction_files();
+    Ok(files
+        .iter()
+        .flat_map(InstructionFile::versions)
+        .flat_map(|version| &version.included)
+        .any(|id| !catalog.repo.has_object(*id)))
 }
 
 /// Where the blocks that a plan would replace came from.
@@ -48,6 +67,11 @@ pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
                 _ if is_of_catalog(ledger, commit)? => Origin::Newer(file.path.clone()),
                 _ => Origin::Replaced,
             });
+        }
+        for version in file.before.versions().filter(|version| version.commit == Some(plan.catalog)) {
+            if !version.included.is_empty() && !has_included(ledger, plan.catalog, &version.included)? {
+                worst = worst.max(Origin::Unknown(file.path.clone()));
+            }
         }
     }
     Ok(worst)
@@ -76,8 +100,10 @@ pub(super) fn frame_parts(tree: &Tree, file: &InstructionFile) -> Vec<Part> {
 /// catalog gives now and gave at the commits that the block names.
 pub fn refuse_hand_edits(catalog: &Snapshot, plan: &Plan) -> Result<()> {
     for file in plan.files.iter().filter(|it| !it.means_the_same && it.before.is_touched()) {
-        let mut patterns = catalog.patterns()?;
-        for commit in file.before.commits() {
+        let mut patterns = catalog.all_patterns()?;
+        for commit in
+            file.before.versions().flat_map(|version| version.commit.iter().chain(&version.included)).copied()
+        {
             patterns.extend(
                 Snapshot::at(catalog.repo, commit).and_then(|then| then.patterns()).unwrap_or_default(),
             );
@@ -143,7 +169,7 @@ pub fn refuse_other_catalog(ledger: &Ledger, catalog: &Snapshot, plan: &Plan) ->
                 continue;
             }
             let frame: Vec<_> = frame_parts(&plan.tree, &file.before).iter().flat_map(Part::lines).collect();
-            let known: Vec<_> = catalog.patterns()?.iter().map(plain_name).chain(frame).collect();
+            let known: Vec<_> = catalog.all_patterns()?.iter().map(plain_name).chain(frame).collect();
             let is_unknown = |line: &String| !known.iter().any(|name| line.starts_with(name));
             let Some(rule) = first_lines(&version.body).into_iter().find(is_unknown) else { continue };
             let (find, remote) = remote

@@ -14,6 +14,7 @@ use super::tree::Tree;
 use super::wording::{HEADING, import_line, pointer};
 use crate::agents::Agent;
 use crate::agents::instructions::AGENTS_MD;
+use crate::base::error::fail;
 use crate::catalog::{Pattern, Render, Snapshot};
 use crate::git::Oid;
 
@@ -67,7 +68,13 @@ pub fn plan(catalog: &Snapshot) -> Result<Plan> {
 
 pub(super) fn plan_in(tree: Tree, catalog: &Snapshot) -> Result<Plan> {
     let (patterns, left_out) = select(catalog)?;
-    let mut plan = plan_for(tree, patterns, &catalog.policy().render, catalog.commit)?;
+    let mut commits = vec![catalog.commit];
+    for (name, commit) in catalog.policy().include.keys().zip(catalog.included_commits()?) {
+        commits.push(commit.ok_or_else(|| {
+            fail(format!("the included catalog {name} has not been fetched"), "run `git smem sync`")
+        })?);
+    }
+    let mut plan = plan_for(tree, patterns, &catalog.policy().render, &commits)?;
     plan.left_out.splice(..0, left_out);
     Ok(plan)
 }
@@ -76,7 +83,7 @@ pub(super) fn plan_for(
     tree: Tree,
     mut patterns: Vec<Pattern>,
     policy: &Render,
-    catalog: Oid,
+    commits: &[Oid],
 ) -> Result<Plan> {
     let layout = Layout::new(&tree, targets(policy, &tree, &patterns));
     let leave_out =
@@ -86,8 +93,8 @@ pub(super) fn plan_for(
 
     let hidden: std::collections::BTreeSet<_> = layout.hidden.iter().map(|(_, name)| pointer(name)).collect();
     let pointers: String = hidden.into_iter().collect();
-    let routes = route(&layout, &patterns, policy, &block::wrap(&format!("{pointers}{HEADING}"), catalog));
-    let files = plan_files(&tree, &contents(&layout, routes.files, &pointers), catalog)?;
+    let routes = route(&layout, &patterns, policy, &block::wrap(&format!("{pointers}{HEADING}"), commits));
+    let files = plan_files(&tree, &contents(&layout, routes.files, &pointers), commits)?;
 
     let mut rules = Vec::new();
     for (pattern, Reach { reached, missed }) in patterns.into_iter().zip(routes.reach) {
@@ -108,7 +115,7 @@ pub(super) fn plan_for(
         budget: policy.budget_of(*agent),
     };
     Ok(Plan {
-        catalog,
+        catalog: commits[0],
         patterns: rules.iter().map(|(pattern, _)| pattern.id.to_string()).collect(),
         tokens: routes.tokens.values().copied().max().unwrap_or(0),
         targets: layout.targets.iter().map(|agent| (*agent, share(agent))).collect(),
@@ -145,7 +152,7 @@ fn contents(
 }
 
 /// A plan for each file that gets a block or has one.
-fn plan_files(tree: &Tree, contents: &BTreeMap<String, Content>, catalog: Oid) -> Result<Vec<FilePlan>> {
+fn plan_files(tree: &Tree, contents: &BTreeMap<String, Content>, commits: &[Oid]) -> Result<Vec<FilePlan>> {
     let wanted = contents.keys().map(|name| tree.open(name)).collect::<Result<Vec<_>>>()?;
     let marked = tree.instruction_files().into_iter().filter(|file| !matches!(file.block, Ok(None)));
     // Of two names for one file, the one that has content counts.
@@ -153,7 +160,7 @@ fn plan_files(tree: &Tree, contents: &BTreeMap<String, Content>, catalog: Oid) -
     let mut files = Vec::new();
     for file in wanted.into_iter().chain(marked).filter(|file| seen.insert(file.real.clone())) {
         let content = contents.get(&file.name);
-        files.push(file.plan(content, catalog)?);
+        files.push(file.plan(content, commits)?);
     }
     files.sort_by_key(|file| (file.path != AGENTS_MD, file.path.clone()));
     Ok(files)

@@ -20,8 +20,10 @@ pub fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     let is_here = |repo: &String| {
         names.iter().any(|name| format!("/{name}").ends_with(&format!("/{}", repo.to_lowercase())))
     };
-    for pattern in catalog.patterns()?.into_iter().filter(|pattern| pattern.status.is_promoted()) {
-        let reason = match catalog.endorsements_missing(&pattern)? {
+    let own = catalog.patterns()?.into_iter().filter(|pattern| pattern.status.is_promoted());
+    let own = own.map(|pattern| (catalog.endorsements_missing(&pattern), pattern));
+    for (missing, pattern) in own.chain(catalog.included()?.into_iter().map(|one| (Ok(0), one.pattern))) {
+        let reason = match missing? {
             _ if pattern.status == Status::Provisional => "it is provisional".to_owned(),
             _ if !pattern.scope.repos.is_empty() && !pattern.scope.repos.iter().any(is_here) => {
                 "it is for other repositories".to_owned()

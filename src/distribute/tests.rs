@@ -43,7 +43,7 @@ proptest! {
         };
         let patterns: Vec<_> = rules.iter().enumerate().map(rule).collect();
         let policy = Render { targets: targets.clone(), ..Render::default() };
-        let render = |tree: &Tree| plan_for(tree.clone(), patterns.clone(), &policy, "1".repeat(40).parse().unwrap()).unwrap();
+        let render = |tree: &Tree| plan_for(tree.clone(), patterns.clone(), &policy, &["1".repeat(40).parse().unwrap()]).unwrap();
         let empty = tempfile::tempdir().unwrap();
         let before = Tree::at(empty.path()).with(files.iter().map(|(name, text)| ((*name).to_owned(), (*text).into())));
         let plan = render(&before);

@@ -1,6 +1,7 @@
 //! Git behind our own types. Only this directory knows gix, whose API changes often, and only it
 //! starts the `git` program, for what gix cannot do: pushing, fetching and reftable.
 
+mod carried;
 mod checkout;
 mod objects;
 mod program;

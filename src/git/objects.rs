@@ -112,7 +112,11 @@ impl Repo {
 
     pub(super) fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {
         ensure!(id.0.kind() == self.inner.object_hash(), MissingObject(id));
-        let object = self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?;
+        let carried = self.carried.read().expect("no holder of the lock panics").get(&id.0).cloned();
+        let object = match carried {
+            Some((kind, data)) => gix::ObjectDetached { id: id.0, kind, data }.attach(&self.inner),
+            None => self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?,
+        };
         ensure!(object.kind == kind, "{id} is a {}, not a {kind}", object.kind);
         Ok(object)
     }

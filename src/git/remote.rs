@@ -79,11 +79,23 @@ impl Repo {
         self.is_shallow() || self.is_partial(remote)
     }
 
+    /// Whether a plain `git fetch` leaves out some of a remote's branches, as in a shallow clone.
+    pub fn lacks_branches(&self, remote: &str) -> bool {
+        self.is_shallow()
+            || self.setting(&format!("remote.{remote}.fetch")).is_some_and(|spec| !spec.contains('*'))
+    }
+
     /// Brings the tracking ref of a remote branch up to date, with its whole history and every
     /// blob, even in a shallow or partial clone. Returns its tip, or `None` if it is not there.
     pub fn fetch(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
-        let found = self.run_fetch(remote, branch)?;
+        let found = self.run_fetch(remote, branch, &format!("refs/remotes/{remote}/{branch}"))?;
         Ok(self.fetched_tip(remote, branch)?.filter(|_| found))
+    }
+
+    /// The same for a branch at any address, into the ref `name`.
+    pub fn fetch_aside(&self, url: &str, branch: &str, name: &str) -> Result<Option<Oid>> {
+        let found = self.run_fetch(url, branch, name)?;
+        Ok(self.find_ref(name)?.filter(|_| found))
     }
 
     /// Where a remote's branch stood when it was last fetched.
@@ -93,7 +105,7 @@ impl Repo {
 
     /// The same for every branch below `prefix`, forgetting those that the remote no longer has.
     pub fn fetch_all(&self, remote: &str, prefix: &str) -> Result<()> {
-        self.run_fetch(remote, &format!("{prefix}*")).map(drop)
+        self.run_fetch(remote, &format!("{prefix}*"), &format!("refs/remotes/{remote}/{prefix}*")).map(drop)
     }
 
     /// Makes the refs below `prefix` those that the remote has.
@@ -122,7 +134,7 @@ impl Repo {
         output(self.git().args(flags).args([remote, &format!("{new}:{name}")])).map(drop)
     }
 
-    fn run_fetch(&self, remote: &str, branches: &str) -> Result<bool> {
+    fn run_fetch(&self, remote: &str, branches: &str, to: &str) -> Result<bool> {
         let mut fetch = self.git();
         fetch.env("LC_ALL", "C").args(FETCH);
         if self.is_shallow() {
@@ -132,11 +144,7 @@ impl Repo {
         if self.is_partial(remote) {
             fetch.args(["--refetch", "--no-filter"]);
         }
-        let done = run(fetch.args([
-            "--",
-            remote,
-            &format!("+refs/heads/{branches}:refs/remotes/{remote}/{branches}"),
-        ]))?;
+        let done = run(fetch.args(["--", remote, &format!("+refs/heads/{branches}:{to}")]))?;
         match complaint(&done) {
             _ if done.status.success() => Ok(true),
             // With `--depth`, a pattern that matches nothing fails without a word.

@@ -1,8 +1,10 @@
 //! Opening a repository and reading its settings.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, RwLock};
 
 use anyhow::{Context as _, Result};
 
@@ -13,16 +15,20 @@ pub struct Repo {
     pub(super) inner: gix::Repository,
     /// gix reads a reftable repository as if it had no refs, so refs go through `git` there.
     pub(super) reftable: bool,
+    pub(super) carried: Carried,
     common_dir: PathBuf,
     workdir: Option<PathBuf>,
 }
 
+/// Objects that live only in memory, shared by all threads that have one repository open.
+pub(super) type Carried = Arc<RwLock<HashMap<gix::ObjectId, (gix::objs::Kind, Vec<u8>)>>>;
+
 /// A repository that other threads can open cheaply.
-pub struct SharedRepo(gix::ThreadSafeRepository);
+pub struct SharedRepo(gix::ThreadSafeRepository, Carried);
 
 impl SharedRepo {
     pub fn open(&self) -> Repo {
-        Repo::wrap(self.0.to_thread_local())
+        Repo { carried: self.1.clone(), ..Repo::wrap(self.0.to_thread_local()) }
     }
 }
 
@@ -128,14 +134,18 @@ impl Repo {
         inner.objects.ignore_replacements = true;
         // A decision looks at the same trees many times, and a walk through history at each one twice.
         inner.object_cache_size(4 << 20);
+        // Git packs each version of a tree as a change to the next, so reading a history needs many at hand.
+        inner
+            .objects
+            .set_pack_cache(|| Box::new(gix::odb::pack::cache::lru::MemoryCappedHashmap::new(8 << 20)));
         let reftable =
             inner.config_snapshot().string("extensions.refStorage").is_some_and(|name| name == "reftable");
         let (common_dir, workdir) = (real_path(inner.common_dir()), inner.workdir().map(real_path));
-        Self { inner, reftable, common_dir, workdir }
+        Self { inner, reftable, carried: Carried::default(), common_dir, workdir }
     }
 
     pub fn share(&self) -> SharedRepo {
-        SharedRepo(self.inner.clone().into_sync())
+        SharedRepo(self.inner.clone().into_sync(), self.carried.clone())
     }
 
     /// The top of the working tree; a bare repository has none.

@@ -3,7 +3,9 @@
 //! SSH signatures are checked in process, about 200 times faster than by starting `ssh-keygen`.
 //! OpenPGP ones go to `gpg` with a throwaway keyring, so the user's own keys and trust play no part.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 
@@ -74,9 +76,10 @@ pub enum Checked {
     Good(String),
 }
 
-/// Checks signatures. Its OpenPGP keyring is made on first need and removed on drop.
+/// Checks signatures. It has an OpenPGP keyring for each set of keys, so that a subkey counts only where it
+/// is listed. Each is made on first need, and removed on drop.
 #[derive(Default)]
-pub struct Keyring(Mutex<Option<(tempfile::TempDir, HashSet<String>)>>);
+pub struct Keyring(Mutex<HashMap<Vec<String>, tempfile::TempDir>>);
 
 impl Keyring {
     /// Checks a commit's signature. `openpgp` are the keys that an OpenPGP one may be from.
@@ -103,16 +106,12 @@ impl Keyring {
         signed: &[u8],
         keys: impl Iterator<Item = &'a PublicKey>,
     ) -> Result<Checked> {
-        let mut keys = keys.filter(|key| key.is_openpgp()).peekable();
-        if keys.peek().is_none() {
+        let keys: Vec<_> = keys.filter(|key| key.is_openpgp()).map(|key| key.text.clone()).collect();
+        if keys.is_empty() {
             return Ok(Checked::UnknownKey("an OpenPGP key".to_owned()));
         }
-        for key in keys {
-            if self.with_home(|_, imported| imported.insert(key.text.clone()))? {
-                self.gpg(&["--import"], &[key.text.as_bytes()])?;
-            }
-        }
-        let status = self.gpg(&["--status-fd=1", "--verify"], &[signature, signed])?;
+        let status =
+            self.with_keys(keys, |home| gpg(home, &["--status-fd=1", "--verify"], &[signature, signed]))?;
         let report =
             |name: &str| status.lines().find_map(|line| line.strip_prefix("[GNUPG:] ")?.strip_prefix(name));
         // An expired key still counts: dates are the signer's to choose, so removal goes by ancestry.
@@ -126,35 +125,40 @@ impl Keyring {
     }
 
     fn primary_fingerprints(&self, armored: &str) -> Result<Vec<String>> {
-        let listing = self.gpg(&["--with-colons", "--show-keys"], &[armored.as_bytes()])?;
+        let listing = self.with_keys(Vec::new(), |home| {
+            gpg(home, &["--with-colons", "--show-keys"], &[armored.as_bytes()])
+        })?;
         let lines: Vec<_> = listing.lines().collect();
         let primaries = lines.windows(2).filter(|pair| pair[0].starts_with("pub:"));
         Ok(primaries.filter_map(|pair| pair[1].split(':').nth(9).map(str::to_owned)).collect())
     }
 
-    fn with_home<T>(&self, work: impl FnOnce(&std::path::Path, &mut HashSet<String>) -> T) -> Result<T> {
-        let mut state = self.0.lock().expect("no holder of the lock panics");
-        let (home, imported) = match &mut *state {
-            Some(made) => made,
-            empty => empty
-                .insert((tempfile::tempdir().context("cannot make a temporary keyring")?, HashSet::new())),
-        };
-        Ok(work(home.path(), imported))
-    }
-
-    /// Runs gpg on `inputs`, each saved as a file, and returns its standard output.
-    fn gpg(&self, arguments: &[&str], inputs: &[&[u8]]) -> Result<String> {
-        self.with_home(|home, _| {
-            let mut gpg = Command::new("gpg");
-            gpg.args(["--batch", "--no-tty", "--no-autostart", "--trust-model=always", "--homedir"])
-                .arg(home)
-                .args(arguments);
-            for (index, input) in inputs.iter().enumerate() {
-                let path = home.join(format!("input-{index}"));
-                std::fs::write(&path, input).context("cannot write to the temporary keyring")?;
-                gpg.arg(path);
+    fn with_keys(&self, keys: Vec<String>, work: impl FnOnce(&Path) -> Result<String>) -> Result<String> {
+        let mut homes = self.0.lock().expect("no holder of the lock panics");
+        let home = match homes.entry(keys) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let home = tempfile::tempdir().context("cannot make a temporary keyring")?;
+                new.key()
+                    .iter()
+                    .try_for_each(|key| gpg(home.path(), &["--import"], &[key.as_bytes()]).map(drop))?;
+                new.insert(home)
             }
-            Ok(String::from_utf8_lossy(&program::run(&mut gpg)?.stdout).into_owned())
-        })?
+        };
+        work(home.path())
     }
+}
+
+/// Runs gpg on `inputs`, each saved as a file, and returns its standard output.
+fn gpg(home: &Path, arguments: &[&str], inputs: &[&[u8]]) -> Result<String> {
+    let mut gpg = Command::new("gpg");
+    gpg.args(["--batch", "--no-tty", "--no-autostart", "--trust-model=always", "--homedir"])
+        .arg(home)
+        .args(arguments);
+    for (index, input) in inputs.iter().enumerate() {
+        let path = home.join(format!("input-{index}"));
+        std::fs::write(&path, input).context("cannot write to the temporary keyring")?;
+        gpg.arg(path);
+    }
+    Ok(String::from_utf8_lossy(&program::run(&mut gpg)?.stdout).into_owned())
 }

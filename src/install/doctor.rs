@@ -37,6 +37,8 @@ fn trust(ledger: &Ledger) -> Found {
             format!("{verified}, but plain git looks for its signers where the repository used to be"),
             "run `git smem init`",
         )
+    } else if let Some(problem) = ledger.remote_problem()? {
+        Err(problem.error("the remote's catalog"))
     } else if ledger.is_behind()? {
         off(format!("{verified}, and the remote has more"), "run `git smem sync`")
     } else {

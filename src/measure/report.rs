@@ -216,7 +216,7 @@ impl Report {
         Ok(Self {
             schema_version: FORMAT_VERSION,
             sessions: history.0.len(),
-            totals: Savings::of(catalog.repo, &catalog.patterns()?, &effects),
+            totals: Savings::of(catalog.repo, &catalog.all_patterns()?, &effects),
             patterns: effects,
             replay: None,
         })

@@ -4,11 +4,15 @@ use serde_json::{Value, json};
 
 use crate::app::{NextCommand, RepoStatus, Standing};
 use crate::base::text::count;
+use crate::catalog::verify::Problem;
 use crate::catalog::{BRANCH, Status};
+use crate::team::Waiting;
 
 fn command(next: &NextCommand) -> String {
     let words = match next {
         NextCommand::Verify => "verify",
+        NextCommand::Repair => "repair --dry-run",
+        NextCommand::VerifyRemote(remote) => &format!("verify {remote}/{BRANCH}"),
         NextCommand::Sync => "sync",
         NextCommand::Render => "render",
         NextCommand::Push(name) => &format!("propose {name} --push"),
@@ -19,6 +23,30 @@ fn command(next: &NextCommand) -> String {
         NextCommand::Review => "review",
     };
     format!("git smem {words}")
+}
+
+pub fn waiting(one: &Waiting) -> String {
+    match one {
+        Waiting::BrokenRemote(Problem { commit, cause, remedy, .. }) => {
+            format!("the remote's catalog does not verify (commit {}: {cause}); {remedy}", commit.short())
+        }
+        Waiting::Removal(name, people) => format!(
+            "the proposal {name} removes a key or a role of {}, which still counts until it is merged",
+            people.join(", ")
+        ),
+        Waiting::Push(name) => {
+            format!("the proposal {name} is not pushed; run `git smem propose {name} --push`")
+        }
+        Waiting::Merge(name) => {
+            format!("the proposal {name} has been answered; run `git smem merge {name} --push`")
+        }
+        Waiting::Read(name) => {
+            format!("the proposal {name} waits for review; run `git smem diff --proposal {name}`")
+        }
+        Waiting::Review(name) => {
+            format!("your proposal {name} waits for a teammate, or for its pull request to be merged")
+        }
+    }
 }
 
 /// What waits for a person.
@@ -32,7 +60,13 @@ fn attention(status: &RepoStatus) -> Vec<String> {
         (status.unendorsed, "pattern", "without enough endorsements (`git smem list`, `git smem endorse`)"),
     ];
     let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
-    advice.chain(counts.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun)))).collect()
+    status
+        .waiting
+        .iter()
+        .map(waiting)
+        .chain(advice)
+        .chain(counts.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun))))
+        .collect()
 }
 
 pub fn json(status: &RepoStatus) -> Value {
@@ -68,6 +102,9 @@ pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
     }
     if let Some((remote, standing)) = &status.remote {
         let standing = match standing {
+            _ if matches!(status.waiting.first(), Some(Waiting::BrokenRemote(_))) => {
+                "has a catalog that does NOT verify"
+            }
             Standing::Same => "had the same when last asked",
             Standing::Diverged => "has decisions that you lack, and lacks some of yours",
             Standing::Behind => "has decisions that you lack",

@@ -44,7 +44,8 @@ fn with_key(mut trust: Trust, email: &str, key: &PublicKey) -> Result<Trust> {
                 "every signer needs a key of their own",
             ));
         }
-        Some(_) => {}
+        // An OpenPGP key keeps its fingerprint when it gains a subkey.
+        Some(_) => trust.renew(key),
         None => trust.holders.push(Holder { email: email.to_owned(), key: key.clone() }),
     }
     Ok(trust)
@@ -135,6 +136,16 @@ pub fn with_settings(trust: &Trust, pairs: &[(String, String)]) -> Result<String
     })
 }
 
+/// A policy's text with a catalog included under a name, or with none.
+pub fn with_include(trust: &Trust, name: &str, include: Option<&crate::catalog::Include>) -> String {
+    let key = format!("include.{name}");
+    let fields = include.and_then(|include| toml::Table::try_from(include).ok()).unwrap_or_default();
+    let text = with_setting(&trust.policy_text, &key, None);
+    fields
+        .iter()
+        .fold(text, |text, (field, value)| with_setting(&text, &format!("{key}.{field}"), Some(value)))
+}
+
 /// The trust that a new policy text would give. The error has the line and the cause.
 pub fn check_policy(trust: &Trust, text: &str) -> Result<Trust, String> {
     let policy = Policy::check(text).map_err(|cause| cause.to_string())?;
@@ -158,7 +169,12 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
             .filter(|value| !value.is_array())
             .map_or_else(|| name.to_owned(), |value| format!("{name} = {value}"))
     };
+    let (old_names, new_names) = (&catalog.policy().include, &new.policy.include);
+    let included = new_names.keys().find(|name| !old_names.contains_key(*name)).map(|name| ("include", name));
+    let excluded =
+        || old_names.keys().find(|name| !new_names.contains_key(*name)).map(|name| ("exclude", name));
     let subject = match keys.len() {
+        ..=3 if let Some((verb, name)) = included.or_else(excluded) => format!("{verb} the catalog {name}"),
         0 => "reword the comments".to_owned(),
         1..=3 => format!("set {}", keys.iter().map(describe).collect::<Vec<_>>().join(", ")),
         many => format!("change {many} settings"),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::replay::{Choices, Conflict, Conflicts, Replayed, replay};
 use crate::catalog::history::{Fork, History};
 use crate::catalog::merge::choices;
+use crate::catalog::verify::unfolded;
 use crate::catalog::{self, Ledger, Message, PatternId, Snapshot, trailer};
 use crate::git::{Files, Oid, Repo};
 
@@ -21,7 +22,7 @@ pub(super) fn decision_ids(history: &History, places: impl Iterator<Item = usize
 
 /// The files that a merge takes from `second`, or what stops it.
 fn merged_files(repo: &Repo, first: Oid, second: Oid) -> Result<Result<Files, Conflicts>> {
-    let history = History::load(repo, &[first, second])?;
+    let history = unfolded(repo, &[first, second])?.history;
     let trees = [repo.commit(first)?.tree, repo.commit(second)?.tree];
     let (mut files, mut conflicts) = (Vec::new(), Vec::<Conflict>::new());
     for choice in choices(repo, &history, &history.fork(first, second), trees)? {
@@ -85,7 +86,7 @@ pub(super) fn combine(
     choices: &Choices,
 ) -> Result<Replayed> {
     let repo = ledger.repo;
-    let history = History::load(repo, &[ours, theirs])?;
+    let history = unfolded(repo, &[ours, theirs])?.history;
     let Fork { bases, sides: [only_ours, only_theirs] } = history.fork(ours, theirs);
     let plain = |tip| Ok(Replayed { tip, count: 0, dropped: Vec::new() });
     if only_ours.is_empty() {

@@ -71,7 +71,7 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
         }
     }
     body.push_str(
-        "\nMerge this with a merge commit or a fast-forward. A squash or a rebase destroys its signatures.\n",
+        "\nMerge this in any way, but do not edit it. The files under `proofs/` carry its signatures through a squash or a rebase.\n",
     );
     Ok((format!("Catalog: {} ({})", proposal.name, count(proposal.decisions.len(), "decision")), body))
 }

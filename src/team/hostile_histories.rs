@@ -9,7 +9,7 @@ use crate::catalog::history::History;
 use crate::catalog::verify::{Pins, verify};
 use crate::catalog::{
     Action, BRANCH, Bump, Draft, Fate, Holder, Ledger, Pattern, Resolution, ReviewMode, Role, Snapshot,
-    Stamp, Trust, init, local_ref, require_signer,
+    Stamp, Trust, init, local_ref, require_signer, seal,
 };
 use crate::git::{Files, Oid, Repo};
 
@@ -119,6 +119,18 @@ impl Clones {
         String::from_utf8(git.output().unwrap().stdout).unwrap().trim().parse().unwrap()
     }
 
+    fn seal(&self, who: usize, tip: Oid, base: Oid) -> Oid {
+        seal::write(&self.repos[who], &require_signer(&self.repos[who]).unwrap(), tip, base).unwrap()
+    }
+
+    /// What a forge does: the changes from `base` to `tip`, and `more`, as one unsigned commit.
+    fn squash(&self, onto: Oid, base: Oid, tip: Oid, more: Files) -> Oid {
+        let repo = &self.repos[0];
+        let changes = repo.changes(Some(self.at(base).tree), self.at(tip).tree).unwrap().into_iter();
+        let files = changes.map(|change| (change.path, change.new.map(|entry| repo.blob(entry.id).unwrap())));
+        self.unsigned(&[onto], onto, &files.chain(more).collect())
+    }
+
     fn patterns_of(&self, commit: Oid) -> Files {
         let file = |pattern: Pattern| (pattern.id.path(), Some(pattern.to_json().into_bytes()));
         self.at(commit).patterns().unwrap().into_iter().map(file).collect()
@@ -133,6 +145,8 @@ struct Story<'c> {
     tip: Oid,
     /// The ends of lines that outsiders made.
     forks: Vec<Oid>,
+    /// The seals of proposals that were merged without them.
+    spent: Vec<Oid>,
     rules: usize,
 }
 
@@ -160,17 +174,48 @@ impl Story<'_> {
         self.clones.rule(who, parent, &format!("{kind}-{}", self.rules))
     }
 
+    /// The team's tip, two decisions on it, and their seal.
+    fn proposal(&mut self) -> [Oid; 4] {
+        let (clones, ours, admin) = (self.clones, self.ours(), self.admin());
+        let first = clones.sign(admin, &self.rule(admin, ours, "good"), ours);
+        let second = clones.sign(admin, &self.rule(admin, first, "good"), first);
+        [ours, first, second, clones.seal(admin, second, ours)]
+    }
+
+    /// Someone squashes a proposal of the team's and adds, drops or alters a rule, or uses an old proof again.
+    fn outsider_squashes(&mut self) {
+        let (clones, [ours, first, _, sealed], admin) = (self.clones, self.proposal(), self.admin());
+        let own = clones.patterns_of(first).into_iter().find(|file| !clones.patterns_of(ours).contains(file));
+        let (bad, own) = (self.rule(admin, ours, "bad").files, own.unwrap());
+        let altered =
+            String::from_utf8(own.1.unwrap()).unwrap().replace("\"name\": \"good", "\"name\": \"bad");
+        self.tip = match (self.random.u8(..4), self.spent.pop()) {
+            (0, Some(old)) => clones.squash(self.tip, seal::unsealed(&clones.repos[0], old), old, Vec::new()),
+            (1, _) => clones.squash(self.tip, ours, sealed, vec![(own.0, None)]),
+            (2, _) => clones.squash(self.tip, ours, sealed, vec![(own.0, Some(altered.into_bytes()))]),
+            _ => clones.squash(self.tip, ours, sealed, bad),
+        };
+    }
+
     fn team_works(&mut self) {
         let (clones, ours, admin) = (self.clones, self.ours(), self.admin());
         let other = self.someone(|who| who != admin && clones.role(who, ours).is_some());
-        let commit = match (self.random.u8(..5), other) {
+        let commit = match (self.random.u8(..7), other) {
             (0 | 1, Some(other)) => clones.set_role(admin, ours, other, None),
             (2, Some(other)) => clones.set_role(admin, ours, other, Some(Role::Reviewer)),
             // A proposal that is merged after the catalog has moved on.
             (3, _) => {
                 let [first, second] =
                     [(); 2].map(|()| clones.sign(admin, &self.rule(admin, ours, "good"), ours));
+                self.spent.push(clones.seal(admin, second, ours));
                 clones.unsigned(&[first, second], first, &clones.patterns_of(second))
+            }
+            // The same by squash or by rebase.
+            (style @ (4 | 5), _) => {
+                let (moved, line) =
+                    (clones.sign(admin, &self.rule(admin, ours, "good"), ours), self.proposal());
+                let steps = if style == 4 { vec![ours, line[3]] } else { line.to_vec() };
+                steps.windows(2).fold(moved, |onto, step| clones.squash(onto, step[0], step[1], Vec::new()))
             }
             _ => clones.sign(admin, &self.rule(admin, ours, "good"), ours),
         };
@@ -197,6 +242,10 @@ impl Story<'_> {
             (line, who) = heir.map_or((line, who), |heir| (next, heir));
         }
         line = clones.sign(who, &self.rule(who, line, "bad"), line);
+        if let Some(start) = start.filter(|_| self.random.u8(..3) == 0) {
+            self.tip = clones.squash(self.tip, start, clones.seal(who, line, start), Vec::new());
+            return;
+        }
         if self.random.u8(..4) == 0 {
             // A merge with an old commit of the team's gives a later merge two bases.
             let old = self.team[self.random.usize(..self.team.len())];
@@ -265,14 +314,22 @@ fn only_the_teams_rules_are_served_and_an_admin_can_always_repair() {
     for seed in 0..seeds {
         eprintln!("seed {seed}");
         let (random, tip) = (fastrand::Rng::with_seed(seed), team[TEAM - 1]);
-        let mut story =
-            Story { clones: &clones, random, team: team.clone(), tip, forks: Vec::new(), rules: 0 };
+        let mut story = Story {
+            clones: &clones,
+            random,
+            team: team.clone(),
+            tip,
+            forks: Vec::new(),
+            spent: Vec::new(),
+            rules: 0,
+        };
         for reader in READERS {
             clones.forget(reader);
             assert_eq!(story.serves(reader), Some(tip));
         }
         for step in 0..12 {
             match (story.tip == story.ours(), step > 1 && story.random.u8(..5) < 2) {
+                (_, true) if story.random.u8(..4) == 0 => story.outsider_squashes(),
                 (_, true) => story.outsider_pushes(),
                 (true, false) => story.team_works(),
                 (false, false) => story.admin_repairs(),

@@ -1,6 +1,7 @@
 //! A catalog that several people share: syncing, proposals, signers and repairs.
 
 pub mod admin;
+pub mod ci_gate;
 mod combine;
 mod describe;
 pub mod forge;
@@ -15,9 +16,11 @@ mod replay;
 mod salvage;
 mod sync;
 mod upstream;
+mod waiting;
 
 pub use describe::describe;
 pub use receive::Synced;
 pub use replay::{Choices, Conflict, Conflicts};
 pub use sync::{SyncOptions, sync};
 pub use upstream::upstream_catalog;
+pub use waiting::{Waiting, waiting};

@@ -11,8 +11,9 @@ use super::replay::{Choices, Conflicts, replay};
 use crate::base::error::fail;
 use crate::catalog::history::{History, are_related, descends_from};
 use crate::catalog::log::LogEntry;
+use crate::catalog::verify::{holds, unfolded};
 use crate::catalog::{
-    self, BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch,
+    self, BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch, seal,
 };
 use crate::git::{Identity, Oid, Pushed};
 
@@ -34,7 +35,7 @@ pub struct Proposal {
 pub fn find(ledger: &Ledger, name: &str) -> Result<Option<Proposal>> {
     let (branch, catalog) = (proposal_branch(name)?, ledger.tip()?);
     let Some(tip) = ledger.branch_tip(&branch)? else { return Ok(None) };
-    let history = ledger.fetching(&branch, || History::load(ledger.repo, &[catalog, tip]))?;
+    let history = ledger.fetching(&branch, || unfolded(ledger.repo, &[catalog, tip]))?.history;
     let fork = history.fork(tip, catalog);
     let commits = fork.sides[0].iter().map(|place| &history.commits[*place]);
     let decisions: Vec<_> = commits.filter(|commit| commit.parents.len() == 1).map(LogEntry::of).collect();
@@ -88,9 +89,9 @@ pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
         let gathered = default.map(|default| find(ledger, &default)).transpose()?.flatten();
         let gathered = gathered.filter(|gathered| {
             // A forge may keep the branch of an earlier one that was merged.
-            ledger.remote_tip(&gathered.branch).is_ok_and(|shared| {
-                shared.is_none_or(|shared| descends_from(repo, tip, shared).unwrap_or(false))
-            })
+            ledger
+                .remote_tip(&gathered.branch)
+                .is_ok_and(|shared| shared.is_none_or(|shared| holds(repo, tip, shared).unwrap_or(false)))
         });
         let unpublished = state.published.filter(|published| *published != tip);
         let existing =
@@ -138,7 +139,7 @@ pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
             _ => own,
         };
         repo.refuse_checked_out(&local_ref(&branch))?;
-        if let Some((remote, seen)) = ledger.remote.as_ref().zip(shared) {
+        if let Some((remote, seen)) = ledger.remote.as_ref().zip(ledger.sealed_tip(&branch)?) {
             // Only what was seen is deleted, and not what somebody has pushed to it since.
             repo.replace_remote_ref(remote, &local_ref(&branch), Some(seen), None).map_err(|error| {
                 fail(
@@ -168,6 +169,7 @@ pub fn pull(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Option<Oid
         return Ok(Some(theirs));
     }
     ledger.problem(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
+    let theirs = seal::unsealed(repo, theirs);
     if let Some(ours) = repo.find_ref(&local_ref(&branch))? {
         ledger.exclusively(|| {
             ledger.advance(&branch, Some(ours), combine(ledger, ours, theirs, &[], choices)?.tip, "propose")
@@ -238,10 +240,17 @@ pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String
         let theirs = pull(ledger, name, choices)?;
         let updated = combine(ledger, ledger.proposal(name)?.commit, catalog, theirs.as_slice(), choices)?;
         ledger.advance(&branch, repo.find_ref(&local_ref(&branch))?, updated.tip, "propose")?;
-        // After a conflict the proposal has a new history, which may replace only the one just fetched.
+        // A forge merges only what it is sent, so with no key there is a proposal for a merge commit alone.
+        let sealed = match (ledger.with_seal(&branch, updated.tip)?, repo.signer()?) {
+            (tip, Some(signer)) if tip == updated.tip => seal::write(repo, &signer, tip, catalog)?,
+            (sealed, _) => sealed,
+        };
+        catalog::check_own(ledger, sealed)?;
+        // The old seal goes, and after a conflict the old history too. Only what was just fetched is replaced.
+        let replacing = theirs.and(ledger.sealed_tip(&branch)?);
         let replacing =
-            theirs.filter(|theirs| descends_from(repo, updated.tip, *theirs).is_ok_and(|descends| !descends));
-        match repo.push(&remote, updated.tip, &branch, replacing)? {
+            replacing.filter(|old| descends_from(repo, sealed, *old).is_ok_and(|descends| !descends));
+        match repo.push(&remote, sealed, &branch, replacing)? {
             Pushed::Accepted => Ok([synced.dropped, updated.dropped].concat()),
             Pushed::Behind => {
                 Err(fail(format!("someone else pushed to {branch} meanwhile"), "run the command again"))
@@ -259,6 +268,8 @@ pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
     ledger.exclusively(|| {
         let (catalog, proposal) = (ledger.verified()?.commit, ledger.proposal(name)?.commit);
         let Some(open) = find(ledger, name)? else { return Ok(0) };
+        // A forge closes the pull request only if the catalog gets its very tip.
+        let proposal = ledger.with_seal(&open.branch, proposal)?;
         let merged = if descends_from(ledger.repo, proposal, catalog)? {
             Ok(proposal)
         } else {
@@ -283,7 +294,15 @@ pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
     })
 }
 
-/// Removes the local proposals that the published catalog holds, by a merge or by a repaired squash.
+/// Takes back a merge that the remote refused, so that its decisions stay in their proposal alone.
+pub fn unmerge(ledger: &Ledger, before: Oid) -> Result<()> {
+    ledger.exclusively(|| match ledger.rollback(before)? {
+        None => ledger.advance(BRANCH, Some(ledger.tip()?), before, "refused merge"),
+        Some(_) => Ok(()),
+    })
+}
+
+/// Removes the local proposals that the published catalog holds, however it was merged.
 pub(super) fn close_merged(ledger: &Ledger) -> Result<Vec<String>> {
     let (repo, mut closed) = (ledger.repo, Vec::new());
     let Some(published) = ledger.state().published else { return Ok(closed) };

@@ -7,7 +7,7 @@ use super::combine::{combine, decision_ids};
 use super::replay::{Choices, Replayed, replay};
 use crate::base::error::fail;
 use crate::catalog::history::{History, descends_from};
-use crate::catalog::verify::{Pins, verify};
+use crate::catalog::verify::{Pins, unfolded, verify};
 use crate::catalog::{self, Action, BRANCH, Ledger, Message, Snapshot, local_ref};
 use crate::git::{Commit, Oid};
 
@@ -71,7 +71,7 @@ pub(super) fn receive(
                 ledger,
                 ours.unwrap_or(theirs),
                 theirs,
-                &proposals.into_iter().map(|(_, tip)| tip).collect::<Vec<_>>(),
+                &proposals.into_iter().map(|(_, tip)| catalog::seal::unsealed(repo, tip)).collect::<Vec<_>>(),
                 choices,
             )?
         }
@@ -115,7 +115,7 @@ fn adopt(
     ledger.report(theirs, Some(pin))?.require_sound("the remote's catalog")?;
     let Some(ours) = ours else { return Ok(Replayed { tip: theirs, count: 0, dropped: Vec::new() }) };
     let published = ledger.state().published.filter(|id| repo.has_object(*id));
-    let history = History::load(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?;
+    let history = unfolded(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?.history;
     let unpublished = published.map(|published| history.fork(ours, published).sides[0].clone());
     let own: Vec<_> = history.fork(ours, theirs).sides[0]
         .iter()

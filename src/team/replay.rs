@@ -306,6 +306,10 @@ impl Replay<'_> {
         trust.holders.extend(
             new.beyond(old).filter(|holder| base.trust.holder(&holder.key.fingerprint).is_none()).cloned(),
         );
+        new.holders
+            .iter()
+            .filter(|holder| !old.holders.contains(holder))
+            .for_each(|holder| trust.renew(&holder.key));
         for email in old
             .holders
             .iter()

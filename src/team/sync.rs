@@ -15,6 +15,8 @@ const ROUNDS: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct SyncOptions {
     pub no_push: bool,
+    /// If the remote refuses the push, do not push a proposal instead.
+    pub no_proposal: bool,
     /// Trust the remote's catalog as it now is, if it has this root or this repair.
     pub repin: Option<String>,
     pub choices: Choices,
@@ -42,6 +44,7 @@ pub fn sync(ledger: &Ledger, options: &SyncOptions) -> Result<Synced> {
                         ledger.accept(tip)?;
                     }
                     Pushed::Behind => continue,
+                    Pushed::Refused(reason) if options.no_proposal => synced.refused = Some(reason),
                     Pushed::Refused(reason) if theirs.is_some() => {
                         let name = catalog::default_proposal(&ledger.repo.identity()?);
                         proposal::carry(ledger, &name, &options.choices)?;

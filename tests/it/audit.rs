@@ -72,8 +72,14 @@ fn every_recipe_of_the_audit_page_answers_its_question() {
     let page = include_str!("../../docs/audit.md")
         .replace("problem:lint:", "problem:test:")
         .replace("problem-lint-", "problem-test-");
-    let recipes: Vec<_> =
-        page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let recipes: Vec<_> = page
+        .split("## What did a squash")
+        .next()
+        .unwrap()
+        .split("```sh\n")
+        .skip(1)
+        .map(|block| block.split("```").next().unwrap())
+        .collect();
     // What each must show, and what it must not.
     let answers = [
         ("ada@example.com G 1.0.0 it bites weekly", "clearer"),

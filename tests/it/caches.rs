@@ -96,3 +96,33 @@ fn both_are_rebuilt_whichever_page_is_lost() {
         assert_eq!(served(&ada), sound.0);
     }
 }
+
+#[test]
+fn a_large_catalogs_outline_follows_it_and_mends_itself() {
+    let ada = solo();
+    let known = |name: &str| {
+        let mut one = crate::world::candidate(name, 3);
+        one["match"] = serde_json::json!({ "cause": [format!("(?i)broken {name}$")] });
+        one
+    };
+    let many: Vec<_> = (0..101).map(|number| known(&format!("n{number}"))).collect();
+    ada.smem(&["review", "--auto-approve", "--from", &ada.candidates(&many)]).ok();
+    // The pattern that a candidate with a new key and this cause goes to.
+    let owner = |cause: &str| {
+        let mut renamed = crate::world::candidate("renamed", 3);
+        renamed["examples"] = serde_json::json!([{ "command": "make", "cause": cause }]);
+        ada.smem(&["reject", "renamed", "--dry-run", "--from", &ada.candidates(&[renamed])]).ok().stdout
+    };
+    assert!(owner("BROKEN n7").contains("Trouble with n7"));
+    let outline = ada.read(".git/smem/outline");
+    ada.smem(&["promote", "late", "--from", &ada.candidates(&[known("late")])]).ok();
+    assert!(
+        owner("broken late").contains("Trouble with late") && owner("other").contains("Trouble with renamed")
+    );
+    ada.smem(&["edit", "problem:test:n9", "--resolution", "Warm the build cache first."]).ok();
+    ada.smem(&["add", "Twin", "--resolution", "Warm the build cache first."])
+        .ok()
+        .says("it resembles sp-problem-test-n9");
+    crate::world::write(&ada.repo.join(".git/smem/outline"), outline.replace("broken n7", "mended n7"));
+    assert!(owner("broken n7").contains("Trouble with n7"));
+}

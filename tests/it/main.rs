@@ -7,6 +7,7 @@ mod agents;
 mod audit;
 mod caches;
 mod capture;
+mod ci_gate;
 mod clients;
 mod decide;
 mod delivery;
@@ -20,9 +21,12 @@ mod first_days;
 mod forgery;
 #[cfg(unix)]
 mod git_hooks;
+#[cfg(unix)]
+mod gitea;
 mod guards;
 mod history;
 mod hubs;
+mod included;
 mod layers;
 mod lessons;
 #[cfg(target_os = "linux")]
@@ -43,6 +47,7 @@ mod repositories;
 mod review;
 mod server;
 mod sessions;
+mod squashes;
 mod stored;
 mod team;
 #[cfg(unix)]

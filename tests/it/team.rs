@@ -1,6 +1,6 @@
 //! Several people, their clones and one remote.
 
-use crate::world::{CATALOG, Person, run, team};
+use crate::world::{CATALOG, Person, team};
 
 pub fn sync_all(people: &[&Person]) {
     people.iter().chain(people).for_each(|person| drop(person.smem(&["sync"]).ok()));
@@ -182,34 +182,17 @@ fn a_proposal_gets_the_forges_link_or_a_request_through_gh() {
             && ada.read("../asked").contains("Mind a.")
     );
     assert_eq!(ada.smem(&["propose", "a..b"]).status, 2);
-}
 
-#[test]
-fn the_ci_gate_passes_a_sound_proposal_and_fails_a_forged_or_stale_one() {
-    let [ada, bo, cy] = team();
-    let root = ada.json(&["verify"])["root"].as_str().unwrap().to_owned();
-    for forge in ["github", "gitea", "forgejo"] {
-        ada.smem(&["install", "--ci", forge]).ok();
-        let path = format!(".{forge}/workflows/smem-verify.yml");
-        assert!(ada.read(&path).contains(&format!("SMEM_ROOT: \"{root}\"")));
-        // `.ci/run` installs actionlint; elsewhere it is used if it is there.
-        if ada.shell("command -v actionlint").status == 0 {
-            run(ada.command("actionlint").arg(&path)).ok();
-        }
-    }
-    let script = ada.read(".github/workflows/smem-verify.yml").rsplit_once("run: |\n").unwrap().1.to_owned();
-    let runner = cy.at(cy.home.join("runner"));
-    runner.clone_remote(&["--depth=1"]);
-    let gate = |head: &str| {
-        bo.git(&["push", "--quiet", "--force", "origin", &format!("{head}:refs/pull/1/head")]);
-        runner.with_env("NUMBER", 1).with_env("HEAD_SHA", head).with_env("SMEM_ROOT", &root).shell(&script)
-    };
-    bo.promote("a");
-    gate(&bo.tip()).ok();
-    assert_eq!(gate(&bo.remake(CATALOG, false)).says("not signed").status, 1);
-    ada.smem(&["install", "--ci", "gitea", "--on-catalog"]).ok();
-    ada.smem(&["sync"]).ok();
-    assert_eq!(gate(&bo.tip()).says("bring it up to date").status, 1);
+    ada.git(&["config", "smem.forge", "gitlab"]);
+    ada.smem(&["propose", "x"]).ok().says("/team/app/-/merge_requests/new?");
+    ada.program("glab", r#"echo "$@" > ~/asked; echo https://github.example/team/app/-/merge_requests/8"#);
+    ada.smem(&["propose", "x", "--open"]).ok().says("/merge_requests/8");
+    assert!(
+        ada.read("../asked")
+            .starts_with("mr create --target-branch smem/catalog --source-branch smem/proposal/x")
+    );
+    ada.git(&["config", "smem.forge", "gitlub"]);
+    ada.smem(&["propose", "x"]).fails("smem.forge");
 }
 
 #[test]

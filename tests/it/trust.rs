@@ -281,3 +281,26 @@ fn openpgp_and_ssh_signers_share_a_catalog() {
     // Bo has no keyring at all: the keys come from the branch.
     bo.smem(&["verify"]).ok().says("7 commits by 3 signers");
 }
+
+#[test]
+fn a_new_openpgp_subkey_signs_once_it_is_registered() {
+    let user = PgpUser::new(crate::world::newcomer());
+    let ada = &user.0;
+    let newest =
+        || ada.shell("gpg -K --with-colons | awk -F: '/^fpr/ { id = $10 } END { printf id }'").ok().stdout;
+    let sign_with = |key: &str| ada.git(&["config", "user.signingKey", &format!("{key}!")]);
+    let primary = newest();
+    sign_with(&primary);
+    ada.smem(&["init"]).ok();
+    ada.shell(&format!(
+        "gpg -q --batch --passphrase '' --quick-add-key {primary} ed25519 sign; gpg -a --export > ~/pgp.pub"
+    ))
+    .ok();
+    sign_with(&newest());
+    ada.decide("promote", "a", &[]).fails("not a signer's key");
+    sign_with(&primary);
+    ada.smem(&["signer", "rotate", &ada.email, &ada.public_key("pgp")]).ok();
+    sign_with(&newest());
+    ada.promote("a");
+    ada.smem(&["verify"]).ok().says("3 commits");
+}

@@ -218,3 +218,54 @@ fn a_rebuild_loses_neither_published_decisions_nor_open_proposals() {
     ada.smem(&["merge", "b"]).ok();
     assert_eq!(ada.statuses(), "a=approved b=approved");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_refused_merge_leaves_the_proposal_as_it_was() {
+    let [ada, bo, _] = team();
+    protect(&ada);
+    bo.promote("a");
+    bo.smem(&["propose", "x", "--push"]).ok();
+    ada.smem(&["sync"]).ok().says("the proposal x waits for review");
+    let before = ada.tip();
+    ada.smem(&["merge", "x", "--push"]).ok().says("x stays open");
+    ada.smem(&["sync"]).ok();
+    assert_eq!(
+        (ada.tip(), ada.git(&["ls-remote", "origin", "smem/proposal/*"]).lines().count()),
+        (before, 1)
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn everybody_is_told_of_a_removal_that_waits_in_a_proposal() {
+    let [ada, bo, cy] = team();
+    protect(&ada);
+    ada.smem(&["signer", "remove", &bo.email]).ok();
+    for person in [&ada, &cy] {
+        person.smem(&["sync"]).ok().says("bo@example.com, which still counts");
+        person.smem(&["status"]).ok().says("which still counts");
+    }
+}
+
+#[test]
+fn status_and_doctor_name_a_broken_remote() {
+    let [ada, bo, _] = team();
+    bo.force_push(&bo.commit_tree(&bo.tree_of(CATALOG), &[CATALOG], "Edited on the forge", false));
+    for (person, next) in [(&ada, "git smem repair --dry-run"), (&bo, "git smem verify origin/smem/catalog")]
+    {
+        person.smem(&["sync"]).fails("not signed");
+        assert_eq!(person.json(&["status"])["next"], next);
+        person.smem(&["doctor"]).says("the remote's catalog");
+    }
+}
+
+#[test]
+fn a_shallow_clone_fetches_the_catalog_that_it_was_made_without() {
+    let [_, bo, _] = team();
+    for command in ["verify", "status", "list"] {
+        let clone = bo.at(bo.home.join(command));
+        clone.clone_remote(&["--depth=1"]);
+        assert!(!clone.smem(&[command]).ok().stdout.contains("no pattern catalog"));
+    }
+}

@@ -22,6 +22,8 @@ pub(super) struct CommitCheck {
     pub key: Option<String>,
     /// The key that its signature names, if that is not listed.
     pub unlisted_key: Option<String>,
+    /// Whether it adds a proof that does not bear it out.
+    pub has_false_proof: bool,
 }
 
 impl CommitCheck {

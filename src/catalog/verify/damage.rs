@@ -30,7 +30,7 @@ pub struct Unproven {
     pub why: String,
     /// Whether it verifies on its own line.
     pub is_sound: bool,
-    /// Whether it comes from, or builds on, a key that was shut out or another catalog.
+    /// Whether it comes from, or builds on, a key that was shut out, a false proof or another catalog.
     pub is_suspect: bool,
     /// Whether only an admin may make such a commit.
     pub is_administrative: bool,
@@ -77,7 +77,9 @@ pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<
         let inherited =
             parents().find_map(|parent| suspects.get(&parent).copied().or(is_lost(parent).then_some(parent)));
         let is_foreign = check.problem.as_ref().is_some_and(|problem| problem.rule == Rule::Root);
-        let suspect = (is_foreign || ousted.contains_key(&place)).then_some(place).or(inherited);
+        let suspect = (is_foreign || check.has_false_proof || ousted.contains_key(&place))
+            .then_some(place)
+            .or(inherited);
         suspects.extend(suspect.filter(|_| !earlier.contains_key(&place)).map(|origin| (place, origin)));
         let short = |place: usize| proof.id(place).short();
         let why = match (ousted.get(&place), &check.problem, inherited) {

@@ -6,6 +6,7 @@ use super::problem::{Fault, Problem, Rule, require};
 use super::proof::{Ousting, Proof};
 use crate::catalog::history::Fork;
 use crate::catalog::merge::choices;
+use crate::catalog::seal;
 
 /// Checks that neither parent has shut out what the other brings.
 pub(super) fn check_sides(
@@ -57,6 +58,11 @@ pub(super) fn check_files(
     let trees = parents.map(|parent| commits[parent].tree);
     let changes = repo.changes(Some(trees[0]), commits[place].tree)?;
     let mut made: HashMap<_, _> = changes.into_iter().map(|change| (change.path, change.new)).collect();
+    // A carrier's own proof has been checked.
+    if let Some(tip) = proof.carriers.get(&proof.id(place)) {
+        let folder = format!("{}/", seal::folder(*tip));
+        made.retain(|path, _| !path.starts_with(&folder));
+    }
     for choice in choices(repo, &proof.history, fork, trees)? {
         let (path, sides) = (&choice.change.path, [choice.change.old, choice.change.new]);
         let entry = made.remove(path).unwrap_or(sides[0]);

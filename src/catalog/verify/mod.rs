@@ -13,10 +13,12 @@ mod proof;
 mod prove;
 mod repair;
 mod report;
+mod unfold;
 
 pub(crate) use content::is_valid_file;
 pub(crate) use damage::{Unproven, assess};
 pub use pins::Pins;
 pub use problem::{Problem, Rule};
 pub(super) use prove::extends;
+pub(crate) use prove::{holds, unfolded};
 pub use report::{Report, verify};

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::commit::Checker;
+use super::unfold::unfold;
 use crate::catalog::action::Action;
-use crate::catalog::history::History;
 use crate::catalog::message::{Message, trailer};
 use crate::git::{Commit, Oid, Repo};
 
@@ -40,7 +41,7 @@ pub(super) fn repaired_base(commit: &Commit) -> Option<Oid> {
 
 /// A verified commit and its ancestors, but for those that a repair went round. The root comes last.
 pub(super) fn foundation(repo: &Repo, tip: Oid) -> Result<Vec<Oid>> {
-    let history = History::load(repo, &[tip])?;
+    let history = unfold(repo, &[tip], &Checker::default(), &Default::default())?.history;
     let mut reached = vec![false; history.commits.len()];
     reached[history.commits.len() - 1] = true;
     let mut ids = Vec::new();

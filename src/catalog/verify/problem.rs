@@ -18,6 +18,7 @@ named_enum! {
         Evidence = "evidence",
         Endorsement = "endorsement",
         Merge = "merge",
+        Proof = "proof",
         Removal = "removal",
         Rollback = "rollback",
         Current = "current",
@@ -34,7 +35,7 @@ impl Rule {
                 "ask an admin whether the catalog was started anew; only then run `git smem sync --repin ROOT`"
             }
             Self::Signature => {
-                "squash and rebase destroy signatures: drop the commit, or have an admin read it and run `git smem repair`"
+                "only a proposal from `git smem propose --push` outlasts a squash or a rebase; drop the commit, or have an admin run `git smem repair`"
             }
             Self::Signer => {
                 "an admin must add the key first (`git smem signer add`); drop the commit, or accept it with `git smem repair`"
@@ -43,6 +44,9 @@ impl Rule {
                 "only an admin may do this; drop the commit, or have an admin run `git smem repair`"
             }
             Self::Merge => "drop the merge and use `git smem merge`, or have an admin run `git smem repair`",
+            Self::Proof => {
+                "drop the commit and merge the proposal as it is, or have an admin run `git smem repair`"
+            }
             Self::Removal => {
                 "a removed key never counts again; drop the commit, or have an admin run `git smem repair`"
             }

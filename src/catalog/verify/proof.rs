@@ -2,7 +2,7 @@
 //!
 //! Commits are named by their places in the [`History`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -52,6 +52,8 @@ pub(super) struct Proof<'r> {
     pub repo: &'r Repo,
     pub pins: Pins,
     pub history: History,
+    /// The tip that each squash, rebase or seal carries.
+    pub carriers: HashMap<Oid, Oid>,
     pub checker: Checker,
     pub checks: Vec<CommitCheck>,
     /// Whether a commit and all its history hold, or were set aside by a repair on the way.

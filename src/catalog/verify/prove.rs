@@ -1,5 +1,7 @@
 //! The passes over a history that make a [`Proof`].
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -7,29 +9,112 @@ use super::commit::Checker;
 use super::pins::Pins;
 use super::problem::{Fault, Problem, Rule};
 use super::proof::{Past, Proof};
+use super::unfold::{Unfolded, unfold};
 use super::{merge, repair};
 use crate::catalog::action::Action;
-use crate::catalog::history::History;
+use crate::catalog::history::{History, descends_from};
 use crate::git::{Commit, Oid, Repo};
 
 /// Commits checked by one thread at a time. Neighbours share trees, so runs are worth keeping together.
 const RUN: usize = 128;
+const ON_UNPROVEN: &str = "it was put on a commit that is not proven";
 
 /// Judges every commit that `tip` reaches. The proof's `pins.root` is the root that it went by, if any.
+///
+/// A carrier that fails is left as the plain commit that it is, so that nothing can rest on what it carries.
+/// A repair names it as that, so the history is then judged again.
 pub(super) fn prove(repo: &Repo, tip: Oid, pins: Pins) -> Result<Proof<'_>> {
-    let history = History::load(repo, &[tip])?;
-    let (checker, shared) = (Checker::default(), repo.share());
-    let check_run = |run: &[Commit]| {
-        let repo = shared.open();
+    let mut failed = HashMap::new();
+    loop {
+        let checker = Checker::default();
+        let Unfolded { history, carriers, faults, .. } =
+            unfold(repo, &[tip], &checker, &failed.keys().copied().collect())?;
+        let mut proof = judge_all(repo, pins, history, carriers, checker)?;
+        let newly_failed = failed_carriers(&proof);
+        if newly_failed.is_empty() {
+            // That it is unsigned is no news about a squash.
+            for problem in faults.into_values().chain(failed.into_values()) {
+                if let Some(own) = proof
+                    .history
+                    .place(problem.commit)
+                    .map(|at| &mut proof.checks[at])
+                    .filter(|own| own.problem.is_some())
+                {
+                    (own.has_false_proof, own.problem) = (problem.cause != ON_UNPROVEN, Some(problem));
+                }
+            }
+            return Ok(proof);
+        }
+        failed.extend(newly_failed.into_iter().map(|problem| (problem.commit, problem)));
+    }
+}
+
+/// Why each carrier fails, up to the first repair that may hold once they are plain commits.
+fn failed_carriers(proof: &Proof) -> Vec<Problem> {
+    let has_failed = |at: &usize| !proof.sound[*at] && proof.carriers.contains_key(&proof.id(*at));
+    let from_first = (0..=proof.tip()).skip_while(|at| !has_failed(at));
+    let problem = |at: usize| {
+        let (id, parents) = (proof.id(at), Vec::from_iter(proof.history.parents(at)));
+        let own = proof.fork(parents[1], parents[0]).sides[0].clone().into_iter().chain([at]);
+        match own.filter_map(|at| proof.checks[at].problem.as_ref()).next() {
+            Some(problem) if problem.commit == id => problem.clone(),
+            Some(inner) => Problem::new(
+                id,
+                inner.rule,
+                format!("it carries commit {}, and {}", inner.commit.short(), inner.cause),
+            ),
+            None => Problem::new(id, Rule::Proof, ON_UNPROVEN.to_owned()),
+        }
+    };
+    from_first
+        .take_while(|at| proof.checks[*at].action != Some(Action::Repair))
+        .filter(has_failed)
+        .map(problem)
+        .collect()
+}
+
+/// The history of verified tips as it was judged: with the signed commits that squashes and rebases carry.
+pub(crate) fn unfolded(repo: &Repo, tips: &[Oid]) -> Result<Unfolded> {
+    let (checker, mut left) = (Checker::default(), HashSet::new());
+    let all = unfold(repo, tips, &checker, &left)?;
+    // Only below a repair can a carrier have failed.
+    if all.carriers.is_empty()
+        || all.history.commits.iter().all(|commit| !commit.message.starts_with("repair: "))
+    {
+        return Ok(all);
+    }
+    for tip in tips {
+        let proof = prove(repo, *tip, Pins::trusting(repo, *tip)?)?;
+        let is_plain = |id: &&Oid| proof.history.place(**id).is_some() && !proof.carriers.contains_key(id);
+        left.extend(all.carriers.keys().filter(is_plain));
+    }
+    unfold(repo, tips, &checker, &left)
+}
+
+/// Whether a verified catalog has a commit, if only as files.
+pub(crate) fn holds(repo: &Repo, catalog: Oid, commit: Oid) -> Result<bool> {
+    Ok(descends_from(repo, catalog, commit)? || unfolded(repo, &[catalog])?.history.place(commit).is_some())
+}
+
+fn judge_all(
+    repo: &Repo,
+    pins: Pins,
+    history: History,
+    carriers: HashMap<Oid, Oid>,
+    checker: Checker,
+) -> Result<Proof<'_>> {
+    let shared = repo.share();
+    let check = |repo: &mut Repo, commit: &Commit| {
         let parent_tree =
             |parent: &Oid| history.commits[history.place(*parent).expect("parents are loaded")].tree;
-        run.iter()
-            .map(|commit| checker.check(&repo, commit, commit.parents.first().map(parent_tree)))
-            .collect::<Result<Vec<_>>>()
+        checker.check(repo, commit, commit.parents.first().map(parent_tree))
     };
-    let runs: Vec<_> = history.commits.par_chunks(RUN).map(check_run).collect::<Result<_>>()?;
-    let checks = runs.into_iter().flatten().collect();
-    let mut proof = Proof { repo, pins, history, checker, checks, sound: Vec::new(), past: Vec::new() };
+    // Newest first, as git packs them.
+    let commits = history.commits.par_iter().rev().with_min_len(RUN);
+    let mut checks: Vec<_> = commits.map_init(|| shared.open(), check).collect::<Result<_>>()?;
+    checks.reverse();
+    let mut proof =
+        Proof { repo, pins, history, carriers, checker, checks, sound: Vec::new(), past: Vec::new() };
     choose_root(&mut proof);
     for place in 0..=proof.tip() {
         judge(&mut proof, place)?;

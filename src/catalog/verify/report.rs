@@ -59,7 +59,7 @@ pub fn verify(repo: &Repo, tip: Oid, pins: Pins) -> Result<Report> {
         root,
         pin: past.contested.map_or(root, |repair| proof.id(repair)),
         commits: commits.len(),
-        merges: commits.iter().filter(|commit| commit.parents.len() > 1).count(),
+        merges: commits.iter().filter(|commit| commit.parents.len() > 1).count() - proof.carriers.len(),
         signers: signers.into_iter().collect(),
         problems: unproven.iter().filter_map(|place| proof.checks[*place].problem.clone()).collect(),
         accepted: with_fate(Fate::Accepted),

@@ -109,7 +109,7 @@ fn list(ui: &Ui, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let catalog = readable(ui, &ledger)?;
     let (acting, mut counts) = (select(&catalog)?.0, Counts::all(&ledger.repo.state_dir()));
-    let patterns = catalog.patterns()?;
+    let patterns = catalog.all_patterns()?;
     let guarded =
         patterns.iter().filter(|pattern| pattern.status.is_promoted() && pattern.extra.contains_key("guard"));
     let machine = Machine::here(&context.environment);

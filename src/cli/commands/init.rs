@@ -83,6 +83,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let own_signers = init::let_git_verify(repo)?;
 
     let (catalog, root) = (ledger.verified()?, ledger.state().root);
+    super::sync::fetch_included(ui, &ledger, &catalog);
     let json = serde_json::json!({ "result": beginning, "branch": BRANCH, "root": root, "tip": catalog.commit, "key": key.as_ref().map(|key| key.to_string_lossy()) });
     ui.report(&json, || {
         ui.line(match beginning {

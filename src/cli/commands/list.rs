@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::text::count;
-use git_smem::catalog::{Pattern, Status};
+use git_smem::catalog::{Included, Pattern, Status};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;
@@ -30,6 +30,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let catalog = args.reading.catalog(ui, &ledger)?;
     let mut patterns = catalog.patterns()?;
+    let mut origins = std::collections::HashMap::new();
+    for Included { from, pattern } in catalog.included()? {
+        origins.insert(pattern.id.clone(), from);
+        patterns.push(pattern);
+    }
     let is_empty = patterns.is_empty();
     let (text, flavor) = (
         args.search.or(args.text).map(|text| text.to_lowercase()),
@@ -53,6 +58,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     });
     patterns.sort_by_key(|pattern| pattern.status);
     if ui.json {
+        for pattern in &mut patterns {
+            pattern.extra.extend(
+                origins.get(&pattern.id).map(|from| ("included_from".to_owned(), from.as_str().into())),
+            );
+        }
         return ui.print_json(&std::collections::BTreeMap::from([("patterns", patterns)]));
     }
     if patterns.is_empty() {
@@ -64,9 +74,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return Ok(());
     }
     let row = |pattern: &Pattern| {
-        let needs = match catalog.endorsements_awaited(pattern)? {
-            0 => String::new(),
-            missing => format!(" (needs {})", count(missing, "more endorsement")),
+        let needs = match (origins.get(&pattern.id), catalog.endorsements_awaited(pattern)?) {
+            (Some(from), _) => format!(" (from {from})"),
+            (None, 0) => String::new(),
+            (None, missing) => format!(" (needs {})", count(missing, "more endorsement")),
         };
         Ok(vec![
             display::status(ui, pattern.status),

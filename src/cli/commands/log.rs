@@ -72,7 +72,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 .filter(|mode| *mode != "command")
                 .map(|mode| format!(" ({mode})"))
                 .unwrap_or_default();
-            let about = entry.pattern_id.as_ref().map(|id| format!(", {id}")).unwrap_or_default();
+            let mut about = entry.pattern_id.as_ref().map(|id| format!(", {id}")).unwrap_or_default();
+            about.extend(entry.carried_by.map(|carrier| format!(", carried by {}", carrier.short())));
             ui.line(ui.hanging(
                 "    ",
                 &ui.paint(Style::Dim, format!("{} {}{mode}{about}", date(entry.time), entry.signer)),

@@ -30,8 +30,15 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let before = ledger.tip()?;
     let merged = proposal::merge(&ledger, name)?;
+    let options = SyncOptions { no_proposal: true, ..SyncOptions::default() };
+    let synced = args.push.then(|| team::sync(&ledger, &options)).transpose()?;
+    if let Some(team::Synced { refused: Some(reason), remote, .. }) = &synced {
+        proposal::unmerge(&ledger, before)?;
+        ui.warn(format!("{remote} refused the push ({reason}), so {name} stays open; merge its pull request on the forge instead"));
+        let json = serde_json::json!({ "name": name, "decisions": 0, "tip": ledger.tip()?, "sync": synced });
+        return ui.report(&json, || ui.line(format!("Verified {name}, but did not merge it.")));
+    }
     warn_unendorsed(ui, before, &ledger.verified()?, "")?;
-    let synced = args.push.then(|| team::sync(&ledger, &SyncOptions::default())).transpose()?;
     let tip = ledger.tip()?;
     ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {
         match merged {
@@ -40,13 +47,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 .line(format!("Verified {name} and merged its {} into {BRANCH}.", count(merged, "decision"))),
         }
     })?;
-    match synced {
-        Some(team::Synced { refused: Some(reason), remote, .. }) => ui.warn(format!(
-            "{remote} refused the push ({reason}); merge the pull request on the forge instead"
-        )),
-        Some(synced) => super::sync::print(ui, &synced)?,
-        None => {}
-    }
+    synced.iter().try_for_each(|synced| super::sync::print(ui, synced))?;
     if !git_smem::distribute::is_rendered(&ledger) {
         render_hint(ui, &ledger)?;
     } else if !args.push && ledger.has_unpublished()? {

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::base::error::{fail, misuse};
 use git_smem::base::files::TextFile;
-use git_smem::catalog::{POLICY_PATH, Snapshot, Trust};
+use git_smem::catalog::{Include, POLICY_PATH, Snapshot, Trust};
+use git_smem::git::Oid;
 use git_smem::team::admin;
 
 use crate::cli::context::{Context, Reading};
@@ -35,6 +36,24 @@ enum Action {
         /// KEY VALUE, or KEY=VALUE, as often as needed
         #[arg(required = true, value_name = "KEY VALUE", allow_negative_numbers = true)]
         words: Vec<String>,
+    },
+    /// Give agents the rules of another catalog too
+    Include {
+        /// A short name for it
+        name: String,
+        /// Its repository's address
+        remote: String,
+        /// Its root, in full, as `git smem verify` prints it there
+        #[arg(long, value_name = "ID")]
+        root: Oid,
+        /// Let its guards act here
+        #[arg(long)]
+        guards: bool,
+    },
+    /// Stop including a catalog
+    Exclude {
+        /// As in the policy
+        name: String,
     },
     /// Edit the whole policy, cause rules included
     Edit {
@@ -87,6 +106,24 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             );
             commit(&|catalog| checked(catalog, &admin::with_settings(&catalog.trust, &pairs)?, &name))
         }
+        Action::Include { name, remote, root, guards } => {
+            let include = Include { remote: remote.clone(), root: *root, guards: *guards };
+            let new = |catalog: &Snapshot| {
+                let text = admin::with_include(&catalog.trust, name, Some(&include));
+                checked(catalog, &text, &format!("cannot include {name}: {POLICY_PATH}"))
+            };
+            new(&read()?)?;
+            ledger.fetch_included(name, &include)?;
+            commit(&new)?;
+            crate::cli::deciding::render_hint(ui, &ledger)
+        }
+        Action::Exclude { name } => commit(&|catalog| match catalog.policy().include.contains_key(name) {
+            true => checked(catalog, &admin::with_include(&catalog.trust, name, None), POLICY_PATH),
+            false => Err(fail(
+                format!("no catalog is included as {name:?}"),
+                "run `git smem policy` to see the names",
+            )),
+        }),
         Action::Edit { from: Some(file) } => {
             let text = TextFile::read_or_stdin(file)?.unix_text();
             commit(&|catalog| checked(catalog, &text, &file.to_string_lossy()))

@@ -1,11 +1,8 @@
-use std::path::Path;
-
 use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::text::shell_word;
-use git_smem::catalog::{Pattern, Resolution};
-use git_smem::curate::bloat::KnownRules;
-use git_smem::curate::{concerns, decide};
+use git_smem::catalog::{Pattern, Resolution, Snapshot};
+use git_smem::curate::{concerns, decide, duplicates};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Choosing, Deciding};
@@ -40,9 +37,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let decider = args.deciding.decider(&ledger)?;
     let catalog = decider.catalog()?;
-    let (mut subject, index) = args.choosing.subject(ui, context, &catalog)?;
+    let mut subject = args.choosing.subject(ui, context, &catalog)?;
     if args.guard {
-        let finder = args.choosing.finding.open_as_last(ui, context, Some(&catalog), &index.patterns)?;
+        let finder = args.choosing.finding.open_as_last(ui, context, Some(&catalog), &catalog.patterns()?)?;
         finder.offer_guards(subject.candidate.as_mut_slice())?;
     }
     let old = catalog.pattern(&subject.id)?;
@@ -87,29 +84,25 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     };
     amend(&mut pattern);
-    let (known, workdir, is_signers_own) = (&index.patterns, ledger.repo.workdir(), resolution.is_some());
+    let (shared, commit, is_signers_own) = (ledger.repo.share(), catalog.commit, resolution.is_some());
     // The warnings change nothing, so they are worked out while the signer and the disk are waited for.
     std::thread::scope(|scope| {
-        let warnings =
-            old.is_none().then(|| scope.spawn(|| warnings(&pattern, is_signers_own, known, workdir)));
+        let warnings = old.is_none().then(|| {
+            scope.spawn(|| warnings(&pattern, is_signers_own, &Snapshot::at(&shared.open(), commit)?))
+        });
         args.deciding.decide(ui, &decider, Some(&subject.id), |catalog, signoff| {
             decide::promote(catalog, &subject, amend, signoff)
         })?;
         if let Some(warnings) = warnings {
             let warnings = warnings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            warnings.into_iter().for_each(|warning| ui.warn(warning));
+            warnings?.into_iter().for_each(|warning| ui.warn(warning));
         }
         Ok(())
     })
 }
 
 /// What `review` would have shown about a new pattern.
-fn warnings(
-    pattern: &Pattern,
-    is_signers_own: bool,
-    known: &[Pattern],
-    workdir: Option<&Path>,
-) -> Vec<String> {
+fn warnings(pattern: &Pattern, is_signers_own: bool, catalog: &Snapshot) -> Result<Vec<String>> {
     let concerns = if is_signers_own { Vec::new() } else { concerns(pattern) };
     let wording = (!concerns.is_empty()).then(|| {
         format!(
@@ -118,9 +111,9 @@ fn warnings(
             shell_word(&pattern.provenance.source_key)
         )
     });
-    let duplicates = KnownRules::new(known.iter(), workdir).duplicates(pattern).into_iter();
-    wording
+    let duplicates = duplicates(catalog, pattern)?.into_iter();
+    Ok(wording
         .into_iter()
         .chain(duplicates.map(|twin| format!("it resembles {}: {}", twin.place, twin.text)))
-        .collect()
+        .collect())
 }

@@ -20,7 +20,7 @@ pub struct Args {
     /// Bring it up to date with the catalog, and push it
     #[arg(long, requires = "name")]
     push: bool,
-    /// Push it, and open the pull request with gh
+    /// Push it, and open the pull request with gh, or with glab on GitLab
     #[arg(long, visible_alias = "gh", requires = "name")]
     open: bool,
     /// Send your next decisions to the catalog again
@@ -68,7 +68,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         });
     };
     let (title, description) = team::describe(&ledger, &open)?;
-    let link = forge::compare_link(&ledger, &open.branch);
+    let forge = forge::kind(&ledger)?;
+    let link = forge::compare_link(&ledger, forge, &open.branch);
     let request =
         args.open.then(|| forge::open_request(&ledger, &open.branch, &title, &description)).transpose()?;
     let json = serde_json::json!({
@@ -84,7 +85,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     ));
     match (request, link) {
         (Some(request), _) => ui.alert(format!("Opened {request}")),
-        (None, Some(link)) => ui.alert(format!("Open the pull request at {link}")),
+        (None, Some(link)) => {
+            ui.alert(format!("Open the pull request at {link}"));
+            if forge.is_none() {
+                ui.hint("that link is a guess; name your forge with `git config smem.forge github`, gitlab, gitea, forgejo or bitbucket");
+            }
+        }
         (None, None) if open.pushed => {
             ui.hint(format!("a teammate can now run `git smem endorse {name}` and `git smem merge {name}`"))
         }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use git_smem::agents::Agent;
 use git_smem::base::error::fail;
 use git_smem::base::text::count;
-use git_smem::catalog::{BRANCH, Ledger, PROPOSALS};
+use git_smem::catalog::{BRANCH, Ledger, PROPOSALS, Snapshot};
 use git_smem::distribute::{self, Origin, Plan, Written};
 use git_smem::install::agents::Setup;
 
@@ -48,6 +48,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let catalog = readable(ui, &ledger)?;
+    if catalog.included_commits()?.contains(&None) || distribute::lacks_included(&catalog)? {
+        super::sync::fetch_included(ui, &ledger, &catalog);
+    }
     let plan = distribute::plan(&catalog)?;
     let behind = if plan.is_current() { None } else { refuse_newer(&ledger, &plan)? };
     if !args.force {
@@ -138,6 +141,14 @@ fn check(ui: &Ui, context: &Context) -> Result<()> {
     // A clone for CI often has only the code.
     if let Some(remote) = ledger.remote.as_ref().filter(|_| checked.lacks_commit) {
         ledger.repo.fetch(remote, BRANCH)?;
+        // A block may name an older commit, whose policy included other catalogs.
+        for commit in
+            distribute::named_commits(ledger.repo).into_iter().collect::<std::collections::BTreeSet<_>>()
+        {
+            if distribute::is_of_catalog(&ledger, commit)? {
+                super::sync::fetch_included(ui, &ledger, &Snapshot::at(ledger.repo, commit)?);
+            }
+        }
         checked = distribute::check(&ledger, &Default::default())?;
     }
     let findings = checked.problems;

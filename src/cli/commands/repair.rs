@@ -13,11 +13,11 @@ use crate::cli::ui::Ui;
 
 /// Accept or drop commits that cannot be verified, or rebuild the branch (admins)
 ///
-/// It signs a commit that names each unproven one. Those that it accepts, as after a squash or a rebase,
+/// It signs a commit that names each unproven one. Those that it accepts, as after an edit on the forge,
 /// are reported for ever as "accepted, not proven". If a removed key or another catalog's root is among
 /// them, it drops them instead. Read them first with --dry-run.
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem repair --reason \"the proposal was squashed by mistake\"")]
+#[command(after_help = "Example: git smem repair --reason \"the proposal was edited on the forge\"")]
 pub struct Args {
     /// Why; it is recorded in the commit
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::text::{count, one_line};
-use git_smem::catalog::{Ledger, NoteKind, Pattern, Snapshot, Status, log};
+use git_smem::catalog::{Included, Ledger, NoteKind, Pattern, Snapshot, Status, log};
 use git_smem::curate::{Instructions, evidence_of};
 use git_smem::distribute::{rule_text, token_estimate};
 
@@ -29,6 +29,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if let Some(catalog) = &catalog
         && let Some(pattern) = log::find_version(catalog, &args.name)?
     {
+        return ui.report(&pattern, || print_pattern(ui, catalog, &pattern));
+    }
+    if let Some(catalog) = &catalog
+        && let Some(Included { from, mut pattern }) = catalog.find_included(&args.name)?
+    {
+        pattern.extra.insert("included_from".to_owned(), from.into());
         return ui.report(&pattern, || print_pattern(ui, catalog, &pattern));
     }
     let patterns = catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default();
@@ -64,6 +70,12 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
         format!("{} {}, {}", pattern.id, pattern.version, display::status(ui, pattern.status)),
     )?;
     ui.field("Key", pattern.keys().collect::<Vec<_>>().join(", also "))?;
+    if let Some(from) = pattern.extra.get("included_from").and_then(|from| from.as_str()) {
+        ui.field(
+            "From",
+            format!("the included catalog {from}; `git smem reject {}` turns it down here", pattern.id),
+        )?;
+    }
     if pattern.problem != pattern.name {
         ui.field("Problem", &pattern.problem)?;
     }

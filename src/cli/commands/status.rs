@@ -14,7 +14,7 @@ pub fn run(ui: &Ui, context: &Context) -> Result<()> {
     let repo = context.maybe_repo()?.ok_or_else(|| {
         context.no_repository("run this inside a repository, or see it work with `git smem demo`")
     })?;
-    let Some(ledger) = Ledger::find(repo)? else {
+    let Some(ledger) = Ledger::seek(repo)? else {
         let json = serde_json::json!({ "initialized": false, "next": "git smem init" });
         return ui
             .report(&json, || ui.line("This repository has no pattern catalog yet.\nNext: git smem init"));

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::base::text::count;
-use git_smem::catalog::Ledger;
-use git_smem::team::{self, Choices, SyncOptions, Synced, proposal};
+use git_smem::catalog::{Ledger, Snapshot};
+use git_smem::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -49,23 +49,61 @@ impl Sides {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = Ledger::new(context.repo()?)?;
+    // A catalog that is shared with nobody can still include one.
+    if ledger.remote.is_none()
+        && let Some((catalog, _)) =
+            ledger.readable().ok().filter(|(catalog, _)| !catalog.policy().include.is_empty())
+    {
+        let updated = fetch_included(ui, &ledger, &catalog);
+        return ui.report(&serde_json::json!({ "included_updated": updated }), || {
+            ui.line(format!(
+                "This repository has no remote. {} had news.",
+                count(updated.len(), "included catalog")
+            ))
+        });
+    }
     let synced = team::sync(
         &ledger,
-        &SyncOptions { no_push: args.no_push, repin: args.repin, choices: args.sides.choices()? },
+        &SyncOptions {
+            no_push: args.no_push,
+            repin: args.repin,
+            choices: args.sides.choices()?,
+            ..SyncOptions::default()
+        },
     )?;
     git_smem::catalog::init::let_git_verify(ledger.repo)?;
     let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
     let mut json = serde_json::json!(synced);
     json["evidence_published"] = serde_json::json!(pooled.as_ref().ok());
-    ui.report(&json, || print(ui, &synced))?;
+    let catalog = ledger.readable()?.0;
+    let updated = fetch_included(ui, &ledger, &catalog);
+    json["included_updated"] = serde_json::json!(updated);
+    ui.report(&json, || {
+        print(ui, &synced)?;
+        updated
+            .iter()
+            .try_for_each(|name| ui.line(format!("The included catalog {name} has news, and verifies.")))
+    })?;
     synced.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
-    for waiting in proposal::list(&ledger)?.iter().filter(|open| !open.pushed) {
-        ui.hint(format!("the proposal {0} is not pushed; run `git smem propose {0} --push`", waiting.name));
+    for waiting in team::waiting(&ledger, &catalog, &proposal::list(&ledger)?)? {
+        let text = git_smem::present::status::waiting(&waiting);
+        if matches!(waiting, Waiting::Removal(..)) { ui.warn(text) } else { ui.hint(text) }
     }
-    if synced.received > 0 && !git_smem::distribute::is_rendered(&ledger) {
+    if (synced.received > 0 || !updated.is_empty()) && !git_smem::distribute::is_rendered(&ledger) {
         ui.hint("run `git smem render` to update what agents read");
     }
     pooled.map(drop)
+}
+
+/// The names of the included catalogs that had news. Where one fails, the rules of its last fetch stay.
+pub fn fetch_included(ui: &Ui, ledger: &Ledger, catalog: &Snapshot) -> Vec<String> {
+    let has_news = |(name, include): &(&String, _)| {
+        ledger.fetch_included(name, *include).unwrap_or_else(|error| {
+            ui.warn(format!("{error:#}; agents keep the rules of {name} that verified before"));
+            false
+        })
+    };
+    catalog.policy().include.iter().filter(has_news).map(|(name, _)| name.clone()).collect()
 }
 
 pub fn print(ui: &Ui, synced: &Synced) -> Result<()> {

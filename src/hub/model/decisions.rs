@@ -7,8 +7,8 @@ use rusqlite::Connection;
 
 use crate::base::database::{note, set_note};
 use crate::base::text::one_line;
-use crate::catalog::history::History;
 use crate::catalog::log::{self, LogEntry};
+use crate::catalog::verify::unfolded;
 use crate::catalog::{Action, BRANCH, Ledger, PROPOSALS, PatternId, Snapshot, diff, local_ref, pattern_in};
 use crate::git::{Oid, Repo};
 use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
@@ -105,7 +105,7 @@ fn decisions(
             Err(error) => unverified.push(one_line(&format!("{PROPOSALS}{name} is left out: {error:#}"))),
         }
     }
-    let history = History::load(ledger.repo, &tips)?;
+    let history = unfolded(ledger.repo, &tips)?.history;
     let mut depths = Vec::<u64>::new();
     (0..history.commits.len()).for_each(|place| {
         depths.push(history.parents(place).map(|parent| depths[parent] + 1).max().unwrap_or(0))

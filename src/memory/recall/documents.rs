@@ -190,18 +190,25 @@ pub fn entities(workspace: &Workspace) -> Read {
     Ok((documents, Some(graph.faults.join("; ")).filter(|faults| !faults.is_empty()).map(Fault::from)))
 }
 
-/// What a search shows of a pattern, if it is in force. The index holds only its words, so that no
-/// rule reaches an agent from anywhere but the verified catalog.
-pub fn rule(catalog: &Snapshot, pattern: &Pattern) -> Result<Option<String>> {
-    let is_in_force = pattern.status == Status::Approved && catalog.endorsements_missing(pattern)? == 0;
-    let summaries: Vec<_> = pattern.resolutions.iter().map(|resolution| &*resolution.summary).collect();
-    Ok(is_in_force.then(|| summaries.join(" ")))
+pub fn is_in_force(catalog: &Snapshot, own: &Pattern) -> Result<bool> {
+    Ok(own.status == Status::Approved && catalog.endorsements_missing(own)? == 0)
+}
+
+/// What a search shows of a pattern. The index holds only its words, so that no rule reaches an agent from
+/// anywhere but the verified catalog.
+pub fn rule(pattern: &Pattern) -> String {
+    Vec::from_iter(pattern.resolutions.iter().map(|resolution| &*resolution.summary)).join(" ")
 }
 
 pub fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    for pattern in catalog.patterns()? {
-        let Some(rule) = rule(catalog, &pattern)? else { continue };
+    let (mut documents, mut patterns) = (Vec::new(), Vec::new());
+    for own in catalog.patterns()? {
+        patterns.extend(is_in_force(catalog, &own)?.then_some(own));
+    }
+    for pattern in
+        patterns.into_iter().chain(catalog.included()?.into_iter().map(|included| included.pattern))
+    {
+        let rule = rule(&pattern);
         let mut columns = Document::of(Kind::Pattern, "", 0, pattern.name, rule).columns;
         (columns[3], columns[4]) = (pattern.problem, pattern.provenance.source_key);
         documents.push(Document {

@@ -150,7 +150,12 @@ impl<'w> Sources<'w> {
         let whole = [
             (FILE, digest((memory, listed(&memories.join("consolidated"))))),
             ("graph", digest(graph)),
-            ("catalog", digest(catalog.as_ref().map(|found| found.as_ref().map(|catalog| catalog.commit)))),
+            (
+                "catalog",
+                digest(catalog.as_ref().map(|found| {
+                    found.as_ref().map(|catalog| (catalog.commit, catalog.included_commits().ok()))
+                })),
+            ),
         ];
         folders.push((WHOLE.to_owned(), whole.map(|(name, stamp)| (name.to_owned(), stamp)).into()));
         Ok(Self { workspace, notebook, catalog, folders })
@@ -367,8 +372,12 @@ impl Search<'_> {
         }
         let id = PatternId::try_from(hit.listed.id.clone()).ok();
         let (catalog, id) = self.catalog.zip(id).ok_or(Unusable)?;
-        let pattern = catalog.pattern(&id)?.ok_or(Unusable)?;
-        Ok(Hit { text: documents::rule(catalog, &pattern)?.ok_or(Unusable)?, title: pattern.name, ..hit })
+        let pattern = match catalog.pattern(&id)? {
+            Some(own) => documents::is_in_force(catalog, &own)?.then_some(own),
+            None => catalog.find_included(id.as_str())?.map(|included| included.pattern),
+        };
+        let pattern = pattern.ok_or(Unusable)?;
+        Ok(Hit { text: documents::rule(&pattern), title: pattern.name, ..hit })
     }
 
     /// The best matches with all of the words, or if there are none with any.

@@ -2,6 +2,7 @@ use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::files::WorkTree;
 use git_smem::catalog::{BRANCH, Draft, ReviewMode};
+use git_smem::team::ci_gate::{CiGate, Source};
 use git_smem::team::forge::{self, Forge};
 
 use crate::cli::context::Context;
@@ -11,6 +12,7 @@ use crate::cli::ui::Ui;
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Host {
     Github,
+    Gitlab,
     Gitea,
     Forgejo,
 }
@@ -23,9 +25,18 @@ pub struct Gate {
     /// Have CI install git-smem from this git URL instead of the published crate
     #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,
-    /// Also commit the workflow to the catalog branch, where Gitea and Forgejo look for it
+    /// Have CI download this release archive instead of compiling git-smem
+    #[arg(long, value_name = "URL", requires_all = ["ci", "sha256"], conflicts_with = "source")]
+    binary: Option<String>,
+    /// The checksum that the archive must have
+    #[arg(long, value_name = "SUM", requires = "binary")]
+    sha256: Option<String>,
+    /// Also commit the workflow to the catalog branch, where GitLab, Gitea and Forgejo look for it
     #[arg(long, requires = "ci")]
     on_catalog: bool,
+    /// For a public repository on GitHub, which blocks the usual trigger; it implies --on-catalog
+    #[arg(long, requires = "ci")]
+    public: bool,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Result<()> {
@@ -33,15 +44,26 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     let root = ledger.report(ledger.verified()?.commit, None)?.pin;
     let forge = match args.ci.flatten() {
         Some(Host::Github) => Forge::Github,
+        Some(Host::Gitlab) => Forge::Gitlab,
         Some(Host::Gitea) => Forge::Gitea,
         Some(Host::Forgejo) => Forge::Forgejo,
-        None => forge::locate(&ledger).and_then(|(_, forge)| forge).unwrap_or(Forge::Github),
+        None => forge::kind(&ledger)?.unwrap_or_else(|| {
+            ui.warn("the remote's address names no known forge, so this workflow is for GitHub; for another, give --ci gitlab, gitea or forgejo");
+            Forge::Github
+        }),
     };
-    let (name, text) = forge::ci_gate(forge, root, args.source.as_deref())?;
+    let source = match (&args.source, args.binary.as_ref().zip(args.sha256.as_ref())) {
+        (_, Some((url, sha256))) => Source::Archive { url, sha256 },
+        (Some(url), None) => Source::Git(url),
+        (None, None) => Source::Crate,
+    };
     let top = ledger.repo.workdir();
     let tree = WorkTree::new(top.ok_or_else(|| {
         fail("a bare repository has no place for a workflow", "run this in a working tree")
     })?);
+    let exists = |folder: &str| top.is_some_and(|top| top.join(folder).is_dir());
+    let CiGate { file: (name, text), on_catalog, check } =
+        CiGate::new(forge, root, &source, args.public, exists)?;
     let old = tree.read(&name)?.map(|file| file.unix_text());
     if old.as_ref().is_some_and(|old| old.lines().next() != text.lines().next()) {
         return Err(fail(
@@ -53,12 +75,12 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     if changed && !deciding.dry_run {
         tree.write(&name, text.as_bytes())?;
     }
-    if args.on_catalog {
+    if args.on_catalog || args.public {
+        let files = vec![(on_catalog.0, Some(on_catalog.1.into_bytes()))];
         let decider = deciding.decider(&ledger)?;
         let stamp = deciding.signoff(&decider, ReviewMode::Command).stamp("");
-        let decided = decider.decide(|catalog| {
-            Draft::files(catalog, "add the CI gate", vec![(name.clone(), Some(text.clone().into()))], &stamp)
-        })?;
+        let decided =
+            decider.decide(|catalog| Draft::files(catalog, "add the CI gate", files.clone(), &stamp))?;
         decided.iter().try_for_each(|decided| ui.line(describe(ui, decided)))?;
     }
     let verb = if !changed {
@@ -68,12 +90,16 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     } else {
         "Wrote"
     };
-    ui.report(&serde_json::json!({ "path": name, "root": root, "changed": changed }), || {
-        ui.line(format!("{verb} {name}, pinned to the root {root}."))
-    })?;
-    ui.hint(format!("commit it to the default branch, then protect {BRANCH}: require this check, allow only merge commits, block force pushes"));
-    if forge != Forge::Github && !args.on_catalog {
-        ui.hint("this forge takes a pull request's workflow from its target branch, so an admin must also run this with --on-catalog");
-    }
+    ui.report(
+        &serde_json::json!({ "path": name, "root": root, "changed": changed, "check": check }),
+        || ui.line(format!("{verb} {name}, pinned to the root {root}.")),
+    )?;
+    ui.hint(format!("commit it to the default branch, then protect {BRANCH}: require the check \"{check}\", and block force pushes"));
+    match forge {
+    _ if args.public => {}
+    Forge::Github => ui.hint("GitHub blocks this workflow's trigger in a public repository; there an admin runs this with --public"),
+    _ if args.on_catalog => {}
+    _ => ui.hint("this forge looks for a proposal's workflow on the catalog branch, so an admin must also run this with --on-catalog"),
+}
     Ok(())
 }

@@ -1,0 +1,27 @@
+# Written by `git smem install --ci`. It proves every proposal, and the catalog itself once a day.
+#
+# For the daily check, include this file in the default branch's .gitlab-ci.yml, and add a pipeline schedule.
+smem-verify:
+  image: rust:latest
+  needs: []
+  inherit:
+    default: false
+  variables:
+    # The only root that is trusted. Change it only after an admin has rebuilt the catalog.
+    SMEM_ROOT: "@ROOT@"
+  rules:
+    - if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == "smem/catalog"
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  before_script:
+    - |
+      @INSTALL@
+      export PATH="$HOME/.cargo/bin:$PATH"
+  script:
+    - |
+      git fetch --no-tags origin +refs/heads/smem/catalog:refs/remotes/origin/smem/catalog
+      tip=origin/smem/catalog
+      if [ -n "$CI_MERGE_REQUEST_IID" ]; then
+        tip=${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}
+        git fetch --no-tags --depth=2147483647 origin "+$tip:refs/smem/proposed"
+      fi
+      git smem verify "$tip" --root "$SMEM_ROOT" --require origin/smem/catalog

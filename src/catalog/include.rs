@@ -1,0 +1,115 @@
+//! Other catalogs that the policy includes: fetching and verifying them, and the rules that they add.
+//!
+//! A ref keeps each one's objects, but only this clone's state says which commit is verified, since a
+//! fetch can move a ref.
+
+use anyhow::Result;
+
+use super::history::descends_from;
+use super::ledger::{BRANCH, Ledger};
+use super::pattern::{Pattern, Status};
+use super::policy::Include;
+use super::snapshot::Snapshot;
+use super::state::State;
+use super::verify::{Pins, Problem, Rule, verify};
+use crate::base::error::fail;
+use crate::git::Oid;
+
+/// A rule that is in force in an included catalog.
+pub struct Included {
+    /// The policy's name for that catalog.
+    pub from: String,
+    pub pattern: Pattern,
+}
+
+impl Snapshot<'_> {
+    /// The commit to read of each included catalog, in the policy's order; `None` before its first fetch.
+    pub fn included_commits(&self) -> Result<Vec<Option<Oid>>> {
+        let includes = self.policy().include.values();
+        Ok(match &self.included_at {
+            _ if includes.len() == 0 => Vec::new(),
+            Some(named) => (0..includes.len()).map(|at| named.get(at).copied()).collect(),
+            None => {
+                let verified = State::load(self.repo)?.included;
+                includes
+                    .map(|one| verified.get(&one.root).copied().filter(|tip| self.repo.has_object(*tip)))
+                    .collect()
+            }
+        })
+    }
+
+    /// The rules that the included catalogs add. A decision of this catalog's own on the same key, such as a
+    /// rejection, takes a rule's place. What those catalogs include in turn does not count.
+    pub fn included(&self) -> Result<Vec<Included>> {
+        let mut all = Vec::new();
+        let own = if self.policy().include.is_empty() { Vec::new() } else { self.patterns()? };
+        let mut taken: std::collections::HashSet<_> =
+            own.iter().flat_map(Pattern::keys).map(str::to_owned).collect();
+        for ((name, include), commit) in self.policy().include.iter().zip(self.included_commits()?) {
+            let Some(other) = commit.map(|commit| Snapshot::at(self.repo, commit)).transpose()? else {
+                continue;
+            };
+            for mut pattern in other.patterns()? {
+                let is_in_force =
+                    pattern.status == Status::Approved && other.endorsements_missing(&pattern)? == 0;
+                if is_in_force && taken.insert(pattern.provenance.source_key.clone()) {
+                    if !include.guards {
+                        pattern.set_guard(None);
+                    }
+                    all.push(Included { from: name.clone(), pattern });
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// The included rule that a user means by an id, a key or the start of one.
+    pub fn find_included(&self, name: &str) -> Result<Option<Included>> {
+        let mut all = self.included()?;
+        let names = |Included { pattern, .. }: &Included| {
+            pattern.keys().chain([pattern.id.as_str()]).map(str::to_owned).collect()
+        };
+        Ok(crate::base::short_names::by_name(&all, name, "pattern", names)?.map(|at| all.swap_remove(at)))
+    }
+
+    /// Its own patterns, and then the included rules.
+    pub fn all_patterns(&self) -> Result<Vec<Pattern>> {
+        Ok(self.patterns()?.into_iter().chain(self.included()?.into_iter().map(|one| one.pattern)).collect())
+    }
+}
+
+impl Ledger<'_> {
+    /// Fetches an included catalog, and returns whether it has news. Like the team's own, it moves only forward,
+    /// and only as far as it verifies.
+    pub fn fetch_included(&self, name: &str, include: &Include) -> Result<bool> {
+        let (repo, what) = (self.repo, format!("the included catalog {name}"));
+        let fetched = repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"))?;
+        let tip = fetched.ok_or_else(|| {
+            fail(
+                format!("{} has no {BRANCH}", include.remote),
+                "check the address, or run `git smem sync` in that repository",
+            )
+        })?;
+        let known = self.state().included.get(&include.root).copied().filter(|known| repo.has_object(*known));
+        if known == Some(tip) {
+            return Ok(false);
+        }
+        let report = verify(repo, tip, Pins { root: None, known }.naming(repo, include.root)?)?;
+        let sound = if report.problems.is_empty() { Some(tip) } else { report.last_verified };
+        let mut problem = report.problems.into_iter().next();
+        match (sound, known) {
+            (Some(sound), Some(known)) if !descends_from(repo, sound, known)? => {
+                let cause = format!("it does not descend from {known}, which was fetched before");
+                problem = problem.or(Some(Problem::new(tip, Rule::Rollback, cause)));
+            }
+            (Some(sound), _) => self.exclusively(|| {
+                let keeper = format!("refs/smem/kept/{}", include.root);
+                repo.swap_ref(&keeper, repo.find_ref(&keeper)?, sound, "smem: include")?;
+                self.remember(|state| state.included.extend([(include.root, sound)]))
+            })?,
+            (None, _) => {}
+        }
+        let remedy = "check its root, or tell its admins";
+        problem.map_or(Ok(true), |problem| Err(Problem { remedy, ..problem }.error(&what)))
+    }
+}

@@ -1,0 +1,89 @@
+//! One catalog for many repositories.
+
+use crate::world::{CATALOG, Person, solo, team};
+
+/// A team whose policy includes the catalog of the person who comes first.
+fn including() -> (Person, [Person; 3]) {
+    let (shared, team) = (solo(), team());
+    shared.smem(&["add", "Use pnpm", "--resolution", "Run pnpm, never npm.", "--never", "npm"]).ok();
+    shared.promote("globs");
+    shared.decide("reject", "noise", &[]).ok();
+    let (url, root) = (shared.repo.to_string_lossy().into_owned(), shared.json(&["verify"])["root"].clone());
+    let include = |root: &str| team[0].smem(&["policy", "include", "org", &url, "--root", root]);
+    include(&team[0].tip()).fails("the included catalog org");
+    include(root.as_str().unwrap()).ok().says("include the catalog org");
+    team[0].smem(&["sync"]).ok();
+    (shared, team)
+}
+
+#[test]
+fn its_rules_arrive_with_their_origin_and_can_be_turned_down() {
+    let (shared, [ada, bo, _]) = including();
+    bo.smem(&["sync"]).ok().says("The included catalog org has news");
+    assert_eq!(bo.statuses(), "globs=approved use-pnpm=approved");
+    bo.smem(&["list"]).ok().says("Use pnpm (from org)");
+    assert_eq!(bo.pattern("manual:use-pnpm")["included_from"], "org");
+    bo.smem(&["lookup", "install with pnpm"]).ok().says("never npm");
+    let review = bo.json(&[
+        "review",
+        "--auto-approve",
+        "--from",
+        &bo.candidates(&[crate::world::candidate("globs", 9)]),
+    ]);
+    assert_eq!(bo.tip(), ada.tip(), "{review}");
+
+    assert_eq!(bo.json(&["guard", "list"])["guards"], serde_json::json!([]));
+    ada.smem(&["policy", "set", "include.org.guards", "true"]).ok();
+    ada.smem(&["guard", "test", "npm install"]).ok().says("stopped");
+
+    bo.smem(&["reject", "manual:use-pnpm", "--reason", "this one uses yarn"]).ok();
+    shared.promote("later");
+    bo.smem(&["sync"]).ok();
+    std::fs::rename(&shared.repo, shared.home.join("away")).unwrap();
+    bo.smem(&["sync"]).ok().says("agents keep the rules of org");
+    bo.smem(&["render"]).ok();
+    let rules = bo.read("AGENTS.md");
+    assert!(
+        rules.contains("Mind globs") && rules.contains("Mind later") && !rules.contains("pnpm"),
+        "{rules}"
+    );
+
+    ada.smem(&["policy", "exclude", "org"]).ok().says("exclude the catalog org");
+    assert_eq!(ada.statuses(), "");
+}
+
+#[test]
+fn it_moves_only_forward_and_only_as_far_as_it_verifies() {
+    let (shared, [ada, bo, _]) = including();
+    let before = shared.tip();
+    shared.promote("signed");
+    shared.promote("forged");
+    shared.set_catalog(&shared.remake(CATALOG, false));
+    for person in [&ada, &bo] {
+        person.smem(&["sync"]).ok().says("it is not signed");
+        assert_eq!(person.statuses(), "globs=approved signed=approved use-pnpm=approved");
+    }
+    shared.set_catalog(&before);
+    ada.smem(&["sync"]).ok().says("does not descend");
+    ada.git(&["gc", "--quiet", "--prune=now"]);
+    assert_eq!(ada.statuses(), "globs=approved signed=approved use-pnpm=approved");
+}
+
+#[test]
+fn a_block_is_checked_against_the_commits_that_it_names() {
+    let (shared, [ada, _, cy]) = including();
+    ada.smem(&["render"]).ok();
+    ada.shell("git add .; git commit -qm Rules; git push -q origin main").ok();
+    shared.promote("later");
+    let runner = cy.at(cy.home.join("runner"));
+    runner.clone_remote(&["--depth=1"]);
+    runner.smem(&["render", "--check"]).ok().says("the catalog has newer rules");
+    let named = shared.git(&["rev-parse", "smem/catalog^"]);
+    for other in [String::new(), format!(",{}", ada.tip())] {
+        crate::world::write(
+            &runner.repo.join("AGENTS.md"),
+            ada.read("AGENTS.md").replace(&format!(",{named}"), &other),
+        );
+        assert_eq!(runner.smem(&["render", "--check"]).says("each included catalog").status, 1);
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::hub::{Effort, Model};
 use crate::memory::Workspace;
-use crate::workplan::{Plan, Shelf, Step, TaskStatus, next_steps};
+use crate::workplan::{OpenWork, Shelf, Step, next_steps};
 
 pub struct State {
     pub shelf: Shelf,
@@ -38,13 +38,8 @@ impl State {
         }
     }
 
-    pub fn open_plans(&self) -> impl Iterator<Item = &Plan> {
-        self.shelf.plans().into_iter().filter(|plan| !plan.is_closed())
-    }
-
-    /// Those of the open plans.
-    pub fn tasks(&self) -> impl Iterator<Item = Step<'_>> {
-        self.open_plans().flat_map(|plan| plan.tasks.iter().map(move |task| Step { plan, task }))
+    pub fn open(&self) -> OpenWork<'_> {
+        OpenWork::of(self.shelf.plans())
     }
 
     pub fn next_steps(&self) -> Vec<Step<'_>> {
@@ -52,6 +47,6 @@ impl State {
     }
 
     pub fn waiting(&self) -> Vec<Step<'_>> {
-        self.tasks().filter(|step| step.task.status == TaskStatus::Wait).take(self.limit).collect()
+        self.open().waiting().take(self.limit).collect()
     }
 }

@@ -57,21 +57,7 @@ pub fn guard(ui: &Ui, guard: &Guard) -> Result<()> {
 }
 
 pub fn guard_counts(counts: &Counts) -> String {
-    let all = [
-        (counts.rewrote, "corrected"),
-        (counts.stopped, "stopped"),
-        (counts.reminded, "reminded"),
-        (counts.overridden, "overridden"),
-        (counts.passed, "then passed"),
-        (counts.failed, "then failed otherwise"),
-        (counts.recurred, "then failed alike"),
-    ];
-    let parts: Vec<_> = all
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!("{number} {what}"))
-        .collect();
-    if parts.is_empty() { "has not acted in this clone yet".to_owned() } else { parts.join(", ") }
+    counts.deeds().unwrap_or_else(|| "has not acted in this clone yet".to_owned())
 }
 
 pub fn needs(missing: &[Shortfall]) -> String {

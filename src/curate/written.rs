@@ -7,6 +7,8 @@ use crate::base::text::words;
 
 /// From here two texts are worth showing side by side.
 pub(super) const ALIKE: f32 = 0.6;
+/// The start of a file that counts, in bytes. No agent has room for more.
+const MAX_COMPARED: usize = 1 << 20;
 const INSTRUCTION_FILES: &[&str] = &[
     "AGENTS.md",
     "CLAUDE.md",
@@ -39,7 +41,11 @@ pub(super) fn passages(top: &Path) -> Vec<Passage> {
     let files =
         INSTRUCTION_FILES.iter().map(|name| top.join(name)).chain(in_folders.map(|entry| entry.into_path()));
     let read = |path: std::path::PathBuf| {
-        Some(split(&path.strip_prefix(top).ok()?.to_string_lossy(), &TextFile::read(&path).ok()?.text))
+        let text = TextFile::read(&path).ok()?.text;
+        Some(split(
+            &path.strip_prefix(top).ok()?.to_string_lossy(),
+            &text[..text.floor_char_boundary(MAX_COMPARED)],
+        ))
     };
     // A link is nearly always to another of these files.
     files.filter(|path| path.is_file() && !path.is_symlink()).filter_map(read).flatten().collect()

@@ -93,6 +93,23 @@ impl Repo {
         listing.unwrap_or_default().lines().filter_map(|line| line.parse().ok()).collect()
     }
 
+    /// The files below a folder that other branches have added, here or on a remote.
+    pub fn added_elsewhere(&self, folder: &str) -> Vec<String> {
+        let log = [
+            "log",
+            "--branches",
+            "--remotes",
+            "--no-renames",
+            "--diff-filter=A",
+            "--name-only",
+            "--format=",
+            "-z",
+        ];
+        let own = self.head().ok().flatten().map(|head| format!("^{head}"));
+        let listing = output(self.git().args(log).args(own).args(["--", &format!(":/{folder}")]));
+        listing.unwrap_or_default().split_terminator('\0').map(|path| path.trim().to_owned()).collect()
+    }
+
     /// Whether any branch, tag or tracking ref leads to a commit.
     pub fn is_on_a_ref(&self, commit: &str) -> bool {
         output(self.git().args(["for-each-ref", "--count=1", &format!("--contains={commit}")]))

@@ -41,6 +41,9 @@ pub struct Receipt {
     pub ids: BTreeMap<String, String>,
     /// Whether another maker's hub holds the decision as pending.
     pub is_open: bool,
+    /// The plan's status, as another maker's hub was last told it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<crate::workplan::PlanStatus>,
     /// The commits of a plan that the hub was told of.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<String>,
@@ -86,6 +89,14 @@ pub enum Failure {
     Refused(u16, String),
 }
 
+fn escaped(text: &str) -> String {
+    const UNSAFE: &percent_encoding::AsciiSet =
+        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    // A segment of dots alone would lead to another route.
+    let set = if text.trim_matches('.').is_empty() { percent_encoding::NON_ALPHANUMERIC } else { UNSAFE };
+    percent_encoding::utf8_percent_encode(text, set).to_string()
+}
+
 pub struct Client<'a> {
     pub remote: &'a Remote,
     agent: ureq::Agent,
@@ -122,6 +133,17 @@ impl<'a> Client<'a> {
         self.call(Method::POST, path, "", Some(body))
     }
 
+    pub fn search(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value, Failure> {
+        let pairs = Vec::from_iter(query.iter().map(|(name, value)| format!("{name}={}", escaped(value))));
+        self.call(Method::GET, path, &format!("?{}", pairs.join("&")), None::<&()>)
+    }
+
+    /// A post that a hub takes only once for each `name` and body.
+    pub fn post_once(&self, path: &[&str], name: &str, body: &Value) -> Result<Value, Failure> {
+        let key = crate::base::text::sha256_hex(format!("{path:?} {name} {body}"));
+        self.request(Method::POST, path, "", Some(body), Some(&key))
+    }
+
     /// `path` is a list of segments, each of which is escaped.
     pub fn call(
         &self,
@@ -130,12 +152,18 @@ impl<'a> Client<'a> {
         query: &str,
         body: Option<&impl Serialize>,
     ) -> Result<Value, Failure> {
-        const KEPT: &percent_encoding::AsciiSet =
-            &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
-        let path: String = path
-            .iter()
-            .map(|segment| format!("/{}", percent_encoding::utf8_percent_encode(segment, KEPT)))
-            .collect();
+        self.request(method, path, query, body, None)
+    }
+
+    fn request(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &str,
+        body: Option<&impl Serialize>,
+        key: Option<&str>,
+    ) -> Result<Value, Failure> {
+        let path: String = path.iter().map(|segment| format!("/{}", escaped(segment))).collect();
         let body = body.map(|body| serde_json::to_vec(body).expect("a record is plain data"));
         for retries in (0..3).rev() {
             let mut request = Request::builder()
@@ -144,6 +172,9 @@ impl<'a> Client<'a> {
                 .header("accept", "application/json");
             if let Some(token) = &self.remote.token {
                 request = request.header("authorization", format!("Bearer {token}"));
+            }
+            if let Some(key) = key {
+                request = request.header("idempotency-key", key);
             }
             let sent = match &body {
                 Some(body) => self.send(request.header("content-type", "application/json").body(&body[..])),

@@ -89,6 +89,8 @@ pub fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
                     history: winner.history.clone(),
                     patched: winner.patched,
                     blocking_reason,
+                    needs_human: stored.needs_human,
+                    intervention_note: stored.intervention_note.clone(),
                     commits,
                     ..task.clone()
                 });

@@ -10,9 +10,9 @@ use serde_json::json;
 use ureq::http::Method;
 
 use super::client::{Client, Failure, Receipt, Remote};
+use super::foreign::Foreign;
 use super::model::Model;
 use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
-use super::store::{Refused, Store};
 use super::tables;
 
 /// How our own server names itself at `/health`.
@@ -22,10 +22,11 @@ const FAULTS_IN_A_ROW: usize = 3;
 /// The receipt that says which hub gave the others: its instance, or [`FOREIGN`].
 const ISSUER: &str = "hub";
 const FOREIGN: &str = "foreign";
-/// Starts the name of a pattern's receipt.
-const PATTERN: &str = "pattern ";
+/// These start the names of receipts.
+pub(super) const PLAN: &str = "plan ";
+pub(super) const PATTERN: &str = "pattern ";
 
-type Receipts = HashMap<String, Receipt>;
+pub(super) type Receipts = HashMap<String, Receipt>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -38,17 +39,17 @@ enum Kind {
 }
 
 /// A record that waits.
-struct Slip {
+pub(super) struct Slip {
     kind: Kind,
     key: String,
-    digest: String,
+    pub digest: String,
 }
 
 impl Slip {
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let table = match self.kind {
             Kind::Pattern => PATTERN,
-            Kind::Plan => "plan ",
+            Kind::Plan => PLAN,
             _ => "decision ",
         };
         format!("{table}{}", self.key)
@@ -130,8 +131,9 @@ impl Model<'_> {
         Ok(())
     }
 
-    /// Every record as it should be on a hub, in the order to send them.
-    fn slips(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
+    /// Every record as it should be on a hub, in the order to send them. A plan with an error is held back,
+    /// unless the hub shows this checkout alone.
+    pub(super) fn slips(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Slip>> {
         let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
         let decisions = tables::digests::<Decision>(&self.db, "")?;
         let live: HashSet<_> = decisions.iter().map(|(id, ..)| id.as_str()).collect();
@@ -165,9 +167,18 @@ impl Model<'_> {
         let broken = broken.query_map([], |row| row.get(0))?.collect::<Result<HashSet<String>, _>>()?;
         // A file so broken that it has no id may be the plan that looks deleted.
         let plans = tables::digests::<Workstream>(&self.db, "")?.into_iter().filter(|(key, status, _)| {
-            !broken.contains(key) && (status != tables::DELETED || broken.is_empty())
+            is_alone || !broken.contains(key) && (status != tables::DELETED || broken.is_empty())
         });
         slips.extend(plans.map(|(key, _, digest)| Slip { kind: Kind::Plan, key, digest }));
+        let kept: HashSet<_> = self.plan_keys()?.into_iter().collect();
+        let told = receipts.iter().filter_map(|(name, receipt)| Some((name.strip_prefix(PLAN)?, receipt)));
+        let gone = told
+            .filter(|(plan, receipt)| !is_foreign && !kept.contains(*plan) && self.has_abandoned(receipt));
+        slips.extend(gone.map(|(plan, _)| Slip {
+            kind: Kind::Plan,
+            key: plan.to_owned(),
+            digest: tables::DELETED.to_owned(),
+        }));
         slips.retain(|slip| !is_foreign || !matches!(slip.kind, Kind::Noted | Kind::Pattern));
         Ok(slips)
     }
@@ -176,14 +187,27 @@ impl Model<'_> {
         self.measured.patterns.iter().find(|effect| effect.id == pattern)
     }
 
-    fn waiting(&self, receipts: &Receipts) -> Result<Vec<Slip>> {
-        let mut slips = self.slips(receipts)?;
-        slips.retain(|slip| receipts.get(&slip.name()).is_none_or(|receipt| receipt.digest != slip.digest));
+    /// Whether a hub was told of a commit whose branch has been deleted since.
+    pub(super) fn has_abandoned(&self, receipt: &Receipt) -> bool {
+        receipt.refusal.is_none()
+            && receipt.commits.iter().any(|id| !self.has_commit(id) && !self.repo.is_on_a_ref(id))
+    }
+
+    /// The receipt for a record, if the hub needs no more news of it.
+    fn settled<'a>(&self, slip: &Slip, receipts: &'a Receipts) -> Option<&'a Receipt> {
+        receipts
+            .get(&slip.name())
+            .filter(|receipt| receipt.digest == slip.digest && !self.has_abandoned(receipt))
+    }
+
+    pub(super) fn waiting(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Slip>> {
+        let mut slips = self.slips(receipts, is_alone)?;
+        slips.retain(|slip| self.settled(slip, receipts).is_none());
         Ok(slips)
     }
 
     /// With `derive`, plans and tasks that state no hub id get one.
-    fn parcel(&self, slip: &Slip, derive: Option<&dyn Fn(&str) -> String>) -> Result<Parcel> {
+    pub(super) fn parcel(&self, slip: &Slip, derive: Option<&dyn Fn(&str) -> String>) -> Result<Parcel> {
         let gone = "the read model changed meanwhile";
         Ok(match slip.kind {
             Kind::Withdrawal => Parcel::Withdrawal(slip.key.clone()),
@@ -195,7 +219,10 @@ impl Model<'_> {
                 ..tables::get(&self.db, "", &slip.key)?.context(gone)?
             })),
             Kind::Plan => {
-                let mut bundle = self.bundle(&slip.key)?.context(gone)?;
+                let workstream =
+                    Workstream { plan_id: slip.key.clone(), deleted: true, ..Workstream::default() };
+                let mut bundle =
+                    self.bundle(&slip.key)?.unwrap_or(Bundle { workstream, ..Bundle::default() });
                 let tasks = bundle.tasks.iter_mut().map(|task| (&mut task.id, &task.task_id));
                 for (id, name) in tasks
                     .chain([(&mut bundle.workstream.id, &bundle.workstream.plan_id)])
@@ -209,7 +236,8 @@ impl Model<'_> {
     }
 
     /// Marks the commits that were `told` and that no ref leads to any more. Returns all the others.
-    fn note_abandoned(&self, bundle: &mut Bundle, told: &[String]) -> Vec<String> {
+    pub(super) fn note_abandoned(&self, parcel: &mut Parcel, told: &[String]) -> Vec<String> {
+        let Parcel::Plan(bundle) = parcel else { return Vec::new() };
         let current: Vec<_> = bundle.workstream.revisions.iter().map(|one| one.commit.clone()).collect();
         let (elsewhere, abandoned): (Vec<_>, _) =
             told.iter().filter(|id| !current.contains(id)).cloned().partition(|id| self.repo.is_on_a_ref(id));
@@ -217,15 +245,15 @@ impl Model<'_> {
         [current, elsewhere].concat()
     }
 
-    fn plan_keys(&self) -> Result<Vec<String>> {
+    pub(super) fn plan_keys(&self) -> Result<Vec<String>> {
         Ok(tables::digests::<Workstream>(&self.db, "")?.into_iter().map(|(key, ..)| key).collect())
     }
 
     /// What waits for a hub, found without asking it.
     pub fn queue(&self, remote: &Remote) -> Result<Queue> {
         let (receipts, mut queue) = (self.receipts(&remote.url)?, Queue::default());
-        for slip in self.slips(&receipts)? {
-            match receipts.get(&slip.name()).filter(|receipt| receipt.digest == slip.digest) {
+        for slip in self.slips(&receipts, false)? {
+            match self.settled(&slip, &receipts) {
                 Some(receipt) => queue.refused.extend(receipt.refusal.clone()),
                 None => queue.queued.add(&slip, &receipts),
             }
@@ -288,20 +316,21 @@ impl Model<'_> {
             receipts = [(ISSUER.to_owned(), Receipt { digest: issuer, ..Receipt::default() })].into();
             self.keep(hub, ISSUER, &receipts[ISSUER])?;
         }
-        let slips =
-            if sending.resend || sending.force { self.slips(&receipts)? } else { self.waiting(&receipts)? };
+        let slips = if sending.resend || sending.force {
+            self.slips(&receipts, false)?
+        } else {
+            self.waiting(&receipts, false)?
+        };
+        let mut foreign = Foreign::new(client, self.repo, self.root()?);
         let (derive, mut faults, mut result) = (self.derived_ids()?, 0, Ok(()));
         for slip in slips {
             let mut parcel = self.parcel(&slip, repo_id.as_ref().map(|_| &derive as _))?;
             let before = receipts.get(&slip.name()).cloned().unwrap_or_default();
             let mut receipt = before.clone();
-            let commits = match &mut parcel {
-                Parcel::Plan(bundle) => self.note_abandoned(bundle, &before.commits),
-                _ => Vec::new(),
-            };
+            let commits = self.note_abandoned(&mut parcel, &before.commits);
             let outcome = match &repo_id {
                 Some(repo_id) => send(client, repo_id, &parcel, sending.force),
-                None => super::foreign::send(client, &parcel, &mut receipt),
+                None => foreign.send(&parcel, &mut receipt),
             };
             match outcome {
                 Ok(()) => {
@@ -352,59 +381,12 @@ fn send(client: &Client, repo_id: &str, parcel: &Parcel, force: bool) -> Result<
         Parcel::Decision(decision) => {
             client.post(&["decisions", ""], &Decision { repo_id: repo_id.to_owned(), ..*decision.clone() })
         }
+        // It is another repository's, and nothing would take it off the hub again.
+        Parcel::Pattern(entry) if entry.included_from.is_some() => return Ok(()),
         Parcel::Pattern(entry) => {
             client.call(Method::POST, &["repos", repo_id, "patterns"], query, Some(entry))
         }
         Parcel::Plan(bundle) => client.call(Method::POST, &["repos", repo_id, "plans"], query, Some(bundle)),
     };
     answer.map(drop)
-}
-
-/// Copies a model into a store of the same process, as a client would send it.
-#[derive(Default)]
-pub struct Mirror {
-    receipts: Receipts,
-    /// The state of the model that was copied last.
-    copied: Option<String>,
-    /// Whether the store has no other source, and so follows the checkout wherever it goes.
-    is_alone: bool,
-}
-
-impl Mirror {
-    pub fn new(is_alone: bool) -> Self {
-        Self { is_alone, ..Self::default() }
-    }
-
-    /// The store is locked for one record at a time, so that requests go on meanwhile.
-    pub fn update(&mut self, model: &Model, store: &std::sync::Mutex<Store>) -> Result<()> {
-        let stamp = Some(model.stamp()?);
-        if stamp == self.copied {
-            return Ok(());
-        }
-        let store = || store.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let (repo_id, derive) = (store().register(model.repository()?)?.id, model.derived_ids()?);
-        for slip in model.waiting(&self.receipts)? {
-            let parcel = model.parcel(&slip, Some(&derive))?;
-            match store().accept(&repo_id, parcel, self.is_alone) {
-                Err(error) if !error.is::<Refused>() => return Err(error),
-                _ => self.receipts.insert(slip.name(), Receipt { digest: slip.digest, ..Receipt::default() }),
-            };
-        }
-        // A pattern leaves the catalog only when the history that brought it turns out not to verify.
-        let live: HashSet<_> = model.slips(&self.receipts)?.iter().map(Slip::name).collect();
-        for (name, _) in self.receipts.extract_if(|name, _| name.starts_with(PATTERN) && !live.contains(name))
-        {
-            store().remove_pattern(&repo_id, &name[PATTERN.len()..])?;
-        }
-        if self.is_alone {
-            let kept = model.plan_keys()?;
-            self.receipts.retain(|name, _| {
-                name.strip_prefix("plan ")
-                    .is_none_or(|plan| kept.binary_search_by(|kept| kept.as_str().cmp(plan)).is_ok())
-            });
-            store().keep_only(&repo_id, &kept)?;
-        }
-        self.copied = stamp;
-        Ok(())
-    }
 }

@@ -1,16 +1,16 @@
 //! The state at a glance: counts, what is blocked or pending, and what to do next.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::records::{CatalogEntry, Decision, DecisionStatus, Repository, Task, Workstream};
+use super::records::{CatalogEntry, Decision, DecisionStatus, Progress, Repository, Task, Workstream};
 use super::tables::{self, DELETED, Filter, Record};
 use crate::measure::Savings;
-use crate::workplan::{self, Plan, Priority, TaskStatus, Urgency, key};
+use crate::workplan::{self, OpenWork, Plan, PlanStatus, Priority, TaskStatus, Urgency, key};
 
 /// How many blocked tasks and pending decisions a summary lists.
 const LISTED: u32 = 20;
@@ -18,20 +18,51 @@ const LISTED: u32 = 20;
 /// The state of the hub, or of one repository in it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Summary {
-    /// What the rules have done, where clones share it.
-    pub totals: Savings,
+    pub generated_at: String,
+    pub totals: Totals,
     pub repos: u32,
+    /// How many plans are neither finished nor archived.
+    pub open_plans: u32,
+    /// How many of their tasks have each status.
+    pub open_tasks: BTreeMap<TaskStatus, u32>,
     /// How many have each status.
     pub workstreams: BTreeMap<String, u32>,
     pub tasks: BTreeMap<String, u32>,
     pub patterns: BTreeMap<String, u32>,
     pub decisions: BTreeMap<String, u32>,
-    /// The first 20.
+    /// The first 20 of the open plans' waiting tasks.
     pub blocked_tasks: Vec<Task>,
     /// The newest 20.
     pub pending_decisions: Vec<Decision>,
+    /// The same, under the original hub's name for them.
+    pub blocking_decisions: Vec<Decision>,
     /// The first 20.
     pub next_steps: Vec<NextStep>,
+    /// The first 20.
+    pub open_workstreams: Vec<Workstream>,
+    /// The newest 20.
+    pub recent_progress: Vec<Progress>,
+    pub proposals: Vec<Proposal>,
+}
+
+/// What the rules have done, where clones share it; and how many records have each status, with their `total`.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Totals {
+    #[serde(flatten)]
+    pub savings: Savings,
+    pub topics: BTreeMap<String, u32>,
+    pub workstreams: BTreeMap<String, u32>,
+    pub tasks: BTreeMap<String, u32>,
+    pub decisions: BTreeMap<String, u32>,
+}
+
+/// A proposal that is not merged.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Proposal {
+    pub repo_id: String,
+    pub name: String,
+    pub decisions: usize,
+    pub signers: BTreeSet<String>,
 }
 
 /// A workstream's most urgent task whose dependencies are closed.
@@ -51,8 +82,15 @@ pub struct NextStep {
     pub reason: &'static str,
 }
 
-/// The next steps of some repositories, by their ids.
-pub type Steps = HashMap<String, Vec<(Urgency, NextStep)>>;
+/// What takes reading all of one repository's tasks.
+pub struct Work {
+    steps: Vec<(Urgency, NextStep)>,
+    open_plans: u32,
+    open_tasks: BTreeMap<TaskStatus, u32>,
+}
+
+/// By the repositories' ids.
+pub type Steps = HashMap<String, Work>;
 
 pub struct Overview {
     pub summary: Summary,
@@ -69,22 +107,88 @@ fn by_status<R: Record>(db: &Connection, repo: &Option<String>) -> Result<BTreeM
     Ok(db.prepare_cached(&sql)?.query_map(values, |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
+/// Every status, also one that nothing has, and their `total`.
+fn with_total<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    counts: &BTreeMap<String, u32>,
+) -> BTreeMap<String, u32> {
+    let zeros = names.into_iter().map(|name| (name.to_owned(), 0));
+    zeros.chain(counts.clone()).chain([("total".to_owned(), counts.values().sum())]).collect()
+}
+
+fn proposals(db: &Connection, all: &Filter) -> Result<Vec<Proposal>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for decision in tables::list::<Decision>(db, &Filter { only: Some(Filter::PROPOSED), ..all.clone() })? {
+        found
+            .entry((decision.repo_id, decision.proposal.unwrap_or_default()))
+            .or_default()
+            .push(decision.signer);
+    }
+    let proposal = |((repo_id, name), signers): (_, Vec<_>)| Proposal {
+        repo_id,
+        name,
+        decisions: signers.len(),
+        signers: signers.into_iter().flatten().collect(),
+    };
+    Ok(found.into_iter().map(proposal).collect())
+}
+
 impl Overview {
-    pub(super) fn of(db: &Connection, repo: Option<String>, known: &mut Steps) -> Result<Self> {
+    /// Only a hub's store `has_progress`.
+    pub(super) fn of(
+        db: &Connection,
+        repo: Option<String>,
+        known: &mut Steps,
+        has_progress: bool,
+    ) -> Result<Self> {
         let all = Filter { repo: repo.clone(), ..Filter::default() };
-        let first =
-            |status: &str| Filter { status: vec![status.to_owned()], limit: Some(LISTED), ..all.clone() };
-        let next_steps = next_steps(db, &repo, known)?;
+        let first = |statuses: &[&str]| Filter {
+            status: statuses.iter().map(|name| (*name).to_owned()).collect(),
+            limit: Some(LISTED),
+            ..all.clone()
+        };
+        let work = work(db, &repo, known)?;
+        let (next_steps, mut open_tasks) = (next_steps(db, &work)?, BTreeMap::new());
+        work.iter()
+            .flat_map(|work| &work.open_tasks)
+            .for_each(|(status, count)| *open_tasks.entry(*status).or_default() += count);
+        let (workstreams, tasks, decisions) = (
+            by_status::<Workstream>(db, &repo)?,
+            by_status::<Task>(db, &repo)?,
+            by_status::<Decision>(db, &repo)?,
+        );
+        let topics =
+            "SELECT count(DISTINCT record ->> 'topic_id') FROM workstreams WHERE ?1 IS NULL OR repo = ?1";
+        let topics = [("active".to_owned(), db.query_row(topics, [&repo], |row| row.get(0))?)].into();
+        let open = PlanStatus::ALL.iter().filter(|status| !status.is_closed()).map(|status| status.name());
+        let pending: Vec<Decision> =
+            tables::list(db, &first(&[DecisionStatus::Open.name(), DecisionStatus::Escalated.name()]))?;
         let summary = Summary {
-            totals: tables::list::<Repository>(db, &all)?.iter().filter_map(|repo| repo.totals).sum(),
+            generated_at: crate::base::time::timestamp(crate::base::time::now()),
+            totals: Totals {
+                savings: tables::list::<Repository>(db, &all)?.iter().filter_map(|repo| repo.totals).sum(),
+                topics: with_total(["archived"], &topics),
+                workstreams: with_total(PlanStatus::ALL.iter().map(|status| status.name()), &workstreams),
+                tasks: with_total(TaskStatus::ALL.iter().map(|status| status.name()), &tasks),
+                decisions: with_total(["open", "escalated", "resolved", "superseded"], &decisions),
+            },
             repos: tables::count::<Repository>(db, &all)?,
-            workstreams: by_status::<Workstream>(db, &repo)?,
-            tasks: by_status::<Task>(db, &repo)?,
+            open_plans: work.iter().map(|work| work.open_plans).sum(),
+            open_tasks,
+            workstreams,
+            tasks,
+            decisions,
             patterns: by_status::<CatalogEntry>(db, &repo)?,
-            decisions: by_status::<Decision>(db, &repo)?,
-            blocked_tasks: tables::list(db, &first(TaskStatus::Wait.name()))?,
-            pending_decisions: tables::list(db, &first(DecisionStatus::Open.name()))?,
+            blocked_tasks: tables::list(
+                db,
+                &Filter { only: Some(Filter::OF_OPEN_PLANS), ..first(&[TaskStatus::Wait.name()]) },
+            )?,
+            blocking_decisions: pending.clone(),
+            pending_decisions: pending,
             next_steps: next_steps.iter().take(LISTED as usize).cloned().collect(),
+            open_workstreams: tables::list(db, &first(&Vec::from_iter(open)))?,
+            recent_progress: if has_progress { tables::list(db, &first(&[]))? } else { Vec::new() },
+            proposals: proposals(db, &all)?,
         };
         Ok(Self { summary, next_steps })
     }
@@ -116,18 +220,21 @@ fn outline(workstream: &Workstream, tasks: &[Task]) -> Plan {
     }
 }
 
-fn next_steps(db: &Connection, repo: &Option<String>, known: &mut Steps) -> Result<Vec<NextStep>> {
+fn work<'k>(db: &Connection, repo: &Option<String>, known: &'k mut Steps) -> Result<Vec<&'k Work>> {
     let mut repos = db.prepare_cached(
         "SELECT DISTINCT repo FROM workstreams WHERE ?1 IS NULL OR repo = ?1 ORDER BY repo",
     )?;
-    let mut steps = Vec::new();
-    for repo in repos.query_map([repo], |row| row.get::<_, String>(0))? {
-        let repo = repo?;
-        if !known.contains_key(&repo) {
-            known.insert(repo.clone(), steps_of(db, &repo)?);
+    let repos = repos.query_map([repo], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
+    for repo in &repos {
+        if !known.contains_key(repo) {
+            known.insert(repo.clone(), work_of(db, repo)?);
         }
-        steps.extend(known[&repo].iter().cloned());
     }
+    Ok(repos.iter().map(|repo| &known[repo]).collect())
+}
+
+fn next_steps(db: &Connection, work: &[&Work]) -> Result<Vec<NextStep>> {
+    let mut steps: Vec<_> = work.iter().flat_map(|work| work.steps.iter().cloned()).collect();
     steps.sort_by_key(|(urgency, _)| *urgency);
     let mut decided = db.prepare_cached(
         "SELECT record ->> 'workstream_id' FROM decisions
@@ -141,7 +248,7 @@ fn next_steps(db: &Connection, repo: &Option<String>, known: &mut Steps) -> Resu
     Ok(steps.into_iter().map(|(_, step)| explain(step)).collect())
 }
 
-fn steps_of(db: &Connection, repo: &str) -> Result<Vec<(Urgency, NextStep)>> {
+fn work_of(db: &Connection, repo: &str) -> Result<Work> {
     let (mut tasks, mut steps) = (HashMap::<String, Vec<Task>>::new(), Vec::new());
     for task in tables::list::<Task>(db, &Filter::repo(repo))? {
         tasks.entry(key(&task.plan_id)).or_default().push(task);
@@ -177,5 +284,6 @@ fn steps_of(db: &Connection, repo: &str) -> Result<Vec<(Urgency, NextStep)>> {
             },
         ));
     }
-    Ok(steps)
+    let open = OpenWork::of(&plans);
+    Ok(Work { steps, open_plans: open.plans.len() as u32, open_tasks: open.counts() })
 }

@@ -1,6 +1,8 @@
 //! The hub's records, as they are stored and as they travel. The comments here become the
 //! descriptions in the OpenAPI document.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,6 +16,8 @@ use crate::workplan::{PlanStatus, Priority, TaskStatus};
 pub struct Repository {
     /// Given by the hub.
     pub id: String,
+    /// The same, under the original hub's name for it.
+    pub slug: String,
     pub name: String,
     /// Digests of its root commit, catalog root and remote, as `root:…`, `catalog:…` and `remote:…`. Clones
     /// that share one are one repository, unless it is only the root and another kind differs.
@@ -25,6 +29,25 @@ pub struct Repository {
     /// What the rules have done, as the clone that shared it last has measured.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals: Option<crate::measure::Savings>,
+    /// How many mistakes that clone's guards had prevented by the end of each day.
+    pub prevented: BTreeMap<String, u64>,
+    /// What kept plans or proposals from being read whole, for the clone that reported last.
+    pub problems: Vec<String>,
+    /// What the hub has verified itself. No client can set it.
+    pub verified: Option<Verified>,
+}
+
+/// A catalog whose whole history was checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verified {
+    /// The pinned root.
+    pub root: String,
+    pub tip: String,
+}
+
+/// The form in which a clone's root commit, catalog root or remote stands among a repository's marks.
+pub fn mark(kind: &str, value: &str) -> String {
+    format!("{kind}:{}", &crate::base::text::sha256_hex(value)[..24])
 }
 
 impl Repository {
@@ -65,6 +88,14 @@ pub struct Workstream {
     pub order: Option<i64>,
     pub domain: Option<String>,
     pub owner: Option<String>,
+    /// Only while it is blocked.
+    pub blocking_reason: Option<String>,
+    /// The repository that its file names.
+    pub repo_slug: Option<String>,
+    /// `priority`, under the original hub's name for it.
+    pub planning_priority: Option<Priority>,
+    /// `order`, likewise.
+    pub planning_order: Option<i64>,
     pub topic_id: Option<String>,
     pub topic_slug: Option<String>,
     pub slug: Option<String>,
@@ -111,6 +142,8 @@ pub struct Task {
     pub id: String,
     pub repo_id: String,
     pub workstream_id: String,
+    /// The same, under its newer name.
+    pub workplan_id: String,
     pub plan_id: String,
     /// The task's own id, such as `APP-WP-0004-T01`.
     pub task_id: String,
@@ -122,7 +155,11 @@ pub struct Task {
     pub description: String,
     pub assignee: Option<String>,
     pub due_date: Option<String>,
+    /// Only while it waits.
     pub blocking_reason: Option<String>,
+    /// An agent has asked for a person, through the API.
+    pub needs_human: bool,
+    pub intervention_note: Option<String>,
     pub depends_on: Vec<String>,
     /// Oldest first.
     pub history: Vec<StatusChange>,
@@ -154,6 +191,15 @@ pub struct CatalogEntry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub effect: Option<crate::measure::Effect>,
+    /// How many more endorsements it needs before agents get it.
+    #[serde(default)]
+    pub endorsements_missing: u64,
+    /// The included catalog that it comes from.
+    #[serde(default)]
+    pub included_from: Option<String>,
+    /// The token that sent it. With none, the hub has verified it.
+    #[serde(default)]
+    pub reported_by: Option<String>,
 }
 
 named_enum! {
@@ -174,6 +220,10 @@ named_enum! {
         Open = "open",
         #[default]
         Resolved = "resolved",
+        /// Open, and urgent. Only the API sets it.
+        Escalated = "escalated",
+        /// A later one took its place. Only the API sets it.
+        Superseded = "superseded",
         /// Dropped before it was published.
         Withdrawn = "withdrawn",
         /// An endorsement, or upkeep of the catalog. Only the audit trail lists these.
@@ -182,10 +232,13 @@ named_enum! {
 }
 
 named_enum! {
-    /// What the sender's `verify` found. The hub itself checks no signature.
+    /// What the hub knows of a decision's signature.
     #[derive(Default)]
     pub enum Verification {
+        /// The hub has checked it, against a pinned root.
         Verified = "verified",
+        /// A client says that it is signed.
+        Reported = "reported",
         /// An admin accepted it without proof.
         Accepted = "accepted",
         /// It came through the API, with no commit.
@@ -199,6 +252,9 @@ named_enum! {
 pub struct Resolution {
     pub rationale: String,
     pub decided_by: String,
+    /// The token that sent it. With none, it comes from a verified commit.
+    #[serde(default)]
+    pub reported_by: Option<String>,
     /// The verdict's own id.
     #[serde(default)]
     pub resolved_by: Option<String>,
@@ -222,6 +278,8 @@ pub struct Decision {
     #[serde(alias = "workplan_id")]
     pub workstream_id: Option<String>,
     pub deadline: Option<String>,
+    pub description: Option<String>,
+    pub decided_by: Option<String>,
     pub action: Option<String>,
     pub rationale: Option<String>,
     pub pattern_id: Option<String>,
@@ -239,11 +297,36 @@ pub struct Decision {
     pub depth: u64,
     pub review_mode: Option<String>,
     pub verification: Verification,
+    /// The token that sent it, unless the hub has verified it.
+    pub reported_by: Option<String>,
     /// The proposal that it waits in.
     pub proposal: Option<String>,
+    /// In a proposal, what agents read of its pattern before it and after it.
+    pub rule: [Option<String>; 2],
     /// Whether it has reached the catalog on the git remote.
     pub published: bool,
     pub resolution: Option<Resolution>,
+}
+
+/// Something that happened, as an agent reports at the end of a session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Progress {
+    /// Given by the hub.
+    pub id: String,
+    pub repo_id: String,
+    pub summary: String,
+    pub event_type: Option<String>,
+    pub author: Option<String>,
+    pub topic_id: Option<String>,
+    #[serde(alias = "workstream_id")]
+    pub workplan_id: Option<String>,
+    pub task_id: Option<String>,
+    pub session_id: Option<String>,
+    pub detail: Option<Value>,
+    pub created_at: String,
+    /// The token that sent it.
+    pub reported_by: Option<String>,
 }
 
 /// One thing that a clone tells a hub.
@@ -259,6 +342,12 @@ pub enum Parcel {
 impl Resolution {
     pub fn withdrawal() -> Self {
         let rationale = "withdrawn before it was published".to_owned();
-        Self { rationale, decided_by: "git smem".to_owned(), resolved_by: None, withdrawn: true }
+        Self {
+            rationale,
+            decided_by: "git smem".to_owned(),
+            reported_by: None,
+            resolved_by: None,
+            withdrawn: true,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! What a hub holds for a team: the records of many repositories, merged from many clones.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,10 +10,12 @@ use rusqlite::Connection;
 
 use super::overview::{Overview, Steps};
 use super::records::{
-    Bundle, CatalogEntry, Decision, DecisionStatus, DecisionType, Parcel, Repository, Resolution, Task,
+    CatalogEntry, Decision, DecisionStatus, DecisionType, Parcel, Repository, Resolution, Verification,
     Workstream,
 };
 use super::tables::{self, Filter, Page, Record};
+use super::tokens::Sender;
+use super::upgrade::upgrade;
 use crate::base::database::{self, note, set_note};
 use crate::base::error::fail;
 use crate::base::text::ascii_slug;
@@ -28,10 +30,17 @@ pub enum Refused {
     Unknown(&'static str, String),
     #[error("{0}")]
     Invalid(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// It contradicts itself.
+    #[error("{0}")]
+    Malformed(&'static str),
+    #[error("{0}")]
+    Conflict(&'static str),
 }
 
 pub struct Store {
-    db: Connection,
+    pub(super) db: Connection,
     /// Names this database. When it changes, clients send everything again.
     pub instance: String,
     /// Where a damaged database was moved when this one was opened.
@@ -39,10 +48,10 @@ pub struct Store {
     /// The overviews worked out since the last change, by repository.
     overviews: HashMap<Option<String>, Arc<Overview>>,
     /// Each repository's next steps since its plans last changed. They take reading all its tasks.
-    steps: RefCell<Steps>,
+    pub(super) steps: RefCell<Steps>,
 }
 
-fn require(holds: bool, cause: &str) -> Result<()> {
+pub(super) fn require(holds: bool, cause: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Refused::Invalid(cause.to_owned()).into()) }
 }
 
@@ -50,7 +59,7 @@ fn is_name(id: &str) -> bool {
     !id.is_empty() && id.len() <= 400 && !id.contains(|c: char| c.is_whitespace() || c.is_control())
 }
 
-fn new_id() -> String {
+pub(super) fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
@@ -70,6 +79,7 @@ impl Store {
             note(&db, "instance")?;
             // A client never sends again what was acknowledged, so that must survive a power cut.
             db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
+            upgrade(&db)?;
             Ok(db)
         };
         let (db, set_aside) = match path {
@@ -84,6 +94,7 @@ impl Store {
             None => {
                 let db = Connection::open_in_memory()?;
                 db.execute_batch(&tables::schema())?;
+                upgrade(&db)?;
                 (db, None)
             }
         };
@@ -94,7 +105,7 @@ impl Store {
     }
 
     /// Runs `work` as one transaction.
-    fn change<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    pub(super) fn change<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let (before, change) = (self.db.total_changes(), self.db.unchecked_transaction()?);
         let result = work(self)?;
         change.commit()?;
@@ -102,6 +113,15 @@ impl Store {
             self.overviews.clear();
         }
         Ok(result)
+    }
+
+    /// Differs whenever a record has changed since this store was opened.
+    pub fn revision(&self) -> u64 {
+        self.db.total_changes()
+    }
+
+    pub fn list<R: Record>(&self, filter: &Filter) -> Result<Vec<R>> {
+        tables::list(&self.db, filter)
     }
 
     pub fn page<R: Record>(&self, filter: &Filter) -> Result<Page> {
@@ -121,51 +141,77 @@ impl Store {
     pub fn overview(&mut self, repo: Option<String>) -> Result<Arc<Overview>> {
         repo.as_ref().map(|repo| self.get::<Repository>(repo, None)).transpose()?;
         if !self.overviews.contains_key(&repo) {
-            self.overviews
-                .insert(repo.clone(), Overview::of(&self.db, repo.clone(), self.steps.get_mut())?.into());
+            self.overviews.insert(
+                repo.clone(),
+                Overview::of(&self.db, repo.clone(), self.steps.get_mut(), true)?.into(),
+            );
         }
         Ok(self.overviews[&repo].clone())
     }
 
-    /// Finds the repository that a clone belongs to, or adds it.
-    pub fn register(&mut self, mut sent: Repository) -> Result<Repository> {
+    /// Finds the repository that a clone belongs to, or adds it. One with no marks goes by its `slug`.
+    pub fn register(&mut self, mut sent: Repository, sender: &Sender) -> Result<Repository> {
         require(
-            (1..=16).contains(&sent.marks.len()) && sent.marks.iter().all(|mark| is_name(mark)),
-            "`marks` needs 1 to 16 words",
+            sent.marks.len() <= 16
+                && sent.marks.iter().all(|mark| is_name(mark))
+                && (!sent.marks.is_empty() || is_name(&sent.slug)),
+            "it needs a `slug`, or 1 to 16 words as `marks`",
         )?;
+        let slug = ascii_slug(if sent.marks.is_empty() { &sent.slug } else { &sent.name }, 60);
+        let slug = if slug.is_empty() { "repo".to_owned() } else { slug };
         self.change(|store| {
             let known = tables::list::<Repository>(&store.db, &Filter::default())?;
-            if let Some(same) = known.iter().find(|known| known.is_same(&sent)) {
-                sent.marks = same
-                    .marks
-                    .iter()
-                    .chain(&sent.marks)
-                    .cloned()
-                    .collect::<std::collections::BTreeSet<_>>()
-                    .into_iter()
-                    .collect();
-                (sent.id, sent.name, sent.replay) =
-                    (same.id.clone(), same.name.clone(), sent.replay.or(same.replay.clone()));
-                sent.totals = sent.totals.or(same.totals);
-            } else {
-                let name = Some(ascii_slug(&sent.name, 60))
-                    .filter(|name| !name.is_empty())
-                    .unwrap_or("repo".to_owned());
-                let mut ids =
-                    [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
-                sent.id =
-                    ids.find(|id| known.iter().all(|known| known.id != *id)).expect("some number is free");
+            let named = known.iter().find(|known| known.id == *sender.repo.as_ref().unwrap_or(&slug));
+            let by_name = named.filter(|named| named.marks.is_empty() || sent.marks.is_empty());
+            let same = known.iter().find(|known| known.is_same(&sent)).or(by_name);
+            if let Some(own) =
+                sender.repo.as_ref().filter(|_| same.map(|same| &same.id) != named.map(|named| &named.id))
+            {
+                return Err(Refused::Forbidden(format!(
+                    "this token is for the repository {own}, and this is another"
+                ))
+                .into());
             }
+            sent.verified.take_if(|_| sender.name.is_some());
+            match same {
+                Some(same) if sent.marks.is_empty() => return Ok(same.clone()),
+                Some(same) => {
+                    // Another repository's mark would bring that one's clones here.
+                    let is_free = |mark: &&String| {
+                        mark.starts_with("root:") || known.iter().all(|other| !other.marks.contains(mark))
+                    };
+                    let marks: BTreeSet<_> =
+                        same.marks.iter().chain(sent.marks.iter().filter(is_free)).cloned().collect();
+                    (sent.id, sent.name, sent.marks) =
+                        (same.id.clone(), same.name.clone(), marks.into_iter().collect());
+                    sent.replay = sent.replay.or(same.replay.clone());
+                    if sent.totals.is_none() {
+                        (sent.totals, sent.prevented) = (same.totals, same.prevented.clone());
+                    }
+                    if sender.name.is_some() && same.verified.is_some() {
+                        (sent.verified, sent.catalog_problem) =
+                            (same.verified.clone(), sent.catalog_problem.or(same.catalog_problem.clone()));
+                    }
+                }
+                None => {
+                    let numbered = (2..).map(|number| format!("{slug}-{number}"));
+                    let mut ids = sender.repo.iter().chain([&slug]).cloned().chain(numbered);
+                    sent.id = ids
+                        .find(|id| known.iter().all(|known| known.id != *id))
+                        .expect("some number is free");
+                }
+            }
+            sent.slug = sent.id.clone();
             tables::put(&store.db, &sent).map(|_| sent)
         })
     }
 
     /// Takes in what a clone sent. With `force` it replaces what is stored, however new that is.
-    pub fn accept(&mut self, repo: &str, parcel: Parcel, force: bool) -> Result<()> {
-        let repo_id = self.get::<Repository>(repo, None)?.id;
+    pub fn accept(&mut self, repo: &str, parcel: Parcel, force: bool, sender: &Sender) -> Result<()> {
+        let repo_id = self.get::<Repository>(repo, sender.repo.clone())?.id;
         match parcel {
-            Parcel::Withdrawal(id) => self.resolve(&id, Resolution::withdrawal()).map(drop),
-            Parcel::Decision(decision) => self.record(Decision { repo_id, ..*decision }).map(drop),
+            Parcel::Withdrawal(id) => self.resolve(&id, Resolution::withdrawal(), sender).map(drop),
+            Parcel::Decision(decision) => self.record(Decision { repo_id, ..*decision }, sender).map(drop),
             Parcel::Pattern(entry) => self.change(|store| {
                 entry
                     .pattern
@@ -173,17 +219,26 @@ impl Store {
                     .map_err(|(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}")))?;
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
-                if force || stored.as_ref().is_none_or(|stored| standing(stored) <= standing(&entry)) {
-                    tables::put(
-                        &store.db,
-                        &CatalogEntry {
-                            repo_id,
-                            effect: entry.effect.clone().or_else(|| stored?.effect),
-                            ..*entry
-                        },
-                    )?;
-                }
-                Ok(())
+                let effect = entry.effect.clone().or_else(|| stored.as_ref()?.effect.clone());
+                let kept = match stored {
+                    // A report never replaces a version that the hub has verified.
+                    Some(stored)
+                        if sender.name.is_some()
+                            && stored.reported_by.is_none()
+                            && stored.pattern.version >= entry.pattern.version =>
+                    {
+                        stored
+                    }
+                    Some(stored)
+                        if !force
+                            && standing(&stored) > standing(&entry)
+                            && (sender.name.is_some() || stored.pattern.version > entry.pattern.version) =>
+                    {
+                        return Ok(());
+                    }
+                    _ => CatalogEntry { repo_id, reported_by: sender.name.clone(), ..*entry },
+                };
+                tables::put(&store.db, &CatalogEntry { effect, ..kept }).map(drop)
             }),
             Parcel::Plan(mut sent) => self.change(|store| {
                 let ids = sent.tasks.iter().flat_map(|task| [&task.id, &task.task_id]);
@@ -195,11 +250,14 @@ impl Store {
                 sent.workstream.repo_id = repo_id;
                 let stored =
                     tables::bundle(&store.db, repo, &key(&sent.workstream.plan_id))?.filter(|_| !force);
-                tables::put_bundle(
-                    &store.db,
-                    if let Some(stored) = stored { super::newer::merge(stored, *sent) } else { *sent },
-                )
-                .map(drop)
+                let merged =
+                    if let Some(stored) = stored { super::newer::merge(stored, *sent) } else { *sent };
+                // Nothing is left of a plan that only a deleted branch had.
+                if merged.workstream.deleted && merged.workstream.revisions.is_empty() {
+                    return tables::remove_bundle(&store.db, repo, &key(&merged.workstream.plan_id))
+                        .map(drop);
+                }
+                tables::put_bundle(&store.db, merged).map(drop)
             }),
         }
     }
@@ -223,7 +281,16 @@ impl Store {
     }
 
     /// Stores a decision once. Returns it as stored, and whether it was new.
-    pub fn record(&mut self, mut sent: Decision) -> Result<(Decision, bool)> {
+    pub fn record(&mut self, mut sent: Decision, sender: &Sender) -> Result<(Decision, bool)> {
+        if sender.name.is_some() {
+            sent.verification =
+                if sent.commit.is_some() { Verification::Reported } else { Verification::Unsigned };
+            sent.resolution.iter_mut().for_each(|resolution| resolution.reported_by = sender.name.clone());
+        }
+        sent.reported_by = sender.name.clone();
+        if sent.repo_id.is_empty() {
+            sent.repo_id = sender.repo.clone().unwrap_or_default();
+        }
         require(!sent.title.trim().is_empty(), "`title` is required")?;
         require(sent.id.is_empty() || is_name(&sent.id), "`id` must be one word")?;
         require(
@@ -231,18 +298,30 @@ impl Store {
             "one of `topic_id`, `workstream_id` and `repo_id` is required",
         )?;
         if !sent.repo_id.is_empty() {
-            self.get::<Repository>(&sent.repo_id, None)?;
+            self.get::<Repository>(&sent.repo_id, sender.repo.clone())?;
         } else if let Some(workstream) = &sent.workstream_id {
             sent.repo_id = self.get::<Workstream>(workstream, None)?.repo_id;
         }
         self.change(|store| {
             let stored = store.find::<Decision>(Filter::id(&sent.id))?;
             if let Some(stored) = &stored {
-                // A repeat through the API, or a clone that has not seen it published, changes nothing.
-                if sent.commit.is_none() || (stored.published && !sent.published) {
+                if sender.repo.as_ref().is_some_and(|own| *own != stored.repo_id) {
+                    return Err(Refused::Conflict("another repository has a decision with that id").into());
+                }
+                let is_no_news = match (&sender.name, &stored.reported_by) {
+                    // What the hub has verified replaces any report, and gives way only to the news that it is published.
+                    (None, Some(_)) => false,
+                    (Some(_), None) => stored.published || !sent.published,
+                    _ => stored.published && !sent.published,
+                };
+                if sent.commit.is_none() || is_no_news {
                     return Ok((stored.clone(), false));
                 }
-                sent.repo_id = stored.repo_id.clone();
+                if sender.name.is_some() {
+                    sent.repo_id = stored.repo_id.clone();
+                } else if sent.repo_id != stored.repo_id {
+                    tables::remove::<Decision>(&store.db, &stored.repo_id, &stored.id)?;
+                }
                 if sent.status == DecisionStatus::Open
                     && sent.proposal.is_none()
                     && stored.status == DecisionStatus::Resolved
@@ -264,7 +343,7 @@ impl Store {
                 sent.status = DecisionStatus::Open;
             }
             if sent.proposal.is_some() {
-                store.forget_pattern(&sent)?;
+                store.forget_pattern(&sent, sender)?;
             }
             tables::put(&store.db, &sent)?;
             Ok((sent, stored.is_none()))
@@ -272,67 +351,31 @@ impl Store {
     }
 
     /// Drops the version of a pattern that a decision made, now that it is not in force.
-    fn forget_pattern(&self, decision: &Decision) -> Result<()> {
-        self.db
-            .prepare_cached("DELETE FROM patterns WHERE repo = ? AND parent = ?")?
-            .execute([&decision.repo_id, &decision.id])?;
+    fn forget_pattern(&self, decision: &Decision, sender: &Sender) -> Result<()> {
+        let sql =
+            "DELETE FROM patterns WHERE repo = ? AND parent = ? AND (? OR record ->> 'reported_by' NOT NULL)";
+        self.db.prepare_cached(sql)?.execute((&decision.repo_id, &decision.id, sender.name.is_none()))?;
         Ok(())
     }
 
     /// Ends a pending decision. Ending it again changes nothing.
-    pub fn resolve(&mut self, id: &str, resolution: Resolution) -> Result<Decision> {
+    pub fn resolve(&mut self, id: &str, resolution: Resolution, sender: &Sender) -> Result<Decision> {
+        let resolution = Resolution { reported_by: sender.name.clone(), ..resolution };
         self.change(|store| {
-            let mut decision = store.get::<Decision>(id, None)?;
-            if resolution.withdrawn && !decision.published {
-                store.forget_pattern(&decision)?;
+            let mut decision = store.get::<Decision>(id, sender.repo.clone())?;
+            let is_senders = sender.name.is_none() || decision.reported_by.is_some();
+            if resolution.withdrawn && !decision.published && is_senders {
+                store.forget_pattern(&decision, sender)?;
                 if decision.status == DecisionStatus::Noted {
                     return tables::remove::<Decision>(&store.db, &decision.repo_id, id).map(|_| decision);
                 }
                 (decision.status, decision.resolution) = (DecisionStatus::Withdrawn, Some(resolution));
-            } else if !resolution.withdrawn && decision.status == DecisionStatus::Open {
+            } else if !resolution.withdrawn
+                && matches!(decision.status, DecisionStatus::Open | DecisionStatus::Escalated)
+            {
                 (decision.status, decision.resolution) = (DecisionStatus::Resolved, Some(resolution));
             }
             tables::put(&store.db, &decision).map(|_| decision)
-        })
-    }
-
-    /// Adds a workstream that has no file.
-    pub fn add_workstream(&mut self, mut workstream: Workstream) -> Result<Workstream> {
-        require(!workstream.title.trim().is_empty(), "`title` is required")?;
-        workstream.id = new_id();
-        workstream.plan_id = workstream.id.clone();
-        self.change(|store| tables::put(&store.db, &workstream).map(|_| workstream))
-    }
-
-    /// Adds a task that has no block.
-    pub fn add_task(&mut self, mut task: Task) -> Result<Task> {
-        require(!task.title.trim().is_empty(), "`title` is required")?;
-        task.id = new_id();
-        task.task_id = task.id.clone();
-        let (id, workstream) = (task.id.clone(), self.get::<Workstream>(&task.workstream_id, None)?);
-        self.edit_tasks(&workstream.repo_id, &workstream.plan_id, |tasks| tasks.push(task))?;
-        self.get(&id, None)
-    }
-
-    pub fn edit_task(&mut self, id: &str, edit: impl FnOnce(&mut Task)) -> Result<Task> {
-        let task = self.get::<Task>(id, None)?;
-        require(
-            tables::list::<Task>(&self.db, &Filter::id(id))?
-                .iter()
-                .all(|other| other.repo_id == task.repo_id),
-            "several repositories have a task with that id; change it in its workplan",
-        )?;
-        self.edit_tasks(&task.repo_id, &task.plan_id, |tasks| tasks.get_mut(task.position).map_or((), edit))?;
-        self.get(id, None)
-    }
-
-    fn edit_tasks(&mut self, repo: &str, plan: &str, edit: impl FnOnce(&mut Vec<Task>)) -> Result<()> {
-        self.change(|store| {
-            let mut bundle: Bundle = tables::bundle(&store.db, repo, &key(plan))?
-                .ok_or_else(|| Refused::Unknown("workstream", plan.to_owned()))?;
-            edit(&mut bundle.tasks);
-            store.steps.borrow_mut().remove(repo);
-            tables::put_bundle(&store.db, bundle).map(drop)
         })
     }
 }

@@ -6,27 +6,32 @@ use rusqlite::{Connection, OptionalExtension as _, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::records::{Bundle, CatalogEntry, Decision, Repository, Task, Workstream};
+use super::records::{Bundle, CatalogEntry, Decision, Progress, Repository, Task, Workstream};
 use crate::base::text::sha256_hex;
-use crate::workplan::key;
+use crate::workplan::{PlanStatus, TaskStatus, key};
 
 pub const TABLES: [&str; 5] =
     [Repository::TABLE, Workstream::TABLE, Task::TABLE, CatalogEntry::TABLE, Decision::TABLE];
 /// The status of a deleted plan's row.
 pub const DELETED: &str = "deleted";
 
+pub fn table(name: &str) -> String {
+    format!(
+        "CREATE TABLE IF NOT EXISTS {name} (repo TEXT NOT NULL, key TEXT NOT NULL, id TEXT NOT NULL, parent TEXT NOT NULL,
+             status TEXT NOT NULL, sort TEXT NOT NULL, digest TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (repo, key));
+         CREATE INDEX IF NOT EXISTS {name}_id ON {name} (id);
+         CREATE INDEX IF NOT EXISTS {name}_status ON {name} (status, sort, repo, key);
+         CREATE INDEX IF NOT EXISTS {name}_sort ON {name} (sort, repo, key, status);"
+    )
+}
+
 pub fn schema() -> String {
-    let table = |name: &&str| {
-        format!(
-            "CREATE TABLE {name} (repo TEXT NOT NULL, key TEXT NOT NULL, id TEXT NOT NULL, parent TEXT NOT NULL,
-                 status TEXT NOT NULL, sort TEXT NOT NULL, digest TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (repo, key));
-             CREATE INDEX {name}_id ON {name} (id);
-             CREATE INDEX {name}_status ON {name} (status, sort, repo, key);
-             CREATE INDEX {name}_sort ON {name} (sort, repo, key, status);"
-        )
-    };
     let parents = "CREATE INDEX tasks_parent ON tasks (repo, parent, sort); CREATE INDEX decisions_parent ON decisions (repo, parent, sort);";
-    TABLES.iter().map(table).chain([parents.to_owned(), crate::base::database::NOTES.to_owned()]).collect()
+    TABLES
+        .into_iter()
+        .map(table)
+        .chain([parents.to_owned(), crate::base::database::NOTES.to_owned()])
+        .collect()
 }
 
 pub struct Columns<'a> {
@@ -45,6 +50,8 @@ pub trait Record: Serialize + DeserializeOwned {
     const TABLE: &'static str;
     /// The JSON paths that a search looks at.
     const SEARCHED: &'static [&'static str];
+    /// An expression for more text to search.
+    const ALSO_SEARCHED: &'static str = "''";
     const NEWEST_FIRST: bool = false;
 
     fn columns(&self) -> Columns<'_>;
@@ -68,10 +75,12 @@ impl Record for Repository {
 
 impl Record for Workstream {
     const TABLE: &'static str = "workstreams";
-    const SEARCHED: &'static [&'static str] = &["plan_id", "title", "description"];
+    const SEARCHED: &'static [&'static str] =
+        &["plan_id", "title", "description", "owner", "blocking_reason"];
 
     fn columns(&self) -> Columns<'_> {
-        let (key, status) = (key(&self.plan_id), if self.deleted { DELETED } else { self.status.name() });
+        let status = if self.archived { PlanStatus::Archived } else { self.status };
+        let (key, status) = (key(&self.plan_id), if self.deleted { DELETED } else { status.name() });
         Columns {
             repo: &self.repo_id,
             sort: format!("{} {key}", self.repo_id),
@@ -85,7 +94,8 @@ impl Record for Workstream {
 
 impl Record for Task {
     const TABLE: &'static str = "tasks";
-    const SEARCHED: &'static [&'static str] = &["task_id", "title", "description"];
+    const SEARCHED: &'static [&'static str] =
+        &["task_id", "title", "description", "assignee", "blocking_reason", "intervention_note"];
 
     fn columns(&self) -> Columns<'_> {
         let plan = key(&self.plan_id);
@@ -109,6 +119,9 @@ impl Record for CatalogEntry {
         "pattern.problem",
         "pattern.resolutions",
         "pattern.provenance.source_key",
+        "pattern.provenance.aliases",
+        "pattern.provenance.evidence.examples",
+        "pattern.match",
     ];
 
     fn columns(&self) -> Columns<'_> {
@@ -127,7 +140,10 @@ impl Record for CatalogEntry {
 
 impl Record for Decision {
     const TABLE: &'static str = "decisions";
-    const SEARCHED: &'static [&'static str] = &["title", "rationale", "source_key", "signer", "commit"];
+    const SEARCHED: &'static [&'static str] =
+        &["title", "rationale", "source_key", "signer", "commit", "pattern_id", "proposal"];
+    /// Its pattern's name, which may have changed since.
+    const ALSO_SEARCHED: &'static str = "(SELECT own.record ->> '$.pattern.name' FROM patterns own WHERE own.repo = decisions.repo AND own.key = decisions.parent)";
     const NEWEST_FIRST: bool = true;
 
     fn columns(&self) -> Columns<'_> {
@@ -144,6 +160,17 @@ impl Record for Decision {
     }
 }
 
+impl Record for Progress {
+    const TABLE: &'static str = "progress";
+    const SEARCHED: &'static [&'static str] = &["summary", "author"];
+    const NEWEST_FIRST: bool = true;
+
+    fn columns(&self) -> Columns<'_> {
+        let (key, sort) = (self.id.clone(), self.created_at.clone());
+        Columns { repo: &self.repo_id, key, id: &self.id, parent: String::new(), status: "", sort }
+    }
+}
+
 pub fn digest(json: &str) -> String {
     sha256_hex(json)[..24].to_owned()
 }
@@ -153,7 +180,7 @@ pub fn put<R: Record>(db: &Connection, record: &R) -> Result<bool> {
     let (json, at) = (serde_json::to_string(record)?, record.columns());
     let sql = format!(
         "INSERT INTO {} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-         ON CONFLICT DO UPDATE SET id = ?3, parent = ?4, status = ?5, sort = ?6, digest = ?7, record = ?8 WHERE digest != ?7",
+         ON CONFLICT DO UPDATE SET id = ?3, parent = ?4, status = ?5, sort = ?6, digest = ?7, record = ?8 WHERE digest != ?7 OR status != ?5",
         R::TABLE
     );
     Ok(db.prepare_cached(&sql)?.execute(params![
@@ -190,6 +217,10 @@ pub struct Filter {
     /// Any of these; with none, all but `except`.
     pub status: Vec<String>,
     pub except: &'static str,
+    /// Keys of the record, each with the text that it must have.
+    pub fields: Vec<(&'static str, String)>,
+    /// One of the conditions below.
+    pub only: Option<&'static str>,
     /// Words that must all occur.
     pub search: String,
     pub offset: u32,
@@ -197,6 +228,13 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub const OF_OPEN_PLANS: &str = "(SELECT plan.status FROM workstreams plan WHERE plan.repo = tasks.repo AND plan.key = tasks.parent) NOT IN ('finished', 'archived')";
+    pub const NEEDS_HUMAN: &str = "record ->> 'needs_human' AND status NOT IN ('done', 'cancel')";
+    pub const MEASURED: &str = "record ->> 'effect' NOT NULL";
+    pub const UNENDORSED: &str = "record ->> 'endorsements_missing' > 0";
+    pub const OUTSIDE_PROPOSALS: &str = "record ->> 'proposal' IS NULL";
+    pub const PROPOSED: &str = "record ->> 'proposal' NOT NULL AND status != 'withdrawn'";
+
     pub fn repo(repo: &str) -> Self {
         Self { repo: Some(repo.to_owned()), ..Self::default() }
     }
@@ -218,8 +256,17 @@ impl Filter {
             tests.push("status != ?".to_owned());
             values.push(self.except.to_owned());
         }
+        for (field, value) in &self.fields {
+            tests.push(format!("record ->> '{field}' = ?"));
+            values.push(value.clone());
+        }
+        tests.extend(self.only.map(str::to_owned));
+        // Only the values, since a key is no word of the record's.
+        let below = |path: &&str| {
+            format!("(SELECT group_concat(atom, ' ') FROM json_tree({}.record, '$.{path}'))", R::TABLE)
+        };
         let text =
-            R::SEARCHED.iter().map(|path| format!("record ->> '$.{path}'")).collect::<Vec<_>>().join(", ");
+            R::SEARCHED.iter().map(below).chain([R::ALSO_SEARCHED.to_owned()]).collect::<Vec<_>>().join(", ");
         for word in self.search.split_whitespace().take(12) {
             tests.push(format!("instr(lower(concat_ws(' ', {text})), lower(?))"));
             values.push(word.to_owned());
@@ -289,7 +336,12 @@ pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bun
     for (position, task) in tasks.iter_mut().enumerate() {
         (task.position, task.workstream_id) = (position, workstream.id.clone());
         (task.repo_id, task.plan_id) = (workstream.repo_id.clone(), workstream.plan_id.clone());
+        task.workplan_id = workstream.id.clone();
+        task.blocking_reason.take_if(|_| task.status != TaskStatus::Wait);
     }
+    workstream.blocking_reason.take_if(|_| workstream.status != PlanStatus::Blocked);
+    workstream.slug.get_or_insert_with(|| workstream.plan_id.to_lowercase());
+    (workstream.planning_priority, workstream.planning_order) = (workstream.priority, workstream.order);
     workstream.tasks_total = tasks.len();
     workstream.tasks_closed = tasks.iter().filter(|task| task.status.is_closed()).count();
     workstream.tasks_digest = digest(&serde_json::to_string(&tasks)?);

@@ -66,8 +66,27 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// By pattern id. A line that cannot be read is skipped.
+    /// By pattern id.
     pub fn all(state_dir: &Path) -> BTreeMap<String, Self> {
+        Self::follow(state_dir, |_, _| {})
+    }
+
+    /// How many mistakes had been prevented by the end of each day on which that changed.
+    pub fn prevented_by_day(state_dir: &Path) -> BTreeMap<String, u64> {
+        let mut changes = BTreeMap::<_, i64>::new();
+        Self::follow(state_dir, |at, change| {
+            *changes.entry(crate::base::time::date(at)).or_default() += change
+        });
+        let mut sum = 0;
+        let so_far = |(day, change)| {
+            sum += change;
+            (day, u64::try_from(sum).unwrap_or(0))
+        };
+        changes.into_iter().filter(|(_, change)| *change != 0).map(so_far).collect()
+    }
+
+    /// Tells `note` what each line adds to the prevented mistakes. A line that cannot be read is skipped.
+    fn follow(state_dir: &Path, mut note: impl FnMut(Millis, i64)) -> BTreeMap<String, Self> {
         let (bytes, mut all) =
             (std::fs::read(state_dir.join(FILE)).unwrap_or_default(), BTreeMap::<_, Self>::new());
         for entry in
@@ -83,12 +102,30 @@ impl Counts {
                 Deed::Failed => &mut counts.failed,
                 Deed::Recurred => &mut counts.recurred,
             } += 1;
+            let before = counts.prevented;
             counts.prevented = (counts.rewrote + counts.stopped.saturating_sub(counts.overridden))
                 .saturating_sub(counts.recurred);
+            note(entry.at, counts.prevented as i64 - before as i64);
             (counts.tokens, counts.last) =
                 (counts.tokens.saturating_add(entry.tokens), counts.last.max(Some(entry.at)));
         }
         all
+    }
+
+    /// What it has done, in words; nothing if it has not acted.
+    pub fn deeds(&self) -> Option<String> {
+        let all = [
+            (self.rewrote, "corrected"),
+            (self.stopped, "stopped"),
+            (self.reminded, "reminded"),
+            (self.overridden, "overridden"),
+            (self.passed, "then passed"),
+            (self.failed, "then failed otherwise"),
+            (self.recurred, "then failed alike"),
+        ];
+        let parts =
+            all.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}"));
+        Some(Vec::from_iter(parts).join(", ")).filter(|text| !text.is_empty())
     }
 
     pub fn is_often_overridden(&self) -> bool {

@@ -36,6 +36,9 @@ pub struct Effect {
     pub flavors: BTreeMap<Agent, Comparison>,
     /// The rates of equal runs of opportunities, before and after.
     pub trend: [Vec<f64>; 2],
+    /// The day in the middle of each run.
+    #[serde(default)]
+    pub trend_days: [Vec<String>; 2],
     pub tokens_saved: i64,
     /// What carrying the rule has cost the sessions since.
     pub rule_tokens: u64,
@@ -43,6 +46,15 @@ pub struct Effect {
     /// What its guard did in this clone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guard: Option<Counts>,
+}
+
+impl Effect {
+    /// The greatest matters most: what needs a person, then what was prevented, then what was saved.
+    pub fn weight(&self) -> impl Ord + use<> {
+        let prevented = self.guard.as_ref().map_or(0, |counts| counts.prevented);
+        let has_verdict = self.overall.verdict != Verdict::Unknown;
+        (self.advice.is_some(), prevented, has_verdict, self.tokens_saved, self.overall.before.failures)
+    }
 }
 
 /// What the rules have done for one clone.
@@ -110,9 +122,13 @@ pub struct Report {
     pub replay: Option<Replay>,
 }
 
+fn runs(trials: &[Trial]) -> impl Iterator<Item = &[Trial]> {
+    trials.chunks(trials.len().div_ceil(TREND_POINTS).max(3))
+}
+
 fn trend(trials: &[Trial]) -> Vec<f64> {
-    let runs = trials.chunks(trials.len().div_ceil(TREND_POINTS).max(3));
-    runs.map(|run| (100 * run.iter().filter(|trial| trial.failures > 0).count() / run.len()) as f64 / 100.0)
+    runs(trials)
+        .map(|run| (100 * run.iter().filter(|trial| trial.failures > 0).count() / run.len()) as f64 / 100.0)
         .collect()
 }
 
@@ -178,6 +194,8 @@ fn effect(
             })
             .collect(),
         trend: [before, after].map(trend),
+        trend_days: [before, after]
+            .map(|trials| runs(trials).map(|run| date(run[run.len() / 2].at)).collect()),
         overall,
         tokens_saved,
         rule_tokens,

@@ -76,6 +76,21 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    /// The counts, in words.
+    pub fn counts(&self) -> String {
+        let [before, after] = [self.before, self.after].map(|side| match side.opportunities {
+            0 => "0 of 0".to_owned(),
+            all => format!("{} of {all} ({:.0}%)", side.failures, 100.0 * side.rate()),
+        });
+        format!("{before} sessions failed before, {after} after")
+    }
+
+    /// The interval, in words.
+    pub fn change(&self) -> String {
+        let [low, high] = self.interval.map(|end| 100.0 * end);
+        format!("{low:+.0} to {high:+.0} points (90%)")
+    }
+
     pub fn of<'a>(trials: impl Iterator<Item = &'a Trial> + Clone, adopted: Millis) -> Self {
         let (before, after) = (
             Side::of(trials.clone().filter(|trial| trial.at <= adopted)),

@@ -13,6 +13,9 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/assets/api.js", SCRIPT, include_str!("assets/api.js")),
     ("/assets/dom.js", SCRIPT, include_str!("assets/dom.js")),
     ("/assets/effect.js", SCRIPT, include_str!("assets/effect.js")),
+    ("/assets/lists.js", SCRIPT, include_str!("assets/lists.js")),
+    ("/assets/overview.js", SCRIPT, include_str!("assets/overview.js")),
+    ("/assets/decisions.js", SCRIPT, include_str!("assets/decisions.js")),
     ("/assets/plans.js", SCRIPT, include_str!("assets/plans.js")),
     ("/assets/catalog.js", SCRIPT, include_str!("assets/catalog.js")),
 ];

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
@@ -13,15 +13,16 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq as _;
 
-use super::routes::problem;
+use super::call::problem;
 use crate::base::text::is_loopback_name;
+use crate::hub::{HUB_TOKEN, Sender, Tokens};
 
 /// With more clients than this on record, those that are idle are forgotten.
 const MAX_CLIENTS: usize = 10_000;
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
          base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -30,8 +31,10 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub struct Access {
-    /// Without one, nothing can be written.
+    /// It may do anything.
     pub token: Option<String>,
+    /// Each is for one repository. They are looked up for every request, so revoking one takes effect at once.
+    pub tokens: Option<Mutex<Tokens>>,
     /// Whether other machines can reach the server, directly or through a proxy. Then reads need the token too.
     pub is_public: bool,
     /// The names that it goes by, besides `localhost` and numeric addresses.
@@ -40,7 +43,7 @@ pub struct Access {
     pub rate: u32,
 }
 
-/// An address, and whether it has the token. Those that do count apart, so that strangers behind the
+/// An address, and whether it has a token. Those that do count apart, so that strangers behind the
 /// same proxy cannot slow them.
 type Client = (Option<IpAddr>, bool);
 
@@ -74,8 +77,30 @@ impl Guard {
         self.access.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
     }
 
+    /// Whose a secret is, and whether they may write.
+    fn holder(&self, secret: &str) -> Option<(Sender, bool)> {
+        if self
+            .access
+            .token
+            .as_ref()
+            .is_some_and(|token| Sha256::digest(secret).ct_eq(&Sha256::digest(token)).into())
+        {
+            return Some((Sender { name: Some(HUB_TOKEN.to_owned()), repo: None }, true));
+        }
+        let token = self
+            .access
+            .tokens
+            .as_ref()?
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .list(Some(secret))
+            .ok()?
+            .pop()?;
+        Some((Sender { name: Some(token.name), repo: Some(token.repo) }, token.may_write))
+    }
+
     /// Who asks, or why the request is turned away.
-    fn judge(&self, request: &Request) -> Result<Client, (StatusCode, &'static str)> {
+    fn judge(&self, request: &Request) -> Result<(Client, Sender), (StatusCode, &'static str)> {
         let text =
             |name| request.headers().get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
         let host = text(header::HOST)
@@ -95,22 +120,25 @@ impl Guard {
         let given = text(header::AUTHORIZATION)
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let has_token = given.zip(self.access.token.as_ref()).is_some_and(|((_, given), token)| {
-            Sha256::digest(given.trim()).ct_eq(&Sha256::digest(token)).into()
-        });
-        let is_write = !request.method().is_safe();
-        let is_allowed = has_token
-            || !(is_write || (self.access.is_public && !super::routes::is_open(request.uri().path())));
-        let client = (request.extensions().get().copied(), has_token);
+        let holder = given.and_then(|(_, secret)| self.holder(secret.trim()));
+        let (is_write, path) = (!request.method().is_safe(), request.uri().path());
+        // These hold no team data.
+        let is_open =
+            ["/health", "/state/health", "/openapi.json"].contains(&path) || super::dashboard::has(path);
+        let client = (request.extensions().get().copied(), holder.is_some());
         if self.refusing.len() > MAX_CLIENTS {
             [&self.slowing, &self.refusing].into_iter().for_each(RateLimiter::retain_recent);
         }
         self.refusing.check_key(&client).map_err(|_| (StatusCode::TOO_MANY_REQUESTS, "too many requests"))?;
-        match self.access.token {
-            _ if is_allowed => Ok(client),
-            Some(_) => Err((
+        match holder {
+            Some((_, false)) if is_write => Err((StatusCode::FORBIDDEN, "this token is only for reading")),
+            Some((sender, _)) => Ok((client, sender)),
+            None if !is_write && (is_open || !self.access.is_public) => {
+                Ok((client, Sender { name: Some(String::new()), repo: None }))
+            }
+            None if self.access.token.is_some() => Err((
                 StatusCode::UNAUTHORIZED,
-                "this needs the hub's token, as `Authorization: Bearer TOKEN`",
+                "this needs a token of the hub's, as `Authorization: Bearer TOKEN`",
             )),
             None => {
                 Err((StatusCode::UNAUTHORIZED, "this hub was started without a token, so it takes no writes"))
@@ -119,9 +147,10 @@ impl Guard {
     }
 }
 
-pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let mut response = match guard.judge(&request) {
-        Ok(client) => {
+        Ok((client, sender)) => {
+            request.extensions_mut().insert(sender);
             guard.slowing.until_key_ready(&client).await;
             next.run(request).await
         }

@@ -1,8 +1,14 @@
 //! `hub serve`: the hub's HTTP API and its dashboard.
 
+mod call;
+mod catalog;
+mod charts;
 mod dashboard;
+mod effects;
 mod guard;
 mod openapi;
+mod plans;
+mod router;
 mod routes;
 
 use std::net::TcpListener;
@@ -26,7 +32,7 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 /// there is nothing to shut down.
 pub fn serve(listener: TcpListener, store: Arc<Mutex<Store>>, access: Access) -> Result<()> {
     let guard = axum::middleware::from_fn_with_state(Arc::new(guard::Guard::new(access)), guard::admit);
-    let app = routes::router(store, openapi::router()).merge(dashboard::router()).layer(guard);
+    let app = router::router(store, openapi::router()).merge(dashboard::router()).layer(guard);
     listener.set_nonblocking(true)?;
     tokio::runtime::Builder::new_multi_thread().max_blocking_threads(4).enable_all().build()?.block_on(
         async {

@@ -6,10 +6,11 @@ use axum::routing::get;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::routes::{self, Parameters};
+use super::call::{Parameters, Reply};
+use super::routes;
 
 pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    Router::new().route("/openapi.json", get(async || routes::reply(StatusCode::OK, document().to_string())))
+    Router::new().route("/openapi.json", get(async || Reply::new(StatusCode::OK, document().to_string())))
 }
 
 fn document() -> Value {
@@ -41,21 +42,21 @@ fn document() -> Value {
             "summary": route.summary,
             "x-source": route.source,
             "parameters": id.into_iter().chain(route.parameters.iter().map(query)).collect::<Vec<_>>(),
-            "security": if route.body.is_some() { json!([{ "token": [] }]) } else { json!([{}, { "token": [] }]) },
+            "security": if !route.method.is_safe() { json!([{ "token": [] }]) } else { json!([{}, { "token": [] }]) },
             "responses": { "2XX": success, "default": { "description": "What is wrong", "content": content(problem.clone()) } },
         });
         if let Some(body) = route.body {
             operation["requestBody"] =
                 json!({ "required": true, "content": content(body(&mut generator).to_value()) });
         }
-        paths[route.path][route.method.as_str().to_lowercase()] = operation;
+        paths[&route.path][route.method.as_str().to_lowercase()] = operation;
     }
     json!({
         "openapi": "3.1.0",
         "info": {
             "title": "git smem State Hub",
             "version": env!("CARGO_PKG_VERSION"),
-            "description": "`x-source` says whether a route follows the existing State Hub's documentation, is our guess at it, or is our own.",
+            "description": "`x-source` says whether a route follows the original State Hub's documentation, is our guess at it, or is our own.",
         },
         "paths": paths,
         "components": { "schemas": generator.take_definitions(true), "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },

@@ -82,7 +82,8 @@ impl PlanFile {
                 Ok(())
             }
             (Site::Checkbox(checkbox, code), _) => {
-                let start = checkbox.mark + "x]".len();
+                let after = &self.saved.text[checkbox.mark..];
+                let start = checkbox.mark + 1 + after[1..].find(char::is_whitespace).unwrap_or(1);
                 let end = self.saved.text[start..]
                     .find(['\r', '\n'])
                     .map_or(self.saved.text.len(), |at| start + at);
@@ -133,8 +134,18 @@ impl PlanFile {
         if let Some(who) = differs(&update.assignee, old.map_or(&plan.owner, |old| &old.assignee).as_ref()) {
             self.set(task, if old.is_some() { "assignee" } else { "owner" }, &who)?;
         }
+        // What no longer waits has nothing to wait for.
+        let waits = |plan: &Plan| {
+            task.map_or(plan.status == PlanStatus::Blocked, |task| {
+                plan.tasks.get(task).is_some_and(|task| task.status == TaskStatus::Wait)
+            })
+        };
+        let reason = update
+            .blocking_reason
+            .clone()
+            .or((waits(&plan) && !self.plan().is_some_and(waits)).then(String::new));
         if let Some(reason) =
-            differs(&update.blocking_reason, old.and_then(|old| old.blocking_reason.as_ref()))
+            differs(&reason, old.map_or(&plan.blocking_reason, |old| &old.blocking_reason).as_ref())
         {
             self.set(task, "blocking_reason", &reason)?;
         }
@@ -349,9 +360,22 @@ impl Shelf {
     }
 
     /// Starts a plan. Without an `id` it gets the next number, after the prefix of the others or else of `repo`.
-    pub fn add_plan(&mut self, id: Option<&str>, new: &NewTask, repo: &str, today: &str) -> Result<Target> {
-        let numbered = self.plans().into_iter().filter_map(|plan| {
-            let (prefix, number) = plan.id.rsplit_once("-WP-")?;
+    /// `elsewhere` are the paths of plans on other branches, whose numbers are taken too.
+    pub fn add_plan(
+        &mut self,
+        id: Option<&str>,
+        new: &NewTask,
+        repo: &str,
+        today: &str,
+        elsewhere: &[String],
+    ) -> Result<Target> {
+        let ids = self
+            .plans()
+            .into_iter()
+            .map(|plan| plan.id.clone())
+            .chain(elsewhere.iter().map(|path| id::of_path(path)));
+        let numbered = ids.filter_map(|id| {
+            let (prefix, number) = id.rsplit_once("-WP-")?;
             Some((number.parse::<u32>().ok()?, prefix.to_owned()))
         });
         let named = || {

@@ -1,5 +1,6 @@
 //! Where the parts of a plan stand in its markdown: headings, blocks of YAML and checkboxes.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
@@ -72,6 +73,8 @@ pub struct Layout {
     pub checkboxes: Vec<Checkbox>,
     /// Code, quotes and comments: what stands in them is only shown.
     pub shown: Vec<Range<usize>>,
+    /// Where those start that are code only by their indentation, which is often an accident.
+    indented: HashSet<usize>,
 }
 
 impl Layout {
@@ -101,8 +104,11 @@ impl Layout {
                         .for_each(|heading| heading.text.push_str(&words));
                 }
                 Event::Start(Tag::CodeBlock(kind)) => {
-                    if let CodeBlockKind::Fenced(info) = kind {
-                        layout.blocks.extend(fenced(text, &info, span.clone()));
+                    match kind {
+                        CodeBlockKind::Fenced(info) => {
+                            layout.blocks.extend(fenced(text, &info, span.clone()))
+                        }
+                        CodeBlockKind::Indented => layout.indented.extend([span.start]),
                     }
                     layout.shown.push(span);
                 }
@@ -118,10 +124,31 @@ impl Layout {
         layout
     }
 
-    pub fn is_shown(&self, offset: usize) -> bool {
+    fn shown_at(&self, offset: usize) -> Option<&Range<usize>> {
         self.shown
             .get(self.shown.partition_point(|span| span.end <= offset))
-            .is_some_and(|span| span.start <= offset)
+            .filter(|span| span.start <= offset)
+    }
+
+    pub fn is_shown(&self, offset: usize) -> bool {
+        self.shown_at(offset).is_some()
+    }
+
+    /// The offset inside each pair of brackets that starts a line as a checkbox would, however it goes on.
+    pub fn boxes<'a>(&'a self, text: &'a str, body: usize) -> impl Iterator<Item = usize> + 'a {
+        let inside = move |(at, line): (usize, &str)| {
+            let rest = line.trim_start_matches(|c: char| {
+                c.is_whitespace() || c.is_ascii_digit() || "-*+•.)#|\\".contains(c)
+            });
+            let (mark, words) = rest.strip_prefix('[')?.split_once(']')?;
+            // A link and a footnote have brackets too.
+            let is_box = mark.trim().chars().count() <= 1
+                && !mark.contains(|c: char| c.is_alphanumeric() && !"xX".contains(c));
+            (is_box && !words.starts_with(['(', ':']) && !words.trim().is_empty())
+                .then(|| body + at + line.len() - rest.len() + 1)
+        };
+        let is_meant = |at: &usize| self.shown_at(*at).is_none_or(|span| self.indented.contains(&span.start));
+        lines_with_offsets(&text[body..]).filter_map(inside).filter(is_meant)
     }
 
     /// The last heading that lies within `range`.
@@ -197,7 +224,10 @@ fn checkbox(text: &str, span: Range<usize>) -> Option<Checkbox> {
     let mut lines = text[span.clone()].lines();
     let first = lines.next()?;
     let rest = first.trim_start().split_once([' ', '\t'])?.1.trim_start().strip_prefix('[')?;
-    let (mark, words) = rest.split_once(']').filter(|(_, words)| words.starts_with(char::is_whitespace))?;
+    let (mark, words) = rest.split_once(']')?;
+    // Kiro puts a star after an optional task's box.
+    let words = Some(words.trim_start_matches('\\').strip_prefix('*').unwrap_or(words))
+        .filter(|words| words.starts_with(char::is_whitespace))?;
     let status = match mark {
         "X" => TaskStatus::Done,
         "~" => TaskStatus::Progress,

@@ -69,6 +69,7 @@ pub fn parse(path: &str, text: &str) -> Parsed {
     };
     let first_task =
         sites.first().map(|first| first.heading.as_ref().map_or(first.end, |(span, _)| span.start));
+    reader.unread_boxes(&layout, body, &sites);
     let plan = reader.plan(plan_id, fields, &layout, body..first_task.unwrap_or(text.len()).max(body), tasks);
     reader.conflicts(&layout);
     reader.swallowed_tasks(&layout);
@@ -80,7 +81,7 @@ pub fn parse(path: &str, text: &str) -> Parsed {
         || id::conventional(&plan.id).is_some();
     if !is_plan {
         reader.problems.retain(|problem| {
-            problem.is_error()
+            (problem.is_error() || problem.is_unread_task())
                 && fields.get("type").is_none()
                 && problem.kind != Some(ProblemKind::UnknownValue)
         });
@@ -214,7 +215,8 @@ impl Reader<'_> {
         let title = fields
             .text("title")
             .or_else(|| top.map(|heading| heading.text.trim_start_matches("Tasks: ").to_owned()));
-        let by_tasks = if !tasks.is_empty() && tasks.iter().all(|task| task.status.is_closed()) {
+        let is_whole = !self.problems.iter().any(Problem::is_unread_task);
+        let by_tasks = if is_whole && !tasks.is_empty() && tasks.iter().all(|task| task.status.is_closed()) {
             PlanStatus::Finished
         } else {
             PlanStatus::Active
@@ -244,6 +246,7 @@ impl Reader<'_> {
             domain: fields.text("domain"),
             repo: fields.text("repo").or_else(|| fields.text("repo_slug")),
             owner: fields.text("owner"),
+            blocking_reason: fields.text("blocking_reason"),
             topic_slug: fields.text("topic_slug"),
             created: self.day(fields, "created"),
             updated: self.day(fields, "updated"),
@@ -412,6 +415,38 @@ impl Reader<'_> {
                     &format!("did you mean `{meant}`?"),
                 );
             }
+        }
+    }
+
+    /// Warns of each line that looks like a task, and is neither one nor part of one's description.
+    fn unread_boxes(&mut self, layout: &Layout, body: usize, sites: &[TaskSite]) {
+        let is_read = |at: &usize| match &layout.blocks[..] {
+            [] => layout.checkboxes.binary_search_by_key(at, |checkbox| checkbox.mark).is_ok(),
+            _ => sites.get(sites.partition_point(|task| task.end <= *at)).is_some_and(|task| {
+                match (&task.heading, &task.site) {
+                    (Some((heading, _)), _) => heading.start <= *at,
+                    (None, site) => matches!(site, Site::Yaml(fields) if fields.span.start <= *at),
+                }
+            }),
+        };
+        let hint = match layout.blocks[..] {
+            [] => {
+                "write it as `- [ ] Title`, with one of the marks ` `, `x`, `/`, `!` and `-`, and no more indented than its list"
+            }
+            _ => "this plan's tasks are `task` blocks; give it one, or move it below a task",
+        };
+        for at in layout.boxes(self.text, body).filter(|at| !is_read(at)) {
+            let unread = Problem::error(
+                self.path,
+                self.lines.at(at),
+                "this looks like a task, but is not read as one",
+                hint,
+            );
+            self.problems.push(Problem {
+                severity: Severity::Warning,
+                kind: Some(ProblemKind::UnreadTask),
+                ..unread
+            });
         }
     }
 

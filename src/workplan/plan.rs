@@ -131,6 +131,8 @@ pub struct Plan {
     pub domain: Option<String>,
     pub repo: Option<String>,
     pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocking_reason: Option<String>,
     pub topic_slug: Option<String>,
     pub created: Option<String>,
     pub updated: Option<String>,
@@ -171,6 +173,7 @@ pub enum ProblemKind {
     Conflict,
     BadYaml,
     UnknownValue,
+    UnreadTask,
 }
 
 impl Problem {
@@ -183,6 +186,10 @@ impl Problem {
             hint: hint.into(),
             kind: None,
         }
+    }
+
+    pub fn is_unread_task(&self) -> bool {
+        self.kind == Some(ProblemKind::UnreadTask)
     }
 
     pub fn is_error(&self) -> bool {

@@ -8,10 +8,13 @@ use super::id::{is_short, key};
 use super::parse::{Parsed, Site, parse};
 use super::plan::{Plan, Problem, Task};
 use crate::base::error::{fail, file_error};
-use crate::base::files::{MAX_NOTES, TextFile, WorkTree, read_up_to, too_large, write_atomically};
+use crate::base::files::{TextFile, WorkTree, read_up_to, too_large, write_atomically};
 
 /// Where a repository keeps its plans.
 pub const FOLDER: &str = "workplans";
+
+/// A plan of nothing but short tasks takes about 60 times its size in memory.
+const MAX_PLAN: u64 = 4 << 20;
 
 /// Whether a path from the top of a repository may hold a plan.
 pub fn is_plan_path(path: &str) -> bool {
@@ -36,7 +39,7 @@ pub struct PlanFile {
 
 impl PlanFile {
     pub fn new(path: &str, bytes: &[u8]) -> Self {
-        if bytes.len() as u64 > MAX_NOTES {
+        if bytes.len() as u64 > MAX_PLAN {
             return Self::too_large(path);
         }
         let saved = TextFile::decode(bytes);
@@ -45,11 +48,11 @@ impl PlanFile {
 
     /// Reads a file of a known size only if that is within the limit.
     pub fn sized(path: &str, size: u64, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<Self> {
-        Ok(if size > MAX_NOTES { Self::too_large(path) } else { Self::new(path, &read()?) })
+        Ok(if size > MAX_PLAN { Self::too_large(path) } else { Self::new(path, &read()?) })
     }
 
     fn too_large(path: &str) -> Self {
-        Self::unreadable(path, too_large(MAX_NOTES).to_string(), "split the plan")
+        Self::unreadable(path, too_large(MAX_PLAN).to_string(), "split the plan")
     }
 
     fn unreadable(path: &str, cause: String, hint: &str) -> Self {
@@ -63,7 +66,7 @@ impl PlanFile {
     }
 
     fn load(place: &Path, path: &str) -> Result<Self> {
-        match read_up_to(place, MAX_NOTES) {
+        match read_up_to(place, MAX_PLAN) {
             Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => Ok(Self::too_large(path)),
             read => Ok(Self::new(path, &read.map_err(|error| file_error("read", place, &error))?)),
         }
@@ -80,6 +83,11 @@ impl PlanFile {
 
     pub fn first_error(&self) -> Option<&Problem> {
         self.problems().iter().find(|problem| problem.is_error())
+    }
+
+    /// The first reason why it may have tasks that are not read.
+    pub fn first_gap(&self) -> Option<&Problem> {
+        self.first_error().or_else(|| self.problems().iter().find(|problem| problem.is_unread_task()))
     }
 
     pub fn bytes(&self) -> Vec<u8> {

@@ -1,21 +1,16 @@
 // Drives the dashboard in real Chromium: node dashboard.js URL TOKEN HOSTILE_TEXT SCREENSHOT_FOLDER
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import path from "node:path";
 
-import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { browser, inspect as inspectPage } from "./browser.js";
 
 const [url, token, hostile, shots] = process.argv.slice(2);
-const places = process.env.PATH.split(path.delimiter).flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(folder, name)));
-const browser = await chromium.launch({ executablePath: places.find(existsSync) });
 
 /** Tabs to the first control with this text, and presses Enter. */
 async function choose(page, text) {
   for (let presses = 0; presses < 80; presses++) {
     await page.keyboard.press("Tab");
-    if (await page.evaluate((text) => document.activeElement.matches("a, summary") && document.activeElement.textContent.includes(text), text)) {
+    if (await page.evaluate((text) => document.activeElement.matches("a") && document.activeElement.textContent.includes(text), text)) {
       return page.keyboard.press("Enter");
     }
   }
@@ -28,18 +23,13 @@ async function tour(name, options) {
   page.on("dialog", (dialog) => faults.push(`a script ran: ${dialog.message()}`));
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => message.type() === "error" && !message.text().includes("401") && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(`it loaded ${request.url()}`));
+  page.on("request", (request) => request.url().startsWith(`${url}/`) || request.url().startsWith("data:") || faults.push(`it loaded ${request.url()}`));
 
   const inspect = async (view, heading, ...expected) => {
-    await page.locator("main:not([aria-busy]) h1", { hasText: heading }).waitFor();
-    await page.screenshot({ path: path.join(shots, `${name}-${view}.png`), fullPage: true });
-    const text = await page.locator("main").innerText();
+    const text = await inspectPage(page, heading, `${shots}/${name}-${view}.png`);
     for (const wanted of [hostile, ...expected]) assert.ok(text.includes(wanted), `${view} lacks ${wanted}:\n${text}`);
     assert.ok(!text.includes("\u202e"), `${view} has a direction override`);
-    assert.equal(await page.locator("main :is(img, svg, script, i, u)").count(), 0, `${view} has injected markup`);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${view} scrolls sideways`);
-    const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
-    assert.deepEqual(violations.map((violation) => `${view}: ${violation.id} at ${violation.nodes[0].html}`), []);
+    assert.equal(await page.locator("main :is(:not(figure) > img, svg, script, i, u)").count(), 0, `${view} has injected markup`);
   };
 
   await page.goto(url);
@@ -48,15 +38,18 @@ async function tour(name, options) {
   await page.getByText("That token was refused").waitFor();
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
-  await inspect("overview", "Overview", "Next steps", "1 of 3", "unsigned");
+  await inspect("overview", "Overview", "Next steps", "Tasks that wait", "Proposals to review");
+  await choose(page, "onerror");
+  await inspect("proposal", "Proposal", "reported by the hub's own token, not verified");
   await choose(page, "Board");
   await inspect("board", "Board", "Waiting", "<U+202E>reversed");
   await choose(page, "Plans");
   await inspect("plans", "Plans", "1 of 3");
   await choose(page, "reversed");
-  await page.locator("summary").first().waitFor();
-  await choose(page, "History and commits");
-  await inspect("plan", "reversed", "workplans/<b>'.md", "&onload=alert(3)");
+  await inspect("plan", "reversed", "workplans/<b>'.md");
+  await choose(page, "reversed");
+  await page.getByText("History").waitFor();
+  await inspect("task", "reversed", "&onload=alert(3)");
   await choose(page, "Audit");
   await inspect("audit", "Audit trail", "signature verified", "ada@example.com", "Resolved by", "init:");
   await choose(page, "Effect");

@@ -1,8 +1,6 @@
 //! Decisions and plans on their way to a hub.
 
-use std::sync::{Arc, Mutex};
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::hubs::{Hub, Proxy, Turn};
 use crate::world::{newcomer, solo, team};
@@ -151,55 +149,6 @@ fn a_stale_checkout_undoes_nothing_while_a_reopening_does() {
 }
 
 #[test]
-fn another_makers_hub_gets_the_documented_calls() {
-    let (ada, proxy, calls) = (solo(), Proxy::new(None), Arc::new(Mutex::new(Vec::<(String, Value)>::new())));
-    let seen = calls.clone();
-    proxy.behave(move |request, body| {
-        let mut seen = seen.lock().unwrap();
-        if request.starts_with("GET") {
-            return if request.contains("/tasks/") {
-                Turn::Answer(200, r#"{"status": "done"}"#.to_owned())
-            } else {
-                Turn::Answer(404, String::new())
-            };
-        }
-        seen.push((
-            request.replace("00000000-0000-4000-8000-00000000000", "#"),
-            serde_json::from_str(body).unwrap(),
-        ));
-        Turn::Answer(201, format!(r#"{{"id": "00000000-0000-4000-8000-00000000000{}"}}"#, seen.len()))
-    });
-    ada.decide("discuss", "a", &["--reason", "Really?"]).ok();
-    ada.decide("reject", "a", &["--reason", "No"]).ok();
-    ada.commit_plan(1, &["progress"]);
-    ada.use_hub(&proxy.url);
-    ada.git(&["config", "smem.hubTopic", "topic-1"]);
-    ada.flush();
-    assert_eq!(ada.json(&["plan", "fix"])["written"][1]["hub_id"], "00000000-0000-4000-8000-000000000005");
-    // That hub has the task as done, which this checkout has never seen.
-    ada.commit_all("Ids");
-    ada.flush();
-    let calls = calls.lock().unwrap();
-    let routes: Vec<_> = calls.iter().map(|(route, _)| route.as_str()).collect();
-    assert_eq!(
-        routes,
-        [
-            "POST /decisions/",
-            "POST /decisions/#1/resolve",
-            "POST /decisions/",
-            "POST /workstreams/",
-            "POST /tasks/",
-            "PATCH /tasks/#5"
-        ]
-    );
-    assert_eq!(
-        (&calls[0].1["topic_id"], &calls[0].1["decision_type"]),
-        (&json!("topic-1"), &json!("pending"))
-    );
-    assert_eq!(calls[1].1, json!({ "rationale": "No", "decided_by": ada.email }));
-}
-
-#[test]
 fn the_hub_follows_an_amended_commit() {
     let ada = newcomer();
     let hub = Hub::for_team(&ada);
@@ -229,4 +178,23 @@ fn projects_from_one_starter_stay_apart() {
     assert_eq!(hub.list("/tasks/", &["status"]), "todo, done");
     let path = format!("/tasks/{}", hub.get("/tasks/")[0]["id"].as_str().unwrap());
     assert!(hub.send("PATCH", &path, json!({ "status": "wait" })).body.contains("several repositories"));
+}
+
+#[test]
+fn a_deleted_branchs_state_leaves_the_hub() {
+    let ada = newcomer();
+    let hub = Hub::for_team(&ada);
+    ada.use_hub(&hub.url());
+    ada.commit_plan(1, &["todo"]);
+    ada.git(&["switch", "--quiet", "--create", "try"]);
+    ada.commit_plan(1, &["done", "todo"]);
+    ada.commit_plan(2, &["wait"]);
+    ada.flush();
+    ada.git(&["switch", "--quiet", "main"]);
+    ada.flush();
+    assert_eq!(hub.list("/tasks/", &["status"]), "done, todo, wait");
+    ada.git(&["branch", "-D", "try"]);
+    ada.flush();
+    assert_eq!([hub.list("/tasks/", &["status"]), hub.list("/workplans/", &["title"])], ["todo", "Plan 1"]);
+    ada.smem(&["hub", "status"]).ok().says("nothing queued");
 }

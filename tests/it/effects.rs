@@ -8,7 +8,7 @@ fn session_on(person: &Person, day: &str, calls: &[Call]) {
     write(&path, std::fs::read_to_string(&path).unwrap().replace("2026-03-01T", &format!("{day}T")));
 }
 
-fn month(person: &Person, month: &str, failing: usize) {
+pub fn month(person: &Person, month: &str, failing: usize) {
     (0..20).for_each(|day| {
         session_on(person, &format!("{month}-{:02}", day + 1), &GLOB[usize::from(day >= failing)..])
     });

@@ -53,7 +53,7 @@ fn a_file_that_is_too_large_or_never_ends_is_refused_and_kept() {
     let ada = solo();
     ada.promote("one");
     for (file, command, limit) in [
-        ("workplans/a.md", "plan check", 16),
+        ("workplans/a.md", "plan check", 4),
         (".memories/2026-01-31/101500_ab.md", "recall", 16),
         (".memories/briefs/a.md", "brief list", 16),
         (".memories/memory.yaml", "consolidate --auto", 16),
@@ -73,7 +73,7 @@ fn a_file_that_is_too_large_or_never_ends_is_refused_and_kept() {
     for line in ["git smem checkpoint - < /dev/zero", "git smem policy edit --from /dev/zero"] {
         capped(&ada, line).fails("larger than 64 MiB");
     }
-    capped(&ada, "git smem plan check /dev/zero").fails("larger than 16 MiB");
+    capped(&ada, "git smem plan check /dev/zero").fails("larger than 4 MiB");
     capped(&ada, "head -c 2000000 /dev/zero | git smem checkpoint -").says("longer than 1 MiB");
     capped(&ada, "head -c 5000000 /dev/zero | git smem policy edit --from -").fails("larger than 4 MiB");
     assert_eq!(ada.commits(), 2);

@@ -124,3 +124,61 @@ fn slips_that_would_change_a_plan_in_silence_are_named() {
     ada.smem(&["plan", "next"]).ok().says("Step 1");
     ada.smem(&["plan", "set", "0001", "done"]).ok().says("still has 1 open task");
 }
+
+#[test]
+fn a_line_that_looks_like_a_task_is_read_or_warned_of() {
+    let ada = newcomer();
+    ada.write("workplans/export.md", "# Export\n\n- [x] 1. Write it\n  - [ ]* 1.1 Test it\n");
+    ada.smem(&["plan", "set", "1.1", "--title", "Test all", "--status", "done"]).ok();
+    assert!(ada.read("workplans/export.md").ends_with("- [x]* 1.1 Test all\n"));
+    for odd in [
+        "- [?] Odd",
+        "- [] Odd",
+        "- [ ]Odd",
+        "-[ ] Odd",
+        "[ ] Odd",
+        "### [ ] Odd",
+        "| [ ] Odd |",
+        "Words.\n\n    - [ ] Odd",
+    ] {
+        ada.write("workplans/export.md", format!("# Export\n\n- [x] Done\n\n{odd}\n"));
+        let line = format!("export.md:{}: ", 4 + odd.lines().count());
+        ada.smem(&["plan", "list"]).ok().says(&line).says("active");
+    }
+    ada.write(
+        "workplans/export.md",
+        "# Export\n\n- [x] Done\n\n[x](y) and\n[1] Smith\n\n```\n- [ ] Example\n```\n",
+    );
+    ada.write("workplans/1.md", plan(1, &["todo"]) + "\n- [ ] A criterion\n\n# Later\n\n- [ ] Forgotten\n");
+    let problems = ada.json(&["plan", "check"])["problems"].take();
+    assert_eq!(
+        (problems.as_array().unwrap().len(), &problems[0]["line"]),
+        (1, &serde_json::json!(19)),
+        "{problems}"
+    );
+}
+
+#[test]
+fn plans_that_are_started_on_two_branches_merge_cleanly() {
+    let ada = newcomer();
+    ada.shell(
+        "git switch -qc other; git smem plan add --new Alpha; git add .; git commit -qm Alpha
+         git switch -q main; mkdir sub; cd sub; git smem plan add --new Beta; git add ..; git commit -qm Beta
+         git merge -q --no-edit other; git smem plan check",
+    )
+    .ok()
+    .says("APP-WP-0002");
+}
+
+#[test]
+fn a_trailer_that_names_no_task_gets_a_warning() {
+    let ada = newcomer();
+    ada.commit_plan(1, &["todo"]);
+    ada.smem(&["install", "--git-hooks"]).ok();
+    let commit =
+        |id: &str| ada.shell(&format!("git commit -q --allow-empty -m Work -m 'Task: {id}'")).ok().stderr;
+    assert_eq!([commit("T1"), commit("app-wp-0001-t01")], ["", ""]);
+    for id in ["T9", "APP-WP-0002-T01"] {
+        assert!(commit(id).contains(&format!("`Task: {id}` in commit")));
+    }
+}

@@ -1,10 +1,9 @@
-//! `hub serve`: its routes, its guards and its dashboard.
+//! `hub serve`: its routes and its guards.
 
 use serde_json::{Value, json};
 
 use crate::hubs::{Hub, TOKEN};
-use crate::world::{candidate, newcomer, solo};
-use crate::{clients, plans::plan};
+use crate::world::{newcomer, solo};
 
 #[test]
 fn the_documented_calls_work_and_lists_are_paged() {
@@ -64,22 +63,26 @@ fn every_read_answers_as_the_openapi_document_says() {
     let ada = solo();
     ada.promote("a");
     ada.commit_plan(1, &["todo", "wait"]);
+    ada.publish(&[]);
     let hub = Hub::start(&ada, &[]);
     let (document, mut checked) = (hub.get("/openapi.json"), 0);
     for (path, operations) in
         document["paths"].as_object().unwrap().iter().filter(|(_, operations)| operations["get"].is_object())
     {
-        let path = path.strip_suffix("{id}").map_or(path.clone(), |list| {
-            let first = hub.get(list)[0].take();
-            format!("{list}{}", first["id"].as_str().or(first["pattern"]["id"].as_str()).unwrap())
-        });
+        let path = path.split_once("{id}").map_or(
+            format!("{path}?url={}", ada.world.remote().replace(' ', "%20")),
+            |(list, rest)| {
+                let first = hub.get(list)[0].take();
+                format!("{list}{}{rest}", first["id"].as_str().or(first["pattern"]["id"].as_str()).unwrap())
+            },
+        );
         let mut schema =
             operations["get"]["responses"]["2XX"]["content"]["application/json"]["schema"].clone();
         schema["components"] = document["components"].clone();
         jsonschema::validate(&schema, &hub.get(&path)).unwrap_or_else(|fault| panic!("{path}: {fault}"));
         checked += 1;
     }
-    assert_eq!(checked, 14);
+    assert_eq!(checked, 24);
 }
 
 #[test]
@@ -123,46 +126,4 @@ fn tokens_hosts_origins_bodies_and_rates_are_checked() {
             .map(|asking| asking.join().unwrap())
     });
     assert!(statuses.contains(&200) && statuses.contains(&429), "{statuses:?}");
-}
-
-#[test]
-#[ignore = "needs the tools that .ci/run installs"]
-fn the_dashboard_works_in_chromium_with_hostile_text_in_every_field() {
-    const HOSTILE: &str = "<img src=x onerror=alert(1)></script>\"'`${alert(2)}";
-    let ada = solo();
-    ada.git(&["config", "author.name", "\"'&onload=alert(3)"]);
-    let (quoted, long) = (json!(format!("{HOSTILE} \u{202e}reversed")), "W".repeat(150));
-    let tasks = [
-        format!("wait\nassignee: {quoted}\nblocking_reason: {quoted}\ntitle: {quoted}"),
-        format!("todo\ntitle: {long}"),
-        "done".to_owned(),
-    ];
-    let text = plan(1, &tasks.each_ref().map(String::as_str))
-        .replace("title: Plan 1", &format!("title: {quoted}\nowner: {quoted}"));
-    ada.write(
-        "workplans/<b>'.md",
-        text.replace("```\n", &format!("```\n\n{HOSTILE}\n")).replace("APP-WP", "<i>-WP"),
-    );
-    ada.commit_all(&format!("{HOSTILE}\n\nTask: T1"));
-    let mut hostile = candidate("<svg/onload=alert(4)>", 3);
-    (hostile["title"], hostile["repos"], hostile["fix"]["summary"]) =
-        (HOSTILE.into(), json!([HOSTILE]), format!("Mind {HOSTILE}").into());
-    hostile["examples"] = json!([{ "session": HOSTILE, "command": HOSTILE, "cause": HOSTILE }]);
-    let (key, file) = (hostile["key"].as_str().unwrap(), ada.candidates(std::slice::from_ref(&hostile)));
-    ada.smem(&["discuss", key, "--from", &file, "--reason", HOSTILE]).ok();
-    ada.smem(&["promote", key, "--from", &file, "--reason", HOSTILE]).ok();
-    ada.smem(&["edit", key, "--resolution", &format!("Heed {HOSTILE}"), "--path", "<u>/**"]).ok();
-    ada.promote("plain");
-    crate::sessions::claude(&ada, "one", &crate::sessions::GLOB);
-    ada.smem(&["measure"]).ok();
-
-    let hub = Hub::start(&ada.with_env("SMEM_HUB_TOKEN", TOKEN), &["--host", "hub.test"]);
-    hub.send("POST", "/repos/", json!({ "name": HOSTILE, "marks": ["m"], "catalog_problem": HOSTILE }))
-        .json();
-    let fields = ["title", "rationale", "signer", "commit", "date", "proposal", "topic_id"]
-        .map(|field| (field, HOSTILE));
-    hub.send("POST", "/decisions/", fields.into_iter().chain([("decision_type", "pending")]).collect())
-        .json();
-    let shots = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("dashboard");
-    clients::node(&ada, "dashboard.js", &[&hub.url(), TOKEN, HOSTILE, &shots.to_string_lossy()]).ok();
 }

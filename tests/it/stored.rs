@@ -31,7 +31,7 @@ fn all_that_the_first_formats_hold_opens() {
 
     let hub = Hub::for_team(&ada);
     assert_eq!(hub.list("/tasks/", &["title"]), "Queue writes");
-    assert_eq!(hub.get("/decisions/").as_array().unwrap().len(), 4);
+    assert_eq!(hub.list("/decisions/", &["verification"]), ["reported"; 4].join(", "));
 
     // The same three sessions are in the pooled counts and in the store.
     let frequency =

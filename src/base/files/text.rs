@@ -11,7 +11,7 @@ use crate::base::error::file_error;
 
 /// The most that is read of any file but a transcript.
 pub const MAX_FILE: u64 = 64 << 20;
-/// The most for a plan or a memory file, whose parsed form is many times larger.
+/// The most for a memory file, whose parsed form is many times larger.
 pub const MAX_NOTES: u64 = 16 << 20;
 
 /// Says that something is beyond a limit on its size.

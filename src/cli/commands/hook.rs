@@ -25,7 +25,7 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if args.hook != Hook::PreCommit {
         // The commit is made. What cannot be synced now shows as drift in `hub status`.
-        drop(sync(context, args.hook));
+        drop(sync(ui, context, args.hook));
         return Ok(());
     }
     if context.environment.text(PROBE).is_some() {
@@ -51,13 +51,15 @@ fn check(context: &Context) -> Result<Vec<Problem>> {
     if paths.is_empty() { Ok(Vec::new()) } else { staged::problems(context.repo()?, &paths) }
 }
 
-fn sync(context: &Context, hook: Hook) -> Result<()> {
+fn sync(ui: &Ui, context: &Context, hook: Hook) -> Result<()> {
     let repo = context.repo()?;
     // A rebase runs post-commit for each commit, and post-rewrite once at its end.
-    if (hook == Hook::PostRewrite || !repo.is_rebasing())
-        && Model::open(repo, Effort::Quick)?.synced.postponed
-    {
-        sync_in_background();
+    if hook == Hook::PostRewrite || !repo.is_rebasing() {
+        let synced = Model::open(repo, Effort::Quick)?.synced;
+        synced.warnings.iter().filter(|_| hook == Hook::PostCommit).for_each(|warning| ui.warn(warning));
+        if synced.postponed {
+            sync_in_background();
+        }
     }
     Ok(())
 }

@@ -73,17 +73,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
     let compared = |comparison: &Comparison| {
-        let [before, after] = [comparison.before, comparison.after].map(|side| match side.opportunities {
-            0 => "0 of 0".to_owned(),
-            all => format!("{} of {all} ({:.0}%)", side.failures, 100.0 * side.rate()),
-        });
         let style = match comparison.verdict {
             Verdict::Improved => Style::Green,
             Verdict::Worse => Style::Red,
             Verdict::NoChange => Style::Yellow,
             Verdict::Unknown => Style::Dim,
         };
-        format!("{}: {before} sessions failed before, {after} after", ui.paint(style, comparison.verdict))
+        format!("{}: {}", ui.paint(style, comparison.verdict), comparison.counts())
     };
     let (overall, top) =
         (&effect.overall, effect.trend.iter().flatten().fold(0.01, |top, rate| rate.max(top)));
@@ -104,13 +100,14 @@ fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
                 .map(|rate| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * rate / top).ceil() as usize % 8])
                 .collect::<String>()
         });
-        let [low, high] = overall.interval.map(|end| 100.0 * end);
+
         ui.field(
             "  Trend",
             format!(
-                "{}│{}  change {low:+.0} to {high:+.0} points (90%), baseline {:.0}%",
+                "{}│{}  change {}, baseline {:.0}%",
                 bars[0],
                 bars[1],
+                overall.change(),
                 100.0 * overall.baseline
             ),
         )?;

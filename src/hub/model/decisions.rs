@@ -9,13 +9,17 @@ use crate::base::database::{note, set_note};
 use crate::base::text::one_line;
 use crate::catalog::log::{self, LogEntry};
 use crate::catalog::verify::unfolded;
-use crate::catalog::{Action, BRANCH, Ledger, PROPOSALS, PatternId, Snapshot, diff, local_ref, pattern_in};
+use crate::catalog::{
+    Action, BRANCH, Ledger, PROPOSALS, Pattern, PatternId, Snapshot, Status, diff, local_ref, pattern_in,
+};
+use crate::distribute::rule_text;
 use crate::git::{Oid, Repo};
 use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
 use crate::hub::tables::{self, Filter};
 use crate::team::proposal;
 
 pub const CATALOG_ROOT: &str = "catalog_root";
+pub const CATALOG_TIP: &str = "catalog_tip";
 pub const CATALOG_PROBLEM: &str = "catalog_problem";
 pub const PROPOSAL_PROBLEMS: &str = "proposal_problems";
 
@@ -41,8 +45,8 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
         ),
         Err(error) => (None, Some(format!("{error:#}"))),
     };
-    let basis =
-        format!("{:?} {problem:?}\n{}", catalog.as_ref().map(|catalog| catalog.commit), branches(ledger)?);
+    let tip = catalog.as_ref().map(|catalog| catalog.commit.to_string());
+    let basis = format!("{tip:?} {:?} {problem:?}\n{}", ledger.state().included, branches(ledger)?);
     if note(db, "branches")?.as_ref() == Some(&basis) {
         return Ok(0);
     }
@@ -63,18 +67,29 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
         decisions.iter().filter(|decision| decision.published).map(|decision| &decision.id).collect();
     let mut gone: HashSet<_> =
         tables::digests::<CatalogEntry>(db, "")?.into_iter().map(|(id, ..)| id).collect();
-    for pattern in catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default() {
-        gone.remove(pattern.id.as_str());
-        tables::put(
-            db,
-            &CatalogEntry {
+    if let Some(catalog) = &catalog {
+        let own = catalog.patterns()?.into_iter().map(|pattern| (pattern, None));
+        for (pattern, included_from) in
+            own.chain(catalog.included()?.into_iter().map(|one| (one.pattern, Some(one.from))))
+        {
+            gone.remove(pattern.id.as_str());
+            let entry = CatalogEntry {
                 repo_id: String::new(),
                 effect: None,
-                published: published.contains(&pattern.decision.id.to_string()),
+                reported_by: None,
+                published: included_from.is_some() || published.contains(&pattern.decision.id.to_string()),
+                endorsements_missing: if included_from.is_some() {
+                    0
+                } else {
+                    catalog.endorsements_awaited(&pattern)?
+                },
+                included_from,
                 pattern,
-            },
-        )?;
+            };
+            tables::put(db, &entry)?;
+        }
     }
+    set_note(db, CATALOG_TIP, &tip.unwrap_or_default())?;
     gone.iter().try_for_each(|id| tables::remove::<CatalogEntry>(db, "", id).map(drop))?;
     set_note(db, CATALOG_ROOT, &ledger.state().root.map(|root| root.to_string()).unwrap_or_default())?;
     set_note(db, CATALOG_PROBLEM, &one_line(&problem.unwrap_or_default()))?;
@@ -125,10 +140,13 @@ fn decisions(
             entry.decision_id.clone().filter(|_| entry.proven).unwrap_or_else(|| entry.commit.to_string());
         let Some(place) = history.place(entry.commit).filter(|_| seen.insert(id.clone())) else { continue };
         let known = stored.remove(&id).filter(|known| known.commit == Some(entry.commit.to_string()));
-        let base = known.map_or_else(
-            || describe(ledger.repo, &entry, history.commits[place].parents.first().copied()),
-            Ok,
-        )?;
+        let parent = history.commits[place].parents.first().copied();
+        let base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
+        let read = |pattern: Option<Pattern>| {
+            pattern.filter(|pattern| pattern.status == Status::Approved).map(|pattern| rule_text(&pattern))
+        };
+        let rule =
+            if proposal.is_some() { versions(ledger.repo, &entry, parent)?.map(read) } else { [None, None] };
         let is_verdict =
             matches!(entry.action, Some(Action::Promote | Action::Reject | Action::Bump | Action::Retire));
         let status = match entry.action {
@@ -143,6 +161,7 @@ fn decisions(
             let resolution = Resolution {
                 rationale,
                 decided_by: entry.signer.clone(),
+                reported_by: None,
                 resolved_by: Some(id.clone()),
                 withdrawn: false,
             };
@@ -164,6 +183,7 @@ fn decisions(
             published: published.get(place) == Some(&true),
             depth: depths[place],
             proposal,
+            rule,
             resolution: None,
             ..base
         });
@@ -171,8 +191,8 @@ fn decisions(
     Ok((decisions, unverified))
 }
 
-/// The part of a decision that its commit fixes for good.
-fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decision> {
+/// A decision's pattern before it and after it.
+fn versions(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<[Option<Pattern>; 2]> {
     let id = entry.pattern_id.clone().and_then(|id| PatternId::try_from(id).ok()).filter(|_| entry.proven);
     let at = |commit: Option<Oid>| -> Result<_> {
         Ok(id
@@ -182,7 +202,12 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
             .transpose()?
             .flatten())
     };
-    let (before, after) = (at(parent).unwrap_or_default(), at(Some(entry.commit))?);
+    Ok([at(parent).unwrap_or_default(), at(Some(entry.commit))?])
+}
+
+/// The part of a decision that its commit fixes for good.
+fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decision> {
+    let [before, after] = versions(repo, entry, parent)?;
     // The first version is all new, and the decision's own fields stand beside the changes.
     let mut changes = before
         .as_ref()
@@ -208,6 +233,7 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
         evidence: after.map(|pattern| pattern.provenance.evidence.0.into()),
         changes,
         signer: Some(entry.signer.clone()),
+        decided_by: Some(entry.signer.clone()),
         commit: Some(entry.commit.to_string()),
         date: entry.date.clone(),
         review_mode: entry.review_mode.clone(),

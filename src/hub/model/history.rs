@@ -19,6 +19,7 @@ use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, is_short, key,
 /// The commits and the plan files that a hook may read before it leaves the work to a full sync.
 const QUICK_COMMITS: usize = 500;
 const QUICK_FILES: usize = 300;
+const MAX_WARNINGS: usize = 20;
 /// How many outlines are kept, at about a kilobyte each.
 const KEPT_OUTLINES: usize = 20_000;
 
@@ -52,6 +53,8 @@ pub(super) struct Indexer<'a> {
     pub stale: BTreeSet<String>,
     /// The tasks that gained or lost a linked commit.
     pub named: BTreeSet<String>,
+    /// The new commits' trailers, as written and as the keys of tasks.
+    trailers: Vec<(Oid, String, Option<String>)>,
 }
 
 impl<'a> Indexer<'a> {
@@ -65,6 +68,7 @@ impl<'a> Indexer<'a> {
             outlines: HashMap::new(),
             stale: BTreeSet::new(),
             named: BTreeSet::new(),
+            trailers: Vec::new(),
         }
     }
 
@@ -155,6 +159,22 @@ impl<'a> Indexer<'a> {
         synced.commits_added = missing.len();
         missing.into_iter().try_for_each(|id| self.add(id))?;
         synced.plans_changed = self.refresh_plans(new)?;
+        let mut known = self.db.prepare_cached(
+    "SELECT 1 FROM tasks WHERE repo = '' AND key > ?1 || ' ' AND key < ?1 || '!' UNION SELECT 1 FROM tasks WHERE id = lower(?1)
+     UNION SELECT 1 FROM facts WHERE kind = 'set' AND task = ?1",
+)?;
+        // A hook, and a first reading, speak only of the commit that was just made.
+        let is_news = |id: &Oid| Some(*id) == new || old.is_some() && !self.quick;
+        for (id, named, task) in self.trailers.iter().rev().filter(|(id, ..)| is_news(id)).take(MAX_WARNINGS)
+        {
+            if !task.as_ref().map_or(Ok(false), |task| known.exists([task]))? {
+                let what = if task.is_some() { "no task" } else { "no task, or one in several open plans" };
+                synced.warnings.push(format!(
+                    "`Task: {named}` in commit {} names {what}; `git smem plan list --tasks` has the ids",
+                    id.short()
+                ));
+            }
+        }
         Ok(())
     }
 
@@ -229,11 +249,10 @@ impl<'a> Indexer<'a> {
             self.stale.insert(plan.clone());
         }
         for named in task_trailers(&commit.message) {
-            let Some(task) =
-                (if is_short(named) { self.only_task(&commit, named, &changed)? } else { Some(key(named)) })
-            else {
-                continue;
-            };
+            let task =
+                if is_short(named) { self.only_task(&commit, named, &changed)? } else { Some(key(named)) };
+            self.trailers.push((id, named.to_owned(), task.clone()));
+            let Some(task) = task else { continue };
             let subject =
                 clip(&for_sharing(&one_line(commit.message.lines().next().unwrap_or_default())), 300)
                     .into_owned();

@@ -5,6 +5,7 @@ mod history;
 mod plans;
 mod synced;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,18 +15,20 @@ use serde::Serialize;
 pub use synced::Synced;
 
 use super::overview::Overview;
-use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Workstream};
+use super::records::{
+    Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Verified, Workstream, mark,
+};
 use super::tables::{self, Filter, TABLES};
 use crate::base::database::{self, Index, note, set_note};
 use crate::base::error::fail;
 use crate::base::text::sha256_hex;
 use crate::git::{MissingObject, Oid, Repo};
-use crate::measure::Report;
+use crate::measure::{self, Report, Savings};
 use crate::workplan::key;
 
 const FORMAT_VERSION: u64 = 1;
 /// Raise this when the same commits would give other records; models are then rebuilt.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 const SCHEMA: &str = "
     -- Every commit below HEAD. With its parents kept here, one can be taken out after git has pruned it.
     CREATE TABLE commits (id TEXT PRIMARY KEY, depth INTEGER NOT NULL, parents TEXT NOT NULL, root TEXT NOT NULL) WITHOUT ROWID;
@@ -66,7 +69,8 @@ pub struct Model<'r> {
     pub(super) db: Connection,
     pub synced: Synced,
     /// What goes to a hub along with the patterns. It comes from private transcripts, so it is empty unless the user shares their evidence.
-    pub measured: Report,
+    pub(super) measured: Report,
+    prevented: BTreeMap<String, u64>,
 }
 
 impl<'r> Model<'r> {
@@ -94,10 +98,30 @@ impl<'r> Model<'r> {
                 database::check(&db)?;
             }
             let synced = Synced { rebuilt, ..sync(repo, &mut db, effort)? };
-            let measured =
-                if repo.setting_is_on("smem.shareEvidence") { Report::last(repo) } else { Report::default() };
-            work(Self { repo, db, synced, measured })
+            let mut model =
+                Self { repo, db, synced, measured: Report::default(), prevented: BTreeMap::new() };
+            if repo.setting_is_on("smem.shareEvidence") {
+                model.add_measures()?;
+            }
+            work(model)
         })
+    }
+
+    /// Takes in the last measurement, with what the guards have done up to now, as `status` counts it.
+    pub fn add_measures(&mut self) -> Result<()> {
+        let (mut report, counts) = (Report::last(self.repo), measure::Counts::all(&self.repo.state_dir()));
+        let mut patterns = Vec::new();
+        for id in
+            counts.keys().chain(report.patterns.iter().map(|effect| &effect.id)).collect::<BTreeSet<_>>()
+        {
+            patterns.extend(tables::get::<CatalogEntry>(&self.db, "", id)?.map(|entry| entry.pattern));
+        }
+        for effect in &mut report.patterns {
+            effect.guard = counts.get(&effect.id).cloned().or(effect.guard.take());
+        }
+        report.totals = Savings::of(self.repo, &patterns, &report.patterns);
+        (self.measured, self.prevented) = (report, measure::Counts::prevented_by_day(&self.repo.state_dir()));
+        Ok(())
     }
 
     pub fn counts(&self) -> Result<Counts> {
@@ -111,7 +135,7 @@ impl<'r> Model<'r> {
     }
 
     pub fn overview(&self) -> Result<Overview> {
-        Overview::of(&self.db, None, &mut Default::default())
+        Overview::of(&self.db, None, &mut Default::default(), false)
     }
 
     /// A digest of everything that git determines, to compare two models by.
@@ -161,7 +185,7 @@ impl<'r> Model<'r> {
     }
 
     /// The first commit of the checked-out history, unless the clone is shallow.
-    fn root(&self) -> Result<Option<String>> {
+    pub(super) fn root(&self) -> Result<Option<String>> {
         let mut query = self.db.prepare_cached(
             "SELECT root FROM commits WHERE id = (SELECT value FROM notes WHERE name = 'head')",
         )?;
@@ -172,7 +196,13 @@ impl<'r> Model<'r> {
     pub fn repository(&self) -> Result<Repository> {
         let catalog = note(&self.db, decisions::CATALOG_ROOT)?.filter(|root| !root.is_empty());
         let remote = self.repo.remote_identities().into_iter().next();
-        let mark = |(kind, mark): (&str, Option<String>)| Some(format!("{kind}:{}", tables::digest(&mark?)));
+        let tip = note(&self.db, decisions::CATALOG_TIP)?.filter(|tip| !tip.is_empty());
+        let verified = catalog.clone().zip(tip).map(|(root, tip)| Verified { root, tip });
+        let catalog_problem =
+            note(&self.db, decisions::CATALOG_PROBLEM)?.filter(|problem| !problem.is_empty());
+        let problems =
+            self.problems()?.into_iter().filter(|problem| Some(problem) != catalog_problem.as_ref());
+        let mark = |(kind, value): (&str, Option<String>)| Some(mark(kind, &value?));
         let mut marks: Vec<_> = [("root", self.root()?), ("catalog", catalog), ("remote", remote)]
             .into_iter()
             .filter_map(mark)
@@ -185,14 +215,25 @@ impl<'r> Model<'r> {
             serde_json::json!({ "failures": failures, "failures_after": after, "tokens_after": tokens })
         });
         Ok(Repository {
-            id: String::new(),
             replay,
-            totals: Some(self.measured.totals).filter(|_| !self.measured.patterns.is_empty()),
+            totals: Some(self.measured.totals)
+                .filter(|totals| !self.measured.patterns.is_empty() || totals.prevented > 0),
+            prevented: self.prevented.clone(),
             name: self.repo.name(),
+            problems: problems.take(20).map(|problem| crate::redact::for_sharing(&problem)).collect(),
             marks,
-            catalog_problem: note(&self.db, decisions::CATALOG_PROBLEM)?
-                .filter(|problem| !problem.is_empty()),
+            catalog_problem,
+            verified,
+            ..Repository::default()
         })
+    }
+
+    /// Whether a commit is below the checked-out one.
+    pub(super) fn has_commit(&self, id: &str) -> bool {
+        self.db
+            .prepare_cached("SELECT 1 FROM commits WHERE id = ?")
+            .and_then(|mut query| query.exists([id]))
+            .unwrap_or(true)
     }
 
     /// Gives the hub id of a plan or task that states none. Every full clone derives the same one.

@@ -146,6 +146,8 @@ impl Indexer<'_> {
             domain: plan.domain.as_deref().map(named),
             owner: plan.owner.as_deref().map(named),
             topic_slug: plan.topic_slug.as_deref().map(named),
+            blocking_reason: plan.blocking_reason.as_deref().map(shared),
+            repo_slug: plan.repo.as_deref().map(named),
             created: plan.created,
             updated: plan.updated,
             depends_on: plan.depends_on,

@@ -15,6 +15,9 @@ pub struct Synced {
     /// There was too much history for a quick sync, so the plans were left as they were.
     #[serde(skip)]
     pub postponed: bool,
+    /// Each is about a `Task:` trailer of a new commit that names no task.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
     /// The commit that was indexed before.
     #[serde(skip)]
     pub was_at: Option<Oid>,

@@ -105,6 +105,7 @@ impl<'w> Editor<'w> {
                     &NewTask { title: "Tasks from sessions".to_owned(), ..NewTask::default() },
                     &repo.map_or(self.workspace.name(), |repo| repo.name()),
                     &day,
+                    &[],
                 )?,
             };
             self.ad_hoc = Some((plan, number));

@@ -1,39 +1,45 @@
 // The hub's API, with the parts of its records that the dashboard reads.
 
-/** @typedef {{id: string, name: string, catalog_problem: ?string, replay: ?Record<string, number>, totals?: Record<string, number>}} Repository */
+/**
+ * @typedef {{id: string, name: string, marks: string[], catalog_problem: ?string, problems: string[],
+ *   verified: ?{root: string, tip: string}, replay: ?Record<string, number>}} Repository
+ */
 /**
  * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,
- *   description: string, owner: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream
+ *   description: string, owner: ?string, blocking_reason: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream
  */
 /** @typedef {{commit: string, date: string, author: string, status?: string, subject?: string}} Commit */
-/** @typedef {{repo_id: string, workstream_id: string, task_id: string, title: string, status: string, priority: string}} Step */
+/** @typedef {{id: string, repo_id: string, workstream_id: string, task_id: string, title: string, status: string, priority: string}} Step */
 /**
- * @typedef {Step & {description: string, assignee: ?string, blocking_reason: ?string, depends_on: string[],
- *   patched: boolean, history: Commit[], commits: Commit[]}} Task
+ * @typedef {Step & {description: string, assignee: ?string, blocking_reason: ?string, intervention_note: ?string, needs_human: boolean,
+ *   depends_on: string[], patched: boolean, history: Commit[], commits: Commit[]}} Task
  */
 /**
  * @typedef {{id: string, name: string, version: string, status: string, problem: string, scope: Record<string, unknown>,
- *   resolutions: {summary: string, detail?: string, steps?: string[]}[],
+ *   resolutions: {summary: string, detail?: string, steps?: string[]}[], guard?: unknown,
  *   provenance: {source_key: string, evidence: Record<string, unknown>}}} Pattern
  */
-/** @typedef {{opportunities: number, failures: number, tokens_lost: number}} Side */
-/** @typedef {{before: Side, after: Side, baseline: number, interval: number[], verdict: string}} Comparison */
 /**
- * @typedef {Comparison & {since: string, since_basis: string, flavors: Record<string, Comparison>, trend: number[][],
- *   rule_tokens: number, advice: ?string}} Effect
+ * @typedef {{repo_id: string, pattern: Pattern, endorsements_missing: number, included_from: ?string, reported_by: ?string,
+ *   guard?: ?string, backtest?: ?string}} Entry
  */
-/** @typedef {{repo_id: string, pattern: Pattern, effect?: Effect}} Entry */
+/** @typedef {{repo_id: string, id: string, name: string, verdict: string, advice: ?string, facts: [string, string][], chart: ?string}} Effect */
 /**
- * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string,
- *   rationale: ?string, verification: string, proposal: ?string, pattern_id: ?string, review_mode: ?string,
- *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string}}} Decision
+ * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string, rationale: ?string,
+ *   verification: string, reported_by: ?string, proposal: ?string, pattern_id: ?string, review_mode: ?string, rule: (?string)[],
+ *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string, reported_by: ?string}}} Decision
  */
-/** @typedef {Record<"workstreams" | "tasks" | "patterns" | "decisions", Record<string, number>>} Summary */
-/** @typedef {Record<string, string | number | undefined>} Query */
+/** @typedef {{repo_id: string, name: string, decisions: number, signers: string[]}} Proposal */
+/**
+ * @typedef {Record<"workstreams" | "open_tasks" | "patterns" | "decisions", Record<string, number>> & {open_plans: number,
+ *   proposals: Proposal[], totals: Record<"prevented" | "tokens_saved" | "tokens_spent", number>}} Summary
+ */
+/** @typedef {Record<string, string | number | boolean | undefined>} Query */
 
 const TOKEN = "smem-hub-token";
 
 export class NeedsToken extends Error {}
+export class Unreachable extends Error {}
 
 /** @param {string} token Kept for this tab alone. */
 export function keepToken(token) {
@@ -57,7 +63,9 @@ export function queryText(query) {
  */
 export async function get(path, query = {}) {
   const token = sessionStorage.getItem(TOKEN);
-  const response = await fetch(path + queryText(query), { headers: token ? { authorization: `Bearer ${token}` } : {} });
+  const response = await fetch(path + queryText(query), { headers: token ? { authorization: `Bearer ${token}` } : {} }).catch(() => null);
+  // A proxy answers for a hub that is down.
+  if (!response || response.status > 500) throw new Unreachable("The hub does not answer.");
   if (response.status === 401) throw new NeedsToken(token ? "That token was refused." : "");
   const data = await response.json();
   if (!response.ok) throw new Error(data.detail);

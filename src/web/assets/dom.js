@@ -1,10 +1,10 @@
 // Building the page. Records only ever become text nodes, so nothing in them can become markup.
 
-import { get, queryText } from "./api.js";
+import { queryText } from "./api.js";
 
-/** @import {Query} from "./api.js" */
+/** @import {Query, Repository} from "./api.js" */
 /** @typedef {Node | string | number | null | undefined | false} Child */
-/** @typedef {{query: Record<string, string>, manyRepos: boolean}} Place What the address says, and about how much. */
+/** @typedef {{query: Record<string, string>, repos: Repository[], manyRepos: boolean}} Place What the address says, and about which repositories. */
 
 /** Control and formatting characters, but for line ends, tabs and the joiner in an emoji. */
 const HIDDEN = /(?![\n\t]|(?<=\p{Extended_Pictographic}\uFE0F?)\u200D)[\p{Cc}\p{Cf}]/gu;
@@ -14,7 +14,12 @@ const TONES = {
   done: "good", finished: "good", approved: "good", verified: "good", improved: "good",
   progress: "info", active: "info", ready: "info",
   wait: "warn", blocked: "warn", provisional: "warn", discussing: "warn", pending: "warn", high: "warn", accepted: "warn",
-  critical: "bad", rejected: "bad", unsigned: "bad", worse: "bad",
+  critical: "bad", rejected: "bad", unsigned: "bad", worse: "bad", escalated: "bad",
+};
+
+/** @type {Record<string, string>} */
+const LABELS = {
+  todo: "to do", progress: "in progress", wait: "waiting", cancel: "cancelled", open: "pending", noted: "upkeep and endorsements",
 };
 
 /**
@@ -49,10 +54,61 @@ export function h(tag, attributes, ...children) {
 export const address = (view, query) => `#/${view}${queryText(query)}`;
 
 /**
- * @param {string} name
- * @param {string} [label]
+ * The address of one record's page.
+ * @param {string} view
+ * @param {Place} place
+ * @param {string} of Its repository.
+ * @param {string} id
  */
-export const badge = (name, label = name) => h("span", { class: `badge ${Object.hasOwn(TONES, name) ? TONES[name] : ""}` }, label);
+export const pageOf = (view, place, of, id) => address(view, { repo_id: place.query.repo_id, of, id });
+
+/**
+ * @param {string} text
+ * @returns {Child[]} It with what stands between backticks as code.
+ */
+export const rich = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
+/** @param {string} status */
+export const label = (status) => (Object.hasOwn(LABELS, status) ? LABELS[status] : status);
+
+/**
+ * @param {string} name
+ * @param {string} [text]
+ */
+export const badge = (name, text = label(name)) => h("span", { class: `badge ${Object.hasOwn(TONES, name) ? TONES[name] : ""}` }, text);
+
+/**
+ * @param {string} text
+ * @param {string} [href]
+ */
+export const title = (text, href) => (href ? h("a", { class: "title", href }, rich(text)) : h("span", { class: "title" }, rich(text)));
+
+/** @param {?string | undefined} text */
+export const prose = (text) => Boolean(text) && h("p", { class: "prose" }, rich(text ?? ""));
+
+/** @param {string} text */
+export const aside = (text) => h("p", { class: "dim" }, rich(text));
+
+/**
+ * @param {"good" | "info" | "warn" | "bad"} tone
+ * @param {string} text
+ */
+export const banner = (tone, text) => h("p", { class: `banner ${tone}`, ...(tone === "bad" && { role: "alert" }) }, rich(text));
+
+/**
+ * @param {string} heading
+ * @param {...Child} content
+ */
+export const section = (heading, ...content) => h("section", {}, h("h2", {}, heading), content);
+
+/** @param {number} amount */
+export const number = (amount) => Number(amount).toLocaleString("en");
+
+/**
+ * @param {number} amount
+ * @param {string} noun
+ */
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /** @param {...Child} items */
 export const facts = (...items) => h("div", { class: "facts" }, items.map((item) => (typeof item === "string" && item ? h("span", {}, item) : item)));
@@ -62,56 +118,3 @@ export const short = (commit) => h("code", { title: commit }, commit.slice(0, 10
 
 /** @param {[string, Child | Child[]][]} rows Those with no value are left out. */
 export const fields = (rows) => h("dl", {}, rows.flatMap(([name, value]) => (value ? [h("dt", {}, name), h("dd", {}, value)] : [])));
-
-/**
- * A list of records that loads more on request.
- * @template T
- * @param {string} path
- * @param {Query} query
- * @param {(record: T) => Child[]} card
- * @param {string} empty
- * @returns {Promise<HTMLElement>}
- */
-export async function cards(path, query, card, empty) {
-  const list = h("ul", { class: "cards" });
-  const more = h("button", { class: "more", type: "button" });
-  const load = async () => {
-    const page = /** @type {{data: T[], total: number}} */ (await get(path, { limit: 50, ...query, offset: list.children.length }));
-    const items = page.data.map((record) => h("li", { tabindex: "-1" }, card(record)));
-    list.append(...items);
-    more.textContent = `Show more (${page.total - list.children.length} left)`;
-    more.hidden = list.children.length >= page.total;
-    return items[0];
-  };
-  more.addEventListener("click", () => {
-    more.disabled = true;
-    load().then((first) => first?.focus(), () => (more.textContent = "Could not load more; try again")).finally(() => (more.disabled = false));
-  });
-  return (await load()) ? h("div", {}, list, more) : h("p", { class: "dim" }, empty);
-}
-
-/**
- * A search box and a choice of status above a list, which follows them as they change.
- * @param {string} view
- * @param {Place} place
- * @param {string[]} statuses
- * @param {(query: Query) => Promise<HTMLElement>} results
- * @returns {Promise<HTMLElement>}
- */
-export async function searchable(view, { query }, statuses, results) {
-  const words = h("input", { type: "search", placeholder: "Search (press /)", "aria-label": "Search", value: query.q ?? "" });
-  const status = h("select", { "aria-label": "Status" }, h("option", { value: "" }, "Any status"), statuses.map((name) => h("option", {}, name)));
-  status.value = query.status ?? "";
-  const form = h("form", { role: "search" }, words, statuses.length > 0 && status);
-  const shown = h("div", {}, await results(query));
-  let latest = 0;
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", async () => {
-    const [turn, next] = [++latest, { ...query, q: words.value, status: status.value }];
-    history.replaceState(null, "", address(view, next));
-    const found = await results(next).catch((error) => h("p", { class: "banner bad", role: "alert" }, error.message));
-    // An earlier answer may come later.
-    if (turn === latest) shown.replaceChildren(found);
-  });
-  return h("div", {}, form, shown);
-}

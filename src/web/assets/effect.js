@@ -1,63 +1,59 @@
-// The view of what `git smem measure` last found.
+// The view of what `git smem measure` last found. The hub words it and draws it.
 
 import { get } from "./api.js";
-import { address, badge, cards, facts, fields, h } from "./dom.js";
+import { aside, badge, banner, count, facts, fields, h, number, pageOf, prose, rich, title } from "./dom.js";
+import { cards } from "./lists.js";
 
-/** @import {Comparison, Effect, Entry, Repository} from "./api.js" */
+/** @import {Effect, Summary} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
 
-/** @param {number} rate */
-const percent = (rate) => `${Math.round(100 * rate)}%`;
-/** @param {number} amount */
-const number = (amount) => Number(amount).toLocaleString("en");
+export const DARK = matchMedia("(prefers-color-scheme: dark)");
 
-/** @param {Comparison} comparison */
-const compared = ({ before, after }) => `${before.failures} of ${before.opportunities} sessions failed before, ${after.failures} of ${after.opportunities} after`;
+/** How the hub is to draw a chart for this page. */
+export const look = () => ({ width: Math.min(560, innerWidth - 64), dark: DARK.matches });
 
-/** @param {Effect} effect */
-function chart({ trend }) {
-  const top = Math.max(0.01, ...trend.flat());
-  const bars = (/** @type {number[]} */ rates, /** @type {string} */ side) =>
-    rates.map((rate) => {
-      const bar = h("span", { class: side, title: percent(rate) });
-      bar.style.height = `${6 + (94 * rate) / top}%`;
-      return bar;
-    });
-  const label = `Failure rates before: ${trend[0].map(percent).join(", ")}; after: ${trend[1].map(percent).join(", ")}`;
-  return h("div", { class: "trend", role: "img", "aria-label": label }, bars(trend[0], "before"), bars(trend[1], "after"));
-}
+/**
+ * As an image, a chart can run no script.
+ * @param {string} svg
+ * @param {string} caption
+ */
+export const chart = (svg, caption) =>
+  h("figure", {}, h("figcaption", { class: "dim" }, caption),
+    h("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: "A line chart; the figures are beside it.", width: String(look().width), height: "190" }));
 
 /**
  * @param {Effect} effect
  * @returns {Child[]}
  */
 export const effectOf = (effect) => [
-  facts(badge(effect.verdict), compared(effect), `${effect.since_basis} ${effect.since}`),
-  effect.after.opportunities > 0 && chart(effect),
-  fields([
-    ["Change", effect.after.opportunities > 0 && `${effect.interval.map((end) => Math.round(100 * end)).join(" to ")} points (90% interval), from a baseline of ${percent(effect.baseline)}`],
-    ["Tokens", `${number(effect.before.tokens_lost)} lost before and ${number(effect.after.tokens_lost)} after; the rule cost ${number(effect.rule_tokens)}`],
-    ...Object.entries(effect.flavors).map(([flavor, one]) => /** @type {[string, string]} */ ([flavor, `${one.verdict}: ${compared(one)}`])),
-    ["Advice", effect.advice],
-  ]),
+  h("div", { class: "columns" },
+    h("div", {}, facts(badge(effect.verdict)), effect.advice && prose(`Advice: ${effect.advice}.`), fields(effect.facts.map(([name, text]) => [name, rich(text)]))),
+    effect.chart && chart(effect.chart, "Sessions that failed this way. The dashed line is when agents got the rule.")),
 ];
 
+/**
+ * @param {Place} place
+ * @param {Effect} effect
+ */
+export const effectTitle = (place, effect) => title(effect.name, pageOf("pattern", place, effect.repo_id, effect.id));
+
 /** @param {Place} place */
-export async function effects({ query }) {
-  const { data: repos } = /** @type {{data: Repository[]}} */ (await get("repos/", { limit: 1000 }));
-  const replays = repos.filter((repo) => (query.repo_id ?? repo.id) === repo.id).map(({ name, replay }) =>
-    replay && h("p", { class: "banner info" }, `${name}: ${replay.failures_after} of ${replay.failures} repeated failures came after their lesson would have passed the bar. At most, rules could have saved ${number(replay.tokens_after)} tokens.`));
-  const savings = repos.filter((repo) => (query.repo_id ?? repo.id) === repo.id).map(({ name, totals }) =>
-    totals && h("p", { class: "banner info" }, `${name}: ${number(totals.prevented)} prevented by guards, and about ${number(totals.tokens_saved)} tokens saved. The rules cost ${number(totals.tokens_spent)} tokens.`));
-  const card = (/** @type {Entry} */ { repo_id, pattern, effect }) => [
-    h("a", { class: "title", href: address("pattern", { repo_id: query.repo_id, of: repo_id, id: pattern.id }) }, pattern.name),
-    ...(effect ? effectOf(effect) : [h("p", { class: "dim" }, "Not measured yet. Run: git smem measure")]),
-  ];
+export async function effects(place) {
+  const { repo_id } = place.query;
+  const card = (/** @type {Effect} */ effect) => [effectTitle(place, effect), ...effectOf(effect)];
+  const [{ data: summary }, { list, total }] = await Promise.all([
+    /** @type {Promise<{data: Summary}>} */ (get("state/summary", { repo_id })),
+    cards("effects/", { repo_id, limit: 20, ...look() }, card),
+  ]);
+  const unmeasured = (summary.patterns.approved ?? 0) - total;
+  const replays = place.repos.map(({ name, replay }) =>
+    replay && banner("info", `${name}: ${replay.failures_after} of ${replay.failures} repeated failures came after their lesson would have passed the bar. At most, rules could have saved ${number(replay.tokens_after)} tokens.`));
   return [
     h("h1", {}, "Effect"),
-    ...savings,
-    h("p", { class: "dim" }, "This is an observation, not an experiment: anything else that changed at the same time shows up here too."),
+    aside("The rules that need a decision come first, then those that did the most. This is an observation, not an experiment: anything else that changed at the same time shows up here too."),
     ...replays,
-    await cards("patterns/", { repo_id: query.repo_id, status: "approved" }, card, "No pattern is approved."),
+    list,
+    total === 0 && aside("No rule has been measured yet. Run `git smem measure`."),
+    total > 0 && unmeasured > 0 && aside(count(unmeasured, "more rule") + " will show here after the next `git smem measure`."),
   ];
 }

@@ -2,6 +2,7 @@ mod delivery;
 mod serve;
 mod status;
 mod sync;
+mod token;
 
 use anyhow::Result;
 pub use delivery::tell;
@@ -28,6 +29,7 @@ enum Command {
     #[command(after_help = "Example: git smem hub rebuild")]
     Rebuild,
     Serve(serve::Args),
+    Token(token::Args),
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
@@ -36,5 +38,6 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         Command::Status => status::run(ui, context),
         Command::Rebuild => sync::report(ui, &Model::open(context.repo()?, Effort::Rebuild)?, None),
         Command::Serve(args) => serve::run(ui, context, args),
+        Command::Token(args) => token::run(ui, context, args),
     }
 }

@@ -1,24 +1,27 @@
 use std::net::{IpAddr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use git_smem::base::error::fail;
+use git_smem::catalog::Ledger;
 use git_smem::git::Repo;
-use git_smem::hub::{self, Effort, Mirror, Model, Store};
+use git_smem::hub::{self, Effort, Mirror, Model, Store, Tokens};
+use git_smem::team::{self, SyncOptions};
 use git_smem::web::{self, Access};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
 const MIN_PUBLIC_TOKEN: usize = 16;
+const FETCH: Duration = Duration::from_secs(60);
 const REFRESH: Duration = Duration::from_secs(2);
 
 /// Serve the API and the dashboard
 ///
 /// It shows this repository. With a token, in SMEM_HUB_TOKEN or the setting smem.hubToken, it also
-/// takes what teammates send.
+/// takes what teammates send. It calls a decision verified only if one of its own checkouts has it.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: SMEM_HUB_TOKEN=$(cat token) git smem hub serve --bind 0.0.0.0 --host hub.example.com"
@@ -36,6 +39,9 @@ pub struct Args {
     /// Show this checkout instead of the current one; can be repeated
     #[arg(long, value_name = "DIR")]
     repo: Vec<PathBuf>,
+    /// Fetch and verify the checkouts' catalogs every minute
+    #[arg(long)]
+    fetch: bool,
     /// Where to keep what is sent; by default hub.db in your data folder
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
@@ -96,10 +102,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let store = Arc::new(Mutex::new(store));
     let mut followed: Vec<_> =
         checkouts.iter().map(|repo| (repo.open(), Mirror::new(db.is_none()), None)).collect();
+    let mut fetched = None::<Instant>;
     let mut refresh = || {
+        let is_due = args.fetch && fetched.is_none_or(|last| last.elapsed() > FETCH);
+        fetched = is_due.then(Instant::now).or(fetched);
         for (repo, mirror, last_error) in &mut followed {
+            let options = SyncOptions { no_push: true, ..SyncOptions::default() };
+            if is_due && let Err(error) = Ledger::new(repo).and_then(|ledger| team::sync(&ledger, &options)) {
+                ui.warn(format!("{}: {error:#}", repo.name()));
+            }
             let error = Model::with(repo, Effort::Reading, |mut model| {
-                model.measured = git_smem::measure::Report::last(repo);
+                model.add_measures()?;
                 mirror.update(&model, &store)
             })
             .err()
@@ -118,7 +131,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (Some(_), Some(db)) => format!("Records are kept in {}. Ctrl-C stops the hub.", db.display()),
         _ => "It is read-only, since no token is set. Ctrl-C stops it.".to_owned(),
     });
-    let (access, served) = (Access { token, is_public, hosts: args.host, rate: args.rate }, store.clone());
+    let tokens = db.as_deref().map(Tokens::open).transpose()?.map(Mutex::new);
+    let (access, served) =
+        (Access { token, tokens, is_public, hosts: args.host, rate: args.rate }, store.clone());
     let server = std::thread::spawn(move || web::serve(listener, served, access));
     while !server.is_finished() {
         std::thread::sleep(REFRESH);

@@ -59,7 +59,7 @@ pub fn report(ui: &Ui, model: &Model, delivery: Option<&Delivery>) -> Result<()>
     if synced.rebuilt {
         ui.note("The read model was damaged or outdated, and was made again.");
     }
-    problems.iter().for_each(|problem| ui.warn(problem));
+    problems.iter().chain(&synced.warnings).for_each(|problem| ui.warn(problem));
     let digest = ui.json.then(|| model.digest()).transpose()?;
     ui.report(&json!({ "changed": synced.changed_anything(), "synced": synced, "counts": counts, "digest": digest, "problems": problems, "hub": delivery }), || {
         let news = if synced.changed_anything() { "Synced" } else { "Up to date" };

@@ -56,6 +56,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &new,
             &context.repo()?.name(),
             &chrono::Local::now().date_naive().to_string(),
+            &context.repo()?.added_elsewhere(git_smem::workplan::FOLDER),
         )?,
     };
     shared::save(ui, &shelf, &known, added, "Added")?;

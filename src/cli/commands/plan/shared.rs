@@ -23,7 +23,7 @@ pub fn shelf(context: &Context, files: &[PathBuf]) -> Result<Shelf> {
 /// The same for a command that only reads, with a warning for each file that is not read whole.
 pub fn readable(ui: &Ui, context: &Context, files: &[PathBuf]) -> Result<Shelf> {
     let shelf = shelf(context, files)?;
-    let errors: Vec<_> = shelf.files.iter().filter_map(PlanFile::first_error).collect();
+    let errors: Vec<_> = shelf.files.iter().filter_map(PlanFile::first_gap).collect();
     errors.iter().for_each(|problem| ui.warn(problem.to_string()));
     if !errors.is_empty() {
         ui.hint("what is shown may be incomplete; run `git smem plan check` for every fault and its remedy");

@@ -1,0 +1,124 @@
+// The views of decisions: the audit trail, and a proposal.
+
+import { aside, badge, banner, count, facts, fields, h, pageOf, prose, rich, short, title } from "./dom.js";
+import { cards, searchable } from "./lists.js";
+
+/** @import {Decision, Query, Repository} from "./api.js" */
+/** @import {Child, Place} from "./dom.js" */
+
+/** @type {[RegExp, string][]} */
+const FIELDS = [
+  [/^resolutions.*steps/, "Steps"], [/^resolutions.*detail/, "Detail"], [/^resolutions/, "Resolution"], [/^provenance.evidence/, "Evidence"],
+  [/^provenance.aliases/, "Other keys"], [/^scope.flavors/, "Agents"], [/^scope.repos/, "Repositories"], [/^scope.paths/, "Files"],
+  [/^match.cause/, "Error text"], [/^match/, "Command"], [/^guard/, "Guard"], [/^rendering_hints/, "Placement"],
+];
+
+/** @param {string} path A field of a pattern, as a diff names it. */
+export function fieldName(path) {
+  const last = path.split(".").at(-1)?.replaceAll("_", " ") ?? "";
+  return FIELDS.find(([start]) => start.test(path))?.[1] ?? last.charAt(0).toUpperCase() + last.slice(1);
+}
+
+/**
+ * A record may hold any JSON.
+ * @param {unknown} value
+ * @returns {string}
+ */
+export function text(value) {
+  if (Array.isArray(value)) return value.map(text).join(", ");
+  if (typeof value !== "object" || !value) return String(value ?? "");
+  return Object.entries(value).map(([name, inner]) => `${name.replaceAll("_", " ")}: ${text(inner)}`).join("; ");
+}
+
+/**
+ * A change with the words that differ marked, between those that both sides start and end with.
+ * @param {Decision["changes"][0]} change
+ * @returns {[string, Child[]]}
+ */
+function difference(change) {
+  const [old, next] = [change.old, change.new].map((value) => text(value).match(/(?:`[^`\n]+`|\S)+\s*|\s+/g) ?? []);
+  let [start, end] = [0, 0];
+  const most = Math.min(old.length, next.length);
+  while (start < most && old[start] === next[start]) start++;
+  while (start + end < most && old.at(-1 - end) === next.at(-1 - end)) end++;
+  const [removed, added] = [old, next].map((words) => words.slice(start, words.length - end).join(""));
+  const marked = [removed && h("del", {}, rich(removed)), removed && added && " ", added && h("ins", {}, rich(added))];
+  return [fieldName(change.field), [...rich(old.slice(0, start).join("")), ...marked, ...rich(old.slice(old.length - end).join(""))]];
+}
+
+/** @param {Decision} decision */
+function proof({ verification, reported_by }) {
+  const words = { verified: "signature verified", accepted: "accepted, not proven", reported: `reported by ${reported_by}, not verified` };
+  return badge(verification, Object.entries(words).find(([name]) => name === verification)?.[1] ?? `unsigned, from ${reported_by}`);
+}
+
+/**
+ * @param {Place} place
+ * @param {Decision} decision
+ */
+function link(place, { repo_id, proposal, pattern_id, status }) {
+  if (place.query.id || status === "withdrawn") return undefined;
+  if (proposal) return pageOf("proposal", place, repo_id, proposal);
+  return pattern_id ? pageOf("pattern", place, repo_id, pattern_id) : undefined;
+}
+
+/**
+ * @param {Place} place
+ * @returns {(decision: Decision) => Child[]}
+ */
+export const decisionCard = (place) => (decision) => {
+  const { status, resolution } = decision;
+  const word = resolution?.reported_by ? ` (as ${resolution.reported_by} reports)` : "";
+  return [
+    title(decision.title, link(place, decision)),
+    facts(proof(decision), status === "open" ? badge("pending") : !["resolved", "noted"].includes(status) && badge(status),
+      decision.signer, decision.date.slice(0, 10), decision.commit && short(decision.commit), place.manyRepos && decision.repo_id,
+      decision.proposal && `in proposal ${decision.proposal}`, decision.review_mode === "auto" && "approved automatically"),
+    prose(decision.rationale),
+    resolution && aside(`Resolved by ${resolution.decided_by}${word}: ${resolution.rationale}`),
+  ];
+};
+
+/**
+ * The same with what it changed.
+ * @param {Place} place
+ * @returns {(decision: Decision) => Child[]}
+ */
+export const versionCard = (place) => (decision) => {
+  const changes = decision.changes.filter(({ field }) => !field.startsWith("guard.backtest"));
+  return [...decisionCard(place)(decision), changes.length > 0 && fields(changes.map(difference))];
+};
+
+/** @param {?string} rule It is markdown, with its name in bold. */
+function asRead(rule) {
+  if (!rule) return aside("Nothing.");
+  const [, name, rest] = rule.match(/^- \*\*(.*?)\*\*(.*)$/s) ?? ["", "", rule];
+  return h("p", { class: "prose" }, h("b", {}, rich(name)), rich(rest.trimEnd()));
+}
+
+/** @param {Place} place */
+export async function proposal(place) {
+  const { id, of } = place.query;
+  const card = (/** @type {Decision} */ decision) => {
+    const [before, after] = decision.rule;
+    const sides = before !== after && fields([["Agents read before", asRead(before)], ["Agents read after", asRead(after)]]);
+    return [...(sides ? decisionCard : versionCard)(place)(decision), sides];
+  };
+  const { list, total } = await cards("audit/", { repo_id: of, proposal: id, status: "open,resolved,noted" }, card, "It has been merged or withdrawn.");
+  const next = `It has ${count(total, "decision")}. To accept it, merge its pull request or run ` + "`git smem merge NAME --push`.".replace("NAME", () => id);
+  return [h("h1", {}, `Proposal ${id}`), total > 0 && banner("info", next), list];
+}
+
+/** @param {Repository} repo */
+function standing({ id, verified, catalog_problem }) {
+  if (!verified) return banner("warn", id + ": this hub has verified nothing, and shows what was reported. To verify, run `git smem hub serve --repo CLONE --fetch`.");
+  const range = `from the pinned root \`${verified.root.slice(0, 10)}\` up to \`${verified.tip.slice(0, 10)}\``;
+  return catalog_problem ? banner("warn", `${id}: the history is verified only ${range}.`) : banner("good", `${id}: this hub has verified the whole history, ${range}.`);
+}
+
+/** @param {Place} place */
+export async function audit(place) {
+  const results = (/** @type {Query} */ query) => cards("audit/", query, decisionCard(place), "No decision fits.");
+  const withCatalogs = place.repos.filter((repo) => repo.marks.some((mark) => mark.startsWith("catalog:")));
+  return [h("h1", {}, "Audit trail"), ...withCatalogs.map(standing), await searchable("audit", place, ["open", "resolved", "withdrawn", "noted"], results)];
+}

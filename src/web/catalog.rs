@@ -1,0 +1,126 @@
+//! The handlers for repositories, patterns and decisions, and the bodies that they take.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::call::{Call, Done, Reply, created, ok};
+use crate::git::normalise_remote;
+use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, mark};
+use crate::hub::{Filter, Refused, Store};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Kept {
+    /// The ids of the plans that stay.
+    keep: Vec<String>,
+}
+
+/// A key that is left out stays as it is.
+#[derive(Deserialize, JsonSchema)]
+pub struct DecisionFields {
+    title: Option<String>,
+    status: Option<DecisionStatus>,
+    description: Option<String>,
+    rationale: Option<String>,
+    decided_by: Option<String>,
+    deadline: Option<String>,
+}
+
+/// A pattern, with its guard in the words that `git smem show` uses.
+#[derive(Serialize, JsonSchema)]
+pub struct Explained {
+    #[serde(flatten)]
+    entry: CatalogEntry,
+    guard: Option<String>,
+    backtest: Option<String>,
+}
+
+/// Those with the first commit or the remote that a call names. Of several with that commit, the remote picks one.
+fn repositories(store: &Store, call: &Call) -> Result<Vec<Repository>> {
+    let query = &call.query;
+    let remote =
+        query.url.as_ref().or(query.remote_url.as_ref()).map(|url| mark("remote", &normalise_remote(url)));
+    let wanted = query.hash.as_ref().map(|hash| mark("root", hash)).or(remote.clone());
+    let wanted = wanted.ok_or_else(|| Refused::Invalid("`hash` or `url` is required".to_owned()))?;
+    let mut found = store.list::<Repository>(&Filter { repo: call.repo(), ..Filter::default() })?;
+    found.retain(|repo| repo.marks.contains(&wanted));
+    let has_remote = |repo: &Repository| remote.as_ref().is_some_and(|remote| repo.marks.contains(remote));
+    if found.iter().any(has_remote) {
+        found.retain(has_remote);
+    }
+    Ok(found)
+}
+
+pub fn by_fingerprint(store: &mut Store, call: &Call) -> Result<Reply> {
+    ok(&repositories(store, call)?)
+}
+
+pub fn by_remote(store: &mut Store, call: &Call) -> Result<Reply> {
+    ok(repositories(store, call)?
+        .first()
+        .ok_or_else(|| Refused::Unknown("repo", call.query.url.clone().unwrap_or_default()))?)
+}
+
+pub fn register(store: &mut Store, call: &Call) -> Result<Reply> {
+    let sent: Repository = call.body()?;
+    let reply = if sent.marks.is_empty() { created } else { ok };
+    reply(&store.register(sent, &call.sender)?)
+}
+
+pub fn accept(store: &mut Store, call: &Call, parcel: Parcel) -> Result<Reply> {
+    store.accept(&call.id, parcel, call.query.force == Some(true), &call.sender)?;
+    ok(&Done { ok: true })
+}
+
+pub fn prune(store: &mut Store, call: &Call) -> Result<Reply> {
+    store.get::<Repository>(&call.id, call.repo())?;
+    store.keep_only(&call.id, &call.body::<Kept>()?.keep)?;
+    ok(&Done { ok: true })
+}
+
+pub fn patterns(store: &mut Store, call: &Call) -> Result<Reply> {
+    let only = (call.query.needs_human == Some(true)).then_some(Filter::UNENDORSED);
+    call.paged(store.page::<CatalogEntry>(&Filter { only, ..call.filter() })?)
+}
+
+pub fn pattern(store: &mut Store, call: &Call) -> Result<Reply> {
+    let entry = store.get::<CatalogEntry>(&call.id, call.repo())?;
+    let guard = entry.pattern.guard();
+    ok(&Explained {
+        backtest: guard.as_ref().and_then(|guard| guard.record()),
+        guard: guard.map(|guard| guard.to_string()),
+        entry,
+    })
+}
+
+pub fn decisions(store: &mut Store, call: &Call, except: &'static str) -> Result<Reply> {
+    let (mut filter, query) =
+        (Filter { parent: call.query.pattern_id.clone(), except, ..call.filter() }, &call.query);
+    filter.only = (query.needs_human == Some(true)).then_some(Filter::OUTSIDE_PROPOSALS);
+    filter
+        .fields
+        .extend(query.workplan_id.clone().or(query.workstream_id.clone()).map(|id| ("workstream_id", id)));
+    call.paged(store.page::<Decision>(&filter)?)
+}
+
+pub fn record_decision(store: &mut Store, call: &Call) -> Result<Reply> {
+    let sent: Decision = call.body()?;
+    match store.record(
+        Decision { id: call.header("decision-id").map_or(sent.id, str::to_owned), ..sent },
+        &call.sender,
+    )? {
+        (stored, true) => created(&stored),
+        (stored, false) => ok(&stored),
+    }
+}
+
+pub fn update_decision(store: &mut Store, call: &Call) -> Result<Reply> {
+    let new: DecisionFields = call.body()?;
+    ok(&store.edit_decision(&call.id, &call.sender, |old| {
+        (old.title, old.status) = (new.title.unwrap_or(old.title.clone()), new.status.unwrap_or(old.status));
+        (old.description, old.rationale) =
+            (new.description.or(old.description.take()), new.rationale.or(old.rationale.take()));
+        (old.decided_by, old.deadline) =
+            (new.decided_by.or(old.decided_by.take()), new.deadline.or(old.deadline.take()));
+    })?)
+}

@@ -1,0 +1,140 @@
+//! The dashboard's charts, as SVG. They hold only numbers, dates and words of ours.
+
+use anyhow::Result;
+use chrono::{Datelike as _, NaiveDate};
+use plotters::prelude::*;
+
+use crate::measure::Effect;
+
+const HEIGHT: u32 = 190;
+
+/// How a page wants its charts.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub width: u32,
+    pub is_dark: bool,
+}
+
+struct Line {
+    name: Option<&'static str>,
+    /// By the day's number.
+    points: Vec<(i32, f64)>,
+    is_muted: bool,
+}
+
+fn day(date: &str) -> Option<i32> {
+    date.parse::<NaiveDate>()
+        .ok()
+        .filter(|date| (1970..3000).contains(&date.year()))
+        .map(|date| date.num_days_from_ce())
+}
+
+/// The axis starts at 0. `mark` is a day to draw a rule at.
+fn draw(look: Look, lines: &[Line], top: f64, unit: &str, mark: Option<i32>) -> Result<Option<String>> {
+    let days = || lines.iter().flat_map(|line| &line.points).map(|(day, _)| *day);
+    let Some((first, last)) = days().min().zip(days().max()) else { return Ok(None) };
+    let (first, last) = (first.min(mark.unwrap_or(first)), last.max(mark.unwrap_or(last)));
+    let [text, grid, accent] = match look.is_dark {
+        true => [RGBColor(0xa0, 0xab, 0xb8), RGBColor(0x31, 0x3a, 0x46), RGBColor(0x7d, 0xb8, 0xf5)],
+        false => [RGBColor(0x56, 0x61, 0x6e), RGBColor(0xe3, 0xe7, 0xec), RGBColor(0x1a, 0x5f, 0xa8)],
+    };
+    let (mut svg, width, margin) = (String::new(), look.width.clamp(240, 1600), 1 + (last - first) / 25);
+    {
+        let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
+        let mut builder = ChartBuilder::on(&area);
+        builder.margin_top(10).margin_right(34).x_label_area_size(26).y_label_area_size(48);
+        let mut chart = builder.build_cartesian_2d(first - margin..last + margin, 0.0..top)?;
+        let (font, date) = (("sans-serif", 15).into_font().color(&text), |day: &i32| {
+            NaiveDate::from_num_days_from_ce_opt(*day).unwrap_or_default().to_string()
+        });
+        let amount =
+            |value: &f64| if value.fract() == 0.0 { format!("{value}{unit}") } else { String::new() };
+        let mut mesh = chart.configure_mesh();
+        // With no light lines at all, plotters never finds a step for an axis of whole numbers.
+        mesh.disable_x_mesh()
+            .max_light_lines(1)
+            .light_line_style(TRANSPARENT)
+            .bold_line_style(grid)
+            .axis_style(text)
+            .label_style(font.clone());
+        mesh.x_labels(width as usize / 110)
+            .y_labels(5)
+            .x_label_formatter(&date)
+            .y_label_formatter(&amount)
+            .draw()?;
+        for line in lines.iter().filter(|line| !line.points.is_empty()) {
+            let colour = if line.is_muted { text } else { accent };
+            // A run of many days is clearer with no dots.
+            let series = LineSeries::new(line.points.iter().copied(), colour.filled().stroke_width(2))
+                .point_size(if line.name.is_some() { 4 } else { 0 });
+            let drawn = chart.draw_series(series)?;
+            if let Some(name) = line.name {
+                drawn.label(name).legend(move |(x, y)| Circle::new((x + 8, y), 4, colour.filled()));
+            }
+        }
+        if let Some(day) = mark {
+            chart.draw_series(DashedLineSeries::new([(day, 0.0), (day, top)], 4, 4, text.into()))?;
+            chart
+                .configure_series_labels()
+                .position(SeriesLabelPosition::UpperRight)
+                .margin(2)
+                .legend_area_size(18)
+                .label_font(font)
+                .draw()?;
+        }
+        area.present()?;
+    }
+    Ok(Some(svg))
+}
+
+/// The share of sessions that failed, before a rule and after it. Every rule's has the same scale.
+pub fn effect(look: Look, effect: &Effect) -> Result<Option<String>> {
+    let line = |(side, name): (usize, _)| {
+        let points = effect.trend_days[side]
+            .iter()
+            .zip(&effect.trend[side])
+            .filter_map(|(date, rate)| Some((day(date)?, 100.0 * rate.clamp(0.0, 1.0))));
+        Line { name: Some(name), points: points.collect(), is_muted: side == 0 }
+    };
+    draw(look, &[(0, "Before"), (1, "After")].map(line), 100.0, "%", day(&effect.since))
+}
+
+/// A running total, in steps, up to `today`. `added` has what each day added, in order.
+pub fn running_total<'a>(
+    look: Look,
+    added: impl Iterator<Item = (&'a String, i128)>,
+    today: &str,
+) -> Result<Option<String>> {
+    let (mut points, mut sum) = (Vec::new(), 0.0);
+    for (day, more) in added.filter_map(|(date, more)| Some((day(date)?, more as f64))) {
+        points.extend([(day - 1, sum), (day, sum + more)]);
+        sum += more;
+    }
+    points.extend(
+        day(today)
+            .filter(|today| points.last().is_some_and(|(last, _)| last < today))
+            .map(|today| (today, sum)),
+    );
+    let top = points.iter().fold(4.0, |top: f64, (_, sum)| top.max(1.1 * sum));
+    draw(look, &[Line { name: None, points, is_muted: false }], top, "", None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_a_client_sends_can_be_drawn() {
+        let days = ["0001-01-01", "1970-01-01", "2026-03-01", "2999-12-31", "soon"].map(str::to_owned);
+        for (width, more) in [(0, 1), (640, 0), (640, -5), (u32::MAX, u64::MAX.into())] {
+            for days in [&days[2..3], &days[..]] {
+                let chart = running_total(
+                    Look { width, is_dark: false },
+                    days.iter().map(|day| (day, more)),
+                    "2026-03-01",
+                );
+                assert!(chart.unwrap().unwrap().contains("<polyline"));
+            }
+        }
+    }
+}

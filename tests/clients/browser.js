@@ -1,0 +1,21 @@
+// Real Chromium, and what every page of the dashboard is held to.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import path from "node:path";
+
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const places = process.env.PATH.split(path.delimiter).flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(folder, name)));
+export const browser = await chromium.launch({ executablePath: places.find(existsSync) });
+
+/** Waits for the page with this heading, checks it with axe, and returns its text. */
+export async function inspect(page, heading, screenshot) {
+  await page.locator("main:not([aria-busy]) h1", { hasText: heading }).waitFor();
+  await page.screenshot({ path: screenshot, fullPage: true });
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${heading} scrolls sideways`);
+  const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
+  assert.deepEqual(violations.map((violation) => `${heading}: ${violation.id} at ${violation.nodes[0].html}`), []);
+  return page.locator("main").innerText();
+}

@@ -68,7 +68,7 @@ pub enum NextCommand {
 /// `catalog` is the ledger's verified reading.
 pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<RepoStatus> {
     let (tip, state, all, proposals) =
-        (ledger.tip()?, ledger.state(), catalog.patterns()?, proposal::list(ledger)?);
+        (ledger.tip()?, ledger.state(), catalog.all_patterns()?, proposal::list(ledger)?);
     let mut patterns = BTreeMap::new();
     all.iter().for_each(|pattern| *patterns.entry(pattern.status).or_default() += 1);
     let standing = match (ledger.is_behind()?, ledger.has_unpublished()?) {
@@ -91,6 +91,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
             if is_admin && !needs_more { NextCommand::Repair } else { NextCommand::VerifyRemote(remote) }
         }
         Standing::Diverged | Standing::Behind | Standing::Ahead => NextCommand::Sync,
+        _ if waiting.iter().any(|one| matches!(one, Waiting::Include(_))) => NextCommand::Sync,
         _ if !is_rendered => NextCommand::Render,
         _ => when_current(ledger, catalog, &all, &waiting, &caller.environment)?,
     };

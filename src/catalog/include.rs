@@ -82,7 +82,7 @@ impl Ledger<'_> {
     /// Fetches an included catalog, and returns whether it has news. Like the team's own, it moves only forward,
     /// and only as far as it verifies.
     pub fn fetch_included(&self, name: &str, include: &Include) -> Result<bool> {
-        let (repo, what) = (self.repo, format!("the included catalog {name}"));
+        let repo = self.repo;
         let fetched = repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"))?;
         let tip = fetched.ok_or_else(|| {
             fail(
@@ -94,7 +94,7 @@ impl Ledger<'_> {
         if known == Some(tip) {
             return Ok(false);
         }
-        let report = verify(repo, tip, Pins { root: None, known }.naming(repo, include.root)?)?;
+        let report = verify(repo, tip, Pins { root: None, known }.naming(repo, include.root, tip)?)?;
         let sound = if report.problems.is_empty() { Some(tip) } else { report.last_verified };
         let mut problem = report.problems.into_iter().next();
         match (sound, known) {
@@ -109,7 +109,14 @@ impl Ledger<'_> {
             })?,
             (None, _) => {}
         }
-        let remedy = "check its root, or tell its admins";
-        problem.map_or(Ok(true), |problem| Err(Problem { remedy, ..problem }.error(&what)))
+        match problem {
+            Some(Problem { rule: Rule::Root, commit, .. }) if sound.is_none() => Err(fail(
+                format!("the catalog at {} starts at {commit}, and not at {}", include.remote, include.root),
+                "check the root with that catalog's admins",
+            )),
+            Some(problem) => Err(Problem { remedy: "tell that catalog's admins", ..problem }
+                .error(&format!("the catalog at {}", include.remote))),
+            None => Ok(true),
+        }
     }
 }

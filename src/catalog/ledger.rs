@@ -168,7 +168,7 @@ impl<'r> Ledger<'r> {
     /// Checks all that `tip` reaches, against this clone's pins or the `root` that a user names.
     pub fn report(&self, tip: Oid, root: Option<Oid>) -> Result<Report> {
         self.fetching(BRANCH, || {
-            let pins = root.map_or(Ok(self.pins()), |root| self.pins().naming(self.repo, root))?;
+            let pins = root.map_or(Ok(self.pins()), |root| self.pins().naming(self.repo, root, tip))?;
             verify::verify(self.repo, tip, pins)
         })
     }
@@ -188,7 +188,9 @@ impl<'r> Ledger<'r> {
             report.problems.extend(self.rollback(tip)?);
         }
         if let Some(required) = required
-            && !descends_from(self.repo, tip, required)?
+            && !if report.problems.is_empty() { verify::holds } else { descends_from }(
+                self.repo, tip, required,
+            )?
         {
             report.problems.push(Problem::new(
                 tip,

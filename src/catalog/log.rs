@@ -75,6 +75,12 @@ impl LogEntry {
     }
 }
 
+/// The catalog before its last change. That may be a rebase of several commits, or end in a seal.
+pub fn before(repo: &Repo, tip: Oid) -> Result<Option<Oid>> {
+    let history = unfolded(repo, &[super::seal::unsealed(repo, tip)])?.history;
+    Ok(history.commits.last().and_then(|commit| commit.parents.first().copied()))
+}
+
 /// Every commit below a verified `tip` but the merges, newest first.
 pub fn entries(repo: &Repo, tip: Oid) -> Result<Vec<LogEntry>> {
     let all = unfolded(repo, &[tip])?;

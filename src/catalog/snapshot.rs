@@ -67,7 +67,15 @@ impl<'r> Snapshot<'r> {
     /// Like [`Snapshot::find`], where no match is an error.
     pub fn require(&self, name: &str) -> Result<Pattern> {
         self.find(name)?.ok_or_else(|| {
-            fail(format!("no pattern matches {name:?}"), "run `git smem list` to see the known patterns")
+            let included = if self.policy().include.is_empty() {
+                ""
+            } else {
+                "; a rule of an included catalog is changed there, or rejected here"
+            };
+            fail(
+                format!("no pattern matches {name:?}"),
+                format!("run `git smem list` to see the known patterns{included}"),
+            )
         })
     }
 

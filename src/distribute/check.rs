@@ -111,19 +111,18 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
             {
                 None => problem("the git-smem block names no catalog commit", RENDER),
                 Some((commit, included)) => {
-                    let cause = if !is_of_catalog(ledger, commit)? {
+                    let mut hint = "whoever rendered it must run `git smem sync`, then `git smem render`";
+let cause = if !is_of_catalog(ledger, commit)? {
                         format!("the block names {}, which is not in the verified catalog", commit.short())
                     } else if !has_included(ledger, commit, included)? {
-                        "the block does not name a verified commit of each included catalog".to_owned()
+                        hint = "check that `git smem sync` can fetch them here; if it can, run `git smem render`";
+"the block does not name a verified commit of each included catalog".to_owned()
                     } else {
                         commits.insert((commit, included.clone()));
                         continue;
                     };
                     checked.lacks_commit = true;
-                    let unknown = problem(
-                        &cause,
-                        "whoever rendered it must run `git smem sync`, then `git smem render`",
-                    );
+                    let unknown = problem(&cause, hint);
                     // A teammate's block may come with a merge before their catalog is fetched.
                     if staged.is_empty() { unknown } else { warning(unknown) }
                 }

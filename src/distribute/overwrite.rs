@@ -13,6 +13,7 @@ use crate::base::error::fail;
 use crate::base::meaning::{Part, parts};
 use crate::base::text::clip;
 use crate::catalog::history::descends_from;
+use crate::catalog::verify::{foundation, holds};
 use crate::catalog::{BRANCH, Ledger, Snapshot};
 use crate::git::Oid;
 
@@ -21,18 +22,19 @@ pub const NEWER: &str = "it was rendered from a newer catalog than this clone's"
 /// Whether a commit is part of the verified catalog, here or on the remote.
 pub fn is_of_catalog(ledger: &Ledger, commit: Oid) -> Result<bool> {
     let tips = [ledger.branch_tip(BRANCH)?, ledger.remote_tip(BRANCH)?];
-    let reached =
-        tips.into_iter().flatten().any(|tip| descends_from(ledger.repo, tip, commit).unwrap_or(false));
+    let reached = tips.into_iter().flatten().any(|tip| holds(ledger.repo, tip, commit).unwrap_or(false));
     Ok(reached && ledger.problem(commit)?.is_none())
 }
 
 /// Whether a block names, for each catalog that its own includes, a commit that this clone has verified.
 pub(super) fn has_included(ledger: &Ledger, commit: Oid, named: &[Oid]) -> Result<bool> {
     let verified = Snapshot::at(ledger.repo, commit)?.included_commits()?;
-    let holds = |(tip, named): (&Option<Oid>, &Oid)| {
-        tip.is_some_and(|tip| descends_from(ledger.repo, tip, *named).unwrap_or(false))
+    let is_verified = |(tip, named): (&Option<Oid>, &Oid)| {
+        tip.is_some_and(|tip| {
+            tip == *named || foundation(ledger.repo, tip).is_ok_and(|all| all.contains(named))
+        })
     };
-    Ok(verified.len() == named.len() && verified.iter().zip(named).all(holds))
+    Ok(verified.len() == named.len() && verified.iter().zip(named).all(is_verified))
 }
 
 /// Whether a block names a commit of an included catalog that this clone has not fetched.
@@ -62,9 +64,9 @@ pub fn origin(ledger: &Ledger, plan: &Plan) -> Result<Origin> {
     for file in &plan.files {
         for commit in file.before.commits() {
             worst = worst.max(match () {
-                _ if !ledger.repo.has_object(commit) => Origin::Unknown(file.path.clone()),
-                _ if descends_from(ledger.repo, ledger.tip()?, commit).unwrap_or(false) => Origin::Catalog,
+                _ if holds(ledger.repo, ledger.tip()?, commit).unwrap_or(false) => Origin::Catalog,
                 _ if is_of_catalog(ledger, commit)? => Origin::Newer(file.path.clone()),
+                _ if !ledger.repo.has_object(commit) => Origin::Unknown(file.path.clone()),
                 _ => Origin::Replaced,
             });
         }
@@ -146,7 +148,7 @@ pub fn refuse_other_catalog(ledger: &Ledger, catalog: &Snapshot, plan: &Plan) ->
     for file in plan.files.iter().filter(|file| !file.means_the_same) {
         for (version, commit) in file.before.versions().filter_map(|version| Some((version, version.commit?)))
         {
-            if descends_from(repo, catalog.commit, commit).unwrap_or(false) {
+            if holds(repo, catalog.commit, commit).unwrap_or(false) {
                 continue;
             }
             let mut others =

@@ -107,7 +107,8 @@ const MAX_TREE_DEPTH: usize = 16;
 
 impl Repo {
     pub fn has_object(&self, id: Oid) -> bool {
-        id.0.kind() == self.inner.object_hash() && self.inner.has_object(id.0)
+        self.carried.read().expect("no holder of the lock panics").contains_key(&id.0)
+            || id.0.kind() == self.inner.object_hash() && self.inner.has_object(id.0)
     }
 
     pub(super) fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {

@@ -1,6 +1,8 @@
 //! Sending to the original State Hub. Each new record has an `Idempotency-Key`, and plans and tasks are looked
 //! for before they are made, since that hub makes them from the files too.
 
+use std::collections::btree_map::Entry;
+
 use serde_json::{Value, json};
 use ureq::http::Method;
 
@@ -120,7 +122,7 @@ impl<'a> Foreign<'a> {
     }
 
     fn decision(&self, decision: &Decision, receipt: &mut Receipt) -> Result<(), Failure> {
-        if !receipt.ids.contains_key(&key(&decision.id)) {
+        if let Entry::Vacant(unsent) = receipt.ids.entry(key(&decision.id)) {
             let mut body = json!(Decision {
                 topic_id: self.topic().map(str::to_owned),
                 description: Some(description(decision)),
@@ -139,7 +141,7 @@ impl<'a> Foreign<'a> {
                 }
                 answer => answer?,
             };
-            receipt.ids.insert(key(&decision.id), id_of(&made).unwrap_or_default());
+            unsent.insert(id_of(&made).unwrap_or_default());
             receipt.is_open = decision.status == DecisionStatus::Open || decision.resolution.is_some();
         }
         if decision.status == DecisionStatus::Open || !receipt.is_open {

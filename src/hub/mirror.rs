@@ -7,8 +7,10 @@ use anyhow::Result;
 
 use super::client::Receipt;
 use super::model::Model;
-use super::outbox::{PATTERN, PLAN, Receipts, Slip};
+use super::outbox::{DECISION, PATTERN, PLAN, Receipts, Slip};
+use super::records::{CatalogEntry, Decision};
 use super::store::{Refused, Store};
+use super::tables::Filter;
 use super::tokens::Sender;
 
 #[derive(Default)]
@@ -33,6 +35,17 @@ impl Mirror {
         }
         let (store, hub) = (|| store.lock().unwrap_or_else(PoisonError::into_inner), &Sender::default());
         let (repo_id, derive) = (store().register(model.repository()?, hub)?.id, model.derived_ids()?);
+        if self.copied.is_none() {
+            // What an earlier run of the hub verified may be gone by now.
+            let own = Filter { only: Some(Filter::UNREPORTED), ..Filter::repo(&repo_id) };
+            let decisions =
+                store().list::<Decision>(&own)?.into_iter().map(|one| format!("{DECISION}{}", one.id));
+            let patterns = store()
+                .list::<CatalogEntry>(&own)?
+                .into_iter()
+                .map(|one| format!("{PATTERN}{}", one.pattern.id));
+            self.receipts.extend(decisions.chain(patterns).map(|name| (name, Receipt::default())));
+        }
         for slip in model.waiting(&self.receipts, self.is_alone)? {
             let mut parcel = model.parcel(&slip, Some(&derive))?;
             let told = self.receipts.remove(&slip.name()).unwrap_or_default().commits;

@@ -23,6 +23,7 @@ const FAULTS_IN_A_ROW: usize = 3;
 const ISSUER: &str = "hub";
 const FOREIGN: &str = "foreign";
 /// These start the names of receipts.
+pub(super) const DECISION: &str = "decision ";
 pub(super) const PLAN: &str = "plan ";
 pub(super) const PATTERN: &str = "pattern ";
 
@@ -50,7 +51,7 @@ impl Slip {
         let table = match self.kind {
             Kind::Pattern => PATTERN,
             Kind::Plan => PLAN,
-            _ => "decision ",
+            _ => DECISION,
         };
         format!("{table}{}", self.key)
     }
@@ -142,7 +143,7 @@ impl Model<'_> {
         let sent = receipts
             .iter()
             .filter(|(_, receipt)| is_complete && receipt.refusal.is_none())
-            .filter_map(|(name, _)| name.strip_prefix("decision "));
+            .filter_map(|(name, _)| name.strip_prefix(DECISION));
         let mut slips: Vec<_> = sent
             .filter(|id| !live.contains(id))
             .map(|id| Slip { kind: Kind::Withdrawal, key: id.to_owned(), digest: "withdrawn".to_owned() })

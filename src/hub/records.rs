@@ -43,6 +43,9 @@ pub struct Verified {
     /// The pinned root.
     pub root: String,
     pub tip: String,
+    /// How many of its commits an admin accepted without proof.
+    #[serde(default)]
+    pub accepted: u32,
 }
 
 /// The form in which a clone's root commit, catalog root or remote stands among a repository's marks.

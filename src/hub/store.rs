@@ -21,8 +21,6 @@ use crate::base::error::fail;
 use crate::base::text::ascii_slug;
 use crate::workplan::key;
 
-const FORMAT_VERSION: u64 = 1;
-
 /// A request that is at fault itself.
 #[derive(Debug, thiserror::Error)]
 pub enum Refused {
@@ -75,11 +73,10 @@ impl Store {
             crate::base::files::create_private_file(path)?;
             let mut db = Connection::open(path)?;
             database::check(&db)?;
-            database::prepare(&mut db, path, &tables::schema(), FORMAT_VERSION)?;
+            upgrade(&mut db, path)?;
             note(&db, "instance")?;
             // A client never sends again what was acknowledged, so that must survive a power cut.
             db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-            upgrade(&db)?;
             Ok(db)
         };
         let (db, set_aside) = match path {
@@ -92,9 +89,8 @@ impl Store {
                 Err(error) => error,
             })?,
             None => {
-                let db = Connection::open_in_memory()?;
-                db.execute_batch(&tables::schema())?;
-                upgrade(&db)?;
+                let mut db = Connection::open_in_memory()?;
+                upgrade(&mut db, Path::new("the store in memory"))?;
                 (db, None)
             }
         };
@@ -163,25 +159,37 @@ impl Store {
             let known = tables::list::<Repository>(&store.db, &Filter::default())?;
             let named = known.iter().find(|known| known.id == *sender.repo.as_ref().unwrap_or(&slug));
             let by_name = named.filter(|named| named.marks.is_empty() || sent.marks.is_empty());
-            let same = known.iter().find(|known| known.is_same(&sent)).or(by_name);
+            // A first commit alone is the weakest sign, since projects from one starter share it.
+            let shares_more = |known: &&Repository| {
+                known.marks.iter().any(|mark| !mark.starts_with("root:") && sent.marks.contains(mark))
+            };
+            let by_root = || known.iter().find(|known| sender.repo.is_none() && known.is_same(&sent));
+            let own = named.filter(|named| sender.repo.is_some() && named.is_same(&sent));
+            let same = own
+                .or_else(|| known.iter().find(shares_more))
+                .or(named.filter(|named| named.is_same(&sent)))
+                .or_else(by_root)
+                .or(by_name);
             if let Some(own) =
                 sender.repo.as_ref().filter(|_| same.map(|same| &same.id) != named.map(|named| &named.id))
             {
+                let this = same.map_or("another", |same| &same.id);
                 return Err(Refused::Forbidden(format!(
-                    "this token is for the repository {own}, and this is another"
+                    "this token is for the repository {own}, and this is {this}"
                 ))
                 .into());
             }
+            if let Some(same) = same.filter(|_| sent.marks.is_empty()) {
+                return Ok(same.clone());
+            }
+            // Another repository's mark would bring that one's clones here.
+            let may_share = |mark: &String| mark.starts_with("root:") && sender.repo.is_none();
+            sent.marks
+                .retain(|mark| may_share(mark) || known.iter().all(|other| !other.marks.contains(mark)));
             sent.verified.take_if(|_| sender.name.is_some());
             match same {
-                Some(same) if sent.marks.is_empty() => return Ok(same.clone()),
                 Some(same) => {
-                    // Another repository's mark would bring that one's clones here.
-                    let is_free = |mark: &&String| {
-                        mark.starts_with("root:") || known.iter().all(|other| !other.marks.contains(mark))
-                    };
-                    let marks: BTreeSet<_> =
-                        same.marks.iter().chain(sent.marks.iter().filter(is_free)).cloned().collect();
+                    let marks: BTreeSet<_> = same.marks.iter().chain(&sent.marks).cloned().collect();
                     (sent.id, sent.name, sent.marks) =
                         (same.id.clone(), same.name.clone(), marks.into_iter().collect());
                     sent.replay = sent.replay.or(same.replay.clone());
@@ -201,6 +209,7 @@ impl Store {
                         .expect("some number is free");
                 }
             }
+            sent.marks.sort();
             sent.slug = sent.id.clone();
             tables::put(&store.db, &sent).map(|_| sent)
         })
@@ -220,24 +229,17 @@ impl Store {
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
                 let effect = entry.effect.clone().or_else(|| stored.as_ref()?.effect.clone());
-                let kept = match stored {
-                    // A report never replaces a version that the hub has verified.
-                    Some(stored)
-                        if sender.name.is_some()
-                            && stored.reported_by.is_none()
-                            && stored.pattern.version >= entry.pattern.version =>
-                    {
-                        stored
-                    }
-                    Some(stored)
-                        if !force
-                            && standing(&stored) > standing(&entry)
-                            && (sender.name.is_some() || stored.pattern.version > entry.pattern.version) =>
-                    {
-                        return Ok(());
-                    }
-                    _ => CatalogEntry { repo_id, reported_by: sender.name.clone(), ..*entry },
+                let replaces = |stored: &CatalogEntry| match (&sender.name, &stored.reported_by) {
+                    (None, Some(_)) => true,
+                    // What the hub has verified gives way only to a later version that is published.
+                    (Some(_), None) => entry.published && entry.pattern.version > stored.pattern.version,
+                    _ => force || standing(stored) <= standing(&entry),
                 };
+                let kept = stored.filter(|stored| !replaces(stored)).unwrap_or(CatalogEntry {
+                    repo_id,
+                    reported_by: sender.name.clone(),
+                    ..*entry
+                });
                 tables::put(&store.db, &CatalogEntry { effect, ..kept }).map(drop)
             }),
             Parcel::Plan(mut sent) => self.change(|store| {

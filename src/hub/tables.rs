@@ -230,6 +230,7 @@ pub struct Filter {
 impl Filter {
     pub const OF_OPEN_PLANS: &str = "(SELECT plan.status FROM workstreams plan WHERE plan.repo = tasks.repo AND plan.key = tasks.parent) NOT IN ('finished', 'archived')";
     pub const NEEDS_HUMAN: &str = "record ->> 'needs_human' AND status NOT IN ('done', 'cancel')";
+    pub const UNREPORTED: &str = "record ->> 'reported_by' IS NULL";
     pub const MEASURED: &str = "record ->> 'effect' NOT NULL";
     pub const UNENDORSED: &str = "record ->> 'endorsements_missing' > 0";
     pub const OUTSIDE_PROPOSALS: &str = "record ->> 'proposal' IS NULL";

@@ -1,4 +1,6 @@
-//! Bringing a store of an earlier release up to date. It only gains tables and keys, so that release can still open it.
+//! Giving a store its tables, and bringing one of an earlier release up to date.
+
+use std::path::Path;
 
 use anyhow::Result;
 use rusqlite::Connection;
@@ -6,10 +8,11 @@ use rusqlite::Connection;
 use super::records::{CatalogEntry, Decision, Progress, Repository, Verification, Workstream};
 use super::tables::{self, Filter, Record as _};
 use super::tokens::HUB_TOKEN;
-use crate::base::database::{note, set_note};
+use crate::base::database;
 use crate::workplan::key;
 
-const DONE: &str = "senders";
+const FORMAT_VERSION: u64 = 2;
+/// What version 2 added.
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS tokens (name TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, repo TEXT NOT NULL,
                                        may_write INTEGER NOT NULL, created TEXT NOT NULL);
@@ -18,10 +21,11 @@ const TABLES: &str = "
     CREATE INDEX IF NOT EXISTS replies_time ON replies (time);
 ";
 
-pub fn upgrade(db: &Connection) -> Result<()> {
-    if note(db, DONE)?.is_some() {
-        return Ok(());
+pub fn upgrade(db: &mut Connection, path: &Path) -> Result<()> {
+    if database::version(db)? > 1 {
+        return database::require(db, path, FORMAT_VERSION);
     }
+    database::prepare(db, path, &tables::schema(), 1)?;
     let (db, all, reported_by) = (db.unchecked_transaction()?, Filter::default(), Some(HUB_TOKEN.to_owned()));
     db.execute_batch(&(tables::table(Progress::TABLE) + TABLES))?;
     // Such a store took every sender's word.
@@ -41,6 +45,6 @@ pub fn upgrade(db: &Connection) -> Result<()> {
             .map(|bundle| tables::put_bundle(&db, bundle))
             .transpose()?;
     }
-    set_note(&db, DONE, "1")?;
+    db.execute_batch(&format!("PRAGMA user_version = {FORMAT_VERSION}"))?;
     Ok(db.commit()?)
 }

@@ -34,6 +34,12 @@ pub fn waiting(one: &Waiting) -> String {
             "the proposal {name} removes a key or a role of {}, which still counts until it is merged",
             people.join(", ")
         ),
+        Waiting::Include(name) => format!(
+            "the included catalog {name} has not been fetched here, so agents lack its hints and guards"
+        ),
+        Waiting::Update(name) => format!(
+            "your proposal {name} is behind the catalog, and may conflict with it; run `git smem propose {name} --push`"
+        ),
         Waiting::Push(name) => {
             format!("the proposal {name} is not pushed; run `git smem propose {name} --push`")
         }

@@ -162,8 +162,12 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
         before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key)).collect();
     let describe = |key: &&String| {
         let name = key.rsplit('.').next().unwrap_or(key);
-        // An agent's name alone would not say what was set.
-        let name = if name.parse::<crate::agents::Agent>().is_ok() { key } else { name };
+        // An agent's name alone would not say what was set, nor would a key of an included catalog.
+        let name = if name.parse::<crate::agents::Agent>().is_ok() || key.starts_with("include.") {
+            key
+        } else {
+            name
+        };
         after
             .get(*key)
             .filter(|value| !value.is_array())

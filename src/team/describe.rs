@@ -70,9 +70,11 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             )?;
         }
     }
-    body.push_str(
-        "\nMerge this in any way, but do not edit it. The files under `proofs/` carry its signatures through a squash or a rebase.\n",
-    );
+    body.push_str(if proposal.pushed && ledger.with_seal(&proposal.branch, proposal.tip)? == proposal.tip {
+"\nMerge this with a merge commit or a fast-forward. It has no proof that would outlast a squash or a rebase.\n"
+} else {
+"\nMerge this in any way, but do not edit it. The files under `proofs/` carry its signatures through a squash or a rebase.\n"
+});
     Ok((format!("Catalog: {} ({})", proposal.name, count(proposal.decisions.len(), "decision")), body))
 }
 

@@ -286,7 +286,7 @@ impl Story<'_> {
         assert!(after.trust == before.trust && after.patterns().unwrap() == before.patterns().unwrap());
         // The id that `verify` prints is all that a fresh clone needs.
         let pin = ledger.report(after.commit, None).unwrap().pin;
-        let pins = Pins::default().naming(ledger.repo, pin).unwrap();
+        let pins = Pins::default().naming(ledger.repo, pin, after.commit).unwrap();
         verify(ledger.repo, after.commit, pins).unwrap().require_sound("the repair").unwrap();
         self.publish(after.commit);
     }

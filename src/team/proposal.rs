@@ -245,6 +245,8 @@ pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String
             (tip, Some(signer)) if tip == updated.tip => seal::write(repo, &signer, tip, catalog)?,
             (sealed, _) => sealed,
         };
+        // A repair may remove a file whose name no proof can hold.
+        let sealed = if ledger.problem(sealed)?.is_none() { sealed } else { updated.tip };
         catalog::check_own(ledger, sealed)?;
         // The old seal goes, and after a conflict the old history too. Only what was just fetched is replaced.
         let replacing = theirs.and(ledger.sealed_tip(&branch)?);

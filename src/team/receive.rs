@@ -105,7 +105,7 @@ fn adopt(
         commit.id.to_string().starts_with(&wanted_root.to_lowercase())
             && (commit.parents.is_empty() || is_repair())
     };
-    let named: Vec<_> = History::load(repo, &[theirs])?.commits.into_iter().filter(is_named).collect();
+    let named: Vec<_> = unfolded(repo, &[theirs])?.history.commits.into_iter().filter(is_named).collect();
     let (&[Commit { id: pin, .. }], 10..) = (&named[..], wanted_root.len()) else {
         return Err(fail(
             format!("the remote's catalog does not have the root {wanted_root}"),

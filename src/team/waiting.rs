@@ -12,12 +12,16 @@ pub enum Waiting {
     BrokenRemote(Problem),
     /// These people keep a key or the admin's role until it is merged.
     Removal(String, Vec<String>),
+    /// This included catalog has never been fetched here.
+    Include(String),
     /// It is this person's, and the remote lacks some of it.
     Push(String),
     /// It is this person's, and somebody has answered.
     Merge(String),
     /// It is somebody else's.
     Read(String),
+    /// It is this person's, and the catalog has moved on.
+    Update(String),
     /// It is this person's, and nobody has answered.
     Review(String),
 }
@@ -42,6 +46,10 @@ pub fn waiting(ledger: &Ledger, catalog: &Snapshot, proposals: &[Proposal]) -> R
         let people = removed(ledger, catalog, open).ok().filter(|people| !people.is_empty());
         all.extend(people.map(|people| Waiting::Removal(open.name.clone(), people)));
     }
+    let included = catalog.policy().include.keys().zip(catalog.included_commits()?);
+    all.extend(
+        included.filter(|(_, commit)| commit.is_none()).map(|(name, _)| Waiting::Include(name.clone())),
+    );
     let for_proposal = |open: &Proposal| {
         let is_by =
             |own| open.decisions.iter().any(|decision| decision.signer.eq_ignore_ascii_case(&me) == own);
@@ -49,6 +57,7 @@ pub fn waiting(ledger: &Ledger, catalog: &Snapshot, proposals: &[Proposal]) -> R
             _ if !open.pushed && ledger.remote.is_some() => Waiting::Push(open.name.clone()),
             (true, true) => Waiting::Merge(open.name.clone()),
             (false, _) => Waiting::Read(open.name.clone()),
+            (true, false) if open.base != catalog.commit => Waiting::Update(open.name.clone()),
             (true, false) => Waiting::Review(open.name.clone()),
         }
     };

@@ -89,5 +89,7 @@ pub fn task_trailers(message: &str) -> impl Iterator<Item = &str> {
         .skip(1)
         .filter_map(|line| line.trim().split_once(':'))
         .filter(|(name, _)| name.eq_ignore_ascii_case("task"));
-    values.flat_map(|(_, ids)| ids.split([',', ' ', '\t'])).filter(|id| is_short(id) || id.contains('-'))
+    values
+        .flat_map(|(_, ids)| ids.split([',', ' ', '\t']))
+        .filter(|id| is_short(id) || id.contains('-') || id.contains('.') && id.split('.').all(is_number))
 }

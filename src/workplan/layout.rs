@@ -142,7 +142,7 @@ impl Layout {
             });
             let (mark, words) = rest.strip_prefix('[')?.split_once(']')?;
             // A link and a footnote have brackets too.
-            let is_box = mark.trim().chars().count() <= 1
+            let is_box = mark.trim().chars().count() <= 2
                 && !mark.contains(|c: char| c.is_alphanumeric() && !"xX".contains(c));
             (is_box && !words.starts_with(['(', ':']) && !words.trim().is_empty())
                 .then(|| body + at + line.len() - rest.len() + 1)

@@ -435,17 +435,28 @@ impl Reader<'_> {
             }
             _ => "this plan's tasks are `task` blocks; give it one, or move it below a task",
         };
-        for at in layout.boxes(self.text, body).filter(|at| !is_read(at)) {
-            let unread = Problem::error(
-                self.path,
-                self.lines.at(at),
-                "this looks like a task, but is not read as one",
-                hint,
-            );
+        let unread = layout
+            .boxes(self.text, body)
+            .filter(|at| !is_read(at))
+            .map(|at| (at, "this looks like a task, but is not read as one", hint));
+        let is_kiros = layout.blocks.is_empty() && self.text.contains("_Requirements:");
+        let running = layout
+            .checkboxes
+            .iter()
+            .filter(|checkbox| is_kiros && checkbox.status == TaskStatus::Cancel)
+            .map(|checkbox| {
+                (
+                    checkbox.mark,
+                    "`[-]` is read as cancelled, but Kiro writes it for a task that is running",
+                    "write `[/]` if it is running, or delete the line",
+                )
+            });
+        for (at, cause, hint) in unread.chain(running) {
+            let problem = Problem::error(self.path, self.lines.at(at), cause, hint);
             self.problems.push(Problem {
                 severity: Severity::Warning,
                 kind: Some(ProblemKind::UnreadTask),
-                ..unread
+                ..problem
             });
         }
     }

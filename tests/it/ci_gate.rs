@@ -50,7 +50,7 @@ fn each_gate_passes_a_sound_proposal_and_fails_a_forged_or_stale_one() {
 
 #[test]
 fn a_workflow_goes_where_the_forge_reads_the_teams_own() {
-    let [ada, ..] = team();
+    let [ada, bo, _] = team();
     let path =
         |forge: &str| ada.json(&["install", "--ci", forge, "--dry-run"])["path"].as_str().unwrap().to_owned();
     assert_eq!(path("gitea"), ".gitea/workflows/smem-verify.yml");
@@ -58,7 +58,10 @@ fn a_workflow_goes_where_the_forge_reads_the_teams_own() {
     assert_eq!([path("gitea"), path("forgejo")], [".github/workflows/smem-verify.yml"; 2]);
     write(&ada.repo.join(".gitea/workflows/test.yml"), "on: push\n");
     assert_eq!([path("gitea"), path("forgejo")], [".gitea/workflows/smem-verify.yml"; 2]);
-    ada.smem(&["install", "--ci"]).ok().says("names no known forge");
+    ada.smem(&["install", "--ci"]).ok().says("names no known forge").says("give --source or --binary");
+    assert_eq!(ada.smem(&["install", "--ci", "gitea", "--public"]).status, 2);
+    bo.smem(&["install", "--ci", "gitea", "--on-catalog"]).fails("admin");
+    assert!(!bo.repo.join(".gitea").exists());
     ada.git(&["config", "smem.forge", "gitlab"]);
     ada.smem(&["install", "--ci", "--on-catalog"]).ok().says(".gitlab/smem-verify.yml");
     assert!(ada.file_at(CATALOG, ".gitlab-ci.yml").contains("smem-verify:"));

@@ -85,6 +85,15 @@ fn one_decision_of_a_squash_can_be_dropped() {
 
 #[test]
 fn admins_who_remove_each_other_are_told_apart_only_from_outside() {
+    contested_repair(false);
+}
+
+#[test]
+fn a_contested_repair_can_be_named_after_a_squash() {
+    contested_repair(true);
+}
+
+fn contested_repair(is_squashed: bool) {
     let ([ada, bo, cy], reader) = after_a_removal();
     let ours = ada.tip();
     bo.smem(&["signer", "remove", &ada.email]).ok();
@@ -103,6 +112,10 @@ fn admins_who_remove_each_other_are_told_apart_only_from_outside() {
     elsewhere.smem(&["repair"]).fails("--base");
     elsewhere.smem(&["repair", "--base", &ours]).ok().says("sync --repin");
     let repair = elsewhere.tip();
+    if is_squashed {
+        elsewhere.force_push(&elsewhere.squash(SHARED, &elsewhere.proposed("repair")));
+        elsewhere.git(&["push", "--quiet", "origin", ":smem/proposal/repair"]);
+    }
     sync_all(&[&elsewhere, &ada, &cy]);
     cy.promote("next");
     cy.smem(&["sync"]).ok();

@@ -32,10 +32,8 @@ fn name(person: &Person) -> &str {
 /// Gitea works out much in the background.
 #[track_caller]
 fn eventually<T>(ask: impl Fn() -> Option<T>) -> T {
-    let pause = |_| std::thread::sleep(Duration::from_millis(200));
-    (0..600)
-        .find_map(|round| ask().or_else(|| Some(round).map(pause).and(None)))
-        .expect("Gitea never got there")
+    let mut tries = (0..600).inspect(|_| std::thread::sleep(Duration::from_millis(100)));
+    tries.find_map(|_| ask()).expect("Gitea never got there")
 }
 
 impl Gitea {

@@ -10,7 +10,8 @@ fn including() -> (Person, [Person; 3]) {
     shared.decide("reject", "noise", &[]).ok();
     let (url, root) = (shared.repo.to_string_lossy().into_owned(), shared.json(&["verify"])["root"].clone());
     let include = |root: &str| team[0].smem(&["policy", "include", "org", &url, "--root", root]);
-    include(&team[0].tip()).fails("the included catalog org");
+    include(&team[0].tip()).fails("and not at");
+    include(team[0].json(&["verify"])["root"].as_str().unwrap()).fails("its own");
     include(root.as_str().unwrap()).ok().says("include the catalog org");
     team[0].smem(&["sync"]).ok();
     (shared, team)
@@ -22,6 +23,8 @@ fn its_rules_arrive_with_their_origin_and_can_be_turned_down() {
     bo.smem(&["sync"]).ok().says("The included catalog org has news");
     assert_eq!(bo.statuses(), "globs=approved use-pnpm=approved");
     bo.smem(&["list"]).ok().says("Use pnpm (from org)");
+    bo.smem(&["status"]).ok().says("2 approved");
+    bo.smem(&["retire", "manual:use-pnpm"]).fails("included catalog");
     assert_eq!(bo.pattern("manual:use-pnpm")["included_from"], "org");
     bo.smem(&["lookup", "install with pnpm"]).ok().says("never npm");
     let review = bo.json(&[
@@ -40,7 +43,7 @@ fn its_rules_arrive_with_their_origin_and_can_be_turned_down() {
     shared.promote("later");
     bo.smem(&["sync"]).ok();
     std::fs::rename(&shared.repo, shared.home.join("away")).unwrap();
-    bo.smem(&["sync"]).ok().says("agents keep the rules of org");
+    bo.smem(&["sync"]).ok().says("org was not brought up to date");
     bo.smem(&["render"]).ok();
     let rules = bo.read("AGENTS.md");
     assert!(
@@ -85,5 +88,26 @@ fn a_block_is_checked_against_the_commits_that_it_names() {
             ada.read("AGENTS.md").replace(&format!(",{named}"), &other),
         );
         assert_eq!(runner.smem(&["render", "--check"]).says("each included catalog").status, 1);
+    }
+}
+
+#[test]
+fn a_block_may_not_name_a_commit_that_a_repair_dropped() {
+    let (shared, [ada, ..]) = including();
+    let sound = shared.tip();
+    shared.promote("forged");
+    let forged = shared.remake(CATALOG, false);
+    shared.set_catalog(&forged);
+    shared.smem(&["repair", "--drop", "all"]).ok();
+    ada.shell("git smem sync && git smem render").ok();
+    let block = ada.read("AGENTS.md");
+    for (named, status) in [(&sound, 0), (&forged, 1)] {
+        ada.write("AGENTS.md", block.replace(&shared.tip(), named));
+        let done = ada.smem(&["render", "--check"]);
+        assert_eq!(
+            (done.status, done.stdout.contains("each included catalog")),
+            (status, status == 1),
+            "{done:?}"
+        );
     }
 }

@@ -131,7 +131,10 @@ fn a_line_that_looks_like_a_task_is_read_or_warned_of() {
     ada.write("workplans/export.md", "# Export\n\n- [x] 1. Write it\n  - [ ]* 1.1 Test it\n");
     ada.smem(&["plan", "set", "1.1", "--title", "Test all", "--status", "done"]).ok();
     assert!(ada.read("workplans/export.md").ends_with("- [x]* 1.1 Test all\n"));
+    ada.write("workplans/export.md", "# Export\n\n- [-] 2.2 Running\n  - _Requirements: 1.1_\n");
+    ada.smem(&["plan", "list"]).ok().says("Kiro writes it").says("active");
     for odd in [
+        "- [xx] Odd",
         "- [?] Odd",
         "- [] Odd",
         "- [ ]Odd",
@@ -178,7 +181,7 @@ fn a_trailer_that_names_no_task_gets_a_warning() {
     let commit =
         |id: &str| ada.shell(&format!("git commit -q --allow-empty -m Work -m 'Task: {id}'")).ok().stderr;
     assert_eq!([commit("T1"), commit("app-wp-0001-t01")], ["", ""]);
-    for id in ["T9", "APP-WP-0002-T01"] {
+    for id in ["T9", "9.9", "APP-WP-0002-T01"] {
         assert!(commit(id).contains(&format!("`Task: {id}` in commit")));
     }
 }

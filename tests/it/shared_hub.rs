@@ -43,6 +43,8 @@ fn only_what_the_hub_verified_itself_is_called_verified() {
     let mut entry = hub.get("/patterns/")[0].take();
     entry["pattern"]["name"] = "Forged".into();
     hub.send("POST", "/repos/remote/patterns?force=true", entry).json();
+    bo.smem(&["edit", "problem:test:shared", "--name", "Not published"]).ok();
+    bo.flush();
     assert_eq!(hub.get("/patterns/")[0]["pattern"]["name"], "Trouble with shared");
     let claim = json!({ "name": "other", "marks": ["m"], "verified": { "root": "a", "tip": "b" } });
     assert_eq!(hub.send("POST", "/repos/", claim).json()["verified"], Value::Null);
@@ -103,6 +105,13 @@ fn a_token_gives_one_repository_until_it_is_revoked() {
     }
     assert_eq!(state(), before);
     assert_eq!(ask(&blog, "GET", "/tasks/?repo_id=shop", Value::Null).status, 403);
+    let marks = |secret: &str| {
+        ask(secret, "GET", "/repos/", Value::Null).json()[0]["marks"].as_array().unwrap().clone()
+    };
+    let own = marks(&blog);
+    ask(&blog, "POST", "/repos/", json!({ "marks": ([own.clone(), marks(&shop)].concat()) })).json();
+    assert_eq!(marks(&blog), own);
+    ada.flush();
     ada.git(&["config", "smem.hubToken", &blog]);
     ada.smem(&["hub", "sync"]).fails("this token is for the repository blog");
 
@@ -115,4 +124,13 @@ fn a_token_gives_one_repository_until_it_is_revoked() {
         !String::from_utf8_lossy(&admin.shell("cat \"$SMEM_HOME\"/hub.db*").stdout.into_bytes())
             .contains(&blog)
     );
+}
+
+#[test]
+fn what_went_while_the_hub_was_down_goes_from_it_too() {
+    let ada = solo().with_env("SMEM_HUB_TOKEN", TOKEN);
+    ada.decide("promote", "a", &["--proposal", "x"]).ok();
+    assert_eq!(Hub::start(&ada, &[]).list("/decisions/", &["status"]), "open");
+    ada.smem(&["propose", "x", "--discard"]).ok();
+    assert_eq!(Hub::start(&ada, &[]).list("/decisions/", &["status"]), "withdrawn");
 }

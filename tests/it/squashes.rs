@@ -4,7 +4,7 @@ use crate::world::{CATALOG, Person, team};
 
 impl Person {
     /// Pushes what is unpublished as a proposal, and returns the commit that a forge would merge.
-    fn proposed(&self, name: &str) -> String {
+    pub fn proposed(&self, name: &str) -> String {
         self.smem(&["propose", name, "--push"]).ok();
         self.smem(&["propose", "--leave"]).ok();
         self.git(&["rev-parse", &format!("origin/smem/proposal/{name}")])
@@ -124,9 +124,57 @@ fn a_rebase_may_not_slip_a_commit_in() {
         );
         ada.shell(&script).ok().stdout.trim().to_owned()
     };
-    ada.smem(&["verify", &rebased("")]).ok();
+    ada.aside(|| {
+        ada.set_catalog(&rebased(""));
+        ada.smem(&["diff"]).ok().says("Trouble with a").says("Trouble with b");
+        std::fs::remove_file(ada.repo.join(".git/smem/verified")).unwrap();
+    });
     let slipped = rebased("echo x > x; git add x; git commit -qm Slip;");
     assert_eq!(ada.smem(&["verify", &slipped]).status, 1);
     // Half a rebase has no proof yet.
     assert_eq!(ada.smem(&["verify", &format!("{}^", rebased(""))]).status, 1);
+}
+
+#[test]
+fn a_commit_that_was_squashed_still_counts_as_part_of_the_catalog() {
+    let [ada, bo, _] = team();
+    bo.promote("a");
+    let signed = bo.tip();
+    bo.shell("git smem render; git add .; git commit -qm Rules; git push -q origin main").ok();
+    bo.force_push(&bo.squash("origin/smem/catalog", &bo.proposed("x")));
+    bo.git(&["push", "--quiet", "origin", ":smem/proposal/x"]);
+    let runner = ada.at(ada.home.join("runner"));
+    runner.clone_remote(&["--depth=1"]);
+    runner.smem(&["render", "--check"]).ok().says("as the catalog has them");
+    runner.smem(&["verify", "--require", &signed]).ok();
+}
+
+#[test]
+fn a_repair_keeps_a_removal_whose_squash_came_after_the_keys_last_decision() {
+    let [ada, bo, _] = team();
+    ada.smem(&["signer", "remove", &bo.email]).ok();
+    let sealed = ada.proposed("x");
+    bo.promote("a");
+    bo.smem(&["sync"]).ok();
+    ada.smem(&["sync"]).ok();
+    ada.force_push(&ada.squash(CATALOG, &sealed));
+    ada.smem(&["sync"]).fails("it removes a key that signed commit");
+    ada.smem(&["repair"]).ok();
+    assert!(!ada.smem(&["signer", "list"]).ok().stdout.contains(&bo.email));
+}
+
+#[test]
+fn a_repair_can_be_squashed_whatever_it_undoes() {
+    for name in [None, Some("Icon\r"), Some("two\nlines")] {
+        let [ada, bo, _] = team();
+        let tree = name.map_or_else(|| bo.tree_of(CATALOG), |name| bo.tree_with(CATALOG, name, "x"));
+        bo.force_push(&bo.commit_tree(&tree, &[CATALOG], "Start CI", false));
+        ada.smem(&["repair"]).ok();
+        let proposed = ada.proposed("x");
+        if name == Some("two\nlines") {
+            ada.smem(&["propose", "x"]).ok().says("It has no proof");
+        } else {
+            ada.smem(&["verify", &ada.squash("origin/smem/catalog", &proposed)]).ok();
+        }
+    }
 }

@@ -74,3 +74,16 @@ fn work_that_was_under_way_in_the_first_formats_goes_on() {
     ada.smem(&["uninstall", "--agent", "gemini"]).ok();
     assert_eq!(ada.read("../.gemini/settings.json"), r#"{ "theme":"dark" }"#);
 }
+
+#[test]
+fn proofs_included_catalogs_prose_and_a_hubs_tokens_open() {
+    let ada = unpack("v2");
+    ada.smem(&["verify"]).ok();
+    ada.smem(&["log"]).ok().says("carried by");
+    ada.smem(&["list"]).ok().says("Use pnpm (from org)").says("Keep logs short");
+    ada.smem(&["render", "--check"]).ok();
+    ada.smem(&["guard", "test", "npm install"]).ok().says("stopped");
+    ada.smem(&["recall", "why is the total off?", "--workspace", "all"]).ok().says("rounded twice");
+    ada.smem(&["hub", "token", "list"]).ok().says("guest");
+    assert_eq!(Hub::for_team(&ada).list("/progress/", &["summary"]), "Closed a session");
+}

@@ -234,6 +234,11 @@ fn a_refused_merge_leaves_the_proposal_as_it_was() {
         (ada.tip(), ada.git(&["ls-remote", "origin", "smem/proposal/*"]).lines().count()),
         (before, 1)
     );
+    bo.smem(&["status"]).ok().says("your proposal x waits");
+    unprotect(&ada);
+    ada.promote("b");
+    ada.smem(&["sync"]).ok();
+    bo.smem(&["sync"]).ok().says("your proposal x is behind");
 }
 
 #[cfg(unix)]

@@ -18,6 +18,7 @@ mod unfold;
 pub(crate) use content::is_valid_file;
 pub(crate) use damage::{Unproven, assess};
 pub use pins::Pins;
+pub(crate) use pins::foundation;
 pub use problem::{Problem, Rule};
 pub(super) use prove::extends;
 pub(crate) use prove::{holds, unfolded};

@@ -22,8 +22,12 @@ impl Pins {
         Ok(Self { root: foundation(repo, commit)?.pop(), known: Some(commit) })
     }
 
-    /// These pins after a user has named a root, or a repair, with `--root` or `--repin`.
-    pub fn naming(self, repo: &Repo, id: Oid) -> Result<Self> {
+    /// These pins after a user has named a root, or a repair, with `--root` or `--repin`, for the history of `tip`.
+    pub fn naming(self, repo: &Repo, id: Oid, tip: Oid) -> Result<Self> {
+        if !repo.has_object(id) {
+            // A repair that was squashed exists only as files.
+            unfold(repo, &[tip], &Checker::default(), &Default::default())?;
+        }
         if repo.has_object(id) && repo.commit(id).is_ok_and(|commit| repaired_base(&commit).is_some()) {
             Self::trusting(repo, id)
         } else {
@@ -40,7 +44,7 @@ pub(super) fn repaired_base(commit: &Commit) -> Option<Oid> {
 }
 
 /// A verified commit and its ancestors, but for those that a repair went round. The root comes last.
-pub(super) fn foundation(repo: &Repo, tip: Oid) -> Result<Vec<Oid>> {
+pub fn foundation(repo: &Repo, tip: Oid) -> Result<Vec<Oid>> {
     let history = unfold(repo, &[tip], &Checker::default(), &Default::default())?.history;
     let mut reached = vec![false; history.commits.len()];
     reached[history.commits.len() - 1] = true;

@@ -12,12 +12,11 @@ use super::proof::{Past, Proof};
 use super::unfold::{Unfolded, unfold};
 use super::{merge, repair};
 use crate::catalog::action::Action;
-use crate::catalog::history::{History, descends_from};
+use crate::catalog::history::{Fork, History, descends_from};
 use crate::git::{Commit, Oid, Repo};
 
 /// Commits checked by one thread at a time. Neighbours share trees, so runs are worth keeping together.
 const RUN: usize = 128;
-const ON_UNPROVEN: &str = "it was put on a commit that is not proven";
 
 /// Judges every commit that `tip` reaches. The proof's `pins.root` is the root that it went by, if any.
 ///
@@ -33,38 +32,53 @@ pub(super) fn prove(repo: &Repo, tip: Oid, pins: Pins) -> Result<Proof<'_>> {
         let newly_failed = failed_carriers(&proof);
         if newly_failed.is_empty() {
             // That it is unsigned is no news about a squash.
-            for problem in faults.into_values().chain(failed.into_values()) {
+            for (problem, is_false) in
+                faults.into_values().map(|problem| (problem, true)).chain(failed.into_values())
+            {
                 if let Some(own) = proof
                     .history
                     .place(problem.commit)
                     .map(|at| &mut proof.checks[at])
                     .filter(|own| own.problem.is_some())
                 {
-                    (own.has_false_proof, own.problem) = (problem.cause != ON_UNPROVEN, Some(problem));
+                    (own.has_false_proof, own.problem) = (is_false, Some(problem));
                 }
             }
             return Ok(proof);
         }
-        failed.extend(newly_failed.into_iter().map(|problem| (problem.commit, problem)));
+        failed.extend(newly_failed.into_iter().map(|failure| (failure.0.commit, failure)));
     }
 }
 
-/// Why each carrier fails, up to the first repair that may hold once they are plain commits.
-fn failed_carriers(proof: &Proof) -> Vec<Problem> {
+/// Why each carrier fails and whether its proof is to blame, up to the first repair that may hold once they
+/// are plain commits.
+fn failed_carriers(proof: &Proof) -> Vec<(Problem, bool)> {
     let has_failed = |at: &usize| !proof.sound[*at] && proof.carriers.contains_key(&proof.id(*at));
     let from_first = (0..=proof.tip()).skip_while(|at| !has_failed(at));
     let problem = |at: usize| {
         let (id, parents) = (proof.id(at), Vec::from_iter(proof.history.parents(at)));
-        let own = proof.fork(parents[1], parents[0]).sides[0].clone().into_iter().chain([at]);
-        match own.filter_map(|at| proof.checks[at].problem.as_ref()).next() {
-            Some(problem) if problem.commit == id => problem.clone(),
-            Some(inner) => Problem::new(
-                id,
-                inner.rule,
-                format!("it carries commit {}, and {}", inner.commit.short(), inner.cause),
-            ),
-            None => Problem::new(id, Rule::Proof, ON_UNPROVEN.to_owned()),
-        }
+        let Fork { bases, sides: [carried, _] } = proof.fork(parents[1], parents[0]);
+        let is_welcome = matches!(proof.first_ousted(parents[0], parents[1], &bases, &carried), Ok(None))
+            && proof.lost_base(parents[0], parents[1], &bases).is_none();
+        let (rule, cause, is_false) =
+            match carried.iter().chain([&at]).find_map(|at| proof.checks[*at].problem.as_ref()) {
+                Some(own) if own.commit == id => return (own.clone(), true),
+                Some(other) if other.rule == Rule::Removal && proof.sound[parents[1]] && is_welcome => (
+                    other.rule,
+                    format!(
+                        "it removes a key that signed commit {} after the proposal was made",
+                        other.commit.short()
+                    ),
+                    false,
+                ),
+                Some(inner) => (
+                    inner.rule,
+                    format!("it carries commit {}, and {}", inner.commit.short(), inner.cause),
+                    true,
+                ),
+                None => (Rule::Proof, "it was put on a commit that is not proven".to_owned(), false),
+            };
+        (Problem::new(id, rule, cause), is_false)
     };
     from_first
         .take_while(|at| proof.checks[*at].action != Some(Action::Repair))

@@ -79,7 +79,11 @@ impl Proof {
                 .map_while(|(name, entry)| Some((name.strip_prefix(&below)?, entry)));
             let mut changes: Changes =
                 written.map(|(path, entry)| (path.to_owned(), Some(entry.id))).collect();
-            changes.extend(text(&format!("{number}.removed"))?.lines().map(|path| (path.to_owned(), None)));
+            changes.extend(
+                text(&format!("{number}.removed"))?
+                    .split_terminator('\n')
+                    .map(|path| (path.to_owned(), None)),
+            );
             valid(changes.keys().all(|path| path.len() < 1024), "has too long a path")?;
             commits.push((repo.commit(repo.carry_commit(bytes)?)?, changes));
         }
@@ -95,7 +99,10 @@ impl Proof {
     fn start(&self, repo: &Repo, checker: &Checker, parent: Oid) -> Result<Oid> {
         let (mut start, mut originals) = (repo.commit(parent)?, self.commits.iter().rev());
         while let [before] = start.parents[..]
-            && self.commits.iter().all(|(original, _)| original.id != start.id)
+            && self
+                .commits
+                .iter()
+                .all(|(original, _)| original.id != start.id && !original.parents.contains(&start.id))
         {
             let before = repo.commit(before)?;
             let changes = repo.changes(Some(before.tree), start.tree)?.into_iter();

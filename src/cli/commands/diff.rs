@@ -60,7 +60,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 .map(|name| proposal::find(&ledger, name))
                 .transpose()?
                 .flatten();
-            let base = open.map(|open| open.base).or(repo.commit(catalog.commit)?.parents.first().copied());
+            let base = open.map_or_else(|| log::before(repo, catalog.commit), |open| Ok(Some(open.base)))?;
             diff::catalogs(&Snapshot::at(repo, base.unwrap_or(catalog.commit))?, &catalog)?
         }
         [first, ref rest @ ..] => match (revision(first)?, rest) {

@@ -35,6 +35,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         origins.insert(pattern.id.clone(), from);
         patterns.push(pattern);
     }
+    if catalog.included_commits()?.contains(&None) {
+        ui.warn("an included catalog has not been fetched, so its rules are missing; run `git smem sync`");
+    }
     let is_empty = patterns.is_empty();
     let (text, flavor) = (
         args.search.or(args.text).map(|text| text.to_lowercase()),

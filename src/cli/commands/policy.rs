@@ -107,6 +107,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             commit(&|catalog| checked(catalog, &admin::with_settings(&catalog.trust, &pairs)?, &name))
         }
         Action::Include { name, remote, root, guards } => {
+            if *name != git_smem::base::text::slug(name, 40) {
+                return Err(misuse(
+                    format!("{name:?} cannot name a catalog"),
+                    "give a short name of small letters, digits and dashes first, and then the address",
+                ));
+            }
+            if ledger.state().root == Some(*root) {
+                return Err(fail(
+                    "a catalog cannot include its own rules",
+                    "give the root of the other repository's catalog",
+                ));
+            }
             let include = Include { remote: remote.clone(), root: *root, guards: *guards };
             let new = |catalog: &Snapshot| {
                 let text = admin::with_include(&catalog.trust, name, Some(&include));

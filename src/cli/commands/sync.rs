@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::text::count;
-use git_smem::catalog::{Ledger, Snapshot};
+use git_smem::catalog::{Include, Ledger, Snapshot};
 use git_smem::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
 
 use crate::cli::context::Context;
@@ -97,9 +97,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 /// The names of the included catalogs that had news. Where one fails, the rules of its last fetch stay.
 pub fn fetch_included(ui: &Ui, ledger: &Ledger, catalog: &Snapshot) -> Vec<String> {
-    let has_news = |(name, include): &(&String, _)| {
-        ledger.fetch_included(name, *include).unwrap_or_else(|error| {
-            ui.warn(format!("{error:#}; agents keep the rules of {name} that verified before"));
+    let has_news = |(name, include): &(&String, &Include)| {
+        ledger.fetch_included(name, include).unwrap_or_else(|error| {
+            ui.warn(format!("the included catalog {name} was not brought up to date: {error:#}"));
             false
         })
     };

@@ -14,7 +14,7 @@ use crate::base::text::{clip, one_line};
 use crate::git::{CodeCommit, Entry, MissingObject, Oid, Repo};
 use crate::hub::records::{LinkedCommit, Revision, StatusChange};
 use crate::redact::for_sharing;
-use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, is_short, key, task_trailers};
+use crate::workplan::{FOLDER, PlanFile, TaskStatus, is_plan_path, key, task_trailers};
 
 /// The commits and the plan files that a hook may read before it leaves the work to a full sync.
 const QUICK_COMMITS: usize = 500;
@@ -249,8 +249,11 @@ impl<'a> Indexer<'a> {
             self.stale.insert(plan.clone());
         }
         for named in task_trailers(&commit.message) {
-            let task =
-                if is_short(named) { self.only_task(&commit, named, &changed)? } else { Some(key(named)) };
+            let task = if !named.contains('-') {
+                self.only_task(&commit, named, &changed)?
+            } else {
+                Some(key(named))
+            };
             self.trailers.push((id, named.to_owned(), task.clone()));
             let Some(task) = task else { continue };
             let subject =

@@ -16,7 +16,8 @@ pub use synced::Synced;
 
 use super::overview::Overview;
 use super::records::{
-    Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Verified, Workstream, mark,
+    Bundle, CatalogEntry, Decision, DecisionStatus, Repository, Task, Verification, Verified, Workstream,
+    mark,
 };
 use super::tables::{self, Filter, TABLES};
 use crate::base::database::{self, Index, note, set_note};
@@ -197,7 +198,9 @@ impl<'r> Model<'r> {
         let catalog = note(&self.db, decisions::CATALOG_ROOT)?.filter(|root| !root.is_empty());
         let remote = self.repo.remote_identities().into_iter().next();
         let tip = note(&self.db, decisions::CATALOG_TIP)?.filter(|tip| !tip.is_empty());
-        let verified = catalog.clone().zip(tip).map(|(root, tip)| Verified { root, tip });
+        let fields = vec![("verification", Verification::Accepted.name().to_owned())];
+        let accepted = tables::count::<Decision>(&self.db, &Filter { fields, ..Filter::default() })?;
+        let verified = catalog.clone().zip(tip).map(|(root, tip)| Verified { root, tip, accepted });
         let catalog_problem =
             note(&self.db, decisions::CATALOG_PROBLEM)?.filter(|problem| !problem.is_empty());
         let problems =

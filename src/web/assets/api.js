@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{id: string, name: string, marks: string[], catalog_problem: ?string, problems: string[],
- *   verified: ?{root: string, tip: string}, replay: ?Record<string, number>}} Repository
+ *   verified: ?{root: string, tip: string, accepted: number}, replay: ?Record<string, number>}} Repository
  */
 /**
  * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,

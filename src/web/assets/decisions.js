@@ -113,6 +113,7 @@ export async function proposal(place) {
 function standing({ id, verified, catalog_problem }) {
   if (!verified) return banner("warn", id + ": this hub has verified nothing, and shows what was reported. To verify, run `git smem hub serve --repo CLONE --fetch`.");
   const range = `from the pinned root \`${verified.root.slice(0, 10)}\` up to \`${verified.tip.slice(0, 10)}\``;
+  if (verified.accepted) return banner("warn", `${id}: the history is verified ${range}, but for ${count(verified.accepted, "commit")} that an admin accepted without proof.`);
   return catalog_problem ? banner("warn", `${id}: the history is verified only ${range}.`) : banner("good", `${id}: this hub has verified the whole history, ${range}.`);
 }
 

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::hub::{Store, Tokens};
+use git_smem::hub::records::Repository;
+use git_smem::hub::{Filter, Store, Tokens};
 use serde_json::json;
 
 use crate::cli::context::Context;
@@ -44,7 +45,7 @@ enum Action {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let db = args.db.map_or_else(|| context.environment.smem_home().map(|home| home.join("hub.db")), Ok)?;
-    Store::open(Some(&db))?;
+    let known = Store::open(Some(&db))?.list::<Repository>(&Filter::default())?;
     let tokens = Tokens::open(&db)?;
     match args.action {
         Action::Add { name, repo, write } => {
@@ -52,6 +53,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ui.report(&json!({ "name": name, "repo": repo, "may_write": write, "token": secret }), || {
                 ui.line(&secret)
             })?;
+            if !known.is_empty() && known.iter().all(|known| known.id != repo) {
+                let ids = Vec::from_iter(known.iter().map(|known| &*known.id)).join(", ");
+                ui.warn(format!("the hub has no repository {repo} yet, so this token fits none of those that it has: {ids}"));
+            }
             ui.hint(format!("this is shown only once; {name} sets it with `git config smem.hubToken TOKEN`"));
             Ok(())
         }

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
+use git_smem::base::error::{fail, misuse};
 use git_smem::base::files::WorkTree;
 use git_smem::catalog::{BRANCH, Draft, ReviewMode};
 use git_smem::team::ci_gate::{CiGate, Source};
@@ -22,7 +22,7 @@ pub struct Gate {
     /// Write the CI workflow that verifies proposals; by default for the forge that the remote's address suggests
     #[arg(long, value_name = "FORGE")]
     pub(super) ci: Option<Option<Host>>,
-    /// Have CI install git-smem from this git URL instead of the published crate
+    /// Have CI install git-smem from this git URL instead of a registry
     #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,
     /// Have CI download this release archive instead of compiling git-smem
@@ -52,6 +52,9 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
             Forge::Github
         }),
     };
+    if args.public && forge != Forge::Github {
+        return Err(misuse("--public is for GitHub alone", "give --on-catalog instead"));
+    }
     let source = match (&args.source, args.binary.as_ref().zip(args.sha256.as_ref())) {
         (_, Some((url, sha256))) => Source::Archive { url, sha256 },
         (Some(url), None) => Source::Git(url),
@@ -72,9 +75,6 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
         ));
     }
     let changed = old.as_ref() != Some(&text);
-    if changed && !deciding.dry_run {
-        tree.write(&name, text.as_bytes())?;
-    }
     if args.on_catalog || args.public {
         let files = vec![(on_catalog.0, Some(on_catalog.1.into_bytes()))];
         let decider = deciding.decider(&ledger)?;
@@ -83,10 +83,15 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
             decider.decide(|catalog| Draft::files(catalog, "add the CI gate", files.clone(), &stamp))?;
         decided.iter().try_for_each(|decided| ui.line(describe(ui, decided)))?;
     }
+    if changed && !deciding.dry_run {
+        tree.write(&name, text.as_bytes())?;
+    }
     let verb = if !changed {
         "Kept"
     } else if deciding.dry_run {
         "Would write"
+    } else if old.is_some() {
+        "Replaced"
     } else {
         "Wrote"
     };
@@ -94,7 +99,11 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
         &serde_json::json!({ "path": name, "root": root, "changed": changed, "check": check }),
         || ui.line(format!("{verb} {name}, pinned to the root {root}.")),
     )?;
-    ui.hint(format!("commit it to the default branch, then protect {BRANCH}: require the check \"{check}\", and block force pushes"));
+    if matches!(source, Source::Crate) {
+        ui.warn("the gate installs the crate git-smem, and fails until that is published; give --source or --binary");
+    }
+    let first = if ledger.has_unpublished()? { "run `git smem sync`, " } else { "" };
+    ui.hint(format!("{first}commit the file to the default branch, then protect {BRANCH}: require \"{check}\", and block force pushes"));
     match forge {
     _ if args.public => {}
     Forge::Github => ui.hint("GitHub blocks this workflow's trigger in a public repository; there an admin runs this with --public"),

@@ -56,9 +56,13 @@ fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
     )?;
     ui.field("File", &plan.path)?;
     let after = Some(plan.depends_on.join(", ")).filter(|ids| !ids.is_empty());
-    for (label, value) in
-        [("Owner", &plan.owner), ("Created", &plan.created), ("Updated", &plan.updated), ("After", &after)]
-    {
+    for (label, value) in [
+        ("Waits for", &plan.blocking_reason),
+        ("Owner", &plan.owner),
+        ("Created", &plan.created),
+        ("Updated", &plan.updated),
+        ("After", &after),
+    ] {
         value.iter().try_for_each(|value| ui.field(label, value))?;
     }
     if !plan.description.is_empty() {

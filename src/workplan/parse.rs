@@ -91,8 +91,8 @@ pub fn parse(path: &str, text: &str) -> Parsed {
 
 /// The text with a lone carriage return as a line feed. Every offset stays the same.
 fn with_line_feeds(text: &str) -> String {
-    // Text copied from a web page has no-break spaces, after which a heading is none.
-    let mut feeds = text.replace("#\u{a0}", "#  ");
+    // Text copied from a web page has no-break spaces, after which a heading or a list item is none.
+    let mut feeds = text.replace("#\u{a0}", "#  ").replace("-\u{a0}[", "-  [");
     for (at, _) in text.match_indices('\r').filter(|(at, _)| !text[at + 1..].starts_with(['\n', '\r'])) {
         let start = text[..at].trim_end_matches('\r').len();
         feeds.replace_range(start..=at, &"\n".repeat(at + 1 - start));
@@ -420,6 +420,10 @@ impl Reader<'_> {
 
     /// Warns of each line that looks like a task, and is neither one nor part of one's description.
     fn unread_boxes(&mut self, layout: &Layout, body: usize, sites: &[TaskSite]) {
+        // A block that cannot be read has its own error, and its description is not known.
+        if sites.len() < layout.blocks.len() {
+            return;
+        }
         let is_read = |at: &usize| match &layout.blocks[..] {
             [] => layout.checkboxes.binary_search_by_key(at, |checkbox| checkbox.mark).is_ok(),
             _ => sites.get(sites.partition_point(|task| task.end <= *at)).is_some_and(|task| {

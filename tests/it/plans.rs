@@ -128,8 +128,9 @@ fn slips_that_would_change_a_plan_in_silence_are_named() {
 #[test]
 fn a_line_that_looks_like_a_task_is_read_or_warned_of() {
     let ada = newcomer();
-    ada.write("workplans/export.md", "# Export\n\n- [x] 1. Write it\n  - [ ]* 1.1 Test it\n");
+    ada.write("workplans/export.md", "# Export\n\n-\u{a0}[x] 1. Write it\n- [ ]* 1.1 Test it\n");
     ada.smem(&["plan", "set", "1.1", "--title", "Test all", "--status", "done"]).ok();
+    ada.smem(&["plan", "list"]).ok().says("2/2");
     assert!(ada.read("workplans/export.md").ends_with("- [x]* 1.1 Test all\n"));
     ada.write("workplans/export.md", "# Export\n\n- [-] 2.2 Running\n  - _Requirements: 1.1_\n");
     ada.smem(&["plan", "list"]).ok().says("Kiro writes it").says("active");

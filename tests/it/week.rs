@@ -126,7 +126,7 @@ fn proposals_by_policy_go_round_twice_and_can_be_discarded() {
     ada.smem(&["propose", own, "--push"]).ok();
     sync_all(&[&bo]);
     assert_eq!(bo.json(&[])["next"], format!("git smem diff --proposal {own}"));
-    bo.smem(&["merge", own, "--push"]).ok().says("pushed 1 commit");
+    bo.smem(&["merge", own, "--push"]).ok().says("pushed 2 commits");
     sync_all(&[&ada, &cy]);
     cy.smem(&["endorse", own]).fails("is merged already");
     cy.smem(&["endorse", "a"]).ok();

@@ -113,9 +113,15 @@ impl Repo {
 
     pub(super) fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {
         ensure!(id.0.kind() == self.inner.object_hash(), MissingObject(id));
-        let carried = self.carried.read().expect("no holder of the lock panics").get(&id.0).cloned();
+        let carried =
+            self.carried.read().expect("no holder of the lock panics").get(&id.0).map(|(kind, bytes)| {
+                // gix keeps the buffer of every object that is dropped, so it must come from there too.
+                let mut data = std::mem::take(&mut *self.inner.empty_reusable_buffer());
+                data.extend_from_slice(bytes);
+                gix::ObjectDetached { id: id.0, kind: *kind, data }
+            });
         let object = match carried {
-            Some((kind, data)) => gix::ObjectDetached { id: id.0, kind, data }.attach(&self.inner),
+            Some(object) => object.attach(&self.inner),
             None => self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?,
         };
         ensure!(object.kind == kind, "{id} is a {}, not a {kind}", object.kind);

@@ -11,7 +11,7 @@ use crate::catalog::{self, BRANCH, Ledger, Pattern, Role, Snapshot};
 use crate::curate::suggestions;
 use crate::git::Oid;
 use crate::install::agents::Setup;
-use crate::measure::{Effect, Report, Savings};
+use crate::measure::{Counts, Effect, Report, Savings};
 use crate::memory::Caller;
 use crate::team::proposal::{self, Proposal};
 use crate::team::{Waiting, waiting};
@@ -100,7 +100,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
     let notebook = caller.workspace(None).and_then(|workspace| workspace.notebook());
     let measured = Report::last(ledger.repo).patterns;
     Ok(RepoStatus {
-        totals: Savings::of(ledger.repo, &all, &measured),
+        totals: Savings::of(&Counts::all(&ledger.repo.state_dir()), &all, &measured),
         root: state.root,
         tip,
         is_verified: catalog.commit == tip,

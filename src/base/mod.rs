@@ -15,3 +15,8 @@ pub(crate) mod short_names;
 pub mod text;
 pub mod time;
 pub(crate) mod yaml;
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::project::{Origin, Project, is_default};
+use super::project::{Origin, Project};
 use super::prose::{self, Said};
 use crate::agents::Agent;
+use crate::base::is_default;
 use crate::base::time::Millis;
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.

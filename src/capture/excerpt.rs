@@ -43,7 +43,7 @@ pub(crate) enum Standing {
 impl Standing {
     /// `failed` is what the exit status says, if there is one.
     pub fn of(command: &str, script: &Script, failed: Option<bool>) -> Self {
-        let mut all = script.invocations.iter().chain(&script.indirect);
+        let mut all = script.all();
         let only_chained = || !command.contains(['|', ';', '\n']) && script.indirect.is_empty();
         match failed {
             _ if script.is_parsed && all.all(|run| run.is_viewer()) => Self::Shown,
@@ -62,10 +62,14 @@ pub(crate) fn speaker(line: &str) -> Option<&str> {
         .then_some(name)
 }
 
+pub(crate) fn is_from_zsh(line: &str) -> bool {
+    matches!(speaker(line), Some("zsh" | "(eval)"))
+}
+
 /// Whether a line is the shell, or a program of this command, speaking in its own name.
 pub(crate) fn is_complaint(line: &str, script: &Script) -> bool {
     speaker(line).is_some_and(|name| {
-        let mut all = script.invocations.iter().chain(&script.indirect);
+        let mut all = script.all();
         // A stand-in for the program may not give its name, but does quote the flag that it refuses.
         let quotes =
             |word: &str| word.len() > 1 && word.starts_with('-') && line.contains(&format!("'{word}'"));

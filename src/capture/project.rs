@@ -6,15 +6,12 @@ use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::is_default;
 use crate::base::text::{file_name, sha256_hex};
 use crate::git::{Oid, Repo, SharedRepo, text_setting};
 
 /// Two repositories seldom share a branch name that has several words and is this long.
 const TELLING_BRANCH: usize = 14;
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 /// What a transcript says about where it ran.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::project::is_default;
+use crate::base::is_default;
 use crate::base::text::{clip, strip_escapes};
 use crate::base::time::Millis;
 use crate::redact::remove_secrets;

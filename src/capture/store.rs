@@ -208,9 +208,7 @@ impl Store {
 
     /// A transcript's digest, with no detail and no prose if those were evicted.
     pub(crate) fn digest(&self, key: &str) -> Result<Option<Digest>> {
-        let mut query = self.db.prepare_cached("SELECT data FROM prose WHERE key = ?")?;
-        let prose = query.query_row([key], |row| row.get(0)).optional()?.unwrap_or_default();
-        self.get(key)?.map(|packed| Packed { prose, ..packed }.unpack()).transpose()
+        self.get_with_prose(key)?.map(|packed| packed.unpack()).transpose()
     }
 
     /// The file that a transcript was last read from.
@@ -277,13 +275,17 @@ impl Store {
 
     /// Adds a transcript, or joins it with what is already stored under its key.
     pub(super) fn put(&self, new: Packed, analyser: &dyn Analyser) -> Result<()> {
-        let Some((findings, old)) = self.get(&new.key)?.map(|old| old.findings).zip(self.digest(&new.key)?)
-        else {
-            return self.write(&new, analyser);
-        };
+        let Some(old) = self.get_with_prose(&new.key)? else { return self.write(&new, analyser) };
         let mut digest = new.unpack()?;
-        digest.absorb(old);
-        self.write(&Packed::new(&digest, analyser.analyse(&digest, Some(&findings)))?, analyser)
+        digest.absorb(old.unpack()?);
+        self.write(&Packed::new(&digest, analyser.analyse(&digest, Some(&old.findings)))?, analyser)
+    }
+
+    fn get_with_prose(&self, key: &str) -> Result<Option<Packed>> {
+        let Some(packed) = self.get(key)? else { return Ok(None) };
+        let mut query = self.db.prepare_cached("SELECT data FROM prose WHERE key = ?")?;
+        let prose = query.query_row([key], |row| row.get(0)).optional()?.unwrap_or_default();
+        Ok(Some(Packed { prose, ..packed }))
     }
 
     /// Without its prose, which no analysis needs.

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::history::descends_from;
 use super::ledger::{BRANCH, Ledger};
-use super::pattern::{Pattern, Status};
+use super::pattern::Pattern;
 use super::policy::Include;
 use super::snapshot::Snapshot;
 use super::state::State;
@@ -50,9 +50,7 @@ impl Snapshot<'_> {
                 continue;
             };
             for mut pattern in other.patterns()? {
-                let is_in_force =
-                    pattern.status == Status::Approved && other.endorsements_missing(&pattern)? == 0;
-                if is_in_force && taken.insert(pattern.provenance.source_key.clone()) {
+                if other.is_in_force(&pattern)? && taken.insert(pattern.provenance.source_key.clone()) {
                     if !include.guards {
                         pattern.set_guard(None);
                     }

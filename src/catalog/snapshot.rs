@@ -132,6 +132,11 @@ impl<'r> Snapshot<'r> {
         Ok(self.notes(id)?.iter().any(|note| note.kind == NoteKind::Comment && note.content_digest == digest))
     }
 
+    /// Whether one of its own patterns is approved, and has all its endorsements.
+    pub fn is_in_force(&self, own: &Pattern) -> Result<bool> {
+        Ok(own.status == Status::Approved && self.endorsements_missing(own)? == 0)
+    }
+
     /// How many more endorsements a pattern needs before agents get it.
     pub fn endorsements_missing(&self, pattern: &Pattern) -> Result<u64> {
         match self.policy().review.endorsements {

@@ -10,7 +10,7 @@ use super::context::Context;
 use super::finding::{self, Finding};
 use super::ui::Ui;
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "A guard, which acts before the call runs")]
 pub struct GuardFlags {
     /// Stop this command: a program, its subcommands, and the flags or operands that it has; can be repeated
@@ -55,20 +55,8 @@ impl GuardFlags {
 
     pub fn written(&self) -> Written {
         let Self { never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on, firm } =
-            self;
-        let [never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on] =
-            [never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on].map(Vec::clone);
-        Written {
-            never,
-            instead,
-            unless,
-            never_edit,
-            never_skill,
-            never_tool,
-            remind_on,
-            only_on,
-            firm: *firm,
-        }
+            self.clone();
+        Written { never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on, firm }
     }
 
     /// The guard that the flags give or make of the pattern's own, once the person has seen its back-test.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::agents::Tool;
 use crate::base::text::{clip, one_line};
-use crate::capture::excerpt::speaker;
+use crate::capture::excerpt::is_from_zsh;
 use crate::capture::{CallId, Digest, Kind, Outcome, Scope, Step, Store};
 use crate::detect::{Candidate, failed_calls};
 use crate::guard::{Act, Backtest, Call, Guard, Machine};
@@ -38,9 +38,9 @@ fn tool_of(step: &Step) -> Tool {
 }
 
 fn machine_of(digest: &Digest) -> Machine {
-    let lines = digest.detail.steps.iter().flat_map(|step| step.output.lines());
+    let mut lines = digest.detail.steps.iter().flat_map(|step| step.output.lines());
     // zsh would have spoken of any word that it aborts on.
-    let is_zsh = lines.filter_map(speaker).any(|name| ["zsh", "(eval)"].contains(&name));
+    let is_zsh = lines.any(is_from_zsh);
     let folder = digest.summary.project.origin.cwd.as_deref().unwrap_or_default();
     Machine::of_session(folder, Some(if is_zsh { "zsh" } else { "bash" }))
 }

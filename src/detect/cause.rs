@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blame::Blamed;
 use super::placeholders::Values;
-use crate::capture::is_default;
+use crate::base::is_default;
 
 /// Who printed a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

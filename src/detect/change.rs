@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::capture::is_default;
+use crate::base::is_default;
 use crate::redact::{BLANK, for_sharing, without_values};
 use crate::shell::{Script, Word};
 

@@ -11,10 +11,11 @@ use super::marks::{Mark, Marks};
 use super::recovery::Recovery;
 use super::rules::Rules;
 use super::timeline::{Timeline, scripts};
+use crate::base::is_default;
 use crate::base::text::clip;
 use crate::base::time::Millis;
 use crate::capture::excerpt::Standing;
-use crate::capture::{CallId, Digest, Kind, Outcome, Step, is_default};
+use crate::capture::{CallId, Digest, Kind, Outcome, Step};
 
 /// The same command failing this often with no edit between is a retry storm.
 const STORM: usize = 3;

@@ -10,7 +10,7 @@ use super::general::split_position;
 use super::votes::{Hit, Vote, commonest, sessions};
 use crate::agents::Tool;
 use crate::base::text::file_name;
-use crate::capture::excerpt::speaker;
+use crate::capture::excerpt::is_from_zsh;
 use crate::guard::{Act, Edit, Expansion, Guard, Machine, Shape};
 use crate::redact::{BLANK, for_sharing};
 use crate::shell::{Invocation, Script};
@@ -96,8 +96,7 @@ fn borne_out(guard: &Guard, hits: &[Hit]) -> usize {
 fn of_zsh(hits: &[Hit]) -> Option<Vec<Guard>> {
     let is_expansion = |failure: &Failure| {
         let line = &failure.cause.line;
-        let is_zsh = speaker(line).is_some_and(|name| ["zsh", "(eval)"].contains(&name));
-        is_zsh && (line.contains("no matches found") || line.ends_with("= not found"))
+        is_from_zsh(line) && (line.contains("no matches found") || line.ends_with("= not found"))
     };
     let (_, first) = hits.iter().find(|(_, failure)| is_expansion(failure))?;
     let kinds = Expansion::ALL

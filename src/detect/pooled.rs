@@ -16,9 +16,10 @@ use super::general::template;
 use super::recovery::Recovery;
 use super::tally::{self, Transcripts};
 use crate::agents::Agent;
+use crate::base::is_default;
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
-use crate::capture::{CallId, Project, Summary, is_default, session_of_each};
+use crate::capture::{CallId, Project, Summary, session_of_each};
 
 const HOUR: Millis = 3_600_000;
 

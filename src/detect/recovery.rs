@@ -13,8 +13,9 @@ use super::marks::Mark;
 use super::same_job::{Job, Pair};
 use super::timeline::Timeline;
 use super::vocabulary::{is_bystander, is_mending, mends};
+use crate::base::is_default;
 use crate::base::text::{clip, file_name};
-use crate::capture::{Kind, Outcome, Sandbox, is_default};
+use crate::capture::{Kind, Outcome, Sandbox};
 use crate::shell::Invocation;
 
 /// How many steps later an attempt is still about the same failure.

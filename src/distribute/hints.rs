@@ -90,7 +90,7 @@ fn as_run(line: &str) -> Vec<String> {
     }
     let is_text = |word: &Word| word.raw != word.text && word.text.contains([' ', '\n', ';', '&', '|', '(']);
     let (mut whole, mut texts, mut all) = (line.to_owned(), Vec::new(), Vec::new());
-    for run in script.invocations.iter().chain(&script.indirect) {
+    for run in script.all() {
         let words = || run.launcher.iter().chain(&run.words);
         all.push(
             words().map(|word| if is_text(word) { "'…'" } else { &word.raw }).collect::<Vec<_>>().join(" "),

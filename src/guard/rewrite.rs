@@ -61,7 +61,7 @@ pub(super) fn corrected(line: &str, script: &Script, hits: &[(Hit, &[Edit])]) ->
     text.push_str(&line[done..]);
     // It must run as many commands as before, and hand no more of its text to a shell.
     let size = |script: &Script| {
-        let all = || script.invocations.iter().chain(&script.indirect);
+        let all = || script.all();
         let evaluates = all().filter(|run| {
             is_shell(run.program()) || ["eval", "source", ".", "xargs"].contains(&run.program())
         });

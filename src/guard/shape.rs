@@ -116,7 +116,7 @@ impl Shape {
             }
             None => (0..=run.launcher.len()).find_map(|start| self.hit(script, run, start, call)),
         };
-        script.invocations.iter().chain(&script.indirect).filter_map(hit).collect()
+        script.all().filter_map(hit).collect()
     }
 
     fn covers(&self, path: &str) -> bool {
@@ -135,7 +135,7 @@ impl Shape {
         match call.tool {
             Tool::Edit { paths } => !self.path.is_empty() && paths.iter().any(|path| is_covered(None, path)),
             Tool::Skill { name } => !self.skill.is_empty() && name.trim_start_matches('/') == self.skill,
-            Tool::Other { name } => is_tool(name, &self.tool),
+            Tool::Other { name } => !self.tool.is_empty() && is_tool(name, &self.tool),
             Tool::Shell { command } => {
                 let may_edit =
                     !self.path.is_empty() && Invocation::EDITORS.iter().any(|name| command.contains(name));

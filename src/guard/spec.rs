@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::machine::System;
+use crate::base::is_default;
 use crate::shell::is_launcher;
 
 const MAX_SHAPES: usize = 40;
@@ -35,10 +36,6 @@ named_enum! {
     }
 }
 
-fn is_no<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Guard {
@@ -46,15 +43,15 @@ pub struct Guard {
     /// It acts on a call that has any of these.
     pub calls: Vec<Shape>,
     /// An agent cannot get through by insisting.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub firm: bool,
     /// With none, it holds on every system.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub systems: Vec<System>,
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub shells: Vec<String>,
     /// In a pattern, the one that its signer saw.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub backtest: Option<Backtest>,
 }
 
@@ -63,35 +60,35 @@ pub struct Guard {
 #[serde(default, deny_unknown_fields)]
 pub struct Shape {
     /// A program and its subcommands.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub command: Vec<String>,
     /// Flags and operands that it must all have.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub with: Vec<String>,
     /// Flags, operands and variables of which it may have none.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub without: Vec<String>,
     /// It has at least this many operands.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub operands: usize,
     /// Only where the shell looks the program up: with no launcher and no path, and on the usual `PATH`.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub bare: bool,
     /// Not where the line allows for its failure, as with `||`.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub unless_handled: bool,
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub unquoted: Option<Expansion>,
     /// A glob for the files that an edit changes, as in `.gitignore`.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub path: String,
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub skill: String,
     /// An MCP server's name and its tool's, which may be `*`.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub tool: String,
     /// How a rewrite corrects it.
-    #[serde(skip_serializing_if = "is_no")]
+    #[serde(skip_serializing_if = "is_default")]
     pub edits: Vec<Edit>,
 }
 

@@ -202,7 +202,7 @@ fn others(line: &str, is_named: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
         let all = run.env.iter().map(|word| &**word).chain(&run.launcher).chain(&run.words);
         all.map(|word| word.text.clone()).filter(|word| !is_named(word) && !word.starts_with("$(")).collect()
     };
-    script.invocations.iter().chain(&script.indirect).map(words).collect()
+    script.all().map(words).collect()
 }
 
 proptest! {

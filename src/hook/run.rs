@@ -1,7 +1,7 @@
 //! From a hook's input to its answer.
 
 use std::cell::LazyCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
@@ -43,6 +43,10 @@ pub fn run(
     let workspace =
         || Caller { environment: environment.clone(), folder: folder.clone() }.workspace(None).ok();
     let answer = |text| agent.adapter().answer(moment, &Answer::Context(text), &input);
+    let has_own_hooks_too = |top: Option<&Path>| {
+        borrower.is_some()
+            && [None, top].into_iter().any(|project| Setup { environment, project }.has_hooks(agent))
+    };
     match moment {
         Moment::Start => {
             hook_log::record_run(environment, agent);
@@ -50,9 +54,8 @@ pub fn run(
             // An agent that also has hooks of its own would get the context twice.
             let is_due = |workspace: &Workspace| {
                 let top = workspace.repo().and_then(|repo| repo.workdir());
-                let has_own = |project| Setup { environment, project }.has_hooks(agent);
-                (workspace.repo().is_some() || workspace.memories().is_dir())
-                    && !(borrower.is_some() && [None, top].into_iter().any(has_own))
+
+                (workspace.repo().is_some() || workspace.memories().is_dir()) && !has_own_hooks_too(top)
             };
             let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
             Ok(present::start_context(&app::start_context(&workspace, now())?).and_then(answer))
@@ -62,14 +65,8 @@ pub fn run(
             let Some(table) = Table::around(&folder)? else { return Ok(None) };
             let guards = Guards { agent, table: &table, marks: &marks, folder: &folder, environment };
             // An agent that runs both its own hook and a borrowed one would take the second for insisting.
-            let is_twice = || {
-                borrower.is_some()
-                    && [None, Some(&*table.top)]
-                        .into_iter()
-                        .any(|project| Setup { environment, project }.has_hooks(agent))
-            };
             if call.result.is_none()
-                && !is_twice()
+                && !has_own_hooks_too(Some(&table.top))
                 && let Some(said) = guards.before(&call)?
             {
                 return Ok(agent.adapter().answer(moment, &said, &input));

@@ -69,8 +69,7 @@ pub struct Savings {
 }
 
 impl Savings {
-    pub fn of(repo: &Repo, patterns: &[Pattern], effects: &[Effect]) -> Self {
-        let counts = Counts::all(&repo.state_dir());
+    pub fn of(counts: &BTreeMap<String, Counts>, patterns: &[Pattern], effects: &[Effect]) -> Self {
         let saved = |pattern: &Pattern| {
             let each = pattern.evidence().cost_impact() / pattern.evidence().frequency().max(1) as f64;
             let by_guard = counts.get(pattern.id.as_str()).map(|own| own.tokens_saved(each));
@@ -234,7 +233,7 @@ impl Report {
         Ok(Self {
             schema_version: FORMAT_VERSION,
             sessions: history.0.len(),
-            totals: Savings::of(catalog.repo, &catalog.all_patterns()?, &effects),
+            totals: Savings::of(&counts, &catalog.all_patterns()?, &effects),
             patterns: effects,
             replay: None,
         })

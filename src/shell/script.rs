@@ -36,6 +36,11 @@ impl Script {
             ..script
         }
     }
+
+    /// The invocations, and then the indirect ones.
+    pub fn all(&self) -> impl Iterator<Item = &Invocation> {
+        self.invocations.iter().chain(&self.indirect)
+    }
 }
 
 /// What a command gets from those before and around it.

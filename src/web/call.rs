@@ -22,9 +22,9 @@ pub struct Parameters {
     /// Only those whose text holds all of these words.
     q: Option<String>,
     /// Only those of this workplan.
-    pub workplan_id: Option<String>,
+    workplan_id: Option<String>,
     /// The same, under its older name.
-    pub workstream_id: Option<String>,
+    workstream_id: Option<String>,
     /// Only those on this pattern.
     pub pattern_id: Option<String>,
     /// Only those of this topic.
@@ -102,6 +102,15 @@ pub fn created(value: &impl Serialize) -> Result<Reply> {
     Ok(Reply::new(StatusCode::CREATED, serde_json::to_string(value)?))
 }
 
+/// Changes a record's field only if the body gave it.
+pub fn set<T: Clone>(field: &mut T, given: &Option<T>) {
+    given.iter().for_each(|given| field.clone_from(given));
+}
+
+pub fn set_some<T: Clone>(field: &mut Option<T>, given: &Option<T>) {
+    *field = given.clone().or(field.take());
+}
+
 impl Call {
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
@@ -115,6 +124,11 @@ impl Call {
 
     pub fn repo(&self) -> Option<String> {
         self.query.repo_id.clone()
+    }
+
+    /// The plan that the query names, by either key.
+    pub fn plan(&self) -> Option<String> {
+        self.query.workplan_id.clone().or_else(|| self.query.workstream_id.clone())
     }
 
     pub fn filter(&self) -> Filter {

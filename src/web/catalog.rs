@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::call::{Call, Done, Reply, created, ok};
+use super::call::{Call, Done, Reply, created, ok, set, set_some};
 use crate::git::normalise_remote;
 use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, mark};
 use crate::hub::{Filter, Refused, Store};
@@ -97,9 +97,7 @@ pub fn decisions(store: &mut Store, call: &Call, except: &'static str) -> Result
     let (mut filter, query) =
         (Filter { parent: call.query.pattern_id.clone(), except, ..call.filter() }, &call.query);
     filter.only = (query.needs_human == Some(true)).then_some(Filter::OUTSIDE_PROPOSALS);
-    filter
-        .fields
-        .extend(query.workplan_id.clone().or(query.workstream_id.clone()).map(|id| ("workstream_id", id)));
+    filter.fields.extend(call.plan().map(|id| ("workstream_id", id)));
     call.paged(store.page::<Decision>(&filter)?)
 }
 
@@ -117,10 +115,11 @@ pub fn record_decision(store: &mut Store, call: &Call) -> Result<Reply> {
 pub fn update_decision(store: &mut Store, call: &Call) -> Result<Reply> {
     let new: DecisionFields = call.body()?;
     ok(&store.edit_decision(&call.id, &call.sender, |old| {
-        (old.title, old.status) = (new.title.unwrap_or(old.title.clone()), new.status.unwrap_or(old.status));
-        (old.description, old.rationale) =
-            (new.description.or(old.description.take()), new.rationale.or(old.rationale.take()));
-        (old.decided_by, old.deadline) =
-            (new.decided_by.or(old.decided_by.take()), new.deadline.or(old.deadline.take()));
+        set(&mut old.title, &new.title);
+        set(&mut old.status, &new.status);
+        set_some(&mut old.description, &new.description);
+        set_some(&mut old.rationale, &new.rationale);
+        set_some(&mut old.decided_by, &new.decided_by);
+        set_some(&mut old.deadline, &new.deadline);
     })?)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::call::{Call, Reply, created, ok};
+use super::call::{Call, Reply, created, ok, set, set_some};
 use crate::hub::records::{Task, Workstream};
 use crate::hub::{Filter, Refused, Store};
 use crate::workplan::{PlanStatus, Priority, TaskStatus, key};
@@ -88,14 +88,6 @@ fn status<T>(given: &Option<String>, read: fn(&str) -> Result<T, String>) -> Res
         read(text).map_err(|expected| Refused::Invalid(format!("unknown status {text:?}: {expected}")))
     };
     Ok(given.as_ref().map(read).transpose()?)
-}
-
-fn set<T: Clone>(field: &mut T, given: &Option<T>) {
-    given.iter().for_each(|given| field.clone_from(given));
-}
-
-fn set_some<T: Clone>(field: &mut Option<T>, given: &Option<T>) {
-    *field = given.clone().or(field.take());
 }
 
 impl PlanFields {
@@ -190,8 +182,8 @@ pub fn add_dependency(store: &mut Store, call: &Call) -> Result<Reply> {
 
 pub fn tasks(store: &mut Store, call: &Call) -> Result<Reply> {
     let (mut filter, query) = (call.filter(), &call.query);
-    if let Some(id) = query.workplan_id.as_ref().or(query.workstream_id.as_ref()) {
-        let plan = store.get::<Workstream>(id, filter.repo)?;
+    if let Some(id) = call.plan() {
+        let plan = store.get::<Workstream>(&id, filter.repo)?;
         (filter.repo, filter.parent) = (Some(plan.repo_id), Some(key(&plan.plan_id)));
     }
     let conditions = [(query.needs_human, Filter::NEEDS_HUMAN), (query.open, Filter::OF_OPEN_PLANS)];

@@ -73,9 +73,7 @@ fn one<R: Record>(store: &mut Store, call: &Call) -> Result<Reply> {
 
 fn progress(store: &mut Store, call: &Call) -> Result<Reply> {
     let mut filter = call.filter();
-    filter.fields.extend(
-        call.query.workplan_id.clone().or(call.query.workstream_id.clone()).map(|id| ("workplan_id", id)),
-    );
+    filter.fields.extend(call.plan().map(|id| ("workplan_id", id)));
     call.paged(store.page::<Progress>(&filter)?)
 }
 

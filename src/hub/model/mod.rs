@@ -120,7 +120,7 @@ impl<'r> Model<'r> {
         for effect in &mut report.patterns {
             effect.guard = counts.get(&effect.id).cloned().or(effect.guard.take());
         }
-        report.totals = Savings::of(self.repo, &patterns, &report.patterns);
+        report.totals = Savings::of(&counts, &patterns, &report.patterns);
         (self.measured, self.prevented) = (report, measure::Counts::prevented_by_day(&self.repo.state_dir()));
         Ok(())
     }

@@ -144,13 +144,8 @@ pub fn weigh_for_file(places: &mut [Place], messages: &[Said], file: &str, has_q
                     * 3.0
             }
             false if is_report && (has_question || place.range.start == 0) && turn.any(edits) => 1.0,
-            false => {
-                if has_question {
-                    in_session
-                } else {
-                    0.0
-                }
-            }
+            false if has_question => in_session,
+            false => 0.0,
         };
         place.score = weight
             * if has_question {

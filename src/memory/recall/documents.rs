@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::base::files::TextFile;
 use crate::base::markdown::{sections, without_comments};
 use crate::base::time::Millis;
-use crate::catalog::{Pattern, Snapshot, Status};
+use crate::catalog::{Pattern, Snapshot};
 use crate::memory::brief::Brief;
 use crate::memory::checkpoint::Checkpoint;
 use crate::memory::consolidation::file::Entry;
@@ -190,10 +190,6 @@ pub fn entities(workspace: &Workspace) -> Read {
     Ok((documents, Some(graph.faults.join("; ")).filter(|faults| !faults.is_empty()).map(Fault::from)))
 }
 
-pub fn is_in_force(catalog: &Snapshot, own: &Pattern) -> Result<bool> {
-    Ok(own.status == Status::Approved && catalog.endorsements_missing(own)? == 0)
-}
-
 /// What a search shows of a pattern. The index holds only its words, so that no rule reaches an agent from
 /// anywhere but the verified catalog.
 pub fn rule(pattern: &Pattern) -> String {
@@ -203,7 +199,7 @@ pub fn rule(pattern: &Pattern) -> String {
 pub fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
     let (mut documents, mut patterns) = (Vec::new(), Vec::new());
     for own in catalog.patterns()? {
-        patterns.extend(is_in_force(catalog, &own)?.then_some(own));
+        patterns.extend(catalog.is_in_force(&own)?.then_some(own));
     }
     for pattern in
         patterns.into_iter().chain(catalog.included()?.into_iter().map(|included| included.pattern))

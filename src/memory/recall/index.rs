@@ -373,7 +373,7 @@ impl Search<'_> {
         let id = PatternId::try_from(hit.listed.id.clone()).ok();
         let (catalog, id) = self.catalog.zip(id).ok_or(Unusable)?;
         let pattern = match catalog.pattern(&id)? {
-            Some(own) => documents::is_in_force(catalog, &own)?.then_some(own),
+            Some(own) => catalog.is_in_force(&own)?.then_some(own),
             None => catalog.find_included(id.as_str())?.map(|included| included.pattern),
         };
         let pattern = pattern.ok_or(Unusable)?;

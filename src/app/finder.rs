@@ -1,16 +1,19 @@
 //! Finding the transcripts that are in view, and the candidates and sessions in them.
 
+use std::path::Path;
+
 use anyhow::Result;
 
+use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::time::Millis;
-use crate::capture::{self, Places, Report, Scope, Store};
+use crate::capture::{self, Budget, Capture, Locator, Places, Report, Scope, Store};
 use crate::curate::{self, Survey, View};
 use crate::detect::{Candidate, Detector, Options, Transcripts};
 use crate::git::Repo;
-use crate::memory::Workspace;
 use crate::memory::sessions::Sessions;
+use crate::memory::{Workspace, forget};
 use crate::team::pool::Pool;
 
 pub struct Finder {
@@ -21,8 +24,9 @@ pub struct Finder {
     pub detector: Detector,
     /// Teammates' evidence. It starts empty.
     pub pool: Pool,
-    /// The store's size limit.
-    budget: u64,
+    environment: Environment,
+    locator: Locator,
+    budget: Budget,
 }
 
 impl Finder {
@@ -32,22 +36,29 @@ impl Finder {
         view: View,
         detector: Detector,
         repo: Option<&Repo>,
+        environment: &Environment,
     ) -> Result<Self> {
+        let locator = Locator::open(environment)?;
+        if let Some(repo) = repo {
+            locator.visit(repo);
+        }
         Ok(Self {
             store,
             places,
-            scope: view.scope(repo),
+            scope: view.scope(repo, environment)?,
             view,
             detector,
             pool: Pool::default(),
-            budget: capture::budget(repo)?,
+            environment: environment.clone(),
+            locator,
+            budget: Budget::of(repo)?,
         })
     }
 
     /// A repository's own, in the user's usual folders.
     pub fn of_repo(repo: &Repo, environment: &Environment) -> Result<Self> {
         let (store, places) = (Store::open(&environment.smem_home()?)?, Places::of_user(environment)?);
-        Self::new(store, places, View::default(), curate::detector_of(repo)?, Some(repo))
+        Self::new(store, places, View::default(), curate::detector_of(repo)?, Some(repo), environment)
     }
 
     /// The same for a workspace, with what is new captured.
@@ -61,7 +72,15 @@ impl Finder {
 
     /// Reads what is new. `progress` gets the bytes that are done, and the total.
     pub fn capture(&self, progress: &mut dyn FnMut(u64, u64)) -> Result<Report> {
-        capture::capture(&self.store, &self.places, &self.scope, &self.detector, self.budget, progress)
+        forget::finish(&self.environment)?;
+        let Self { store, places, scope, locator, .. } = self;
+        Capture { store, places, scope, locator, analyser: &self.detector, budget: self.budget }.run(progress)
+    }
+
+    /// Reads what one transcript has gained, for an agent at work in `folder`. Returns its key, if it is stored.
+    pub fn follow(&self, agent: Agent, transcript: &Path, folder: &Path) -> Result<Option<String>> {
+        forget::finish(&self.environment)?;
+        capture::follow(&self.store, agent, transcript, folder, &self.locator, &self.detector)
     }
 
     pub fn evidence(&self) -> Result<Transcripts> {

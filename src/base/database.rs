@@ -1,5 +1,6 @@
 //! SQLite files that only index what git and plain files hold, and so can always be made again.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,8 +24,8 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
 #[error("the database is out of date or damaged")]
 pub struct Unusable;
 
-/// Whether starting again would help: the file is broken, or holds what we did not write.
-fn calls_for_rebuild(error: &anyhow::Error) -> bool {
+/// Whether the file is broken, or may hold what we did not write.
+pub fn suggests_damage(error: &anyhow::Error) -> bool {
     let is_odd = error.is::<rusqlite::Error>()
         && matches!(code(error), None | Some(ErrorCode::Unknown | ErrorCode::ConstraintViolation));
     is_damage(error) || is_odd || error.is::<serde_json::Error>()
@@ -100,6 +101,12 @@ pub fn note(db: &Connection, name: &str) -> Result<Option<String>> {
         .optional()?)
 }
 
+/// The notes whose names open with `start`, each by the rest of its name.
+pub fn notes_under(db: &Connection, start: &str) -> Result<HashMap<String, String>> {
+    let sql = "SELECT substr(name, length(?1) + 1), value FROM notes WHERE substr(name, 1, length(?1)) = ?1";
+    Ok(db.prepare(sql)?.query_map([start], |row| row.try_into())?.collect::<Result<_, _>>()?)
+}
+
 pub fn set_note(db: &Connection, name: &str, value: &str) -> Result<()> {
     db.prepare_cached("INSERT OR REPLACE INTO notes VALUES (?, ?)")?.execute([name, value])?;
     Ok(())
@@ -141,7 +148,7 @@ impl Index<'_> {
     /// index turns out to be unusable, `work` runs again on an empty one and is told so.
     pub fn with<T>(&self, mut work: impl FnMut(Connection, bool) -> Result<T>) -> Result<T> {
         let result = self.open(false).and_then(|db| work(db, false)).or_else(|error| {
-            if !calls_for_rebuild(&error) {
+            if !suggests_damage(&error) {
                 return Err(error);
             }
             for ending in ["", "-journal"].into_iter().filter(|_| !self.detached) {

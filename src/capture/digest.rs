@@ -201,6 +201,10 @@ pub struct Digest {
 }
 
 impl Digest {
+    pub fn is_empty(&self) -> bool {
+        self.summary.started == 0 && self.tallies.is_empty() && self.summary.prompts == 0
+    }
+
     /// Takes in what an earlier digest of the same transcript holds and this one lacks, so that a
     /// transcript that was cut short or rewritten never lowers the evidence.
     pub fn absorb(&mut self, old: Digest) {
@@ -211,9 +215,10 @@ impl Digest {
         (new.ended, new.tokens, new.prompts) =
             (new.ended.max(was.ended), new.tokens.max(was.tokens), new.prompts.max(was.prompts));
         new.parent = new.parent.take().or(was.parent);
-        // A removed worktree can no longer say whose it was.
-        if new.project.git_dir.is_none()
-            && (was.project.git_dir.is_some() || new.project.origin == Origin::default())
+        // What is in the session's folder today says nothing of what was there then.
+        if was.project.git_dir.is_some()
+            || was.project.was_gone && was.project.origin == new.project.origin
+            || new.project.origin == Origin::default()
         {
             new.project = was.project;
         }
@@ -253,6 +258,9 @@ impl Digest {
         detail.remarks.splice(..0, lost);
         if !old.detail.first_prompt.is_empty() {
             detail.first_prompt = old.detail.first_prompt;
+        }
+        if detail.plan_title.is_empty() {
+            detail.plan_title = old.detail.plan_title;
         }
     }
 }

@@ -8,14 +8,18 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
-use super::project::{Keeps, Locator, Origin};
+use super::intake::{Intake, note_name};
+use super::locator::Locator;
+use super::project::Origin;
 use super::readers::{self, Found, Source};
-use super::recorder::{Progress, Recorder};
+use super::recorder::{Progress, Recorder, Visit};
 use super::run::READER_REVISION;
-use super::store::{Packed, Seen};
+use super::store::Seen;
+use super::withheld::Remains;
 use super::{Analyser, Store};
 use crate::agents::Agent;
 use crate::base::text::sha256_hex;
+use crate::base::time::Millis;
 
 /// A bookmark of another release may lack what its readers keep.
 fn revision() -> String {
@@ -29,8 +33,6 @@ struct Bookmark {
     revision: String,
     /// Of the bytes at the start and just before the offset, which a rewritten file would not have.
     landmark: String,
-    /// Of the repository from which it was made.
-    keeps: Keeps,
     progress: Progress,
 }
 
@@ -43,71 +45,76 @@ fn landmark(path: &Path, offset: u64) -> std::io::Result<String> {
     Ok(sha256_hex(bytes))
 }
 
+fn progress_in(store: &Store, source: &Source) -> Option<Progress> {
+    let bookmark: Bookmark = serde_json::from_slice(&store.bookmark(&source.name())?).ok()?;
+    let is_same_file = landmark(&source.path, bookmark.progress.offset()).ok()? == bookmark.landmark;
+    (bookmark.revision == revision() && is_same_file).then_some(bookmark.progress)
+}
+
 fn follow_one(
     store: &Store,
     source: &Source,
-    keeps: Keeps,
+    folder: &Path,
+    locator: &Locator,
     analyser: &dyn Analyser,
 ) -> Result<Option<String>> {
-    let (locator, name) = (Locator::new(store.note("roots")?), source.name());
-    let placer = |origin: &Origin| {
-        let (project, own) = locator.locate(origin);
-        (project, own.min(keeps))
-    };
-    let old = store.bookmark(&name).and_then(|json| serde_json::from_slice::<Bookmark>(&json).ok());
-    let old = old.filter(|old| {
-        old.revision == revision()
-            && old.keeps == keeps
-            && landmark(&source.path, old.progress.offset()).is_ok_and(|now| now == old.landmark)
-    });
-    if let Some(old) = old.as_ref().filter(|old| old.progress.offset() == source.size) {
-        return Ok(Some(old.progress.key()));
+    let name = source.name();
+    let seen = store.seen_files(Some(&name))?.remove(&name);
+    if let Some(seen) = seen.as_ref().filter(|seen| seen.is_up_to_date(source) && seen.passed_over.is_none())
+    {
+        return Ok(seen.transcript.clone());
     }
-    let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, old.map(|old| old.progress));
+    let settled = seen.as_ref().and_then(Seen::settled_project);
+    let placer =
+        |origin: &Origin| (settled.clone().unwrap_or_else(|| locator.place(origin, source.written())), true);
+    let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, progress_in(store, source));
     readers::read(source, &mut recorder)?;
-    let progress = recorder.progress_so_far();
-    let (offset, (digest, is_wanted)) = (progress.offset(), recorder.into_digest());
-    if digest.summary.started == 0 || !is_wanted {
+    let mut progress = recorder.progress_so_far();
+    let mut visits = recorder.visits();
+    let (digest, _) = recorder.into_digest();
+    if digest.summary.started == 0 {
         return Ok(None);
     }
-    let (key, packed, batch) =
-        (digest.summary.key(), Packed::new(&digest, analyser.analyse(&digest, None))?, store.begin()?);
-    if store.has_forgotten(&packed)? {
-        return Ok(None);
+    // The session is in `folder` now. If its transcript does not say since when, it may have been there all along.
+    if visits.iter().all(|visit| !Path::new(&visit.folder).starts_with(folder)) {
+        visits.push(Visit { folder: folder.to_string_lossy().into_owned(), at: Millis::MIN });
     }
-    store.put(packed, analyser)?;
+    let withheld = store.note(&note_name(&digest.summary.key()))?;
+    let intake = Intake::of(digest, &visits, source, withheld, locator, analyser)?;
     // A last line that is not finished is left for the next capture.
-    store.put_file(
-        &name,
-        &Seen { size: offset, modified: source.modified, transcript: Some(key.clone()), passed_over: None },
-    )?;
-    store.put_note("roots", &*locator.roots.lock().expect("no holder of the lock panics"))?;
-    batch.commit()?;
-    store.put_bookmark(
-        &name,
-        &serde_json::to_vec(&Bookmark {
-            revision: revision(),
-            keeps,
-            landmark: landmark(&source.path, offset)?,
-            progress,
-        })?,
-    )?;
-    Ok(Some(key))
+    let offset = progress.offset();
+    if intake.remains == Remains::Calls {
+        progress.drop_words();
+    }
+    let bookmark = Bookmark { revision: revision(), landmark: landmark(&source.path, offset)?, progress };
+    store.writing(|| {
+        let is_stored = intake.write(store, source, offset, analyser)?;
+        // A bookmark holds the transcript's text, so one that is partly withheld is read again instead.
+        if is_stored && offset > 0 && matches!(intake.remains, Remains::Everything | Remains::Calls) {
+            store.put_bookmark(&name, &bookmark)?;
+        }
+        Ok(is_stored.then(|| intake.key.clone()))
+    })
 }
 
-/// Captures one agent's JSON Lines transcript, and its subagents'. Returns its key, unless it is empty.
+/// Captures one agent's JSON Lines transcript, and its subagents'. `folder` is the top of the working tree that the
+/// agent is in. Returns the transcript's key, if any of it is stored.
 pub fn follow(
     store: &Store,
     agent: Agent,
     path: &Path,
-    keeps: Keeps,
+    folder: &Path,
+    locator: &Locator,
     analyser: &dyn Analyser,
 ) -> Result<Option<String>> {
     let mut found = Found::default();
     found.add_files(agent, &path.with_extension("").join("subagents"), 3, |name| name.ends_with(".jsonl"));
     found.add_files(agent, path, 0, |_| true);
-    let last = found.sources.iter().try_fold(None, |_, source| {
-        follow_one(store, source, keeps, analyser).with_context(|| source.name())
-    });
-    last.map_err(|error| store.explain(error))
+    let mut last = None;
+    for source in &found.sources {
+        last = store.mending(|| {
+            follow_one(store, source, folder, locator, analyser).with_context(|| source.name())
+        })?;
+    }
+    Ok(last)
 }

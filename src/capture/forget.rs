@@ -1,4 +1,4 @@
-//! Removing sessions from the store for good.
+//! Choosing the sessions to remove from the store for good.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,44 +6,66 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Membership, Store, Summary, session_of_each};
+use crate::agents::Agent;
+use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::git::Repo;
 
 /// A shorter start of an id is too easily a slip, and this cannot be undone.
 const SHORTEST_START: usize = 8;
 
-/// Forgets the session with this id, or else every session of the project with this name or folder.
+/// The project whose working tree has this top. A subfolder names none, or it would stand for the whole project.
+fn project_at(folder: &Path, environment: &Environment) -> Result<Option<Membership>> {
+    let Ok(top) = folder.canonicalize() else { return Ok(None) };
+    let repo = Repo::with_user_settings(&top).filter(|repo| repo.workdir() == Some(&top));
+    repo.map(|repo| Membership::of(&repo, environment)).transpose()
+}
+
+/// Begins to forget the session with this id, or else every session of the project with this name or folder.
 /// Subagents and forks go with their session. Returns the sessions, as `<flavor>:<id>`.
-pub fn forget(store: &Store, what: &str, here: &Path) -> Result<BTreeSet<String>> {
+pub(crate) fn begin_forgetting(
+    store: &Store,
+    what: &str,
+    here: &Path,
+    environment: &Environment,
+) -> Result<BTreeSet<String>> {
     let summaries = store.summaries(|_| true)?;
     let sessions = session_of_each(summaries.iter());
     let those = |fits: &dyn Fn(&Summary) -> bool| -> BTreeSet<_> {
-        summaries
-            .iter()
-            .zip(&sessions)
-            .filter(|(summary, _)| fits(summary))
-            .map(|(_, key)| key.clone())
-            .collect()
+        let fitting = summaries.iter().zip(&sessions).filter(|(summary, _)| fits(summary));
+        fitting.map(|(_, session)| session.clone()).collect()
     };
-    let folder = here.join(what).canonicalize().ok().filter(|_| !what.is_empty());
-    // Only a working tree's top names it, or any subfolder would stand for the whole project.
-    let is_top = |repo: &Repo| repo.workdir().and_then(|top| top.canonicalize().ok()) == folder;
-    let project = folder.as_deref().and_then(Repo::around).filter(is_top).map(|repo| Membership::of(&repo));
+    // It may be a second try.
+    let mut already = BTreeSet::new();
+    for key in Agent::ALL.iter().map(|agent| format!("{agent}:{what}")).chain([what.to_owned()]) {
+        if store.has_forgotten(&key)? {
+            already.insert(key);
+        }
+    }
+    let project = project_at(&here.join(what), environment)?;
+    let of_project = |one: &Summary| match &project {
+        Some(project) => project.includes(&one.project),
+        None => one.project.name == what || one.project.origin.cwd.as_deref() == Some(what),
+    };
     let by_start = those(&|one| what.len() >= SHORTEST_START && one.id.starts_with(what));
-    let chosen = [
+    let readings = [
         those(&|one| one.id == what || one.key() == what),
-        those(&|one| {
-            project.as_ref().map_or(one.project.name == what, |project| project.includes(&one.project))
-        }),
+        already,
+        those(&of_project),
         if by_start.len() == 1 { by_start } else { BTreeSet::new() },
     ];
-    let chosen = chosen.into_iter().find(|found| !found.is_empty() && !what.is_empty()).ok_or_else(|| {
-        fail(
-            format!("{what:?} names no one captured session or project"),
-            "give an id from `git smem session list`, a project's name, or the top folder of its repository",
-        )
-    })?;
+    let chosen = match readings.into_iter().find(|found| !found.is_empty() && !what.is_empty()) {
+        Some(chosen) => chosen,
+        None if Store::is_forgetting(&environment.smem_home()?) => BTreeSet::new(),
+        None => {
+            return Err(fail(
+                format!("{what:?} names no one captured session or project"),
+                "give an id from `git smem session list`, a project's name, or the top folder of its repository",
+            ));
+        }
+    };
     let doomed = summaries.iter().zip(&sessions).filter(|(_, session)| chosen.contains(*session));
-    store.forget(doomed.map(|(summary, _)| summary.key())).map_err(|error| store.explain(error))?;
+    let keys = doomed.map(|(summary, _)| summary.key()).chain(chosen.iter().cloned());
+    store.begin_forgetting(&Vec::from_iter(keys))?;
     Ok(chosen)
 }

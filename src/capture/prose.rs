@@ -1,6 +1,8 @@
 //! What people and agents said in a session, without the text that programs put into their mouths.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -148,14 +150,41 @@ pub(super) fn kept(by: Speaker, text: &str) -> Option<String> {
     (!is_empty).then(|| text.into_owned())
 }
 
-/// Adds to `new` what an earlier reading of the same transcript had before its start or after its end.
-pub(super) fn absorb(new: &mut Vec<Said>, mut old: Vec<Said>) {
-    let span = new.first().zip(new.last()).map(|(first, last)| first.at..=last.at);
-    old.retain(|said| span.as_ref().is_none_or(|span| !span.contains(&said.at)));
-    if !old.is_empty() {
-        let known: std::collections::HashSet<_> = new.iter().map(|said| &said.text).collect();
-        old.retain(|said| !known.contains(&said.text));
-        new.splice(..0, old);
+/// Takes out of both lists the messages that have a partner with the same `key` in the other.
+fn pair_off<'s, K: Eq + Hash>(old: &mut Vec<&'s Said>, new: &mut Vec<&'s Said>, key: impl Fn(&'s Said) -> K) {
+    let counts = |messages: &[&'s Said]| {
+        let mut counts = HashMap::<K, usize>::new();
+        messages.iter().for_each(|said| *counts.entry(key(said)).or_default() += 1);
+        counts
+    };
+    let (in_old, in_new) = (counts(old), counts(new));
+    for (messages, mut partners) in [(old, in_new), (new, in_old)] {
+        for said in std::mem::take(messages) {
+            match partners.get_mut(&key(said)) {
+                Some(left @ 1..) => *left -= 1,
+                _ => messages.push(said),
+            }
+        }
+    }
+}
+
+/// Adds to `new` every message that only an earlier reading of the same transcript had.
+pub(super) fn absorb(new: &mut Vec<Said>, old: Vec<Said>) {
+    let mut lost = Vec::from_iter(&old);
+    let mut gained = Vec::from_iter(&*new);
+    pair_off(&mut lost, &mut gained, |said| (said.at, &said.text));
+    // Some agents record no times.
+    pair_off(&mut lost, &mut gained, |said| &said.text);
+    // The last message may have been read while it was being written.
+    lost.pop_if(|last| {
+        Some(*last) == old.last() && gained.iter().any(|said| said.text.starts_with(&last.text))
+    });
+    // Newer rules may have found a secret in a message.
+    gained.retain(|said| said.text.contains("[REDACTED]"));
+    pair_off(&mut lost, &mut gained, |said| (said.at, said.by));
+    let lost: Vec<Said> = lost.into_iter().cloned().collect();
+    if !lost.is_empty() {
+        new.splice(..0, lost);
         new.sort_by_key(|said| said.at);
     }
 }
@@ -163,6 +192,32 @@ pub(super) fn absorb(new: &mut Vec<Said>, mut old: Vec<Said>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_later_reading_takes_no_message_away_and_repeats_none() {
+        let messages = |list: &str| {
+            let said = |(at, text): (&str, &str)| Said {
+                at: at.parse().unwrap(),
+                by: Speaker::User,
+                text: text.to_owned(),
+                after: 0,
+                edited: Vec::new(),
+            };
+            Vec::from_iter(list.split(' ').map(|item| said(item.split_once(':').unwrap())))
+        };
+        for (old, new, joined) in [
+            ("1:a 2:b 3:c", "1:a 3:c 4:d", "1:a 2:b 3:c 4:d"),
+            ("1:a 2:b 3:c", "1:a 2:[pruned] 3:c", "1:a 2:b 2:[pruned] 3:c"),
+            ("1:yes 2:b 3:yes", "2:b 3:yes", "1:yes 2:b 3:yes"),
+            ("1:a 1:b", "9:a 9:b 9:c", "9:a 9:b 9:c"),
+            ("1:a 2:It", "1:a 3:Itworks", "1:a 3:Itworks"),
+            ("1:key=x 2:b", "1:key=[REDACTED] 2:b", "1:key=[REDACTED] 2:b"),
+        ] {
+            let mut all = messages(new);
+            absorb(&mut all, messages(old));
+            assert_eq!(all, messages(joined));
+        }
+    }
 
     #[test]
     fn only_the_speakers_own_words_are_kept() {

@@ -2,12 +2,13 @@
 //! no reader can forget to.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
 use super::excerpt::{self, Standing};
-use super::project::{Keeps, Origin, Project};
+use super::project::{Origin, Project};
 use super::prose::{self, Said, Speaker};
 use crate::agents::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
@@ -24,8 +25,8 @@ const FIX_REACH: usize = 30;
 /// How much of a slow command's output is held while it is polled.
 const MAX_WAITING: usize = 1 << 20;
 
-/// Decides from a transcript's origin which project it is, and how much of it is wanted.
-pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, Keeps) + Sync);
+/// Decides from a transcript's origin which project it is, and whether it is wanted.
+pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
 
 /// What a tool call asks for.
 pub(super) enum Action {
@@ -38,11 +39,17 @@ pub(super) enum Action {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct StepRef(usize);
 
+/// A folder that a session worked in, and when it first did.
+pub(super) struct Visit {
+    pub folder: String,
+    pub at: Millis,
+}
+
 pub(super) struct Recorder<'a> {
     digest: Digest,
     placer: Placer<'a>,
     /// `None` until the transcript has said where it ran.
-    wanted: Option<Keeps>,
+    wanted: Option<bool>,
     tallies: HashMap<CallId, usize>,
     steps: HashMap<CallId, StepRef>,
     /// Output of commands that are still running.
@@ -51,6 +58,7 @@ pub(super) struct Recorder<'a> {
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    visits: HashMap<String, Millis>,
     /// Says which limit a line was beyond.
     pub left_out: Option<String>,
     /// Set while a growing transcript is followed.
@@ -69,11 +77,12 @@ pub(super) struct Place {
 pub(super) struct Progress {
     place: Place,
     digest: Digest,
-    wanted: Option<Keeps>,
+    wanted: Option<bool>,
     waiting: HashMap<StepRef, String>,
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    visits: HashMap<String, Millis>,
 }
 
 impl Progress {
@@ -81,8 +90,9 @@ impl Progress {
         self.place.offset
     }
 
-    pub fn key(&self) -> String {
-        self.digest.summary.key()
+    pub fn drop_words(&mut self) {
+        let Digest { detail, prose, .. } = &mut self.digest;
+        (detail.first_prompt, detail.plan_title, detail.remarks, *prose) = Default::default();
     }
 }
 
@@ -109,6 +119,7 @@ impl<'a> Recorder<'a> {
             replies,
             now: 0,
             last_trouble: None,
+            visits: HashMap::new(),
             left_out: None,
             place_in_file: None,
         }
@@ -116,7 +127,8 @@ impl<'a> Recorder<'a> {
 
     /// One that follows a growing file, from its start or from where another stopped.
     pub fn resuming(flavor: Agent, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
-        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble }) = progress else {
+        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble, visits }) = progress
+        else {
             return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
         };
         let tallies = digest.tallies.iter().enumerate().map(|(at, tally)| (tally.call, at)).collect();
@@ -132,13 +144,13 @@ impl<'a> Recorder<'a> {
             replies,
             now,
             last_trouble,
+            visits,
             left_out: None,
             place_in_file: Some(place),
         }
     }
 
-    pub fn progress_so_far(&mut self) -> Progress {
-        self.drop_unwanted_words();
+    pub fn progress_so_far(&self) -> Progress {
         let waiting =
             self.waiting.iter().map(|(at, output)| (*at, remove_secrets(output).into_owned())).collect();
         let Self { wanted, now, last_trouble, .. } = *self;
@@ -150,6 +162,7 @@ impl<'a> Recorder<'a> {
             replies: self.replies.clone(),
             now,
             last_trouble,
+            visits: self.visits.clone(),
         }
     }
 
@@ -167,10 +180,30 @@ impl<'a> Recorder<'a> {
     pub fn place(&mut self, mut origin: Origin) {
         if self.wanted.is_none() {
             origin.remote = origin.remote.map(|url| normalise_remote(&url));
-            origin.branch = self.digest.summary.branch.as_deref().map(|name| clean(name, MAX_TEXT));
             let (project, wanted) = (self.placer)(&origin);
             (self.digest.summary.project, self.wanted) = (project, Some(wanted));
         }
+    }
+
+    /// Says that the session works in this folder now, so that the privacy switches there hold for it.
+    pub fn enter(&mut self, folder: &str) {
+        if folder.is_empty() || self.visits.contains_key(folder) {
+            return;
+        }
+        // A call that has no result yet may be the one that went there.
+        let open = self.digest.detail.steps.iter().rev().take_while(|step| step.outcome == Outcome::Pending);
+        let since = open.map(|step| step.at).fold(self.now, Millis::min);
+        self.visits.insert(folder.to_owned(), since);
+    }
+
+    /// A tool names a file by its full path.
+    fn touch(&mut self, path: &str) {
+        let folder = Path::new(path).parent().filter(|folder| folder.is_absolute() && !path.contains('\n'));
+        self.enter(&folder.unwrap_or(Path::new("")).to_string_lossy());
+    }
+
+    pub fn visits(&self) -> Vec<Visit> {
+        self.visits.iter().map(|(folder, at)| Visit { folder: folder.clone(), at: *at }).collect()
     }
 
     pub fn is_placed(&self) -> bool {
@@ -179,7 +212,7 @@ impl<'a> Recorder<'a> {
 
     /// Whether none of the transcript is wanted, so that reading can stop.
     pub fn is_unwanted(&self) -> bool {
-        self.wanted == Some(Keeps::Nothing)
+        self.wanted == Some(false)
     }
 
     pub fn time(&mut self, time: Option<Millis>) {
@@ -205,7 +238,7 @@ impl<'a> Recorder<'a> {
     /// Keeps a message as prose.
     pub fn say(&mut self, by: Speaker, text: &str) {
         let Digest { summary, detail, prose, .. } = &mut self.digest;
-        let is_wanted = self.wanted.is_none_or(|keeps| keeps == Keeps::Everything) && !summary.automatic;
+        let is_wanted = self.wanted != Some(false) && !summary.automatic;
         let Some(text) = is_wanted.then(|| prose::kept(by, text)).flatten() else { return };
         let (after, last) = (detail.steps.len(), prose.last());
         // Some agents save a message in two forms.
@@ -294,6 +327,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
+        match &action {
+            Action::Shell { dir, .. } => self.enter(dir.as_deref().unwrap_or_default()),
+            Action::Edit { paths, .. } => paths.iter().for_each(|path| self.touch(path)),
+            Action::Other { argument } => self.touch(argument),
+        }
         let (call, tokens) = (self.call_id(id), self.digest.summary.tokens);
         let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };
         let step = match action {
@@ -419,18 +457,9 @@ impl<'a> Recorder<'a> {
         };
     }
 
-    /// Some words are recorded before the transcript says where it ran.
-    fn drop_unwanted_words(&mut self) {
-        if self.wanted.is_some_and(|keeps| keeps < Keeps::Everything) {
-            let Digest { detail, prose, .. } = &mut self.digest;
-            (detail.first_prompt, detail.plan_title, detail.remarks, *prose) = Default::default();
-        }
-    }
-
     /// The digest, and whether it is wanted.
     pub fn into_digest(mut self) -> (Digest, bool) {
         self.place(Origin::default());
-        self.drop_unwanted_words();
         let summary = &mut self.digest.summary;
         [&mut summary.branch, &mut summary.model]
             .into_iter()

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::digest::Summary;
-use super::project::{Membership, Project};
+use super::membership::{Membership, Tie};
+use super::project::Project;
 use crate::base::time::Millis;
 
 /// Which sessions count.
@@ -28,7 +29,7 @@ impl Scope {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct LeftOut {
     pub other_projects: usize,
-    /// Nothing ties them to this repository, and their folder cannot be asked.
+    /// They may be this project's, but the clone that they ran in is gone, and nothing proves it.
     pub folder_gone: usize,
     pub before_since: usize,
     /// Smoke tests, and sessions that an agent ran by itself.
@@ -38,11 +39,11 @@ pub struct LeftOut {
 impl LeftOut {
     /// Counts a session that the scope does not take.
     pub(crate) fn count(&mut self, scope: &Scope, project: &Project) {
-        *match scope.takes_project(project) {
-            true => &mut self.before_since,
-            false if project.is_gone() => &mut self.folder_gone,
-            false => &mut self.other_projects,
-        } += 1;
+        match scope.repository.as_ref().map_or(Tie::Own, |members| members.tie(project)) {
+            Tie::Own => self.before_since += 1,
+            Tie::Doubtful => self.folder_gone += 1,
+            Tie::Foreign => self.other_projects += 1,
+        }
     }
 }
 

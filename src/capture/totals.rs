@@ -25,7 +25,7 @@ pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Agent, Totals>> {
     let summaries = store.summaries(|summary| scope.takes(summary))?;
     let mut files: HashMap<String, usize> = HashMap::new();
     store
-        .seen_files()?
+        .seen_files(None)?
         .into_values()
         .filter_map(|seen| seen.transcript)
         .for_each(|key| *files.entry(key).or_default() += 1);

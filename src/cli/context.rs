@@ -8,7 +8,7 @@ use git_smem::base::environment::Environment;
 use git_smem::base::error::{fail, file_error};
 use git_smem::base::files::WorkTree;
 use git_smem::base::time::{Millis, parse_end, parse_moment};
-use git_smem::capture::Store;
+use git_smem::capture::{Store, set_aside};
 use git_smem::catalog::{Ledger, Snapshot};
 use git_smem::git::Repo;
 
@@ -58,15 +58,22 @@ impl Context {
         Ledger::open(self.repo()?)
     }
 
-    pub fn store(&self, ui: &Ui) -> Result<Store> {
-        let store = Store::open(&self.environment.smem_home()?)?;
-        if let Some(path) = &store.set_aside {
-            ui.warn(format!(
-                "the evidence store was damaged, and is kept as {}; a new one has all that could still be read",
-                path.display()
-            ));
+    pub fn store(&self) -> Result<Store> {
+        Store::open(&self.environment.smem_home()?)
+    }
+
+    /// Tells of a rescue of the store once, whichever command or hook made it.
+    pub fn tell_of_rescues(&self, ui: &Ui) -> Result<()> {
+        let smem_home = self.environment.smem_home()?;
+        if !set_aside(&smem_home).is_empty() {
+            for copy in Store::open(&smem_home)?.untold_rescues()? {
+                ui.warn(format!(
+                    "the evidence store was damaged, and a copy is kept as {}; the store has all that could still be read",
+                    copy.display()
+                ));
+            }
         }
-        Ok(store)
+        Ok(())
     }
 }
 

@@ -17,6 +17,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::context::{Context, moment, readable};
 use super::ui::Ui;
 
+pub const CLAIM: &str =
+    "`git smem capture --doubtful` lists the sessions that you can claim for this repository";
+
 /// A capture of less than this is over before a bar could be read.
 const WORTH_A_BAR: u64 = 64 << 20;
 
@@ -57,7 +60,6 @@ impl Finding {
 
     pub fn open(
         &self,
-        ui: &Ui,
         context: &Context,
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
@@ -65,7 +67,7 @@ impl Finding {
         if !self.all_projects && context.maybe_repo()?.is_none() {
             return Err(context.no_repository("run this inside a repository, or add --all-projects"));
         }
-        self.open_as(context, context.store(ui)?, self.view(), catalog, patterns)
+        self.open_as(context, context.store()?, self.view(), catalog, patterns)
     }
 
     /// Like [`Self::open`], but with no flag given it covers what the last `detect` here covered.
@@ -76,7 +78,7 @@ impl Finding {
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
     ) -> Result<Finder> {
-        let store = context.store(ui)?;
+        let store = context.store()?;
         let repo = context.maybe_repo()?.filter(|_| self.view() == View::default());
         let view = repo.map_or(Ok(self.view()), |repo| View::last(&store, repo))?;
         if view != self.view() {
@@ -114,7 +116,7 @@ impl Finding {
         };
         let repo = context.maybe_repo()?;
         let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
-        let mut finder = Finder::new(store, places, view, detector, repo)?;
+        let mut finder = Finder::new(store, places, view, detector, repo, &context.environment)?;
         finder.pool = repo.map(Pool::of).unwrap_or_default();
         Ok(finder)
     }
@@ -200,9 +202,16 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
             count(report.switched_off, "session")
         ));
     }
+    if report.maybe_switched_off > 0 {
+        ui.note(format!(
+            "Left out {} whose repository is unknown, since `smem.capture` is off in one of yours.",
+            count(report.maybe_switched_off, "session")
+        ));
+        ui.hint(CLAIM);
+    }
     if report.evicted > 0 {
         ui.note(format!(
-            "The store is at its size budget: {} kept their counts but lost their detail.",
+            "The store is at its size budget: {} lost their commands and output, and kept their counts and prose.",
             count(report.evicted, "old transcript")
         ));
     }
@@ -211,7 +220,7 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
 
 /// Explains an empty result: an error if there are no transcripts at all, and else a note.
 pub fn explain_nothing(ui: &Ui, finder: &Finder, report: &Report) -> Result<()> {
-    if report.switched_off > 0 {
+    if report.switched_off + report.maybe_switched_off > 0 {
         return Ok(());
     }
     if report.found == 0 {
@@ -229,5 +238,8 @@ pub fn explain_nothing(ui: &Ui, finder: &Finder, report: &Report) -> Result<()> 
     };
     ui.note(format!("Found {}, but none {which}.", count(report.found, "transcript")));
     ui.hint(hint);
+    if report.left_out.folder_gone > 0 {
+        ui.hint(CLAIM);
+    }
     Ok(())
 }

@@ -49,7 +49,7 @@ pub fn with_sessions<T>(
     work: impl FnOnce(&Sessions) -> Result<T>,
 ) -> Result<T> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let finder = finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let finder = finding.open(context, catalog.as_ref(), &patterns)?;
     capture(ui, &finder)?;
     let workspace = context.maybe_repo()?.and_then(|_| context.workspace(None).ok());
     work(&finder.sessions(workspace.as_ref(), &context.environment, now())?)

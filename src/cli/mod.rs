@@ -35,7 +35,15 @@ pub fn main() -> ExitCode {
     if !cli.json && cli.command.as_ref().is_some_and(commands::Command::is_paged) {
         ui.pager.hold();
     }
-    let result = Context::from_process().and_then(|context| commands::run(&ui, &context, cli.command));
+    let result = Context::from_process().and_then(|context| {
+        let is_for_a_program = cli.command.as_ref().is_some_and(commands::Command::is_for_a_program);
+        let result = commands::run(&ui, &context, cli.command);
+        if !is_for_a_program {
+            // The command has said so already if it needed the store and could not use it.
+            drop(context.tell_of_rescues(&ui));
+        }
+        result
+    });
     ui.pager.release();
     error::report(&ui, result)
 }

@@ -43,7 +43,7 @@ impl Sharing {
             return Ok(None);
         }
         let catalog = ledger.verified()?;
-        let mut finder = Finding::default().open(ui, context, Some(&catalog), &catalog.patterns()?)?;
+        let mut finder = Finding::default().open(context, Some(&catalog), &catalog.patterns()?)?;
         finding::capture(ui, &finder)?;
         finder.pool = Default::default();
         let outgoing = Outgoing::of(ledger, finder.evidence()?.shared(|key| goals_of(&finder.store, key)))?;

@@ -81,7 +81,7 @@ fn replay(store: &Store, scope: &Scope, guards: &[&Guard]) -> Result<Replay> {
     let wanted = |summary: &_| !guards.is_empty() && scope.takes(summary);
     let all = store.map_digests(wanted, |digest, findings| replay_one(guards, digest, findings));
     let (mut met, mut sound) = (Vec::from_iter(guards.iter().map(|_| Vec::new())), HashSet::new());
-    for (own, calls) in all.map_err(|error| store.explain(error))? {
+    for (own, calls) in all? {
         own.into_iter().for_each(|(at, one)| met[at].push(one));
         sound.extend(calls);
     }

@@ -81,7 +81,7 @@ impl<'c> History<'c> {
             candidate.occurrences.iter().filter(|one| seen.insert(&one.transcript)).collect();
         let mut transcripts = Vec::new();
         for first in firsts.into_iter().rev().take(MAX_TRANSCRIPTS) {
-            let digest = store.digest(&first.transcript).map_err(|error| store.explain(error))?;
+            let digest = store.digest(&first.transcript)?;
             let steps = digest.map(|digest| digest.detail.steps).unwrap_or_default();
             if let Some(at) = steps.iter().position(|step| step.call == first.call) {
                 transcripts.push((steps, first, at));

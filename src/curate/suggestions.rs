@@ -126,6 +126,18 @@ pub fn queue(folder: &Path, candidate: Candidate) -> Result<String> {
     })
 }
 
+/// Drops the suggestions that quote a session which is forgotten.
+pub fn forget(folder: &Path, is_forgotten: &dyn Fn(&str) -> bool) -> Result<()> {
+    let quotes_one = |one: &Candidate| one.examples.iter().any(|example| is_forgotten(&example.session));
+    if !load(folder)?.iter().any(quotes_one) {
+        return Ok(());
+    }
+    change(folder, |all| {
+        all.retain(|one| !quotes_one(one));
+        Ok(())
+    })
+}
+
 /// The guards that wait for a person.
 pub fn guards(folder: &Path) -> Result<Vec<Candidate>> {
     let mut all = load(folder)?;

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::base::database::Unusable;
+use crate::base::environment::Environment;
 use crate::base::time::Millis;
 use crate::capture::{LeftOut, Membership, Scope, Store};
 use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
@@ -48,15 +50,17 @@ impl View {
     }
 
     pub fn last(store: &Store, repo: &Repo) -> Result<Self> {
-        store.note(&Self::note_name(repo)).map_err(|error| store.explain(error))
+        store.note(&Self::note_name(repo))
     }
 
     pub fn remember(&self, store: &Store, repo: &Repo) -> Result<()> {
-        store.put_note(&Self::note_name(repo), self).map_err(|error| store.explain(error))
+        store.put_note(&Self::note_name(repo), self)
     }
 
-    pub fn scope(&self, repo: Option<&Repo>) -> Scope {
-        Scope { repository: repo.filter(|_| !self.all_projects).map(Membership::of), since: self.since }
+    pub fn scope(&self, repo: Option<&Repo>, environment: &Environment) -> Result<Scope> {
+        let repo = repo.filter(|_| !self.all_projects);
+        let repository = repo.map(|repo| Membership::of(repo, environment)).transpose()?;
+        Ok(Scope { repository, since: self.since })
     }
 }
 
@@ -89,22 +93,19 @@ pub fn gather(
     detector: &Detector,
     pooled: &[(String, PooledSession)],
 ) -> Result<Transcripts> {
-    let mut evidence = Transcripts::default();
-    let load = store.refresh(detector).and_then(|()| {
+    let mut evidence = store.mending(|| {
+        store.refresh(detector)?;
+        let mut evidence = Transcripts::default();
         store.for_each_findings(|summary, findings| {
             if scope.takes(&summary) {
-                evidence
-                    .add(summary, findings)
-                    .map_err(|error| error.context(crate::base::database::Unusable))
-            } else {
-                if summary.parent.is_none() {
-                    evidence.1.count(scope, &summary.project);
-                }
-                Ok(())
+                evidence.add(summary, findings).map_err(|error| error.context(Unusable))?;
+            } else if summary.parent.is_none() {
+                evidence.1.count(scope, &summary.project);
             }
-        })
-    });
-    load.map_err(|error| store.explain(error))?;
+            Ok(())
+        })?;
+        Ok(evidence)
+    })?;
     if !pooled.is_empty() {
         evidence.pool(
             detector,

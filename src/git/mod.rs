@@ -8,6 +8,7 @@ mod program;
 mod refs;
 mod remote;
 mod repo;
+mod settings;
 mod signature;
 mod signing;
 
@@ -16,5 +17,6 @@ pub use objects::{Change, Commit, Entry, Files, MissingObject, Oid};
 pub use program::{pager, shell};
 pub use remote::{Pushed, normalise_remote};
 pub use repo::{Identity, Repo, SharedRepo, locate, size_setting, text_setting};
+pub use settings::Settings;
 pub use signature::{Checked, Keyring, PublicKey};
 pub use signing::{Signer, generate_ssh_key};

@@ -129,6 +129,11 @@ impl Repo {
         gix::open_opts(locate(folder)?.0, gix::open::Options::isolated()).ok().map(Self::wrap)
     }
 
+    /// The same with the user's own settings, for the top of a working tree or a git directory.
+    pub fn with_user_settings(top: &Path) -> Option<Self> {
+        gix::open(top).ok().map(Self::wrap)
+    }
+
     fn wrap(mut inner: gix::Repository) -> Self {
         // A replace ref would let a signed commit show other content.
         inner.objects.ignore_replacements = true;

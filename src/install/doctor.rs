@@ -9,6 +9,7 @@ use crate::base::environment::Environment;
 use crate::base::error::{Hinted, fail};
 use crate::base::text::count;
 use crate::base::time::date;
+use crate::capture::{Store, set_aside};
 use crate::catalog::{Ledger, Role, require_role, require_signer};
 use crate::git::Repo;
 use crate::hub::{Effort, Model, Remote};
@@ -93,6 +94,19 @@ fn hook_faults(environment: &Environment) -> Found {
     })
 }
 
+fn store(environment: &Environment) -> Found {
+    let smem_home = environment.smem_home()?;
+    let Some(store) = Store::if_present(&smem_home)? else { return fine("no session is captured yet") };
+    let transcripts = count(store.check()?, "transcript");
+    match set_aside(&smem_home).last() {
+        None => fine(format!("it holds {transcripts}, and is sound")),
+        Some(copy) => off(
+            format!("it was damaged, and now holds the {transcripts} that could still be read"),
+            format!("delete the damaged copy {} when you no longer want it", copy.display()),
+        ),
+    }
+}
+
 pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
     let program = agents::try_program(environment).and_then(|()| fine("git-smem is on the path, and starts"));
     let starts = program.is_ok();
@@ -121,6 +135,7 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
     checks.extend(
         Setup::found(environment).into_iter().map(|found| check(found, agent(found, repo, environment))),
     );
+    checks.push(check("store", store(environment)));
     checks.push(check("agent hooks", hook_faults(environment)));
     checks
 }

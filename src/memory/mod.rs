@@ -8,6 +8,7 @@ pub mod checkpoint;
 pub mod consolidation;
 mod disagreement;
 mod fields;
+pub mod forget;
 pub mod given;
 pub mod graph;
 pub mod history;

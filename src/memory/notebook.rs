@@ -1,14 +1,15 @@
 //! A project's private folder: `$SMEM_HOME/projects/<name>-<key>/`. Clones and worktrees share one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::base::environment::Environment;
 use crate::base::files::{Lock, create_private_dir};
-use crate::base::text::{ascii_slug, file_name, is_safe_name, sha256_hex};
-use crate::capture::Project;
-use crate::git::Repo;
+use crate::base::text::{ascii_slug, file_name, sha256_hex};
+use crate::capture::{Locator, Origin, Project};
+
+pub(super) const FOLDER: &str = "projects";
 
 #[derive(Clone)]
 pub struct Notebook {
@@ -27,53 +28,39 @@ impl Notebook {
     }
 
     pub fn all(environment: &Environment) -> Result<Vec<Self>> {
-        let folders = crate::base::files::entries(environment.smem_home()?.join("projects"));
-        Ok(folders.map(|entry| Self::at(entry.path())).collect())
+        let paths =
+            crate::base::files::entries(environment.smem_home()?.join(FOLDER)).map(|entry| entry.path());
+        Ok(paths.filter(|path| path.is_dir()).map(Self::at).collect())
+    }
+
+    /// What ends the name of the notebook of a project that is known by `identity`.
+    pub(super) fn key_of(identity: &str) -> String {
+        sha256_hex(identity)[..10].to_owned()
     }
 
     /// The one for a project that is known by `identity`, under whatever name it first had.
-    fn known_by(identity: &str, name: &str, environment: &Environment) -> Result<Self> {
-        let (key, name) = (&sha256_hex(identity)[..10], ascii_slug(name, 60));
-        let new = environment
-            .smem_home()?
-            .join("projects")
-            .join(format!("{}-{key}", if name.is_empty() { "project" } else { &name }));
-        Ok(Self::all(environment)?
-            .into_iter()
-            .find(|known| known.key() == key)
-            .unwrap_or_else(|| Self::at(new)))
-    }
-
-    pub(super) fn of_project(project: &Project, environment: &Environment) -> Result<Self> {
-        let origin = &project.origin;
-        let identity = [
-            project.root.map(|root| root.to_string()),
-            project.remotes.first().cloned(),
-            origin.remote.clone(),
-            origin.cwd.clone(),
-            origin.path_hash.clone(),
-        ];
-        Self::known_by(&identity.into_iter().flatten().next().unwrap_or_default(), &project.name, environment)
-    }
-
-    pub(super) fn of_folder(top: &Path, repo: Option<&Repo>, environment: &Environment) -> Result<Self> {
-        let top = top.to_string_lossy().into_owned();
-        let Some(repo) = repo else { return Self::known_by(&top, file_name(&top), environment) };
-        // Finding the root commit walks all history, and a repository must keep its notebook when it gains one.
-        let note = repo.state_dir().join("notebook");
-        if let Some(name) = std::fs::read_to_string(&note).ok().filter(|name| is_safe_name(name)) {
-            return Ok(Self::at(environment.smem_home()?.join("projects").join(name)));
+    pub(super) fn known_by(identity: &str, name: &str, environment: &Environment) -> Result<Self> {
+        let key = Self::key_of(identity);
+        if let Some(known) = Self::all(environment)?.into_iter().find(|known| known.key() == key) {
+            return Ok(known);
         }
-        let identity = repo
-            .root_commit()
-            .map(|root| root.to_string())
-            .or_else(|| repo.remote_identities().into_iter().next());
-        let notebook = Self::known_by(&identity.unwrap_or(top), &repo.name(), environment)?;
-        drop(crate::base::files::write_atomically(
-            &note,
-            format!("{}-{}", notebook.name, notebook.key()).as_bytes(),
-        ));
-        Ok(notebook)
+        let name = Some(ascii_slug(name, 60)).filter(|name| !name.is_empty()).unwrap_or("project".to_owned());
+        Ok(Self::at(environment.smem_home()?.join(FOLDER).join(format!("{name}-{key}"))))
+    }
+
+    /// What a session's notebook is known by. One that no project owns goes by its clone or its folder.
+    pub(super) fn identity_of(project: &Project, locator: &Locator) -> String {
+        let Origin { cwd, path_hash, .. } = &project.origin;
+        let place = project.git_dir.as_ref().or(cwd.as_ref()).or(path_hash.as_ref());
+        locator.owner(project).or(place.cloned()).unwrap_or_default()
+    }
+
+    pub(super) fn of_session(
+        project: &Project,
+        locator: &Locator,
+        environment: &Environment,
+    ) -> Result<Self> {
+        Self::known_by(&Self::identity_of(project, locator), &project.name, environment)
     }
 
     pub fn lock(&self) -> Result<Lock> {

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::notebook::Notebook;
+use super::sessions::sorting;
 use crate::base::environment::Environment;
 use crate::base::error::{fail, misuse};
 use crate::base::files::{
     Lock, MAX_FILE, MAX_NOTES, TextFile, WorkTree, create_private_dir, write_atomically,
 };
 use crate::base::text::sha256_hex;
+use crate::capture::Membership;
 use crate::git::Repo;
 
 pub const FOLDER: &str = ".memories";
@@ -33,6 +35,7 @@ pub struct Workspace {
     pub tree: WorkTree,
     pub environment: Environment,
     repo: OnceCell<Option<Repo>>,
+    notebook: OnceCell<Notebook>,
 }
 
 impl Caller {
@@ -119,7 +122,12 @@ pub(super) fn goldfish_home(environment: &Environment) -> Option<PathBuf> {
 
 impl Workspace {
     pub fn at(top: &Path, environment: &Environment) -> Self {
-        Self { tree: WorkTree::new(top), environment: environment.clone(), repo: OnceCell::new() }
+        Self {
+            tree: WorkTree::new(top),
+            environment: environment.clone(),
+            repo: OnceCell::new(),
+            notebook: OnceCell::new(),
+        }
     }
 
     pub fn top(&self) -> &Path {
@@ -152,7 +160,19 @@ impl Workspace {
 
     /// This project's private folder.
     pub fn notebook(&self) -> Result<Notebook> {
-        Notebook::of_folder(self.top(), self.repo(), &self.environment)
+        if let Some(notebook) = self.notebook.get() {
+            return Ok(notebook.clone());
+        }
+        let notebook = match self.repo() {
+            None => Notebook::known_by(&self.top().to_string_lossy(), &self.name(), &self.environment)?,
+            Some(repo) => {
+                let members = Membership::of(repo, &self.environment)?;
+                // A sandbox may forbid this. The notebook then lacks what has not been moved into it yet.
+                drop(sorting::sort_out(&members.locator, &self.environment));
+                Notebook::known_by(members.project(), &repo.name(), &self.environment)?
+            }
+        };
+        Ok(self.notebook.get_or_init(|| notebook).clone())
     }
 
     /// Waits until no other git-smem changes this workspace, and finishes what a killed one began.

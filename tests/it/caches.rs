@@ -15,10 +15,12 @@ fn served(person: &Person) -> (String, u64) {
 }
 
 fn search_index(person: &Person) -> PathBuf {
-    let files = std::fs::read_dir(person.repo.join(".git/smem/search")).unwrap();
+    let files = std::fs::read_dir(person.home.join("smem/search")).unwrap();
     files
         .map(|entry| entry.unwrap().path())
-        .find(|path| path.extension().is_some_and(|end| end == "db"))
+        .find(|path| {
+            path.to_string_lossy().contains("notes-") && path.extension().is_some_and(|end| end == "db")
+        })
         .unwrap()
 }
 

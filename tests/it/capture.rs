@@ -41,8 +41,8 @@ fn a_grown_rewritten_moved_or_deleted_transcript_neither_doubles_nor_lowers() {
 fn the_size_budget_evicts_detail_before_counts() {
     let ada = newcomer();
     three(&ada, "glob", &GLOB);
-    ada.git(&["config", "smem.storeBudget", "1k"]);
-    ada.smem(&["capture"]).ok().says("3 old transcripts kept their counts");
+    ada.git(&["config", "smem.storeBudget", "100"]);
+    ada.smem(&["capture"]).ok().says("3 old transcripts lost their commands and output");
     let store = rusqlite::Connection::open(ada.home.join("smem/evidence.db")).unwrap();
     assert_eq!(store.query_row("SELECT count(*) FROM details", [], |row| row.get::<_, i64>(0)).unwrap(), 0);
     assert_eq!(frequency(&ada, &[]), 3);
@@ -160,9 +160,9 @@ fn a_store_with_a_broken_page_keeps_its_other_sessions_and_what_was_forgotten() 
     bytes[row / 16384 * 16384..][..16384].fill(0xff);
     write(&path, &bytes);
 
-    ada.smem(&["detect"]).fails("is damaged, and is kept as");
+    ada.smem(&["detect"]).ok().says("was damaged, and a copy is kept as");
     assert_eq!(fs::read(path.with_extension("db.damaged-1")).unwrap()[row], 0xff);
     let sessions = ada.json(&["detect"])["candidates"][0]["sessions"].take();
-    assert!((170..199).contains(&sessions.as_array().unwrap().len()), "{sessions}");
+    assert_eq!(sessions.as_array().unwrap().len(), 199, "{sessions}");
     assert_eq!(sessions[0], "claude:s001");
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::sessions::{claude, talk, three};
 use crate::world::{Person, newcomer, write};
 
-const CAUSE: &str =
+pub const CAUSE: &str =
     "The totals were rounded twice, once for each row and once for the whole page of the export.";
 const RULE: &str = "Never open draft pull requests in this repository.";
 pub const QUESTION: &str = "Why were the export's totals off by a cent?";
@@ -127,33 +127,6 @@ fn another_projects_words_come_only_when_all_are_asked() {
     let found = &passages(&ada, &[QUESTION, "--workspace", "all"])[0];
     assert_eq!(found["project"], "other");
     ada.smem(&["recall", "--open", found["id"].as_str().unwrap()]).fails("no passage of this project");
-}
-
-#[test]
-fn a_project_or_its_prose_can_be_kept_out() {
-    let ada = newcomer();
-    let path = history(&ada);
-    write(&ada.home.join("input"), json!({ "transcript_path": path }).to_string());
-    let is_stored = |text| {
-        ada.shell("git-smem hook claude stop < ../input; git smem consolidate --sessions").ok();
-        ada.shell("cd .. && git smem capture --all-projects").ok();
-        crate::privacy::everything(&ada, &["smem"]).contains(text)
-    };
-    ada.git(&["config", "smem.capture", "false"]);
-    ada.smem(&["detect"]).ok().says("Left out 2 sessions, since `smem.capture` is off");
-    assert!(!is_stored("export"));
-    ada.shell("git config --unset smem.capture && git config smem.prose off").ok();
-    assert!(is_stored("src/export.rs") && !is_stored("a cent") && !is_stored("draft pull"));
-}
-
-#[test]
-fn prose_goes_with_the_detail_when_the_store_is_over_its_budget() {
-    let ada = newcomer();
-    history(&ada);
-    ada.smem(&["capture"]).ok();
-    assert!(texts(&ada, &[QUESTION]).contains(CAUSE));
-    ada.shell("git config smem.storeBudget 1k && git smem capture").ok();
-    assert_eq!(texts(&ada, &[QUESTION]), "");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sessions::{Call, GLOB, claude, codex, three};
+use crate::sessions::{Call, GLOB, claude, three};
 use crate::world::{Person, keys, newcomer, solo, write};
 
 const WRAPPED: [Call; 2] = [
@@ -40,29 +40,6 @@ fn detect_lists_what_it_cannot_explain_and_what_it_left_out() {
     assert_eq!(ada.json(&["detect", "--since", "2026-04-01"])["left_out"]["before_since"], 6);
     ada.smem(&["detect"]).ok();
     ada.smem(&["show", CLOSED_KEY]).ok().says("No fix is known.");
-}
-
-#[test]
-fn a_removed_worktree_is_the_projects_and_a_namesake_is_not() {
-    let ada = newcomer();
-    ada.shell("git commit -q --allow-empty -m Start && git branch export && git branch feat/offline-queue")
-        .ok();
-    for (folder, branch, is_ours) in [
-        ("app-export", "", true),
-        ("app.worktrees/fix/src", "", true),
-        (".agent/worktrees/4f2a/app", "", true),
-        ("scratch/quiet-river", "feat/offline-queue", true),
-        ("app-website", "main", false),
-        ("old/app", "main", false),
-        ("blog", "export", false),
-    ] {
-        let (there, header) = (ada.at(ada.home.join(folder)), json!({ "git": { "branch": branch } }));
-        let transcript = codex(&there, "one", header, &GLOB);
-        std::fs::remove_dir(&there.repo).unwrap();
-        let fresh = ada.with_env("SMEM_HOME", ada.home.join("stores").join(folder).display());
-        assert_eq!(fresh.json(&["detect"])["sessions"], usize::from(is_ours), "{folder}");
-        std::fs::remove_file(transcript).unwrap();
-    }
 }
 
 #[test]

@@ -41,6 +41,7 @@ mod notebook;
 mod original_hub;
 mod plans;
 mod privacy;
+mod projects;
 mod read_model;
 #[cfg(unix)]
 mod real_agents;
@@ -51,7 +52,10 @@ mod server;
 mod sessions;
 mod shared_hub;
 mod squashes;
+#[cfg(unix)]
+mod store;
 mod stored;
+mod switches;
 mod team;
 #[cfg(unix)]
 mod terminal;

@@ -98,9 +98,18 @@ pub fn remove_empty_above(path: &Path, levels: usize) {
     path.ancestors().skip(1).take(levels).for_each(|folder| drop(fs::remove_dir(folder)));
 }
 
-/// Moves a damaged file to the first free name of the form `NAME.LABEL-N`, and returns that.
-pub fn set_aside(path: &Path, label: &str) -> Result<PathBuf> {
+/// The first free name of the form `NAME.LABEL-N`.
+pub fn free_name(path: &Path, label: &str) -> PathBuf {
     let mut names = (1..).map(|number| path.with_added_extension(format!("{label}-{number}")));
-    let free = names.find(|name| !name.exists()).expect("some number is free");
-    fs::rename(path, &free).map(|()| free).map_err(|error| file_error("move", path, &error))
+    names.find(|name| !name.exists()).expect("some number is free")
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(|error| file_error("move", from, &error))
+}
+
+/// Moves a damaged file to its [`free_name`], and returns that.
+pub fn set_aside(path: &Path, label: &str) -> Result<PathBuf> {
+    let free = free_name(path, label);
+    rename(path, &free).map(|()| free)
 }

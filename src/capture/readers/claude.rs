@@ -88,6 +88,7 @@ impl Session {
             recorder.summary().parent = line.get("sessionId").string();
         }
         recorder.time(line.get("timestamp").time());
+        recorder.enter(&line.get("cwd").text());
         let message = line.get("message");
         let usage = message.get("usage");
         if usage.is_present() {

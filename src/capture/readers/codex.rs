@@ -87,6 +87,7 @@ impl Session {
             // A fork repeats its parent's header on line 2.
             ("session_meta", _) if !self.has_header => self.header(payload, recorder),
             ("turn_context", _) => {
+                recorder.enter(&payload.get("cwd").text());
                 let policy = payload.get("sandbox_policy");
                 let unconfined = policy.raw().contains("danger-full-access");
                 self.sandbox = if unconfined { Sandbox::Unknown } else { Sandbox::Inside };

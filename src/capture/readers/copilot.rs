@@ -55,6 +55,7 @@ impl Session {
         let id = data.get("toolCallId").text();
         match kind {
             "session.start" => start(data, recorder),
+            "session.context_changed" => recorder.enter(&data.get("cwd").text()),
             // One with a source is a task for a subagent.
             "user.message" if data.get("source").text().starts_with("agent") => {
                 recorder.say(Speaker::Plan, &data.get("content").text())

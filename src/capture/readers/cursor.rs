@@ -39,7 +39,7 @@ impl Reader for Cursor {
         recorder.summary().parent = named_above("subagents");
         let cwd = named_above(FOLDER).map(|slug| folder_of(&slug).to_string_lossy().into_owned());
         recorder.place(Origin { cwd, ..Origin::default() });
-        recorder.time(Some(source.modified / 1_000_000));
+        recorder.time(Some(source.written()));
         let mut edits = 0;
         for_each_record(&source.path, recorder, |line, recorder| {
             let (role, content) = (line.get("role").text(), line.get("message").get("content"));

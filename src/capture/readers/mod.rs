@@ -20,4 +20,4 @@ mod tests;
 
 pub(super) use all::{READERS, read};
 pub use reader::Skipped;
-pub(super) use reader::{Found, Source};
+pub(super) use reader::{Found, Source, is_subagent};

@@ -121,6 +121,7 @@ fn start(id: String, parent: Option<String>, cwd: Option<String>, recorder: &mut
 fn message<'a>(info: Json, parts: impl Iterator<Item = Json<'a>>, recorder: &mut Recorder) {
     recorder.summary().unreadable_lines += u32::from(!info.is_present());
     recorder.time(info.get("time").get("created").number());
+    recorder.enter(&info.get("path").get("cwd").text());
     // Here input already leaves out the cache, and `step-finish` parts repeat these figures.
     let tokens = info.get("tokens");
     recorder.spend(

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::agents::Agent;
+use crate::base::time::Millis;
 use crate::capture::recorder::Recorder;
 
 pub(in crate::capture) trait Reader: Sync {
@@ -36,16 +37,25 @@ impl Source {
         self.session.as_ref().map_or_else(|| path.to_string(), |session| format!("{path}#{session}"))
     }
 
-    /// Whether its path shows it to be a subagent's.
     pub fn is_subagent(&self) -> bool {
-        self.path.ancestors().take(4).any(|folder| folder.ends_with("subagents"))
-            || self.stem().starts_with("agent-")
+        is_subagent(&self.path)
+    }
+
+    /// When it last changed.
+    pub fn written(&self) -> Millis {
+        self.modified / 1_000_000
     }
 
     /// The file's name up to its first dot.
     pub fn stem(&self) -> String {
         self.path.file_prefix().unwrap_or_default().to_string_lossy().into_owned()
     }
+}
+
+/// Whether a transcript's path shows it to be a subagent's.
+pub(in crate::capture) fn is_subagent(path: &Path) -> bool {
+    path.ancestors().take(4).any(|folder| folder.ends_with("subagents"))
+        || path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("agent-"))
 }
 
 /// A file or folder that could not be read.

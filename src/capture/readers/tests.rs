@@ -9,7 +9,7 @@ use super::{Found, READERS};
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::capture::digest::{Digest, Kind, Outcome, Sandbox};
-use crate::capture::project::{Keeps, Origin, Project};
+use crate::capture::project::{Origin, Project};
 use crate::capture::recorder::Recorder;
 
 const CWD: &str = r"C:\work\app";
@@ -24,8 +24,7 @@ fn jsonl(records: &[Value]) -> String {
 }
 
 fn read_home(home: &Path) -> Vec<Digest> {
-    let placer =
-        |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, Keeps::Everything);
+    let placer = |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
     let mut digests = Vec::new();
     for reader in READERS {
         let mut found = Found::default();

@@ -1,7 +1,9 @@
 use anyhow::Result;
-use git_smem::base::files::remove_folder;
-use git_smem::base::text::count;
-use git_smem::capture::{Store, Totals, totals};
+use git_smem::app::Finder;
+use git_smem::base::text::{count, shell_word};
+use git_smem::base::time::date;
+use git_smem::capture::{self, Membership, Totals, Unclaimed, totals};
+use git_smem::memory;
 
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};
@@ -16,15 +18,56 @@ pub struct Args {
     /// Remove a session by its id, or a project's sessions by its name or folder, and never read them again
     #[arg(long, value_name = "WHAT", conflicts_with_all = ["home", "export", "since", "all_projects", "no_rules"])]
     forget: Option<String>,
+    /// List the folders whose sessions may be this repository's, though nothing proves it
+    #[arg(long, conflicts_with_all = ["forget", "claim", "all_projects"])]
+    doubtful: bool,
+    /// Give this repository the sessions that ran in DIR, and the doubtful ones that ran below it
+    #[arg(long, value_name = "DIR", num_args = 1.., conflicts_with_all = ["forget", "all_projects"])]
+    claim: Vec<String>,
     #[command(flatten)]
     finding: Finding,
 }
 
+fn members(finder: &Finder) -> &Membership {
+    finder.scope.repository.as_ref().expect("without --all-projects there is a repository")
+}
+
+fn print_folders(ui: &Ui, folders: &[Unclaimed]) -> Result<()> {
+    let row = |one: &Unclaimed| vec![one.sessions.to_string(), date(one.last), one.folder.clone()];
+    ui.table(&["SESSIONS", "LAST", "FOLDER"], &Vec::from_iter(folders.iter().map(row)))
+}
+
+fn list_doubtful(ui: &Ui, context: &Context, finder: &Finder) -> Result<()> {
+    let folders = capture::doubtful(&finder.store, members(finder))?;
+    let notes = memory::sessions::unowned_notes(context.repo()?, &context.environment)?;
+    ui.report(&serde_json::json!({ "doubtful": folders, "notes": notes }), || match &folders[..] {
+        [] => ui.line("No session is in doubt."),
+        _ => print_folders(ui, &folders),
+    })?;
+    if let Some(first) = folders.first() {
+        let example = format!("git smem capture --claim {}", shell_word(&first.folder));
+        ui.hint(format!("name the folders that were this repository's, as in `{example}`"));
+    }
+    if let Some(notes) = notes {
+        let path = notes.to_string_lossy();
+        ui.hint(format!(
+            "this repository once shared its private notes with another; `git smem import {}` takes what is left of them",
+            shell_word(&path)
+        ));
+    }
+    Ok(())
+}
+
+fn claim(ui: &Ui, context: &Context, finder: &Finder, folders: &[String]) -> Result<()> {
+    let claimed = capture::claim(&finder.store, members(finder), folders, &context.folder)?;
+    let sessions = claimed.iter().map(|folder| folder.sessions).sum::<usize>();
+    ui.report(&serde_json::json!({ "claimed": claimed }), || {
+        ui.line(format!("Claimed {} for this repository.", count(sessions, "session")))
+    })
+}
+
 fn forget(ui: &Ui, context: &Context, what: &str) -> Result<()> {
-    let store = Store::open(&context.environment.smem_home()?)?;
-    let sessions = git_smem::capture::forget(&store, what, &context.folder)?;
-    git_smem::memory::sessions::forget(&context.environment, &sessions)?;
-    context.maybe_repo()?.iter().try_for_each(|repo| remove_folder(&repo.state_dir().join("search")))?;
+    let sessions = memory::forget::forget(what, &context.folder, &context.environment)?;
     ui.report(&serde_json::json!({ "forgotten": sessions }), || {
         ui.line(format!("Forgot {}.", count(sessions.len(), "session")))
     })?;
@@ -39,8 +82,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return forget(ui, context, what);
     }
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let open = || args.finding.open(context, catalog.as_ref(), &patterns);
+    let finder = open()?;
     let report = finding::capture(ui, &finder)?;
+    if args.doubtful {
+        return list_doubtful(ui, context, &finder);
+    }
+    if !args.claim.is_empty() {
+        claim(ui, context, &finder, &args.claim)?;
+        return finding::capture(ui, &open()?).map(drop);
+    }
     let flavors = totals(&finder.store, &finder.scope)?;
     if flavors.is_empty() {
         finding::explain_nothing(ui, &finder, &report)?;

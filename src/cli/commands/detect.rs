@@ -61,7 +61,7 @@ impl Listed<'_> {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
     let mut survey =
         finder.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
@@ -189,11 +189,13 @@ fn print_left_out(ui: &Ui, left_out: LeftOut) -> Result<()> {
     } else {
         ""
     };
-    if parts.is_empty() {
-        Ok(())
-    } else {
-        ui.line(ui.hanging("", &format!("Left out: {}.{flag}", parts.join("; "))))
+    if !parts.is_empty() {
+        ui.line(ui.hanging("", &format!("Left out: {}.{flag}", parts.join("; "))))?;
     }
+    if left_out.folder_gone > 0 {
+        ui.hint(finding::CLAIM);
+    }
+    Ok(())
 }
 
 fn print_unexplained(ui: &Ui, failures: &[Listed], limit: usize) -> Result<()> {

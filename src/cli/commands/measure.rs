@@ -30,7 +30,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         context.ledger()?;
     }
     let (catalog, patterns) = optional_catalog(ui, context)?;
-    let finder = args.finding.open(ui, context, catalog.as_ref(), &patterns)?;
+    let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let captured = finding::capture(ui, &finder)?;
     let (history, repo) = (History::of(finder.evidence()?, &finder.store)?, context.maybe_repo()?);
     // Guards are counted by the hooks, and need no transcript.

@@ -129,6 +129,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether no person reads what it writes to standard error.
+    pub fn is_for_a_program(&self) -> bool {
+        matches!(self, Self::Hook(_) | Self::Mcp(_) | Self::Completions(_) | Self::Man(_))
+    }
+
     /// Whether it only prints, and may print more than a screen.
     pub fn is_paged(&self) -> bool {
         matches!(

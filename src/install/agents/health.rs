@@ -39,9 +39,8 @@ pub fn obstacles(agent: Agent, setup: Setup, top: Option<&Path>) -> Result<Vec<O
 /// Looks at the person's own settings and at the repository's, and judges by whichever works better.
 pub fn health(agent: Agent, environment: &Environment, top: Option<&Path>) -> Result<Health> {
     let mut sessions = Vec::new();
-    if environment.smem_home()?.join("evidence.db").exists() {
-        sessions = Store::open(&environment.smem_home()?)?
-            .summaries(|one| one.flavor == agent && one.parent.is_none())?;
+    if let Some(store) = Store::if_present(&environment.smem_home()?)? {
+        sessions = store.summaries(|one| one.flavor == agent && one.parent.is_none())?;
     }
     let last_start = sessions.iter().map(|session| session.started).max();
     let mut outcomes = Vec::new();

@@ -1,6 +1,6 @@
 //! The index that says which stretches of prose are worth reading for a question. It holds no text.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -17,7 +17,6 @@ use crate::memory::terms;
 
 const FORMAT_VERSION: u64 = 1;
 const SCHEMA: &str = "
-    -- Every transcript that was looked at. One of another project has no stretches.
     CREATE TABLE transcripts (key TEXT PRIMARY KEY, stamp INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE stretches (number INTEGER PRIMARY KEY, key TEXT NOT NULL, first INTEGER NOT NULL, after INTEGER NOT NULL,
                             began INTEGER NOT NULL, ended INTEGER NOT NULL, bytes INTEGER NOT NULL);
@@ -37,11 +36,13 @@ pub struct Stretch {
     pub messages: Range<usize>,
 }
 
-/// Whose sessions an index has.
-pub struct Shelf<'a> {
+/// The index of one project, or of all.
+pub struct ProseIndex<'a> {
     pub archive: &'a Archive,
     pub name: String,
     pub takes: &'a dyn Fn(&Summary) -> bool,
+    /// Changes whenever `takes` may answer otherwise.
+    pub revision: &'a str,
 }
 
 /// A stretch as it is indexed.
@@ -67,20 +68,21 @@ fn rows(talk: &Talk) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-impl Shelf<'_> {
+impl ProseIndex<'_> {
     fn refresh(&self, db: &mut Connection) -> Result<()> {
-        let stamp = self.archive.stamp()?;
+        let stamp = format!("{} {}", self.archive.stamp()?, self.revision);
         if database::note(db, "stamp")?.as_ref() == Some(&stamp) {
             return Ok(());
         }
         let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut gone: HashMap<String, i64> = db
+        let indexed: HashSet<(String, i64)> = db
             .prepare("SELECT * FROM transcripts")?
             .query_map([], |row| row.try_into())?
             .collect::<Result<_, _>>()?;
-        let mut due = self.archive.stamps()?;
-        due.retain(|(key, stamp)| gone.get(key) != Some(stamp) || gone.remove(key).is_none());
-        for key in gone.keys() {
+        let present = HashSet::from_iter(self.archive.stamps(self.takes)?);
+        let mut due = Vec::from_iter(present.difference(&indexed));
+        due.sort();
+        for (key, _) in indexed.difference(&present) {
             db.execute(
                 "DELETE FROM words WHERE rowid IN (SELECT number FROM stretches WHERE key = ?)",
                 [key],
@@ -92,12 +94,7 @@ impl Shelf<'_> {
             let mut talks = Vec::new();
             for (key, stamp) in batch {
                 db.prepare_cached("INSERT INTO transcripts VALUES (?, ?)")?.execute(params![key, stamp])?;
-                talks.extend(
-                    self.archive
-                        .talk(key)?
-                        .filter(|talk| (self.takes)(&talk.summary))
-                        .map(|talk| (key, talk)),
-                );
+                talks.extend(self.archive.talk(key)?.map(|talk| (key, talk)));
             }
             let read: Vec<_> = talks.par_iter().map(|(_, talk)| rows(talk)).collect::<Result<_>>()?;
             for ((key, _), rows) in talks.iter().zip(read) {

@@ -6,6 +6,7 @@ mod rank;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -22,7 +23,7 @@ use crate::base::text::{file_name, one_line, sha256_hex};
 use crate::base::time::Millis;
 use crate::capture::{Archive, Membership, Said, Speaker, Summary};
 use crate::redact::remove_secrets;
-use index::Shelf;
+use index::ProseIndex;
 use rank::{Place, Scale};
 
 /// The best this many are compared with each other.
@@ -66,13 +67,9 @@ pub struct Scene {
     pub messages: Vec<Said>,
 }
 
-type Filter = Box<dyn Fn(&Summary) -> bool>;
-
 /// The sessions of one workspace, or of all.
-pub struct History {
-    archive: Archive,
-    name: String,
-    takes: Filter,
+pub struct History<'a> {
+    index: ProseIndex<'a>,
 }
 
 fn id_start(summary: &Summary) -> String {
@@ -141,32 +138,33 @@ fn choose(mut scored: Vec<(f64, Passage)>, limit: usize) -> Vec<Passage> {
         .collect()
 }
 
-impl History {
-    /// `None` if no prose was ever captured on this machine.
-    pub fn of(workspace: &Workspace, everywhere: bool) -> Result<Option<Self>> {
-        let Some(archive) = Archive::open(&workspace.environment.smem_home()?)? else { return Ok(None) };
-        let top = workspace.top().to_owned();
-        let (identity, takes): (_, Filter) = match workspace.repo() {
-            _ if everywhere => (String::new(), Box::new(|_| true)),
-            // A new remote may bring other sessions in.
-            Some(repo) => {
-                let (members, identity) =
-                    (Membership::of(repo), (repo.common_dir(), repo.remote_identities()));
-                (format!("{identity:?}"), Box::new(move |summary| members.includes(&summary.project)))
-            }
-            None => (
-                format!("{top:?}"),
-                Box::new(move |summary| {
-                    summary
-                        .project
-                        .origin
-                        .cwd
-                        .as_ref()
-                        .is_some_and(|cwd| std::path::Path::new(cwd).starts_with(&top))
-                }),
-            ),
+impl History<'_> {
+    /// Runs `work`, unless no session was ever captured on this machine.
+    pub fn with<T>(
+        workspace: &Workspace,
+        everywhere: bool,
+        work: impl Fn(&History) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let environment = &workspace.environment;
+        let repo = workspace.repo().filter(|_| !everywhere);
+        let members = repo.map(|repo| Membership::of(repo, environment)).transpose()?;
+        let (identity, revision) = match &members {
+            Some(members) => (members.project().to_owned(), members.locator.clones().stamp()),
+            None if everywhere => Default::default(),
+            None => (workspace.top().to_string_lossy().into_owned(), String::new()),
         };
-        Ok(Some(Self { archive, name: sha256_hex(identity)[..16].to_owned(), takes }))
+        let takes = |Summary { project, .. }: &Summary| match &members {
+            Some(members) => members.includes(project),
+            None if everywhere => true,
+            None => {
+                let is_below = |cwd: &String| Path::new(cwd).starts_with(workspace.top());
+                !project.is_settled() && project.origin.cwd.as_ref().is_some_and(is_below)
+            }
+        };
+        Archive::with(&environment.smem_home()?, |archive| {
+            let name = sha256_hex(&identity)[..16].to_owned();
+            work(&History { index: ProseIndex { archive, name, takes: &takes, revision: &revision } })
+        })
     }
 
     /// The best first.
@@ -179,14 +177,14 @@ impl History {
         if query.is_empty() || ask.limit == 0 {
             return Ok(Vec::new());
         }
-        let shelf = Shelf { archive: &self.archive, name: self.name.clone(), takes: &self.takes };
         let mut wanted = BTreeMap::<_, Vec<_>>::new();
-        for stretch in shelf.best(&query, *times.start(), *times.end())? {
+        for stretch in self.index.best(&query, *times.start(), *times.end())? {
             wanted.entry(stretch.key).or_default().push(stretch.messages);
         }
         let mut talks = Vec::new();
         for (key, ranges) in &wanted {
-            talks.extend(self.archive.talk(key)?.map(|talk| (talk, ranges)));
+            let talk = self.index.archive.talk(key)?.filter(|talk| (self.index.takes)(&talk.summary));
+            talks.extend(talk.map(|talk| (talk, ranges)));
         }
         let read = talks.par_iter().map(|(talk, ranges)| {
             let messages = talk.messages()?;
@@ -215,10 +213,9 @@ impl History {
 
     fn find(&self, start: &str, sum: &str) -> Result<Option<Scene>> {
         let is_named = |key: &str| key.split_once(':').is_some_and(|(_, id)| one_line(id).starts_with(start));
-        for (key, _) in self.archive.stamps()?.iter().filter(|(key, _)| is_named(key)) {
-            let Some(talk) = self.archive.talk(key)?.filter(|talk| (self.takes)(&talk.summary)) else {
-                continue;
-            };
+        let ProseIndex { archive, takes, .. } = self.index;
+        for (key, _) in archive.stamps(|summary| is_named(&summary.key()) && takes(summary))? {
+            let Some(talk) = archive.talk(&key)? else { continue };
             let messages = talk.messages()?;
             let place = messages.iter().enumerate().find_map(|(at, said)| {
                 let range = passages::split(&said.text)
@@ -240,7 +237,7 @@ pub fn open(workspace: &Workspace, everywhere: bool, id: &str) -> Result<Scene> 
     let hint = "give an id that `recall` printed, such as 4a881bb4:1f2e9c";
     let parts = id.trim().trim_matches(['[', ']']).rsplit_once(':');
     let (start, sum) = parts.ok_or_else(|| misuse(format!("{id:?} is no passage's id"), hint))?;
-    let found = History::of(workspace, everywhere)?.map(|history| history.find(start, sum)).transpose()?;
+    let found = History::with(workspace, everywhere, |history| history.find(start, sum))?;
     found
         .flatten()
         .ok_or_else(|| fail(format!("no passage of this project's sessions has the id {id:?}"), hint))

@@ -13,8 +13,9 @@ use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::documents::{self, Document, Kind, Read, WEIGHTS};
 use crate::base::database::{Index, Unusable};
-use crate::base::files::{MAX_NOTES, TextFile};
+use crate::base::files::{MAX_NOTES, TextFile, create_private_dir};
 use crate::base::time::Millis;
+use crate::capture::SEARCH_FOLDER;
 use crate::catalog::{Ledger, PatternId, Snapshot};
 use crate::memory::brief;
 use crate::memory::checkpoint::{self, Listed};
@@ -279,15 +280,13 @@ impl Search<'_> {
     /// Runs `work` on a workspace's index, brought up to date, and again on a new one if the file turns
     /// out to be damaged.
     pub fn with<T>(workspace: &Workspace, work: impl Fn(Search) -> Result<T>) -> Result<T> {
+        // A sandbox may forbid this, and the search is no less right for it.
+        drop(crate::memory::forget::finish(&workspace.environment));
         let sources = Sources::survey(workspace)?;
-        // It holds text of the private session files, so it is kept as privately.
-        let folder = workspace
-            .repo()
-            .map(|repo| repo.state_dir().join("search"))
-            .or_else(|| sources.notebook.as_ref().map(|folder| folder.join("search")));
-        let detached =
-            folder.as_ref().is_none_or(|folder| crate::base::files::create_private_dir(folder).is_err());
-        let path = folder.unwrap_or_default().join(format!("{}.db", workspace.key()));
+        // It holds text of the private session files, so it is kept with them.
+        let folder = workspace.environment.smem_home().ok().map(|home| home.join(SEARCH_FOLDER));
+        let detached = folder.as_ref().is_none_or(|folder| create_private_dir(folder).is_err());
+        let path = folder.unwrap_or_default().join(format!("notes-{}.db", workspace.key()));
         Index {
             path: &path,
             schema: SCHEMA,

@@ -217,7 +217,7 @@ pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> 
     if let Some(workspace) = workspaces.first()
         && let Err(error) = add_passages(&mut recalled, workspace, request)
     {
-        let reason = format!("{error:#}; `git smem capture` mends a damaged store");
+        let reason = format!("{error:#}");
         recalled.found[0].skipped.push(Skipped { path: "past sessions".to_owned(), reason });
     }
     Ok(recalled)
@@ -238,8 +238,7 @@ fn add_passages(recalled: &mut Recalled, workspace: &Workspace, request: &Reques
         to: query.to,
         limit: request.limit.unwrap_or(DEFAULT_PASSAGES),
     };
-    let passages =
-        History::of(workspace, recalled.everywhere)?.map(|history| history.ask(&ask)).transpose()?;
+    let passages = History::with(workspace, recalled.everywhere, |history| history.ask(&ask))?;
     (recalled.has_history, recalled.passages) = (passages.is_some(), Some(passages.unwrap_or_default()));
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::detect::{Detector, Mended, commit_subject, test_command};
 const SILENCE: Millis = 3_600_000;
 
 /// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
-pub const TELLING: &str = "r2";
+pub const TELLING: &str = "r3";
 
 named_enum! {
     /// Whether a session is over.

@@ -4,8 +4,10 @@ mod account;
 mod entries;
 mod facts;
 pub(super) mod file;
+pub(super) mod forget;
 pub(super) mod index;
 mod pickup;
+pub(super) mod sorting;
 mod statements;
 pub(super) mod topic;
 pub(super) mod topic_file;
@@ -19,6 +21,7 @@ pub use facts::Status;
 pub use file::{Listing, NewSummary, SessionFile};
 pub use index::notes;
 pub use pickup::Pickup;
+pub use sorting::unowned_notes;
 pub use topic::Topic;
 
 use super::fields::Skipped;
@@ -28,7 +31,7 @@ use super::workspace::Workspace;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::time::{Millis, timestamp};
-use crate::capture::{Membership, Scope, Store, Summary, session_of_each};
+use crate::capture::{Locator, Scope, Store, Summary, session_of_each};
 use crate::detect::Detector;
 use facts::{Extent, Facts};
 use topic_file::TopicFile;
@@ -109,7 +112,8 @@ impl<'a> Sessions<'a> {
             .for_each(|(session, summary)| families.entry(session).or_default().push(summary));
         let (mut notebooks, mut homes) =
             (Vec::from_iter(workspace.map(Workspace::notebook).transpose()?), BTreeMap::new());
-        let here = workspace.and_then(Workspace::repo).map(Membership::of);
+        let locator = Locator::open(environment)?;
+        sorting::sort_out(&locator, environment)?;
         let others = if scope.repository.is_none() { Notebook::all(environment)? } else { Vec::new() };
         let mut place_of = |notebook: Notebook| {
             notebooks.iter().position(|known| known.key() == notebook.key()).unwrap_or_else(|| {
@@ -121,11 +125,10 @@ impl<'a> Sessions<'a> {
         for (session, family) in &mut families {
             family.sort_by_key(|summary| (summary.key() != *session, summary.started));
             let project = &family[0].project;
-            let is_here = here.as_ref().is_some_and(|here| here.includes(project));
-            homes.insert(
-                session.clone(),
-                if is_here { 0 } else { place_of(Notebook::of_project(project, environment)?) },
-            );
+            let is_here = workspace.is_some() && scope.repository.is_some();
+            let home =
+                if is_here { 0 } else { place_of(Notebook::of_session(project, &locator, environment)?) };
+            homes.insert(session.clone(), home);
         }
         Ok(Self { store, detector, now, families, homes, notebooks })
     }
@@ -325,26 +328,4 @@ impl<'a> Sessions<'a> {
             .collect();
         Ok(Consolidated { folder: notebook.folder.clone(), sessions, files, warnings })
     }
-}
-
-/// Removes the files and topic entries of some sessions from every notebook.
-pub fn forget(environment: &Environment, sessions: &std::collections::BTreeSet<String>) -> Result<()> {
-    for notebook in Notebook::all(environment)? {
-        let mut ids: Vec<_> = sessions.iter().map(|session| facts::file_id(session)).collect();
-        ids.retain(|id| notebook.session_path(id).exists());
-        if ids.is_empty() {
-            continue;
-        }
-        let _lock = notebook.lock()?;
-        for topic in Topic::ALL {
-            let mut file = TopicFile::open(&notebook, *topic)?;
-            ids.iter().for_each(|id| file.forget(id));
-            file.save()?;
-        }
-        for path in ids.iter().map(|id| notebook.session_path(id)) {
-            crate::base::files::remove_file(&path)?;
-        }
-        index::refresh(&notebook)?;
-    }
-    Ok(())
 }

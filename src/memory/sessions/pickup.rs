@@ -43,9 +43,12 @@ fn account(store: &Store, workspace: &Workspace, summary: &Summary) -> Result<Ac
 
 impl Pickup {
     pub fn of(workspace: &Workspace) -> Result<Self> {
-        let store = Store::if_present(&workspace.environment.smem_home()?)?;
-        let Some((repo, store)) = workspace.repo().zip(store) else { return Ok(Self::default()) };
-        let (members, branch) = (Membership::of(repo), repo.branch());
+        let Some(repo) = workspace.repo() else { return Ok(Self::default()) };
+        let smem_home = workspace.environment.smem_home()?;
+        let store = Store::if_present(&smem_home)?.filter(|_| !Store::is_forgetting(&smem_home));
+        let Some(store) = store else { return Ok(Self::default()) };
+        let members = Membership::of(repo, &workspace.environment)?;
+        let branch = repo.branch();
         let mut all = store.summaries(|one| one.parent.is_none() && !one.automatic)?;
         all.sort_by_key(|one| std::cmp::Reverse(one.ended));
         let own = || all.iter().filter(|one| members.includes(&one.project));

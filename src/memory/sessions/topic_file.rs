@@ -52,6 +52,12 @@ pub fn split(text: &str) -> (&str, Vec<String>) {
     )
 }
 
+/// Whether a text links to the file of one of these sessions.
+pub fn links_to(text: &str, ids: &[String]) -> bool {
+    let mut linked = text.split("(sessions/").skip(1).filter_map(|rest| rest.split_once(".md)"));
+    linked.any(|(id, _)| ids.iter().any(|wanted| wanted == id))
+}
+
 fn date_of(entry: &str) -> &str {
     entry.split(']').next().unwrap_or_default()
 }
@@ -148,11 +154,11 @@ impl TopicFile {
         titles
     }
 
-    /// Removes every entry that links to a session's file, edited or not.
-    pub fn forget(&mut self, id: &str) {
-        let (link, before) = (format!("(sessions/{id}.md)"), self.entries.len());
-        self.entries.retain(|entry| !entry.contains(&link));
-        self.changed |= self.entries.len() < before;
+    /// Takes out every entry that links to one of these sessions' files, edited or not, and returns their text.
+    pub fn take_entries_of(&mut self, ids: &[String]) -> String {
+        let taken: String = self.entries.extract_if(.., |entry| links_to(entry, ids)).collect();
+        self.changed |= !taken.is_empty();
+        taken
     }
 
     /// Returns its path if it changed.

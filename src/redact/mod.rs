@@ -1,12 +1,11 @@
 //! Keeping secrets out of every store, and personal details out of everything that is shared.
 
-mod byte_arrays;
 mod personal;
 mod secrets;
 mod values;
 
 pub use personal::generalise;
-pub use secrets::{find_secret, locate_secret, remove_secrets};
+pub use secrets::{find_secret, lines_with_secrets, locate_secret, remove_secrets};
 pub use values::{BLANK, without_values};
 
 /// Text that may be committed or sent: no secret, home path, mail address, account id or internal name.

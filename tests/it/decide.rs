@@ -67,7 +67,7 @@ fn a_secret_is_refused_wherever_it_is_typed() {
     for flag in ["--reason", "--resolution"] {
         assert!(
             !ada.decide("promote", "a", &[flag, &secret])
-                .fails("looks like a model provider's key")
+                .fails("looks like a random-looking key")
                 .stderr
                 .contains("a1B2")
         );

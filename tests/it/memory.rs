@@ -336,7 +336,7 @@ fn secrets_are_taken_out_and_the_hook_stops_those_written_by_hand() {
     plant(&ada, 1, "bbbb", "summary: a: b", "Text");
     let stopped = ada
         .shell("git add .; git commit -m Dirty")
-        .fails("100000_aaaa.md:7: error: it holds a GitHub token")
+        .fails("100000_aaaa.md:7: error: it holds a random-looking key")
         .says("100000_bbbb.md:4: error: bad YAML");
     assert!(!stopped.stderr.contains(&token) && !ada.smem(&["recall", "--full"]).stdout.contains(&token));
 }

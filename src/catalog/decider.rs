@@ -172,7 +172,7 @@ impl<'l, 'r> Decider<'l, 'r> {
             }
             commit = Some(new);
         } else {
-            draft.screen()?;
+            draft.screen(repo, &[base.tree])?;
         }
         Ok(Some(Some(Decided {
             commit,

@@ -16,7 +16,7 @@ use super::trust::{Trust, is_key_path};
 use super::version::Bump;
 use crate::base::error::fail;
 use crate::git::{Files, Identity, Oid, Repo, Signer};
-use crate::redact::find_secret;
+use crate::redact::{find_secret, lines_with_secrets};
 
 pub struct Draft {
     pub message: Message,
@@ -180,8 +180,9 @@ impl Draft {
         Self { message: Message::about_repair(last_verified, set_aside, stamp), files, pattern: None }
     }
 
-    /// Fails if this would put a secret, or a file too large, on a branch that never forgets.
-    pub fn screen(&self) -> Result<()> {
+    /// Fails if this would put a secret, or a file too large, on a branch that never forgets. A text that the
+    /// same file has in one of `trees` is on the branch already, and must not block a decision.
+    pub fn screen(&self, repo: &Repo, trees: &[Oid]) -> Result<()> {
         let refuse = |kind: &str, place: &str| {
             Err(fail(
                 format!("refusing to commit what looks like {kind} in {place}"),
@@ -189,11 +190,10 @@ impl Draft {
             ))
         };
         let stamp = self.message.stamp().map_err(|cause| anyhow::anyhow!("the commit message {cause}"))?;
-        if let Some(kind) = [&self.message.subject, &stamp.rationale]
-            .into_iter()
-            .chain(&stamp.co_authors)
-            .find_map(|text| find_secret(text))
-        {
+        // The subject of a decision is its pattern's name, which is screened with the pattern's file.
+        let subject = self.pattern.is_none().then_some(&self.message.subject);
+        let mut texts = subject.into_iter().chain([&stamp.rationale]).chain(&stamp.co_authors);
+        if let Some(kind) = texts.find_map(|text| find_secret(text)) {
             return refuse(kind, "the commit message");
         }
         for (path, bytes) in self.files.iter().filter_map(|(path, bytes)| Some((path, bytes.as_ref()?))) {
@@ -204,7 +204,14 @@ impl Draft {
                 ));
             }
             // Keys were parsed as public ones, and their random letters would only raise false alarms.
-            if let Some((kind, field)) = secret_in(bytes).filter(|_| !is_key_path(path)) {
+            let mut found = if is_key_path(path) { Vec::new() } else { secrets_in(bytes) };
+            for tree in trees {
+                if !found.is_empty() {
+                    let held = secrets_in(&repo.file(*tree, path)?.unwrap_or_default());
+                    found.retain(|secret| !held.contains(secret));
+                }
+            }
+            if let Some(Secret { kind, field, .. }) = found.first() {
                 return refuse(kind, &format!("{field}{path}"));
             }
         }
@@ -229,22 +236,34 @@ impl Draft {
         parent: Option<Oid>,
         base: Option<Oid>,
     ) -> Result<Oid> {
-        self.screen()?;
+        let parents_tree = parent.map(|id| repo.commit(id)).transpose()?.map(|commit| commit.tree);
+        self.screen(repo, &Vec::from_iter(base.into_iter().chain(parents_tree)))?;
         let tree = repo.write_tree(base, &self.files)?;
         let paths: Vec<_> = self.files.iter().map(|(path, _)| path.as_str()).collect();
         repo.write_signed_commit(signer, tree, &paths, parent.as_slice(), &self.message.to_string())
     }
 }
 
-/// The kind of the first secret in a file, and the JSON field that holds it, as "`field` of ".
-fn secret_in(bytes: &[u8]) -> Option<(&'static str, String)> {
+#[derive(PartialEq)]
+struct Secret {
+    kind: &'static str,
+    /// The JSON field that holds it, as "`field` of ".
+    field: String,
+    /// The whole string, or in other files the lines that hold it.
+    text: String,
+}
+
+fn secrets_in(bytes: &[u8]) -> Vec<Secret> {
     let Ok(mut value) = serde_json::from_slice::<Value>(bytes) else {
-        return find_secret(&String::from_utf8_lossy(bytes)).map(|kind| (kind, String::new()));
+        let text = String::from_utf8_lossy(bytes);
+        let secret = |(kind, lines): (_, &str)| Secret { kind, field: String::new(), text: lines.to_owned() };
+        return lines_with_secrets(&text).map(secret).collect();
     };
-    let mut found = None;
+    let mut found = Vec::new();
     json::for_each_string(&mut value, "", &mut |key, text| {
         let labelled = if key == "source_key" { text.clone() } else { format!("{key}: {text}") };
-        found = found.take().or_else(|| find_secret(&labelled).map(|kind| (kind, format!("`{key}` of "))));
+        let secret = |kind| Secret { kind, field: format!("`{key}` of "), text: text.clone() };
+        found.extend(find_secret(&labelled).map(secret));
     });
     found
 }

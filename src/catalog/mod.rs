@@ -42,7 +42,8 @@ pub(crate) use message::trailer;
 pub use message::{Fate, Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};
 pub use pattern::{
-    DecisionId, Evidence, Hint, MANUAL, Pattern, PatternId, Placement, Provenance, Resolution, Scope, Status,
+    DecisionId, Evidence, Hint, MANUAL, MAX_NAME, Pattern, PatternId, Placement, Provenance, Resolution,
+    Scope, Status,
 };
 pub(crate) use policy::leaves;
 pub use policy::{Include, POLICY_PATH, Policy, Render, Role, with_setting};

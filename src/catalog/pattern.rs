@@ -15,7 +15,7 @@ use crate::base::text::{sha256_hex, slug};
 use crate::detect::{Matcher, Polarity};
 use crate::guard::Guard;
 
-const MAX_NAME: usize = 200;
+pub const MAX_NAME: usize = 200;
 const MAX_KEY: usize = 400;
 const MAX_TEXT: usize = 8000;
 /// The largest file that may be on the branch.

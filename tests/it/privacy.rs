@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use git_smem::catalog::PatternId;
 use serde_json::json;
 
 use crate::hubs::Hub;
 use crate::sessions::{GLOB, claude, talk, three};
-use crate::world::{Person, newcomer, team, write};
+use crate::world::{CATALOG, Person, newcomer, solo, team, write};
 
 /// Every byte under some folders, with the store's details and prose and git's objects unpacked.
 pub fn everything(person: &Person, folders: &[&str]) -> String {
@@ -48,6 +49,8 @@ fn credentials() -> Vec<String> {
         "tool --token {}",
         "https://files.test/a?sig={}",
         "AccountKey={};",
+        "nvapi-{}",
+        "{}",
         "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
     ];
     let prefixed = prefixes.split_whitespace().map(|prefix| format!("{prefix}{BODY}"));
@@ -153,6 +156,73 @@ fn no_planted_credential_is_stored_shown_or_sent() {
         std::os::unix::fs::MetadataExt::mode(&fs::metadata(ada.home.join("smem")).unwrap()) & 0o077,
         0
     );
+}
+
+const PASSWORD: &str = "Tulip-Harbor-2291";
+
+#[test]
+fn a_password_in_a_sentence_reaches_no_store_note_or_rule() {
+    let ada = solo();
+    ada.smem(&["install", "--git-hooks"]).ok();
+    let words =
+        format!("Never use the admin account, always use the reader instead, its password is {PASSWORD}");
+    let refusal = format!(
+        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n{words}"
+    );
+    for number in 0..4 {
+        let calls = [("psql -U admin orders", 1, "REFUSAL"), ("psql -U reader orders", 0, "3 rows")];
+        let path = claude(&ada, &format!("s{number}"), &calls);
+        let transcript = fs::read_to_string(&path).unwrap();
+        write(&path, transcript.replace(r#""Exit code 1\nREFUSAL""#, &json!(refusal).to_string()));
+    }
+    let table = format!("| User | Password |\n|---|---|\n| reader | {PASSWORD} |");
+    talk(&ada, "t", 2, &[("user", &words), ("agent", &format!("The reader account:\n\n{table}"))]);
+    for words in [
+        &["detect"][..],
+        &["review", "--auto-approve"],
+        &["render"],
+        &["checkpoint", &words, "--context", &table, "--decision", "Rotate the password"],
+        &["brief", "save", "--title", "Accounts", "--content", &table],
+        &["consolidate", "--auto"],
+        &["consolidate", "--sessions"],
+    ] {
+        ada.smem(words).ok();
+    }
+    assert!(ada.read("AGENTS.md").contains("its password is"));
+    ada.smem(&["recall", "Which password has the reader account?"]).ok().says("its password is [REDACTED]");
+    // The commit hook finds nothing in what we wrote ourselves.
+    ada.commit_all("Notes");
+    assert!(!everything(&ada, &["smem", "app"]).to_lowercase().contains(&PASSWORD.to_lowercase()));
+}
+
+#[test]
+fn a_pattern_with_a_secret_that_was_once_missed_can_still_be_decided_on() {
+    let ada = solo();
+    let (harmless, secret) = ("the password is wrong", format!("the password is {PASSWORD}"));
+    ada.smem(&["add", harmless, "--never", "npm", "--instead", "pnpm"]).ok();
+    // The same decision, as a release that missed the password would have signed it.
+    let tip = ada.tip();
+    let key = format!("manual:{secret}");
+    let old_key = "manual:the-password-is-wrong";
+    let (old_id, id) = (PatternId::of(old_key), PatternId::of(&key));
+    let reword = |text: String| {
+        text.replace(harmless, &secret).replace(old_key, &key).replace(old_id.as_str(), id.as_str())
+    };
+    let parent = format!("{tip}^");
+    let tree = ada.tree_with(&parent, &id.path(), &reword(ada.file_at(&tip, &old_id.path())));
+    let commit = ada.commit_tree(&tree, &[&parent], &reword(ada.message_of(&tip)), true);
+    ada.git(&["branch", "--force", CATALOG, &commit]);
+    fs::remove_dir_all(ada.repo.join(".git/smem")).unwrap();
+    ada.smem(&["verify"]).ok();
+
+    let id = id.as_str();
+    ada.smem(&["discuss", id, "--reason", "Is this still true?"]).ok();
+    ada.smem(&["edit", id, "--resolution", "Its password is Otter-Meadow-4410"]).fails("refusing to commit");
+    ada.smem(&["edit", id, "--resolution", "Ask for an account of your own."]).ok();
+    assert_eq!(ada.pattern(id)["name"], "the password is [REDACTED]");
+    assert!(ada.pattern(id)["guard"].to_string().contains("pnpm"));
+    ada.smem(&["retire", id]).ok();
+    ada.smem(&["verify"]).ok();
 }
 
 #[test]

@@ -18,8 +18,26 @@ pub fn for_memory(text: &str) -> String {
     personal::generalise_places(&remove_secrets(text)).into_owned()
 }
 
+/// The same for the value of a field, whose name may be all that shows a secret.
+pub fn field_for_memory(name: &str, value: &str) -> String {
+    let label = format!("{name}: ");
+    let labelled = for_memory(&format!("{label}{value}"));
+    labelled.strip_prefix(&label).map_or_else(|| for_memory(value), str::to_owned)
+}
+
 /// Starts building the searches on another thread, for a command that will need them shortly.
 pub fn prepare() {
     // Without the thread they are built on first use.
     drop(std::thread::Builder::new().spawn(|| for_sharing("")));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fields_name_tells_of_its_value() {
+        assert_eq!(field_for_memory("password", "Tulip-Harbor-2291"), "[REDACTED]");
+        assert_eq!(field_for_memory("release", "Tulip-Harbor-2291"), "Tulip-Harbor-2291");
+    }
 }

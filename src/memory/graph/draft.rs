@@ -11,7 +11,7 @@ use crate::base::error::{fail, misuse, refuse_newer};
 use crate::base::files::{Lock, create_private_dir, write_atomically};
 use crate::base::time::{Millis, precise_timestamp};
 use crate::memory::workspace::Workspace;
-use crate::redact::for_memory;
+use crate::redact::field_for_memory;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -36,8 +36,8 @@ pub struct Stage {
 impl Stage {
     /// The same without secrets or home folders.
     pub fn redacted(mut self) -> Self {
-        crate::catalog::json::for_each_string(&mut self.stage_data, "", &mut |_, text| {
-            *text = for_memory(text)
+        crate::catalog::json::for_each_string(&mut self.stage_data, "", &mut |name, text| {
+            *text = field_for_memory(name, text)
         });
         Self { analysis: crate::memory::given::clean(&self.analysis), ..self }
     }

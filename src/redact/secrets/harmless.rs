@@ -1,6 +1,6 @@
 //! Telling a secret from what else may stand in its place: a placeholder, code, or a word of the sentence.
 
-use super::MARK;
+use super::found::MARK;
 use super::random;
 
 /// Words that follow the name of a secret in prose, in help text and in examples.

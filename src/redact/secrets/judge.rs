@@ -8,8 +8,9 @@ use super::harmless::{
 };
 use super::names::Meaning::{Access, Key, Password, Pin, Token};
 use super::names::Name;
-use super::random::{is_generated, is_hex, is_uuid};
+use super::random::{is_generated, is_uuid};
 use super::value::Value;
+use super::words::is_hex;
 
 /// How a value is tied to its name.
 #[derive(Clone, Copy, PartialEq)]

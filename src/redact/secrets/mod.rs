@@ -4,17 +4,21 @@
 //! forms, [`named`] for the value that goes with a telling name, and [`random`] for generated words.
 
 mod byte_arrays;
+mod chance;
+mod found;
 mod harmless;
 mod judge;
 mod named;
 mod names;
 mod pairs;
+mod public;
 mod random;
 mod rules;
 mod sentences;
 mod signs;
 mod tables;
 mod value;
+mod words;
 
 #[cfg(test)]
 mod pasted;
@@ -22,19 +26,12 @@ mod pasted;
 mod tests;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-const MARK: &str = "[REDACTED]";
+use found::{Find, MARK};
 
 /// A mark can bring a name and another value together, so a changed text is searched again. Ordinary text
 /// needs one more search, and the bound keeps the time linear for any other.
 const MAX_SEARCHES: usize = 8;
-
-struct Find {
-    /// In words for a message, such as "a private key".
-    kind: &'static str,
-    range: Range<usize>,
-}
 
 /// Replaces every credential in `text` by a mark. Doing so twice changes nothing more.
 pub fn remove_secrets(text: &str) -> Cow<'_, str> {

@@ -1,11 +1,12 @@
 //! The value that goes with a telling name, in a setting, under a label or in a sentence.
 
+use super::found::{Find, MARK};
 use super::judge::{Link, is_secret};
 use super::names::Meaning::{Access, Key, Password, Token};
 use super::names::{Name, REACH, names};
 use super::signs::{after_closing, after_remark, after_sign, to_value};
 use super::value::{Value, phrase_at, value_at};
-use super::{Find, pairs, sentences, tables};
+use super::{pairs, sentences, tables};
 
 pub(super) fn find(text: &str, found: &mut Vec<Find>) {
     let mut last_table = 0..0;
@@ -69,7 +70,7 @@ fn next_cell<'t>(text: &str, name: &Name, rest: &'t str) -> Option<&'t str> {
 /// The value at `at`. After a label in prose it may come some words later, as in `Login: admin / X`.
 fn labelled<'t>(text: &'t str, name: &Name, link: Link, at: usize) -> Vec<Value<'t>> {
     let value = value_at(text, at);
-    let is_settled = value.text.contains(super::MARK) && name.meaning != Access;
+    let is_settled = value.text.contains(MARK) && name.meaning != Access;
     let is_quoted_name = text[name.range.end..].starts_with(['"', '\'', '\\']);
     if is_secret(text, name, link, &value) {
         vec![value]

@@ -5,6 +5,9 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+use super::random::is_generated;
+use super::words::{is_among, words};
+
 /// What a name promises of its value.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Meaning {
@@ -127,27 +130,13 @@ pub(super) fn names(text: &str) -> impl Iterator<Item = Name> {
         let before = text[..start].strip_suffix(' ').unwrap_or_default();
         let word_before = &before[before.trim_end_matches(is_in_name).len()..];
         // Base64 spells a short telling word now and then.
-        let meaning = meaning(word_before, name).filter(|_| !super::random::is_generated(name))?;
+        let meaning = meaning(word_before, name).filter(|_| !is_generated(name))?;
         Some(Name { range, meaning })
     })
 }
 
-pub(super) fn is_in_name(c: char) -> bool {
+fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
-}
-
-/// The words of a name in any case style, without its digits.
-pub(super) fn words(name: &str) -> impl DoubleEndedIterator<Item = &[u8]> {
-    let goes_on = |a: &u8, b: &u8| {
-        a.is_ascii_alphabetic()
-            && b.is_ascii_alphabetic()
-            && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
-    };
-    name.as_bytes().chunk_by(goes_on).filter(|word| word[0].is_ascii_alphabetic())
-}
-
-pub(super) fn is_among(list: &[&str], word: &[u8]) -> bool {
-    list.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 pub(super) fn is_about_a_secret(rest_of_name: &str) -> bool {

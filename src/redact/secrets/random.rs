@@ -1,9 +1,11 @@
 //! Words that a generator made, whichever provider's prefix they have.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use super::Find;
-use super::names::{is_among, words};
+use super::chance::{best_stretch, lean};
+use super::found::Find;
+use super::public::{CALL_IDS, HEX_CALL_IDS, PUBLIC_LABELS, is_public, public_block_end};
+use super::words::{is_among, is_hex, parts, words};
 
 /// Shorter words cannot be told from names. Few keys are shorter, since this many characters hold 119 bits.
 const SHORTEST: usize = 20;
@@ -20,37 +22,6 @@ const RANDOM: i32 = 24;
 
 /// The same where a telling name stands before the word, and doubt counts against it.
 const RANDOM_IF_NAMED: i32 = 14;
-
-/// For each of `a` to `z`, the letters that follow it in 98% of the pairs in the words of this repository.
-#[rustfmt::skip]
-const FOLLOWERS: [&str; 26] = [
-    "bcdfgiklmnprstuvwy", "aeijlorsuy", "acehiklorstuy", "adegilmorsuy", "abcdefghijklmnopqrstvwxy", "aefilorstu", "aeghilnorsu", "aeimorstu",
-    "abcdefgklmnoprstvxz", "eo", "eins", "adeiklopstuvy", "abeilmopsu", "acdefgiklmnoprstuvy", "abcdfgiklmnoprstuvwx", "adeghiloprstu", "u",
-    "abcdefgiklmnoprstuvy", "acehiklmnopqstuwy", "acdefhilnoprstuwy", "abcdegilmnoprst", "aeio", "aehinors", "ceipt", "eimnopst", "e",
-];
-
-/// How agents and their APIs begin the ids of calls, messages and requests.
-#[rustfmt::skip]
-const CALL_IDS: &[&str] = &[
-    "call_", "chatcmpl-", "msg_", "prt_", "req_", "ses_", "srvtoolu_", "toolu_", "tooluse_",
-];
-
-/// The same for ids that go on in hexadecimal. These prefixes are short enough for a provider to use too.
-const HEX_CALL_IDS: &[&str] = &["ctc_", "ctco_", "fc_", "resp_", "rs_", "ws_"];
-
-/// How public values begin: checksums, SSH and age public keys, certificates, content addresses and images.
-#[rustfmt::skip]
-const PUBLIC_STARTS: &[&str] = &[
-    "sha1-", "sha256-", "sha384-", "sha512-", "AAAAB3Nza", "AAAAC3Nza", "AAAAE2VjZH", "AAAAGnNrL", "AAAAInNrL", "U1NIU0lH", "age1", "bafk", "bafy",
-    "k51q", "12D3Koo", "iVBORw0KGgo", "/9j/", "R0lGOD",
-];
-
-/// Words that say that what follows is a checksum, an id or otherwise public. Digits do not count: `sha256`.
-#[rustfmt::skip]
-const PUBLIC_LABELS: &[&str] = &[
-    "blake", "branch", "checksum", "cid", "commit", "digest", "etag", "fingerprint", "hash", "id", "integrity", "md", "pubkey", "public", "rev", "sha",
-    "shasum", "sum", "uuid",
-];
 
 pub(super) fn find(text: &str, found: &mut Vec<Find>) {
     let mut public_until = 0;
@@ -162,18 +133,6 @@ pub(super) fn is_uuid(word: &str) -> bool {
     word.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && word.split('-').all(is_hex)
 }
 
-fn parts(word: &str) -> impl Iterator<Item = &str> {
-    word.split(|c: char| !c.is_ascii_alphanumeric())
-}
-
-/// Whether a part is hexadecimal, which programs print in one case.
-pub(super) fn is_hex(part: &str) -> bool {
-    let is_within = |letters: RangeInclusive<u8>| {
-        part.bytes().all(|byte| byte.is_ascii_digit() || letters.contains(&byte))
-    };
-    is_within(b'a'..=b'f') || is_within(b'A'..=b'F')
-}
-
 /// How many hexadecimal digits end a part, unless they are a number or a filler such as `aaaa`.
 fn hex_ending(part: &str) -> usize {
     /// Sixteen random digits have fewer different ones about once in ten thousand times.
@@ -226,17 +185,6 @@ fn is_in_address(before: &str) -> bool {
     near.rsplit([' ', '\n', '"']).next().is_some_and(|start| start.contains("https://"))
 }
 
-/// Whether a word is an id as Claude makes them, which also ends the name of a branch that it starts.
-fn is_agents_id(word: &str) -> bool {
-    word.len() == 24 && word.starts_with("01")
-}
-
-/// Whether a word is a ULID, which is a UUID that sorts by time. Until the year 2109 it begins with 0.
-fn is_ulid(word: &str) -> bool {
-    let is_digit = |byte: u8| byte.is_ascii_digit() || byte.is_ascii_uppercase() && !b"ILOU".contains(&byte);
-    word.len() == 26 && word.starts_with('0') && word.bytes().all(is_digit)
-}
-
 fn is_file_name(after: &str) -> bool {
     /// As long as `.jsonl`.
     const LONGEST_EXTENSION: usize = 5;
@@ -269,85 +217,4 @@ fn is_in_path(word: &str, before: &str, after: &str) -> bool {
     let starts_as_path = word.starts_with(['/', '~']) || before.ends_with(['.', '\\']);
     let is_base64 = word.contains('+') || after.starts_with('=');
     !is_base64 && (is_file_name(after) || folders + usize::from(starts_as_path) >= 2)
-}
-
-fn is_public(word: &str, before: &str) -> bool {
-    /// Room for a label and the punctuation after it.
-    const LABEL_ROOM: usize = 32;
-    let word = word.trim_start_matches(['-', '+']);
-    let has_public_start = CALL_IDS.iter().chain(PUBLIC_STARTS).any(|start| word.starts_with(start));
-    if has_public_start || parts(word).any(|part| is_ulid(part) || is_agents_id(part)) {
-        return true;
-    }
-    let near = &before[before.floor_char_boundary(before.len().saturating_sub(LABEL_ROOM))..];
-    if near.ends_with(";base64,") {
-        return true;
-    }
-    let near = near.rsplit(['\n', ',', ';']).next().unwrap_or_default();
-    let label = words(near).rfind(|word| !is_among(&["is", "key"], word));
-    near.ends_with("h1:") || label.is_some_and(|label| is_among(PUBLIC_LABELS, label))
-}
-
-/// The end of the certificate, public key or signature whose first line of base64 holds `at`.
-fn public_block_end(text: &str, at: usize) -> Option<usize> {
-    /// Room for the opening line and a header or two.
-    const OPENING_ROOM: usize = 200;
-    let near = &text[text.floor_char_boundary(at.saturating_sub(OPENING_ROOM))..at];
-    let (_, opening) = near.rsplit_once("-----BEGIN ")?;
-    let (title, between) = opening.split_once("-----")?;
-    if !["CERTIFICATE", "PUBLIC KEY", "SIGNATURE"].iter().any(|kind| title.contains(kind))
-        || between.contains("-----")
-    {
-        return None;
-    }
-    let body =
-        text[at..].bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+/=\\ \r\n".contains(byte));
-    let end = at + body.count();
-    text[end..].starts_with("-----END ").then_some(end)
-}
-
-/// The stretch of a word that leans most to chance: its lean, and its length.
-fn best_stretch(word: &str) -> (i32, usize) {
-    let mut best = (0, 0);
-    let mut current = (0, 0);
-    for part in parts(word) {
-        // Ids, dates and short hashes in a name say nothing either way.
-        let is_id = is_hex(part.trim_start_matches(['g', 'v']));
-        let own = if is_id { 0 } else { lean(part) };
-        let length = if is_id && part.len() > 3 { 0 } else { part.len() + 1 };
-        current = if current.0 + own > 0 { (current.0 + own, current.1 + length) } else { (0, 0) };
-        best = best.max(current);
-    }
-    (best.0, best.1.saturating_sub(1))
-}
-
-/// How much likelier a generator is to have made these letters and digits than a programmer, in half bits.
-fn lean(part: &str) -> i32 {
-    /// For a lone small letter between capitals, or capitals after a small letter. Names have whole words.
-    const BROKEN_WORD: i32 = 3;
-    let is_broken = |three: &&[u8]| matches!(three, [b'A'..=b'Z' | b'0'..=b'9', b'a'..=b'z', b'A'..=b'Z'] | [b'a'..=b'z', b'A'..=b'Z', b'A'..=b'Z']);
-    let pairs: i32 = part.as_bytes().windows(2).map(|pair| lean_of_pair(pair[0], pair[1])).sum();
-    let breaks: i32 = part.as_bytes().windows(3).filter(is_broken).map(|_| BROKEN_WORD).sum();
-    pairs + breaks
-}
-
-/// The same for one character that follows another.
-///
-/// A generator picks evenly among 62 characters. A name has runs of small letters in familiar pairs, a capital
-/// about every sixth letter, and few digits, which stand together.
-fn lean_of_pair(a: u8, b: u8) -> i32 {
-    let letters = || {
-        let mut followers = FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')].bytes();
-        if followers.any(|follower| follower == b.to_ascii_lowercase()) { -2 } else { 8 }
-    };
-    match (a, b) {
-        _ if a == b => -2,
-        (b'0'..=b'9', b'0'..=b'9') => -2,
-        (b'0'..=b'9', b'A'..=b'Z') => 1,
-        (b'0'..=b'9', _) => 3,
-        (_, b'0'..=b'9') => 5,
-        (b'a'..=b'z', b'A'..=b'Z') => 3,
-        (b'A'..=b'Z', b'A'..=b'Z') => letters() + 1,
-        _ => letters() - 2,
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::Find;
+use super::found::Find;
 use super::harmless::{is_placeholder, is_reference, reads_as_code};
 use super::names::is_about_a_secret;
 use crate::base::expressions::ExpressionSet;

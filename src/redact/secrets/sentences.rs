@@ -1,11 +1,12 @@
 //! A secret in the same sentence as its name.
 
-use super::MARK;
+use super::found::MARK;
 use super::judge::{Link, is_secret};
 use super::names::Meaning::{Access, Password, Token};
-use super::names::{Name, REACH, is_about_a_secret, is_among, words};
+use super::names::{Name, REACH, is_about_a_secret};
 use super::signs::{after_line_end, after_sign, to_value};
 use super::value::{Value, value_at};
+use super::words::{is_among, words};
 
 /// How many words of a sentence may stand between a name and its value, as in "the password for the admin
 /// account on the staging server has been changed to X".
@@ -58,6 +59,10 @@ pub(super) fn after_name<'t>(text: &'t str, name: &Name, from: usize, mut link: 
         at = value.end;
         if word.is_empty() && !rest.starts_with(' ') || word == "&&" {
             found.extend(on_own_line(text, name, reach - rest.len()));
+            break;
+        }
+        // A flag shows that this is a command, whose words are no sentence.
+        if link != Link::Verb && word.starts_with('-') && !value.is_quoted {
             break;
         }
         let is_found = is_secret(text, name, link, &value);

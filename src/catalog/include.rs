@@ -13,7 +13,7 @@ use super::snapshot::Snapshot;
 use super::state::State;
 use super::verify::{Pins, Problem, Rule, verify};
 use crate::base::error::fail;
-use crate::git::Oid;
+use crate::git::{Fetching, Oid};
 
 /// A rule that is in force in an included catalog.
 pub struct Included {
@@ -77,12 +77,16 @@ impl Snapshot<'_> {
 }
 
 impl Ledger<'_> {
-    /// Fetches an included catalog, and returns whether it has news. Like the team's own, it moves only forward,
+    /// Starts to fetch an included catalog, for [`Self::take_included`].
+    pub fn fetch_included(&self, name: &str, include: &Include) -> Result<Fetching<'_>> {
+        self.repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"))
+    }
+
+    /// Waits for an included catalog, and returns whether it has news. Like the team's own, it moves only forward,
     /// and only as far as it verifies.
-    pub fn fetch_included(&self, name: &str, include: &Include) -> Result<bool> {
+    pub fn take_included(&self, fetching: Fetching, include: &Include) -> Result<bool> {
         let repo = self.repo;
-        let fetched = repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"))?;
-        let tip = fetched.ok_or_else(|| {
+        let tip = fetching.finish()?.ok_or_else(|| {
             fail(
                 format!("{} has no {BRANCH}", include.remote),
                 "check the address, or run `git smem sync` in that repository",

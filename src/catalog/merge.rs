@@ -1,6 +1,8 @@
 //! The only merge that the catalog allows: file by file, whole, and adding nothing. Git's own
 //! would blend two decisions line by line into one that nobody signed.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::history::{Fork, History};
@@ -31,11 +33,15 @@ pub fn choices(repo: &Repo, history: &History, fork: &Fork, trees: [Oid; 2]) -> 
         base_trusts.contains(&TrustFiles::of(repo, trees[0])?),
         base_trusts.contains(&TrustFiles::of(repo, trees[1])?),
     ];
-    let changed_paths = |tree: Oid| -> Result<Vec<std::collections::HashSet<String>>> {
-        bases
-            .iter()
-            .map(|base| Ok(repo.changes(Some(*base), tree)?.into_iter().map(|change| change.path).collect()))
-            .collect()
+    // The paths at which a tree differs from every base; `None` if there is no base.
+    let changed_paths = |tree: Oid| -> Result<Option<HashSet<String>>> {
+        let mut common = None::<HashSet<_>>;
+        for base in &bases {
+            let paths = repo.changes(Some(*base), tree)?.into_iter().map(|change| change.path);
+            common =
+                Some(paths.filter(|path| common.as_ref().is_none_or(|all| all.contains(path))).collect());
+        }
+        Ok(common)
     };
     let changed = [changed_paths(trees[0])?, changed_paths(trees[1])?];
     let choice = |change: Change| {
@@ -43,7 +49,7 @@ pub fn choices(repo: &Repo, history: &History, fork: &Fork, trees: [Oid; 2]) -> 
             if is_trust_path(&change.path) {
                 kept_trust[side]
             } else {
-                changed[side].iter().any(|paths| !paths.contains(&change.path))
+                changed[side].as_ref().is_some_and(|paths| !paths.contains(&change.path))
             }
         };
         Choice { may_take: [kept(1), kept(0)], change }

@@ -41,6 +41,7 @@ pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
 pub(crate) use message::trailer;
 pub use message::{Fate, Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};
+pub(crate) use pattern::MAX_FILE;
 pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, MAX_NAME, Pattern, PatternId, Placement, Provenance, Resolution,
     Scope, Status,

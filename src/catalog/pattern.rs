@@ -19,7 +19,7 @@ pub const MAX_NAME: usize = 200;
 const MAX_KEY: usize = 400;
 const MAX_TEXT: usize = 8000;
 /// The largest file that may be on the branch.
-pub(super) const MAX_FILE: u64 = 4 << 20;
+pub(crate) const MAX_FILE: u64 = 4 << 20;
 /// How the source key of a pattern that a signer wrote begins.
 pub const MANUAL: &str = "manual:";
 

@@ -44,9 +44,8 @@ impl<'r> Snapshot<'r> {
 
     /// Every pattern and rejection, by id.
     pub fn patterns(&self) -> Result<Vec<Pattern>> {
-        let read = |(path, entry): (String, crate::git::Entry)| {
-            Pattern::parse(&self.repo.blob(entry.id)?).map_err(|cause| cause.at(&path))
-        };
+        let read =
+            |(path, entry): (String, crate::git::Entry)| pattern_at(&path, &self.repo.small_blob(entry.id)?);
         self.repo.files_under(self.tree, "catalog")?.into_iter().map(read).collect()
     }
 
@@ -148,7 +147,12 @@ impl<'r> Snapshot<'r> {
 
 /// A pattern as some tree holds it.
 pub fn pattern_in(repo: &Repo, tree: Oid, id: &PatternId) -> Result<Option<Pattern>> {
-    repo.file(tree, &id.path())?
-        .map(|bytes| Pattern::parse(&bytes).map_err(|cause| cause.at(&id.path())))
-        .transpose()
+    repo.file(tree, &id.path())?.map(|bytes| pattern_at(&id.path(), &bytes)).transpose()
+}
+
+/// A tree that is not verified could otherwise have one large pattern under any number of names.
+fn pattern_at(path: &str, bytes: &[u8]) -> Result<Pattern> {
+    let pattern = Pattern::parse(bytes).map_err(|cause| cause.at(path))?;
+    anyhow::ensure!(pattern.id.path() == path, "{path}: its name does not fit its content");
+    Ok(pattern)
 }

@@ -12,6 +12,10 @@ use crate::git::{Entry, Files, Oid, PublicKey, Repo};
 
 const SSH_KEYS: &str = "allowed_signers";
 const OPENPGP_KEYS: &str = "keys";
+/// Each OpenPGP key costs a run of `gpg`.
+const MAX_KEY_FILES: usize = 1000;
+/// The policy and all keys together: each of those keys gets over 20 KiB.
+const MAX_TOTAL: u64 = 32 << 20;
 
 /// A key and whose it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,15 +70,32 @@ impl Trust {
         let text = |path: &str| {
             anyhow::Ok(String::from_utf8_lossy(&repo.file(tree, path)?.unwrap_or_default()).into_owned())
         };
-        let paths: Vec<_> = repo.files_under(tree, OPENPGP_KEYS)?.into_iter().map(|(path, _)| path).collect();
+        let refuse = |path: &str, cause: String| Ok(Err((path.to_owned(), Unreadable::Invalid(cause))));
         // These are read before anything has been verified.
-        for path in paths.iter().map(String::as_str).chain([POLICY_PATH, SSH_KEYS]) {
-            if repo.entry(tree, path)?.map_or(Ok(0), |entry| repo.size_of(entry.id))? > MAX_FILE {
-                return Ok(Err((path.to_owned(), Unreadable::Invalid(too_large(MAX_FILE).to_string()))));
+        let keys = repo.files_under(tree, OPENPGP_KEYS)?;
+        if keys.len() > MAX_KEY_FILES {
+            return refuse(OPENPGP_KEYS, format!("it has more than {MAX_KEY_FILES} files"));
+        }
+        let mut files = keys.clone();
+        for path in [POLICY_PATH, SSH_KEYS] {
+            files.extend(repo.entry(tree, path)?.map(|entry| (path.to_owned(), entry)));
+        }
+        let mut total = 0;
+        for (path, entry) in &files {
+            if !entry.is_file() {
+                return refuse(path, "it is not a plain file".to_owned());
+            }
+            let size = repo.size_of(entry.id)?;
+            total += size;
+            if size > MAX_FILE {
+                return refuse(path, too_large(MAX_FILE).to_string());
+            } else if total > MAX_TOTAL {
+                return refuse(OPENPGP_KEYS, too_large(MAX_TOTAL).to_string());
             }
         }
         let (policy_text, ssh) = (text(POLICY_PATH)?, text(SSH_KEYS)?);
-        let openpgp = paths.into_iter().map(|path| Ok((text(&path)?, path))).collect::<Result<Vec<_>>>()?;
+        let openpgp =
+            keys.into_iter().map(|(path, _)| Ok((text(&path)?, path))).collect::<Result<Vec<_>>>()?;
         Ok(Self::parse(policy_text, &ssh, openpgp))
     }
 

@@ -3,19 +3,24 @@
 
 mod carried;
 mod checkout;
+mod compare;
 mod objects;
 mod program;
+mod recipes;
 mod refs;
 mod remote;
 mod repo;
+mod running;
 mod settings;
 mod signature;
 mod signing;
 
+pub use carried::is_tree_path;
 pub use checkout::{CodeCommit, fits_glob, staged_paths};
-pub use objects::{Change, Commit, Entry, Files, MissingObject, Oid};
+pub use compare::Change;
+pub use objects::{Commit, Entry, Files, MissingObject, Oid};
 pub use program::{pager, shell};
-pub use remote::{Pushed, normalise_remote};
+pub use remote::{Fetching, Pushed, normalise_remote};
 pub use repo::{Identity, Repo, SharedRepo, locate, size_setting, text_setting};
 pub use settings::Settings;
 pub use signature::{Checked, Keyring, PublicKey};

@@ -1,15 +1,17 @@
 //! Reading and writing commits, trees and blobs, without the index or the working tree.
 
-use std::cmp::Ordering;
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{CommitRef, CommitRefIter, Kind, TreeRefIter};
 
 use super::{Identity, Repo};
+use crate::base::text::clip;
 use crate::base::time::Millis;
 
 /// The id of a git object, in SHA-1 or SHA-256.
@@ -65,7 +67,9 @@ pub struct Commit {
     pub author: Identity,
     pub committer: Identity,
     pub time: Millis,
+    /// Only the first lines, if `is_cut`. [`Repo::message`] has all of it.
     pub message: String,
+    pub is_cut: bool,
 }
 
 /// A file in a tree.
@@ -86,73 +90,109 @@ impl Entry {
         self.mode & 0o170_000 == 0o100_000
     }
 
-    fn of(entry: &EntryRef) -> Self {
+    pub(super) fn is_folder(&self) -> bool {
+        self.mode & 0o170_000 == 0o040_000
+    }
+
+    pub(super) fn of(entry: &EntryRef) -> Self {
         Self { id: Oid(entry.oid.to_owned()), mode: entry.mode.value() }
     }
-}
-
-/// A path that differs between two trees.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub path: String,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
 }
 
 /// Paths with their new content, or with `None` to remove one.
 pub type Files = Vec<(String, Option<Vec<u8>>)>;
 
-/// Deeper than any catalog path, and far from exhausting the stack.
-const MAX_TREE_DEPTH: usize = 16;
+/// The largest folder, and the largest file of a catalog that is read. Such a folder has over 300,000 patterns.
+const MAX_OBJECT: u64 = 32 << 20;
+/// What a [`Commit`] keeps of its message. A whole history is held in memory, and whoever pushes chooses its messages.
+const MAX_MESSAGE: usize = 64 << 10;
+/// The same for a name or an address.
+const MAX_NAME: usize = 1 << 10;
 
 impl Repo {
     pub fn has_object(&self, id: Oid) -> bool {
-        self.carried.read().expect("no holder of the lock panics").contains_key(&id.0)
-            || id.0.kind() == self.inner.object_hash() && self.inner.has_object(id.0)
+        self.is_carried(id) || id.0.kind() == self.inner.object_hash() && self.inner.has_object(id.0)
     }
 
     pub(super) fn object(&self, id: Oid, kind: Kind) -> Result<gix::Object<'_>> {
         ensure!(id.0.kind() == self.inner.object_hash(), MissingObject(id));
-        let carried =
-            self.carried.read().expect("no holder of the lock panics").get(&id.0).map(|(kind, bytes)| {
+        let object = match self.carried_object(id)? {
+            Some((kind, bytes)) => {
                 // gix keeps the buffer of every object that is dropped, so it must come from there too.
                 let mut data = std::mem::take(&mut *self.inner.empty_reusable_buffer());
-                data.extend_from_slice(bytes);
-                gix::ObjectDetached { id: id.0, kind: *kind, data }
-            });
-        let object = match carried {
-            Some(object) => object.attach(&self.inner),
-            None => self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?,
+                data.extend_from_slice(&bytes);
+                gix::ObjectDetached { id: id.0, kind, data }.attach(&self.inner)
+            }
+            None => {
+                if kind == Kind::Tree {
+                    self.refuse_huge(id)?;
+                }
+                self.inner.try_find_object(id.0)?.ok_or(MissingObject(id))?
+            }
         };
         ensure!(object.kind == kind, "{id} is a {}, not a {kind}", object.kind);
         Ok(object)
+    }
+
+    fn refuse_huge(&self, id: Oid) -> Result<()> {
+        if !self.measured.borrow().contains(&id.0) {
+            ensure!(
+                self.size_of(id)? <= MAX_OBJECT,
+                "the git object {} is over {} MiB",
+                id.short(),
+                MAX_OBJECT >> 20
+            );
+            self.measured.borrow_mut().insert(id.0);
+        }
+        Ok(())
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
         Ok(self.object(id, Kind::Blob)?.data.clone())
     }
 
-    /// The size of an object, found without unpacking it.
-    pub fn size_of(&self, id: Oid) -> Result<u64> {
-        Ok(self.inner.try_find_header(id.0)?.ok_or(MissingObject(id))?.size())
+    /// The same for a file of a catalog, whose size nobody may have checked.
+    pub fn small_blob(&self, id: Oid) -> Result<Vec<u8>> {
+        self.refuse_huge(id)?;
+        self.blob(id)
     }
 
+    /// The size of an object, found without unpacking it.
+    pub fn size_of(&self, id: Oid) -> Result<u64> {
+        match self.carried_object(id)? {
+            Some((_, bytes)) => Ok(bytes.len() as u64),
+            None => Ok(self.inner.try_find_header(id.0)?.ok_or(MissingObject(id))?.size()),
+        }
+    }
+
+    /// git takes commits that gix cannot parse. Such a one has its tree and its parents, but is by nobody.
     pub fn commit(&self, id: Oid) -> Result<Commit> {
         let object = self.object(id, Kind::Commit)?;
-        let commit = CommitRef::from_bytes(&object.data, id.0.kind())?;
-        let identity = |who: gix::actor::SignatureRef| Identity {
-            name: who.name.to_string(),
-            email: who.email.to_string(),
-        };
+        let (tree, parents) = links(&object.data, id)?;
+        let parsed = CommitRef::from_bytes(&object.data, id.0.kind()).ok();
+        let parsed = parsed.as_ref();
+        let message: &[u8] = parsed.map_or(&[], |commit| commit.message);
+        let kept = first_lines(message);
+        let time = parsed.and_then(|commit| commit.time().ok());
         Ok(Commit {
             id,
-            tree: Oid(commit.tree()),
-            parents: commit.parents().map(Oid).collect(),
-            author: identity(commit.author()?),
-            committer: identity(commit.committer()?),
-            time: commit.time().map_or(0, |time| time.seconds.saturating_mul(1000)),
-            message: commit.message.to_string(),
+            tree,
+            parents,
+            author: identity(parsed.and_then(|commit| commit.author().ok())),
+            committer: identity(parsed.and_then(|commit| commit.committer().ok())),
+            time: time.map_or(0, |time| time.seconds.saturating_mul(1000)),
+            message: String::from_utf8_lossy(kept).into_owned(),
+            is_cut: kept.len() < message.len(),
         })
+    }
+
+    /// All of a commit's message.
+    pub fn message<'c>(&self, commit: &'c Commit) -> Result<Cow<'c, str>> {
+        if !commit.is_cut {
+            return Ok(Cow::Borrowed(&commit.message));
+        }
+        let object = self.object(commit.id, Kind::Commit)?;
+        Ok(Cow::Owned(CommitRef::from_bytes(&object.data, commit.id.0.kind())?.message.to_string()))
     }
 
     /// A commit's signature and the bytes that it covers.
@@ -186,81 +226,9 @@ impl Repo {
         Ok(names.map(|name| all.iter().find(|entry| entry.filename == name).map(Entry::of)))
     }
 
-    /// The content of the file at `path` below a tree.
+    /// The content of the file at `path` below a tree. A folder, a link or a submodule has none.
     pub fn file(&self, tree: Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        self.entry(tree, path)?.map(|entry| self.blob(entry.id)).transpose()
-    }
-
-    /// Every file below `folder`, with its path from the top of the tree.
-    pub fn files_under(&self, tree: Oid, folder: &str) -> Result<Vec<(String, Entry)>> {
-        let mut changes = Vec::new();
-        if let Some(entry) = self.entry(tree, folder)? {
-            self.compare(None, Some(entry.id), &format!("{folder}/"), &mut changes)?;
-        }
-        Ok(changes.into_iter().filter_map(|change| Some((change.path, change.new?))).collect())
-    }
-
-    /// The files that differ between two trees, in content or mode.
-    pub fn changes(&self, old: Option<Oid>, new: Oid) -> Result<Vec<Change>> {
-        let mut changes = Vec::new();
-        self.compare(old, Some(new), "", &mut changes)?;
-        Ok(changes)
-    }
-
-    /// Like [`Repo::changes`], for one folder at the top of the trees.
-    pub fn changes_under(&self, old: Option<Oid>, new: Option<Oid>, folder: &str) -> Result<Vec<Change>> {
-        let find = |tree: Option<Oid>| -> Result<_> {
-            let entry = tree.map(|tree| self.entry(tree, folder)).transpose()?.flatten();
-            Ok(entry.filter(|entry| entry.mode == 0o040_000).map(|entry| entry.id))
-        };
-        let (old, new, mut changes) = (find(old)?, find(new)?, Vec::new());
-        if old != new {
-            self.compare(old, new, &format!("{folder}/"), &mut changes)?;
-        }
-        Ok(changes)
-    }
-
-    fn compare(
-        &self,
-        old: Option<Oid>,
-        new: Option<Oid>,
-        prefix: &str,
-        changes: &mut Vec<Change>,
-    ) -> Result<()> {
-        ensure!(prefix.matches('/').count() < MAX_TREE_DEPTH, "folders are nested too deeply at {prefix}");
-        let load = |id: Option<Oid>| id.map(|id| self.object(id, Kind::Tree)).transpose();
-        let (old_tree, new_tree) = (load(old)?, load(new)?);
-        let (old_entries, new_entries) = (entries(old_tree.as_ref())?, entries(new_tree.as_ref())?);
-        let (mut i, mut j) = (0, 0);
-        loop {
-            let (left, right) = (old_entries.get(i), new_entries.get(j));
-            let order = match (left, right) {
-                (None, None) => return Ok(()),
-                (Some(left), Some(right)) if left == right => {
-                    (i, j) = (i + 1, j + 1);
-                    continue;
-                }
-                (Some(left), Some(right)) => left.cmp(right),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-            };
-            let (left, right) = (left.filter(|_| order.is_le()), right.filter(|_| order.is_ge()));
-            // With a name twice in one tree, two readers could each see another file.
-            if right.is_some()
-                && !new_entries[j.saturating_sub(1)..].iter().take(3).is_sorted_by(|a, b| a < b)
-            {
-                bail!("the folder {prefix:?} is not sorted as git requires");
-            }
-            (i, j) = (i + usize::from(left.is_some()), j + usize::from(right.is_some()));
-            let entry = left.or(right).expect("one side has an entry");
-            let path = format!("{prefix}{}", entry.filename);
-            let (old, new) = (left.map(Entry::of), right.map(Entry::of));
-            if entry.mode.is_tree() {
-                self.compare(old.map(|e| e.id), new.map(|e| e.id), &format!("{path}/"), changes)?;
-            } else {
-                changes.push(Change { path, old, new });
-            }
-        }
+        self.entry(tree, path)?.filter(Entry::is_file).map(|entry| self.small_blob(entry.id)).transpose()
     }
 
     /// Writes a tree that is `base` with some files replaced, or removed where the content is `None`.
@@ -313,7 +281,44 @@ impl Repo {
     }
 }
 
-fn entries<'a>(tree: Option<&'a gix::Object>) -> Result<Vec<EntryRef<'a>>> {
+/// A commit's tree and parents, read as git reads them: from its first lines.
+fn links(bytes: &[u8], id: Oid) -> Result<(Oid, Vec<Oid>)> {
+    let link = |line: &[u8], name: &[u8]| {
+        let linked = gix::ObjectId::from_hex(line.strip_prefix(name)?).ok()?;
+        (linked.kind() == id.0.kind()).then_some(Oid(linked))
+    };
+    let mut lines = bytes.split(|byte| *byte == b'\n');
+    let tree = lines.next().and_then(|line| link(line, b"tree "));
+    let tree = tree.with_context(|| format!("commit {} names no tree", id.short()))?;
+    let mut named = lines.map_while(|line| link(line, b"parent ")).fuse();
+    // Three are too many for a catalog, even if they are the same. Beyond that, a repeat would only take room.
+    let mut parents: Vec<_> = named.by_ref().take(3).collect();
+    let mut seen = HashSet::new();
+    for parent in named {
+        if seen.insert(parent) {
+            parents.push(parent);
+        }
+    }
+    Ok((tree, parents))
+}
+
+fn identity(who: Option<gix::actor::SignatureRef>) -> Identity {
+    let text = |bytes: &[u8]| clip(&String::from_utf8_lossy(bytes), MAX_NAME).into_owned();
+    Identity {
+        name: who.map(|who| text(who.name)).unwrap_or_default(),
+        email: who.map(|who| text(who.email)).unwrap_or_default(),
+    }
+}
+
+fn first_lines(message: &[u8]) -> &[u8] {
+    if message.len() <= MAX_MESSAGE {
+        return message;
+    }
+    let end = memchr::memrchr(b'\n', &message[..MAX_MESSAGE]).map_or(0, |at| at + 1);
+    &message[..end]
+}
+
+pub(super) fn entries<'a>(tree: Option<&'a gix::Object>) -> Result<Vec<EntryRef<'a>>> {
     Ok(tree
         .map(|tree| TreeRefIter::from_bytes(&tree.data, tree.id.kind()).entries())
         .transpose()?

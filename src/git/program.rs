@@ -10,10 +10,12 @@ use crate::base::text::one_line;
 
 /// Runs a program to its end, whatever its status.
 pub(super) fn run(command: &mut Command) -> Result<Output> {
-    command.stdin(Stdio::null()).output().map_err(|error| {
-        let program = command.get_program().to_string_lossy();
-        fail(format!("cannot run {program}: {error}"), format!("install {program} and put it on PATH"))
-    })
+    command.stdin(Stdio::null()).output().map_err(|error| cannot_run(command, &error))
+}
+
+pub(super) fn cannot_run(command: &Command, error: &std::io::Error) -> anyhow::Error {
+    let program = command.get_program().to_string_lossy();
+    fail(format!("cannot run {program}: {error}"), format!("install {program} and put it on PATH"))
 }
 
 /// What a program said about its failure, in one line.

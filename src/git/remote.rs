@@ -1,10 +1,15 @@
 //! Remotes. Fetching and pushing go through `git`, which has the user's credentials and proxies.
 
+use std::process::{Command, Output};
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::program::{complaint, output, run};
+use super::running::Running;
 use super::{Oid, Repo};
 use crate::base::error::fail;
+use crate::base::text::{count, shell_word};
 
 /// How a remote answered a push.
 #[derive(Debug, PartialEq, Eq)]
@@ -46,6 +51,53 @@ const FETCH: [&str; 7] = [
     "--no-recurse-submodules",
     "--refmap=",
 ];
+
+/// The setting that says for how many seconds somebody else's repository is waited for.
+const PATIENCE: &str = "smem.includeTimeout";
+/// Time to type a passphrase, and to fetch a catalog of thousands of decisions over a slow line.
+const DEFAULT_PATIENCE: u64 = 20;
+
+/// A fetch from somebody else's repository that is under way.
+pub struct Fetching<'r> {
+    repo: &'r Repo,
+    running: Running,
+    url: String,
+    /// The ref that it writes.
+    name: String,
+    seconds: u64,
+}
+
+impl Fetching<'_> {
+    /// The branch's tip, or `None` if it is not there. The time counts from the start, so fetches that were
+    /// started together take no longer than one.
+    pub fn finish(self) -> Result<Option<Oid>> {
+        let Self { repo, running, url, name, seconds } = self;
+        let done = running.finish(Duration::from_secs(seconds))?.ok_or_else(|| {
+            fail(
+                format!("{url} did not send it within {} (the setting {PATIENCE})", count(seconds, "second")),
+                format!("{}, or allow more time with `git config {PATIENCE} SECONDS`", check_fetch(&url)),
+            )
+        })?;
+        let found = was_found(&done, &url, false)?;
+        Ok(repo.find_ref(&name)?.filter(|_| found))
+    }
+}
+
+fn check_fetch(remote: &str) -> String {
+    // git would take such an address for an option, and some options name a program to run.
+    let end_of_options = if remote.starts_with('-') { "-- " } else { "" };
+    format!("check that `git fetch {end_of_options}{}` works", shell_word(remote))
+}
+
+/// Whether a fetch found what it asked for.
+fn was_found(done: &Output, remote: &str, is_pattern: bool) -> Result<bool> {
+    match complaint(done) {
+        _ if done.status.success() => Ok(true),
+        // With `--depth`, a pattern that matches nothing fails without a word.
+        said if said.contains("couldn't find remote ref") || said.is_empty() && is_pattern => Ok(false),
+        said => Err(fail(format!("cannot fetch from {remote}: {said}"), check_fetch(remote))),
+    }
+}
 
 impl Repo {
     /// The names of the remotes, `origin` first.
@@ -92,10 +144,19 @@ impl Repo {
         Ok(self.fetched_tip(remote, branch)?.filter(|_| found))
     }
 
-    /// The same for a branch at any address, into the ref `name`.
-    pub fn fetch_aside(&self, url: &str, branch: &str, name: &str) -> Result<Option<Oid>> {
-        let found = self.run_fetch(url, branch, name)?;
-        Ok(self.find_ref(name)?.filter(|_| found))
+    /// Starts to fetch a branch at any address into the ref `name`. Several such fetches can run at once.
+    pub fn fetch_aside(&self, url: &str, branch: &str, name: &str) -> Result<Fetching<'_>> {
+        let seconds = self.setting(PATIENCE).map_or(Some(DEFAULT_PATIENCE), |text| text.parse().ok());
+        let seconds = seconds.filter(|seconds| *seconds > 0).ok_or_else(|| {
+            fail(
+                format!("the git setting {PATIENCE} is no number of seconds"),
+                format!("set it as in `git config {PATIENCE} 60`"),
+            )
+        })?;
+        let mut fetch = self.fetch_command(url);
+        fetch.args(["--no-auto-gc", "--", url, &format!("+refs/heads/{branch}:{name}")]);
+        let running = Running::start(&mut fetch)?;
+        Ok(Fetching { repo: self, running, url: url.to_owned(), name: name.to_owned(), seconds })
     }
 
     /// Where a remote's branch stood when it was last fetched.
@@ -103,7 +164,7 @@ impl Repo {
         self.find_ref(&format!("refs/remotes/{remote}/{branch}"))
     }
 
-    /// The same for every branch below `prefix`, forgetting those that the remote no longer has.
+    /// Fetches every branch below `prefix`, forgetting those that the remote no longer has.
     pub fn fetch_all(&self, remote: &str, prefix: &str) -> Result<()> {
         self.run_fetch(remote, &format!("{prefix}*"), &format!("refs/remotes/{remote}/{prefix}*")).map(drop)
     }
@@ -134,30 +195,23 @@ impl Repo {
         output(self.git().args(flags).args([remote, &format!("{new}:{name}")])).map(drop)
     }
 
-    fn run_fetch(&self, remote: &str, branches: &str, to: &str) -> Result<bool> {
+    fn fetch_command(&self, remote: &str) -> Command {
         let mut fetch = self.git();
         fetch.env("LC_ALL", "C").args(FETCH);
+        if self.is_partial(remote) {
+            fetch.args(["--refetch", "--no-filter"]);
+        }
+        fetch
+    }
+
+    fn run_fetch(&self, remote: &str, branches: &str, to: &str) -> Result<bool> {
+        let mut fetch = self.fetch_command(remote);
         if self.is_shallow() {
             // `--unshallow` would fetch the history of the code as well.
             fetch.arg("--depth=2147483647");
         }
-        if self.is_partial(remote) {
-            fetch.args(["--refetch", "--no-filter"]);
-        }
         let done = run(fetch.args(["--", remote, &format!("+refs/heads/{branches}:{to}")]))?;
-        match complaint(&done) {
-            _ if done.status.success() => Ok(true),
-            // With `--depth`, a pattern that matches nothing fails without a word.
-            said if said.contains("couldn't find remote ref")
-                || said.is_empty() && branches.ends_with('*') =>
-            {
-                Ok(false)
-            }
-            said => Err(fail(
-                format!("cannot fetch from {remote}: {said}"),
-                format!("check that `git fetch {remote}` works"),
-            )),
-        }
+        was_found(&done, remote, branches.ends_with('*'))
     }
 
     /// Pushes a commit to a branch. With `replacing`, it overwrites that tip and no other.
@@ -188,7 +242,7 @@ impl Repo {
         } else {
             Err(fail(
                 format!("cannot push to {remote}: {said}"),
-                format!("check that `git push {remote}` works; nothing is lost"),
+                format!("check that `git push {}` works; nothing is lost", shell_word(remote)),
             ))
         }
     }

@@ -1,6 +1,7 @@
 //! Opening a repository and reading its settings.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,22 +10,24 @@ use std::sync::{Arc, RwLock};
 use anyhow::{Context as _, Result};
 
 use super::program::{output, run};
+use super::recipes::Recipes;
 use crate::base::error::fail;
+use crate::base::text::shell_word;
 
 pub struct Repo {
     pub(super) inner: gix::Repository,
     /// gix reads a reftable repository as if it had no refs, so refs go through `git` there.
     pub(super) reftable: bool,
-    pub(super) carried: Carried,
+    /// Objects that live only in memory, shared by all threads that have one repository open.
+    pub(super) carried: Arc<RwLock<Recipes>>,
+    /// The objects whose size has been checked.
+    pub(super) measured: RefCell<HashSet<gix::ObjectId>>,
     common_dir: PathBuf,
     workdir: Option<PathBuf>,
 }
 
-/// Objects that live only in memory, shared by all threads that have one repository open.
-pub(super) type Carried = Arc<RwLock<HashMap<gix::ObjectId, (gix::objs::Kind, Vec<u8>)>>>;
-
 /// A repository that other threads can open cheaply.
-pub struct SharedRepo(gix::ThreadSafeRepository, Carried);
+pub struct SharedRepo(gix::ThreadSafeRepository, Arc<RwLock<Recipes>>);
 
 impl SharedRepo {
     pub fn open(&self) -> Repo {
@@ -112,7 +115,10 @@ impl Repo {
             let path = real_path(inner.workdir().unwrap_or(inner.git_dir()));
             return Err(fail(
                 format!("the repository at {} belongs to another user", path.display()),
-                format!("if you trust it, run `git config --global --add safe.directory {}`", path.display()),
+                format!(
+                    "if you trust it, run `git config --global --add safe.directory {}`",
+                    shell_word(&path.to_string_lossy())
+                ),
             ));
         }
         if std::env::var_os("GIT_CONFIG_PARAMETERS").is_some() {
@@ -146,7 +152,7 @@ impl Repo {
         let reftable =
             inner.config_snapshot().string("extensions.refStorage").is_some_and(|name| name == "reftable");
         let (common_dir, workdir) = (real_path(inner.common_dir()), inner.workdir().map(real_path));
-        Self { inner, reftable, carried: Carried::default(), common_dir, workdir }
+        Self { inner, reftable, carried: Arc::default(), measured: RefCell::default(), common_dir, workdir }
     }
 
     pub fn share(&self) -> SharedRepo {

@@ -119,8 +119,8 @@ pub(super) fn combine(
     let (is_retired, is_renewed) = (!before.is_subset(&my_keys(theirs)?), !my_keys(ours)?.is_subset(&before));
     // Nor can a fork be merged whose start their repair has set aside.
     let sets_base_aside = |side: &[usize]| {
-        let messages = side.iter().filter_map(|place| Message::parse(&history.commits[*place].message).ok());
-        messages
+        side.iter()
+            .filter_map(|place| Message::parse(&repo.message(&history.commits[*place]).ok()?).ok())
             .map(|message| message.set_aside())
             .any(|named| bases.iter().any(|base| named.contains_key(&history.commits[*base].id)))
     };

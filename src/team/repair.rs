@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::combine::combine;
 use super::replay::Choices;
-use super::salvage::{Salvage, own_changes};
+use super::salvage::{Allowance, Salvage};
 use crate::base::error::{fail, misuse};
 use crate::base::short_names::by_name;
 use crate::catalog::history::descends_from;
@@ -149,7 +149,8 @@ fn plan(ledger: &Ledger, tip: Oid, stamp: &Stamp, options: &RepairOptions) -> Re
     let damage = assess(repo, tip, ledger.pins(), options.base)?;
     let base = Snapshot::at(repo, damage.base)?;
     catalog::require_role(&base.trust, &me, Role::Admin)?;
-    let with_changes = |unproven| own_changes(repo, &unproven).map(|changes| (unproven, changes));
+    let mut allowance = Allowance::new();
+    let with_changes = |unproven| allowance.own_changes(repo, &unproven).map(|changes| (unproven, changes));
     let commits: Vec<Changing> = damage.commits.into_iter().map(with_changes).collect::<Result<_>>()?;
     let wishes = Wishes::resolve(options, &commits)?;
     // Whoever pushed with a removed key may have pushed without one too.

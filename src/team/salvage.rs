@@ -3,25 +3,60 @@
 //! Of each pattern it takes the highest valid version, so nothing goes back. Of the signers and the
 //! policy it takes only removals and demotions: nobody gains a right through a repair.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
 use crate::catalog::verify::{Unproven, is_valid_file};
-use crate::catalog::{Pattern, Role, Snapshot, Trust, is_trust_path};
+use crate::catalog::{MAX_FILE, Pattern, Role, Snapshot, Trust, is_trust_path};
 use crate::git::{Change, Files, Identity, Oid, Repo};
 
-/// The files in which a commit differs from all that it builds on. A tree that cannot even be
-/// compared has none.
-pub(super) fn own_changes(repo: &Repo, unproven: &Unproven) -> Result<Vec<Change>> {
-    let since = |old| repo.changes(old, unproven.commit.tree).unwrap_or_default();
-    let Some((first, others)) = unproven.built_on.split_first() else { return Ok(since(None)) };
-    let mut changes = since(Some(repo.commit(*first)?.tree));
-    for other in others {
-        let differences = since(Some(repo.commit(*other)?.tree));
-        changes.retain(|change| differences.iter().any(|difference| difference.path == change.path));
+/// How much of the unproven changes a repair looks at: tens of thousands of usual patterns.
+const MAX_BYTES: u64 = 128 << 20;
+/// What a change counts for besides its file, so that empty files are bounded too.
+const BYTES_PER_CHANGE: u64 = 1 << 10;
+
+/// What is left of [`MAX_BYTES`]. Nobody has vouched for these changes, and a small push can stand for a great many.
+pub(super) struct Allowance(u64);
+
+impl Allowance {
+    pub fn new() -> Self {
+        Self(MAX_BYTES)
     }
-    Ok(changes)
+
+    /// How two trees differ, if they can be compared and that fits what is left.
+    fn changes(&mut self, repo: &Repo, old: Option<Oid>, new: Oid) -> Option<Vec<Change>> {
+        let changes = repo.changes(old, new).ok()?;
+        let mut left = self.0;
+        for change in &changes {
+            let size = change.new.and_then(|entry| repo.size_of(entry.id).ok()).unwrap_or(0);
+            // A larger file is invalid, and never read.
+            let read = if size <= MAX_FILE { size } else { 0 };
+            left = left.checked_sub(BYTES_PER_CHANGE + change.path.len() as u64 + read)?;
+        }
+        self.0 = left;
+        Some(changes)
+    }
+
+    /// The files in which a commit differs from all that it builds on. A tree that cannot be compared, or
+    /// that does not fit, has none.
+    pub fn own_changes(&mut self, repo: &Repo, unproven: &Unproven) -> Result<Vec<Change>> {
+        let tree = unproven.commit.tree;
+        let first = unproven.built_on.first().map(|parent| repo.commit(*parent)).transpose()?;
+        let before = first.map(|parent| parent.tree);
+        let changes = if unproven.is_sound {
+            repo.changes(before, tree).ok()
+        } else {
+            self.changes(repo, before, tree)
+        };
+        let mut changes = changes.unwrap_or_default();
+        for other in unproven.built_on.iter().skip(1) {
+            let differences = repo.changes(Some(repo.commit(*other)?.tree), tree).unwrap_or_default();
+            let paths: HashSet<_> = differences.into_iter().map(|difference| difference.path).collect();
+            changes.retain(|change| paths.contains(&change.path));
+        }
+        Ok(changes)
+    }
 }
 
 pub(super) struct Salvage<'a> {
@@ -29,15 +64,26 @@ pub(super) struct Salvage<'a> {
     tip: Oid,
     me: &'a Identity,
     /// How the broken tip differs from the base; `None` if that cannot be told.
-    at_tip: Option<Vec<Change>>,
+    at_tip: Option<BTreeMap<String, Change>>,
     files: BTreeMap<String, Option<Vec<u8>>>,
     trust: Trust,
+    /// The commit whose signers and policy were looked at last. Once is enough for all of its files.
+    narrowed_by: Option<Oid>,
 }
 
 impl<'a> Salvage<'a> {
     pub fn new(base: &'a Snapshot, tip: Oid, me: &'a Identity) -> Result<Self> {
-        let at_tip = base.repo.changes(Some(base.tree), base.repo.commit(tip)?.tree).ok();
-        Ok(Self { base, tip, me, at_tip, files: BTreeMap::new(), trust: base.trust.clone() })
+        let changes = Allowance::new().changes(base.repo, Some(base.tree), base.repo.commit(tip)?.tree);
+        let at_tip = changes.map(|all| all.into_iter().map(|change| (change.path.clone(), change)).collect());
+        Ok(Self {
+            base,
+            tip,
+            me,
+            at_tip,
+            files: BTreeMap::new(),
+            trust: base.trust.clone(),
+            narrowed_by: None,
+        })
     }
 
     /// The file as the repair has it so far.
@@ -49,8 +95,8 @@ impl<'a> Salvage<'a> {
     /// undone is taken only if the admin has named it.
     pub fn offer(&mut self, from: &Unproven, change: &Change, is_named: bool) -> Result<()> {
         let repo = self.base.repo;
-        let is_at_tip =
-            self.at_tip.iter().flatten().any(|last| (&last.path, last.new) == (&change.path, change.new));
+        let last = self.at_tip.as_ref().and_then(|at_tip| at_tip.get(&change.path));
+        let is_at_tip = last.is_some_and(|last| last.new == change.new);
         if !(from.is_sound || is_named || is_at_tip) || !is_valid_file(repo, from.commit.id, change)? {
             return Ok(());
         }
@@ -64,8 +110,17 @@ impl<'a> Salvage<'a> {
         };
         if is_taken {
             self.files.insert(change.path.clone(), new);
-        } else if is_trust_path(&change.path)
-            && let Some(Ok(before)) = from.built_on.first().map(|parent| Snapshot::at(repo, *parent))
+        } else if is_trust_path(&change.path) && self.narrowed_by != Some(from.commit.id) {
+            self.narrowed_by = Some(from.commit.id);
+            self.narrow(from);
+        }
+        Ok(())
+    }
+
+    /// Takes the removals and demotions of an accepted commit.
+    fn narrow(&mut self, from: &Unproven) {
+        let repo = self.base.repo;
+        if let Some(Ok(before)) = from.built_on.first().map(|parent| Snapshot::at(repo, *parent))
             && let Ok(after) = Snapshot::at(repo, from.commit.id)
             // A commit that replaces every key by a stranger's must not remove the team for good.
             && (from.is_sound || is_same(&narrowed(&before.trust, &before.trust, &after.trust), &after.trust))
@@ -76,7 +131,6 @@ impl<'a> Salvage<'a> {
                 self.trust = trust;
             }
         }
-        Ok(())
     }
 
     /// What the repair adds to the base, and the paths at which it undoes the broken tip.
@@ -84,7 +138,7 @@ impl<'a> Salvage<'a> {
         let repo = self.base.repo;
         self.files.extend(self.trust.changes_from(&self.base.trust));
         let mut restored = Vec::from_iter(self.at_tip.is_none().then(|| "everything".to_owned()));
-        for change in self.at_tip.iter().flatten() {
+        for change in self.at_tip.iter().flat_map(BTreeMap::values) {
             if !is_valid_file(repo, self.tip, change)?
                 || change.new.map(|entry| repo.blob(entry.id)).transpose()? != self.held(&change.path)?
             {

@@ -111,3 +111,76 @@ fn a_block_may_not_name_a_commit_that_a_repair_dropped() {
         );
     }
 }
+
+/// A server that takes one connection and never finishes its answer. Its thread ends when the client has hung up.
+#[cfg(target_os = "linux")]
+fn stalling(start: &'static str) -> (u16, std::thread::JoinHandle<()>) {
+    use std::io::{Read as _, Write as _};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let serve = move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        drop(stream.write_all(start.as_bytes()));
+        while !start.is_empty() && stream.write_all(b"x").is_ok() {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        drop(stream.read_to_end(&mut Vec::new()));
+    };
+    (port, std::thread::spawn(serve))
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn catalogs_that_never_answer_cost_a_warning_each_and_leave_nothing_running() {
+    let (shared, [ada, ..]) = including();
+    let root = shared.json(&["verify"])["root"].as_str().unwrap().to_owned();
+    let (silent, trickling, daemon) = (stalling(""), stalling("HTTP/1.1 200 OK\r\nX-Wait: "), stalling(""));
+    // This ssh has a child of its own, and neither ends when asked to.
+    ada.program("ssh", r#"trap '' TERM; sleep 600 & echo $$ $! > "$HOME/ids"; wait"#);
+    let addresses = [
+        ("a", format!("http://127.0.0.1:{}/a", silent.0)),
+        ("b", format!("http://127.0.0.1:{}/b", trickling.0)),
+        ("c", format!("git://127.0.0.1:{}/c", daemon.0)),
+        ("d", "ssh://127.0.0.1/d".to_owned()),
+    ];
+    let mut policy = ada.smem(&["policy"]).ok().stdout;
+    for (name, address) in &addresses {
+        policy += &format!("\n[include.{name}]\nremote = \"{address}\"\nroot = \"{root}\"\n");
+    }
+    ada.write("../policy.toml", policy);
+    ada.smem(&["policy", "edit", "--from", "../policy.toml"]).ok();
+    ada.git(&["config", "smem.includeTimeout", "3"]);
+    shared.promote("later");
+
+    let mut done = ada.smem(&["sync"]).ok().says("The included catalog org has news");
+    for (name, address) in &addresses {
+        done = done
+            .says(&format!("{name} was not brought up to date: {address} did not send it within 3 seconds"));
+    }
+    [silent, trickling, daemon].into_iter().for_each(|(_, server)| server.join().unwrap());
+    for id in ada.read("../ids").split_whitespace() {
+        let is_alive = || std::fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| !line.is_empty());
+        // A kill takes a moment to arrive.
+        let has_ended = (0..200).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            !is_alive()
+        });
+        assert!(has_ended, "process {id} is still running");
+    }
+    ada.smem(&["policy", "include", "e", "ssh://127.0.0.1/e", "--root", &root])
+        .fails("smem.includeTimeout SECONDS");
+}
+
+#[test]
+fn its_address_stays_one_word_in_a_hint() {
+    let ada = solo();
+    let root = "1".repeat(40);
+    for (address, words) in [("/no/it's $(here)", "fetch|/no/it's $(here)|"), ("-odd", "fetch|--|-odd|")] {
+        let said = ada
+            .smem(&["policy", "include", "--root", &root, "--", "org", address])
+            .fails("cannot fetch")
+            .stderr;
+        let command = said.rsplit('`').nth(1).unwrap();
+        assert_eq!(ada.shell(&format!("git() {{ printf '%s|' \"$@\"; }}; {command}")).ok().stdout, words);
+    }
+}

@@ -38,6 +38,8 @@ mod main_job;
 mod mcp;
 mod memory;
 mod notebook;
+#[cfg(target_os = "linux")]
+mod odd_pushes;
 mod original_hub;
 mod plans;
 mod privacy;

@@ -13,6 +13,9 @@ use crate::catalog::policy::Role;
 use crate::catalog::trust::{Trust, TrustFiles, is_key_path, is_trust_path};
 use crate::git::{Checked, Commit, Keyring, Oid, Repo};
 
+/// The bytes of policies and keys that stay parsed. A team's whole history fits, and what a stranger pushes need not.
+const MAX_REMEMBERED: usize = 8 << 20;
+
 /// What checking one commit showed.
 #[derive(Default)]
 pub(super) struct CommitCheck {
@@ -47,12 +50,18 @@ impl Checker {
             return Ok(trust.clone());
         }
         let trust = Trust::read(repo, tree)?.map_err(|(path, cause)| content::unreadable(&path, cause))?;
+        let size = |trust: &Arc<Trust>| {
+            trust.policy_text.len() + trust.holders.iter().map(|holder| holder.key.text.len()).sum::<usize>()
+        };
+        if trusts.values().map(size).sum::<usize>() > MAX_REMEMBERED {
+            trusts.clear();
+        }
         Ok(trusts.entry(files).or_insert(Arc::new(trust)).clone())
     }
 
     /// Checks a root or an ordinary commit. Merges and repairs need the graph, and pass here.
     pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<CommitCheck> {
-        let message = Message::parse(&commit.message);
+        let message = Message::parse(&repo.message(commit)?);
         let mut check = CommitCheck {
             action: message.as_ref().ok().map(|message| message.action).filter(|_| commit.parents.len() < 2),
             ..CommitCheck::default()

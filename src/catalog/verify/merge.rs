@@ -56,6 +56,11 @@ pub(super) fn check_files(
     })?;
     let (repo, commits) = (proof.repo, &proof.history.commits);
     let trees = parents.map(|parent| commits[parent].tree);
+    // Such is the merge of a repair into the broken tip, whose files may be too many to list.
+    let is_copy_of = |side: usize| commits[place].tree == trees[side] && fork.sides[1 - side].is_empty();
+    if is_copy_of(0) || is_copy_of(1) {
+        return Ok(());
+    }
     let changes = repo.changes(Some(trees[0]), commits[place].tree)?;
     let mut made: HashMap<_, _> = changes.into_iter().map(|change| (change.path, change.new)).collect();
     // A carrier's own proof has been checked.

@@ -11,6 +11,7 @@ mod pins;
 mod problem;
 mod proof;
 mod prove;
+mod reader;
 mod repair;
 mod report;
 mod unfold;

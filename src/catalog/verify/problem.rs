@@ -2,7 +2,11 @@
 
 use serde::Serialize;
 
+use crate::base::text::clip_middle;
 use crate::git::Oid;
+
+/// A cause may name a path or an address, whose length is the pusher's choice.
+const MAX_CAUSE: usize = 2000;
 
 named_enum! {
     /// The rule that a commit breaks.
@@ -79,7 +83,7 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(commit: Oid, rule: Rule, cause: String) -> Self {
-        Self { commit, rule, cause, remedy: rule.remedy() }
+        Self { commit, rule, cause: clip_middle(&cause, MAX_CAUSE).into_owned(), remedy: rule.remedy() }
     }
 
     pub fn error(&self, what: &str) -> anyhow::Error {

@@ -14,7 +14,7 @@ use crate::catalog::policy::Role;
 pub(super) fn check(proof: &mut Proof, place: usize, parent: usize) -> Result<Past, Fault> {
     let commit = proof.history.commits[place].clone();
     let bad_message = |cause| Rule::Trailers.broken(format!("its message {cause}"));
-    let message = Message::parse(&commit.message).map_err(bad_message)?;
+    let message = Message::parse(&proof.repo.message(&commit)?).map_err(bad_message)?;
     let below = proof.history.ancestry(parent);
     let base = repaired_base(&commit).and_then(|id| proof.history.place(id));
     let base =

@@ -125,7 +125,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 checked(catalog, &text, &format!("cannot include {name}: {POLICY_PATH}"))
             };
             new(&read()?)?;
-            ledger.fetch_included(name, &include)?;
+            ledger.take_included(ledger.fetch_included(name, &include)?, &include)?;
             commit(&new)?;
             crate::cli::deciding::render_hint(ui, &ledger)
         }

@@ -1,6 +1,6 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::catalog::{Include, Ledger, Snapshot};
+use git_smem::base::text::{count, shell_word};
+use git_smem::catalog::{Ledger, Snapshot};
 use git_smem::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
 
 use crate::cli::context::Context;
@@ -97,13 +97,21 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 
 /// The names of the included catalogs that had news. Where one fails, the rules of its last fetch stay.
 pub fn fetch_included(ui: &Ui, ledger: &Ledger, catalog: &Snapshot) -> Vec<String> {
-    let has_news = |(name, include): &(&String, &Include)| {
-        ledger.fetch_included(name, include).unwrap_or_else(|error| {
-            ui.warn(format!("the included catalog {name} was not brought up to date: {error:#}"));
-            false
-        })
-    };
-    catalog.policy().include.iter().filter(has_news).map(|(name, _)| name.clone()).collect()
+    let includes = &catalog.policy().include;
+    // All are started first, so that one that never answers delays no other.
+    let started: Vec<_> =
+        includes.iter().map(|(name, include)| ledger.fetch_included(name, include)).collect();
+    let mut updated = Vec::new();
+    for ((name, include), fetching) in includes.iter().zip(started) {
+        match fetching.and_then(|fetching| ledger.take_included(fetching, include)) {
+            Ok(true) => updated.push(name.clone()),
+            Ok(false) => {}
+            Err(error) => {
+                ui.warn(format!("the included catalog {name} was not brought up to date: {error:#}"))
+            }
+        }
+    }
+    updated
 }
 
 pub fn print(ui: &Ui, synced: &Synced) -> Result<()> {
@@ -129,7 +137,8 @@ pub fn print(ui: &Ui, synced: &Synced) -> Result<()> {
             synced.remote
         ))?;
         ui.hint(format!(
-            "run `git smem propose {name}` for its description and the link to open a pull request"
+            "run `git smem propose {}` for its description and the link to open a pull request",
+            shell_word(name)
         ));
     }
     Ok(())

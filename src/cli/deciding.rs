@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::base::error::fail;
-use git_smem::base::text::{count, nearest};
+use git_smem::base::text::{count, nearest, shell_word};
 use git_smem::catalog::log::LogEntry;
 use git_smem::catalog::{
     BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
@@ -190,7 +190,10 @@ pub fn render_hint(ui: &Ui, ledger: &Ledger) -> Result<()> {
 }
 
 pub fn proposal_hint(branch: &str) -> String {
-    format!("run `git smem propose {} --push` to send it for review", branch.trim_start_matches(PROPOSALS))
+    format!(
+        "run `git smem propose {} --push` to send it for review",
+        shell_word(branch.trim_start_matches(PROPOSALS))
+    )
 }
 
 /// A line for a commit in a list of them.

@@ -10,6 +10,7 @@ use super::wording::wordings;
 use crate::agents::instructions::{AGENTS_MD, Reading};
 use crate::agents::{Agent, Obstacle};
 use crate::base::meaning::{Part, parts};
+use crate::base::text::shell_word;
 use crate::catalog::Pattern;
 use crate::git::{Repo, fits_glob};
 
@@ -205,7 +206,7 @@ impl Plan {
     pub fn ignored(&self, repo: &Repo) -> Option<Obstacle> {
         let kept = self.files.iter().filter(|file| file.change != Written::Removed);
         let ignored = repo.ignored(&kept.map(|file| file.before.real.as_str()).collect::<Vec<_>>());
-        let first = ignored.first()?;
+        let first = shell_word(ignored.first()?);
         Some(Obstacle::new(
             format!("git ignores {}, so teammates do not get these rules", ignored.join(", ")),
             format!(

@@ -11,7 +11,7 @@ use super::wording::{HEADING, first_lines, import_line, plain_name, pointer, wor
 use crate::agents::Agent;
 use crate::base::error::fail;
 use crate::base::meaning::{Part, parts};
-use crate::base::text::clip;
+use crate::base::text::{clip, shell_word};
 use crate::catalog::history::descends_from;
 use crate::catalog::verify::{foundation, holds};
 use crate::catalog::{BRANCH, Ledger, Snapshot};
@@ -179,7 +179,8 @@ pub fn refuse_other_catalog(ledger: &Ledger, catalog: &Snapshot, plan: &Plan) ->
             return Err(fail(
                 format!("{} has rules from another catalog, such as {:?}", file.path, clip(&rule, 60)),
                 format!(
-                    "to keep them, {find}run `git config smem.remote {remote}`, then `git smem sync`; to replace them, run `git smem render --force`; nothing was written"
+                    "to keep them, {find}run `git config smem.remote {}`, then `git smem sync`; to replace them, run `git smem render --force`; nothing was written",
+                    shell_word(&remote)
                 ),
             ));
         }

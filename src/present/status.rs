@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::app::{NextCommand, RepoStatus, Standing};
-use crate::base::text::count;
+use crate::base::text::{count, shell_word};
 use crate::catalog::verify::Problem;
 use crate::catalog::{BRANCH, Status};
 use crate::team::Waiting;
@@ -12,12 +12,12 @@ fn command(next: &NextCommand) -> String {
     let words = match next {
         NextCommand::Verify => "verify",
         NextCommand::Repair => "repair --dry-run",
-        NextCommand::VerifyRemote(remote) => &format!("verify {remote}/{BRANCH}"),
+        NextCommand::VerifyRemote(remote) => &format!("verify {}/{BRANCH}", shell_word(remote)),
         NextCommand::Sync => "sync",
         NextCommand::Render => "render",
-        NextCommand::Push(name) => &format!("propose {name} --push"),
-        NextCommand::Merge(name) => &format!("merge {name} --push"),
-        NextCommand::Read(name) => &format!("diff --proposal {name}"),
+        NextCommand::Push(name) => &format!("propose {} --push", shell_word(name)),
+        NextCommand::Merge(name) => &format!("merge {} --push", shell_word(name)),
+        NextCommand::Read(name) => &format!("diff --proposal {}", shell_word(name)),
         NextCommand::Detect => "detect",
         NextCommand::Install => "install",
         NextCommand::Review => "review",
@@ -38,16 +38,20 @@ pub fn waiting(one: &Waiting) -> String {
             "the included catalog {name} has not been fetched here, so agents lack its hints and guards"
         ),
         Waiting::Update(name) => format!(
-            "your proposal {name} is behind the catalog, and may conflict with it; run `git smem propose {name} --push`"
+            "your proposal {name} is behind the catalog, and may conflict with it; run `git smem propose {} --push`",
+            shell_word(name)
         ),
         Waiting::Push(name) => {
-            format!("the proposal {name} is not pushed; run `git smem propose {name} --push`")
+            format!("the proposal {name} is not pushed; run `git smem propose {} --push`", shell_word(name))
         }
         Waiting::Merge(name) => {
-            format!("the proposal {name} has been answered; run `git smem merge {name} --push`")
+            format!("the proposal {name} has been answered; run `git smem merge {} --push`", shell_word(name))
         }
         Waiting::Read(name) => {
-            format!("the proposal {name} waits for review; run `git smem diff --proposal {name}`")
+            format!(
+                "the proposal {name} waits for review; run `git smem diff --proposal {}`",
+                shell_word(name)
+            )
         }
         Waiting::Review(name) => {
             format!("your proposal {name} waits for a teammate, or for its pull request to be merged")
@@ -129,7 +133,9 @@ pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
     fields.extend((!proposals.is_empty()).then(|| ("Proposals", proposals.trim().to_owned())));
     fields.extend(attention(status).into_iter().map(|line| ("Attention", line)));
     let then = match &status.next {
-        NextCommand::Read(name) => format!(", then `git smem endorse {name}` or `git smem merge {name}`"),
+        NextCommand::Read(name) => {
+            format!(", then `git smem endorse {0}` or `git smem merge {0}`", shell_word(name))
+        }
         _ => String::new(),
     };
     fields.push(("Next", command(&status.next) + &then));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::base::error::fail;
-use crate::base::text::slug;
+use crate::base::text::{shell_word, slug};
 use crate::catalog::{Ledger, Role, require_role, require_signer};
 use crate::detect::PooledSession;
 use crate::git::{Checked, Keyring, Oid, Repo};
@@ -92,7 +92,9 @@ impl Pool {
                     .remote
                     .as_ref()
                     .filter(|_| has_left)
-                    .map(|remote| format!("; `git push {remote} :{name}` removes it"))
+                    .map(|remote| {
+                        format!("; `git push {} :{}` removes it", shell_word(remote), shell_word(name))
+                    })
                     .unwrap_or_default()
             };
             for (name, commit) in refs {

@@ -9,6 +9,7 @@ use super::combine::{self, adds_nothing, combine};
 use super::receive::{Synced, receive, require_remote};
 use super::replay::{Choices, Conflicts, replay};
 use crate::base::error::fail;
+use crate::base::text::shell_word;
 use crate::catalog::history::{History, are_related, descends_from};
 use crate::catalog::log::LogEntry;
 use crate::catalog::verify::{holds, unfolded};
@@ -133,7 +134,10 @@ pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
             Some((own, shared)) if !descends_from(repo, own, shared)? && are_related(repo, own, shared)? => {
                 return Err(fail(
                     format!("you and the remote each have decisions in {name} that the other lacks"),
-                    format!("run `git smem propose {name} --push` first, so that all can be brought back"),
+                    format!(
+                        "run `git smem propose {} --push` first, so that all can be brought back",
+                        shell_word(name)
+                    ),
                 ));
             }
             _ => own,
@@ -245,7 +249,7 @@ pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String
             (tip, Some(signer)) if tip == updated.tip => seal::write(repo, &signer, tip, catalog)?,
             (sealed, _) => sealed,
         };
-        // A repair may remove a file whose name no proof can hold.
+        // The reader has the last word: a repair may remove a file whose name no proof can hold, and proofs have limits.
         let sealed = if ledger.problem(sealed)?.is_none() { sealed } else { updated.tip };
         catalog::check_own(ledger, sealed)?;
         // The old seal goes, and after a conflict the old history too. Only what was just fetched is replaced.
@@ -277,8 +281,10 @@ pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
         } else {
             combine::merge(ledger, catalog, proposal, &format!("proposal {name}"))
         };
-        let hint =
-            format!("its author must run `git smem propose {name} --push` with `--ours` or `--theirs`");
+        let hint = format!(
+            "its author must run `git smem propose {} --push` with `--ours` or `--theirs`",
+            shell_word(name)
+        );
         let merged = merged.map_err(|error| {
             if error.is::<Conflicts>() {
                 error.context(crate::base::error::Hinted {
@@ -339,7 +345,10 @@ pub(super) fn close_discarded(ledger: &Ledger, shared: Vec<(String, Oid)>) -> Re
             && repo.delete_ref(&local_ref(&branch), own).is_ok()
         {
             ledger.remember(|state| drop(state.proposal.take_if(|open| *open == name)))?;
-            dropped.push(format!("the proposal {name}, which was deleted on the remote (`git branch {branch} {}` brings it back)", was.short()));
+            let way_back = format!("git branch {} {}", shell_word(&branch), was.short());
+            dropped.push(format!(
+                "the proposal {name}, which was deleted on the remote (`{way_back}` brings it back)"
+            ));
         }
     }
     Ok(dropped)

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::base::error::fail;
+use crate::base::text::shell_word;
 use crate::catalog::history::descends_from;
 use crate::catalog::{BRANCH, Ledger};
 use crate::git::Oid;
@@ -27,7 +28,11 @@ pub fn upstream_catalog(ledger: &Ledger, rendered_from: &[Oid]) -> Result<Option
     unproven.map_or(Ok(None), |remote| {
         Err(fail(
             format!("{first} has no catalog, but {remote} has one"),
-            format!("to join it, run `git config smem.remote {remote}`; to start your own, `git config smem.remote {first}`; then run this again"),
+            format!(
+                "to join it, run `git config smem.remote {}`; to start your own, `git config smem.remote {}`; then run this again",
+                shell_word(&remote),
+                shell_word(first)
+            ),
         ))
     })
 }

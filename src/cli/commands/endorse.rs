@@ -1,5 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::{fail, misuse};
+use git_smem::base::text::shell_word;
 use git_smem::catalog::{Decider, ReviewMode, proposal_branch};
 use git_smem::distribute::rule_text;
 use git_smem::team::{self, Choices, SyncOptions, proposal};
@@ -100,9 +101,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ui.line(format!("Pushed the proposal {name}."))?;
         }
         (None, true) => super::sync::print(ui, &team::sync(&ledger, &SyncOptions::default())?)?,
-        (Some(name), false) => {
-            ui.hint(format!("run `git smem propose {name} --push` to share it, or `git smem merge {name}`"))
-        }
+        (Some(name), false) => ui.hint(format!(
+            "run `git smem propose {0} --push` to share it, or `git smem merge {0}`",
+            shell_word(&name)
+        )),
         (None, false) => ui.hint("run `git smem sync` to share it"),
     }
     ui.report(&serde_json::json!({ "endorsed": endorsed, "dry_run": args.deciding.dry_run }), || Ok(()))

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::fail;
-use git_smem::base::text::count;
+use git_smem::base::text::{count, shell_word};
 use git_smem::catalog::{Ledger, PROPOSALS};
 use git_smem::team::{self, forge, proposal};
 
@@ -39,11 +39,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         proposal::turn_to(&ledger, None)?;
     }
     let Some(name) = &args.name else { return list(ui, &ledger) };
+    let word = shell_word(name);
     if args.discard {
         let tip = proposal::discard(&ledger, name)?;
         return ui.report(&serde_json::json!({ "name": name, "discarded": tip }), || {
             let way_back =
-                tip.map(|tip| format!(" To bring it back: git branch {PROPOSALS}{name} {}", tip.short()));
+                tip.map(|tip| format!(" To bring it back: git branch {PROPOSALS}{word} {}", tip.short()));
             ui.line(format!("Discarded {name}.{}", way_back.unwrap_or_default()))
         });
     }
@@ -58,11 +59,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         if push {
             return Err(fail(
                 format!("the proposal {name} has no decisions to push"),
-                format!("run `git smem propose {name}`, decide, and then push"),
+                format!("run `git smem propose {word}`, decide, and then push"),
             ));
         }
         proposal::turn_to(&ledger, Some(name))?;
-        let then = format!("your next decisions go to it; then run `git smem propose {name} --push`");
+        let then = format!("your next decisions go to it; then run `git smem propose {word} --push`");
         return ui.report(&serde_json::json!({ "name": name, "decisions": [] }), || {
             ui.line(format!("Opened the proposal {name}: {then}."))
         });
@@ -92,12 +93,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             }
         }
         (None, None) if open.pushed => {
-            ui.hint(format!("a teammate can now run `git smem endorse {name}` and `git smem merge {name}`"))
+            ui.hint(format!("a teammate can now run `git smem endorse {word}` and `git smem merge {word}`"))
         }
         (None, None) => {}
     }
     if !open.pushed {
-        ui.hint(format!("run `git smem propose {name} --push` to send it for review"));
+        ui.hint(format!("run `git smem propose {word} --push` to send it for review"));
     }
     Ok(())
 }

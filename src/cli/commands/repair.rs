@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::files::TextFile;
+use git_smem::base::text::shell_word;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Stamp};
 use git_smem::team::rebuild;
 use git_smem::team::repair::{Repair, RepairOptions, repair};
@@ -126,7 +127,8 @@ fn rebuild(ui: &Ui, ledger: &Ledger, args: &Args, stamp: &Stamp) -> Result<()> {
         if let Some(remote) = ledger.remote.as_ref().filter(|_| !done.pushed) {
             let old = done.replaces.map(|tip| tip.to_string()).unwrap_or_default();
             ui.hint(format!(
-                "publish it with `git push --force-with-lease={BRANCH}:{old} {remote} {BRANCH}`"
+                "publish it with `git push --force-with-lease={BRANCH}:{old} {} {BRANCH}`",
+                shell_word(remote)
             ));
         }
         ui.hint(format!(

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::misuse;
+use git_smem::base::text::shell_word;
 use git_smem::hub::{Effort, Model};
 use git_smem::workplan::NewTask;
 
@@ -61,7 +62,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     };
     shared::save(ui, &shelf, &known, added, "Added")?;
     if args.plan.is_none() {
-        ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shelf.id(added)));
+        ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shell_word(shelf.id(added))));
     }
     Ok(())
 }

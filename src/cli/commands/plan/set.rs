@@ -1,5 +1,6 @@
 use anyhow::Result;
 use git_smem::base::error::misuse;
+use git_smem::base::text::shell_word;
 use git_smem::workplan::Update;
 
 use super::shared;
@@ -28,7 +29,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if update == Update::default() {
         return Err(misuse(
             "nothing to set was given",
-            format!("give a status or a flag, as in `git smem plan set {} done`", args.id),
+            format!("give a status or a flag, as in `git smem plan set {} done`", shell_word(&args.id)),
         ));
     }
     let (mut shelf, _lock) = shared::editable(context, &args.fields.file)?;

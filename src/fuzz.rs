@@ -9,9 +9,11 @@ use crate::agents::Agent;
 use crate::base::files::TextFile;
 use crate::base::{markdown, meaning, text, time, yaml};
 use crate::capture::{Analyser as _, Digest};
-use crate::catalog::{Message, Note, Pattern, Policy};
+use crate::catalog::verify::{Pins, verify};
+use crate::catalog::{Message, Note, Pattern, Policy, seal};
 use crate::detect::{Detector, Options, Transcripts};
 use crate::distribute::block;
+use crate::git::{Oid, Repo};
 use crate::memory::sessions::SessionFile;
 use crate::workplan::{NewTask, PlanFile, Shelf, Update};
 use crate::{distribute, memory, redact};
@@ -145,6 +147,65 @@ pub fn blocks(data: &[u8]) {
     assert!(found.versions[0].is_untouched && found.versions[0].body.trim() == rule.trim());
 }
 
+/// A line of commits whose last one adds a proof. The first byte says how much is kept whole in memory. Then come
+/// names and contents in turn, between NUL bytes:
+///
+/// - `commit` ends a commit, and has what follows the lines that name its tree and its parent;
+/// - `proof/NAME` is a file of the proof, whose folder is named after the last `.commit` file;
+/// - any other name is a file of the catalog, which is removed if it is empty.
+pub fn proof(data: &[u8]) {
+    thread_local!(static SCRATCH: (tempfile::TempDir, Repo) = empty_repository());
+    let Some((room, records)) = data.split_first() else { return };
+    SCRATCH.with(|(_, repo)| {
+        repo.carry_anew(usize::from(*room) << 8);
+        let Ok(Some(tip)) = commits(repo, records) else { return };
+        // Whatever was pushed, there is a report, and no agent is served a commit that nobody signed.
+        let report = verify(repo, tip, Pins::default()).unwrap();
+        assert!(report.last_verified.is_none() || !report.signers.is_empty());
+        assert_eq!(report.problems.is_empty(), report.last_verified == Some(tip));
+    });
+}
+
+fn empty_repository() -> (tempfile::TempDir, Repo) {
+    let folder = tempfile::tempdir().unwrap();
+    for name in [".git/objects", ".git/refs"] {
+        std::fs::create_dir_all(folder.path().join(name)).unwrap();
+    }
+    std::fs::write(folder.path().join(".git/HEAD"), "ref: refs/heads/main\n").unwrap();
+    let repo = Repo::around(folder.path()).unwrap();
+    (folder, repo)
+}
+
+/// Makes the commits that [`proof`] is given, and returns the last. It fails where git could hold no such files.
+fn commits(repo: &Repo, records: &[u8]) -> anyhow::Result<Option<Oid>> {
+    let (mut tip, mut tree) = (None, None);
+    let mut files = Vec::new();
+    let mut folder = String::new();
+    let fields: Vec<_> = records.split(|byte| *byte == 0).collect();
+    for record in fields.chunks_exact(2) {
+        let name = String::from_utf8_lossy(record[0]).into_owned();
+        let content = record[1];
+        if name != "commit" {
+            let blob = repo.carry_blob(content)?;
+            if name.starts_with("proof/") && name.ends_with(".commit") {
+                folder = seal::folder(repo.carry_commit(blob)?);
+            }
+            files.push((name, Some(blob).filter(|_| !content.is_empty())));
+            continue;
+        }
+        for (name, blob) in files.drain(..) {
+            let path = name.strip_prefix("proof/").map_or(name.clone(), |name| format!("{folder}/{name}"));
+            tree = repo.carry_tree(tree, &[(&path, blob)], u64::MAX)?.tree;
+        }
+        let Some(tree) = tree else { return Ok(None) };
+        let parent = tip.map(|id| format!("parent {id}\n")).unwrap_or_default();
+        anyhow::ensure!(!content.starts_with(b"parent "), "git refuses a parent that it does not have");
+        let bytes = [format!("tree {tree}\n{parent}").as_bytes(), content].concat();
+        tip = Some(repo.carry_commit(repo.carry_blob(&bytes)?)?);
+    }
+    Ok(tip)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,13 +213,14 @@ mod tests {
     #[test]
     fn what_once_failed_passes() {
         type Target = fn(&[u8]);
-        let targets: [(&str, Target); 6] = [
+        let targets: [(&str, Target); 7] = [
             ("transcript", transcript),
             ("calls", calls),
             ("plan", plan),
             ("notes", notes),
             ("words", words),
             ("blocks", blocks),
+            ("proof", proof),
         ];
         let findings: Vec<_> =
             crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
@@ -171,6 +233,22 @@ mod tests {
                 .expect("a finding is named after its target");
             println!("{name}");
             run(&std::fs::read(finding.path()).unwrap());
+        }
+    }
+
+    /// The first release wrote them. With no room, every tree is made again from its edits whenever it is read.
+    #[test]
+    fn the_seeds_of_the_proof_target_verify_however_little_is_kept_whole() {
+        let (_folder, repo) = empty_repository();
+        let seeds = crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/proof"));
+        let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.path()).unwrap()).collect();
+        assert!(!seeds.is_empty());
+        for seed in seeds {
+            for room in [0, 2000, usize::MAX] {
+                repo.carry_anew(room);
+                let tip = commits(&repo, &seed[1..]).unwrap().unwrap();
+                verify(&repo, tip, Pins::default()).unwrap().require_sound("the seed").unwrap();
+            }
         }
     }
 

@@ -17,6 +17,8 @@ use crate::git::{Repo, text_setting};
 /// The longest wait for one answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_ANSWER: u64 = 16 << 20;
+/// How much of a hub's reason is shown. Our own hub's longest fits.
+const MAX_DETAIL: usize = 400;
 
 /// The token of a hub, for its server and its clients alike.
 pub fn token(repo: Option<&Repo>, environment: &Environment) -> Option<String> {
@@ -89,7 +91,7 @@ pub enum Failure {
     Refused(u16, String),
 }
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     const UNSAFE: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     // A segment of dots alone would lead to another route.
@@ -188,7 +190,9 @@ impl<'a> Client<'a> {
                 .map(|detail| detail.as_str().map_or_else(|| detail.to_string(), str::to_owned));
             let said = format!(
                 "it answered {status}{}",
-                detail.map(|detail| format!(": {}", clip(&one_line(&detail), 200))).unwrap_or_default()
+                detail
+                    .map(|detail| format!(": {}", clip(&one_line(&detail), MAX_DETAIL)))
+                    .unwrap_or_default()
             );
             return match status {
                 // A page from a proxy or a login portal is no acknowledgement.

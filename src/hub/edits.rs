@@ -1,10 +1,12 @@
 //! What the API changes in a store without any commit: plans and tasks that have no file, and progress.
+//!
+//! Where a function takes a `repo`, it looks only there. For a token of one repository, that is always its own.
 
 use anyhow::Result;
 
 use super::records::{Bundle, Decision, Progress, Repository, Task, Workstream};
 use super::store::{Refused, Store, new_id, require};
-use super::tables::{self, Filter};
+use super::tables;
 use super::tokens::Sender;
 use crate::base::time::{now, precise_timestamp};
 use crate::workplan::key;
@@ -28,10 +30,10 @@ impl Store {
     pub fn edit_workstream(
         &mut self,
         id: &str,
-        sender: &Sender,
+        repo: Option<String>,
         edit: impl FnOnce(&mut Workstream),
     ) -> Result<Workstream> {
-        let old = self.get::<Workstream>(id, sender.repo.clone())?;
+        let old = self.get_only::<Workstream>(id, repo)?;
         self.change(|store| {
             store.edit_bundle(&old.repo_id, &old.plan_id, |bundle| edit(&mut bundle.workstream))
         })?;
@@ -39,9 +41,9 @@ impl Store {
     }
 
     /// Adds a task that has no block.
-    pub fn add_task(&mut self, mut task: Task, sender: &Sender) -> Result<Task> {
+    pub fn add_task(&mut self, mut task: Task, repo: Option<String>) -> Result<Task> {
         require(!task.title.trim().is_empty(), "`title` is required")?;
-        let (id, plan) = (new_id(), self.get::<Workstream>(&task.workstream_id, sender.repo.clone())?);
+        let (id, plan) = (new_id(), self.get_only::<Workstream>(&task.workstream_id, repo)?);
         (task.id, task.task_id) = (id.clone(), id.clone());
         self.change(|store| {
             store.edit_bundle(&plan.repo_id, &plan.plan_id, |bundle| bundle.tasks.push(task))
@@ -53,18 +55,12 @@ impl Store {
     pub fn edit_tasks(
         &mut self,
         ids: &[&str],
-        sender: &Sender,
+        repo: Option<String>,
         edit: impl Fn(usize, &mut Task),
     ) -> Result<Vec<Task>> {
         self.change(|store| {
             let edit_one = |(number, id): (usize, &&str)| {
-                let task = store.get::<Task>(id, sender.repo.clone())?;
-                let namesakes =
-                    tables::list::<Task>(&store.db, &Filter { repo: sender.repo.clone(), ..Filter::id(id) })?;
-                require(
-                    namesakes.iter().all(|other| other.repo_id == task.repo_id),
-                    "several repositories have a task with that id; change it in its workplan",
-                )?;
+                let task = store.get_only::<Task>(id, repo.clone())?;
                 store.edit_bundle(&task.repo_id, &task.plan_id, |bundle| {
                     edit(number, &mut bundle.tasks[task.position])
                 })?;
@@ -86,10 +82,11 @@ impl Store {
     pub fn edit_decision(
         &mut self,
         id: &str,
+        repo: Option<String>,
         sender: &Sender,
         edit: impl FnOnce(&mut Decision),
     ) -> Result<Decision> {
-        let mut decision = self.get::<Decision>(id, sender.repo.clone())?;
+        let mut decision = self.get_only::<Decision>(id, repo)?;
         if decision.commit.is_some() {
             return Err(
                 Refused::Conflict("this decision is a commit, which only a later commit can change").into()
@@ -100,11 +97,17 @@ impl Store {
         self.change(|store| tables::put(&store.db, &decision).map(|_| decision))
     }
 
-    pub fn add_progress(&mut self, sent: Progress, sender: &Sender) -> Result<Progress> {
+    pub fn add_progress(
+        &mut self,
+        sent: Progress,
+        repo: Option<String>,
+        sender: &Sender,
+    ) -> Result<Progress> {
         require(!sent.summary.trim().is_empty(), "`summary` is required")?;
-        let own = || sender.repo.clone();
-        let of_plan = sent.workplan_id.as_ref().map(|id| self.get::<Workstream>(id, own())).transpose()?;
-        let of_task = sent.task_id.as_ref().map(|id| self.get::<Task>(id, own())).transpose()?;
+        let own = || repo.clone();
+        let of_plan =
+            sent.workplan_id.as_ref().map(|id| self.get_only::<Workstream>(id, own())).transpose()?;
+        let of_task = sent.task_id.as_ref().map(|id| self.get_only::<Task>(id, own())).transpose()?;
         let repo_id = of_task
             .map(|task| task.repo_id)
             .or(of_plan.map(|plan| plan.repo_id))

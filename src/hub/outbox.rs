@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use ureq::http::Method;
 
-use super::client::{Client, Failure, Receipt, Remote};
+use super::client::{Client, Failure, Receipt, Remote, escaped};
 use super::foreign::Foreign;
 use super::model::Model;
 use super::records::{Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Resolution, Workstream};
@@ -374,11 +374,18 @@ impl Model<'_> {
 fn send(client: &Client, repo_id: &str, parcel: &Parcel, force: bool) -> Result<(), Failure> {
     let query = if force { "?force=true" } else { "" };
     let answer = match parcel {
-        Parcel::Withdrawal(id) => match client.post(&["decisions", id, "resolve"], &Resolution::withdrawal())
-        {
-            Err(Failure::Refused(404, _)) => return Ok(()),
-            answer => answer,
-        },
+        Parcel::Withdrawal(id) => {
+            let within = format!("?repo_id={}", escaped(repo_id));
+            match client.call(
+                Method::POST,
+                &["decisions", id, "resolve"],
+                &within,
+                Some(&Resolution::withdrawal()),
+            ) {
+                Err(Failure::Refused(404, _)) => return Ok(()),
+                answer => answer,
+            }
+        }
         Parcel::Decision(decision) => {
             client.post(&["decisions", ""], &Decision { repo_id: repo_id.to_owned(), ..*decision.clone() })
         }

@@ -19,9 +19,14 @@ pub struct Repository {
     /// The same, under the original hub's name for it.
     pub slug: String,
     pub name: String,
-    /// Digests of its root commit, catalog root and remote, as `root:…`, `catalog:…` and `remote:…`. Clones
-    /// that share one are one repository, unless it is only the root and another kind differs.
+    /// Digests of its root commit, catalog root and remote, as `root:…`, `catalog:…` and `remote:…`. A token for
+    /// this repository is refused in a clone that they do not fit.
     pub marks: Vec<String>,
+    /// Those that the hub, its own token or its admin gave. A clone that has them belongs here. No client can set it.
+    pub confirmed: Vec<String>,
+    /// Until then, those that a token for this repository sent first. They count only for a clone of the same
+    /// name. No client can set it.
+    pub claimed: Vec<String>,
     /// Why the catalog's tip did not verify for the clone that reported last.
     pub catalog_problem: Option<String>,
     /// The totals of `git smem measure --replay`, where a clone shares them.
@@ -51,17 +56,6 @@ pub struct Verified {
 /// The form in which a clone's root commit, catalog root or remote stands among a repository's marks.
 pub fn mark(kind: &str, value: &str) -> String {
     format!("{kind}:{}", &crate::base::text::sha256_hex(value)[..24])
-}
-
-impl Repository {
-    /// Projects that began from one starter share a root commit.
-    pub(super) fn is_same(&self, other: &Self) -> bool {
-        let shared: Vec<_> = self.marks.iter().filter(|mark| other.marks.contains(mark)).collect();
-        let both_have =
-            |kind| [self, other].iter().all(|repo| repo.marks.iter().any(|mark| mark.starts_with(kind)));
-        shared.iter().any(|mark| !mark.starts_with("root:"))
-            || !(shared.is_empty() || both_have("catalog:") || both_have("remote:"))
-    }
 }
 
 /// A commit that changed a plan.

@@ -1,7 +1,7 @@
 //! What a hub holds for a team: the records of many repositories, merged from many clones.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +18,6 @@ use super::tokens::Sender;
 use super::upgrade::upgrade;
 use crate::base::database::{self, note, set_note};
 use crate::base::error::fail;
-use crate::base::text::ascii_slug;
 use crate::workplan::key;
 
 /// A request that is at fault itself.
@@ -53,7 +52,7 @@ pub(super) fn require(holds: bool, cause: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Refused::Invalid(cause.to_owned()).into()) }
 }
 
-fn is_name(id: &str) -> bool {
+pub(super) fn is_name(id: &str) -> bool {
     !id.is_empty() && id.len() <= 400 && !id.contains(|c: char| c.is_whitespace() || c.is_control())
 }
 
@@ -134,6 +133,18 @@ impl Store {
             .ok_or_else(|| Refused::Unknown(R::TABLE.trim_end_matches('s'), id.to_owned()).into())
     }
 
+    /// The same, for a record to change or to attach something to. Whoever writes to one repository chooses its
+    /// ids, so of several records with this id none is taken.
+    pub fn get_only<R: Record>(&self, id: &str, repo: Option<String>) -> Result<R> {
+        let found = self.list::<R>(&Filter { repo: repo.clone(), ..Filter::id(id) })?;
+        let repos: HashSet<_> = found.iter().map(|record| record.columns().repo).collect();
+        require(
+            repos.len() <= 1,
+            "several repositories have a record with that id; name one with `?repo_id=`",
+        )?;
+        self.get(id, repo)
+    }
+
     pub fn overview(&mut self, repo: Option<String>) -> Result<Arc<Overview>> {
         repo.as_ref().map(|repo| self.get::<Repository>(repo, None)).transpose()?;
         if !self.overviews.contains_key(&repo) {
@@ -145,81 +156,13 @@ impl Store {
         Ok(self.overviews[&repo].clone())
     }
 
-    /// Finds the repository that a clone belongs to, or adds it. One with no marks goes by its `slug`.
-    pub fn register(&mut self, mut sent: Repository, sender: &Sender) -> Result<Repository> {
-        require(
-            sent.marks.len() <= 16
-                && sent.marks.iter().all(|mark| is_name(mark))
-                && (!sent.marks.is_empty() || is_name(&sent.slug)),
-            "it needs a `slug`, or 1 to 16 words as `marks`",
-        )?;
-        let slug = ascii_slug(if sent.marks.is_empty() { &sent.slug } else { &sent.name }, 60);
-        let slug = if slug.is_empty() { "repo".to_owned() } else { slug };
-        self.change(|store| {
-            let known = tables::list::<Repository>(&store.db, &Filter::default())?;
-            let named = known.iter().find(|known| known.id == *sender.repo.as_ref().unwrap_or(&slug));
-            let by_name = named.filter(|named| named.marks.is_empty() || sent.marks.is_empty());
-            // A first commit alone is the weakest sign, since projects from one starter share it.
-            let shares_more = |known: &&Repository| {
-                known.marks.iter().any(|mark| !mark.starts_with("root:") && sent.marks.contains(mark))
-            };
-            let by_root = || known.iter().find(|known| sender.repo.is_none() && known.is_same(&sent));
-            let own = named.filter(|named| sender.repo.is_some() && named.is_same(&sent));
-            let same = own
-                .or_else(|| known.iter().find(shares_more))
-                .or(named.filter(|named| named.is_same(&sent)))
-                .or_else(by_root)
-                .or(by_name);
-            if let Some(own) =
-                sender.repo.as_ref().filter(|_| same.map(|same| &same.id) != named.map(|named| &named.id))
-            {
-                let this = same.map_or("another", |same| &same.id);
-                return Err(Refused::Forbidden(format!(
-                    "this token is for the repository {own}, and this is {this}"
-                ))
-                .into());
-            }
-            if let Some(same) = same.filter(|_| sent.marks.is_empty()) {
-                return Ok(same.clone());
-            }
-            // Another repository's mark would bring that one's clones here.
-            let may_share = |mark: &String| mark.starts_with("root:") && sender.repo.is_none();
-            sent.marks
-                .retain(|mark| may_share(mark) || known.iter().all(|other| !other.marks.contains(mark)));
-            sent.verified.take_if(|_| sender.name.is_some());
-            match same {
-                Some(same) => {
-                    let marks: BTreeSet<_> = same.marks.iter().chain(&sent.marks).cloned().collect();
-                    (sent.id, sent.name, sent.marks) =
-                        (same.id.clone(), same.name.clone(), marks.into_iter().collect());
-                    sent.replay = sent.replay.or(same.replay.clone());
-                    if sent.totals.is_none() {
-                        (sent.totals, sent.prevented) = (same.totals, same.prevented.clone());
-                    }
-                    if sender.name.is_some() && same.verified.is_some() {
-                        (sent.verified, sent.catalog_problem) =
-                            (same.verified.clone(), sent.catalog_problem.or(same.catalog_problem.clone()));
-                    }
-                }
-                None => {
-                    let numbered = (2..).map(|number| format!("{slug}-{number}"));
-                    let mut ids = sender.repo.iter().chain([&slug]).cloned().chain(numbered);
-                    sent.id = ids
-                        .find(|id| known.iter().all(|known| known.id != *id))
-                        .expect("some number is free");
-                }
-            }
-            sent.marks.sort();
-            sent.slug = sent.id.clone();
-            tables::put(&store.db, &sent).map(|_| sent)
-        })
-    }
-
     /// Takes in what a clone sent. With `force` it replaces what is stored, however new that is.
     pub fn accept(&mut self, repo: &str, parcel: Parcel, force: bool, sender: &Sender) -> Result<()> {
         let repo_id = self.get::<Repository>(repo, sender.repo.clone())?.id;
         match parcel {
-            Parcel::Withdrawal(id) => self.resolve(&id, Resolution::withdrawal(), sender).map(drop),
+            Parcel::Withdrawal(id) => {
+                self.resolve(&id, Some(repo_id), Resolution::withdrawal(), sender).map(drop)
+            }
             Parcel::Decision(decision) => self.record(Decision { repo_id, ..*decision }, sender).map(drop),
             Parcel::Pattern(entry) => self.change(|store| {
                 entry
@@ -231,8 +174,8 @@ impl Store {
                 let effect = entry.effect.clone().or_else(|| stored.as_ref()?.effect.clone());
                 let replaces = |stored: &CatalogEntry| match (&sender.name, &stored.reported_by) {
                     (None, Some(_)) => true,
-                    // What the hub has verified gives way only to a later version that is published.
-                    (Some(_), None) => entry.published && entry.pattern.version > stored.pattern.version,
+                    // A sender can claim any version, so only the hub replaces what it has verified.
+                    (Some(_), None) => false,
                     _ => force || standing(stored) <= standing(&entry),
                 };
                 let kept = stored.filter(|stored| !replaces(stored)).unwrap_or(CatalogEntry {
@@ -302,14 +245,12 @@ impl Store {
         if !sent.repo_id.is_empty() {
             self.get::<Repository>(&sent.repo_id, sender.repo.clone())?;
         } else if let Some(workstream) = &sent.workstream_id {
-            sent.repo_id = self.get::<Workstream>(workstream, None)?.repo_id;
+            sent.repo_id = self.get_only::<Workstream>(workstream, None)?.repo_id;
         }
         self.change(|store| {
-            let stored = store.find::<Decision>(Filter::id(&sent.id))?;
+            // An id counts within one repository, so that nobody can take another's by sending it first.
+            let stored = tables::get::<Decision>(&store.db, &sent.repo_id, &sent.id)?;
             if let Some(stored) = &stored {
-                if sender.repo.as_ref().is_some_and(|own| *own != stored.repo_id) {
-                    return Err(Refused::Conflict("another repository has a decision with that id").into());
-                }
                 let is_no_news = match (&sender.name, &stored.reported_by) {
                     // What the hub has verified replaces any report, and gives way only to the news that it is published.
                     (None, Some(_)) => false,
@@ -318,11 +259,6 @@ impl Store {
                 };
                 if sent.commit.is_none() || is_no_news {
                     return Ok((stored.clone(), false));
-                }
-                if sender.name.is_some() {
-                    sent.repo_id = stored.repo_id.clone();
-                } else if sent.repo_id != stored.repo_id {
-                    tables::remove::<Decision>(&store.db, &stored.repo_id, &stored.id)?;
                 }
                 if sent.status == DecisionStatus::Open
                     && sent.proposal.is_none()
@@ -360,11 +296,17 @@ impl Store {
         Ok(())
     }
 
-    /// Ends a pending decision. Ending it again changes nothing.
-    pub fn resolve(&mut self, id: &str, resolution: Resolution, sender: &Sender) -> Result<Decision> {
+    /// Ends a pending decision, within `repo` if that is given. Ending it again changes nothing.
+    pub fn resolve(
+        &mut self,
+        id: &str,
+        repo: Option<String>,
+        resolution: Resolution,
+        sender: &Sender,
+    ) -> Result<Decision> {
         let resolution = Resolution { reported_by: sender.name.clone(), ..resolution };
         self.change(|store| {
-            let mut decision = store.get::<Decision>(id, sender.repo.clone())?;
+            let mut decision = store.get_only::<Decision>(id, repo)?;
             let is_senders = sender.name.is_none() || decision.reported_by.is_some();
             if resolution.withdrawn && !decision.published && is_senders {
                 store.forget_pattern(&decision, sender)?;

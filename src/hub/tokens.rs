@@ -65,11 +65,15 @@ impl Tokens {
 
     /// All of them, or the one that has this secret.
     pub fn list(&self, secret: Option<&str>) -> Result<Vec<Token>> {
-        let sql = "SELECT name, repo, may_write, created FROM tokens WHERE ?1 IS NULL OR digest = ?1 ORDER BY repo, name";
-        let mut query = self.0.prepare_cached(sql)?;
-        let rows = query.query_map([secret.map(sha256_hex)], |row| {
-            row.try_into().map(|(name, repo, may_write, created)| Token { name, repo, may_write, created })
-        })?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        all(&self.0, secret)
     }
+}
+
+pub(super) fn all(db: &Connection, secret: Option<&str>) -> Result<Vec<Token>> {
+    let sql = "SELECT name, repo, may_write, created FROM tokens WHERE ?1 IS NULL OR digest = ?1 ORDER BY repo, name";
+    let mut query = db.prepare_cached(sql)?;
+    let rows = query.query_map([secret.map(sha256_hex)], |row| {
+        row.try_into().map(|(name, repo, may_write, created)| Token { name, repo, may_write, created })
+    })?;
+    Ok(rows.collect::<Result<_, _>>()?)
 }

@@ -5,9 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::call::{Call, Done, Reply, created, ok, set, set_some};
+use crate::base::text::file_name;
 use crate::git::normalise_remote;
 use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, mark};
-use crate::hub::{Filter, Refused, Store};
+use crate::hub::{Filter, Refused, Store, id_for};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Kept {
@@ -38,13 +39,22 @@ pub struct Explained {
 /// Those with the first commit or the remote that a call names. Of several with that commit, the remote picks one.
 fn repositories(store: &Store, call: &Call) -> Result<Vec<Repository>> {
     let query = &call.query;
-    let remote =
-        query.url.as_ref().or(query.remote_url.as_ref()).map(|url| mark("remote", &normalise_remote(url)));
+    let address = query.url.as_ref().or(query.remote_url.as_ref()).map(|url| normalise_remote(url));
+    let remote = address.as_ref().map(|address| mark("remote", address));
     let wanted = query.hash.as_ref().map(|hash| mark("root", hash)).or(remote.clone());
     let wanted = wanted.ok_or_else(|| Refused::Invalid("`hash` or `url` is required".to_owned()))?;
+    // A client files its records under the answer, so a token's claim counts no more here than when a clone registers.
+    let has = |repo: &Repository, mark: &String| {
+        let is_named =
+            address.as_ref().is_some_and(|address| id_for(file_name(address)) == id_for(&repo.name));
+        let is_own = call.sender.repo.is_some();
+        repo.confirmed.contains(mark)
+            || is_named && repo.claimed.contains(mark)
+            || is_own && repo.marks.contains(mark)
+    };
     let mut found = store.list::<Repository>(&Filter { repo: call.repo(), ..Filter::default() })?;
-    found.retain(|repo| repo.marks.contains(&wanted));
-    let has_remote = |repo: &Repository| remote.as_ref().is_some_and(|remote| repo.marks.contains(remote));
+    found.retain(|repo| has(repo, &wanted));
+    let has_remote = |repo: &Repository| remote.as_ref().is_some_and(|remote| has(repo, remote));
     if found.iter().any(has_remote) {
         found.retain(has_remote);
     }
@@ -114,7 +124,7 @@ pub fn record_decision(store: &mut Store, call: &Call) -> Result<Reply> {
 
 pub fn update_decision(store: &mut Store, call: &Call) -> Result<Reply> {
     let new: DecisionFields = call.body()?;
-    ok(&store.edit_decision(&call.id, &call.sender, |old| {
+    ok(&store.edit_decision(&call.id, call.repo(), &call.sender, |old| {
         set(&mut old.title, &new.title);
         set(&mut old.status, &new.status);
         set_some(&mut old.description, &new.description);

@@ -137,11 +137,11 @@ pub fn add_plan(store: &mut Store, call: &Call) -> Result<Reply> {
 }
 
 pub fn update_plan(store: &mut Store, call: &Call) -> Result<Reply> {
-    ok(&store.edit_workstream(&call.id, &call.sender, call.body::<PlanFields>()?.edit()?)?)
+    ok(&store.edit_workstream(&call.id, call.repo(), call.body::<PlanFields>()?.edit()?)?)
 }
 
 pub fn archive_plan(store: &mut Store, call: &Call) -> Result<Reply> {
-    ok(&store.edit_workstream(&call.id, &call.sender, |plan| {
+    ok(&store.edit_workstream(&call.id, call.repo(), |plan| {
         (plan.status, plan.archived) = (PlanStatus::Archived, true)
     })?)
 }
@@ -177,7 +177,7 @@ pub fn add_dependency(store: &mut Store, call: &Call) -> Result<Reply> {
         plan.depends_on.retain(|id| key(id) != key(&to.plan_id));
         plan.depends_on.push(to.plan_id.clone());
     };
-    created(&dependency(&store.edit_workstream(&call.id, &call.sender, add)?, &to))
+    created(&dependency(&store.edit_workstream(&call.id, call.repo(), add)?, &to))
 }
 
 pub fn tasks(store: &mut Store, call: &Call) -> Result<Reply> {
@@ -199,13 +199,13 @@ pub fn add_task(store: &mut Store, call: &Call) -> Result<Reply> {
         .ok_or_else(|| Refused::Invalid("`workplan_id` is required".to_owned()))?;
     let mut task = Task { workstream_id: plan, ..Task::default() };
     fields.edit()?(&mut task);
-    created(&store.add_task(task, &call.sender)?)
+    created(&store.add_task(task, call.repo())?)
 }
 
 pub fn update_task(store: &mut Store, call: &Call) -> Result<Reply> {
     let fields: TaskFields = call.body()?;
     let edit = fields.edit()?;
-    ok(&store.edit_tasks(&[&call.id], &call.sender, |_, task| edit(task))?[0])
+    ok(&store.edit_tasks(&[&call.id], call.repo(), |_, task| edit(task))?[0])
 }
 
 pub fn sync_statuses(store: &mut Store, call: &Call) -> Result<Reply> {
@@ -215,5 +215,5 @@ pub fn sync_statuses(store: &mut Store, call: &Call) -> Result<Reply> {
         return Err(Refused::Malformed("a task is named twice").into());
     }
     let edits = updates.iter().map(|update| update.fields.edit()).collect::<Result<Vec<_>>>()?;
-    ok(&Updated { updated: store.edit_tasks(&ids, &call.sender, |number, task| edits[number](task))? })
+    ok(&Updated { updated: store.edit_tasks(&ids, call.repo(), |number, task| edits[number](task))? })
 }

@@ -27,9 +27,12 @@ enum Action {
     Add {
         /// Who gets it; the hub shows this beside what they report
         name: String,
-        /// The repository's id on the hub; a new one is given to the first clone that sends
+        /// The repository's id on the hub: the last part of its address, unless --remote says otherwise
         #[arg(long, value_name = "ID")]
         repo: String,
+        /// The repository's address; give it if two have one name, or if the id is not its name
+        #[arg(long, value_name = "URL")]
+        remote: Option<String>,
         /// Let it write too
         #[arg(long)]
         write: bool,
@@ -45,17 +48,25 @@ enum Action {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let db = args.db.map_or_else(|| context.environment.smem_home().map(|home| home.join("hub.db")), Ok)?;
-    let known = Store::open(Some(&db))?.list::<Repository>(&Filter::default())?;
+    let mut store = Store::open(Some(&db))?;
     let tokens = Tokens::open(&db)?;
     match args.action {
-        Action::Add { name, repo, write } => {
+        Action::Add { name, repo, remote, write } => {
             let secret = tokens.add(&name, &repo, write)?;
+            if let Some(Err(error)) = remote.map(|url| store.bind(&repo, &url)) {
+                tokens.revoke(&name)?;
+                return Err(error);
+            }
+            let known = store.list::<Repository>(&Filter::default())?;
             ui.report(&json!({ "name": name, "repo": repo, "may_write": write, "token": secret }), || {
                 ui.line(&secret)
             })?;
-            if !known.is_empty() && known.iter().all(|known| known.id != repo) {
+            if known.iter().all(|known| known.id != repo) {
                 let ids = Vec::from_iter(known.iter().map(|known| &*known.id)).join(", ");
-                ui.warn(format!("the hub has no repository {repo} yet, so this token fits none of those that it has: {ids}"));
+                if !ids.is_empty() {
+                    ui.warn(format!("the hub has no repository {repo} yet, so this token fits none of those that it has: {ids}"));
+                }
+                ui.hint(format!("it is for the first repository named {repo} that syncs; --remote URL names one by its address"));
             }
             ui.hint(format!("this is shown only once; {name} sets it with `git config smem.hubToken TOKEN`"));
             Ok(())

@@ -25,7 +25,6 @@ pub use mirror::Mirror;
 pub use model::{Counts, Effort, Model, Synced};
 pub use outbox::{Delivery, Queue, SERVICE, Sending, Tally};
 pub use overview::{NextStep, Overview, Summary};
-pub use register::id_for;
 pub use store::{Refused, Store};
 pub use tables::{Filter, Page, Record};
 pub use tokens::{HUB_TOKEN, Sender, Tokens};

@@ -58,6 +58,12 @@ pub fn mark(kind: &str, value: &str) -> String {
     format!("{kind}:{}", &crate::base::text::sha256_hex(value)[..24])
 }
 
+/// The id that a repository of this name gets, if that is free.
+pub fn id_for(name: &str) -> String {
+    let id = crate::base::text::ascii_slug(name, 60);
+    if id.is_empty() { "repo".to_owned() } else { id }
+}
+
 /// A commit that changed a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {

@@ -5,17 +5,16 @@
 
 use anyhow::Result;
 
-use super::records::{Repository, mark};
+use super::records::{Repository, id_for, mark};
 use super::store::{Refused, Store, is_name, require};
 use super::tables::{self, Filter};
 use super::tokens::{self, Sender};
 use crate::base::error::fail;
-use crate::base::text::{ascii_slug, file_name};
+use crate::base::text::file_name;
 use crate::git::normalise_remote;
 
 /// A clone has three. The rest is room for later kinds.
 const MAX_MARKS: usize = 16;
-const MAX_ID: usize = 60;
 
 impl Store {
     /// Finds the repository that a clone belongs to, or adds it, and notes what the clone reports of it.
@@ -206,11 +205,6 @@ fn is_described(sent: &Repository) -> bool {
 /// A clone goes by its name, and a caller with no marks by the `slug` that it gives.
 fn wanted_id(sent: &Repository) -> String {
     id_for(if sent.marks.is_empty() { &sent.slug } else { &sent.name })
-}
-
-/// The id that a repository of this name gets, if that is free.
-pub fn id_for(name: &str) -> String {
-    Some(ascii_slug(name, MAX_ID)).filter(|id| !id.is_empty()).unwrap_or_else(|| "repo".to_owned())
 }
 
 fn with_id<'a>(id: &str, known: &'a [Repository]) -> Option<&'a Repository> {

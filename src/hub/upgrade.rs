@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::records::{CatalogEntry, Decision, Progress, Repository, Verification, Workstream, mark};
-use super::register::id_for;
+use super::records::{CatalogEntry, Decision, Progress, Repository, Verification, Workstream, id_for, mark};
 use super::tables::{self, Filter, Record as _};
 use super::tokens::{self, HUB_TOKEN};
 use crate::base::database;

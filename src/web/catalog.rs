@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::call::{Call, Done, Reply, created, ok, set, set_some};
 use crate::base::text::file_name;
 use crate::git::normalise_remote;
-use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, mark};
-use crate::hub::{Filter, Refused, Store, id_for};
+use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, id_for, mark};
+use crate::hub::{Filter, Refused, Store};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Kept {

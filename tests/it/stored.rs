@@ -87,3 +87,11 @@ fn proofs_included_catalogs_prose_and_a_hubs_tokens_open() {
     ada.smem(&["hub", "token", "list"]).ok().says("guest");
     assert_eq!(Hub::for_team(&ada).list("/progress/", &["summary"]), "Closed a session");
 }
+
+#[test]
+fn a_hubs_repository_that_was_named_by_its_address_opens() {
+    let ada = unpack("hub-v3");
+    ada.smem(&["hub", "token", "list"]).ok().says("labs-shop");
+    let found = Hub::for_team(&ada).get("/repos/by-remote?url=https://forge.example/labs/shop");
+    assert_eq!(found["id"], "labs-shop");
+}

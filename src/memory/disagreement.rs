@@ -46,7 +46,7 @@ const CHOOSING: &[&str] = &[
 ];
 
 /// The words that say what a decision is about.
-pub fn set(text: &str) -> BTreeSet<String> {
+fn set(text: &str) -> BTreeSet<String> {
     content_words(text).into_iter().filter(|word| !CHOOSING.contains(&&**word)).collect()
 }
 
@@ -77,7 +77,7 @@ fn without_amounts(text: &str) -> Vec<String> {
 }
 
 /// Whether a newer decision takes the place of an older one.
-pub fn supersedes(new: &str, alternatives: &[String], old: &str) -> bool {
+fn supersedes(new: &str, old: &str) -> bool {
     let (lower, new_words) = (new.to_lowercase(), set(new));
     let old_lower = old.to_lowercase();
     // What the older one itself turned down is not what it chose.
@@ -107,7 +107,7 @@ pub fn supersedes(new: &str, alternatives: &[String], old: &str) -> bool {
     };
     affirmed(new) == affirmed(old)
         || purpose(new).is_some_and(|new| Some(new) == purpose(old))
-        || named.chain(alternatives.iter().map(|text| &**text)).map(set).any(gives_up)
+        || named.map(set).any(gives_up)
 }
 
 /// The same for two sentences of a conversation, most of which decide nothing.
@@ -130,7 +130,7 @@ pub fn disagrees(new: &str, old: &str) -> bool {
     is_same_matter
         && !repeats
         && words(&new) != words(&old)
-        && supersedes(&new, &[], &old)
+        && supersedes(&new, &old)
         && !give_up_alike(&new, &old)
 }
 

@@ -41,7 +41,7 @@ pub fn message(outcome: &Outcome) -> Option<String> {
         }
         _ => format!(" {remaining} remain."),
     };
-    let full = " It is full of decisions that still hold, so have your agent consolidate the rest and merge entries.";
+    let full = " It is full of decisions, so have your agent consolidate the rest and merge entries.";
     let (done, full) = (count(done, "checkpoint"), if is_full { full } else { "" });
     Some(format!("Consolidated {done}; memory has {entries} of {MAX_ENTRIES} entries.{rest}{full}"))
 }
@@ -67,8 +67,5 @@ pub fn answer(workspace: &Workspace, outcome: &Outcome) -> Answer {
         "entryCount": applied.entries, "rounds": applied.rounds, "skipped": skipped,
     });
     ready.into_iter().for_each(|next| json["next"] = next);
-    if let Some(replaced) = &applied.replaced {
-        json["replaced"] = replaced.iter().map(|(old, by)| json!({ "decision": old, "by": by })).collect();
-    }
     Answer::data(json)
 }

@@ -176,7 +176,7 @@ fn an_agent_consolidates_a_batch_in_one_checked_call() {
 }
 
 #[test]
-fn without_a_model_newer_facts_replace_older_and_no_decision_is_dropped() {
+fn without_a_model_only_the_next_step_is_replaced_and_no_decision_is_dropped() {
     let ada = newcomer();
     plant(
         &ada,
@@ -196,7 +196,10 @@ fn without_a_model_newer_facts_replace_older_and_no_decision_is_dropped() {
     ada.commit_all("Memory");
     ada.smem(&["consolidate", "--auto"]).ok();
     let expected = json!({
-        "decisions": ["2026-03-02 | Never shard the queue", "2026-03-03 | Use Redis for the cache"],
+        "decisions": [
+            "2026-03-01 | Use SQLite for the cache", "2026-03-02 | Never shard the queue", "2026-03-03 | Use Redis for the cache",
+        ],
+        "open_questions": ["2026-03-01 | Should we shard the queue?"],
         "deferred_work": ["2026-03-03 | Next: Ship it"],
         "gotchas": ["2026-03-02 | Locks are global: reads block"],
     });
@@ -207,8 +210,26 @@ fn without_a_model_newer_facts_replace_older_and_no_decision_is_dropped() {
     });
     ada.smem(&["consolidate", "--auto", "--all"])
         .ok()
-        .says("40 of 40 entries. 7 remain. It is full of decisions");
+        .says("40 of 40 entries. 8 remain. It is full of decisions");
     assert!(ada.read(".memories/memory.yaml").contains("Never shard the queue"));
+}
+
+#[test]
+fn without_a_model_only_the_very_same_decision_counts_as_a_repeat() {
+    let ada = newcomer();
+    plant(&ada, 1, "aaaa", "decision: Write it in C++", "One");
+    plant(&ada, 2, "bbbb", "decision: 'Write it in C#'", "This does not replace checkpoint_aaaa");
+    plant(&ada, 3, "cccc", "decision: Wait 5s", "Uploads");
+    plant(&ada, 4, "dddd", "decision: Wait 9s\nalternatives: [Write it in C++]", "Downloads");
+    plant(&ada, 5, "eeee", "decision: Wait 5s", "Uploads again");
+    ada.smem(&["consolidate", "--auto"]).ok();
+    let kept = [
+        "2026-03-01 | Write it in C++",
+        "2026-03-02 | Write it in C#",
+        "2026-03-04 | Wait 9s",
+        "2026-03-05 | Wait 5s",
+    ];
+    assert_eq!(ada.json(&["recall"])["memory"]["decisions"], json!(kept));
 }
 
 #[test]
@@ -351,7 +372,7 @@ fn consolidating_by_rule_hides_nothing_in_silence() {
     let text = "- half way: 👩\u{200d}🎨 می\u{200c}خواهم";
     ada.smem(&["checkpoint", text]).ok();
     assert_eq!(ada.smem(&["checkpoint", "--tpye"]).status, 2);
-    ada.smem(&["consolidate", "--auto"]).ok().says(r#"Replaced "Use tabs" by "Do not use tabs""#);
+    ada.smem(&["consolidate", "--auto"]).ok().says("memory has 2 of 40 entries");
     ada.smem(&["recall"]).ok().says(&text[2..]);
 }
 

@@ -72,8 +72,6 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             let (ready, more) = (offer.checkpoints.len(), offer.remaining);
             ui.note(format!("{ready} checkpoints are ready, and {more} more wait. Give this to your agent, or run `git smem consolidate --auto`:\n"));
         }
-        let replaced = outcome.applied.iter().flat_map(|applied| &applied.replaced).flatten();
-        replaced.for_each(|(old, by)| ui.note(format!("Replaced {old:?} by {by:?}")));
         let prompt = outcome.offer.as_ref().map(|offer| prompt(&workspace, offer));
         message(&outcome).into_iter().chain(prompt).try_for_each(|text| ui.line(text))
     })

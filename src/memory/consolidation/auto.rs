@@ -1,32 +1,24 @@
-//! Consolidating with no model, from the checkpoints' structured fields. Keeping a stale entry does
-//! less harm than dropping a true one, so one replaces another only on plain signs.
+//! Consolidating with no model, from the checkpoints' structured fields. Whether a decision overrules another, or
+//! answers a question, is a judgement. So both stay, with their dates, until an agent consolidates.
 
 use std::collections::HashMap;
 
 use super::file::{Entry, MAX_ENTRIES, Memory, Section};
-use crate::base::text::{clip_words, one_line, words};
+use crate::base::text::{clip_words, one_line};
 use crate::base::time::Millis;
 use crate::memory::checkpoint::Checkpoint;
-use crate::memory::disagreement::{set, supersedes};
 
 const MAX_TEXT: usize = 300;
 
-fn answers(decision: &str, question: &str) -> bool {
-    let (decision, question) = (set(decision), set(question));
-    question.len() > 1 && 3 * question.intersection(&decision).count() >= 2 * question.len()
-}
-
 pub struct Distiller<'a> {
     pub memory: Memory,
-    /// Each decision that gave way, and the one that it gave way to.
-    pub replaced: Vec<(String, String)>,
     /// When each checkpoint was made.
     times: HashMap<&'a str, Millis>,
 }
 
 impl<'a> Distiller<'a> {
     pub fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
-        Self { memory, times, replaced: Vec::new() }
+        Self { memory, times }
     }
 
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
@@ -41,35 +33,9 @@ impl<'a> Distiller<'a> {
                 format!("{date} | {}", clip_words(&crate::redact::for_memory(&one_line(text)), MAX_TEXT));
             Entry { section, line, source: Some(checkpoint.id.clone()) }
         };
-        let told = checkpoint.description.to_lowercase();
-        let is_named = |old: &Entry| {
-            ["supersede", "replace", "revers", "revert"].iter().any(|sign| told.contains(sign))
-                && old.source.as_ref().is_some_and(|id| told.contains(&id.to_lowercase()))
-        };
-
-        let mut new = Vec::new();
-        if let Some(decision) = checkpoint
-            .decision
-            .clone()
-            .or_else(|| (checkpoint.kind() == "decision").then(|| checkpoint.gist()))
-        {
-            let is_overruled = entries.iter().any(|later| {
-                later.section == Section::Decisions
-                    && !is_older(later)
-                    && supersedes(later.text(), &[], &decision)
-            });
-            entries.retain(|old| {
-                !is_older(old)
-                    || match old.section {
-                        Section::Decisions => {
-                            !is_named(old) && !supersedes(&decision, &checkpoint.alternatives, old.text())
-                        }
-                        Section::OpenQuestions => !answers(&decision, old.text()),
-                        _ => true,
-                    }
-            });
-            new.extend((!is_overruled).then(|| entry(Section::Decisions, &decision)));
-        }
+        let is_decision = checkpoint.kind() == "decision";
+        let decision = checkpoint.decision.clone().or_else(|| is_decision.then(|| checkpoint.gist()));
+        let mut new = Vec::from_iter(decision.map(|decision| entry(Section::Decisions, &decision)));
         new.extend(checkpoint.unknowns.iter().map(|unknown| entry(Section::OpenQuestions, unknown)));
         if ["incident", "learning"].contains(&checkpoint.kind()) {
             let detail = if checkpoint.kind() == "incident" { checkpoint.context.as_ref() } else { None }
@@ -99,8 +65,12 @@ impl<'a> Distiller<'a> {
             entries.retain(|old| !is_thread(old) || !is_older(old));
         }
         for new in new {
-            entries.retain(|old| old.section != new.section || words(old.text()) != words(new.text()));
-            entries.push(new);
+            // Signs count too: "Use C++" does not repeat "Use C#".
+            let is_repeat = |old: &Entry| old.section == new.section && old.text() == new.text();
+            if entries.iter().filter(|old| is_repeat(old)).all(is_older) {
+                entries.retain(|old| !is_repeat(old));
+                entries.push(new);
+            }
         }
         while entries.len() > MAX_ENTRIES {
             // Only what a checkpoint still holds, so that search finds it, and never a decision.
@@ -117,40 +87,7 @@ impl<'a> Distiller<'a> {
             };
             entries.remove(least);
         }
-        let is_gone = |old: &&Entry| {
-            old.section == Section::Decisions
-                && entries.iter().all(|kept| words(kept.text()) != words(old.text()))
-        };
-        let by = checkpoint.decision.clone().unwrap_or_else(|| checkpoint.gist());
-        self.replaced.extend(
-            self.memory.entries.iter().filter(is_gone).map(|old| (old.text().to_owned(), one_line(&by))),
-        );
         self.memory.entries = entries;
         true
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_decision_replaces_only_one_on_the_same_matter() {
-        for (old, new, alternative, expected) in [
-            ("Use SQLite for the cache", "Use Redis for the cache, since two hosts share it", "", true),
-            ("Use SQLite for the cache", "Use SQLite for the queue", "", false),
-            ("Use SQLite for the cache", "Use Redis for the queue instead of SQLite", "", false),
-            ("Store sessions in SQLite", "Store sessions in Postgres", "SQLite", true),
-            ("Store sessions in SQLite", "Replace SQLite with files when storing sessions", "", true),
-            ("Set the timeout to 30 seconds", "Set the timeout to 90 seconds", "", true),
-            ("Use Postgres for production", "Use nginx for production", "", false),
-            ("Use pytest for tests", "Use Docker for tests", "", false),
-            ("Use tabs", "Do not use tabs", "", true),
-            ("Never use tabs", "Use tabs", "", true),
-            ("Migrate shard 1", "Migrate shard 2", "", false),
-            ("Log as JSON instead of text", "Send mail as HTML", "text", false),
-        ] {
-            assert_eq!(supersedes(new, &[alternative.to_owned()], old), expected, "{new}");
-        }
     }
 }

@@ -61,8 +61,6 @@ pub struct Applied {
     pub remaining: usize,
     pub entries: usize,
     pub rounds: usize,
-    /// By rule: each decision that gave way, and the one that it gave way to.
-    pub replaced: Option<Vec<(String, String)>>,
     /// By rule: some decision found no room.
     pub is_full: bool,
 }
@@ -196,7 +194,6 @@ fn by_rule(workspace: &Workspace, state: &State, all: bool, now: Millis) -> Resu
         done: done.len(),
         rounds: batch.len().div_ceil(BATCH_FOR_ALL),
         is_full: done.len() < batch.len(),
-        replaced: Some(distiller.replaced),
         ..Applied::default()
     })
 }
@@ -205,6 +202,7 @@ fn by_rule(workspace: &Workspace, state: &State, all: bool, now: Millis) -> Resu
 pub fn run(workspace: &Workspace, method: Method, all: bool, now: Millis) -> Result<Outcome> {
     let _lock = workspace.lock()?;
     let state = State::load(workspace)?;
+    let is_by_agent = matches!(method, Method::Apply { .. });
     let applied = match method {
         Method::Apply { memory, batch } => apply(workspace, &state, &memory, batch, now)?,
         Method::ByRule if state.pending().next().is_some() => by_rule(workspace, &state, all, now)?,
@@ -216,8 +214,8 @@ pub fn run(workspace: &Workspace, method: Method, all: bool, now: Millis) -> Res
             });
         }
     };
-    let (state, goes_on) =
-        (State::load(workspace)?, all && applied.replaced.is_none() && applied.rounds < MAX_ROUNDS);
+    let state = State::load(workspace)?;
+    let goes_on = all && is_by_agent && applied.rounds < MAX_ROUNDS;
     Ok(Outcome {
         offer: goes_on.then(|| state.offer(workspace, true, applied.rounds + 1)).flatten(),
         applied: Some(Applied {

@@ -84,7 +84,7 @@ impl Adapter for Claude {
         };
         let hooks = common::hooks(
             HOOKS,
-            |moment| json!({ "command": line(Agent::Claude, moment, site.environment), "timeout": moment.timeout().as_secs() }),
+            |moment| json!({ "command": line(Agent::Claude, moment, site.root, site.environment), "timeout": moment.timeout().as_secs() }),
         );
         Settings {
             server: (servers, Part::usual_server()),

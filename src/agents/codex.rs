@@ -9,7 +9,7 @@ use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
 use super::instructions::{AGENTS_MD, Instructions, SizeLimit, Switches};
-use super::settings::{Hook, PROGRAM, Part, Settings, posix_line};
+use super::settings::{Hook, Part, Settings, call, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
 use crate::base::environment::Environment;
 use crate::base::text::{count, sha256_hex};
@@ -66,9 +66,9 @@ impl Adapter for Codex {
             site.shared().map_or_else(|| self.folder(&site.home, site.environment), |top| top.join(".codex"));
         let hooks = common::hooks(HOOKS, |moment| {
             json!({
-                "command": posix_line(Agent::Codex, moment),
+                "command": posix_line(Agent::Codex, moment, site.root),
                 // Without quotes, it means the same to `cmd` and to PowerShell.
-                "commandWindows": format!("{PROGRAM} hook codex {moment}"),
+                "commandWindows": call(Agent::Codex, moment, site.root),
                 "timeout": moment.timeout().as_secs(),
             })
         });
@@ -159,7 +159,7 @@ fn idle_hooks(site: &Site, file: &Path, states: &Value) -> usize {
         };
         numbered(&installed["hooks"][event]).any(|(outer, group)| {
             numbered(&group["hooks"]).any(|(inner, handler)| {
-                handler["command"] == posix_line(Agent::Codex, moment)
+                handler["command"] == posix_line(Agent::Codex, moment, site.root)
                     && is_trusted(group, handler, format!("{outer}:{inner}"))
             })
         })

@@ -67,7 +67,7 @@ impl Adapter for Copilot {
             None => (self.folder(&site.home, site.environment), "mcp-config.json"),
         };
         let handler = |&(event, matcher, moment): &Hook| {
-            let line = posix_line(Agent::Copilot, moment);
+            let line = posix_line(Agent::Copilot, moment, site.root);
             let mut handler = json!({
                 "type": "command", "bash": line, "powershell": portable(&line), "timeoutSec": moment.timeout().as_secs(),
             });

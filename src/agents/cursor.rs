@@ -62,7 +62,7 @@ impl Adapter for Cursor {
     fn settings(&self, site: &Site) -> Settings {
         let folder = self.folder(site.shared().unwrap_or(&site.home), site.environment);
         let events = HOOKS.map(|(event, moment)| {
-            let command = line(Agent::Cursor, moment, site.environment);
+            let command = line(Agent::Cursor, moment, site.root, site.environment);
             (event, json!({ "command": command, "timeout": moment.timeout().as_secs() }))
         });
         Settings {

@@ -74,7 +74,7 @@ impl Adapter for Gemini {
             .map_or_else(|| self.folder(&site.home, site.environment), |top| top.join(".gemini"));
         let hooks = common::hooks(
             HOOKS,
-            |moment| json!({ "command": line(Agent::Gemini, moment, site.environment), "timeout": moment.timeout().as_millis() }),
+            |moment| json!({ "command": line(Agent::Gemini, moment, site.root, site.environment), "timeout": moment.timeout().as_millis() }),
         );
         Settings {
             server: (folder.join("settings.json"), Part::usual_server()),
@@ -87,7 +87,7 @@ impl Adapter for Gemini {
     fn headless_permit(&self, site: &Site) -> Option<(PathBuf, Part)> {
         // It ignores a repository's policies.
         let file = self.folder(&site.home, site.environment).join(PERMIT_FILE);
-        (!site.is_shared).then_some((file, Part::Whole(HEADLESS_PERMIT)))
+        (!site.is_shared).then_some((file, Part::Whole(HEADLESS_PERMIT.to_owned())))
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {

@@ -50,7 +50,7 @@ impl Adapter for Grok {
             site.shared().map_or_else(|| self.folder(&site.home, site.environment), |top| top.join(".grok"));
         let hooks = common::hooks(
             HOOKS,
-            |moment| json!({ "command": line(Agent::Grok, moment, site.environment), "timeout": moment.timeout().as_secs() }),
+            |moment| json!({ "command": line(Agent::Grok, moment, site.root, site.environment), "timeout": moment.timeout().as_secs() }),
         );
         Settings {
             server: (folder.join("config.toml"), Part::TomlServer),

@@ -19,7 +19,7 @@ mod site;
 pub use adapter::Adapter;
 pub use agent::Agent;
 pub use event::{Answer, EDITORS, Event, Moment, PATCH_HEADERS, PATHS, Tool, ToolCall, ToolResult};
-pub use settings::{PROGRAM, Part, SERVER, Settings, portable};
+pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 
 impl Agent {

@@ -8,7 +8,7 @@ use super::adapter::Adapter;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
 use super::instructions::{AGENTS_MD, Instructions};
-use super::settings::{PROGRAM, Part, Settings};
+use super::settings::{PROGRAM, Part, Settings, root_words};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
 use crate::base::environment::Environment;
 
@@ -40,10 +40,12 @@ impl Adapter for Opencode {
     fn settings(&self, site: &Site) -> Settings {
         let own = self.folder(&site.home, site.environment);
         let folder = site.shared().map_or(own.clone(), |top| top.join(".opencode"));
+        let more: String = root_words(site.root).iter().map(|word| format!(", {word:?}")).collect();
+        let plugin = PLUGIN.replace(r#""opencode", moment]"#, &format!(r#""opencode", moment{more}]"#));
         let server = json!({ "type": "local", "command": [PROGRAM, "mcp"] });
         Settings {
             server: (config_file(site.shared().unwrap_or(&own)), Part::Server("mcp", server)),
-            hooks: (folder.join("plugins/git-smem.js"), Part::Whole(PLUGIN)),
+            hooks: (folder.join("plugins/git-smem.js"), Part::Whole(plugin)),
             skills: folder.join("skills"),
         }
     }

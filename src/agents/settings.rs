@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use super::agent::Agent;
 use super::event::Moment;
 use crate::base::environment::Environment;
+use crate::git::Oid;
 
 pub const PROGRAM: &str = "git-smem";
+pub const ROOT_FLAG: &str = "--root";
 /// The name of our MCP server.
 pub const SERVER: &str = "smem";
 
@@ -30,7 +32,7 @@ pub enum Part {
     Server(&'static str, Value),
     TomlServer,
     /// A file that is all ours.
-    Whole(&'static str),
+    Whole(String),
 }
 
 impl Part {
@@ -43,9 +45,21 @@ impl Part {
 /// One hook: the agent's event, a pattern for the tools that it is for, and what we do then.
 pub(super) type Hook = (&'static str, Option<&'static str>, Moment);
 
+/// What follows the moment in a hook's line. A repository's own hooks name its catalog's root, which whoever
+/// lets them run thereby accepts.
+pub(super) fn root_words(root: Option<Oid>) -> Vec<String> {
+    root.map_or(Vec::new(), |root| vec![ROOT_FLAG.to_owned(), root.to_string()])
+}
+
+/// The program with a hook's arguments.
+pub(super) fn call(agent: Agent, moment: Moment, root: Option<Oid>) -> String {
+    let words = [format!("{PROGRAM} hook {agent} {moment}")].into_iter().chain(root_words(root));
+    Vec::from_iter(words).join(" ")
+}
+
 /// A hook's line for a POSIX shell. It must never change, or Codex stops trusting the hook.
-pub(super) fn posix_line(agent: Agent, moment: Moment) -> String {
-    format!("command -v {PROGRAM} >/dev/null && {PROGRAM} hook {agent} {moment} || true")
+pub(super) fn posix_line(agent: Agent, moment: Moment, root: Option<Oid>) -> String {
+    format!("command -v {PROGRAM} >/dev/null && {} || true", call(agent, moment, root))
 }
 
 /// The same line for any shell, PowerShell included: git runs an alias in its own `sh` on every system.
@@ -54,7 +68,7 @@ pub fn portable(posix_line: &str) -> String {
 }
 
 /// The line for an agent that takes only one for all systems.
-pub(super) fn line(agent: Agent, moment: Moment, environment: &Environment) -> String {
-    let line = posix_line(agent, moment);
+pub(super) fn line(agent: Agent, moment: Moment, root: Option<Oid>, environment: &Environment) -> String {
+    let line = posix_line(agent, moment, root);
     if environment.is_windows() { portable(&line) } else { line }
 }

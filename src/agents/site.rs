@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::settings::{PROGRAM, Part, SERVER};
 use crate::base::environment::Environment;
 use crate::base::files::{TextFile, WorkTree};
+use crate::git::Oid;
 
 pub struct Site<'a> {
     pub home: PathBuf,
@@ -15,6 +16,8 @@ pub struct Site<'a> {
     pub repository: Option<WorkTree>,
     /// Whether we go into that repository's settings, and not the person's own.
     pub is_shared: bool,
+    /// The root of that repository's catalog, which its own hooks name.
+    pub root: Option<Oid>,
 }
 
 /// JSON with comments, or TOML. What does not parse is null: `install` reports that.

@@ -58,7 +58,8 @@ impl Finder {
     /// A repository's own, in the user's usual folders.
     pub fn of_repo(repo: &Repo, environment: &Environment) -> Result<Self> {
         let (store, places) = (Store::open(&environment.smem_home()?)?, Places::of_user(environment)?);
-        Self::new(store, places, View::default(), curate::detector_of(repo)?, Some(repo), environment)
+        let detector = curate::accepted_detector(repo, environment)?;
+        Self::new(store, places, View::default(), detector, Some(repo), environment)
     }
 
     /// The same for a workspace, with what is new captured.

@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::state::State;
 use crate::base::text::share_kept;
 use crate::base::time::Millis;
-use crate::catalog::Ledger;
 use crate::memory::sessions::Pickup;
 use crate::memory::{Workspace, recall, sessions};
 
@@ -26,14 +25,14 @@ pub struct StartContext {
     pub notes: Vec<String>,
     pub pickup: Pickup,
     pub plans: State,
+    /// The repository has a catalog, and the person has not accepted it.
+    pub awaits_acceptance: bool,
 }
 
 /// The resolutions of the rules, which the agent has already read in its instruction file.
 fn rules(workspace: &Workspace) -> Result<Vec<String>> {
-    let Some(ledger) = workspace.repo().map(Ledger::find).transpose()?.flatten() else {
-        return Ok(Vec::new());
-    };
-    let patterns = crate::distribute::select(&ledger.offline().readable()?.0)?.0;
+    let Some(ledger) = workspace.accepted_ledger()? else { return Ok(Vec::new()) };
+    let patterns = crate::distribute::select(&ledger.readable()?.0)?.0;
     Ok(patterns.into_iter().flat_map(|pattern| pattern.resolutions).map(|one| one.summary).collect())
 }
 
@@ -57,5 +56,6 @@ pub fn start_context(workspace: &Workspace, now: Millis) -> Result<StartContext>
         pickup,
         notebook: notebook.folder,
         plans: State::of_plans(workspace, NEXT_STEPS),
+        awaits_acceptance: workspace.awaits_acceptance().unwrap_or(false),
     })
 }

@@ -19,7 +19,8 @@ pub struct State {
 pub fn state(workspace: &Workspace, limit: Option<usize>) -> State {
     let mut state = State::of_plans(workspace, limit.unwrap_or(10));
     let read = |repo| Model::with(repo, Effort::Quick, |model| model.overview()).ok();
-    if let Some(summary) = workspace.repo().and_then(read).map(|overview| overview.summary) {
+    let repo = workspace.repo().filter(|_| workspace.awaits_acceptance().is_ok_and(|awaits| !awaits));
+    if let Some(summary) = repo.and_then(read).map(|overview| overview.summary) {
         let pending = summary.pending_decisions.into_iter().take(state.limit);
         (state.patterns, state.pending_decisions) =
             (summary.patterns, pending.map(|one| one.title).collect());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::agents::Agent;
 use crate::base::environment::Environment;
 use crate::catalog::verify::Rule;
-use crate::catalog::{self, BRANCH, Ledger, Pattern, Role, Snapshot};
+use crate::catalog::{self, Acceptance, BRANCH, Ledger, Pattern, Role, Snapshot};
 use crate::curate::suggestions;
 use crate::git::Oid;
 use crate::install::agents::Setup;
@@ -20,6 +20,8 @@ pub struct RepoStatus {
     pub root: Option<Oid>,
     pub tip: Oid,
     pub is_verified: bool,
+    /// Whether this person lets the catalog steer their agents.
+    pub is_accepted: bool,
     pub signing_keys: usize,
     pub patterns: BTreeMap<catalog::Status, usize>,
     /// How many approved ones lack endorsements.
@@ -55,6 +57,7 @@ pub enum NextCommand {
     Repair,
     /// The remote's.
     VerifyRemote(String),
+    Init,
     Sync,
     Render,
     Push(String),
@@ -82,6 +85,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
     let waiting = waiting(ledger, catalog, &proposals)?;
     let is_admin =
         ledger.repo.identity().is_ok_and(|me| catalog.policy().role(&me.email) == Some(Role::Admin));
+    let is_accepted = Acceptance::of(&caller.environment).covers_clone(ledger);
     let next = match &standing {
         _ if catalog.commit != tip => NextCommand::Verify,
         _ if let Some(Waiting::BrokenRemote(problem)) = waiting.first() => {
@@ -90,6 +94,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
             let remote = ledger.remote.clone().unwrap_or_default();
             if is_admin && !needs_more { NextCommand::Repair } else { NextCommand::VerifyRemote(remote) }
         }
+        _ if !is_accepted => NextCommand::Init,
         Standing::Diverged | Standing::Behind | Standing::Ahead => NextCommand::Sync,
         _ if waiting.iter().any(|one| matches!(one, Waiting::Include(_))) => NextCommand::Sync,
         _ if !is_rendered => NextCommand::Render,
@@ -104,6 +109,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         root: state.root,
         tip,
         is_verified: catalog.commit == tip,
+        is_accepted,
         signing_keys: catalog.trust.holders.len(),
         patterns,
         unendorsed: all

@@ -1,16 +1,11 @@
 //! The branch's signers as a file that plain `git log --show-signature` can use.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::snapshot::Snapshot;
+use super::state::signers_file;
 use super::verify::Report;
 use crate::git::{Oid, Repo};
-
-pub fn signers_file(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("allowed_signers")
-}
 
 /// Writes the keys of the verified commit `tip`, unless the file has them already.
 pub(super) fn refresh(repo: &Repo, tip: Oid, report: impl FnOnce() -> Result<Report>) -> Result<()> {

@@ -38,6 +38,16 @@ impl Snapshot<'_> {
         })
     }
 
+    /// Each included catalog that has been fetched, with the policy's name and entry for it.
+    pub(super) fn included_catalogs(&self) -> Result<Vec<(&str, &Include, Snapshot<'_>)>> {
+        let mut all = Vec::new();
+        for ((name, include), commit) in self.policy().include.iter().zip(self.included_commits()?) {
+            let other = commit.map(|commit| Snapshot::at(self.repo, commit)).transpose()?;
+            all.extend(other.map(|other| (name.as_str(), include, other)));
+        }
+        Ok(all)
+    }
+
     /// The rules that the included catalogs add. A decision of this catalog's own on the same key, such as a
     /// rejection, takes a rule's place. What those catalogs include in turn does not count.
     pub fn included(&self) -> Result<Vec<Included>> {
@@ -45,16 +55,13 @@ impl Snapshot<'_> {
         let own = if self.policy().include.is_empty() { Vec::new() } else { self.patterns()? };
         let mut taken: std::collections::HashSet<_> =
             own.iter().flat_map(Pattern::keys).map(str::to_owned).collect();
-        for ((name, include), commit) in self.policy().include.iter().zip(self.included_commits()?) {
-            let Some(other) = commit.map(|commit| Snapshot::at(self.repo, commit)).transpose()? else {
-                continue;
-            };
-            for mut pattern in other.patterns()? {
-                if other.is_in_force(&pattern)? && taken.insert(pattern.provenance.source_key.clone()) {
+        for (name, include, other) in self.included_catalogs()? {
+            for mut pattern in other.in_force()? {
+                if taken.insert(pattern.provenance.source_key.clone()) {
                     if !include.guards {
                         pattern.set_guard(None);
                     }
-                    all.push(Included { from: name.clone(), pattern });
+                    all.push(Included { from: name.to_owned(), pattern });
                 }
             }
         }

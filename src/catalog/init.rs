@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::decider::no_signing_key;
 use super::draft::Draft;
-use super::export::signers_file;
 use super::ledger::{BRANCH, Ledger, local_ref};
 use super::message::{ReviewMode, Stamp};
 use super::policy::{Policy, Role, TEMPLATE};
+use super::state::signers_file;
 use super::trust::{Holder, Trust, is_usable_email};
 use crate::base::error::fail;
 use crate::git::{Oid, Repo, Signer};

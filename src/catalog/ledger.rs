@@ -352,7 +352,7 @@ impl<'r> Ledger<'r> {
             return work();
         }
         let lock = Lock::acquire(self.repo)?;
-        let stored = State::load(self.repo)?;
+        let stored = State::load_to_change(self.repo)?;
         if stored.root != self.state.borrow().root {
             self.proven.borrow_mut().clear();
         }

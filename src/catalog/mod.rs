@@ -1,11 +1,13 @@
 //! The Pattern Catalog: its files, its commit messages, and the proof of its history.
 
+mod acceptance;
 mod action;
 mod decider;
 pub mod diff;
 mod draft;
 mod export;
 mod gate;
+mod held;
 pub(crate) mod history;
 mod include;
 pub mod init;
@@ -26,14 +28,15 @@ mod trust;
 pub mod verify;
 mod version;
 
+pub use acceptance::{Acceptance, NOT_ACCEPTED};
 pub use action::Action;
 pub(crate) use decider::check_own;
 pub use decider::{
     Decided, Decider, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
 };
 pub use draft::Draft;
-pub use export::signers_file;
 pub use gate::{Gate, Shortfall};
+pub use held::HeldGuard;
 pub use include::Included;
 pub use json::Unreadable;
 pub(crate) use ledger::no_proposal;
@@ -49,6 +52,7 @@ pub use pattern::{
 pub(crate) use policy::leaves;
 pub use policy::{Include, POLICY_PATH, Policy, Render, Role, with_setting};
 pub use snapshot::{Snapshot, pattern_in};
+pub use state::signers_file;
 pub(crate) use trust::is_trust_path;
 pub use trust::{Holder, Trust, is_usable_email};
 pub use version::Bump;

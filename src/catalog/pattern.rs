@@ -316,6 +316,11 @@ impl Pattern {
         Guard::deserialize(self.extra.get("guard")?).ok().filter(|guard| guard.check().is_ok())
     }
 
+    /// Whether it has a guard, even one that this release cannot read.
+    pub fn has_guard(&self) -> bool {
+        self.extra.contains_key("guard")
+    }
+
     /// Gives it a guard, or takes its guard away. A newer back-test alone changes nothing.
     pub fn set_guard(&mut self, guard: Option<&Guard>) {
         match guard {

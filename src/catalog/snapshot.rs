@@ -92,7 +92,11 @@ impl<'r> Snapshot<'r> {
 
     /// Who endorses a pattern as it now is. Its own author and former signers do not count.
     pub fn endorsers(&self, pattern: &Pattern) -> Result<BTreeSet<String>> {
-        let digest = self.content_digest(&pattern.id)?;
+        self.endorsers_of(pattern, &self.content_digest(&pattern.id)?)
+    }
+
+    /// The same for any version of a pattern, whose file has this digest.
+    pub(super) fn endorsers_of(&self, pattern: &Pattern, digest: &str) -> Result<BTreeSet<String>> {
         let counts = |note: &Note| {
             note.kind == NoteKind::Endorsement
                 && note.content_digest == digest
@@ -134,6 +138,15 @@ impl<'r> Snapshot<'r> {
     /// Whether one of its own patterns is approved, and has all its endorsements.
     pub fn is_in_force(&self, own: &Pattern) -> Result<bool> {
         Ok(own.status == Status::Approved && self.endorsements_missing(own)? == 0)
+    }
+
+    /// All of its own patterns that are.
+    pub(super) fn in_force(&self) -> Result<Vec<Pattern>> {
+        let mut all = Vec::new();
+        for pattern in self.patterns()? {
+            all.extend(self.is_in_force(&pattern)?.then_some(pattern));
+        }
+        Ok(all)
     }
 
     /// How many more endorsements a pattern needs before agents get it.

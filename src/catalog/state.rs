@@ -25,6 +25,31 @@ pub struct State {
     /// The newest verified tip of each included catalog, by its root.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub included: BTreeMap<Oid, Oid>,
+    /// Releases that kept no acceptance left this out. It then becomes the root that their `init` pinned here, if any.
+    #[serde(default, deserialize_with = "present")]
+    initialized: Option<Option<Oid>>,
+}
+
+/// Tells a `null` from a missing key.
+fn present<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Option<Oid>>, D::Error> {
+    Option::deserialize(value).map(Some)
+}
+
+/// Whether a person ran `init` here with a release that kept no acceptance.
+///
+/// No hook and no command that only reads writes the signers' file. `sync` does, so a branch that only `sync` has ever
+/// moved proves nothing, unless `init` stored a key.
+fn shows_init(repo: &Repo) -> bool {
+    let moves = repo.moves_since_creation("refs/heads/smem/catalog");
+    let is_only_synced = moves.is_some_and(|moves| {
+        moves.iter().filter(|reason| reason.starts_with("smem: ")).all(|reason| reason == "smem: sync")
+    });
+    signers_file(repo).is_file() && (!is_only_synced || repo.has_own_setting("smem.signingKey"))
+}
+
+/// The branch's signers, for plain git.
+pub fn signers_file(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("allowed_signers")
 }
 
 pub(super) fn path(repo: &Repo) -> PathBuf {
@@ -33,6 +58,31 @@ pub(super) fn path(repo: &Repo) -> PathBuf {
 
 impl State {
     pub fn load(repo: &Repo) -> Result<Self> {
+        Ok(Self::stored(repo)?.completed(repo))
+    }
+
+    /// Loads it for a command that holds the lock. What such a command leaves could be taken for the traces of an
+    /// earlier `init`, so what those show is saved first.
+    pub(super) fn load_to_change(repo: &Repo) -> Result<Self> {
+        let stored = Self::stored(repo)?;
+        let state = stored.clone().completed(repo);
+        if state != stored {
+            state.save(repo)?;
+        }
+        Ok(state)
+    }
+
+    fn completed(self, repo: &Repo) -> Self {
+        let initialized = self.initialized.unwrap_or_else(|| self.root.filter(|_| shows_init(repo)));
+        Self { initialized: Some(initialized), ..self }
+    }
+
+    /// Whether the pinned root is one that a person accepted here, before acceptance was kept for each person.
+    pub fn was_initialized(&self) -> bool {
+        self.root.is_some() && self.initialized == Some(self.root)
+    }
+
+    fn stored(repo: &Repo) -> Result<Self> {
         let path = path(repo);
         match fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self {
@@ -41,6 +91,7 @@ impl State {
                 published: None,
                 proposal: None,
                 included: BTreeMap::new(),
+                initialized: Some(None),
             }),
             Err(error) => Err(file_error("read", &path, &error)),
             Ok(bytes) => {

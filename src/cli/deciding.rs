@@ -161,8 +161,16 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
         pattern.as_ref().is_some_and(|pattern| pattern.status == Status::Approved)
     };
     let missing = decided.after.as_ref().map_or(Ok(0), |pattern| catalog.endorsements_awaited(pattern))?;
+    let held = catalog.held_guards()?;
+    let held =
+        held.iter().find(|held| decided.after.as_ref().is_some_and(|after| after.id == held.decision.id));
+    if let Some(held) = held {
+        ui.warn(held.to_string());
+    }
     if decided.branch != BRANCH {
         ui.hint(proposal_hint(&decided.branch));
+    } else if held.is_some() {
+        ui.hint("run `git smem sync` to share it");
     } else if let Some(pattern) = decided.after.as_ref().filter(|_| missing > 0) {
         ui.hint(format!(
             "agents get it after {}: ask a teammate to run `git smem endorse {}`",
@@ -176,8 +184,20 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
 }
 
 pub fn warn_unendorsed(ui: &Ui, before: Oid, after: &Snapshot, when: &str) -> Result<()> {
+    let held = after.held_guards()?;
     for id in after.unendorsed_since(before)? {
-        ui.warn(format!("{when}agents no longer get {id} until it has more endorsements"));
+        let part = if held.iter().any(|held| held.pattern.id == id) { "the text of " } else { "" };
+        ui.warn(format!("{when}agents no longer get {part}{id} until it has more endorsements"));
+    }
+    for was in Snapshot::at(after.repo, before)?.own_held_guards()? {
+        let now = after.pattern(&was.decision.id)?;
+        let still_waits = now.map_or(Ok(0), |now| after.endorsements_missing(&now))? > 0;
+        if still_waits && held.iter().all(|held| held.pattern.id != was.pattern.id) {
+            ui.warn(format!(
+                "{when}the guard of {} no longer acts, as it has lost endorsements",
+                was.pattern.id
+            ));
+        }
     }
     Ok(())
 }

@@ -135,7 +135,7 @@ impl Subject {
 
     /// The guard that its candidate offers, unless the pattern has one already.
     pub fn offered_guard(&self, pattern: &Pattern) -> Option<&Guard> {
-        let candidate = self.candidate.as_ref().filter(|_| !pattern.extra.contains_key("guard"))?;
+        let candidate = self.candidate.as_ref().filter(|_| !pattern.has_guard())?;
         candidate.guard.as_ref().filter(|guard| guard.backtest.is_some())
     }
 

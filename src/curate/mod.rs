@@ -15,6 +15,7 @@ mod queue;
 mod safety;
 pub mod suggestions;
 mod survey;
+mod unattended;
 mod written;
 
 pub use candidate_file::read_candidates;
@@ -23,4 +24,5 @@ pub use mentions::{Instructions, Mention};
 pub use outline::{Outline, duplicates};
 pub use queue::{Item, Queue, Standing, auto_approve};
 pub use safety::concerns;
-pub use survey::{Survey, View, detector, detector_of, gather, goals_of};
+pub use survey::{Survey, View, accepted_detector, detector, detector_of, gather, goals_of};
+pub use unattended::prefer_harmless;

@@ -49,6 +49,8 @@ pub struct ReviewOutcome {
     pub discussed: Vec<Reviewed>,
     /// Below the bar, or skipped.
     pub undecided: Vec<Reviewed>,
+    /// The keys whose guard was on offer, and needs a person.
+    pub guards_left: Vec<String>,
     pub dry_run: bool,
     /// Where the commits went.
     pub branch: Option<String>,

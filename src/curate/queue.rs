@@ -9,6 +9,7 @@ use super::decide::{self, Signoff, Subject, is_news};
 use super::index::{PatternIndex, has_grown};
 use super::outcome::{ReviewOutcome, Reviewed};
 use super::safety::concerns;
+use super::unattended::objection;
 use crate::catalog::{Decider, Gate, Pattern, Snapshot, Status};
 use crate::detect::Candidate;
 
@@ -129,6 +130,7 @@ pub fn auto_approve(
     outcome: &mut ReviewOutcome,
 ) -> Result<()> {
     let before = decider.catalog()?;
+    let held = before.held_guards()?;
     for item in std::mem::take(&mut queue.items) {
         let pattern = &item.pattern;
         let short = queue.gate.below_promotion(pattern.evidence());
@@ -147,6 +149,10 @@ pub fn auto_approve(
             .map(|duplicate| format!("repeats {}", duplicate.place))
             .collect();
         match item.standing {
+            // Signing it anew would let the reviewer who made that decision endorse it.
+            _ if held.iter().any(|one| one.decision.id == pattern.id) => {
+                holds.push("has a decision on its guard that waits for endorsement".to_owned())
+            }
             Standing::Discussing => holds.push("is under discussion".to_owned()),
             Standing::Resurfaced => holds.push("was rejected, and has much more evidence now".to_owned()),
             Standing::Ready if before.has_open_comment(&pattern.id)? => {
@@ -173,7 +179,9 @@ pub fn auto_approve(
             outcome.held.push(Reviewed::of(pattern, holds));
             continue;
         }
-        let guard = item.subject.offered_guard(pattern).filter(|guard| queue.with_guards && guard.is_clean());
+        let offered = item.subject.offered_guard(pattern).filter(|_| queue.with_guards);
+        let objection = offered.and_then(|guard| objection(guard, pattern));
+        let guard = offered.filter(|_| objection.is_none());
         let adopt =
             |pattern: &mut Pattern| guard.into_iter().for_each(|guard| pattern.set_guard(Some(guard)));
         let promote = |catalog: &Snapshot| {
@@ -185,6 +193,8 @@ pub fn auto_approve(
         let decided = decider.decide(promote)?;
         let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
         notes.extend(guard.map(|guard| format!("its guard {guard}")));
+        notes.extend(objection.map(|why| format!("its guard is left for a person, as {why}")));
+        outcome.guards_left.extend(objection.map(|_| pattern.provenance.source_key.clone()));
         notes.extend(duplicates.iter().map(|duplicate| format!("resembles {}", duplicate.place)));
         notes.extend(
             low_value(pattern, &queue.gate)

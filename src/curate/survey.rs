@@ -7,7 +7,7 @@ use crate::base::database::Unusable;
 use crate::base::environment::Environment;
 use crate::base::time::Millis;
 use crate::capture::{LeftOut, Membership, Scope, Store};
-use crate::catalog::{Ledger, MANUAL, Pattern, Policy, Snapshot};
+use crate::catalog::{Acceptance, Ledger, MANUAL, Pattern, Policy, Snapshot};
 use crate::detect::{Candidate, CauseRule, Detector, Goal, Options, PooledSession, Ranking, Transcripts};
 use crate::git::Repo;
 
@@ -84,6 +84,15 @@ pub fn detector_of(repo: &Repo) -> Result<Detector> {
         &catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default(),
         true,
     ))
+}
+
+/// The same for work that an agent starts. A catalog's rules put their advice into the notes that agents read, so
+/// they count only once the person has accepted it.
+pub fn accepted_detector(repo: &Repo, environment: &Environment) -> Result<Detector> {
+    match Acceptance::of(environment).ledger(repo) {
+        Ok(Some(_)) => detector_of(repo),
+        _ => Ok(detector(None, &[], true)),
+    }
 }
 
 /// What the store holds, with teammates' sessions added. It reads no transcript.

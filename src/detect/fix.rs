@@ -12,8 +12,8 @@ use super::grounds::Grounds;
 use super::groups::{Common, Group};
 use super::instruction::{instruction, quoting};
 use super::placeholders::{Values, fill};
+use super::refusal;
 use super::rules::CauseRule;
-
 use super::shared_edit;
 use super::vocabulary::{is_directive, is_harmful, is_wish, test_command};
 use super::votes::{Case, Hit, Vote, commonest, sessions};
@@ -233,18 +233,11 @@ fn by_refusal(group: &Group) -> Option<String> {
     let said = || consensus(hits.iter().map(|(_, failure)| message(&failure.cause.line)));
     Some(match (&group.common, first.voice) {
         (_, Voice::Hook) => format!("A hook blocks such calls, and says: {}", said()),
-        (Common::Word { blamed, .. }, _) if blamed.role == Role::Program => {
-            format!(
-                "`{}` cannot be started here. Use another tool, or ask the user to put it on the `PATH`.",
-                blamed.word
-            )
-        }
+        (Common::Word { blamed, .. }, _) if blamed.role == Role::Program => refusal::of_program(&blamed.word),
         (Common::Word { goal, blamed }, _) if blamed.role == Role::Subcommand => {
-            format!("Do not run `{goal}`, which is refused here: {}.", complaint(hits))
+            format!("{}{}.", refusal::of_subcommand(goal), complaint(hits))
         }
-        (Common::Word { goal, blamed }, Voice::Tool) => {
-            format!("Do not call `{goal}` with `{}`, which it refuses here.", blamed.word)
-        }
+        (Common::Word { goal, blamed }, Voice::Tool) => refusal::of_argument(goal, &blamed.word),
         (Common::Word { goal, blamed }, _) => {
             format!("Run `{goal}` without `{}`, which it refuses here.", blamed.word)
         }

@@ -59,12 +59,18 @@ fn of_change(change: &Change, failure: &Failure) -> Vec<Shape> {
     }
 }
 
+/// Whether `name` is `program`, with at most a version number after it.
+fn is_version_of(program: &str, name: &str) -> bool {
+    name.strip_prefix(program)
+        .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)))
+}
+
 fn edit_of(change: &Change, goal: &str) -> Option<Edit> {
     let (from, to) = (change.from.clone(), change.text().to_owned());
     let edit = match change.kind {
         ChangeKind::Drop => Edit::Drop(from),
         // A transcript may name another version or copy of the same program, and no other program.
-        ChangeKind::Program if file_name(&to).starts_with(&from) && !to.starts_with('/') => {
+        ChangeKind::Program if is_version_of(&from, file_name(&to)) && !to.starts_with('/') => {
             Edit::Swap { from, to }
         }
         ChangeKind::Swap if from.starts_with('-') => Edit::Swap { from, to },

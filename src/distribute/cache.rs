@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::catalog::{Ledger, Snapshot};
+use crate::catalog::Ledger;
 use crate::git::Repo;
 
 /// Raise this when the same catalog would give other text.
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 /// Enough of a file to hold a commit id, since two writes within one tick of the clock have one time.
 const START: u64 = 256;
 
@@ -48,7 +48,7 @@ pub(super) fn cached(
     top: &Path,
     git_dir: &Path,
     name: &str,
-    make: fn(&Snapshot) -> Result<String>,
+    make: fn(&Ledger) -> Result<String>,
 ) -> Result<String> {
     let path = git_dir.join("smem").join(name);
     if let Some(text) = read(git_dir, &path) {
@@ -61,7 +61,7 @@ pub(super) fn cached(
     let sources: Vec<_> = ledger.sources().iter().map(relative).collect();
     // Taken first: if the branch moves meanwhile, the next call makes the text again.
     let state = state_of(git_dir, &sources);
-    let text = make(&ledger.readable()?.0)?;
+    let text = make(&ledger)?;
     if let Ok(sources) = serde_json::to_string(&sources) {
         let rest = format!("{sources}\n{text}");
         let file = format!("{}\n{rest}", checksum(&state, &rest));

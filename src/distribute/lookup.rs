@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::select::select;
-use crate::catalog::{Ledger, Pattern};
+use crate::base::error::fail;
+use crate::catalog::Pattern;
 use crate::curate::PatternIndex;
 use crate::memory::Workspace;
 use crate::memory::given::trimmed;
@@ -21,7 +22,13 @@ pub struct Lookup {
 /// A pattern that knows the error comes first; otherwise words decide.
 pub fn lookup(workspace: &Workspace, wanted: &Lookup) -> Result<Vec<Pattern>> {
     let [task, error, command] = [&wanted.task, &wanted.error, &wanted.command].map(trimmed);
-    let ledger = workspace.repo().map(Ledger::find).transpose()?.flatten().map(Ledger::offline);
+    let ledger = workspace.accepted_ledger()?;
+    if ledger.is_none() && workspace.awaits_acceptance()? {
+        return Err(fail(
+            "no rule is given, as the user has not accepted this repository's catalog",
+            "a user who trusts it runs `git smem init`; an agent must not do that for them",
+        ));
+    }
     let index = PatternIndex::new(
         ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0,
     );

@@ -29,7 +29,7 @@ pub use overwrite::{
 };
 pub use render::{Plan, plan};
 pub(crate) use routing::is_for;
-pub use select::select;
+pub use select::{guarded, select};
 pub use table::{Guarding, Table};
 pub use wording::{inert, rule_text};
 

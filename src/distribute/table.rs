@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::cache::cached;
 use super::hints::{self, Call, Hint};
 use super::routing::is_for;
+use super::select::{guarded, select};
 use crate::agents::{Agent, Tool};
 use crate::base::text::one_line;
-use crate::catalog::{Pattern, Snapshot};
+use crate::catalog::{Acceptance, Ledger, Pattern};
+use crate::git::Oid;
 use crate::guard::{Guard, Shape};
 use crate::shell::Invocation;
 
@@ -69,17 +71,36 @@ pub struct Table {
     hints_from: usize,
 }
 
-fn make(catalog: &Snapshot) -> Result<String> {
-    let patterns = super::select::select(catalog)?.0;
-    let guards = patterns.iter().filter_map(Guarding::of).map(|guarding| guarding.line());
-    Ok(guards.chain(["\n".to_owned()]).chain(patterns.iter().map(hints::line)).collect())
+/// The table's first line.
+#[derive(Serialize, Deserialize)]
+struct Origin {
+    root: Option<Oid>,
+    was_initialized: bool,
+}
+
+fn make(ledger: &Ledger) -> Result<String> {
+    let catalog = ledger.readable()?.0;
+    let state = ledger.state();
+    let origin =
+        serde_json::to_string(&Origin { root: state.root, was_initialized: state.was_initialized() })?;
+    let patterns = select(&catalog)?.0;
+    let guarded = guarded(&catalog, &patterns)?;
+    let guards: String = guarded.iter().filter_map(Guarding::of).map(|guarding| guarding.line()).collect();
+    let hints: String = patterns.iter().map(hints::line).collect();
+    Ok(format!("{origin}\n{guards}\n{hints}"))
 }
 
 impl Table {
-    /// That of the repository around a folder.
-    pub fn around(folder: &Path) -> Result<Option<Self>> {
+    /// That of the repository around a folder, if the person has accepted its catalog. They do so by running a
+    /// hook whose line has `named` that very root.
+    pub fn around(folder: &Path, acceptance: &Acceptance, named: Option<Oid>) -> Result<Option<Self>> {
         let Some((top, git_dir)) = crate::git::locate(folder) else { return Ok(None) };
-        let text = cached(&top, &git_dir, "hints", make)?;
+        let mut text = cached(&top, &git_dir, "hints", make)?;
+        let Some(end) = text.find('\n') else { return Ok(None) };
+        let Origin { root, was_initialized } = serde_json::from_str(text.drain(..=end).as_str())?;
+        if !root.is_some_and(|root| acceptance.covers(root, was_initialized || named == Some(root))) {
+            return Ok(None);
+        }
         let gap = if text.starts_with('\n') { None } else { memchr::memmem::find(text.as_bytes(), b"\n\n") };
         Ok(Some(Self { top, git_dir, hints_from: gap.map_or(0, |at| at + 1), text }))
     }

@@ -63,6 +63,14 @@ impl Repo {
             .collect()
     }
 
+    /// Why a ref moved, each time since it was created. `None` if its log does not reach back that far.
+    pub fn moves_since_creation(&self, name: &str) -> Option<Vec<String>> {
+        let log = fs::read_to_string(self.common_dir().join("logs").join(name)).ok()?;
+        let (first_old_id, _) = log.split_once(' ')?;
+        let reasons = log.lines().filter_map(|line| Some(line.split_once('\t')?.1.to_owned()));
+        first_old_id.bytes().all(|digit| digit == b'0').then(|| reasons.collect())
+    }
+
     /// The commit that a revision names, in any of git's spellings.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
         let commit = format!("{revision}^{{commit}}");

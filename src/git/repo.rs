@@ -199,6 +199,12 @@ impl Repo {
             .filter(|value| !value.is_empty())
     }
 
+    /// Whether this repository's own settings have a key, whatever the user's say.
+    pub fn has_own_setting(&self, key: &str) -> bool {
+        let is_own = |file: &gix::config::file::Metadata| file.source == gix::config::Source::Local;
+        self.inner.config_snapshot().plumbing().string_filter(key, is_own).is_some()
+    }
+
     /// The files that the settings were read from.
     pub fn setting_files(&self) -> Vec<PathBuf> {
         let config = self.inner.config_snapshot();

@@ -160,13 +160,6 @@ impl Guard {
         Self { backtest: None, ..self }
     }
 
-    /// Whether it may be adopted with nobody looking. What the shell does needs no failure to prove it.
-    pub fn is_clean(&self) -> bool {
-        let is_shells_own = self.calls.iter().all(|shape| shape.unquoted.is_some());
-        let is_clean = |test: &Backtest| (test.stopped > 0 || is_shells_own) && test.false_stops == 0;
-        self.backtest.as_ref().is_some_and(is_clean) && !self.firm
-    }
-
     /// Why it cannot be adopted.
     pub fn check(&self) -> Result<(), String> {
         if !(1..=MAX_SHAPES).contains(&self.calls.len()) {

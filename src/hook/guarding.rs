@@ -50,7 +50,7 @@ struct Pending {
     ids: Vec<String>,
     /// Digests of the line before and after a rewrite. After a stop, any next call is the outcome.
     lines: Vec<String>,
-    /// What the model could not be told before the call.
+    /// What the model could not be told before the call. It holds only the words of rules, never the command.
     note: Option<String>,
 }
 
@@ -64,6 +64,10 @@ pub(super) struct Guards<'a> {
 
 fn rules(acting: &[&Guarding]) -> String {
     acting.iter().map(|one| format!("\n- {} ({}): {}", one.name, one.id, one.fix)).collect()
+}
+
+fn what_ran(corrected: &str) -> String {
+    if corrected.len() > MAX_SHOWN { String::new() } else { format!("\nWhat ran: {corrected}") }
 }
 
 impl Guards<'_> {
@@ -84,7 +88,8 @@ impl Guards<'_> {
         );
     }
 
-    pub fn before(&self, call: &ToolCall) -> Result<Option<Answer>> {
+    /// `is_for_another_hook` is asked only if a guard acts.
+    pub fn before(&self, call: &ToolCall, is_for_another_hook: impl Fn() -> bool) -> Result<Option<Answer>> {
         let mut near = self.table.guards(self.agent, &call.tool);
         let repo = std::cell::LazyCell::new(|| Repo::discover(&self.table.top).ok().flatten());
         let (top, folder) = (self.table.top.to_string_lossy(), self.folder.to_string_lossy());
@@ -97,7 +102,7 @@ impl Guards<'_> {
             )
         };
         let mut ruling = judge(&near);
-        if ruling == Ruling::default() {
+        if ruling == Ruling::default() || is_for_another_hook() {
             return Ok(None);
         }
         let level = repo.as_ref().map_or(Level::On, Level::of);
@@ -163,20 +168,16 @@ impl Guards<'_> {
     }
 
     fn rewrite(&self, acting: &[&Guarding], line: &str, corrected: &str) -> Answer {
-        let ran =
-            if corrected.len() > MAX_SHOWN { String::new() } else { format!("\nWhat ran: {corrected}") };
         let way_out = match acting.iter().any(|one| one.guard.firm) {
             true => String::new(),
             false => format!("\nIf the rule does not fit, end the command with `{AS_WRITTEN}`."),
         };
-        let note =
-            format!("git smem corrected this call, by your team's rule:{}{ran}{way_out}", rules(acting));
+        let without_command =
+            format!("git smem corrected this call, by your team's rule:{}{way_out}", rules(acting));
+        let note = format!("{without_command}{}", what_ran(corrected));
         self.record(acting, Deed::Rewrote, &note);
-        self.leave(
-            acting,
-            &[line, corrected],
-            Some(&*note).filter(|_| !self.agent.adapter().takes_context_before()),
-        );
+        let is_told_later = !self.agent.adapter().takes_context_before();
+        self.leave(acting, &[line, corrected], is_told_later.then_some(&*without_command));
         Answer::Rewrite { command: corrected.to_owned(), note }
     }
 
@@ -226,7 +227,23 @@ impl Guards<'_> {
             };
             Entry { at: now(), id: id.clone(), deed, tokens: 0 }.record(&self.table.git_dir);
         }
-        Some(due.into_iter().filter_map(|pending| pending.note).collect::<Vec<_>>().join("\n"))
-            .filter(|text| !text.is_empty())
+        let note = |pending: &Pending| {
+            let ran = self.corrected_line(pending, &call.tool).map(|line| what_ran(&line));
+            Some(pending.note.clone()? + &ran.unwrap_or_default())
+        };
+        Some(Vec::from_iter(due.iter().filter_map(note)).join("\n")).filter(|text| !text.is_empty())
+    }
+
+    /// The line that a pending rewrite made. An agent reports either that one or the one that the model wrote.
+    fn corrected_line(&self, pending: &Pending, tool: &Tool) -> Option<String> {
+        let (Tool::Shell { command }, [_, digest]) = (tool, &pending.lines[..]) else { return None };
+        let mut line = command.clone();
+        for id in &pending.ids {
+            if sha256_hex(&line) != *digest {
+                let near = self.table.guards(self.agent, &Tool::Shell { command: line.clone() });
+                line = near.iter().find(|one| one.id == *id)?.guard.try_on(&line)?;
+            }
+        }
+        (sha256_hex(&line) == *digest).then_some(line)
     }
 }

@@ -1,4 +1,5 @@
-//! What a model has been told in its present context. Each hint or stop is an empty file.
+//! What a model has been told in its present context. Each hint or stop is an empty file, which is
+//! named by a digest. No command is ever written here, since any may hold a secret.
 
 use std::fs;
 use std::io::Write as _;
@@ -31,10 +32,25 @@ impl Marks {
         })
     }
 
+    fn path(&self, hint: &str) -> PathBuf {
+        self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(hint)[..16]))
+    }
+
+    /// Whether a hook deals with an event that both the person's hook and the repository's may get. It is for the
+    /// one that came first, also when it comes again. Where nothing can be marked, both deal with it.
+    pub fn takes(&self, event: &str, is_shared: bool) -> bool {
+        let own = format!("taken {is_shared} {event}");
+        let is_first = self.claim(&format!("event {event}")).unwrap_or(true);
+        if is_first {
+            drop(self.claim(&own));
+        }
+        is_first || self.path(&own).exists()
+    }
+
     /// Marks a hint as given, and says whether it is new. Of calls that run side by side, one wins.
     pub fn claim(&self, hint: &str) -> Result<bool> {
         create_private_dir(&self.folder)?;
-        let path = self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(hint)[..16]));
+        let path = self.path(hint);
         match fs::File::create_new(&path) {
             Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
                 Err(file_error("create", &path, &error))
@@ -44,7 +60,7 @@ impl Marks {
     }
 
     fn note_path(&self) -> PathBuf {
-        self.folder.join(format!("{}-note", self.prefix))
+        self.folder.join(format!("{}-pending", self.prefix))
     }
 
     /// Leaves a line for the hook that runs after a call.
@@ -68,8 +84,11 @@ impl Marks {
         own.for_each(|entry| drop(fs::remove_file(entry.path())));
     }
 
-    /// Removes the marks of sessions that are long over.
+    /// Removes the marks of sessions that are long over, and the notes in which earlier releases kept commands.
     pub fn sweep(&self) {
+        let old_notes =
+            entries(&self.folder).filter(|entry| entry.file_name().to_string_lossy().ends_with("-note"));
+        old_notes.for_each(|entry| drop(fs::remove_file(entry.path())));
         remove_older(&self.folder, KEEP);
     }
 }

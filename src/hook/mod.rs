@@ -9,4 +9,4 @@ mod run;
 mod stop;
 
 pub use guarding::{AS_WRITTEN, Level};
-pub use run::run;
+pub use run::{HookLine, run};

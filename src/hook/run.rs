@@ -13,17 +13,28 @@ use crate::agents::{Agent, Answer, Moment, Tool, ToolCall};
 use crate::base::environment::Environment;
 use crate::base::files::TextFile;
 use crate::base::time::now;
+use crate::catalog::Acceptance;
 use crate::distribute::Table;
 use crate::distribute::hints::{Call, Hint};
+use crate::git::Oid;
 use crate::install::agents::Setup;
 use crate::install::hook_log;
 use crate::memory::{Caller, Workspace};
 use crate::{app, present};
 
-/// Does the work of a hook in the settings of `owner`, and returns what to print.
+/// What a hook's line says.
+#[derive(Clone, Copy)]
+pub struct HookLine {
+    /// The agent in whose settings it stands.
+    pub owner: Agent,
+    pub moment: Moment,
+    /// The catalog that a repository's own hook is for.
+    pub root: Option<Oid>,
+}
+
+/// Does the work of a hook, and returns what to print.
 pub fn run(
-    owner: Agent,
-    moment: Moment,
+    HookLine { owner, moment, root }: HookLine,
     input: &[u8],
     environment: &Environment,
     started_in: PathBuf,
@@ -43,31 +54,36 @@ pub fn run(
     let workspace =
         || Caller { environment: environment.clone(), folder: folder.clone() }.workspace(None).ok();
     let answer = |text| agent.adapter().answer(moment, &Answer::Context(text), &input);
-    let has_own_hooks_too = |top: Option<&Path>| {
-        borrower.is_some()
-            && [None, top].into_iter().any(|project| Setup { environment, project }.has_hooks(agent))
+    let has_hooks = |agent, project: Option<&Path>| Setup { environment, project }.has_hooks(agent);
+    // One event may reach us twice: through a borrowed hook and the agent's own, or through the person's and the
+    // repository's. The second would repeat the context, or be taken for the agent insisting.
+    let is_for_another_hook = |top: Option<&Path>| {
+        let has_own_hooks = borrower.is_some() && (has_hooks(agent, None) || has_hooks(agent, top));
+        let has_both = || top.is_some() && has_hooks(owner, None) && has_hooks(owner, top);
+        has_own_hooks || has_both() && !marks.takes(&input.to_string(), root.is_some())
     };
+    let table = || Table::around(&folder, &Acceptance::of(environment), root);
+    if root.is_some() && matches!(moment, Moment::Start | Moment::Stop | Moment::End) {
+        // Reading the table accepts the root. A catalog that cannot be read must not cost the memory.
+        drop(table());
+    }
     match moment {
         Moment::Start => {
             hook_log::record_run(environment, agent);
             marks.sweep();
-            // An agent that also has hooks of its own would get the context twice.
             let is_due = |workspace: &Workspace| {
                 let top = workspace.repo().and_then(|repo| repo.workdir());
-
-                (workspace.repo().is_some() || workspace.memories().is_dir()) && !has_own_hooks_too(top)
+                (workspace.repo().is_some() || workspace.memories().is_dir()) && !is_for_another_hook(top)
             };
             let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
             Ok(present::start_context(&app::start_context(&workspace, now())?).and_then(answer))
         }
         Moment::Before | Moment::After | Moment::Failed => {
             let Some(call) = event.call.take() else { return Ok(None) };
-            let Some(table) = Table::around(&folder)? else { return Ok(None) };
+            let Some(table) = table()? else { return Ok(None) };
             let guards = Guards { agent, table: &table, marks: &marks, folder: &folder, environment };
-            // An agent that runs both its own hook and a borrowed one would take the second for insisting.
             if call.result.is_none()
-                && !has_own_hooks_too(Some(&table.top))
-                && let Some(said) = guards.before(&call)?
+                && let Some(said) = guards.before(&call, || is_for_another_hook(Some(&table.top)))?
             {
                 return Ok(agent.adapter().answer(moment, &said, &input));
             }
@@ -87,7 +103,13 @@ pub fn run(
         }
         Moment::Stop | Moment::End => {
             hook_log::record_run(environment, agent);
-            workspace().map(|workspace| stop::capture(agent, moment, &event, &workspace)).transpose()?;
+            let is_due = |workspace: &Workspace| {
+                borrower.is_some() || !is_for_another_hook(workspace.repo().and_then(|repo| repo.workdir()))
+            };
+            workspace()
+                .filter(is_due)
+                .map(|workspace| stop::capture(agent, moment, &event, &workspace))
+                .transpose()?;
             Ok(None)
         }
     }

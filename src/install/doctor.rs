@@ -10,7 +10,7 @@ use crate::base::error::{Hinted, fail};
 use crate::base::text::count;
 use crate::base::time::date;
 use crate::capture::{Store, set_aside};
-use crate::catalog::{Ledger, Role, require_role, require_signer};
+use crate::catalog::{Acceptance, Ledger, NOT_ACCEPTED, Role, require_role, require_signer};
 use crate::git::Repo;
 use crate::hub::{Effort, Model, Remote};
 
@@ -44,6 +44,14 @@ fn trust(ledger: &Ledger) -> Found {
         off(format!("{verified}, and the remote has more"), "run `git smem sync`")
     } else {
         fine(verified)
+    }
+}
+
+fn acceptance(ledger: &Ledger, environment: &Environment) -> Found {
+    if Acceptance::of(environment).covers_clone(ledger) {
+        fine("you have accepted the catalog, so its guards and hints may act")
+    } else {
+        off(NOT_ACCEPTED, "if you trust it, run `git smem init`")
     }
 }
 
@@ -116,6 +124,7 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
         match Ledger::find(repo) {
             Ok(Some(ledger)) => {
                 checks.extend([check("signing", signing(&ledger)), check("trust", trust(&ledger))]);
+                checks.push(check("consent", acceptance(&ledger, environment)));
                 let plan = ledger.readable().and_then(|(catalog, _)| crate::distribute::plan(&catalog));
                 let arrivals = plan
                     .as_ref()

@@ -14,6 +14,7 @@ use crate::base::files::{
 };
 use crate::base::text::sha256_hex;
 use crate::capture::Membership;
+use crate::catalog::{Acceptance, Ledger};
 use crate::git::Repo;
 
 pub const FOLDER: &str = ".memories";
@@ -143,6 +144,17 @@ impl Workspace {
                     .filter(|repo| repo.workdir().is_some_and(|top| self.top().starts_with(top)))
             })
             .as_ref()
+    }
+
+    /// The catalog's ledger, if this person has accepted it. Agents get nothing from any other.
+    pub fn accepted_ledger(&self) -> Result<Option<Ledger<'_>>> {
+        self.repo().map_or(Ok(None), |repo| Acceptance::of(&self.environment).ledger(repo))
+    }
+
+    /// Whether there is a catalog that this person has not accepted.
+    pub fn awaits_acceptance(&self) -> Result<bool> {
+        let ledger = self.repo().map(Ledger::find).transpose()?.flatten();
+        Ok(ledger.is_some() && self.accepted_ledger()?.is_none())
     }
 
     pub fn name(&self) -> String {

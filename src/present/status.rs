@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::app::{NextCommand, RepoStatus, Standing};
 use crate::base::text::{count, shell_word};
 use crate::catalog::verify::Problem;
-use crate::catalog::{BRANCH, Status};
+use crate::catalog::{BRANCH, NOT_ACCEPTED, Status};
 use crate::team::Waiting;
 
 fn command(next: &NextCommand) -> String {
@@ -13,6 +13,7 @@ fn command(next: &NextCommand) -> String {
         NextCommand::Verify => "verify",
         NextCommand::Repair => "repair --dry-run",
         NextCommand::VerifyRemote(remote) => &format!("verify {}/{BRANCH}", shell_word(remote)),
+        NextCommand::Init => "init",
         NextCommand::Sync => "sync",
         NextCommand::Render => "render",
         NextCommand::Push(name) => &format!("propose {} --push", shell_word(name)),
@@ -37,6 +38,7 @@ pub fn waiting(one: &Waiting) -> String {
         Waiting::Include(name) => format!(
             "the included catalog {name} has not been fetched here, so agents lack its hints and guards"
         ),
+        Waiting::Guard(held) => held.to_string(),
         Waiting::Update(name) => format!(
             "your proposal {name} is behind the catalog, and may conflict with it; run `git smem propose {} --push`",
             shell_word(name)
@@ -70,10 +72,11 @@ fn attention(status: &RepoStatus) -> Vec<String> {
         (status.unendorsed, "pattern", "without enough endorsements (`git smem list`, `git smem endorse`)"),
     ];
     let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
-    status
-        .waiting
-        .iter()
-        .map(waiting)
+    let unaccepted =
+        (!status.is_accepted).then(|| format!("{NOT_ACCEPTED}; if you trust it, run `git smem init`"));
+    unaccepted
+        .into_iter()
+        .chain(status.waiting.iter().map(waiting))
         .chain(advice)
         .chain(counts.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun))))
         .collect()
@@ -85,7 +88,7 @@ pub fn json(status: &RepoStatus) -> Value {
     json!({
         "initialized": true, "root": status.root, "tip": status.tip, "verified": status.is_verified, "patterns": status.patterns,
         "proposals": proposals, "open_proposal": status.open_proposal, "rendered": status.is_rendered, "synced": is_synced,
-        "totals": status.totals, "attention": attention(status), "next": command(&status.next),
+        "accepted": status.is_accepted, "totals": status.totals, "attention": attention(status), "next": command(&status.next),
     })
 }
 

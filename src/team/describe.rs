@@ -19,6 +19,7 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             entry.rationale.as_deref().map(|reason| format!(": {}", inert(reason))).unwrap_or_default();
         writeln!(body, "- **{action}** {}, by {}{reason}", inert(&entry.subject), inert(&entry.signer))?;
     }
+    let held = proposed.held_guards()?;
     for id in diff::changed_ids(&base, &proposed)? {
         let (before, Some(after)) = (base.pattern(&id)?, proposed.pattern(&id)?) else { continue };
         writeln!(
@@ -51,6 +52,10 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
                 "\n**No agent gets this version** until it has {}.",
                 count(missing, "more endorsement")
             )?;
+        }
+        for held in held.iter().filter(|held| held.decision.id == id) {
+            let missing = count(held.missing, "more endorsement");
+            writeln!(body, "\n**The guard of `{}` still acts** until this has {missing}.", held.pattern.id)?;
         }
     }
     for difference in

@@ -354,17 +354,19 @@ pub(super) fn close_discarded(ledger: &Ledger, shared: Vec<(String, Oid)>) -> Re
     Ok(dropped)
 }
 
-/// The promoted patterns that a proposal changes, and that `by` did not change last.
+/// The patterns that a proposal promotes or would take a guard from, and that `by` did not change last.
 pub fn endorsable(ledger: &Ledger, proposal: &Proposal, by: &Identity) -> Result<Vec<PatternId>> {
     let proposed = ledger.proposal(&proposal.name)?;
     let mut ids = catalog::diff::changed_ids(&Snapshot::at(ledger.repo, proposal.base)?, &proposed)?;
+    let held = proposed.held_guards()?;
     let is_open = |pattern: catalog::Pattern| {
-        pattern.status.is_promoted() && !pattern.decision.by.eq_ignore_ascii_case(&by.email)
+        let holds_guard = held.iter().any(|one| one.decision.id == pattern.id);
+        (pattern.status.is_promoted() || holds_guard) && !pattern.decision.by.eq_ignore_ascii_case(&by.email)
     };
     ids.retain(|id| proposed.pattern(id).is_ok_and(|pattern| pattern.is_some_and(is_open)));
     if ids.is_empty() {
         let cause = format!(
-            "the proposal {} promotes nothing but your own changes, which you cannot endorse",
+            "the proposal {} has nothing to endorse but your own changes, which you cannot endorse",
             proposal.name
         );
         return Err(fail(cause, "ask another signer to run `git smem endorse`"));
@@ -383,10 +385,10 @@ pub fn endorse(
     let pattern = catalog.require(id.as_str())?;
     if catalog.content_digest(id)? != digest {
         Err(fail(format!("{id} changed while this command ran"), "read it again, then endorse"))
-    } else if !pattern.status.is_promoted() {
+    } else if !pattern.status.is_promoted() && catalog.policy().review.endorsements == 0 {
         Err(fail(
             format!("cannot endorse {id}: it is {}", pattern.status),
-            "only a promoted pattern can be endorsed",
+            "the policy asks for no endorsements, so that decision holds already",
         ))
     } else if pattern.decision.by.eq_ignore_ascii_case(&by.email) {
         Err(fail(

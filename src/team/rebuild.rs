@@ -22,7 +22,7 @@ pub struct Rebuilt {
     pub pushed: bool,
     /// The remote's tip that the new root replaces.
     pub replaces: Option<Oid>,
-    /// What could not be carried over from local proposals.
+    /// What could not be carried over, such as from local proposals.
     pub dropped: Vec<String>,
 }
 
@@ -52,9 +52,13 @@ pub fn rebuild(
                 ));
         }
         let remote = ledger.remote.as_ref().filter(|_| push);
+        // Only the history has the version whose guard is held, so that is kept in place of the waiting decision.
+        let held = old.own_held_guards()?;
+        let unendorsed = held.iter().map(|held| format!("the unendorsed decision of {} on {}", held.decision.decision.by, held.decision.id));
         let (mut files, mut cleaned) = (Vec::new(), Vec::new());
         for (path, entry) in [repo.files_under(old.tree, "catalog")?, repo.files_under(old.tree, "reviews")?].concat() {
-            let bytes = repo.blob(entry.id)?;
+            let in_force = held.iter().find(|held| held.pattern.id.path() == path);
+            let bytes = in_force.map_or_else(|| repo.blob(entry.id), |held| Ok(held.pattern.to_json().into_bytes()))?;
             let mut value: serde_json::Value = serde_json::from_slice(&bytes)?;
             let mut in_key = false;
             for_each_string(&mut value, "", &mut |key, text| {
@@ -76,7 +80,7 @@ pub fn rebuild(
         let earlier = String::from_utf8_lossy(&repo.file(old.tree, "HISTORY.md")?.unwrap_or_default()).into_owned();
         files.push(("HISTORY.md".to_owned(), Some([clean(&earlier), history].join("\n").trim_start().into())));
         let trust = Trust { policy_text: clean(&old.trust.policy_text), ..old.trust.clone() };
-        let mut done = Rebuilt { root: None, cleaned, pushed: false, replaces: replacing, dropped: Vec::new() };
+        let mut done = Rebuilt { root: None, cleaned, pushed: false, replaces: replacing, dropped: unendorsed.collect() };
         if dry_run {
             return Ok(done);
         }
@@ -94,7 +98,7 @@ pub fn rebuild(
         ledger.swap(BRANCH, repo.find_ref(&local_ref(BRANCH))?, root, "rebuild")?;
         ledger.remember(|state| (state.root, state.published, state.proposal) = (Some(root), None, None))?;
         ledger.advance(BRANCH, Some(root), root, "rebuild")?;
-        done.dropped = super::proposal::transplant(ledger, old.commit, &Choices::default())?;
+        done.dropped.extend(super::proposal::transplant(ledger, old.commit, &Choices::default())?);
         (done.root, done.pushed) = (Some(root), remote.is_some());
         Ok(done)
     })

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::proposal::Proposal;
 use crate::catalog::verify::Problem;
-use crate::catalog::{Ledger, Role, Snapshot};
+use crate::catalog::{HeldGuard, Ledger, Role, Snapshot};
 
 /// The most urgent kinds come first. Most name a proposal.
 pub enum Waiting {
@@ -14,6 +14,8 @@ pub enum Waiting {
     Removal(String, Vec<String>),
     /// This included catalog has never been fetched here.
     Include(String),
+    /// A decision that would end or change this guard lacks endorsements.
+    Guard(Box<HeldGuard>),
     /// It is this person's, and the remote lacks some of it.
     Push(String),
     /// It is this person's, and somebody has answered.
@@ -50,6 +52,8 @@ pub fn waiting(ledger: &Ledger, catalog: &Snapshot, proposals: &[Proposal]) -> R
     all.extend(
         included.filter(|(_, commit)| commit.is_none()).map(|(name, _)| Waiting::Include(name.clone())),
     );
+    let held = catalog.held_guards()?.into_iter().filter(|held| held.waits_in.is_none());
+    all.extend(held.map(|held| Waiting::Guard(held.into())));
     let for_proposal = |open: &Proposal| {
         let is_by =
             |own| open.decisions.iter().any(|decision| decision.signer.eq_ignore_ascii_case(&me) == own);

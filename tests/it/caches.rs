@@ -30,6 +30,10 @@ fn both_follow_a_remote_of_any_name_and_take_nothing_unsigned() {
     ["a", "b"].into_iter().for_each(|name| ada.promote(name));
     ada.smem(&["sync"]).ok();
     let dee = ada.world.person("dee");
+    // Accepted elsewhere, so that this clone has no branch of its own.
+    dee.at(dee.home.join("first"))
+        .shell(&format!("git clone -q '{}' . && git smem init", ada.world.remote()))
+        .ok();
     dee.clone_remote(&["--origin", "upstream"]);
     assert_eq!(served(&dee), ("Mind a. Mind b.".to_owned(), 2));
     ada.smem(&["retire", "problem:test:a", "--reason", "Done"]).ok();

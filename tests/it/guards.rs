@@ -11,21 +11,21 @@ const WRAPPED: [Call; 2] =
 pub const PYTHON: [Call; 2] =
     [("python a.py", 127, "bash: python: command not found"), ("python3 a.py", 0, "3 orders")];
 
-fn hook(ada: &Person, agent: &str, moment: &str, input: Value) -> Value {
+pub fn hook(ada: &Person, agent: &str, moment: &str, input: Value) -> Value {
     serde_json::from_str(&feed(ada, &[agent, moment], input.to_string()).stdout).unwrap_or_default()
 }
 
-fn call(session: &str, tool: &str, input: Value) -> Value {
+pub fn call(session: &str, tool: &str, input: Value) -> Value {
     json!({ "hook_event_name": "PreToolUse", "session_id": session, "tool_name": tool, "tool_input": input })
 }
 
 /// What Claude Code is answered before a shell line.
-fn before(ada: &Person, session: &str, line: &str) -> Value {
+pub fn before(ada: &Person, session: &str, line: &str) -> Value {
     let input = call(session, "Bash", json!({ "command": line, "timeout": 9 }));
     hook(ada, "claude", "before", input)["hookSpecificOutput"].clone()
 }
 
-fn is_denied(answer: &Value) -> bool {
+pub fn is_denied(answer: &Value) -> bool {
     answer["permissionDecision"] == "deny"
 }
 

@@ -9,6 +9,8 @@ mod caches;
 mod capture;
 mod ci_gate;
 mod clients;
+#[cfg(unix)]
+mod consent;
 mod dashboard;
 mod decide;
 mod delivery;
@@ -25,6 +27,7 @@ mod git_hooks;
 #[cfg(unix)]
 mod gitea;
 mod guards;
+mod held_guards;
 mod history;
 mod hubs;
 mod included;
@@ -62,6 +65,7 @@ mod team;
 #[cfg(unix)]
 mod terminal;
 mod trust;
+mod unattended;
 mod ways_out;
 mod week;
 mod world;

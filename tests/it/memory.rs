@@ -277,7 +277,7 @@ fn two_branches_that_each_remember_and_close_merge_with_nothing_lost() {
         let ada = newcomer();
         let work = |name: &str, decision: &str| {
             let script = format!(
-                r#"git smem checkpoint "Work on {name}" --type learning --decision "{decision}" --unknowns "Why {name}?"
+                r#"git smem checkpoint "Work on {name}" --type learning --decision "{decision}" --unknowns "Why {name}?" --next "Finish {name}"
                 git smem consolidate --auto
                 git commit -q --allow-empty -m "Did {name}"
                 id=$(git smem session start --json | sed -n 's/.*"sessionId": "\(.*\)".*/\1/p')
@@ -305,7 +305,12 @@ fn two_branches_that_each_remember_and_close_merge_with_nothing_lost() {
             .map(|line| &line.as_str().unwrap()[13..])
             .collect();
         decisions.sort_unstable();
-        assert_eq!((decisions, pending(&ada)), (vec!["Log as JSON", "Use Redis for the cache"], json!(0)));
+        let mut expected = vec!["Log as JSON", "Use Redis for the cache"];
+        expected.extend(has_base.then_some("Use SQLite for the cache"));
+        assert_eq!((decisions, pending(&ada)), (expected, json!(0)));
+        let next = recalled["memory"]["deferred_work"].to_string();
+        assert!(next.contains("Finish left") && next.contains("Finish right"), "{next}");
+        assert!(!next.contains("Finish base"), "the merge brought back what one side had replaced");
         assert_eq!(recalled["memory"]["gotchas"].as_array().unwrap().len(), 2 + usize::from(has_base));
         assert_eq!(
             ada.read(".memories/memory.yaml").matches("\ngotchas:").count(),

@@ -141,9 +141,6 @@ pub(super) fn check_decision(
         require(!is_committer(&pattern.decision.by), Rule::Endorsement, || {
             format!("{} endorses their own change", commit.committer.email)
         })?;
-        require(pattern.status.is_promoted(), Rule::Endorsement, || {
-            format!("it endorses a pattern that is {}", pattern.status)
-        })?;
     }
     let endorsement =
         note.as_ref().filter(|_| action == Action::Endorse).map(|note| (note, &commit.committer));

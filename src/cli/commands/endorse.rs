@@ -1,7 +1,7 @@
 use anyhow::Result;
 use git_smem::base::error::{fail, misuse};
-use git_smem::base::text::shell_word;
-use git_smem::catalog::{Decider, ReviewMode, proposal_branch};
+use git_smem::base::text::{count, shell_word};
+use git_smem::catalog::{Decider, ReviewMode, Status, proposal_branch};
 use git_smem::distribute::rule_text;
 use git_smem::team::{self, Choices, SyncOptions, proposal};
 
@@ -11,6 +11,7 @@ use crate::cli::ui::Ui;
 
 /// Vouch for a teammate's pattern, exactly as it now reads
 ///
+/// You can also endorse a rejection or a retirement, which a guard outlasts until then.
 /// Any later change to the pattern voids the endorsement. Nobody endorses their own change.
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem endorse lint-rules --push")]
@@ -77,6 +78,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &decider.identity,
         )?;
     }
+    let held = catalog.held_guards()?;
     for id in ids {
         let digest = catalog.content_digest(&id)?;
         let decided = decider.decide(|now| {
@@ -89,6 +91,17 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 ui.hanging("  ", &decided.after.iter().map(rule_text).collect::<String>())
             ))?,
             None => ui.line(format!("You have endorsed {id} as it now reads."))?,
+        }
+        for held in held.iter().filter(|held| held.decision.id == id && decided.is_some()) {
+            let when = match held.missing - 1 {
+                0 => "With this endorsement".to_owned(),
+                missing => format!("After {}", count(missing, "more endorsement")),
+            };
+            let (id, version) = (&held.pattern.id, &held.pattern.version);
+            ui.line(format!("{when}, the decision takes the place of the guard of {id} {version}."))?;
+            held.pattern.guard().iter().try_for_each(|guard| ui.field("Before", guard.to_string()))?;
+            let after = held.decision.guard().filter(|_| held.decision.status == Status::Approved);
+            ui.field("After", after.map_or("no guard".to_owned(), |guard| guard.to_string()))?;
         }
         endorsed.push(serde_json::json!({ "id": id, "content_digest": digest, "commit": decided.as_ref().and_then(|decided| decided.commit) }));
     }

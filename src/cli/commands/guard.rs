@@ -2,9 +2,9 @@ use anyhow::Result;
 use git_smem::agents::{Agent, Tool};
 use git_smem::base::error::misuse;
 use git_smem::base::text::count;
-use git_smem::catalog::{Pattern, Status};
+use git_smem::catalog::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
 use git_smem::curate::suggestions::{self, Suggestion};
-use git_smem::distribute::{Guarding, select};
+use git_smem::distribute::{Guarding, guarded, select};
 use git_smem::guard::{Call, Machine, rule_on};
 use git_smem::hook::Level;
 use git_smem::measure::Counts;
@@ -105,34 +105,61 @@ fn note_level(ui: &Ui, level: Level) {
     }
 }
 
+/// Whether the person has accepted the catalog. If not, it says so.
+fn check_acceptance(ui: &Ui, context: &Context, ledger: &Ledger) -> bool {
+    let is_accepted = Acceptance::of(&context.environment).covers_clone(ledger);
+    if !is_accepted {
+        ui.warn(format!("{NOT_ACCEPTED}; if you trust it, run `git smem init`"));
+    }
+    is_accepted
+}
+
+/// A guard in the list.
+struct Row<'a> {
+    pattern: &'a Pattern,
+    counts: Counts,
+    /// Why it does not act.
+    idle: Option<&'static str>,
+    /// The decision that waits to end or change it.
+    held: Option<&'a HeldGuard>,
+}
+
 fn list(ui: &Ui, context: &Context) -> Result<()> {
     let ledger = context.ledger()?;
     let catalog = readable(ui, &ledger)?;
-    let (acting, mut counts) = (select(&catalog)?.0, Counts::all(&ledger.repo.state_dir()));
-    let patterns = catalog.all_patterns()?;
-    let guarded =
-        patterns.iter().filter(|pattern| pattern.status.is_promoted() && pattern.extra.contains_key("guard"));
+    let is_accepted = check_acceptance(ui, context, &ledger);
+    let acting = guarded(&catalog, &select(&catalog)?.0)?;
+    let counts = Counts::all(&ledger.repo.state_dir());
+    let (patterns, held) = (catalog.all_patterns()?, catalog.held_guards()?);
+    let current = patterns.iter().filter(|pattern| pattern.status.is_promoted() && pattern.has_guard());
+    let listed =
+        current.map(|pattern| (pattern, None)).chain(held.iter().map(|held| (&held.pattern, Some(held))));
     let machine = Machine::here(&context.environment);
-    let row = |pattern: &Pattern| {
-        let idle = match pattern.guard() {
-            None => Some("this release cannot read it; update git-smem"),
-            Some(_) if pattern.status == Status::Provisional => Some("its pattern is provisional"),
-            Some(_) if acting.iter().all(|one| one.id != pattern.id) => {
-                Some("its pattern lacks endorsements, or is for other repositories")
-            }
-            Some(guard) if !guard.holds_on(&machine) => Some("it is for another kind of machine"),
-            Some(_) => None,
-        };
-        (pattern.clone(), counts.remove(pattern.id.as_str()).unwrap_or_default(), idle)
+    let idle = |pattern: &Pattern| match pattern.guard() {
+        None => Some("this release cannot read it; update git-smem"),
+        Some(_) if pattern.status == Status::Provisional => Some("its pattern is provisional"),
+        Some(_) if !acting.contains(pattern) => {
+            Some("its pattern lacks endorsements, or is for other repositories")
+        }
+        Some(guard) if !guard.holds_on(&machine) => Some("it is for another kind of machine"),
+        Some(_) if !is_accepted => Some("you have not accepted this catalog"),
+        Some(_) => None,
     };
-    let rows: Vec<_> = guarded.map(row).collect();
-    let entry = |(pattern, counts, idle): &(Pattern, Counts, Option<&str>)| {
+    let row = |(pattern, held)| Row {
+        pattern,
+        counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
+        idle: idle(pattern),
+        held,
+    };
+    let rows: Vec<_> = listed.map(row).collect();
+    let entry = |Row { pattern, counts, idle, held }: &Row| {
         let (id, name, guard) = (&pattern.id, &pattern.name, &pattern.extra["guard"]);
-        json!({ "id": id, "name": name, "guard": guard, "counts": counts, "idle": idle })
+        let waiting = held.map(HeldGuard::to_string);
+        json!({ "id": id, "name": name, "guard": guard, "counts": counts, "idle": idle, "waiting": waiting })
     };
     note_level(ui, Level::of(ledger.repo));
     ui.report(&json!({ "guards": Vec::from_iter(rows.iter().map(entry)) }), || {
-        rows.iter().try_for_each(|(pattern, counts, idle)| print_guard(ui, pattern, counts, *idle))?;
+        rows.iter().try_for_each(|row| print_guard(ui, row))?;
         if rows.is_empty() {
             ui.hint("`git smem review --guard` offers learned ones");
             ui.hint("`git smem add NAME --never COMMAND` writes one");
@@ -141,11 +168,12 @@ fn list(ui: &Ui, context: &Context) -> Result<()> {
     })
 }
 
-fn print_guard(ui: &Ui, pattern: &Pattern, counts: &Counts, idle: Option<&str>) -> Result<()> {
+fn print_guard(ui: &Ui, Row { pattern, counts, idle, held }: &Row) -> Result<()> {
     ui.line(format!("{} {}", ui.paint(Style::Bold, &pattern.name), ui.paint(Style::Dim, &pattern.id)))?;
     pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard))?;
     ui.field("Counts", display::guard_counts(counts))?;
     idle.iter().try_for_each(|why| ui.field("Idle", ui.paint(Style::Yellow, why)))?;
+    held.iter().try_for_each(|held| ui.field("Waiting", held.to_string()))?;
     if counts.is_often_overridden() {
         let command = format!("git smem edit {} --no-guard", pattern.id);
         ui.field("Advice", format!("agents often override it; `{command}` takes it away"))?;
@@ -161,7 +189,9 @@ fn test(ui: &Ui, context: &Context, Test { call, agent }: Test) -> Result<()> {
         Tried { tool: Some(name), .. } => Tool::Other { name },
         Tried { line, .. } => Tool::Shell { command: line.unwrap_or_default() },
     };
-    let all = select(&readable(ui, &ledger)?)?.0;
+    let catalog = readable(ui, &ledger)?;
+    let is_accepted = check_acceptance(ui, context, &ledger);
+    let all = guarded(&catalog, &select(&catalog)?.0)?;
     let all: Vec<_> = all
         .iter()
         .filter_map(Guarding::of)
@@ -172,7 +202,8 @@ fn test(ui: &Ui, context: &Context, Test { call, agent }: Test) -> Result<()> {
         context.folder.to_string_lossy(),
     );
     let (branch, level) = (|| ledger.repo.branch(), Level::of(ledger.repo));
-    let guards = Vec::from_iter(all.iter().map(|one| &one.guard).filter(|_| level != Level::Off));
+    let guards =
+        Vec::from_iter(all.iter().map(|one| &one.guard).filter(|_| is_accepted && level != Level::Off));
     let ruling =
         rule_on(&guards, &Call::new(&tool, &top, &folder, &branch), &Machine::here(&context.environment));
     let may_rewrite = level == Level::On && agent.is_none_or(|agent| agent.adapter().takes_rewrites());

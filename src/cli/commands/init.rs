@@ -4,7 +4,7 @@ use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::text::shell_word;
 use git_smem::catalog::init::{self, Beginning};
-use git_smem::catalog::{BRANCH, Ledger, no_signing_key, signers_file};
+use git_smem::catalog::{Acceptance, BRANCH, Ledger, no_signing_key, signers_file};
 use git_smem::distribute;
 use git_smem::git::{Oid, Signer};
 use git_smem::team::{forge, upstream_catalog};
@@ -13,6 +13,8 @@ use crate::cli::context::Context;
 use crate::cli::ui::Ui;
 
 /// Start the catalog branch, or join the one that the remote has
+///
+/// You thereby accept the catalog: its guards and hints act on your agents, in all your clones. Joining needs no key.
 ///
 /// It signs with git's own signing settings, or with an SSH key that is used for the catalog alone.
 /// How your other commits are signed does not change.
@@ -80,6 +82,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     } else if !rendered_from.is_empty() {
         ui.warn("the instruction files have rules from a catalog that no remote has, and this one starts empty; in a fork, add the upstream remote and run `git smem render` to see how to join its catalog");
     }
+    let acceptance = Acceptance::of(&context.environment);
+    ledger.state().root.map(|root| acceptance.add(root)).transpose()?;
     let own_signers = init::let_git_verify(repo)?;
 
     let (catalog, root) = (ledger.verified()?, ledger.state().root);
@@ -93,7 +97,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             }
             Beginning::Existing => format!("{BRANCH} is set up already, and verifies."),
         })?;
-        root.iter().try_for_each(|root| ui.field("Root", format!("{root} (pinned)")))?;
+        root.iter().try_for_each(|root| ui.field("Root", format!("{root} (pinned and accepted)")))?;
         key.iter().try_for_each(|key| ui.field("Key", format!("{} (for the catalog only)", key.display())))
     })?;
     if generated && has_own_key {

@@ -76,8 +76,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         });
         return Ok(());
     }
+    let held = catalog.held_guards()?;
     let row = |pattern: &Pattern| {
+        let held = held.iter().find(|held| held.decision.id == pattern.id);
         let needs = match (origins.get(&pattern.id), catalog.endorsements_awaited(pattern)?) {
+            (None, _) if let Some(held) = held => {
+                format!(" (needs {}; the earlier guard still acts)", count(held.missing, "more endorsement"))
+            }
             (Some(from), _) => format!(" (from {from})"),
             (None, 0) => String::new(),
             (None, missing) => format!(" (needs {})", count(missing, "more endorsement")),

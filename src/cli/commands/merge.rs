@@ -39,6 +39,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         return ui.report(&json, || ui.line(format!("Verified {name}, but did not merge it.")));
     }
     warn_unendorsed(ui, before, &ledger.verified()?, "")?;
+    ledger.verified()?.held_guards()?.iter().for_each(|held| ui.hint(held.to_string()));
     let tip = ledger.tip()?;
     ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {
         match merged {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use git_smem::base::error::fail;
 use git_smem::base::files::TextFile;
 use git_smem::base::text::shell_word;
-use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Stamp};
+use git_smem::catalog::{Acceptance, BRANCH, Ledger, ReviewMode, Stamp};
 use git_smem::team::rebuild;
 use git_smem::team::repair::{Repair, RepairOptions, repair};
 
@@ -52,7 +52,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let stamp = Stamp::new(ReviewMode::Command, args.reason.clone().unwrap_or_default());
     if args.rebuild {
-        return rebuild(ui, &ledger, &args, &stamp);
+        return Acceptance::of(&context.environment)
+            .following(&ledger, || rebuild(ui, &ledger, &args, &stamp));
     }
     let resolve = |name: &String| {
         let unknown =

@@ -116,6 +116,9 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
         if !endorsed.is_empty() {
             ui.field("Endorsed", endorsed.join(", "))?;
         }
+        for held in catalog.held_guards()?.iter().filter(|held| held.decision.id == pattern.id) {
+            ui.field("Waiting", held.to_string())?;
+        }
     }
     for note in
         log::notes_in_order(catalog, &pattern.id)?.iter().filter(|note| note.kind == NoteKind::Comment)

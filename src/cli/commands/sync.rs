@@ -1,6 +1,6 @@
 use anyhow::Result;
 use git_smem::base::text::{count, shell_word};
-use git_smem::catalog::{Ledger, Snapshot};
+use git_smem::catalog::{Acceptance, Ledger, Snapshot};
 use git_smem::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
 
 use crate::cli::context::Context;
@@ -62,15 +62,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ))
         });
     }
-    let synced = team::sync(
-        &ledger,
-        &SyncOptions {
-            no_push: args.no_push,
-            repin: args.repin,
-            choices: args.sides.choices()?,
-            ..SyncOptions::default()
-        },
-    )?;
+    let options = SyncOptions {
+        no_push: args.no_push,
+        repin: args.repin,
+        choices: args.sides.choices()?,
+        ..SyncOptions::default()
+    };
+    let synced = Acceptance::of(&context.environment).following(&ledger, || team::sync(&ledger, &options))?;
     git_smem::catalog::init::let_git_verify(ledger.repo)?;
     let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
     let mut json = serde_json::json!(synced);

@@ -114,7 +114,7 @@ fn add_hook(events: &CstObject, event: &str, ours: &Value) -> Result<(), String>
 pub fn add(part: &Part, text: &str) -> Result<String, String> {
     let taken = || format!("it has another MCP server called {SERVER}");
     match part {
-        Part::Whole(ours) if text.is_empty() || text.contains(CLAIM) => Ok((*ours).to_owned()),
+        Part::Whole(ours) if text.is_empty() || text.contains(CLAIM) => Ok(ours.clone()),
         Part::Whole(_) => Err("git smem did not write it".to_owned()),
         Part::Server(key, entry) => edit_json(text, |root| {
             let servers = root.object_value_or_create(key).ok_or(format!("`{key}` is no object"))?;

@@ -10,6 +10,8 @@ use super::receipt::{self, Change};
 use crate::agents::{Agent, PROGRAM, Part, Settings, Site};
 use crate::base::environment::Environment;
 use crate::base::files::WorkTree;
+use crate::catalog::Ledger;
+use crate::git::{Oid, Repo};
 use crate::install::Step;
 
 const SKILLS: [(&str, &str); 4] = [
@@ -57,7 +59,9 @@ fn files(agent: Agent, site: &Site, headless: bool) -> Vec<(PathBuf, Vec<Part>)>
     } else {
         vec![(server.0, vec![server.1]), (hooks.0, vec![hooks.1])]
     };
-    files.extend(SKILLS.map(|(name, text)| (skills.join(name).join("SKILL.md"), vec![Part::Whole(text)])));
+    files.extend(
+        SKILLS.map(|(name, text)| (skills.join(name).join("SKILL.md"), vec![Part::Whole(text.to_owned())])),
+    );
     let permit = agent.adapter().headless_permit(site).filter(|_| headless);
     files.extend(permit.map(|(path, part)| (path, vec![part])));
     files
@@ -65,7 +69,21 @@ fn files(agent: Agent, site: &Site, headless: bool) -> Vec<(PathBuf, Vec<Part>)>
 
 impl Setup<'_> {
     pub(super) fn site(&self) -> Result<Site<'_>> {
+        Ok(Site { root: self.root(), ..self.places()? })
+    }
+
+    /// The root that the project's hooks name: that of its catalog, if it has one that can be read.
+    pub fn root(&self) -> Option<Oid> {
+        let repo = Repo::discover(self.project?).ok()??;
+        let ledger = Ledger::find(&repo).ok()??.offline();
+        ledger.readable().ok()?;
+        ledger.state().root
+    }
+
+    /// Enough of the site to find its files, for which no repository is opened.
+    fn places(&self) -> Result<Site<'_>> {
         Ok(Site {
+            root: None,
             home: self.environment.home()?,
             environment: self.environment,
             repository: self.project.map(WorkTree::new),
@@ -85,7 +103,7 @@ impl Setup<'_> {
 
     pub fn has_hooks(&self, agent: Agent) -> bool {
         let file =
-            self.site().and_then(|site| receipt::read(&site, &agent.adapter().settings(&site).hooks.0));
+            self.places().and_then(|site| receipt::read(&site, &agent.adapter().settings(&site).hooks.0));
         file.is_ok_and(|file| file.text.contains(PROGRAM))
     }
 

@@ -3,6 +3,7 @@ mod ci;
 use anyhow::Result;
 use git_smem::agents::Agent;
 use git_smem::base::error::{fail, misuse};
+use git_smem::catalog::Ledger;
 use git_smem::hub::{Effort, Model};
 use git_smem::install::agents::{ReadOnly, Setup, obstacles, try_program};
 use git_smem::install::{Step, git_hooks};
@@ -22,7 +23,7 @@ pub struct Args {
     /// Register the MCP server, hooks and skills with claude, codex, gemini, grok, cursor, copilot or opencode; with no name or all, those found
     #[arg(long, value_name = "NAME", num_args = 0.., value_delimiter = ',', conflicts_with = "ci")]
     agent: Option<Vec<String>>,
-    /// In this repository's settings, for the team, instead of your own
+    /// In this repository's settings, for the team, instead of your own; whoever runs those hooks accepts the catalog
     #[arg(long, conflicts_with = "ci")]
     shared: bool,
     /// Also let `gemini -p` use the MCP tools; it hides them, since it cannot ask you first
@@ -62,6 +63,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let project = args.shared.then(|| context.workdir()).transpose()?;
     let setup = Setup { environment: &context.environment, project };
+    if args.shared && (Ledger::seek(context.repo()?)?.is_none() || setup.root().is_none()) {
+        ui.warn("there is no verified catalog for these hooks to name, so they switch on nobody's guards");
+        ui.hint("run `git smem init`, and then this command again");
+    }
     let done = setup.install(&agents, args.headless, dry_run)?;
     let mut installed = with_hooks
         .then(|| context.workdir().and_then(|_| git_hooks::install(context.repo()?, dry_run)))

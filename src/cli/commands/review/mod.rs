@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::base::error::misuse;
+use git_smem::base::text::shell_word;
 use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
 use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
 use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
@@ -23,7 +24,7 @@ pub struct Args {
     /// Ask nothing: approve what passes the promotion bar, and hold risky wording for a person
     #[arg(long)]
     auto_approve: bool,
-    /// With --auto-approve, adopt each guard whose back-test is clean; also offer guards for approved patterns
+    /// With --auto-approve, adopt each guard that can do no harm; also offer guards for approved patterns
     #[arg(long)]
     guard: bool,
     /// Take the candidates from this JSON file instead of your sessions; - is standard input
@@ -76,6 +77,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if has_guards && (args.guard || !args.auto_approve) {
         let finder =
             finder.map_or_else(|| args.finding.open_as_last(ui, context, Some(&catalog), &[]), Ok)?;
+        if args.auto_approve {
+            candidates.iter_mut().for_each(git_smem::curate::prefer_harmless);
+        }
         finder.offer_guards(&mut candidates)?;
     }
     let queue = Queue::new(&catalog, &candidates, args.from.is_none(), args.guard)?;
@@ -138,6 +142,15 @@ fn summarise(ui: &Ui, ledger: &Ledger, outcome: &ReviewOutcome) -> Result<()> {
     let promoted = || outcome.added.iter().chain(&outcome.bumped).filter(|_| !outcome.dry_run);
     if !outcome.held.is_empty() {
         ui.hint("run `git smem review` to decide on what was held");
+    }
+    for key in &outcome.guards_left {
+        ui.hint(format!(
+            "read the guard that was left with `git smem promote {} --guard --dry-run`",
+            shell_word(key)
+        ));
+    }
+    if outcome.branch.as_deref() == Some(BRANCH) && !outcome.dry_run {
+        ledger.verified()?.held_guards()?.iter().for_each(|held| ui.hint(held.to_string()));
     }
     if promoted().any(|entry| entry.status == Some(Status::Provisional)) {
         ui.hint("no agent gets a provisional pattern; `git smem show KEY` says what would change that");

@@ -24,5 +24,5 @@ pub use mentions::{Instructions, Mention};
 pub use outline::{Outline, duplicates};
 pub use queue::{Item, Queue, Standing, auto_approve};
 pub use safety::concerns;
-pub use survey::{Survey, View, accepted_detector, detector, detector_of, gather, goals_of};
+pub use survey::{Survey, View, accepted_detector, detector, gather, goals_of};
 pub use unattended::prefer_harmless;

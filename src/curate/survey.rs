@@ -76,7 +76,7 @@ pub struct Survey {
 }
 
 /// The same for a repository's own catalog, as far as that can be read without the network.
-pub fn detector_of(repo: &Repo) -> Result<Detector> {
+fn detector_of(repo: &Repo) -> Result<Detector> {
     let ledger = Ledger::find(repo)?.map(Ledger::offline);
     let catalog = ledger.as_ref().and_then(|ledger| ledger.readable().ok()).map(|(catalog, _)| catalog);
     Ok(detector(

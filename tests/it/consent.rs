@@ -57,6 +57,7 @@ fn a_clone_steers_nothing_until_init_and_everything_says_so() {
     assert!(!is_guarded(&guest));
     assert_eq!(hook(&guest, "claude", "failed", failure.clone()), "");
     guest.smem(&["lookup", "gears"]).fails("has not accepted");
+    guest.smem(&["recall", "gears"]).ok().says("Nothing matches");
     assert_eq!(guest.json(&["guard", "test", "yarn"])["action"], "pass");
     guest.smem(&["guard", "list"]).ok().says("you have not accepted this catalog");
     guest.smem(&["doctor"]).says(OFF);
@@ -68,6 +69,7 @@ fn a_clone_steers_nothing_until_init_and_everything_says_so() {
     assert!(is_guarded(&guest));
     assert!(hook(&guest, "claude", "failed", failure).contains("Oil the gears."));
     guest.smem(&["lookup", "gears"]).ok().says("Oil the gears.");
+    guest.smem(&["recall", "gears"]).ok().says("Oil the gears.");
     assert_eq!(start(&guest), "");
     assert_eq!(guest.json(&["status"])["accepted"], true);
 }

@@ -294,11 +294,8 @@ fn private_files_are_the_owners_alone_even_in_a_folder_that_was_there() {
         git smem checkpoint Words; git smem recall words; git smem suggest --title A --resolution B";
     ada.shell(script).ok();
     drop(Hub::for_team(&ada));
-    let private = ["smem", "app/.git/smem/search"].map(|name| ada.home.join(name));
-    let tops: Vec<_> = git_smem::base::files::entries(&private[0])
-        .map(|entry| entry.path())
-        .chain([private[1].clone()])
-        .collect();
+    let tops: Vec<_> =
+        git_smem::base::files::entries(ada.home.join("smem")).map(|entry| entry.path()).collect();
     assert!(tops.len() >= 9, "{tops:?}");
     for path in tops {
         assert_eq!(fs::metadata(&path).unwrap().mode() & 0o077, 0, "{}", path.display());

@@ -16,7 +16,7 @@ use crate::base::database::{Index, Unusable};
 use crate::base::files::{MAX_NOTES, TextFile, create_private_dir};
 use crate::base::time::Millis;
 use crate::capture::SEARCH_FOLDER;
-use crate::catalog::{Ledger, PatternId, Snapshot};
+use crate::catalog::{PatternId, Snapshot};
 use crate::memory::brief;
 use crate::memory::checkpoint::{self, Listed};
 use crate::memory::consolidation::file::{FILE, LEGACY};
@@ -145,7 +145,7 @@ impl<'w> Sources<'w> {
         let graph: Vec<_> = tops.into_iter().chain(plans.skip(1)).map(|folder| listed(&folder)).collect();
         // These two are small, so their text, or why they cannot be read, is their stamp.
         let memory = [FILE, LEGACY].map(|name| workspace.read_listed(name).map(|file| file.text));
-        let ledger = workspace.repo().and_then(|repo| Ledger::find(repo).ok().flatten()).map(Ledger::offline);
+        let ledger = workspace.accepted_ledger().ok().flatten();
         let catalog = ledger.map(|ledger| Ok(ledger.readable()?.0)).transpose();
         let catalog = catalog.map_err(|error: anyhow::Error| format!("{error:#}"));
         let whole = [

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::agents::Agent;
 use crate::base::files::TextFile;
-use crate::base::{markdown, meaning, text, time, yaml};
+use crate::base::{Agent, markdown, meaning, text, time, yaml};
 use crate::capture::{Analyser as _, Digest};
 use crate::catalog::verify::{Pins, verify};
 use crate::catalog::{Message, Note, Pattern, Policy, seal};
@@ -16,7 +15,7 @@ use crate::distribute::block;
 use crate::git::{Oid, Repo};
 use crate::memory::sessions::SessionFile;
 use crate::workplan::{NewTask, PlanFile, Shelf, Update};
-use crate::{distribute, memory, redact};
+use crate::{memory, redact};
 
 /// Reads a transcript as `capture` does, and makes candidates of it.
 fn detect(flavor: Agent, name: &str, content: &[u8]) {
@@ -119,7 +118,7 @@ pub fn words(data: &[u8]) {
     drop((time::parse_end(text, 0), time::parse_absolute(text)));
     redact::for_sharing(&text::strip_escapes(text));
     assert!(!text::printable(text).contains('\x1b'));
-    assert!(!distribute::inert(text).contains("<!--"));
+    assert!(!crate::base::inert(text).contains("<!--"));
     let line = format!("key: {}", yaml::scalar(text));
     assert_eq!(
         yaml::mapping(&line, 0..line.len()).unwrap().get("key").and_then(yaml::Node::as_text),
@@ -141,7 +140,7 @@ pub fn blocks(data: &[u8]) {
         block::splice(&text, Some(found.place), None, "\r\n");
     }
 
-    let rule = format!("- **Rule.** {}\n", distribute::inert(&text));
+    let rule = format!("- **Rule.** {}\n", crate::base::inert(&text));
     assert!(meaning::imports(&rule).is_empty(), "{rule}");
     let found = block::find(&wrap(&rule)).unwrap().unwrap();
     assert!(found.versions[0].is_untouched && found.versions[0].body.trim() == rule.trim());

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::agent::Agent;
 use super::event::{Answer, Event, Moment};
 use super::instructions::Instructions;
 use super::settings::{Part, Settings};
 use super::site::{Obstacle, Site};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 
 pub trait Adapter: Sync {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
 use super::instructions::{AGENTS_MD, Instructions, SizeLimit, Switches};
 use super::settings::{Hook, Part, Settings, call, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::text::{count, sha256_hex};
 

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, portable, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::text::one_line;
 use crate::base::yaml::quoted;

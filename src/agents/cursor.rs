@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::agent::Agent;
 use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Part, Settings, line};
 use super::site::Site;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::text::one_line;
 

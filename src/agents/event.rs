@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::guard::Tool;
+
 named_enum! {
     /// When a hook runs. It is the last word of the hook's command line.
     pub enum Moment {
@@ -54,14 +56,6 @@ pub struct ToolCall {
     pub result: Option<ToolResult>,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Tool {
-    Shell { command: String },
-    Edit { paths: Vec<String> },
-    Skill { name: String },
-    Other { name: String },
-}
-
 /// The tools with which agents change files, the arguments that name a file, and the lines of a patch that do.
 #[rustfmt::skip]
 pub const EDITORS: &[&str] = &[
@@ -73,27 +67,20 @@ pub const PATHS: &[&str] =
 pub const PATCH_HEADERS: [&str; 4] =
     ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
 
-impl Tool {
-    pub fn is_skill(name: &str) -> bool {
-        ["skill", "activate_skill"].iter().any(|known| known.eq_ignore_ascii_case(name))
+/// Any tool but the shell.
+fn tool_named(name: &str, input: &Value) -> Tool {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| text(&input[key]));
+    if Tool::is_skill(name) {
+        return Tool::Skill { name: first(&["skill", "name"]).unwrap_or_default() };
     }
-
-    /// Any tool but the shell.
-    fn named(name: &str, input: &Value) -> Self {
-        let first = |keys: &[&str]| keys.iter().find_map(|key| text(&input[key]));
-        if Self::is_skill(name) {
-            return Self::Skill { name: first(&["skill", "name"]).unwrap_or_default() };
-        }
-        if !EDITORS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            return Self::Other { name: name.to_owned() };
-        }
-        let patch =
-            text(input).or_else(|| first(&["command", "patchText", "patch", "input"])).unwrap_or_default();
-        let patched = patch
-            .lines()
-            .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
-        Self::Edit { paths: patched.map(|path| path.trim().to_owned()).chain(first(PATHS)).collect() }
+    if !EDITORS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+        return Tool::Other { name: name.to_owned() };
     }
+    let patch =
+        text(input).or_else(|| first(&["command", "patchText", "patch", "input"])).unwrap_or_default();
+    let patched =
+        patch.lines().filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
+    Tool::Edit { paths: patched.map(|path| path.trim().to_owned()).chain(first(PATHS)).collect() }
 }
 
 #[derive(Debug, PartialEq)]
@@ -133,7 +120,7 @@ impl ToolCall {
         result: Option<ToolResult>,
     ) -> Option<Self> {
         let tool = match text(name).filter(|name| !shells.contains(&name.as_str())) {
-            Some(name) => Tool::named(&name, input),
+            Some(name) => tool_named(&name, input),
             None => Tool::Shell { command: text(&input["command"])? },
         };
         Some(Self { name: text(name).unwrap_or_default(), tool, result })

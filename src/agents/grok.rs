@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::adapter::Adapter;
-use super::agent::Agent;
 use super::common;
 use super::event::{Answer, Event, Moment, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, Part, Settings, line};
 use super::site::{Obstacle, SERVER_OFF, Site};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 
 const HOOKS: &[Hook] =

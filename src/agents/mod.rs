@@ -2,7 +2,6 @@
 //! elsewhere, in `capture/readers/`.
 
 mod adapter;
-mod agent;
 mod claude;
 mod codex;
 mod common;
@@ -17,17 +16,23 @@ mod settings;
 mod site;
 
 pub use adapter::Adapter;
-pub use agent::Agent;
-pub use event::{Answer, EDITORS, Event, Moment, PATCH_HEADERS, PATHS, Tool, ToolCall, ToolResult};
+pub use event::{Answer, EDITORS, Event, Moment, PATCH_HEADERS, PATHS, ToolCall, ToolResult};
 pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 
-impl Agent {
-    pub fn instructions(self) -> &'static instructions::Instructions {
+use crate::base::Agent;
+
+/// Leads from an agent's name to what we know of it.
+pub trait Adapted: Sized {
+    fn adapter(self) -> &'static dyn Adapter;
+
+    fn instructions(self) -> &'static instructions::Instructions {
         self.adapter().instructions()
     }
+}
 
-    pub fn adapter(self) -> &'static dyn Adapter {
+impl Adapted for Agent {
+    fn adapter(self) -> &'static dyn Adapter {
         match self {
             Self::Claude => &claude::Claude,
             Self::Codex => &codex::Codex,

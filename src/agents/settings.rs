@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::agent::Agent;
 use super::event::Moment;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::git::Oid;
 

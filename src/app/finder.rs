@@ -4,17 +4,17 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::time::Millis;
 use crate::capture::{self, Budget, Capture, Locator, Places, Report, Scope, Store};
+use crate::curate::pool::Pool;
 use crate::curate::{self, Survey, View};
 use crate::detect::{Candidate, Detector, Options, Transcripts};
 use crate::git::Repo;
 use crate::memory::sessions::Sessions;
 use crate::memory::{Workspace, forget};
-use crate::team::pool::Pool;
 
 pub struct Finder {
     pub store: Store,

@@ -1,11 +1,15 @@
 //! The jobs that span modules. Each returns types, which `present/` or a front end puts into words.
 
+mod describe;
 mod finder;
+mod lookup;
 mod start;
 mod state;
 mod status;
 
+pub use describe::describe;
 pub use finder::{Finder, with_sessions};
+pub use lookup::{Lookup, lookup};
 pub use start::{StartContext, start_context};
 pub use state::{State, state};
 pub use status::{NextCommand, RepoStatus, Standing, status};

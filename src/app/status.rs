@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::catalog::verify::Rule;
 use crate::catalog::{self, Acceptance, BRANCH, Ledger, Pattern, Role, Snapshot};

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::project::{Origin, Project};
 use super::prose::{self, Said};
-use crate::agents::Agent;
-use crate::base::is_default;
 use crate::base::time::Millis;
+use crate::base::{Agent, is_default};
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use super::run::READER_REVISION;
 use super::store::Seen;
 use super::withheld::Remains;
 use super::{Analyser, Store};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
 

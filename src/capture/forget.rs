@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Membership, Store, Summary, session_of_each};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::git::Repo;

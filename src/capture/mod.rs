@@ -5,7 +5,6 @@ mod budget;
 mod claim;
 mod clones;
 pub(crate) mod digest;
-pub(crate) mod excerpt;
 mod families;
 mod follow;
 mod forget;

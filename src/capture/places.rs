@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::readers::{Found, READERS};
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 

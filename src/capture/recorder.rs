@@ -7,15 +7,15 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
-use super::excerpt::{self, Standing};
 use super::project::{Origin, Project};
 use super::prose::{self, Said, Speaker};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::text::{clip, clip_middle, strip_escapes};
 use crate::base::time::Millis;
 use crate::git::normalise_remote;
 use crate::guard::STOPPED;
 use crate::redact::remove_secrets;
+use crate::shell::excerpt::{self, Standing};
 
 const MAX_COMMAND: usize = 1200;
 const MAX_TEXT: usize = 400;

@@ -227,7 +227,7 @@ impl Pass<'_> {
 #[cfg(any(test, fuzzing))]
 impl super::digest::Digest {
     /// Reads one file, with no store and no look at the disk for its project.
-    pub(crate) fn of_file(agent: crate::agents::Agent, path: &std::path::Path) -> Result<Self> {
+    pub(crate) fn of_file(agent: crate::base::Agent, path: &std::path::Path) -> Result<Self> {
         let placer = |origin: &Origin| (Project { origin: origin.clone(), ..Project::default() }, true);
         let mut recorder = Recorder::new(agent, "session", &placer);
         let source = Source { agent, path: path.to_owned(), session: None, size: 0, modified: 0 };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Scope, Store, session_of_each};
-use crate::agents::Agent;
+use crate::base::Agent;
 
 /// The counts of one agent. A call that a fork copied counts once.
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]

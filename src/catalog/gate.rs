@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::json::plain_number;
 use super::pattern::{Evidence, Pattern, Status};
-use crate::detect::plain_number;
 
 /// `[curate.gate]` in the policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

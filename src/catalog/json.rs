@@ -67,3 +67,14 @@ pub(crate) fn for_each_string(value: &mut Value, key: &str, visit: &mut impl FnM
         _ => {}
     }
 }
+
+/// Writes a whole number without a fraction, so that one value has one spelling.
+pub fn plain_number<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    /// Beyond this a float no longer holds every whole number.
+    const EXACT: f64 = 9_007_199_254_740_992.0;
+    if number.fract() == 0.0 && number.abs() < EXACT {
+        serializer.serialize_i64(*number as i64)
+    } else {
+        serializer.serialize_f64(*number)
+    }
+}

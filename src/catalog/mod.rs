@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod action;
+mod causes;
 mod decider;
 pub mod diff;
 mod draft;
@@ -14,6 +15,7 @@ pub mod init;
 pub(crate) mod json;
 mod ledger;
 pub mod log;
+mod matcher;
 pub(crate) mod merge;
 mod message;
 mod note;
@@ -30,6 +32,7 @@ mod version;
 
 pub use acceptance::{Acceptance, NOT_ACCEPTED};
 pub use action::Action;
+pub use causes::{CauseRule, ChangeKind, Noise, RuleFile};
 pub(crate) use decider::check_own;
 pub use decider::{
     Decided, Decider, default_proposal, no_signing_key, proposal_branch, require_role, require_signer,
@@ -39,12 +42,15 @@ pub use gate::{Gate, Shortfall};
 pub use held::HeldGuard;
 pub use include::Included;
 pub use json::Unreadable;
+pub use json::plain_number;
 pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
+pub use matcher::{Matcher, Recogniser};
 pub(crate) use message::trailer;
 pub use message::{Fate, Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};
 pub(crate) use pattern::MAX_FILE;
+pub use pattern::Polarity;
 pub use pattern::{
     DecisionId, Evidence, Hint, MANUAL, MAX_NAME, Pattern, PatternId, Placement, Provenance, Resolution,
     Scope, Status,

@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 
 use super::action::Action;
 use super::json::{self, Unreadable};
+use super::matcher::Matcher;
 use crate::base::text::{sha256_hex, slug};
-use crate::detect::{Matcher, Polarity};
 use crate::guard::Guard;
 
 pub const MAX_NAME: usize = 200;
@@ -93,6 +93,16 @@ impl fmt::Display for DecisionId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Polarity {
+    /// Something that goes wrong.
+    #[default]
+    Problem,
+    /// Something that goes right.
+    Success,
 }
 
 named_enum! {

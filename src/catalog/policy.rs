@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item};
 
+use super::causes::{CauseRule, NoiseRule, RuleFile};
 use super::gate::Gate;
 use super::json::{SCHEMA_VERSION, Unreadable};
 use super::message::is_person;
 use super::pattern::MAX_FILE;
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::files::too_large;
-use crate::detect::{CauseRule, NoiseRule, RuleFile};
 use crate::git::Oid;
 
 pub const POLICY_PATH: &str = "config.toml";

@@ -3,7 +3,8 @@
 
 use std::io::{Read as _, Write as _};
 
-use git_smem::agents::{Agent, Moment, ROOT_FLAG};
+use git_smem::agents::{Moment, ROOT_FLAG};
+use git_smem::base::Agent;
 use git_smem::base::environment::Environment;
 use git_smem::hook::HookLine;
 use git_smem::install::git_hooks::Hook;

@@ -9,9 +9,9 @@ use git_smem::base::text::count;
 use git_smem::base::time::Millis;
 use git_smem::capture::{Places, Report, Scope, Store};
 use git_smem::catalog::{Ledger, Pattern, Snapshot};
+use git_smem::curate::pool::Pool;
 use git_smem::curate::{self, View};
 use git_smem::detect::{Candidate, Options, find_candidate};
-use git_smem::team::pool::Pool;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::context::{Context, moment, readable};

@@ -4,7 +4,7 @@ use anyhow::Result;
 use git_smem::base::text::count;
 use git_smem::catalog::Ledger;
 use git_smem::curate::goals_of;
-use git_smem::team::pool::{self, Outgoing};
+use git_smem::curate::pool::{self, Outgoing};
 
 use super::context::Context;
 use super::finding::{self, Finding};

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::agents::Tool;
 use crate::base::text::{clip, one_line};
-use crate::capture::excerpt::is_from_zsh;
 use crate::capture::{CallId, Digest, Kind, Outcome, Scope, Step, Store};
 use crate::detect::{Candidate, failed_calls};
-use crate::guard::{Act, Backtest, Call, Guard, Machine};
+use crate::guard::{Act, Backtest, Call, Guard, Machine, Tool};
 use crate::redact::for_sharing;
+use crate::shell::excerpt::is_from_zsh;
 
 const MAX_EXAMPLES: usize = 3;
 

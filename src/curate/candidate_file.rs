@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use crate::base::error::fail;
 use crate::base::files::TextFile;
 use crate::base::text::{ascii_slug, strip_escapes};
-use crate::catalog::MANUAL;
-use crate::detect::{Candidate, Example, Fix, Matcher, Polarity};
+use crate::catalog::{MANUAL, Matcher, Polarity};
+use crate::detect::{Candidate, Example, Fix};
 use crate::guard::Guard;
 
 /// The largest whole number that every JSON reader holds exactly.

@@ -8,7 +8,8 @@ use serde::Serialize;
 use crate::base::error::fail;
 use crate::base::text::{clip, clip_middle, code_spans, count, one_line};
 use crate::capture::{Kind, Outcome, Step, Store};
-use crate::detect::{Candidate, Fix, Matcher, Occurrence, find_candidate, is_harmful};
+use crate::catalog::Matcher;
+use crate::detect::{Candidate, Fix, Occurrence, find_candidate, is_harmful};
 use crate::redact::for_sharing;
 use crate::shell::Script;
 

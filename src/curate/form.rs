@@ -123,7 +123,7 @@ impl Form {
             pattern.scope.flavors.contains(flavor) || pattern.rendering_hints.contains_key(flavor)
         };
         let is_known = |flavor: &String| {
-            crate::agents::Agent::ALL.iter().any(|agent| agent.name() == flavor) || is_old(flavor)
+            crate::base::Agent::ALL.iter().any(|agent| agent.name() == flavor) || is_old(flavor)
         };
         match edited
             .scope

@@ -9,8 +9,8 @@ use super::suggestions::SUGGESTED;
 use super::survey::MANUAL_SIGNAL;
 use crate::base::expressions::ExpressionSet;
 use crate::catalog::json::for_each_string;
-use crate::catalog::{Evidence, MANUAL, Pattern};
-use crate::detect::{Candidate, Recogniser};
+use crate::catalog::{Evidence, MANUAL, Pattern, Recogniser};
+use crate::detect::Candidate;
 use crate::redact::for_sharing;
 
 /// A candidate as evidence, with nothing in it that may not leave this machine.

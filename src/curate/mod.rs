@@ -11,6 +11,7 @@ mod mentions;
 mod old_secrets;
 pub mod outcome;
 mod outline;
+pub mod pool;
 mod queue;
 mod safety;
 pub mod suggestions;

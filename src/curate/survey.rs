@@ -7,8 +7,8 @@ use crate::base::database::Unusable;
 use crate::base::environment::Environment;
 use crate::base::time::Millis;
 use crate::capture::{LeftOut, Membership, Scope, Store};
-use crate::catalog::{Acceptance, Ledger, MANUAL, Pattern, Policy, Snapshot};
-use crate::detect::{Candidate, CauseRule, Detector, Goal, Options, PooledSession, Ranking, Transcripts};
+use crate::catalog::{Acceptance, CauseRule, Ledger, MANUAL, Pattern, Policy, Snapshot};
+use crate::detect::{Candidate, Detector, Goal, Options, PooledSession, Ranking, Transcripts};
 use crate::git::Repo;
 
 /// The signal type of the evidence that a hand-written pattern gathers.

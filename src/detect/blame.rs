@@ -6,7 +6,7 @@ use super::marks::Mark;
 use super::placeholders::Values;
 use super::vocabulary::is_check;
 use crate::base::text::file_name;
-use crate::capture::excerpt::speaker;
+use crate::shell::excerpt::speaker;
 use crate::shell::{Invocation, is_shell};
 
 /// A longer word is no part of a call's shape: no two sessions would type it alike.

@@ -2,13 +2,13 @@
 
 use super::blame::{Blamed, culprit};
 use super::cause::{Cause, Voice};
-use super::general::{hook_message, without_prefix};
+use super::general::hook_message;
 use super::placeholders::Values;
 use super::vocabulary::faults;
 use crate::base::text::{clip, file_name};
-use crate::capture::excerpt::{Standing, is_complaint, speaker};
 use crate::capture::{Kind, Outcome, Step};
-use crate::shell::{Invocation, Script, is_shell};
+use crate::shell::excerpt::{Standing, is_complaint, speaker};
+use crate::shell::{Invocation, Script, is_shell, without_prefix};
 
 /// An output of no more lines is a refusal, and no report of work done.
 const SHORT: usize = 4;

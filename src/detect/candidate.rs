@@ -3,20 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::matcher::Matcher;
 use crate::base::time::Millis;
 use crate::capture::CallId;
+use crate::catalog::{Matcher, Polarity, plain_number};
 use crate::guard::Guard;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Polarity {
-    /// Something that goes wrong.
-    #[default]
-    Problem,
-    /// Something that goes right.
-    Success,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -111,15 +101,4 @@ pub fn find_candidate<'a>(candidates: &'a [Candidate], name: &str) -> anyhow::Re
         vec![candidate.key.clone()]
     })?;
     Ok(found.map(|index| &candidates[index]))
-}
-
-/// Writes a whole number without a fraction, so that one value has one spelling.
-pub fn plain_number<S: serde::Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    /// Beyond this a float no longer holds every whole number.
-    const EXACT: f64 = 9_007_199_254_740_992.0;
-    if number.fract() == 0.0 && number.abs() < EXACT {
-        serializer.serialize_i64(*number as i64)
-    } else {
-        serializer.serialize_f64(*number)
-    }
 }

@@ -3,48 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::is_default;
+use crate::catalog::ChangeKind;
 use crate::redact::{BLANK, for_sharing, without_values};
 use crate::shell::{Script, Word};
-
-/// In order of preference: where sessions support two changes alike, the earlier is the fix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChangeKind {
-    Env,
-    /// Through a launcher such as `uv run`.
-    Launcher,
-    /// The same command, outside the sandbox.
-    Sandbox,
-    /// Another program or command in its place.
-    Program,
-    /// An argument put in quotes.
-    Quote,
-    /// One argument for another.
-    Swap,
-    Add,
-    Drop,
-    Directory,
-    /// Another command first.
-    Prepare,
-    Edit,
-    /// Nothing changed; the fault went away by itself.
-    Retry,
-}
-
-impl ChangeKind {
-    /// The name under which a fix of this kind is published.
-    pub(super) fn fix_kind(self) -> &'static str {
-        match self {
-            Self::Sandbox => "sandbox",
-            Self::Env => "env",
-            Self::Program => "tool",
-            Self::Launcher | Self::Quote | Self::Swap | Self::Add | Self::Drop | Self::Retry => "command",
-            Self::Directory => "directory",
-            Self::Prepare => "prepare",
-            Self::Edit => "edit",
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Change {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::candidate::{Candidate, Example, Fix, Polarity};
+use super::candidate::{Candidate, Example, Fix};
 use super::findings::Correction;
-use super::matcher::Matcher;
 use super::tally::{self, Sighting, Witness};
 use crate::base::text::{clip_words, one_line, slug};
+use crate::catalog::{Matcher, Polarity};
 use crate::redact::for_sharing;
 
 /// Longer text is a new task, not a correction.

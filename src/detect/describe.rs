@@ -3,25 +3,26 @@
 use std::collections::BTreeSet;
 
 use super::blame::Role;
-use super::candidate::{Candidate, Example, Fix, Occurrence, Polarity};
+use super::candidate::{Candidate, Example, Fix, Occurrence};
 use super::cause::Voice;
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::consensus::consensus;
 use super::general::{message, substance, template, template_expression};
 use super::grounds::Grounds;
 use super::groups::{Common, Group};
 use super::instruction::clause;
-use super::matcher::{Matcher, command_expression, narrowed};
+use super::matcher::{command_expression, narrowed};
 use super::placeholders::{Values, fill};
 use super::recovery::Recovery;
-use super::rules::{CauseRule, Rules};
+use super::rules::Rules;
 use super::tally::{self, Sighting};
 use super::vocabulary::telling_words;
 use super::votes::{self, Hit, Vote, commonest};
 use super::{fix, guards};
 use crate::base::text::{clip_words, sha256_hex, slug};
-use crate::capture::excerpt::speaker;
+use crate::catalog::{CauseRule, ChangeKind, Matcher, Polarity};
 use crate::redact::{BLANK, for_sharing};
+use crate::shell::excerpt::speaker;
 
 /// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
 /// rule calls it minor.

@@ -2,12 +2,13 @@
 
 use super::candidate::Ranking;
 use super::findings::Findings;
-use super::rules::{self, RuleFile, Rules};
+use super::rules::{self, Rules};
 use super::tally::{self, Transcripts};
 use super::{corrections, lessons, signals};
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
 use crate::capture::{Analyser, Digest};
+use crate::catalog::RuleFile;
 
 /// Raise this with any change to the code that gives other findings for the same digest, so that
 /// stored findings are made again.

@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use super::blame::blame;
 use super::call::Call;
 use super::cause::{Cause, Voice};
-use super::general::{rule_tag, without_prefix};
+use super::general::rule_tag;
 use super::marks::Mark;
 use super::placeholders::{Values, fill};
-use super::rules::{CauseRule, LineKind, Noise, Rules, Setting};
+use super::rules::{LineKind, Rules, Setting};
 use super::suspects::{Suspect, TELLING};
 use super::vocabulary::is_check;
-use crate::capture::excerpt::Standing;
 use crate::capture::{Kind, Outcome, Sandbox};
-use crate::shell::Invocation;
+use crate::catalog::{CauseRule, Noise};
+use crate::shell::excerpt::Standing;
+use crate::shell::{Invocation, without_prefix};
 
 /// How many of a failed command's flags are counted as shapes.
 const MAX_FLAGS: usize = 6;

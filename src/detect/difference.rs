@@ -1,9 +1,10 @@
 //! The smallest difference between two commands that do one job.
 
 use super::blame::{Blamed, Role};
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::vocabulary::COSMETIC;
 use crate::base::text::{file_name, sha256_hex};
+use crate::catalog::ChangeKind;
 use crate::redact::BLANK;
 use crate::shell::{Invocation, Word};
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::cause::Cause;
-use super::change::{Change, ChangeKind, Edit};
+use super::change::{Change, Edit};
 use super::general::{message, split_position};
 use super::suspects::TELLING;
 use crate::base::text::file_name;
 use crate::capture::{Hunk, Step};
+use crate::catalog::ChangeKind;
 
 /// The longest line that still makes a readable example.
 const MAX_EXAMPLE: usize = 72;

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::marks::{Mark, Marks};
 use super::recovery::Recovery;
 use super::rules::Rules;
@@ -14,8 +14,9 @@ use super::timeline::{Timeline, scripts};
 use crate::base::is_default;
 use crate::base::text::clip;
 use crate::base::time::Millis;
-use crate::capture::excerpt::Standing;
 use crate::capture::{CallId, Digest, Kind, Outcome, Step};
+use crate::catalog::ChangeKind;
+use crate::shell::excerpt::Standing;
 
 /// The same command failing this often with no edit between is a retry storm.
 const STORM: usize = 3;

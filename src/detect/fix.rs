@@ -5,20 +5,18 @@ use std::collections::BTreeSet;
 use super::blame::Role;
 use super::candidate::Fix;
 use super::cause::Voice;
-use super::change::ChangeKind;
 use super::consensus::consensus;
 use super::general::message;
 use super::grounds::Grounds;
 use super::groups::{Common, Group};
 use super::instruction::{instruction, quoting};
 use super::placeholders::{Values, fill};
-use super::refusal;
-use super::rules::CauseRule;
-use super::shared_edit;
 use super::vocabulary::{is_directive, is_harmful, is_wish, test_command};
 use super::votes::{Case, Hit, Vote, commonest, sessions};
+use super::{refusal, shared_edit};
 use crate::base::expressions::compile;
 use crate::base::text::clip_words;
+use crate::catalog::{CauseRule, ChangeKind};
 use crate::redact::BLANK;
 
 fn fix(kind: &str, summary: String, sessions: usize, wording: &str) -> Fix {
@@ -86,7 +84,7 @@ pub(super) fn of_named(
     rule: Option<&CauseRule>,
     values: &Values,
 ) -> Option<Fix> {
-    let advice = rule.and_then(|rule| rule.advice_for(values));
+    let advice = rule.and_then(|rule| super::rules::advice_for(rule, values));
     let when = rule.and_then(|rule| rule.when.as_ref()).map(|when| format!(" {}", fill(when, values)));
     let own = from_sessions(hits, votes, &when.unwrap_or_default());
     if hits[0].1.cause.is_lint() {

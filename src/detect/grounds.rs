@@ -2,7 +2,6 @@
 
 use super::blame::Role;
 use super::cause::Voice;
-use super::change::ChangeKind;
 use super::findings::Failure;
 use super::general::{split_position, substance, template};
 use super::groups::{Common, Group};
@@ -11,8 +10,8 @@ use super::shared_edit;
 use super::suspects::TELLING;
 use super::tally::Witness;
 use super::vocabulary::{is_linter, is_wish};
-
 use super::votes::{self, Hit, Vote, commonest, sessions};
+use crate::catalog::ChangeKind;
 
 /// Without a fix or a refused word, it takes this many sessions to tell a lesson from chance.
 const SEVERAL: usize = 3;

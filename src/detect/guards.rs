@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use super::blame::{Blamed, Role};
 use super::cause::Voice;
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::findings::Failure;
 use super::general::split_position;
 use super::votes::{Hit, Vote, commonest, sessions};
-use crate::agents::Tool;
 use crate::base::text::file_name;
-use crate::capture::excerpt::is_from_zsh;
-use crate::guard::{Act, Edit, Expansion, Guard, Machine, Shape};
+use crate::catalog::ChangeKind;
+use crate::guard::{Act, Edit, Expansion, Guard, Machine, Shape, Tool};
 use crate::redact::{BLANK, for_sharing};
+use crate::shell::excerpt::is_from_zsh;
 use crate::shell::{Invocation, Script};
 
 /// How many of the best changes are looked at, and how many shapes are tried.

@@ -1,9 +1,10 @@
 //! One change, as an instruction. Every command in it is one that a session ran, and that passed.
 
 use super::blame::Role;
-use super::change::{Change, ChangeKind, Edit};
+use super::change::{Change, Edit};
 use super::findings::Failure;
 use super::votes::{Case, Vote, commonest, sessions_of};
+use crate::catalog::ChangeKind;
 use crate::redact::BLANK;
 
 /// Stands for a goal that is not known, as in a teammate's session.

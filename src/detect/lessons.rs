@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use super::candidate::{Candidate, Ranking};
-use super::change::ChangeKind;
 use super::describe;
 use super::general::template;
 use super::grounds::{Grounds, Judge, is_work};
@@ -15,6 +14,7 @@ use super::suspects::TELLING;
 use super::tally::Witness;
 use super::votes::{self, Hit, sessions};
 use crate::capture::CallId;
+use crate::catalog::ChangeKind;
 
 /// A word that this many sessions were refused for is a lesson of its own, even if others share its fix.
 const STANDS_ALONE: usize = 5;

@@ -43,15 +43,13 @@ mod timeline;
 mod vocabulary;
 mod votes;
 
-pub use candidate::{Candidate, Example, Fix, Occurrence, Polarity, Ranking, find_candidate, plain_number};
+pub use candidate::{Candidate, Example, Fix, Occurrence, Ranking, find_candidate};
 pub use detector::{Detector, Options};
 pub use findings::Goal;
-pub use matcher::{Matcher, Recogniser};
 pub use observed::{ObservedFailure, ObservedSession};
 pub(crate) use observed::{failed_calls, goals};
 pub use pooled::PooledSession;
 pub(crate) use refusal::only_refuses;
-pub use rules::{CauseRule, NoiseRule, RuleFile};
 pub(crate) use session::{Mended, commit_subject};
 pub use tally::Transcripts;
 pub(crate) use vocabulary::{is_harmful, test_command};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::findings::{Goal, goal};
 use super::tally::{self, Transcripts};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::time::Millis;
 use crate::capture::{CallId, Digest, Kind};
 use crate::shell::Script;

@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use super::blame::Role;
 use super::cause::Cause;
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::detector::Detector;
 use super::findings::{Course, Failure, Findings, Goal};
 use super::general::template;
 use super::recovery::Recovery;
 use super::tally::{self, Transcripts};
-use crate::agents::Agent;
-use crate::base::is_default;
 use crate::base::text::sha256_hex;
 use crate::base::time::Millis;
+use crate::base::{Agent, is_default};
 use crate::capture::{CallId, Project, Summary, session_of_each};
+use crate::catalog::ChangeKind;
 
 const HOUR: Millis = 3_600_000;
 

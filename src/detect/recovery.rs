@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blame::{Blamed, Role};
 use super::cause::{Cause, Voice};
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::difference::{between, operands, swap};
 use super::edits;
 use super::general::template;
@@ -16,6 +16,7 @@ use super::vocabulary::{is_bystander, is_mending, mends};
 use crate::base::is_default;
 use crate::base::text::{clip, file_name};
 use crate::capture::{Kind, Outcome, Sandbox};
+use crate::catalog::ChangeKind;
 use crate::shell::Invocation;
 
 /// How many steps later an attempt is still about the same failure.

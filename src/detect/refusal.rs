@@ -20,7 +20,7 @@ pub(super) fn of_argument(tool: &str, argument: &str) -> String {
 pub fn only_refuses(fix: &str, shape: &Shape) -> bool {
     if !shape.skill.is_empty() {
         let tool = fix.split('`').nth(1).unwrap_or_default();
-        return crate::agents::Tool::is_skill(tool) && fix == of_argument(tool, &shape.skill);
+        return crate::guard::Tool::is_skill(tool) && fix == of_argument(tool, &shape.skill);
     }
     let command = shape.command.join(" ");
     let complaint = fix.strip_prefix(&of_subcommand(&command));

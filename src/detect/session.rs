@@ -1,11 +1,12 @@
 //! What a single session shows, for its notes: its commits, and what it mended.
 
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::detector::Detector;
 use super::findings::{Failure, Findings};
 use super::instruction::clause;
 use super::placeholders::fill;
 use crate::capture::Digest;
+use crate::catalog::ChangeKind;
 use crate::shell::{Invocation, Script};
 
 /// A failure, and the change after which its cause was gone.
@@ -48,7 +49,7 @@ impl Detector {
         let mended = |failure: &Failure| {
             let (cause, recovery) = (&failure.cause, failure.recovery.as_ref()?);
             let rule = cause.rule.as_deref().and_then(|id| self.rules.get(id));
-            let advice = rule.and_then(|rule| rule.advice_for(&cause.values));
+            let advice = rule.and_then(|rule| super::rules::advice_for(rule, &cause.values));
             let tells = |change: &&Change| match change.kind {
                 ChangeKind::Retry | ChangeKind::Edit => false,
                 _ if change.is_elided() || cause.routine => false,

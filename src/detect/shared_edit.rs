@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::change::{ChangeKind, Edit};
+use super::change::Edit;
 use super::edits::tokens;
 use super::general::message;
 use super::votes::{Case, Vote, commonest, sessions_of};
+use crate::catalog::ChangeKind;
 use crate::redact::without_values;
 
 /// Comparing every edit with every other is kept to this many.

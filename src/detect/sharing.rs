@@ -5,8 +5,8 @@
 
 use super::candidate::{Candidate, Example};
 use super::vocabulary::is_check;
-use crate::capture::excerpt::speaker;
 use crate::redact::{BLANK, for_sharing, without_values};
+use crate::shell::excerpt::speaker;
 use crate::shell::{Invocation, Script, Word, has_subcommands};
 
 /// A short option is a letter, or a few run together. A longer one may end in a value, as `-pSECRET` does.

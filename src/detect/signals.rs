@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::candidate::{Candidate, Polarity};
+use super::candidate::Candidate;
 use super::tally::{self, Sighting, Witness};
+use crate::catalog::Polarity;
 
 /// A session with fewer steps is too slight to have gone well or badly.
 const MIN_STEPS: usize = 3;

@@ -9,7 +9,7 @@ use super::cause::{Cause, Voice};
 use super::general::{exact_template, substance, template};
 use super::placeholders::Values;
 use super::vocabulary::{faults, telling_words};
-use crate::capture::excerpt::has_position;
+use crate::shell::excerpt::has_position;
 
 /// A line of this weight shows a failure that the exit status hides.
 pub(super) const TELLING: u8 = 3;

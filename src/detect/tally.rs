@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::candidate::{Candidate, Example, Polarity};
+use super::candidate::{Candidate, Example};
 use super::findings::Findings;
 use crate::base::text::one_line;
 use crate::base::time::{Millis, date};
 use crate::capture::{LeftOut, Summary, session_of_each};
+use crate::catalog::Polarity;
 use crate::redact::for_sharing;
 
 const MAX_EXAMPLES: usize = 5;

@@ -1,13 +1,14 @@
 //! Made-up sessions in, candidates out.
 
 use super::*;
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::capture::digest::{Detail, Remark};
 use crate::capture::{Analyser as _, CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
+use crate::catalog::RuleFile;
 
 fn ran(command: &str, exit: i32, output: &str) -> Step {
     let tests = crate::capture::test_counts::of(command, output);
-    let output = crate::capture::excerpt::of_shell(command, output, Some(exit != 0)).0;
+    let output = crate::shell::excerpt::of_shell(command, output, Some(exit != 0)).0;
     let outcome = if exit == 0 { Outcome::Ok } else { Outcome::Failed };
     Step {
         input: command.to_owned(),

@@ -8,10 +8,10 @@ use super::diagnosis::Diagnosis;
 use super::marks::{Mark, Marks};
 use super::rules::Rules;
 use super::vocabulary::faults;
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::text::file_name;
-use crate::capture::excerpt::Standing;
 use crate::capture::{Digest, Kind, Outcome, Step};
+use crate::shell::excerpt::Standing;
 use crate::shell::{Invocation, Script};
 
 /// The most shapes, and the most lines, that one transcript records as passing.

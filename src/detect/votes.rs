@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::{Change, ChangeKind};
+use super::change::Change;
 use super::findings::Failure;
 use super::tally::Witness;
 use super::vocabulary::is_mending;
+use crate::catalog::ChangeKind;
 use crate::redact::for_sharing;
 
 /// A change must raise the chance of success by this much over trying again as it was.

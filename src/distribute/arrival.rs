@@ -8,11 +8,13 @@ use super::routing::is_for;
 use super::tree::Tree;
 use super::wording::wordings;
 use crate::agents::instructions::{AGENTS_MD, Reading};
-use crate::agents::{Agent, Obstacle};
+use crate::agents::{Adapted as _, Obstacle};
+use crate::base::Agent;
+use crate::base::files::fits_glob;
 use crate::base::meaning::{Part, parts};
 use crate::base::text::shell_word;
 use crate::catalog::Pattern;
-use crate::git::{Repo, fits_glob};
+use crate::git::Repo;
 
 #[derive(Debug)]
 pub struct Arrival {

@@ -13,9 +13,9 @@ use super::render::{Plan, plan, plan_in};
 use super::tree::Tree;
 use crate::agents::instructions::AGENTS_MD;
 use crate::base::meaning::{Part, imports, parts};
+use crate::base::problem::{Problem, Severity};
 use crate::catalog::{BRANCH, Ledger, Snapshot};
 use crate::git::Oid;
-use crate::workplan::{Problem, Severity};
 
 const RENDER: &str = "run `git smem render`, and commit the result";
 

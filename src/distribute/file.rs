@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::block::{self, Block, Damaged};
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
 use crate::agents::instructions::AGENTS_MD;
+use crate::base::Agent;
 use crate::base::error::fail;
 use crate::base::files::TextFile;
 use crate::base::front_matter::{self, FrontMatter};

@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::routing::is_for;
 use super::wording::own_text;
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::expressions::{Lazy, words_of};
-use crate::capture::excerpt::{self, Standing};
-use crate::catalog::Pattern;
-use crate::detect::Matcher;
+use crate::catalog::{Matcher, Pattern};
+use crate::shell::excerpt::{self, Standing};
 use crate::shell::{Script, Word};
 
 /// How much of each end of a long output is looked at.

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::file::{InstructionFile, team_files};
 use super::tree::{Tree, beside};
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
 use crate::agents::instructions::{AGENTS_MD, Reading, RuleFolder};
+use crate::base::Agent;
 use crate::catalog::Pattern;
 
 pub type Agents = BTreeSet<Agent>;

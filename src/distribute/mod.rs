@@ -8,7 +8,6 @@ mod file;
 pub mod hints;
 mod history;
 mod layout;
-mod lookup;
 mod overwrite;
 mod render;
 mod routing;
@@ -22,7 +21,6 @@ mod wording;
 pub use check::{check, is_rendered};
 pub use file::{Written, is_instruction_path};
 pub(crate) use history::first_rendered;
-pub use lookup::{Lookup, lookup};
 pub use overwrite::{
     NEWER, Origin, is_of_catalog, lacks_included, named_commits, origin, refuse_hand_edits,
     refuse_other_catalog,
@@ -31,6 +29,4 @@ pub use render::{Plan, plan};
 pub(crate) use routing::is_for;
 pub use select::{guarded, select};
 pub use table::{Guarding, Table};
-pub use wording::{inert, rule_text};
-
-pub use crate::base::text::token_estimate;
+pub use wording::rule_text;

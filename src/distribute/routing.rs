@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::file::Content;
 use super::layout::{Agents, Layout, Place};
 use super::wording::{own_text, rule_text};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::text::token_estimate;
 use crate::catalog::{Pattern, Placement, Render};
 

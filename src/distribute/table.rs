@@ -9,11 +9,11 @@ use super::cache::cached;
 use super::hints::{self, Call, Hint};
 use super::routing::is_for;
 use super::select::{guarded, select};
-use crate::agents::{Agent, Tool};
+use crate::base::Agent;
 use crate::base::text::one_line;
 use crate::catalog::{Acceptance, Ledger, Pattern};
 use crate::git::Oid;
-use crate::guard::{Guard, Shape};
+use crate::guard::{Guard, Shape, Tool};
 use crate::shell::Invocation;
 
 /// An approved pattern's guard.

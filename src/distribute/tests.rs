@@ -5,8 +5,9 @@ use proptest::sample::subsequence;
 
 use super::render::plan_for;
 use super::tree::Tree;
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
 use crate::agents::instructions::AGENTS_MD;
+use crate::base::Agent;
 use crate::catalog::{Pattern, Render};
 
 const TEAM_FILES: [(&str, &str); 10] = [

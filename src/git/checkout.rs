@@ -32,11 +32,6 @@ pub fn staged_paths(folder: &Path) -> Result<Vec<String>> {
     Ok(listing.split_terminator('\0').map(str::to_owned).collect())
 }
 
-/// Whether a path fits a glob, in which only `**` crosses folders.
-pub fn fits_glob(glob: &str, path: &str) -> bool {
-    gix::glob::wildmatch(glob.into(), path.into(), gix::glob::wildmatch::Mode::NO_MATCH_SLASH_LITERAL)
-}
-
 impl Repo {
     /// The first commit of the checked-out history. A shallow or empty repository has none.
     pub fn root_commit(&self) -> Option<Oid> {

@@ -16,7 +16,7 @@ mod signature;
 mod signing;
 
 pub use carried::is_tree_path;
-pub use checkout::{CodeCommit, fits_glob, staged_paths};
+pub use checkout::{CodeCommit, staged_paths};
 pub use compare::Change;
 pub use objects::{Commit, Entry, Files, MissingObject, Oid};
 pub use program::{pager, shell};

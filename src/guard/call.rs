@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::agents::Tool;
+use super::tool::Tool;
 use crate::base::text::words;
 use crate::shell::Script;
 

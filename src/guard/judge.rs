@@ -4,7 +4,7 @@ use super::call::Call;
 use super::machine::Machine;
 use super::rewrite::corrected;
 use super::spec::{Act, Guard};
-use crate::agents::Tool;
+use super::tool::Tool;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {

@@ -12,6 +12,7 @@ mod shape;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod tool;
 mod wording;
 mod written;
 
@@ -19,5 +20,6 @@ pub use call::Call;
 pub use judge::{Ruling, Verdict, rule_on};
 pub use machine::{Machine, System};
 pub use spec::{Act, Backtest, Edit, Expansion, Guard, Shape};
+pub use tool::Tool;
 pub use wording::STOPPED;
 pub use written::Written;

@@ -2,9 +2,9 @@
 
 use super::call::{Call, is_tool};
 use super::spec::Shape;
-use crate::agents::Tool;
+use super::tool::Tool;
+use crate::base::files::fits_glob;
 use crate::base::text::file_name;
-use crate::git::fits_glob;
 use crate::shell::{Invocation, Script, Word, takes_value};
 
 /// One command of a line that has the shape.

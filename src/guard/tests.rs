@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 
+use super::tool::Tool;
 use super::*;
-use crate::agents::Tool;
 use crate::shell::Script;
 
 fn written(never: &str, instead: &str) -> Guard {

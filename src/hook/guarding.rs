@@ -6,14 +6,15 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::marks::Marks;
-use crate::agents::{Agent, Answer, Tool, ToolCall};
+use crate::agents::{Adapted as _, Answer, ToolCall};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::text::{clip, sha256_hex, token_estimate};
 use crate::base::time::now;
 use crate::distribute::hints::Hint;
 use crate::distribute::{Guarding, Table};
 use crate::git::Repo;
-use crate::guard::{Act, Call, Machine, Ruling, STOPPED, rule_on};
+use crate::guard::{Act, Call, Machine, Ruling, STOPPED, Tool, rule_on};
 use crate::measure::{Deed, Entry};
 
 /// A line that ends in this comment is not corrected, unless the guard is firm.

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use crate::agents::{Agent, Event, Moment};
+use crate::agents::{Event, Moment};
 use crate::app::Finder;
+use crate::base::Agent;
 use crate::base::time::{DAY, now};
 use crate::memory::Workspace;
 use crate::memory::sessions::Sessions;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::health::{Found, fine, off};
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::files::TextFile;

@@ -4,7 +4,7 @@ use super::agents::{self, Setup};
 pub use super::health::{Check, Health};
 use super::health::{Found, check, fine, off};
 use super::{check_git_hooks, check_rules, hook_log};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::{Hinted, fail};
 use crate::base::text::count;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::files::{create_private_dir, create_private_file, write_atomically};
 use crate::base::text::{clip, one_line};

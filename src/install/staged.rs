@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use crate::base::problem::Problem;
 use crate::catalog::Ledger;
 use crate::distribute::{self, is_instruction_path};
 use crate::git::{Oid, Repo};
 use crate::memory::{fault_in, is_memory_path};
-use crate::workplan::{FOLDER, PlanFile, Problem, Shelf, is_plan_path};
+use crate::workplan::{FOLDER, PlanFile, Shelf, is_plan_path};
 
 /// Whether a commit that changes this path has anything to check.
 pub fn is_checked(path: &str) -> bool {

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::args::Args;
-use crate::app::{self, with_sessions};
+use crate::app::{self, Lookup, lookup, with_sessions};
 use crate::base::error::misuse;
 use crate::base::time::{Millis, parse_end, parse_moment};
 use crate::capture::Store;
@@ -12,7 +12,6 @@ use crate::curate::backtest;
 use crate::curate::explain::{self, Explanation, History};
 use crate::curate::suggestions::{self, Suggestion};
 use crate::detect::{Candidate, Options};
-use crate::distribute::{Lookup, lookup};
 use crate::guard::Written;
 use crate::memory::brief::{self, Action};
 use crate::memory::checkpoint::{self, NewCheckpoint};

@@ -9,11 +9,11 @@ use super::acts::Counts;
 use super::replay::Replay;
 use super::trials::{History, Trial};
 use super::verdict::{Comparison, Verdict};
-use crate::agents::Agent;
-use crate::base::text::count;
+use crate::base::Agent;
+use crate::base::text::{count, token_estimate};
 use crate::base::time::{DAY, Millis, date};
 use crate::catalog::{MANUAL, Pattern, Snapshot, Status, log};
-use crate::distribute::{self, rule_text, token_estimate};
+use crate::distribute::{self, rule_text};
 use crate::git::Repo;
 
 const FILE: &str = "measure.json";

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::agents::Agent;
-use crate::capture::Store;
-use crate::detect::{Matcher, ObservedFailure, ObservedSession, Transcripts};
-
+use crate::base::Agent;
 use crate::base::time::Millis;
+use crate::capture::Store;
+use crate::catalog::Matcher;
+use crate::detect::{ObservedFailure, ObservedSession, Transcripts};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trial {

@@ -4,7 +4,9 @@
 //! launchers, and never into quoted text or a here-document. Each [`Word`] knows its place in the
 //! line, so that a caller can change one word and leave the rest as it was typed.
 
+pub mod excerpt;
 mod invocation;
+mod labels;
 mod programs;
 mod script;
 mod syntax;
@@ -13,6 +15,7 @@ mod tests;
 mod word;
 
 pub use invocation::Invocation;
+pub use labels::without_prefix;
 pub use programs::{has_subcommands, is_launcher, is_shell, subcommand_count, takes_value};
 pub use script::Script;
 pub use word::Word;

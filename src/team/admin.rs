@@ -163,7 +163,7 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
     let describe = |key: &&String| {
         let name = key.rsplit('.').next().unwrap_or(key);
         // An agent's name alone would not say what was set, nor would a key of an included catalog.
-        let name = if name.parse::<crate::agents::Agent>().is_ok() || key.starts_with("include.") {
+        let name = if name.parse::<crate::base::Agent>().is_ok() || key.starts_with("include.") {
             key
         } else {
             name

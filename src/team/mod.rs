@@ -3,11 +3,9 @@
 pub mod admin;
 pub mod ci_gate;
 mod combine;
-mod describe;
 pub mod forge;
 #[cfg(all(test, unix))]
 mod hostile_histories;
-pub mod pool;
 pub mod proposal;
 pub mod rebuild;
 mod receive;
@@ -18,7 +16,6 @@ mod sync;
 mod upstream;
 mod waiting;
 
-pub use describe::describe;
 pub use receive::Synced;
 pub use replay::{Choices, Conflict, Conflicts};
 pub use sync::{SyncOptions, sync};

@@ -75,7 +75,7 @@ pub fn rebuild(
         for entry in catalog::log::entries(repo, old.commit)?.iter().rev() {
             let dropped = if entry.dropped { " (dropped by a repair)" } else { "" };
             let (action, reason) = (entry.action.map_or("commit", |action| action.name()), entry.rationale.as_deref().unwrap_or_default());
-            writeln!(history, "- {}", crate::distribute::inert(&clean(&format!("{} {}, {action}: {}{dropped}. {reason}", entry.date, entry.signer, entry.subject))))?;
+            writeln!(history, "- {}", crate::base::inert(&clean(&format!("{} {}, {action}: {}{dropped}. {reason}", entry.date, entry.signer, entry.subject))))?;
         }
         let earlier = String::from_utf8_lossy(&repo.file(old.tree, "HISTORY.md")?.unwrap_or_default()).into_owned();
         files.push(("HISTORY.md".to_owned(), Some([clean(&earlier), history].join("\n").trim_start().into())));

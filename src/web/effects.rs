@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::call::{Call, Reply, ok};
 use super::charts::{self, Look};
+use crate::agents::Adapted as _;
 use crate::base::time::{date, now};
 use crate::catalog::Status;
 use crate::hub::records::{CatalogEntry, Repository};

@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 
 use super::id::key;
 use super::parse::Site;
-use super::plan::{Problem, ProblemKind, Severity};
 use super::shelf::{PlanFile, Shelf};
+use crate::base::problem::{Problem, ProblemKind, Severity};
 use crate::base::text::line_at;
 
 /// A plan or a task.

@@ -5,9 +5,10 @@ use anyhow::Result;
 
 use super::id;
 use super::parse::{Site, parse};
-use super::plan::{Plan, PlanStatus, Priority, Problem, ProblemKind, TaskStatus};
+use super::plan::{Plan, PlanStatus, Priority, TaskStatus};
 use super::shelf::{FOLDER, PlanFile, Shelf, Target};
 use crate::base::error::{fail, misuse};
+use crate::base::problem::{Problem, ProblemKind};
 use crate::base::text::{one_line, slug};
 use crate::base::yaml::{Splice, flow_list, quoted, scalar};
 

@@ -16,5 +16,5 @@ pub use edit::{NewTask, Update};
 pub use id::{is_short, key, task_trailers};
 pub use next::{Step, Urgency, next_steps};
 pub use open_work::OpenWork;
-pub use plan::{Plan, PlanStatus, Priority, Problem, Severity, Task, TaskStatus};
+pub use plan::{Plan, PlanStatus, Priority, Task, TaskStatus};
 pub use shelf::{FOLDER, PlanFile, Shelf, Target, is_plan_path};

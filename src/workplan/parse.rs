@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::id;
 use super::layout::{self, Block, Checkbox, Fence, Layout};
-use super::plan::{Plan, PlanStatus, Priority, Problem, ProblemKind, Severity, Task, TaskStatus};
+use super::plan::{Plan, PlanStatus, Priority, Task, TaskStatus};
 use crate::base::front_matter::{self, FrontMatter};
+use crate::base::problem::{Problem, ProblemKind, Severity};
 use crate::base::text::{Lines, fold, lines_with_offsets, one_line, slug};
 use crate::base::yaml::{self, Node};
 

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::id::{is_short, key};
 use super::parse::{Parsed, Site, parse};
-use super::plan::{Plan, Problem, Task};
+use super::plan::{Plan, Task};
 use crate::base::error::{fail, file_error};
 use crate::base::files::{TextFile, WorkTree, read_up_to, too_large, write_atomically};
+use crate::base::problem::Problem;
 
 /// Where a repository keeps its plans.
 pub const FOLDER: &str = "workplans";

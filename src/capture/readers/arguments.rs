@@ -1,10 +1,11 @@
 //! Turning any agent's tool name and arguments into an agent-neutral action.
 
 use super::json::Json;
-use crate::agents::{EDITORS, PATCH_HEADERS, PATHS, Tool};
+use crate::agents::{EDITORS, PATCH_HEADERS, PATHS};
 use crate::base::text::{file_name, shell_word};
 use crate::capture::digest::{Hunk, Sandbox};
 use crate::capture::recorder::{Action, Recorder, StepRef};
+use crate::guard::Tool;
 
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[

@@ -9,7 +9,7 @@ use super::arguments::{action, number_after, word_after};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
 use crate::capture::prose::Speaker;

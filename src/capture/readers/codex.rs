@@ -13,7 +13,7 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::capture::digest::{CallId, Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
 use crate::capture::prose::Speaker;

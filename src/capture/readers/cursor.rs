@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::arguments::action;
 use super::lines::{Record, for_each_record};
 use super::reader::{Found, Reader, Source};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::files::entries;
 use crate::base::text::fold;
 use crate::capture::digest::{Outcome, Sandbox};

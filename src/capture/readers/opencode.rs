@@ -10,7 +10,7 @@ use super::document::Document;
 use super::json::Json;
 use super::lines::read_document;
 use super::reader::{Found, Reader, Source};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::capture::digest::{Kind, Outcome, Sandbox};
 use crate::capture::project::Origin;
 use crate::capture::prose::Speaker;

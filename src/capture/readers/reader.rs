@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::time::Millis;
 use crate::capture::recorder::Recorder;
 

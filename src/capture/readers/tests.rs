@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Found, READERS};
-use crate::agents::Agent;
+use crate::agents::Adapted as _;
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::capture::digest::{Digest, Kind, Outcome, Sandbox};
 use crate::capture::project::{Origin, Project};

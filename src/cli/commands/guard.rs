@@ -1,11 +1,12 @@
 use anyhow::Result;
-use git_smem::agents::{Agent, Tool};
+use git_smem::agents::Adapted as _;
+use git_smem::base::Agent;
 use git_smem::base::error::misuse;
 use git_smem::base::text::count;
 use git_smem::catalog::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
 use git_smem::curate::suggestions::{self, Suggestion};
 use git_smem::distribute::{Guarding, guarded, select};
-use git_smem::guard::{Call, Machine, rule_on};
+use git_smem::guard::{Call, Machine, Tool, rule_on};
 use git_smem::hook::Level;
 use git_smem::measure::Counts;
 use git_smem::memory::given;

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::distribute::{Lookup, lookup};
+use git_smem::app::{Lookup, lookup};
 use git_smem::present;
 
 use crate::cli::context::Context;

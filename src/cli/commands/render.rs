@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::agents::Agent;
+use git_smem::base::Agent;
 use git_smem::base::error::fail;
 use git_smem::base::text::count;
 use git_smem::catalog::{BRANCH, Ledger, PROPOSALS, Snapshot};
@@ -152,7 +152,7 @@ fn check(ui: &Ui, context: &Context) -> Result<()> {
         checked = distribute::check(&ledger, &Default::default())?;
     }
     let findings = checked.problems;
-    let is_sound = !findings.iter().any(git_smem::workplan::Problem::is_error);
+    let is_sound = !findings.iter().any(git_smem::base::problem::Problem::is_error);
     ui.report(&serde_json::json!({ "ok": is_sound, "problems": findings }), || {
         if findings.is_empty() {
             ui.line("The instruction files are as the catalog has them.")

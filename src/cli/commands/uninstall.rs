@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::agents::Agent;
+use git_smem::base::Agent;
 use git_smem::install::agents::Setup;
 use git_smem::install::git_hooks::{self, Manager};
 

@@ -8,7 +8,8 @@ use anyhow::Result;
 
 use super::receipt::is_read_only;
 use super::setup::{Setup, State};
-use crate::agents::{Agent, Obstacle, PROGRAM, Site};
+use crate::agents::{Adapted as _, Obstacle, PROGRAM, Site};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::error::fail;
 use crate::base::files::WorkTree;

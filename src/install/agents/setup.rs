@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::edit;
 use super::receipt::{self, Change};
-use crate::agents::{Agent, PROGRAM, Part, Settings, Site};
+use crate::agents::{Adapted as _, PROGRAM, Part, Settings, Site};
+use crate::base::Agent;
 use crate::base::environment::Environment;
 use crate::base::files::WorkTree;
 use crate::catalog::Ledger;

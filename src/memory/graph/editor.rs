@@ -6,11 +6,12 @@ use super::log::{self, Closed, Op, Ref};
 use super::view::{Graph, Place};
 use crate::base::error::{fail, misuse};
 use crate::base::files::Lock;
+use crate::base::problem::Problem;
 use crate::base::text::{fold, one_line, sha256_hex};
 use crate::base::time::Millis;
 use crate::memory::transaction;
 use crate::memory::workspace::Workspace;
-use crate::workplan::{NewTask, Priority, Problem, Shelf, Target, TaskStatus, Update, key};
+use crate::workplan::{NewTask, Priority, Shelf, Target, TaskStatus, Update, key};
 
 /// An ad hoc plan takes this many tasks, which keeps both reading and editing it quick.
 const TASKS_A_PLAN: usize = 25;

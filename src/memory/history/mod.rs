@@ -17,7 +17,7 @@ use super::disagreement::disagrees;
 use super::passages::{self, plain, sentences};
 use super::terms;
 use super::workspace::Workspace;
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::error::{fail, misuse};
 use crate::base::text::{file_name, one_line, sha256_hex};
 use crate::base::time::Millis;

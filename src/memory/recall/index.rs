@@ -17,12 +17,11 @@ use crate::base::files::{MAX_NOTES, TextFile, create_private_dir};
 use crate::base::time::Millis;
 use crate::capture::SEARCH_FOLDER;
 use crate::catalog::{PatternId, Snapshot};
-use crate::memory::brief;
 use crate::memory::checkpoint::{self, Listed};
 use crate::memory::consolidation::file::{FILE, LEGACY};
 use crate::memory::fields::{self, Skipped};
-use crate::memory::terms;
 use crate::memory::workspace::Workspace;
+use crate::memory::{brief, terms};
 use crate::redact::remove_secrets;
 
 const FORMAT_VERSION: u64 = 1;

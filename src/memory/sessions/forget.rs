@@ -8,7 +8,7 @@ use super::file::SessionFile;
 use super::index;
 use super::topic::Topic;
 use super::topic_file::{TopicFile, links_to};
-use crate::agents::Agent;
+use crate::base::Agent;
 use crate::base::files::{entries, remove_file, remove_folder};
 use crate::base::text::file_name;
 use crate::memory::notebook::Notebook;

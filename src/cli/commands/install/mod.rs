@@ -1,7 +1,8 @@
 mod ci;
 
 use anyhow::Result;
-use git_smem::agents::Agent;
+use git_smem::agents::Adapted as _;
+use git_smem::base::Agent;
 use git_smem::base::error::{fail, misuse};
 use git_smem::catalog::Ledger;
 use git_smem::hub::{Effort, Model};

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::base::files::{Lock, WorkTree};
-use git_smem::workplan::{PlanFile, Priority, Problem, Shelf, Target, TaskStatus, Update};
+use git_smem::base::problem::Problem;
+use git_smem::workplan::{PlanFile, Priority, Shelf, Target, TaskStatus, Update};
 use serde_json::{Value, json};
 
 use crate::cli::context::Context;

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::hub::records;
-use git_smem::hub::{Effort, Model};
+use git_smem::hub::{Effort, Model, records};
 use git_smem::workplan::{Plan, Shelf, Task, key};
 use serde_json::json;
 

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use git_smem::base::error::Hinted;
-use git_smem::base::text::{count, one_line};
+use git_smem::base::text::{count, one_line, token_estimate};
 use git_smem::catalog::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
 use git_smem::curate::bloat::{Duplicate, low_value};
 use git_smem::curate::decide::{self, Signoff};
 use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
 use git_smem::curate::{Instructions, Item, Queue, Standing, concerns};
-use git_smem::distribute::{rule_text, token_estimate};
+use git_smem::distribute::rule_text;
 
 use crate::cli::deciding::describe;
 use crate::cli::display;

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::select::select;
 use crate::base::error::fail;
 use crate::catalog::Pattern;
 use crate::curate::PatternIndex;
+use crate::distribute::select;
 use crate::memory::Workspace;
 use crate::memory::given::trimmed;
 use crate::memory::recall::{Kind, Query, Search};

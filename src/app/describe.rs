@@ -4,10 +4,11 @@ use std::fmt::Write as _;
 
 use anyhow::Result;
 
-use super::proposal::Proposal;
+use crate::base::inert;
 use crate::base::text::count;
 use crate::catalog::{Ledger, Pattern, Snapshot, Status, diff};
-use crate::distribute::{inert, rule_text};
+use crate::distribute::rule_text;
+use crate::team::proposal::Proposal;
 
 /// A title and a body.
 pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {

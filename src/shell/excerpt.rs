@@ -5,11 +5,12 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 
-use super::digest::CallId;
+use super::programs::is_shell;
+use super::script::Script;
 use crate::base::text::{clip_middle, file_name, strip_escapes};
 use crate::redact::remove_secrets;
-use crate::shell::{Script, is_shell};
 
 const MAX_LINE: usize = 360;
 /// Longer lines are minified code or data, never a message.
@@ -115,7 +116,7 @@ pub(crate) fn unredacted(command: &str, output: &str, failed: Option<bool>) -> (
 }
 
 /// The start of another tool's error, without secrets.
-pub(super) fn of_tool(output: &str) -> String {
+pub fn of_tool(output: &str) -> String {
     for_storing(&join(lines(output).take(3)))
 }
 
@@ -158,8 +159,9 @@ pub(crate) fn select(output: &str) -> String {
     let (mut labelled, mut plain) = (LABELLED, PLAIN);
     let (mut kept, mut tail) = (Vec::new(), VecDeque::new());
     let mut seen: HashMap<u64, u8> = HashMap::new();
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let mut is_within = |shape: &[&str], limit: u8| {
-        let count = seen.entry(CallId::of(shape).0).or_default();
+        let count = seen.entry(hasher.hash_one(shape)).or_default();
         *count = count.saturating_add(1);
         *count <= limit
     };

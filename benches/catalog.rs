@@ -1,12 +1,10 @@
 //! Deciding and listing as a catalog grows, and verifying as its history does.
 
 use anyhow::{Context as _, Result};
-use git_smem::catalog::{
-    self, Action, Bump, Draft, Ledger, Pattern, Resolution, ReviewMode, Snapshot, Stamp, seal,
-};
-use git_smem::git::{Oid, Repo};
 use gix::objs::WriteTo as _;
 use serde_json::{Value, json};
+use smem_git::{Oid, Repo};
+use smem_ledger::{Action, Bump, Draft, Ledger, Pattern, Resolution, ReviewMode, Snapshot, Stamp, seal};
 
 use crate::measure::{SMEM, Sample, Scratch};
 
@@ -29,7 +27,7 @@ pub fn candidate(number: usize) -> Value {
     })
 }
 
-fn promotion(catalog: &Snapshot, number: usize, signer: &git_smem::git::Identity) -> Result<Draft> {
+fn promotion(catalog: &Snapshot, number: usize, signer: &smem_git::Identity) -> Result<Draft> {
     let candidate = candidate(number);
     let text = |pointer: &str| candidate.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let mut pattern = Pattern::blank(text("/key"), text("/title"));
@@ -115,7 +113,12 @@ impl Author {
 
     /// Points the branch at the last commit and packs, as a fetch or git's own upkeep would.
     fn finish(&self, scratch: &Scratch) -> Result<()> {
-        scratch.time(&["git", "update-ref", &catalog::local_ref(catalog::BRANCH), &self.tip.to_string()])?;
+        scratch.time(&[
+            "git",
+            "update-ref",
+            &smem_ledger::local_ref(catalog::BRANCH),
+            &self.tip.to_string(),
+        ])?;
         scratch.time(&["git", "gc", "--quiet", "--prune=now"]).map(drop)
     }
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context as _, Result};
-use git_smem::capture::{CallId, Scope, Store};
-use git_smem::catalog::Gate;
-use git_smem::curate::{Survey, detector, gather};
-use git_smem::measure::{Comparison, History, Trial, Verdict};
 use serde_json::{Value, json};
+use smem_ledger::Gate;
+use smem_lessons::curate::{Survey, detector, gather};
+use smem_lessons::measure::{Comparison, History, Trial, Verdict};
+use smem_sessions::{CallId, Scope, Store};
 
 use crate::measure::{SMEM, Scratch};
 

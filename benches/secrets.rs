@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
-use git_smem::redact::locate_secret;
 use serde_json::Value;
+use smem_base::redact::locate_secret;
 
 fn gather(value: &Value, lines: &mut HashSet<String>) {
     match value {

@@ -4,18 +4,16 @@
 use std::path::Path;
 
 use serde_json::json;
-
-use crate::base::files::TextFile;
-use crate::base::{Agent, markdown, meaning, text, time, yaml};
-use crate::capture::{Analyser as _, Digest};
-use crate::catalog::verify::{Pins, verify};
-use crate::catalog::{Message, Note, Pattern, Policy, seal};
-use crate::detect::{Detector, Options, Transcripts};
-use crate::distribute::block;
-use crate::git::{Oid, Repo};
-use crate::memory::sessions::SessionFile;
-use crate::workplan::{NewTask, PlanFile, Shelf, Update};
-use crate::{memory, redact};
+use smem_base::files::TextFile;
+use smem_base::{Agent, markdown, meaning, redact, text, time, yaml};
+use smem_deliver::block;
+use smem_git::{Oid, Repo};
+use smem_ledger::verify::{Pins, verify};
+use smem_ledger::{Message, Note, Pattern, Policy, seal};
+use smem_lessons::detect::{Detector, Options, Transcripts};
+use smem_memory::sessions::SessionFile;
+use smem_plans::{NewTask, PlanFile, Shelf, Update};
+use smem_sessions::{Analyser as _, Digest};
 
 /// Reads a transcript as `capture` does, and makes candidates of it.
 fn detect(flavor: Agent, name: &str, content: &[u8]) {
@@ -60,8 +58,8 @@ pub fn calls(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     let parts: Vec<_> = text.split('\0').collect();
     let call = |(number, pair): (usize, &[&str])| {
-        crate::detect::test_command(pair[0]);
-        crate::detect::commit_subject(pair[0]);
+        smem_lessons::detect::test_command(pair[0]);
+        smem_lessons::detect::commit_subject(pair[0]);
         let (id, fails) = (number.to_string(), number % 2 == 0);
         let output = format!("{}{}", if fails { "Exit code 1\n" } else { "" }, pair.last().unwrap());
         let content = json!([
@@ -76,7 +74,7 @@ pub fn calls(data: &[u8]) {
 pub fn plan(data: &[u8]) {
     let mut shelf = Shelf::of(vec![PlanFile::new("workplans/a.md", data)]);
     shelf.problems();
-    crate::workplan::next_steps(&shelf.plans());
+    smem_plans::next_steps(&shelf.plans());
     let update = Update {
         status: Some("done".into()),
         title: Some("é: x".into()),
@@ -98,7 +96,7 @@ pub fn plan(data: &[u8]) {
 pub fn notes(data: &[u8]) {
     for name in ["2026-01-31/101500_ab.md", "2026-01-31/a.json", "briefs/a.md", "memory.yaml", "graph/1.json"]
     {
-        memory::fault_in(&format!(".memories/{name}"), data);
+        smem_memory::fault_in(&format!(".memories/{name}"), data);
     }
     let mut text = TextFile::decode(data).unix_text();
     markdown::sections(&text, 0);
@@ -113,12 +111,12 @@ pub fn words(data: &[u8]) {
     let text = &*String::from_utf8_lossy(data);
     drop((Pattern::parse(data), Note::parse(data), Message::parse(text).map(|message| message.stamp())));
     if Policy::check(text).is_ok() {
-        crate::catalog::with_setting(text, "curate.gate.min_sessions", Some(&3.into()));
+        smem_ledger::with_setting(text, "curate.gate.min_sessions", Some(&3.into()));
     }
     drop((time::parse_end(text, 0), time::parse_absolute(text)));
     redact::for_sharing(&text::strip_escapes(text));
     assert!(!text::printable(text).contains('\x1b'));
-    assert!(!crate::base::inert(text).contains("<!--"));
+    assert!(!smem_base::inert(text).contains("<!--"));
     let line = format!("key: {}", yaml::scalar(text));
     assert_eq!(
         yaml::mapping(&line, 0..line.len()).unwrap().get("key").and_then(yaml::Node::as_text),
@@ -140,7 +138,7 @@ pub fn blocks(data: &[u8]) {
         block::splice(&text, Some(found.place), None, "\r\n");
     }
 
-    let rule = format!("- **Rule.** {}\n", crate::base::inert(&text));
+    let rule = format!("- **Rule.** {}\n", smem_base::inert(&text));
     assert!(meaning::imports(&rule).is_empty(), "{rule}");
     let found = block::find(&wrap(&rule)).unwrap().unwrap();
     assert!(found.versions[0].is_untouched && found.versions[0].body.trim() == rule.trim());
@@ -222,7 +220,7 @@ mod tests {
             ("proof", proof),
         ];
         let findings: Vec<_> =
-            crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
+            smem_base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/findings")).collect();
         assert!(!findings.is_empty());
         for finding in findings {
             let name = finding.file_name().into_string().unwrap();
@@ -239,7 +237,7 @@ mod tests {
     #[test]
     fn the_seeds_of_the_proof_target_verify_however_little_is_kept_whole() {
         let (_folder, repo) = empty_repository();
-        let seeds = crate::base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/proof"));
+        let seeds = smem_base::files::entries(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/proof"));
         let seeds: Vec<_> = seeds.map(|seed| std::fs::read(seed.path()).unwrap()).collect();
         assert!(!seeds.is_empty());
         for seed in seeds {
@@ -252,7 +250,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::testing::seeded(3000))]
+        #![proptest_config(smem_testing::seeded(3000))]
         #[test]
         fn any_mix_of_markers_fences_and_conflicts_is_read(
             text in r"(\x01\n|\x02|\n|\r\n|```|`|    |<<<<<<< |=======|\|{7}|>>>>>>> |- |> |é|@a| |\*|_|\[|\]:|\\|<|&#64;){0,24}"

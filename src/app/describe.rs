@@ -3,12 +3,11 @@
 use std::fmt::Write as _;
 
 use anyhow::Result;
-
-use crate::base::inert;
-use crate::base::text::count;
-use crate::catalog::{Ledger, Pattern, Snapshot, Status, diff};
-use crate::distribute::rule_text;
-use crate::team::proposal::Proposal;
+use smem_base::inert;
+use smem_base::text::count;
+use smem_deliver::rule_text;
+use smem_ledger::team::proposal::Proposal;
+use smem_ledger::{Ledger, Pattern, Snapshot, Status, diff};
 
 /// A title and a body.
 pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {
@@ -31,7 +30,7 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             after.version,
             evidence(&after)
         )?;
-        let concerns = crate::curate::concerns(&after);
+        let concerns = smem_lessons::curate::concerns(&after);
         if !concerns.is_empty() && after.status.is_promoted() {
             writeln!(body, "**Read with care:** it carries {}.\n", concerns.join(" and "))?;
         }
@@ -93,10 +92,7 @@ fn evidence(pattern: &Pattern) -> String {
     let example = evidence.0.get("examples").and_then(|examples| examples.get(0)?.get("cause")?.as_str());
     let example = example
         .map(|cause| {
-            format!(
-                " For example:\n\n    {}",
-                crate::base::text::printable(&crate::base::text::one_line(cause))
-            )
+            format!(" For example:\n\n    {}", smem_base::text::printable(&smem_base::text::one_line(cause)))
         })
         .unwrap_or_default();
     let (times, sessions) = (count(evidence.frequency(), "time"), count(evidence.sessions(), "session"));

@@ -3,18 +3,17 @@
 use std::path::Path;
 
 use anyhow::Result;
-
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::error::fail;
-use crate::base::time::Millis;
-use crate::capture::{self, Budget, Capture, Locator, Places, Report, Scope, Store};
-use crate::curate::pool::Pool;
-use crate::curate::{self, Survey, View};
-use crate::detect::{Candidate, Detector, Options, Transcripts};
-use crate::git::Repo;
-use crate::memory::sessions::Sessions;
-use crate::memory::{Workspace, forget};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::error::fail;
+use smem_base::time::Millis;
+use smem_git::Repo;
+use smem_lessons::curate::pool::Pool;
+use smem_lessons::curate::{self, Survey, View};
+use smem_lessons::detect::{Candidate, Detector, Options, Transcripts};
+use smem_memory::sessions::Sessions;
+use smem_memory::{Workspace, forget};
+use smem_sessions::{Budget, Capture, Locator, Places, Report, Scope, Store};
 
 pub struct Finder {
     pub store: Store,
@@ -81,7 +80,7 @@ impl Finder {
     /// Reads what one transcript has gained, for an agent at work in `folder`. Returns its key, if it is stored.
     pub fn follow(&self, agent: Agent, transcript: &Path, folder: &Path) -> Result<Option<String>> {
         forget::finish(&self.environment)?;
-        capture::follow(&self.store, agent, transcript, folder, &self.locator, &self.detector)
+        smem_sessions::follow(&self.store, agent, transcript, folder, &self.locator, &self.detector)
     }
 
     pub fn evidence(&self) -> Result<Transcripts> {

@@ -1,14 +1,13 @@
 //! Finding the approved patterns for a task or an error.
 
 use anyhow::Result;
-
-use crate::base::error::fail;
-use crate::catalog::Pattern;
-use crate::curate::PatternIndex;
-use crate::distribute::select;
-use crate::memory::Workspace;
-use crate::memory::given::trimmed;
-use crate::memory::recall::{Kind, Query, Search};
+use smem_base::error::fail;
+use smem_deliver::select;
+use smem_ledger::Pattern;
+use smem_lessons::curate::PatternIndex;
+use smem_memory::Workspace;
+use smem_memory::given::trimmed;
+use smem_memory::recall::{Kind, Query, Search};
 
 /// With none of the first three, every pattern fits.
 pub struct Lookup {
@@ -32,7 +31,7 @@ pub fn lookup(workspace: &Workspace, wanted: &Lookup) -> Result<Vec<Pattern>> {
     let index = PatternIndex::new(
         ledger.map(|ledger| select(&ledger.readable()?.0)).transpose()?.unwrap_or_default().0,
     );
-    let output = crate::base::text::strip_escapes(error.unwrap_or_default());
+    let output = smem_base::text::strip_escapes(error.unwrap_or_default());
     let mut places: Vec<_> =
         output.lines().take(2000).flat_map(|line| index.recognising(command, line.trim_end())).collect();
     let words = [task, error.filter(|_| places.is_empty()), command.filter(|_| places.is_empty())]

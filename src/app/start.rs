@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use smem_base::text::share_kept;
+use smem_base::time::Millis;
+use smem_memory::sessions::Pickup;
+use smem_memory::{Workspace, recall, sessions};
 
 use super::state::State;
-use crate::base::text::share_kept;
-use crate::base::time::Millis;
-use crate::memory::sessions::Pickup;
-use crate::memory::{Workspace, recall, sessions};
 
 /// The tokens that a session starts with, unless `smem.startBudget` says otherwise. Codex cuts at 2,500.
 const BUDGET: usize = 1500;
@@ -32,14 +32,14 @@ pub struct StartContext {
 /// The resolutions of the rules, which the agent has already read in its instruction file.
 fn rules(workspace: &Workspace) -> Result<Vec<String>> {
     let Some(ledger) = workspace.accepted_ledger()? else { return Ok(Vec::new()) };
-    let patterns = crate::distribute::select(&ledger.readable()?.0)?.0;
+    let patterns = smem_deliver::select(&ledger.readable()?.0)?.0;
     Ok(patterns.into_iter().flat_map(|pattern| pattern.resolutions).map(|one| one.summary).collect())
 }
 
 /// `present::start_context` puts it into words.
 pub fn start_context(workspace: &Workspace, now: Millis) -> Result<StartContext> {
     let (budget, notebook) =
-        (crate::git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
+        (smem_git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
     // A store or a catalog that cannot be read costs only its own part.
     let (mut pickup, rules) =
         (Pickup::of(workspace).unwrap_or_default(), rules(workspace).unwrap_or_default());

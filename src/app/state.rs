@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::hub::{Effort, Model};
-use crate::memory::Workspace;
-use crate::workplan::{OpenWork, Shelf, Step, next_steps};
+use smem_hub::{Effort, Model};
+use smem_memory::Workspace;
+use smem_plans::{OpenWork, Shelf, Step, next_steps};
 
 pub struct State {
     pub shelf: Shelf,

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_git::Oid;
+use smem_ledger::team::proposal::{self, Proposal};
+use smem_ledger::team::{Waiting, waiting};
+use smem_ledger::verify::Rule;
+use smem_ledger::{Acceptance, BRANCH, Ledger, Pattern, Role, Snapshot};
+use smem_lessons::curate::suggestions;
+use smem_lessons::measure::{Counts, Effect, Report, Savings};
+use smem_memory::Caller;
 
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::catalog::verify::Rule;
-use crate::catalog::{self, Acceptance, BRANCH, Ledger, Pattern, Role, Snapshot};
-use crate::curate::suggestions;
-use crate::git::Oid;
 use crate::install::agents::Setup;
-use crate::measure::{Counts, Effect, Report, Savings};
-use crate::memory::Caller;
-use crate::team::proposal::{self, Proposal};
-use crate::team::{Waiting, waiting};
 
 pub struct RepoStatus {
     pub root: Option<Oid>,
@@ -23,7 +23,7 @@ pub struct RepoStatus {
     /// Whether this person lets the catalog steer their agents.
     pub is_accepted: bool,
     pub signing_keys: usize,
-    pub patterns: BTreeMap<catalog::Status, usize>,
+    pub patterns: BTreeMap<smem_ledger::Status, usize>,
     /// How many approved ones lack endorsements.
     pub unendorsed: usize,
     pub is_rendered: bool,
@@ -81,7 +81,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         (false, true) => Standing::Ahead,
         (false, false) => Standing::Unshared,
     };
-    let is_rendered = crate::distribute::is_rendered(ledger);
+    let is_rendered = smem_deliver::is_rendered(ledger);
     let waiting = waiting(ledger, catalog, &proposals)?;
     let is_admin =
         ledger.repo.identity().is_ok_and(|me| catalog.policy().role(&me.email) == Some(Role::Admin));
@@ -101,7 +101,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         _ => when_current(ledger, catalog, &all, &waiting, &caller.environment)?,
     };
     let is_approved =
-        |id: &str| all.iter().any(|one| one.status == catalog::Status::Approved && one.id.as_str() == id);
+        |id: &str| all.iter().any(|one| one.status == smem_ledger::Status::Approved && one.id.as_str() == id);
     let notebook = caller.workspace(None).and_then(|workspace| workspace.notebook());
     let measured = Report::last(ledger.repo).patterns;
     Ok(RepoStatus {

@@ -3,12 +3,12 @@
 
 use std::io::{Read as _, Write as _};
 
-use git_smem::agents::{Moment, ROOT_FLAG};
-use git_smem::base::Agent;
-use git_smem::base::environment::Environment;
 use git_smem::hook::HookLine;
 use git_smem::install::git_hooks::Hook;
 use git_smem::install::hook_log::record_fault;
+use smem_agents::{Moment, ROOT_FLAG};
+use smem_base::Agent;
+use smem_base::environment::Environment;
 
 const MAX_INPUT: u64 = 64 << 20;
 

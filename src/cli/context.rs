@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::environment::Environment;
-use git_smem::base::error::{fail, file_error};
-use git_smem::base::files::WorkTree;
-use git_smem::base::time::{Millis, parse_end, parse_moment};
-use git_smem::capture::{Store, set_aside};
-use git_smem::catalog::{Ledger, Snapshot};
-use git_smem::git::Repo;
+use smem_base::environment::Environment;
+use smem_base::error::{fail, file_error};
+use smem_base::files::WorkTree;
+use smem_base::time::{Millis, parse_end, parse_moment};
+use smem_git::Repo;
+use smem_ledger::{Ledger, Snapshot};
+use smem_sessions::{Store, set_aside};
 
 use super::ui::Ui;
 
@@ -113,10 +113,10 @@ impl Reading {
 
 /// Reads the start of a period on the command line.
 pub fn moment(text: &str) -> Result<Millis, String> {
-    parse_moment(text, git_smem::base::time::now())
+    parse_moment(text, smem_base::time::now())
 }
 
 /// Reads the end of a period on the command line.
 pub fn end_moment(text: &str) -> Result<Millis, String> {
-    parse_end(text, git_smem::base::time::now())
+    parse_end(text, smem_base::time::now())
 }

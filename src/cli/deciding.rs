@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::{count, nearest, shell_word};
-use git_smem::catalog::log::LogEntry;
-use git_smem::catalog::{
+use smem_base::error::fail;
+use smem_base::text::{count, nearest, shell_word};
+use smem_git::Oid;
+use smem_ledger::log::LogEntry;
+use smem_ledger::{
     BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
     is_person,
 };
-use git_smem::curate::decide::{Signoff, Subject};
-use git_smem::curate::{Outline, PatternIndex, read_candidates, suggestions};
-use git_smem::detect::Candidate;
-use git_smem::git::Oid;
+use smem_lessons::curate::decide::{Signoff, Subject};
+use smem_lessons::curate::{Outline, PatternIndex, read_candidates, suggestions};
+use smem_lessons::detect::Candidate;
 
 use super::context::Context;
 use super::display;

@@ -1,14 +1,14 @@
 //! How patterns, evidence and differences look, wherever they are shown.
 
 use anyhow::Result;
-use git_smem::base::text::{clip, count, one_line, shell_word};
-use git_smem::catalog::diff::FieldChange;
-use git_smem::catalog::{Evidence, Pattern, Shortfall, Status};
-use git_smem::curate::Mention;
-use git_smem::detect::{Example, Fix};
-use git_smem::guard::Guard;
-use git_smem::measure::Counts;
 use serde_json::Value;
+use smem_base::text::{clip, count, one_line, shell_word};
+use smem_guard::Guard;
+use smem_ledger::diff::FieldChange;
+use smem_ledger::{Evidence, Pattern, Shortfall, Status};
+use smem_lessons::curate::Mention;
+use smem_lessons::detect::{Example, Fix};
+use smem_lessons::measure::Counts;
 
 use super::ui::{Style, Ui};
 

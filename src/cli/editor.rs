@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::error::{fail, file_error};
-use git_smem::base::files::{TextFile, write_atomically};
-use git_smem::base::text::sha256_hex;
-use git_smem::catalog::Pattern;
-use git_smem::curate::form::Form;
-use git_smem::git::{self, Repo};
+use smem_base::error::{fail, file_error};
+use smem_base::files::{TextFile, write_atomically};
+use smem_base::text::sha256_hex;
+use smem_git::Repo;
+use smem_ledger::Pattern;
+use smem_lessons::curate::form::Form;
 
 use super::ui::Ui;
 
@@ -48,7 +48,8 @@ impl Editing {
         }
         loop {
             // As git runs it, so that an editor with arguments works.
-            let status = git::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(&editing.path).status();
+            let status =
+                smem_git::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(&editing.path).status();
             if !status.map_err(|error| file_error("start the editor on", &editing.path, &error))?.success() {
                 return Err(fail(format!("the editor {editor} failed"), editing.kept()));
             }

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use git_smem::base::error::Hinted;
-use git_smem::base::text::one_line;
-use git_smem::team::Conflicts;
+use smem_base::error::Hinted;
+use smem_base::text::one_line;
+use smem_ledger::team::Conflicts;
 
 use super::display;
 use super::ui::{OutputClosed, Style, Ui};

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use git_smem::app::Finder;
-use git_smem::base::error::fail;
-use git_smem::base::text::count;
-use git_smem::base::time::Millis;
-use git_smem::capture::{Places, Report, Scope, Store};
-use git_smem::catalog::{Ledger, Pattern, Snapshot};
-use git_smem::curate::pool::Pool;
-use git_smem::curate::{self, View};
-use git_smem::detect::{Candidate, Options, find_candidate};
 use indicatif::{ProgressBar, ProgressStyle};
+use smem_base::error::fail;
+use smem_base::text::count;
+use smem_base::time::Millis;
+use smem_ledger::{Ledger, Pattern, Snapshot};
+use smem_lessons::curate::pool::Pool;
+use smem_lessons::curate::{self, View};
+use smem_lessons::detect::{Candidate, Options, find_candidate};
+use smem_sessions::{Places, Report, Scope, Store};
 
 use super::context::{Context, moment, readable};
 use super::ui::Ui;

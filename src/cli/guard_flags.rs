@@ -1,10 +1,10 @@
 //! The flags with which a person writes a guard, and the back-test that they see before signing it.
 
 use anyhow::Result;
-use git_smem::base::error::{fail, misuse};
-use git_smem::catalog::{Pattern, Resolution, Snapshot};
-use git_smem::curate::backtest;
-use git_smem::guard::{Guard, Written};
+use smem_base::error::{fail, misuse};
+use smem_guard::{Guard, Written};
+use smem_ledger::{Pattern, Resolution, Snapshot};
+use smem_lessons::curate::backtest;
 
 use super::context::Context;
 use super::finding::{self, Finding};

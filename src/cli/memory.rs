@@ -1,10 +1,10 @@
 //! What the memory commands share.
 
 use anyhow::Result;
-use git_smem::base::time::now;
-use git_smem::memory::sessions::Sessions;
-use git_smem::memory::{Caller, Skipped, Workspace};
 use git_smem::present::Answer;
+use smem_base::time::now;
+use smem_memory::sessions::Sessions;
+use smem_memory::{Caller, Skipped, Workspace};
 
 use super::context::Context;
 use super::finding::{Finding, capture, optional_catalog};
@@ -33,7 +33,7 @@ pub fn warn_skipped(ui: &Ui, skipped: &[Skipped]) {
 pub fn text_or_stdin(text: Option<String>) -> Result<Option<String>> {
     text.map(|text| {
         if text == "-" {
-            git_smem::base::files::TextFile::read_or_stdin("-".as_ref()).map(|file| file.text)
+            smem_base::files::TextFile::read_or_stdin("-".as_ref()).map(|file| file.text)
         } else {
             Ok(text)
         }

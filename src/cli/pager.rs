@@ -4,8 +4,6 @@ use std::io::{IsTerminal as _, Write as _};
 use std::process::Stdio;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use git_smem::git;
-
 #[derive(Default)]
 pub struct Pager(Mutex<Option<Held>>);
 
@@ -48,7 +46,7 @@ impl Pager {
 
 /// `None` if no pager showed it.
 fn page(text: &str) -> Option<()> {
-    let mut command = git::shell(&git::pager()?);
+    let mut command = smem_git::shell(&smem_git::pager()?);
     command.stdin(Stdio::piped());
     // As git does.
     command.envs(

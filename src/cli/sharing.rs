@@ -1,10 +1,10 @@
 //! The part of `sync` that pools evidence.
 
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::catalog::Ledger;
-use git_smem::curate::goals_of;
-use git_smem::curate::pool::{self, Outgoing};
+use smem_base::text::count;
+use smem_ledger::Ledger;
+use smem_lessons::curate::goals_of;
+use smem_lessons::curate::pool::{self, Outgoing};
 
 use super::context::Context;
 use super::finding::{self, Finding};

@@ -4,7 +4,7 @@
 use std::io::{IsTerminal as _, Write as _};
 
 use anyhow::Result;
-use git_smem::base::text::printable;
+use smem_base::text::printable;
 
 /// Our own stdout was closed, as by `| head`.
 #[derive(Debug, thiserror::Error)]
@@ -205,7 +205,7 @@ impl Ui {
         console::Term::stderr().write_str(&self.safe(&format!("{question} ")))?;
         let mut answer = String::new();
         if std::io::stdin().read_line(&mut answer)? == 0 || answer.contains('\x1b') {
-            return Err(git_smem::base::error::fail("nothing was decided", "choose again"));
+            return Err(smem_base::error::fail("nothing was decided", "choose again"));
         }
         Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
     }

@@ -1,9 +1,9 @@
 //! The flags with which `add` and `edit` give a pattern's content.
 
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::catalog::Pattern;
-use git_smem::curate::form::{Form, ResolutionForm};
+use smem_base::error::misuse;
+use smem_ledger::Pattern;
+use smem_lessons::curate::form::{Form, ResolutionForm};
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Content (without any, your editor opens)")]

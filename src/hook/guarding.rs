@@ -4,18 +4,18 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use smem_agents::{Adapted as _, Answer, ToolCall};
+use smem_base::environment::Environment;
+use smem_base::text::{clip, sha256_hex, token_estimate};
+use smem_base::time::now;
+use smem_base::{Agent, named_enum};
+use smem_deliver::hints::Hint;
+use smem_deliver::{Guarding, Table};
+use smem_git::Repo;
+use smem_guard::{Act, Call, Machine, Ruling, STOPPED, Tool, rule_on};
+use smem_lessons::measure::{Deed, Entry};
 
 use super::marks::Marks;
-use crate::agents::{Adapted as _, Answer, ToolCall};
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::text::{clip, sha256_hex, token_estimate};
-use crate::base::time::now;
-use crate::distribute::hints::Hint;
-use crate::distribute::{Guarding, Table};
-use crate::git::Repo;
-use crate::guard::{Act, Call, Machine, Ruling, STOPPED, Tool, rule_on};
-use crate::measure::{Deed, Entry};
 
 /// A line that ends in this comment is not corrected, unless the guard is firm.
 pub const AS_WRITTEN: &str = "# smem: as written";

@@ -7,12 +7,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use crate::agents::Event;
-use crate::base::environment::Environment;
-use crate::base::error::file_error;
-use crate::base::files::{create_private_dir, entries, remove_older};
-use crate::base::text::sha256_hex;
+use smem_agents::Event;
+use smem_base::environment::Environment;
+use smem_base::error::file_error;
+use smem_base::files::{create_private_dir, entries, remove_older};
+use smem_base::text::sha256_hex;
 
 const KEEP: Duration = Duration::from_secs(14 * 86_400);
 

@@ -5,23 +5,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
+use smem_agents::{Adapted as _, Answer, Moment, ToolCall};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::files::TextFile;
+use smem_base::time::now;
+use smem_deliver::Table;
+use smem_deliver::hints::{Call, Hint};
+use smem_git::Oid;
+use smem_guard::Tool;
+use smem_ledger::Acceptance;
+use smem_memory::{Caller, Workspace};
 
 use super::guarding::Guards;
 use super::marks::Marks;
 use super::stop;
-use crate::agents::{Adapted as _, Answer, Moment, ToolCall};
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::files::TextFile;
-use crate::base::time::now;
-use crate::catalog::Acceptance;
-use crate::distribute::Table;
-use crate::distribute::hints::{Call, Hint};
-use crate::git::Oid;
-use crate::guard::Tool;
 use crate::install::agents::Setup;
 use crate::install::hook_log;
-use crate::memory::{Caller, Workspace};
 use crate::{app, present};
 
 /// What a hook's line says.

@@ -1,13 +1,13 @@
 //! Capturing a session when its agent pauses or ends.
 
 use anyhow::Result;
+use smem_agents::{Event, Moment};
+use smem_base::Agent;
+use smem_base::time::{DAY, now};
+use smem_memory::Workspace;
+use smem_memory::sessions::Sessions;
 
-use crate::agents::{Event, Moment};
 use crate::app::Finder;
-use crate::base::Agent;
-use crate::base::time::{DAY, now};
-use crate::memory::Workspace;
-use crate::memory::sessions::Sessions;
 
 pub fn capture(agent: Agent, moment: Moment, event: &Event, workspace: &Workspace) -> Result<()> {
     let Some(repo) = workspace.repo() else { return Ok(()) };

@@ -5,13 +5,14 @@
 
 use std::path::Path;
 
+use smem_base::error::fail;
+use smem_base::text::clip;
+use smem_git::Repo;
+
 use super::git_hooks::hook::{Hook, PROBE};
 use super::git_hooks::managers::Manager;
 use super::git_hooks::script::{Call, is_executable};
 use super::health::{Found, fine, off};
-use crate::base::error::fail;
-use crate::base::text::clip;
-use crate::git::Repo;
 
 const INSTALL: &str = "run `git smem install --git-hooks`";
 

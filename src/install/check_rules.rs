@@ -1,20 +1,20 @@
 //! What `doctor` asks about the rules: are the files right, and does each agent load them?
 
 use anyhow::Result;
+use smem_agents::Adapted as _;
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::error::fail;
+use smem_base::files::TextFile;
+use smem_base::text::{count, file_name};
+use smem_deliver::Plan;
+use smem_ledger::Ledger;
 
 use super::health::{Found, fine, off};
-use crate::agents::Adapted as _;
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::error::fail;
-use crate::base::files::TextFile;
-use crate::base::text::{count, file_name};
-use crate::catalog::Ledger;
-use crate::distribute::{self, Plan};
 
 /// Whether the instruction files are what the catalog gives, and reach teammates.
 pub fn files(ledger: &Ledger, plan: Result<Plan>) -> Found {
-    let problems = distribute::check(ledger, &Default::default())?.problems;
+    let problems = smem_deliver::check(ledger, &Default::default())?.problems;
     match problems.iter().find(|problem| problem.is_error()).or(problems.first()) {
         Some(problem) if problem.is_error() => return Err(fail(problem.to_string(), &problem.hint)),
         Some(problem) => return off(problem.to_string(), &problem.hint),

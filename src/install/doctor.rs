@@ -4,15 +4,15 @@ use super::agents::{self, Setup};
 pub use super::health::{Check, Health};
 use super::health::{Found, check, fine, off};
 use super::{check_git_hooks, check_rules, hook_log};
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::error::{Hinted, fail};
-use crate::base::text::count;
-use crate::base::time::date;
-use crate::capture::{Store, set_aside};
-use crate::catalog::{Acceptance, Ledger, NOT_ACCEPTED, Role, require_role, require_signer};
-use crate::git::Repo;
-use crate::hub::{Effort, Model, Remote};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::error::{Hinted, fail};
+use smem_base::text::count;
+use smem_base::time::date;
+use smem_git::Repo;
+use smem_hub::{Effort, Model, Remote};
+use smem_ledger::{Acceptance, Ledger, NOT_ACCEPTED, Role, require_role, require_signer};
+use smem_sessions::{Store, set_aside};
 
 fn signing(ledger: &Ledger) -> Found {
     let trust = ledger.readable()?.0.trust;
@@ -33,7 +33,7 @@ fn signing(ledger: &Ledger) -> Found {
 
 fn trust(ledger: &Ledger) -> Found {
     let verified = format!("the catalog verifies at {}", ledger.verified()?.commit.short());
-    if crate::catalog::init::has_moved(ledger.repo) {
+    if smem_ledger::init::has_moved(ledger.repo) {
         off(
             format!("{verified}, but plain git looks for its signers where the repository used to be"),
             "run `git smem init`",
@@ -125,7 +125,7 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
             Ok(Some(ledger)) => {
                 checks.extend([check("signing", signing(&ledger)), check("trust", trust(&ledger))]);
                 checks.push(check("consent", acceptance(&ledger, environment)));
-                let plan = ledger.readable().and_then(|(catalog, _)| crate::distribute::plan(&catalog));
+                let plan = ledger.readable().and_then(|(catalog, _)| smem_deliver::plan(&catalog));
                 let arrivals = plan
                     .as_ref()
                     .map(|plan| check_rules::agents(plan, &Setup::found(environment), environment))

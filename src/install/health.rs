@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use serde::Serialize;
-
-use crate::base::error::Hinted;
+use smem_base::error::Hinted;
+use smem_base::named_enum;
 
 named_enum! {
     /// How a check came out.

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
-
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::files::{create_private_dir, create_private_file, write_atomically};
-use crate::base::text::{clip, one_line};
-use crate::base::time::{DAY, now, timestamp};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::files::{create_private_dir, create_private_file, write_atomically};
+use smem_base::text::{clip, one_line};
+use smem_base::time::{DAY, now, timestamp};
 
 const MAX_FAULTS: usize = 50;
 
@@ -30,7 +29,8 @@ pub fn recent_faults(environment: &Environment) -> Vec<String> {
 }
 
 pub fn record_fault(environment: &Environment, hook: &str, cause: &str) {
-    let fault = crate::redact::remove_secrets(&format!("{} {hook}: {cause}", timestamp(now()))).to_string();
+    let fault =
+        smem_base::redact::remove_secrets(&format!("{} {hook}: {cause}", timestamp(now()))).to_string();
     let mut lines = faults(environment);
     lines.push(clip(&one_line(&fault), 400).into_owned());
     let text = lines[lines.len().saturating_sub(MAX_FAULTS)..].join("\n") + "\n";

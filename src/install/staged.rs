@@ -1,13 +1,12 @@
 //! What the pre-commit hook checks. It reads the index, never the working tree, and changes nothing.
 
 use anyhow::Result;
-
-use crate::base::problem::Problem;
-use crate::catalog::Ledger;
-use crate::distribute::{self, is_instruction_path};
-use crate::git::{Oid, Repo};
-use crate::memory::{fault_in, is_memory_path};
-use crate::workplan::{FOLDER, PlanFile, Shelf, is_plan_path};
+use smem_base::problem::Problem;
+use smem_deliver::is_instruction_path;
+use smem_git::{Oid, Repo};
+use smem_ledger::Ledger;
+use smem_memory::{fault_in, is_memory_path};
+use smem_plans::{FOLDER, PlanFile, Shelf, is_plan_path};
 
 /// Whether a commit that changes this path has anything to check.
 pub fn is_checked(path: &str) -> bool {
@@ -41,7 +40,7 @@ pub fn problems(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
         );
     }
     if !blocks.is_empty() {
-        problems.extend(distribute::check(&Ledger::new(repo)?.offline(), &blocks)?.problems);
+        problems.extend(smem_deliver::check(&Ledger::new(repo)?.offline(), &blocks)?.problems);
     }
     Ok(problems)
 }

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use serde_json::{Map, Value};
+use smem_base::error::misuse;
+use smem_base::text::fold;
+use smem_base::time::Millis;
+use smem_memory::{given, split_list};
 use strum::VariantArray;
-
-use crate::base::error::misuse;
-use crate::base::text::fold;
-use crate::base::time::Millis;
-use crate::memory::{given, split_list};
 
 #[derive(Clone, Debug, Default)]
 pub struct Args(pub Map<String, Value>);
@@ -19,7 +18,8 @@ impl From<Value> for Args {
 }
 
 fn wrong(key: &str, value: &Value, expected: &str) -> anyhow::Error {
-    let shown = crate::base::text::clip(&crate::redact::remove_secrets(&value.to_string()), 80).into_owned();
+    let shown =
+        smem_base::text::clip(&smem_base::redact::remove_secrets(&value.to_string()), 80).into_owned();
     misuse(format!("`{key}` must be {expected}, not {shown}"), format!("give `{key}` as {expected}"))
 }
 

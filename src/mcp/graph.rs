@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-
-use super::args::Args;
-use crate::base::error::misuse;
-use crate::base::time::Millis;
-use crate::memory::Workspace;
-use crate::memory::graph::{
+use smem_base::error::misuse;
+use smem_base::named_enum;
+use smem_base::time::Millis;
+use smem_memory::Workspace;
+use smem_memory::graph::{
     self, Closing, Draft, Entity, Items, NewTask, Observations, Query, Relation, Stage, StageName, TaskUpdate,
 };
+
+use super::args::Args;
 use crate::present::{self, Answer};
 
 named_enum! {

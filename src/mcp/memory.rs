@@ -2,22 +2,23 @@
 //! arguments into a request, makes one call, and presents the result.
 
 use anyhow::Result;
+use smem_base::error::misuse;
+use smem_base::named_enum;
+use smem_base::time::{Millis, parse_end, parse_moment};
+use smem_guard::Written;
+use smem_lessons::curate::backtest;
+use smem_lessons::curate::explain::{self, Explanation, History};
+use smem_lessons::curate::suggestions::{self, Suggestion};
+use smem_lessons::detect::{Candidate, Options};
+use smem_memory::brief::{self, Action};
+use smem_memory::checkpoint::{self, NewCheckpoint};
+use smem_memory::consolidation::{self, Method};
+use smem_memory::sessions::{Filter, NewSummary, Topic};
+use smem_memory::{Caller, Workspace, recall};
+use smem_sessions::Store;
 
 use super::args::Args;
 use crate::app::{self, Lookup, lookup, with_sessions};
-use crate::base::error::misuse;
-use crate::base::time::{Millis, parse_end, parse_moment};
-use crate::capture::Store;
-use crate::curate::backtest;
-use crate::curate::explain::{self, Explanation, History};
-use crate::curate::suggestions::{self, Suggestion};
-use crate::detect::{Candidate, Options};
-use crate::guard::Written;
-use crate::memory::brief::{self, Action};
-use crate::memory::checkpoint::{self, NewCheckpoint};
-use crate::memory::consolidation::{self, Method};
-use crate::memory::sessions::{Filter, NewSummary, Topic};
-use crate::memory::{Caller, Workspace, recall};
 use crate::present::{self, Answer, Detail};
 
 named_enum! {

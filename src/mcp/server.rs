@@ -14,10 +14,10 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt as _};
 use serde_json::{Value, json};
+use smem_memory::Caller;
 
 use super::args::Args;
 use super::tools::{Group, Tool, tools};
-use crate::memory::Caller;
 use crate::present::Answer;
 
 const GRAPH: &str = "graph://developer";
@@ -167,7 +167,7 @@ pub fn serve(caller: Caller, groups: &[Group]) -> Result<()> {
         match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(crate::base::error::fail(
+            Err(error) => Err(smem_base::error::fail(
                 format!("the client did not start an MCP session: {error}"),
                 "this command is for agents; `git smem install --agent` registers it",
             )),

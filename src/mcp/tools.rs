@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use smem_base::error::Hinted;
+use smem_base::named_enum;
+use smem_base::time::{Millis, now};
+use smem_memory::graph::StageName;
+use smem_memory::{Caller, Workspace, brief, checkpoint};
 
 use super::args::{Args, names};
 use super::{graph, memory};
-use crate::base::error::Hinted;
-use crate::base::time::{Millis, now};
-use crate::memory::graph::StageName;
-use crate::memory::{Caller, Workspace, brief, checkpoint};
 use crate::present::Answer;
 
 named_enum! {
@@ -74,7 +75,7 @@ impl Tool {
 
     /// What listing it costs a client.
     pub fn tokens(&self) -> usize {
-        crate::base::text::token_estimate(
+        smem_base::text::token_estimate(
             &json!({ "name": self.name, "description": self.description, "inputSchema": self.schema })
                 .to_string(),
         )

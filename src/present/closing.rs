@@ -1,10 +1,10 @@
 //! The start and the close of a session of the graph.
 
 use serde_json::{Value, json};
+use smem_base::text::{clip, one_line};
+use smem_memory::graph::{Closing, Graph, Place, Recorded, Stage};
 
 use super::answer::{Answer, not_read, section};
-use crate::base::text::{clip, one_line};
-use crate::memory::graph::{Closing, Graph, Place, Recorded, Stage};
 
 /// What is active, after an `opening` and before an `ending` that tell the reader what to do with it.
 pub fn session_started(id: &str, graph: &Graph, opening: &str, ending: &str) -> Answer {

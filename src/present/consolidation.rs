@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use smem_base::text::count;
+use smem_memory::Workspace;
+use smem_memory::consolidation::{Applied, FILE, MAX_ENTRIES, MAX_ROUNDS, Offer, Outcome, RUNS};
 
 use super::answer::{Answer, labelled};
-use crate::base::text::count;
-use crate::memory::Workspace;
-use crate::memory::consolidation::{Applied, FILE, MAX_ENTRIES, MAX_ROUNDS, Offer, Outcome, RUNS};
 
 pub fn prompt(workspace: &Workspace, offer: &Offer) -> String {
     let shown = |path: &Option<PathBuf>| path.iter().map(|path| path.display().to_string()).collect();

@@ -1,10 +1,10 @@
 //! One entity of the graph and what surrounds it, as markdown.
 
 use serde_json::json;
+use smem_base::text::{clip, one_line};
+use smem_memory::graph::{Focus, Graph, Place};
 
 use super::answer::{Answer, not_read, section};
-use crate::base::text::{clip, one_line};
-use crate::memory::graph::{Focus, Graph, Place};
 
 fn status_word(graph: &Graph, place: Place) -> &str {
     graph.value(place, "status").unwrap_or(if graph[place].task.is_some() { "todo" } else { "unknown" })

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use serde_json::json;
+use smem_base::text::count;
+use smem_lessons::curate::explain::Scene;
+use smem_lessons::detect::Candidate;
 
 use super::answer::Answer;
-use crate::base::text::count;
-use crate::curate::explain::Scene;
-use crate::detect::Candidate;
 
 /// The recurring failures that have no fix, the commonest first.
 pub fn unexplained(all: &[Candidate], limit: usize) -> Answer {

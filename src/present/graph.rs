@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
+use smem_memory::graph::{Entity, Graph, Items, Node, Place, Query, Removed};
 
 use super::answer::Answer;
-use crate::memory::graph::{Entity, Graph, Items, Node, Place, Query, Removed};
 
 fn entity(name: &str, kind: &str, observations: &[String]) -> Value {
     json!({ "name": name, "entityType": kind, "observations": observations })

@@ -1,13 +1,13 @@
 //! Passages of past sessions. Every line of them is marked as a quotation.
 
 use serde_json::{Value, json};
+use smem_base::redact::remove_secrets;
+use smem_base::text::{BYTES_PER_TOKEN, one_line};
+use smem_base::time::{date, timestamp};
+use smem_memory::history::{Passage, Scene};
+use smem_sessions::{QUOTED, Said};
 
 use super::answer::Answer;
-use crate::base::text::{BYTES_PER_TOKEN, one_line};
-use crate::base::time::{date, timestamp};
-use crate::capture::{QUOTED, Said};
-use crate::memory::history::{Passage, Scene};
-use crate::redact::remove_secrets;
 
 /// In tokens.
 const SCENE_BUDGET: usize = 1500;

@@ -1,14 +1,14 @@
 //! The short answers: on checkpoints, briefs, patterns and suggestions.
 
 use serde_json::json;
+use smem_base::text::count;
+use smem_base::time::precise_timestamp;
+use smem_guard::Guard;
+use smem_ledger::Pattern;
+use smem_memory::brief::{Action, Brief, Outcome};
+use smem_memory::checkpoint::Saved;
 
 use super::answer::{Answer, labelled};
-use crate::base::text::count;
-use crate::base::time::precise_timestamp;
-use crate::catalog::Pattern;
-use crate::guard::Guard;
-use crate::memory::brief::{Action, Brief, Outcome};
-use crate::memory::checkpoint::Saved;
 
 pub fn checkpoint(Saved { checkpoint, path, is_redacted }: &Saved) -> Answer {
     let (git, lacks, time) = (&checkpoint.git, checkpoint.lacks(), precise_timestamp(checkpoint.time));
@@ -66,7 +66,7 @@ pub fn brief(outcome: &Outcome) -> Answer {
 }
 
 pub fn patterns(found: &[Pattern]) -> Answer {
-    let text: String = found.iter().map(crate::distribute::rule_text).collect();
+    let text: String = found.iter().map(smem_deliver::rule_text).collect();
     let listed = found.iter().map(|one| json!({ "id": one.id, "name": one.name, "version": one.version, "resolutions": one.resolutions }));
     Answer::new(
         if found.is_empty() { "No approved pattern fits." } else { &text },

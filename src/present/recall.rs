@@ -1,17 +1,17 @@
 //! Putting what was recalled into words, and into JSON, until the budget is spent.
 
 use serde_json::{Map, Value, json};
+use smem_base::redact::remove_secrets;
+use smem_base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
+use smem_base::time::{DAY, Millis, precise_timestamp};
+use smem_memory::Skipped;
+use smem_memory::checkpoint::Checkpoint;
+use smem_memory::consolidation::{Entry, Section};
+use smem_memory::recall::{Found, Hit, Kind, Recalled};
+use smem_sessions::QUOTED;
 
 use super::answer::{Answer, labelled};
 use super::history;
-use crate::base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
-use crate::base::time::{DAY, Millis, precise_timestamp};
-use crate::capture::QUOTED;
-use crate::memory::Skipped;
-use crate::memory::checkpoint::Checkpoint;
-use crate::memory::consolidation::{Entry, Section};
-use crate::memory::recall::{Found, Hit, Kind, Recalled};
-use crate::redact::remove_secrets;
 
 /// In tokens: goldfish's cap of 20,000 characters.
 const DEFAULT_BUDGET: usize = 5000;
@@ -86,7 +86,7 @@ impl<'a> Page<'a> {
         }
         self.add(&remove_secrets(text));
         let mut json = json;
-        crate::catalog::json::for_each_string(&mut json, "", &mut |_, text| {
+        smem_ledger::json::for_each_string(&mut json, "", &mut |_, text| {
             *text = remove_secrets(text).into_owned()
         });
         self.json[list].as_array_mut().into_iter().for_each(|list| list.push(json.take()));

@@ -1,11 +1,11 @@
 //! Session files, and what went from them into the topics.
 
 use serde_json::json;
+use smem_base::text::count;
+use smem_memory::Skipped;
+use smem_memory::sessions::{Consolidated, Listing, SessionFile};
 
 use super::answer::Answer;
-use crate::base::text::count;
-use crate::memory::Skipped;
-use crate::memory::sessions::{Consolidated, Listing, SessionFile};
 
 pub fn sessions(found: &[Listing], skipped: &[Skipped]) -> Answer {
     let line = |one: &Listing| {

@@ -1,11 +1,11 @@
 //! The plans' summary.
 
 use serde_json::json;
+use smem_base::text::{clip, count};
+use smem_plans::Step;
 
 use super::answer::Answer;
 use crate::app::State;
-use crate::base::text::{clip, count};
-use crate::workplan::Step;
 
 pub fn list(title: &str, lines: &[String]) -> Option<String> {
     (!lines.is_empty()).then(|| format!("## {title}\n- {}", lines.join("\n- ")))

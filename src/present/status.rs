@@ -1,12 +1,12 @@
 //! A repository's status.
 
 use serde_json::{Value, json};
+use smem_base::text::{count, shell_word};
+use smem_ledger::team::Waiting;
+use smem_ledger::verify::Problem;
+use smem_ledger::{BRANCH, NOT_ACCEPTED, Status};
 
 use crate::app::{NextCommand, RepoStatus, Standing};
-use crate::base::text::{count, shell_word};
-use crate::catalog::verify::Problem;
-use crate::catalog::{BRANCH, NOT_ACCEPTED, Status};
-use crate::team::Waiting;
 
 fn command(next: &NextCommand) -> String {
     let words = match next {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smem_base::text::file_name;
+use smem_git::normalise_remote;
+use smem_hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, id_for, mark};
+use smem_hub::{Filter, Refused, Store};
 
 use super::call::{Call, Done, Reply, created, ok, set, set_some};
-use crate::base::text::file_name;
-use crate::git::normalise_remote;
-use crate::hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, id_for, mark};
-use crate::hub::{Filter, Refused, Store};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Kept {

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use chrono::{Datelike as _, NaiveDate};
 use plotters::prelude::*;
-
-use crate::measure::Effect;
+use smem_lessons::measure::Effect;
 
 const HEIGHT: u32 = 190;
 

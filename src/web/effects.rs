@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
+use smem_agents::Adapted as _;
+use smem_base::time::{date, now};
+use smem_hub::records::{CatalogEntry, Repository};
+use smem_hub::{Filter, Store};
+use smem_ledger::Status;
+use smem_lessons::measure::{Counts, Effect, LEAST_OPPORTUNITIES};
 
 use super::call::{Call, Reply, ok};
 use super::charts::{self, Look};
-use crate::agents::Adapted as _;
-use crate::base::time::{date, now};
-use crate::catalog::Status;
-use crate::hub::records::{CatalogEntry, Repository};
-use crate::hub::{Filter, Store};
-use crate::measure::{Counts, Effect, LEAST_OPPORTUNITIES};
 
 /// What was last measured of one rule.
 #[derive(Serialize, JsonSchema)]

@@ -11,11 +11,11 @@ use axum::middleware::Next;
 use axum::response::Response;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sha2::{Digest as _, Sha256};
+use smem_base::text::is_loopback_name;
+use smem_hub::{HUB_TOKEN, Sender, Tokens};
 use subtle::ConstantTimeEq as _;
 
 use super::call::problem;
-use crate::base::text::is_loopback_name;
-use crate::hub::{HUB_TOKEN, Sender, Tokens};
 
 /// With more clients than this on record, those that are idle are forgotten.
 const MAX_CLIENTS: usize = 10_000;

@@ -21,7 +21,7 @@ use hyper_util::service::TowerToHyperService;
 
 pub use guard::Access;
 
-use crate::hub::Store;
+use smem_hub::Store;
 
 /// Further connections wait in the system's queue.
 const MAX_CONNECTIONS: usize = 512;

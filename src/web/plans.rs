@@ -3,11 +3,11 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smem_hub::records::{Task, Workstream};
+use smem_hub::{Filter, Refused, Store};
+use smem_plans::{PlanStatus, Priority, TaskStatus, key};
 
 use super::call::{Call, Reply, created, ok, set, set_some};
-use crate::hub::records::{Task, Workstream};
-use crate::hub::{Filter, Refused, Store};
-use crate::workplan::{PlanStatus, Priority, TaskStatus, key};
 
 /// A key that is left out stays as it is. A new plan needs a `title`.
 #[derive(Deserialize, JsonSchema)]

@@ -9,11 +9,11 @@ use axum::extract::{FromRequestParts as _, Path, Query, Request, State};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use axum::routing::{MethodFilter, on};
+use smem_base::text::sha256_hex;
+use smem_hub::{Refused, Sender, Store};
 
 use super::call::{Call, Parameters, Reply, problem};
 use super::routes::{Handler, Route, table};
-use crate::base::text::sha256_hex;
-use crate::hub::{Refused, Sender, Store};
 
 const MAX_BODY: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);

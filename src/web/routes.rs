@@ -4,14 +4,14 @@ use anyhow::Result;
 use axum::http::Method;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
-
-use super::call::{Call, Done, Reply, created, ok};
-use super::{catalog, effects, plans};
-use crate::hub::records::{
+use smem_hub::records::{
     Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Progress, Repository, Resolution, Task,
     Workstream,
 };
-use crate::hub::{NextStep, Record, SERVICE, Store, Summary};
+use smem_hub::{NextStep, Record, SERVICE, Store, Summary};
+
+use super::call::{Call, Done, Reply, created, ok};
+use super::{catalog, effects, plans};
 
 /// Where a route's shape comes from.
 #[derive(Clone, Copy, Serialize)]

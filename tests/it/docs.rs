@@ -81,7 +81,7 @@ fn the_command_reference_is_current() {
 
 #[test]
 fn the_json_schemas_are_current() {
-    use git_smem::catalog::{Note, Pattern};
+    use smem_ledger::{Note, Pattern};
     for (name, schema) in [("pattern", schemars::schema_for!(Pattern)), ("note", schemars::schema_for!(Note))]
     {
         keep_current(&format!("catalog/schema/{name}.schema.json"), &format!("{:#}\n", schema.as_value()));

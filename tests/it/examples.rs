@@ -205,7 +205,8 @@ fn every_link_leads_somewhere() {
 fn every_command_and_flag_that_a_page_or_a_hint_names_exists() {
     let (ada, mut helps) = (World::new().person("ada"), HashMap::new());
     let named = Regex::new(r"`git smem ([a-z]+)((?: [^`\n]*)?)`").unwrap();
-    let sources = walkdir::WalkDir::new(page("src")).into_iter().chain(walkdir::WalkDir::new(page("hooks")));
+    let sources =
+        ["src", "crates", "hooks"].into_iter().flat_map(|folder| walkdir::WalkDir::new(page(folder)));
     let sources = sources.map(|entry| entry.unwrap().into_path());
     let sources = sources.filter_map(|path| Some((path.clone(), std::fs::read_to_string(path).ok()?)));
     for (path, text) in pages().into_iter().chain(sources) {

@@ -101,7 +101,7 @@ fn a_candidate_file_may_spell_agents_and_days_in_other_ways() {
         ["Green", "2026-01-31", "claude"]
     );
     assert_eq!(evidence["cross_flavor"], false);
-    assert_eq!(git_smem::base::time::parse_timestamp("1970-01-01T01:00:01+0100"), Some(1000));
+    assert_eq!(smem_base::time::parse_timestamp("1970-01-01T01:00:01+0100"), Some(1000));
 }
 
 #[test]

@@ -31,7 +31,6 @@ mod held_guards;
 mod history;
 mod hubs;
 mod included;
-mod layers;
 mod lessons;
 #[cfg(target_os = "linux")]
 mod limits;

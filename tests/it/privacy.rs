@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use git_smem::catalog::PatternId;
 use serde_json::json;
+use smem_ledger::PatternId;
 
 use crate::hubs::Hub;
 use crate::sessions::{GLOB, claude, talk, three};
@@ -294,8 +294,7 @@ fn private_files_are_the_owners_alone_even_in_a_folder_that_was_there() {
         git smem checkpoint Words; git smem recall words; git smem suggest --title A --resolution B";
     ada.shell(script).ok();
     drop(Hub::for_team(&ada));
-    let tops: Vec<_> =
-        git_smem::base::files::entries(ada.home.join("smem")).map(|entry| entry.path()).collect();
+    let tops: Vec<_> = smem_base::files::entries(ada.home.join("smem")).map(|entry| entry.path()).collect();
     assert!(tops.len() >= 9, "{tops:?}");
     for path in tops {
         assert_eq!(fs::metadata(&path).unwrap().mode() & 0o077, 0, "{}", path.display());

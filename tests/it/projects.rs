@@ -148,7 +148,7 @@ fn a_notebook_that_two_projects_shared_is_sorted_out() {
     confide(&west, "ibis");
     east.smem(&["consolidate", "--sessions", "--all-projects"]).ok();
     // Beside a store of format 2, one notebook went by the first commit, and each clone held an index of it.
-    let key = &git_smem::base::text::sha256_hex(ada.git(&["rev-parse", "HEAD"]))[..10];
+    let key = &smem_base::text::sha256_hex(ada.git(&["rev-parse", "HEAD"]))[..10];
     write(&west.repo.join(".git/smem/search/index.db"), "plan heron");
     let script = format!(
         "cd ../smem; mkdir -p old/sessions; mv projects/*/sessions/* old/sessions; rm -r projects clones

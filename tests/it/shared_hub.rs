@@ -1,7 +1,7 @@
 //! What a team's hub claims, and whom it lets do what.
 
-use git_smem::hub::records::mark;
 use serde_json::{Value, json};
+use smem_hub::records::mark;
 
 use crate::hubs::{Answer, Hub, TOKEN};
 use crate::world::{Output, Person, World, solo, team};

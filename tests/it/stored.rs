@@ -69,7 +69,7 @@ fn work_that_was_under_way_in_the_first_formats_goes_on() {
 
     // A receipt is named after the path of its file, which differs here.
     let settings = ada.home.join(".gemini").join("settings.json");
-    let name = &git_smem::base::text::sha256_hex(settings.to_str().unwrap())[..16];
+    let name = &smem_base::text::sha256_hex(settings.to_str().unwrap())[..16];
     write(&ada.home.join(format!("smem/installed/{name}.json")), ada.read("../receipt.json"));
     ada.smem(&["uninstall", "--agent", "gemini"]).ok();
     assert_eq!(ada.read("../.gemini/settings.json"), r#"{ "theme":"dark" }"#);

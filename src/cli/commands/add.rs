@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::catalog::Pattern;
-use git_smem::curate::decide;
+use smem_base::error::misuse;
+use smem_ledger::Pattern;
+use smem_lessons::curate::decide;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
@@ -39,7 +39,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let name = args.title.as_ref().or(args.name.as_ref());
     let mut pattern = decide::manual(name.map_or("", String::as_str));
     let commit = |pattern: Pattern| {
-        let duplicates = git_smem::curate::duplicates(&decider.catalog()?, &pattern)?;
+        let duplicates = smem_lessons::curate::duplicates(&decider.catalog()?, &pattern)?;
         args.deciding.decide(ui, &decider, Some(&pattern.id), |catalog, signoff| {
             decide::add(catalog, pattern.clone(), signoff)
         })?;

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::time::now;
-use git_smem::memory::brief::{self, Action, Fields, Request, Status};
 use git_smem::present;
+use smem_base::time::now;
+use smem_memory::brief::{self, Action, Fields, Request, Status};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};

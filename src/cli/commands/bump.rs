@@ -1,6 +1,6 @@
 use anyhow::Result;
-use git_smem::catalog::Bump;
-use git_smem::curate::decide;
+use smem_ledger::Bump;
+use smem_lessons::curate::decide;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;

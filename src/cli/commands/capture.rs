@@ -1,9 +1,8 @@
 use anyhow::Result;
 use git_smem::app::Finder;
-use git_smem::base::text::{count, shell_word};
-use git_smem::base::time::date;
-use git_smem::capture::{self, Membership, Totals, Unclaimed, totals};
-use git_smem::memory;
+use smem_base::text::{count, shell_word};
+use smem_base::time::date;
+use smem_sessions::{Membership, Totals, Unclaimed, totals};
 
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};
@@ -38,8 +37,8 @@ fn print_folders(ui: &Ui, folders: &[Unclaimed]) -> Result<()> {
 }
 
 fn list_doubtful(ui: &Ui, context: &Context, finder: &Finder) -> Result<()> {
-    let folders = capture::doubtful(&finder.store, members(finder))?;
-    let notes = memory::sessions::unowned_notes(context.repo()?, &context.environment)?;
+    let folders = smem_sessions::doubtful(&finder.store, members(finder))?;
+    let notes = smem_memory::sessions::unowned_notes(context.repo()?, &context.environment)?;
     ui.report(&serde_json::json!({ "doubtful": folders, "notes": notes }), || match &folders[..] {
         [] => ui.line("No session is in doubt."),
         _ => print_folders(ui, &folders),
@@ -59,7 +58,7 @@ fn list_doubtful(ui: &Ui, context: &Context, finder: &Finder) -> Result<()> {
 }
 
 fn claim(ui: &Ui, context: &Context, finder: &Finder, folders: &[String]) -> Result<()> {
-    let claimed = capture::claim(&finder.store, members(finder), folders, &context.folder)?;
+    let claimed = smem_sessions::claim(&finder.store, members(finder), folders, &context.folder)?;
     let sessions = claimed.iter().map(|folder| folder.sessions).sum::<usize>();
     ui.report(&serde_json::json!({ "claimed": claimed }), || {
         ui.line(format!("Claimed {} for this repository.", count(sessions, "session")))
@@ -67,7 +66,7 @@ fn claim(ui: &Ui, context: &Context, finder: &Finder, folders: &[String]) -> Res
 }
 
 fn forget(ui: &Ui, context: &Context, what: &str) -> Result<()> {
-    let sessions = memory::forget::forget(what, &context.folder, &context.environment)?;
+    let sessions = smem_memory::forget::forget(what, &context.folder, &context.environment)?;
     ui.report(&serde_json::json!({ "forgotten": sessions }), || {
         ui.line(format!("Forgot {}.", count(sessions.len(), "session")))
     })?;

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::time::now;
-use git_smem::memory::checkpoint::{self, NewCheckpoint, Type};
 use git_smem::present;
+use smem_base::time::now;
+use smem_memory::checkpoint::{self, NewCheckpoint, Type};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
@@ -59,7 +59,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if let Some(word @ ("list" | "ls" | "show" | "get" | "search" | "help")) = args.text.as_deref() {
-        return Err(git_smem::base::error::misuse(
+        return Err(smem_base::error::misuse(
             format!("this would save a checkpoint that says {word:?}"),
             format!(
                 "read checkpoints with `git smem recall`; to save that word, give `--description {word}`"

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::files::TextFile;
-use git_smem::base::time::now;
-use git_smem::memory::consolidation::{self, Method};
 use git_smem::present::{
     self,
     consolidation::{answer, message, prompt},
 };
+use smem_base::files::TextFile;
+use smem_base::time::now;
+use smem_memory::consolidation::{self, Method};
 
 use crate::cli::context::Context;
 use crate::cli::finding::Finding;

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::base::text::{count, shell_word};
-use git_smem::capture::LeftOut;
-use git_smem::catalog::{Pattern, PatternId, Status};
-use git_smem::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
-use git_smem::detect::{Candidate, Options};
 use serde::Serialize;
+use smem_base::text::{count, shell_word};
+use smem_ledger::{Pattern, PatternId, Status};
+use smem_lessons::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
+use smem_lessons::detect::{Candidate, Options};
+use smem_sessions::LeftOut;
 
 use crate::cli::context::Context;
 use crate::cli::display;
@@ -99,7 +99,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         unexplained: &'a [Listed<'a>],
         sessions: usize,
         left_out: LeftOut,
-        skipped: &'a [git_smem::capture::Skipped],
+        skipped: &'a [smem_sessions::Skipped],
     }
     ui.report(
         &Listing {

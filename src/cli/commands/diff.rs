@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::catalog::diff::{self, Difference};
-use git_smem::catalog::{Pattern, Snapshot, log};
-use git_smem::team::proposal;
+use smem_base::error::fail;
+use smem_ledger::diff::{self, Difference};
+use smem_ledger::team::proposal;
+use smem_ledger::{Pattern, Snapshot, log};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;
@@ -40,7 +40,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .filter(|name| !name.is_empty())
         .collect();
     let revision = |name: &str| match repo.resolve(name)? {
-        Some(commit) if repo.entry(repo.commit(commit)?.tree, git_smem::catalog::POLICY_PATH)?.is_some() => {
+        Some(commit) if repo.entry(repo.commit(commit)?.tree, smem_ledger::POLICY_PATH)?.is_some() => {
             Snapshot::at(repo, commit).map(Some)
         }
         _ => Ok(None),

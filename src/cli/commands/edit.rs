@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::catalog::Pattern;
-use git_smem::curate::decide;
+use smem_base::error::fail;
+use smem_ledger::Pattern;
+use smem_lessons::curate::decide;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::base::error::{fail, misuse};
-use git_smem::base::text::{count, shell_word};
-use git_smem::catalog::{Decider, ReviewMode, Status, proposal_branch};
-use git_smem::distribute::rule_text;
-use git_smem::team::{self, Choices, SyncOptions, proposal};
+use smem_base::error::{fail, misuse};
+use smem_base::text::{count, shell_word};
+use smem_deliver::rule_text;
+use smem_ledger::team::{self, Choices, SyncOptions, proposal};
+use smem_ledger::{Decider, ReviewMode, Status, proposal_branch};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, describe};

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::base::text::shell_word;
-use git_smem::curate::explain::{self, Explanation, History};
-use git_smem::curate::suggestions;
-use git_smem::detect::Options;
-use git_smem::memory::given;
 use git_smem::present;
+use smem_base::text::shell_word;
+use smem_lessons::curate::explain::{self, Explanation, History};
+use smem_lessons::curate::suggestions;
+use smem_lessons::detect::Options;
+use smem_memory::given;
 
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};

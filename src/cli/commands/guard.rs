@@ -1,17 +1,17 @@
 use anyhow::Result;
-use git_smem::agents::Adapted as _;
-use git_smem::base::Agent;
-use git_smem::base::error::misuse;
-use git_smem::base::text::count;
-use git_smem::catalog::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
-use git_smem::curate::suggestions::{self, Suggestion};
-use git_smem::distribute::{Guarding, guarded, select};
-use git_smem::guard::{Call, Machine, Tool, rule_on};
 use git_smem::hook::Level;
-use git_smem::measure::Counts;
-use git_smem::memory::given;
 use git_smem::present;
 use serde_json::json;
+use smem_agents::Adapted as _;
+use smem_base::Agent;
+use smem_base::error::misuse;
+use smem_base::text::count;
+use smem_deliver::{Guarding, guarded, select};
+use smem_guard::{Call, Machine, Tool, rule_on};
+use smem_ledger::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
+use smem_lessons::curate::suggestions::{self, Suggestion};
+use smem_lessons::measure::Counts;
+use smem_memory::given;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::display;

@@ -1,11 +1,11 @@
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use git_smem::base::problem::Problem;
-use git_smem::git::staged_paths;
-use git_smem::hub::{Effort, Model};
 use git_smem::install::git_hooks::{Hook, PROBE};
 use git_smem::install::staged;
+use smem_base::problem::Problem;
+use smem_git::staged_paths;
+use smem_hub::{Effort, Model};
 
 use crate::cli::context::Context;
 use crate::cli::error::Reported;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::memory::import::{Imported, usual_places};
+use smem_memory::import::{Imported, usual_places};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (workspace, mut done) = (context.workspace(None)?, Imported::default());
     let paths = if args.paths.is_empty() { usual_places(&workspace)? } else { args.paths };
-    let result = paths.iter().try_for_each(|path| done.add(&workspace, path, git_smem::base::time::now()));
+    let result = paths.iter().try_for_each(|path| done.add(&workspace, path, smem_base::time::now()));
     if result.is_ok() || !done.imported.is_empty() {
         ui.report(&done, || {
             done.imported.iter().try_for_each(|line| ui.line(format!("Imported {line}")))?;

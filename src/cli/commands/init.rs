@@ -1,13 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::shell_word;
-use git_smem::catalog::init::{self, Beginning};
-use git_smem::catalog::{Acceptance, BRANCH, Ledger, no_signing_key, signers_file};
-use git_smem::distribute;
-use git_smem::git::{Oid, Signer};
-use git_smem::team::{forge, upstream_catalog};
+use smem_base::error::fail;
+use smem_base::text::shell_word;
+use smem_git::{Oid, Signer};
+use smem_ledger::init::{self, Beginning};
+use smem_ledger::team::{forge, upstream_catalog};
+use smem_ledger::{Acceptance, BRANCH, Ledger, no_signing_key, signers_file};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -36,7 +35,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let repo = context.repo()?;
     let mut ledger = Ledger::new(repo)?;
     let (mut existing, unreachable) = init::existing_tip(&ledger)?;
-    let rendered_from = if existing.is_none() { distribute::named_commits(repo) } else { Vec::new() };
+    let rendered_from = if existing.is_none() { smem_deliver::named_commits(repo) } else { Vec::new() };
     let upstream = if existing.is_none() { upstream_catalog(&ledger, &rendered_from)? } else { None };
     if let Some((remote, tip)) = &upstream {
         (ledger.remote, existing) = (Some(remote.clone()), Some(*tip));

@@ -1,6 +1,6 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::catalog::{Included, Pattern, Status};
+use smem_base::text::count;
+use smem_ledger::{Included, Pattern, Status};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;

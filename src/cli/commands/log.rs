@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::time::{Millis, date};
-use git_smem::catalog::Action;
-use git_smem::catalog::log::{self, LogEntry};
+use smem_base::time::{Millis, date};
+use smem_ledger::Action;
+use smem_ledger::log::{self, LogEntry};
 
 use crate::cli::context::{Context, Reading, end_moment, moment};
 use crate::cli::deciding::summary;

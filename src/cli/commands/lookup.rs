@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let error =
-        text_or_stdin(args.error)?.map(|text| git_smem::base::text::clip_middle(&text, 500_000).into_owned());
+        text_or_stdin(args.error)?.map(|text| smem_base::text::clip_middle(&text, 500_000).into_owned());
     let wanted = Lookup { task: args.task, error, command: args.command, limit: args.limit };
     print(ui, present::patterns(&lookup(&context.workspace(None)?, &wanted)?))
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use git_smem::base::error::file_error;
+use smem_base::error::file_error;
 
 use crate::cli::ui::Ui;
 

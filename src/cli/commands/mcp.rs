@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
 use git_smem::mcp::{self, Group};
 use serde_json::json;
+use smem_base::error::fail;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let setting =
-        git_smem::git::text_setting(context.maybe_repo().ok().flatten(), "smem.mcpTools").unwrap_or_default();
+        smem_git::text_setting(context.maybe_repo().ok().flatten(), "smem.mcpTools").unwrap_or_default();
     let set = setting
         .split([',', ' '])
         .filter(|name| !name.is_empty())

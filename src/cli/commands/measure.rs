@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::detect::Options;
-use git_smem::measure::{
+use serde_json::json;
+use smem_base::text::count;
+use smem_lessons::detect::Options;
+use smem_lessons::measure::{
     self, CAVEAT, Comparison, Counts, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
 };
-use serde_json::json;
 
 use crate::cli::context::Context;
 use crate::cli::display::{guard_counts, tokens};

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::catalog::BRANCH;
-use git_smem::team::{self, Choices, SyncOptions, proposal};
+use smem_base::text::count;
+use smem_ledger::BRANCH;
+use smem_ledger::team::{self, Choices, SyncOptions, proposal};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{render_hint, warn_unendorsed};
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
-    let name = args.name.rsplit(git_smem::catalog::PROPOSALS).next().unwrap_or(&args.name);
+    let name = args.name.rsplit(smem_ledger::PROPOSALS).next().unwrap_or(&args.name);
     if ledger.remote.is_some() {
         proposal::pull(&ledger, name, &Choices::default())?;
         // Against a stale catalog, a key that has since been removed would still pass.
@@ -49,7 +49,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     })?;
     synced.iter().try_for_each(|synced| super::sync::print(ui, synced))?;
-    if !git_smem::distribute::is_rendered(&ledger) {
+    if !smem_deliver::is_rendered(&ledger) {
         render_hint(ui, &ledger)?;
     } else if !args.push && ledger.has_unpublished()? {
         ui.hint("run `git smem sync` to publish it");

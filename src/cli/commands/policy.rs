@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::error::{fail, misuse};
-use git_smem::base::files::TextFile;
-use git_smem::catalog::{Include, POLICY_PATH, Snapshot, Trust};
-use git_smem::git::Oid;
-use git_smem::team::admin;
+use smem_base::error::{fail, misuse};
+use smem_base::files::TextFile;
+use smem_git::Oid;
+use smem_ledger::team::admin;
+use smem_ledger::{Include, POLICY_PATH, Snapshot, Trust};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::deciding::Deciding;
@@ -107,7 +107,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             commit(&|catalog| checked(catalog, &admin::with_settings(&catalog.trust, &pairs)?, &name))
         }
         Action::Include { name, remote, root, guards } => {
-            if *name != git_smem::base::text::slug(name, 40) {
+            if *name != smem_base::text::slug(name, 40) {
                 return Err(misuse(
                     format!("{name:?} cannot name a catalog"),
                     "give a short name of small letters, digits and dashes first, and then the address",

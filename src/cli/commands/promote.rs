@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::shell_word;
-use git_smem::catalog::{Pattern, Resolution, Snapshot};
-use git_smem::curate::{concerns, decide, duplicates};
+use smem_base::error::fail;
+use smem_base::text::shell_word;
+use smem_ledger::{Pattern, Resolution, Snapshot};
+use smem_lessons::curate::{concerns, decide, duplicates};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Choosing, Deciding};

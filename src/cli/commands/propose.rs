@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::{count, shell_word};
-use git_smem::catalog::{Ledger, PROPOSALS};
-use git_smem::team::{self, forge, proposal};
+use smem_base::error::fail;
+use smem_base::text::{count, shell_word};
+use smem_ledger::team::{forge, proposal};
+use smem_ledger::{Ledger, PROPOSALS};
 
 use super::sync::Sides;
 use crate::cli::context::Context;

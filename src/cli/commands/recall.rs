@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::time::{Millis, now};
-use git_smem::memory::recall::{self, Request};
 use git_smem::present::{self, Detail};
+use smem_base::time::{Millis, now};
+use smem_memory::recall::{self, Request};
 
 use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::memory::print;

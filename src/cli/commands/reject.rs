@@ -1,5 +1,5 @@
 use anyhow::Result;
-use git_smem::curate::decide;
+use smem_lessons::curate::decide;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Choosing, Deciding};

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::base::Agent;
-use git_smem::base::error::fail;
-use git_smem::base::text::count;
-use git_smem::catalog::{BRANCH, Ledger, PROPOSALS, Snapshot};
-use git_smem::distribute::{self, Origin, Plan, Written};
 use git_smem::install::agents::Setup;
+use smem_base::Agent;
+use smem_base::error::fail;
+use smem_base::text::count;
+use smem_deliver::{Origin, Plan, Written};
+use smem_ledger::{BRANCH, Ledger, PROPOSALS, Snapshot};
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;
@@ -48,15 +48,15 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let catalog = readable(ui, &ledger)?;
-    if catalog.included_commits()?.contains(&None) || distribute::lacks_included(&catalog)? {
+    if catalog.included_commits()?.contains(&None) || smem_deliver::lacks_included(&catalog)? {
         super::sync::fetch_included(ui, &ledger, &catalog);
     }
-    let plan = distribute::plan(&catalog)?;
+    let plan = smem_deliver::plan(&catalog)?;
     let behind = if plan.is_current() { None } else { refuse_newer(&ledger, &plan)? };
     if !args.force {
-        distribute::refuse_other_catalog(&ledger, &catalog, &plan)?;
+        smem_deliver::refuse_other_catalog(&ledger, &catalog, &plan)?;
     }
-    distribute::refuse_hand_edits(&catalog, &plan)?;
+    smem_deliver::refuse_hand_edits(&catalog, &plan)?;
     behind.iter().for_each(|warning| ui.warn(warning));
     let obstacle = |agent: Agent| plan.planned_arrival(agent, None).obstacle;
     let obstacles = plan.targets.keys().copied().filter_map(obstacle).chain(plan.ignored(ledger.repo));
@@ -112,16 +112,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 /// Keeps a clone that is behind from undoing what a teammate rendered. Returns a warning if that is uncertain.
 fn refuse_newer(ledger: &Ledger, plan: &Plan) -> Result<Option<String>> {
     let Some(remote) = &ledger.remote else { return Ok(None) };
-    let mut origin = distribute::origin(ledger, plan)?;
+    let mut origin = smem_deliver::origin(ledger, plan)?;
     if matches!(origin, Origin::Unknown(_)) {
         // Offline, the warning below has to do.
         drop(ledger.repo.fetch(remote, BRANCH));
-        origin = distribute::origin(ledger, plan)?;
+        origin = smem_deliver::origin(ledger, plan)?;
     }
     Ok(match origin {
         Origin::Newer(path) => {
             return Err(fail(
-                format!("{path}: {}", distribute::NEWER),
+                format!("{path}: {}", smem_deliver::NEWER),
                 "run `git smem sync` first, so that no teammate's rule is taken out; nothing was written",
             ));
         }
@@ -137,22 +137,22 @@ fn refuse_newer(ledger: &Ledger, plan: &Plan) -> Result<Option<String>> {
 
 fn check(ui: &Ui, context: &Context) -> Result<()> {
     let ledger = Ledger::new(context.repo()?)?;
-    let mut checked = distribute::check(&ledger, &Default::default())?;
+    let mut checked = smem_deliver::check(&ledger, &Default::default())?;
     // A clone for CI often has only the code.
     if let Some(remote) = ledger.remote.as_ref().filter(|_| checked.lacks_commit) {
         ledger.repo.fetch(remote, BRANCH)?;
         // A block may name an older commit, whose policy included other catalogs.
         for commit in
-            distribute::named_commits(ledger.repo).into_iter().collect::<std::collections::BTreeSet<_>>()
+            smem_deliver::named_commits(ledger.repo).into_iter().collect::<std::collections::BTreeSet<_>>()
         {
-            if distribute::is_of_catalog(&ledger, commit)? {
+            if smem_deliver::is_of_catalog(&ledger, commit)? {
                 super::sync::fetch_included(ui, &ledger, &Snapshot::at(ledger.repo, commit)?);
             }
         }
-        checked = distribute::check(&ledger, &Default::default())?;
+        checked = smem_deliver::check(&ledger, &Default::default())?;
     }
     let findings = checked.problems;
-    let is_sound = !findings.iter().any(git_smem::base::problem::Problem::is_error);
+    let is_sound = !findings.iter().any(smem_base::problem::Problem::is_error);
     ui.report(&serde_json::json!({ "ok": is_sound, "problems": findings }), || {
         if findings.is_empty() {
             ui.line("The instruction files are as the catalog has them.")

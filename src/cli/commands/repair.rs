@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::files::TextFile;
-use git_smem::base::text::shell_word;
-use git_smem::catalog::{Acceptance, BRANCH, Ledger, ReviewMode, Stamp};
-use git_smem::team::rebuild;
-use git_smem::team::repair::{Repair, RepairOptions, repair};
+use smem_base::error::fail;
+use smem_base::files::TextFile;
+use smem_base::text::shell_word;
+use smem_ledger::team::rebuild;
+use smem_ledger::team::repair::{Repair, RepairOptions, repair};
+use smem_ledger::{Acceptance, BRANCH, Ledger, ReviewMode, Stamp};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::summary;

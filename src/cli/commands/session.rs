@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::base::text::clip;
-use git_smem::base::time::Millis;
-use git_smem::memory::sessions::{Filter, NewSummary, Status};
 use git_smem::{mcp, present};
 use serde_json::json;
+use smem_base::text::clip;
+use smem_base::time::Millis;
+use smem_memory::sessions::{Filter, NewSummary, Status};
 
 use super::graph::{end, start};
 use crate::cli::context::{Context, end_moment, moment};

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::{count, one_line, token_estimate};
-use git_smem::catalog::{Included, Ledger, NoteKind, Pattern, Snapshot, Status, log};
-use git_smem::curate::{Instructions, evidence_of};
-use git_smem::distribute::rule_text;
+use smem_base::error::fail;
+use smem_base::text::{count, one_line, token_estimate};
+use smem_deliver::rule_text;
+use smem_ledger::{Included, Ledger, NoteKind, Pattern, Snapshot, Status, log};
+use smem_lessons::curate::{Instructions, evidence_of};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::display;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::catalog::{Draft, Role, Snapshot, Stamp};
-use git_smem::team::admin::{self, read_public_key};
+use smem_ledger::team::admin::{self, read_public_key};
+use smem_ledger::{Draft, Role, Snapshot, Stamp};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::deciding::Deciding;
@@ -87,7 +87,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 }
 
 fn list(ui: &Ui, catalog: &Snapshot) -> Result<()> {
-    let row = |holder: &git_smem::catalog::Holder| {
+    let row = |holder: &smem_ledger::Holder| {
         let (role, kind) = (
             catalog.policy().role(&holder.email).map_or("", Role::name),
             if holder.key.is_openpgp() { "openpgp" } else { "ssh" },

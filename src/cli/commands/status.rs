@@ -1,6 +1,6 @@
 use anyhow::Result;
-use git_smem::catalog::Ledger;
 use git_smem::{app, present};
+use smem_ledger::Ledger;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::curate::suggestions::{self, Suggestion};
-use git_smem::memory::given;
 use git_smem::present;
+use smem_base::text::count;
+use smem_lessons::curate::suggestions::{self, Suggestion};
+use smem_memory::given;
 
 use crate::cli::context::Context;
 use crate::cli::memory::print;

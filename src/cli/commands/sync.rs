@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::text::{count, shell_word};
-use git_smem::catalog::{Acceptance, Ledger, Snapshot};
-use git_smem::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
+use smem_base::text::{count, shell_word};
+use smem_ledger::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
+use smem_ledger::{Acceptance, Ledger, Snapshot};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -38,7 +38,7 @@ pub struct Sides {
 impl Sides {
     pub fn choices(&self) -> Result<Choices> {
         if self.ours.is_some() && self.ours == self.theirs {
-            return Err(git_smem::base::error::misuse(
+            return Err(smem_base::error::misuse(
                 "--ours and --theirs choose the same patterns",
                 "give one of them, or different ids to each",
             ));
@@ -69,7 +69,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ..SyncOptions::default()
     };
     let synced = Acceptance::of(&context.environment).following(&ledger, || team::sync(&ledger, &options))?;
-    git_smem::catalog::init::let_git_verify(ledger.repo)?;
+    smem_ledger::init::let_git_verify(ledger.repo)?;
     let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
     let mut json = serde_json::json!(synced);
     json["evidence_published"] = serde_json::json!(pooled.as_ref().ok());
@@ -87,7 +87,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let text = git_smem::present::status::waiting(&waiting);
         if matches!(waiting, Waiting::Removal(..)) { ui.warn(text) } else { ui.hint(text) }
     }
-    if (synced.received > 0 || !updated.is_empty()) && !git_smem::distribute::is_rendered(&ledger) {
+    if (synced.received > 0 || !updated.is_empty()) && !smem_deliver::is_rendered(&ledger) {
         ui.hint("run `git smem render` to update what agents read");
     }
     pooled.map(drop)

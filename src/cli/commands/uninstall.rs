@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::Agent;
 use git_smem::install::agents::Setup;
 use git_smem::install::git_hooks::{self, Manager};
+use smem_base::Agent;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

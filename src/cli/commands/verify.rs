@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::count;
-use git_smem::catalog::verify::Report;
-use git_smem::catalog::{BRANCH, Ledger};
-use git_smem::git::Oid;
+use smem_base::error::fail;
+use smem_base::text::count;
+use smem_git::Oid;
+use smem_ledger::verify::Report;
+use smem_ledger::{BRANCH, Ledger};
 
 use crate::cli::context::Context;
 use crate::cli::error::Reported;

@@ -3,9 +3,8 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
+use smem_agents::{PROGRAM, Part, SERVER, portable};
 use toml_edit::DocumentMut;
-
-use crate::agents::{PROGRAM, Part, SERVER, portable};
 
 /// A file that is all ours says this.
 const CLAIM: &str = "git-smem installed this";
@@ -42,7 +41,7 @@ fn edit_toml(
     edit: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
 ) -> Result<String, String> {
     let at = |error: &toml_edit::TomlError| {
-        crate::base::text::line_at(text, error.span().map_or(0, |span| span.start))
+        smem_base::text::line_at(text, error.span().map_or(0, |span| span.start))
     };
     let mut document: DocumentMut = text.parse().map_err(|error| {
         format!("line {}: bad TOML: {}", at(&error), toml_edit::TomlError::message(&error))

@@ -5,16 +5,16 @@ use std::process::{Command, Stdio};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use smem_agents::{Adapted as _, Obstacle, PROGRAM, Site};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::error::fail;
+use smem_base::files::WorkTree;
+use smem_base::time::{Millis, date};
+use smem_sessions::Store;
 
 use super::receipt::is_read_only;
 use super::setup::{Setup, State};
-use crate::agents::{Adapted as _, Obstacle, PROGRAM, Site};
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::error::fail;
-use crate::base::files::WorkTree;
-use crate::base::time::{Millis, date};
-use crate::capture::Store;
 use crate::install::hook_log;
 
 /// A session's first record may be this much older or newer than its first hook.

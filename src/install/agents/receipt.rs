@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use super::edit;
-use crate::agents::{PROGRAM, Part, Site};
-use crate::base::error::{fail, refuse_newer};
-use crate::base::files::{
+use smem_agents::{PROGRAM, Part, Site};
+use smem_base::error::{fail, refuse_newer};
+use smem_base::files::{
     TextFile, WorkTree, create_private_dir, remove_empty_above, remove_file, write_atomically,
 };
-use crate::base::text::sha256_hex;
+use smem_base::text::sha256_hex;
+
+use super::edit;
 use crate::install::Step;
 
 const FORMAT_VERSION: u64 = 1;

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use smem_agents::{Adapted as _, PROGRAM, Part, Settings, Site};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::files::WorkTree;
+use smem_git::{Oid, Repo};
+use smem_ledger::Ledger;
 
 use super::edit;
 use super::receipt::{self, Change};
-use crate::agents::{Adapted as _, PROGRAM, Part, Settings, Site};
-use crate::base::Agent;
-use crate::base::environment::Environment;
-use crate::base::files::WorkTree;
-use crate::catalog::Ledger;
-use crate::git::{Oid, Repo};
 use crate::install::Step;
 
 const SKILLS: [(&str, &str); 4] = [

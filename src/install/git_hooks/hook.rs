@@ -1,5 +1,7 @@
 //! The git hooks that we use, and our lines for each.
 
+use smem_base::named_enum;
+
 named_enum! {
     pub enum Hook {
         PreCommit = "pre-commit",

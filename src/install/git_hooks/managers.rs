@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use smem_base::named_enum;
+use smem_base::text::{one_line, shell_word};
+use smem_base::yaml::quoted;
+use smem_git::Repo;
+
 use super::hook::Hook;
 use super::script::{Call, after_shebang};
-use crate::base::text::{one_line, shell_word};
-use crate::base::yaml::quoted;
-use crate::git::Repo;
 
 named_enum! {
     /// What runs a repository's hooks in place of git's own folder.
@@ -47,7 +49,7 @@ impl Manager {
                 Self::HooksPath
             });
         }
-        let hooks = crate::base::files::entries(repo.hooks_dir());
+        let hooks = smem_base::files::entries(repo.hooks_dir());
         let mut scripts = hooks
             .filter(|entry| !entry.file_name().to_string_lossy().contains('.'))
             .filter_map(|entry| std::fs::read_to_string(entry.path()).ok());

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::base::files::TextFile;
+use smem_base::files::TextFile;
 
 /// Where a file calls git-smem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
+use smem_base::error::{fail, file_error};
+use smem_base::files::write_atomically;
+use smem_git::Repo;
 
 use super::hook::{CLOSE, Hook, OPEN, SHEBANG};
 use super::managers::Manager;
 use super::script::{Call, after_shebang, is_executable};
-use crate::base::error::{fail, file_error};
-use crate::base::files::write_atomically;
-use crate::git::Repo;
 use crate::install::step::Step;
 
 /// In a block, it says that the file is ours.
@@ -79,7 +79,7 @@ fn move_aside(repo: &Repo, hook: Hook) -> Result<()> {
         .and_then(|()| fs::rename(&from, &to))
         .map_err(|error| file_error("move", &from, &error))?;
     #[cfg(unix)]
-    for name in crate::base::files::entries(repo.hooks_dir()).map(|entry| entry.file_name()) {
+    for name in smem_base::files::entries(repo.hooks_dir()).map(|entry| entry.file_name()) {
         if !name.to_str().is_some_and(|name| name.ends_with(".sample") || name.parse::<Hook>().is_ok()) {
             drop(std::os::unix::fs::symlink(Path::new("../hooks").join(&name), twin(repo).join(&name)));
         }
@@ -184,14 +184,14 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Vec<Step>> {
                 (true, true) => {
                     fs::rename(&earlier, &path).map_err(|error| file_error("move", &earlier, &error))?
                 }
-                (true, false) => crate::base::files::remove_file(&path)?,
+                (true, false) => smem_base::files::remove_file(&path)?,
                 (false, _) => write_atomically(&path, &rest)?,
             }
             steps.push(Step::new(action, &path));
         }
     }
     if !dry_run {
-        let left = crate::base::files::entries(twin(repo)).map(|entry| entry.path());
+        let left = smem_base::files::entries(twin(repo)).map(|entry| entry.path());
         left.filter(|path| fs::read_link(path).is_ok_and(|target| target.starts_with("../hooks")))
             .for_each(|link| drop(fs::remove_file(link)));
         drop(fs::remove_dir(twin(repo)));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
-use git_smem::base::error::fail;
-use git_smem::base::files::{TextFile, write_atomically};
-use git_smem::base::text::shell_word;
+use smem_base::error::fail;
+use smem_base::files::{TextFile, write_atomically};
+use smem_base::text::shell_word;
 
 use crate::cli::ui::{Style, Ui};
 

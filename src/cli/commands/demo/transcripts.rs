@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use git_smem::base::files::write_atomically;
-use git_smem::base::time::timestamp;
 use serde_json::{Value, json};
+use smem_base::files::write_atomically;
+use smem_base::time::timestamp;
 
 /// A command, its exit status and its output.
 type Call = (&'static str, i32, &'static str);

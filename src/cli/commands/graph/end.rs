@@ -1,13 +1,13 @@
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::base::time::{DAY, now, parse_timestamp};
-use git_smem::memory::Workspace;
-use git_smem::memory::graph::{
+use git_smem::present::{self, Answer};
+use serde_json::json;
+use smem_base::error::misuse;
+use smem_base::time::{DAY, now, parse_timestamp};
+use smem_memory::Workspace;
+use smem_memory::graph::{
     self, Closing, Draft, Entity, EntityType, Graph, Items, NewTask, Stage, TaskUpdate,
 };
-use git_smem::present::{self, Answer};
-use git_smem::workplan::{Shelf, task_trailers};
-use serde_json::json;
+use smem_plans::{Shelf, task_trailers};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};

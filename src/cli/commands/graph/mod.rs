@@ -2,10 +2,10 @@ pub mod end;
 pub mod start;
 
 use anyhow::Result;
-use git_smem::base::time::now;
-use git_smem::memory::graph::focus;
 use git_smem::{mcp, present};
 use serde_json::json;
+use smem_base::time::now;
+use smem_memory::graph::focus;
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::time::now;
-use git_smem::memory::graph::start_session;
 use git_smem::present;
+use smem_base::time::now;
+use smem_memory::graph::start_session;
 
 use crate::cli::context::Context;
 use crate::cli::memory::print;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::hub::{Delivery, Effort, Model, Remote, Sending, Tally};
+use smem_base::text::count;
+use smem_hub::{Delivery, Effort, Model, Remote, Sending, Tally};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

@@ -6,7 +6,7 @@ mod token;
 
 use anyhow::Result;
 pub use delivery::tell;
-use git_smem::hub::{Effort, Model};
+use smem_hub::{Effort, Model};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

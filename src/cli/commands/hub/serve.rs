@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::catalog::Ledger;
-use git_smem::git::Repo;
-use git_smem::hub::{self, Effort, Mirror, Model, Store, Tokens};
-use git_smem::team::{self, SyncOptions};
 use git_smem::web::{self, Access};
+use smem_base::error::fail;
+use smem_git::Repo;
+use smem_hub::{Effort, Mirror, Model, Store, Tokens};
+use smem_ledger::Ledger;
+use smem_ledger::team::{self, SyncOptions};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
@@ -59,7 +59,7 @@ fn address(text: &str) -> Result<(IpAddr, Option<u16>), &'static str> {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let token = hub::token(context.maybe_repo()?, &context.environment);
+    let token = smem_hub::token(context.maybe_repo()?, &context.environment);
     let is_public = !args.bind.0.is_loopback() || !args.host.is_empty();
     if is_public && token.as_ref().is_none_or(|token| token.len() < MIN_PUBLIC_TOKEN) {
         return Err(fail(

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::hub::{Counts, Effort, Model, Remote};
-use git_smem::workplan::{FOLDER, is_plan_path};
 use serde_json::json;
+use smem_base::text::count;
+use smem_hub::{Counts, Effort, Model, Remote};
+use smem_plans::{FOLDER, is_plan_path};
 
 use super::delivery::tally;
 use crate::cli::context::Context;

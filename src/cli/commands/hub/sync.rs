@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::error::fail;
-use git_smem::base::text::count;
-use git_smem::hub::{Delivery, Effort, Model, Remote, Sending};
 use serde_json::json;
+use smem_base::error::fail;
+use smem_base::text::count;
+use smem_hub::{Delivery, Effort, Model, Remote, Sending};
 
 use super::delivery::{tally, warn_of_refusals};
 use crate::cli::context::Context;

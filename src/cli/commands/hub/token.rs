@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::hub::records::Repository;
-use git_smem::hub::{Filter, Store, Tokens};
 use serde_json::json;
+use smem_hub::records::Repository;
+use smem_hub::{Filter, Store, Tokens};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;

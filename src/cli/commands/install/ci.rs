@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::base::error::{fail, misuse};
-use git_smem::base::files::WorkTree;
-use git_smem::catalog::{BRANCH, Draft, ReviewMode};
-use git_smem::team::ci_gate::{CiGate, Source};
-use git_smem::team::forge::{self, Forge};
+use smem_base::error::{fail, misuse};
+use smem_base::files::WorkTree;
+use smem_ledger::team::ci_gate::{CiGate, Source};
+use smem_ledger::team::forge::{self, Forge};
+use smem_ledger::{BRANCH, Draft, ReviewMode};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, describe};

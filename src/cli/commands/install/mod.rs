@@ -1,13 +1,13 @@
 mod ci;
 
 use anyhow::Result;
-use git_smem::agents::Adapted as _;
-use git_smem::base::Agent;
-use git_smem::base::error::{fail, misuse};
-use git_smem::catalog::Ledger;
-use git_smem::hub::{Effort, Model};
 use git_smem::install::agents::{ReadOnly, Setup, obstacles, try_program};
 use git_smem::install::{Step, git_hooks};
+use smem_agents::Adapted as _;
+use smem_base::Agent;
+use smem_base::error::{fail, misuse};
+use smem_hub::{Effort, Model};
+use smem_ledger::Ledger;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::base::text::shell_word;
-use git_smem::hub::{Effort, Model};
-use git_smem::workplan::NewTask;
+use smem_base::error::misuse;
+use smem_base::text::shell_word;
+use smem_hub::{Effort, Model};
+use smem_plans::NewTask;
 
 use super::shared;
 use crate::cli::context::Context;
@@ -57,7 +57,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &new,
             &context.repo()?.name(),
             &chrono::Local::now().date_naive().to_string(),
-            &context.repo()?.added_elsewhere(git_smem::workplan::FOLDER),
+            &context.repo()?.added_elsewhere(smem_plans::FOLDER),
         )?,
     };
     shared::save(ui, &shelf, &known, added, "Added")?;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::problem::Problem;
-use git_smem::base::text::count;
+use smem_base::problem::Problem;
+use smem_base::text::count;
 
 use super::shared;
 use crate::cli::context::Context;

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::hub::{Effort, Model, Remote};
-use git_smem::workplan::PlanFile;
 use serde_json::json;
+use smem_base::text::count;
+use smem_hub::{Effort, Model, Remote};
+use smem_plans::PlanFile;
 
 use super::shared;
 use crate::cli::context::Context;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::workplan::{Plan, PlanStatus};
+use smem_plans::{Plan, PlanStatus};
 
 use super::shared;
 use crate::cli::context::Context;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::text::count;
-use git_smem::workplan::next_steps;
+use smem_base::text::count;
+use smem_plans::next_steps;
 
 use super::shared;
 use crate::cli::context::Context;

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::base::text::shell_word;
-use git_smem::workplan::Update;
+use smem_base::error::misuse;
+use smem_base::text::shell_word;
+use smem_plans::Update;
 
 use super::shared;
 use crate::cli::context::Context;
@@ -38,7 +38,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (plan, task) = shelf.at(target);
     let open = plan.tasks.iter().filter(|task| !task.status.is_closed()).count();
     if task.is_none() && update.status.is_some() && plan.is_closed() && open > 0 {
-        ui.warn(format!("{} still has {}", plan.id, git_smem::base::text::count(open, "open task")));
+        ui.warn(format!("{} still has {}", plan.id, smem_base::text::count(open, "open task")));
     }
     shared::save(ui, &shelf, &known, target, "Changed")
 }

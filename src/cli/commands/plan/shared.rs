@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::files::{Lock, WorkTree};
-use git_smem::base::problem::Problem;
-use git_smem::workplan::{PlanFile, Priority, Shelf, Target, TaskStatus, Update};
 use serde_json::{Value, json};
+use smem_base::files::{Lock, WorkTree};
+use smem_base::problem::Problem;
+use smem_plans::{PlanFile, Priority, Shelf, Target, TaskStatus, Update};
 
 use crate::cli::context::Context;
 use crate::cli::ui::{Style, Ui};
@@ -100,7 +100,7 @@ pub fn save(ui: &Ui, shelf: &Shelf, known: &[Problem], target: Target, verb: &st
 /// A plan, or a task with the id and path of its plan.
 pub fn describe(shelf: &Shelf, target: Target) -> Value {
     match shelf.at(target) {
-        (plan, Some(task)) => json!(git_smem::workplan::Step { plan, task }),
+        (plan, Some(task)) => json!(smem_plans::Step { plan, task }),
         (plan, None) => json!(plan),
     }
 }
@@ -115,7 +115,7 @@ pub fn status(ui: &Ui, status: TaskStatus) -> String {
     }
 }
 
-pub fn task_table<'a>(ui: &Ui, tasks: impl Iterator<Item = &'a git_smem::workplan::Task>) -> Result<()> {
+pub fn task_table<'a>(ui: &Ui, tasks: impl Iterator<Item = &'a smem_plans::Task>) -> Result<()> {
     let rows: Vec<_> = tasks
         .map(|task| {
             vec![task.id.clone(), status(ui, task.status), task.priority.to_string(), task.title.clone()]

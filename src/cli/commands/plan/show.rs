@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::hub::{Effort, Model, records};
-use git_smem::workplan::{Plan, Shelf, Task, key};
 use serde_json::json;
+use smem_hub::{Effort, Model, records};
+use smem_plans::{Plan, Shelf, Task, key};
 
 use super::shared;
 use crate::cli::context::Context;

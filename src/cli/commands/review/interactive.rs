@@ -1,14 +1,14 @@
 //! The review at a terminal: one card and one key for each candidate.
 
 use anyhow::Result;
-use git_smem::base::error::Hinted;
-use git_smem::base::text::{count, one_line, token_estimate};
-use git_smem::catalog::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
-use git_smem::curate::bloat::{Duplicate, low_value};
-use git_smem::curate::decide::{self, Signoff};
-use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
-use git_smem::curate::{Instructions, Item, Queue, Standing, concerns};
-use git_smem::distribute::rule_text;
+use smem_base::error::Hinted;
+use smem_base::text::{count, one_line, token_estimate};
+use smem_deliver::rule_text;
+use smem_ledger::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
+use smem_lessons::curate::bloat::{Duplicate, low_value};
+use smem_lessons::curate::decide::{self, Signoff};
+use smem_lessons::curate::outcome::{ReviewOutcome, Reviewed};
+use smem_lessons::curate::{Instructions, Item, Queue, Standing, concerns};
 
 use crate::cli::deciding::describe;
 use crate::cli::display;

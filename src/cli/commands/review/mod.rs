@@ -3,12 +3,12 @@ mod interactive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::base::error::misuse;
-use git_smem::base::text::shell_word;
-use git_smem::catalog::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
-use git_smem::curate::outcome::{ReviewOutcome, Reviewed};
-use git_smem::curate::{Queue, auto_approve, read_candidates, suggestions};
-use git_smem::detect::Options;
+use smem_base::error::misuse;
+use smem_base::text::shell_word;
+use smem_ledger::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
+use smem_lessons::curate::outcome::{ReviewOutcome, Reviewed};
+use smem_lessons::curate::{Queue, auto_approve, read_candidates, suggestions};
+use smem_lessons::detect::Options;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, proposal_hint, render_hint};
@@ -78,7 +78,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let finder =
             finder.map_or_else(|| args.finding.open_as_last(ui, context, Some(&catalog), &[]), Ok)?;
         if args.auto_approve {
-            candidates.iter_mut().for_each(git_smem::curate::prefer_harmless);
+            candidates.iter_mut().for_each(smem_lessons::curate::prefer_harmless);
         }
         finder.offer_guards(&mut candidates)?;
     }

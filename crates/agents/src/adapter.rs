@@ -1,0 +1,66 @@
+//! The questions that the rest of the program asks about an agent.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use smem_base::Agent;
+use smem_base::environment::Environment;
+
+use super::event::{Answer, Event, Moment};
+use super::instructions::Instructions;
+use super::settings::{Part, Settings};
+use super::site::{Obstacle, Site};
+
+pub trait Adapter: Sync {
+    /// Its name in a sentence.
+    fn title(&self) -> &'static str;
+
+    /// Which instruction files it reads.
+    fn instructions(&self) -> &'static Instructions;
+
+    /// The folder of a person's own settings. Most agents have a variable that moves it.
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf;
+
+    /// The folders that hold its transcripts.
+    fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf>;
+
+    /// Which files get our server, hooks and skills, and in what form.
+    fn settings(&self, site: &Site) -> Settings;
+
+    /// The file that lets it use our MCP tools when it runs headless, if it hides them there. That is a
+    /// permission, so it is written only for a person who asks for it.
+    fn headless_permit(&self, _site: &Site) -> Option<(PathBuf, Part)> {
+        None
+    }
+
+    /// Those of its own switches that keep it from using them. We report these, and never change one.
+    fn obstacles(&self, _site: &Site) -> Vec<Obstacle> {
+        Vec::new()
+    }
+
+    /// Whether this agent is the one that runs a hook from the settings of `owner`, another agent.
+    fn borrows(&self, _owner: Agent, _input: &Value, _environment: &Environment) -> bool {
+        false
+    }
+
+    /// Reads a hook's input. `None` means that there is nothing to do.
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event>;
+
+    /// How often the session has been compacted, for an agent that runs no hook then. It may be slow.
+    fn compactions(&self, _input: &Value) -> usize {
+        0
+    }
+
+    /// Whether the model gets what a hook says before a call. If not, it is said after the call.
+    fn takes_context_before(&self) -> bool {
+        true
+    }
+
+    /// Whether a hook can correct a call without approving it. If not, the call is stopped with the right command.
+    fn takes_rewrites(&self) -> bool {
+        false
+    }
+
+    /// What to print for an answer to that input. `None` means that the model would not get it.
+    fn answer(&self, moment: Moment, answer: &Answer, input: &Value) -> Option<Value>;
+}

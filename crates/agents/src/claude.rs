@@ -1,0 +1,149 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use smem_base::Agent;
+use smem_base::environment::Environment;
+use smem_base::yaml::quoted;
+
+use super::adapter::Adapter;
+use super::common;
+use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
+use super::settings::{Hook, Part, SERVER, Settings, line};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
+
+const INSTRUCTIONS: Instructions = Instructions {
+    // The second group exists since 2.1.277.
+    groups: &[&["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"], &[AGENTS_MD, ".claude/AGENTS.md"]],
+    personal: &["CLAUDE.local.md"],
+    hides_subfolders: true,
+    follows_imports: true,
+    own_files: &["CLAUDE.md", ".claude/CLAUDE.md"],
+    rule_folder: Some(RuleFolder {
+        path: ".claude/rules",
+        ending: ".md",
+        front_matter: Some(|paths| {
+            let items: String = paths.iter().map(|path| format!("  - {}\n", quoted(path))).collect();
+            if paths.is_empty() { items } else { format!("paths:\n{items}") }
+        }),
+    }),
+    signs: &["CLAUDE.md", ".claude/CLAUDE.md"],
+    switches: Some(Switches {
+        file: ".claude/settings.json",
+        change: |settings, is_personal, reading| {
+            let excluded = strings(&settings["claudeMdExcludes"]);
+            reading.excluded.extend(excluded.map(|glob| (glob.to_owned(), "claudeMdExcludes")));
+            let mode = &settings["pluginConfigs"]["agents-md@builtin"]["options"]["instructionFiles"];
+            match mode.as_str().filter(|_| is_personal) {
+                Some("claude-md") => reading.groups.truncate(1),
+                Some("claude-md-and-agents-md") => reading.groups = vec![reading.groups.concat()],
+                Some("managed-only") => reading.excluded.push(("**".to_owned(), "instructionFiles")),
+                _ => {}
+            }
+        },
+    }),
+    ..Instructions::NONE
+};
+
+const HOOKS: &[Hook] = &[
+    ("SessionStart", None, Moment::Start),
+    ("PreToolUse", Some("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|Skill|mcp__.*"), Moment::Before),
+    ("PostToolUse", Some("Bash|PowerShell"), Moment::After),
+    ("PostToolUseFailure", None, Moment::Failed),
+    ("Stop", None, Moment::Stop),
+    ("PreCompact", None, Moment::Stop),
+    ("SessionEnd", None, Moment::End),
+];
+
+pub struct Claude;
+
+impl Adapter for Claude {
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude"))
+    }
+
+    fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf> {
+        let older = environment.path("CLAUDE_CONFIG_DIR").is_none().then(|| home.join(".config/claude"));
+        [self.folder(home, environment)].into_iter().chain(older).map(|root| root.join("projects")).collect()
+    }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let (folder, servers) = match site.shared() {
+            Some(top) => (top.join(".claude"), top.join(".mcp.json")),
+            None => (self.folder(&site.home, site.environment), state_file(site)),
+        };
+        let hooks = common::hooks(
+            HOOKS,
+            |moment| json!({ "command": line(Agent::Claude, moment, site.root, site.environment), "timeout": moment.timeout().as_secs() }),
+        );
+        Settings {
+            server: (servers, Part::usual_server()),
+            hooks: (folder.join("settings.json"), hooks),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
+        let settings = site.layers(
+            self.folder(&site.home, site.environment).join("settings.json"),
+            &[".claude/settings.json", ".claude/settings.local.json"],
+        );
+        let state = site.own(&state_file(site));
+        let projects = || state["projects"].as_object().into_iter().flatten();
+        let here = projects().find(|(folder, _)| site.top() == Some(Path::new(folder))).map(|(_, here)| here);
+        let is_trusted = projects()
+            .any(|(folder, project)| project["hasTrustDialogAccepted"] == true && site.is_within(folder));
+        let obstacles = [
+            settings.switch("/disableAllHooks", true, HOOKS_OFF),
+            settings
+                .listed("/disabledMcpjsonServers", |name| name == SERVER, SERVER_OFF)
+                .filter(|_| site.is_shared),
+            here.filter(|here| strings(&here["disabledMcpServers"]).any(|name| name == SERVER))
+                .map(|_| Obstacle::new(SERVER_OFF, "enable smem in Claude Code's /mcp")),
+            // In a folder that it has never seen, it asks before it does anything.
+            here.filter(|_| !is_trusted).map(|_| {
+                Obstacle::new(
+                    "this folder is not trusted, so only `claude -p` runs hooks here",
+                    "start `claude` here and trust the folder",
+                )
+            }),
+        ];
+        obstacles.into_iter().flatten().collect()
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        let response = &input["tool_response"];
+        let result = match moment {
+            Moment::Failed if input["is_interrupt"] == true => return None,
+            Moment::Failed => Some(ToolResult::new(&[&input["error"]], Some(true))),
+            Moment::After if response.is_string() => Some(ToolResult::new(&[response], None)),
+            Moment::After => Some(ToolResult::new(&[&response["stdout"], &response["stderr"]], Some(false))),
+            _ => None,
+        };
+        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["Bash", "PowerShell"], result);
+        Some(Event { call, ..common::event(input) })
+    }
+
+    fn takes_rewrites(&self) -> bool {
+        true
+    }
+
+    fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
+        Some(common::answer(answer, input))
+    }
+}
+
+/// Where it keeps a person's MCP servers, and what it knows of each project.
+fn state_file(site: &Site) -> PathBuf {
+    site.environment.path("CLAUDE_CONFIG_DIR").as_ref().unwrap_or(&site.home).join(".claude.json")
+}

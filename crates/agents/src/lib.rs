@@ -1,0 +1,46 @@
+//! What we know of each coding agent, with one file for each. Only their transcripts' formats are
+//! elsewhere, in `capture/readers/`.
+
+mod adapter;
+mod claude;
+mod codex;
+mod common;
+pub mod copilot;
+mod cursor;
+mod event;
+pub mod gemini;
+mod grok;
+pub mod instructions;
+mod opencode;
+mod settings;
+mod site;
+
+pub use adapter::Adapter;
+pub use event::{Answer, EDITORS, Event, Moment, PATCH_HEADERS, PATHS, ToolCall, ToolResult};
+pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
+pub use site::{Obstacle, Site};
+
+use smem_base::Agent;
+
+/// Leads from an agent's name to what we know of it.
+pub trait Adapted: Sized {
+    fn adapter(self) -> &'static dyn Adapter;
+
+    fn instructions(self) -> &'static instructions::Instructions {
+        self.adapter().instructions()
+    }
+}
+
+impl Adapted for Agent {
+    fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Self::Claude => &claude::Claude,
+            Self::Codex => &codex::Codex,
+            Self::Gemini => &gemini::Gemini,
+            Self::Grok => &grok::Grok,
+            Self::Cursor => &cursor::Cursor,
+            Self::Copilot => &copilot::Copilot,
+            Self::Opencode => &opencode::Opencode,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! OpenCode.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use smem_base::environment::Environment;
+
+use super::adapter::Adapter;
+use super::common;
+use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::instructions::{AGENTS_MD, Instructions};
+use super::settings::{PROGRAM, Part, Settings, root_words};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
+
+/// OpenCode has no hooks, only plugins. Ours calls the hook, in the common form.
+const PLUGIN: &str = include_str!("../../../hooks/agents/opencode.js");
+
+const INSTRUCTIONS: Instructions =
+    Instructions { groups: &[&[AGENTS_MD], &["CLAUDE.md"], &["CONTEXT.md"]], ..Instructions::NONE };
+
+pub struct Opencode;
+
+impl Adapter for Opencode {
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    fn instructions(&self) -> &'static Instructions {
+        &INSTRUCTIONS
+    }
+
+    fn folder(&self, home: &Path, environment: &Environment) -> PathBuf {
+        environment.path("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("opencode")
+    }
+
+    fn transcripts(&self, home: &Path, environment: &Environment) -> Vec<PathBuf> {
+        vec![environment.path("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share")).join("opencode")]
+    }
+
+    fn settings(&self, site: &Site) -> Settings {
+        let own = self.folder(&site.home, site.environment);
+        let folder = site.shared().map_or(own.clone(), |top| top.join(".opencode"));
+        let more: String = root_words(site.root).iter().map(|word| format!(", {word:?}")).collect();
+        let plugin = PLUGIN.replace(r#""opencode", moment]"#, &format!(r#""opencode", moment{more}]"#));
+        let server = json!({ "type": "local", "command": [PROGRAM, "mcp"] });
+        Settings {
+            server: (config_file(site.shared().unwrap_or(&own)), Part::Server("mcp", server)),
+            hooks: (folder.join("plugins/git-smem.js"), Part::Whole(plugin)),
+            skills: folder.join("skills"),
+        }
+    }
+
+    fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
+        let own = config_file(&self.folder(&site.home, site.environment));
+        let is_pure =
+            site.environment.text("OPENCODE_PURE").is_some_and(|flag| flag == "1" || flag == "true");
+        let obstacles = [
+            site.layers(own, &["opencode.json", "opencode.jsonc"]).switch(
+                "/mcp/smem/enabled",
+                false,
+                SERVER_OFF,
+            ),
+            is_pure.then(|| Obstacle::new(HOOKS_OFF, "unset OPENCODE_PURE")),
+        ];
+        obstacles.into_iter().flatten().collect()
+    }
+
+    fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
+        let response = &input["tool_response"];
+        let result = (moment == Moment::After).then(|| {
+            ToolResult::new(&[&response["output"]], response["exit"].as_i64().map(|code| code != 0))
+        });
+        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["bash"], result);
+        Some(Event { call, ..common::event(input) })
+    }
+
+    fn takes_rewrites(&self) -> bool {
+        true
+    }
+
+    fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
+        Some(common::answer(answer, input))
+    }
+}
+
+fn config_file(folder: &Path) -> PathBuf {
+    Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(folder.join("opencode.json"))
+}

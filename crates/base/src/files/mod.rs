@@ -1,0 +1,14 @@
+//! Files and folders. Those that a repository controls are reached only through [`WorkTree`].
+
+mod disk;
+mod glob;
+mod lock;
+mod text;
+mod work_tree;
+
+pub use disk::*;
+pub use glob::fits_glob;
+pub use lock::Lock;
+pub use text::TextFile;
+pub use text::{MAX_FILE, MAX_NOTES, read_up_to, sniff, too_large};
+pub use work_tree::WorkTree;

@@ -1,0 +1,32 @@
+//! Getting approved patterns to the agents: in their instruction files, and as hints when needed.
+
+mod arrival;
+pub mod block;
+mod cache;
+mod check;
+mod file;
+pub mod hints;
+mod history;
+mod layout;
+mod overwrite;
+mod render;
+mod routing;
+mod select;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod wording;
+
+pub use check::{check, is_rendered};
+pub use file::{Written, is_instruction_path};
+pub use history::first_rendered;
+pub use overwrite::{
+    NEWER, Origin, is_of_catalog, lacks_included, named_commits, origin, refuse_hand_edits,
+    refuse_other_catalog,
+};
+pub use render::{Plan, plan};
+pub use routing::is_for;
+pub use select::{guarded, select};
+pub use table::{Guarding, Table};
+pub use wording::rule_text;

@@ -1,0 +1,196 @@
+//! The guards that a lesson's failures suggest. Each has one shape; the back-test chooses among them.
+
+use std::collections::BTreeSet;
+
+use smem_base::redact::{BLANK, for_sharing};
+use smem_base::text::file_name;
+use smem_guard::{Act, Edit, Expansion, Guard, Machine, Shape, Tool};
+use smem_ledger::ChangeKind;
+use smem_shell::excerpt::is_from_zsh;
+use smem_shell::{Invocation, Script};
+
+use super::blame::{Blamed, Role};
+use super::cause::Voice;
+use super::change::Change;
+use super::findings::Failure;
+use super::general::split_position;
+use super::votes::{Hit, Vote, commonest, sessions};
+
+/// How many of the best changes are looked at, and how many shapes are tried.
+const MAX_CHANGES: usize = 8;
+const MAX_SHAPES: usize = 12;
+
+fn of_words(words: &str) -> Shape {
+    Shape { unless_handled: true, ..Shape::of_command(words.split(' ')) }
+}
+
+fn bare(words: &str) -> Shape {
+    Shape { bare: true, ..of_words(words) }
+}
+
+/// The shape that a failure's own line points at.
+fn of_blame(failure: &Failure) -> Option<Shape> {
+    let (Blamed { role, word }, goal) = (failure.cause.blamed.as_ref()?, failure.cause.value("command"));
+    Some(match role {
+        _ if failure.cause.voice == Voice::Tool => {
+            Tool::is_skill(goal).then(|| Shape { skill: word.clone(), ..Shape::default() })?
+        }
+        Role::Program => bare(word),
+        Role::Subcommand => of_words(goal),
+        Role::Flag | Role::Operand => Shape { with: vec![word.clone()], ..of_words(goal) },
+        Role::Pattern => return None,
+    })
+}
+
+/// The shapes that a change did away with, the widest first.
+fn of_change(change: &Change, failure: &Failure) -> Vec<Shape> {
+    let (goal, from) = (failure.cause.value("command"), &*change.from);
+    match change.kind {
+        ChangeKind::Launcher => vec![bare(from.split(' ').next().unwrap_or(goal)), bare(from)],
+        ChangeKind::Program if !from.contains(' ') => vec![bare(from)],
+        ChangeKind::Drop if from == BLANK => vec![Shape { operands: 2, ..of_words(goal) }],
+        ChangeKind::Drop if !change.spelled.is_empty() && !from.starts_with('-') => {
+            vec![of_words(&format!("{from} {}", change.spelled.split(' ').next().unwrap_or_default()))]
+        }
+        ChangeKind::Drop | ChangeKind::Swap => vec![Shape { with: vec![from.to_owned()], ..of_words(goal) }],
+        ChangeKind::Add | ChangeKind::Env => {
+            vec![Shape { without: vec![change.to.clone()], ..of_words(goal) }]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether `name` is `program`, with at most a version number after it.
+fn is_version_of(program: &str, name: &str) -> bool {
+    name.strip_prefix(program)
+        .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)))
+}
+
+fn edit_of(change: &Change, goal: &str) -> Option<Edit> {
+    let (from, to) = (change.from.clone(), change.text().to_owned());
+    let edit = match change.kind {
+        ChangeKind::Drop => Edit::Drop(from),
+        // A transcript may name another version or copy of the same program, and no other program.
+        ChangeKind::Program if is_version_of(&from, file_name(&to)) && !to.starts_with('/') => {
+            Edit::Swap { from, to }
+        }
+        ChangeKind::Swap if from.starts_with('-') => Edit::Swap { from, to },
+        ChangeKind::Add if to.starts_with('-') => Edit::Add(to),
+        ChangeKind::Env => Edit::Set { name: change.to.clone(), value: change.value().to_owned() },
+        ChangeKind::Launcher => {
+            Edit::Launcher(to.strip_suffix(goal)?.split_whitespace().map(str::to_owned).collect())
+        }
+        _ => return None,
+    };
+    (edit.check().is_ok() && !super::vocabulary::is_harmful(change.text())).then_some(edit)
+}
+
+/// In how many sessions the corrected command is the very one that then passed.
+fn borne_out(guard: &Guard, hits: &[Hit]) -> usize {
+    let runs = |line: &str| Vec::from_iter(Script::parse(line).invocations.iter().map(Invocation::typed));
+    let is_alike = |(_, failure): &&Hit| {
+        let both = failure.recovery.as_ref().zip(guard.try_on(&failure.command));
+        both.is_some_and(|(recovery, corrected)| {
+            let (old, passed) = (runs(&failure.command), runs(&recovery.command));
+            let is_env = matches!(guard.calls[0].edits[..], [Edit::Set { .. }]);
+            runs(&corrected).iter().any(|new| (is_env || !old.contains(new)) && passed.contains(new))
+        })
+    };
+    sessions(hits.iter().take(200).filter(is_alike))
+}
+
+/// The shell's own rules say which words it aborts on, so they are all proposed at once.
+fn of_zsh(hits: &[Hit]) -> Option<Vec<Guard>> {
+    let is_expansion = |failure: &Failure| {
+        let line = &failure.cause.line;
+        is_from_zsh(line) && (line.contains("no matches found") || line.ends_with("= not found"))
+    };
+    let (_, first) = hits.iter().find(|(_, failure)| is_expansion(failure))?;
+    let kinds = Expansion::ALL
+        .iter()
+        .filter(|kind| (**kind == Expansion::Equals) == first.cause.line.ends_with("= not found"));
+    let guard = |kind: &Expansion| Guard {
+        action: Act::Rewrite,
+        calls: vec![Shape { unquoted: Some(*kind), edits: vec![Edit::Quote], ..Shape::default() }],
+        shells: vec!["zsh".to_owned()],
+        ..Guard::default()
+    };
+    Some(kinds.map(guard).collect())
+}
+
+/// A linter's rule is given at the first edit of a file of the kind that it is about.
+fn reminder(hits: &[Hit]) -> Option<Guard> {
+    let paths = hits.iter().filter_map(|(_, failure)| split_position(&failure.cause.line));
+    let (ending, _) = commonest(paths.filter_map(|(path, _)| Some(file_name(path).rsplit_once('.')?.1)))?;
+    let shape = Shape { path: format!("*.{ending}"), ..Shape::default() };
+    ending.chars().all(char::is_alphanumeric).then(|| Guard {
+        action: Act::Remind,
+        calls: vec![shape],
+        ..Guard::default()
+    })
+}
+
+/// Whether a failure is a fact about the machine, and not about the project.
+fn is_local(failure: &Failure) -> bool {
+    let is_system_tool =
+        Script::parse(failure.cause.value("program")).invocations.iter().any(Invocation::is_viewer);
+    let role = failure.cause.blamed.as_ref().map(|blamed| blamed.role);
+    failure.cause.voice == Voice::Shell
+        || role == Some(Role::Program)
+        || role == Some(Role::Flag) && is_system_tool
+}
+
+/// The best first.
+pub(super) fn proposals(hits: &[Hit], votes: &[Vote]) -> Vec<Guard> {
+    if hits.first().is_none_or(|(_, failure)| failure.cause.is_lint()) {
+        return Vec::from_iter(reminder(hits));
+    }
+    if let Some(guards) = of_zsh(hits) {
+        return guards;
+    }
+    let working: Vec<_> = votes.iter().filter(|vote| vote.works()).take(MAX_CHANGES).collect();
+    let mut blamed: Vec<_> = hits.iter().filter_map(|(_, failure)| of_blame(failure)).collect();
+    let mut shapes = Vec::new();
+    while let Some((shape, _)) = commonest(blamed.iter().cloned()).filter(|_| shapes.len() < MAX_SHAPES) {
+        blamed.retain(|other| *other != shape);
+        shapes.push(shape);
+    }
+    shapes.extend(working.iter().flat_map(|vote| of_change(vote.change(), vote.cases[0].failure)));
+    let mut seen = BTreeSet::new();
+    // A program that is named by its path works once the file is built.
+    let is_path = |shape: &Shape| shape.bare && shape.command[0].contains('/');
+    shapes.retain(|shape| !is_path(shape) && seen.insert(shape.clone()));
+
+    let system = |(witness, _): &Hit| {
+        Machine::of_session(witness.summary.project.origin.cwd.as_deref().unwrap_or_default(), None).system
+    };
+    let systems: BTreeSet<_> = hits.iter().filter(|_| is_local(hits[0].1)).map(system).collect();
+    let guard = |shape: Shape| {
+        let stop = Guard {
+            calls: vec![shape.clone()],
+            systems: systems.iter().copied().collect(),
+            ..Guard::default()
+        };
+        // Another flag may do another job, unless the failure itself blames the first.
+        let cases = working.iter().filter(|vote| vote.sessions.len() > 1).map(|vote| vote.cases[0]);
+        let cases = cases.filter(|case| case.change.kind != ChangeKind::Swap || case.is_named());
+        let rewrites = cases
+            .filter_map(|case| edit_of(case.change, case.failure.cause.value("command")))
+            .map(|edit| Guard {
+                action: Act::Rewrite,
+                calls: vec![Shape { edits: vec![edit], ..shape.clone() }],
+                ..stop.clone()
+            });
+        let mut rewrites = rewrites.filter(|rewrite| borne_out(rewrite, hits) > 1);
+        rewrites.next().unwrap_or_else(|| stop.clone())
+    };
+    // A word that must not leave this machine cannot be part of a guard.
+    let is_fit = |guard: &Guard| {
+        let text = guard.to_string();
+        guard.check().is_ok()
+            && !text.contains(BLANK)
+            && !text.contains("REDACTED")
+            && for_sharing(&text) == text
+    };
+    shapes.into_iter().map(guard).filter(is_fit).collect()
+}

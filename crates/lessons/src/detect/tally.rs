@@ -1,0 +1,150 @@
+//! The evidence of all transcripts side by side, and the counts that any candidate derives from it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+use smem_base::redact::for_sharing;
+use smem_base::text::one_line;
+use smem_base::time::{Millis, date};
+use smem_ledger::Polarity;
+use smem_sessions::{LeftOut, Summary, session_of_each};
+
+use super::candidate::{Candidate, Example};
+use super::findings::Findings;
+
+const MAX_EXAMPLES: usize = 5;
+/// Among candidates of like strength, this puts first the one that several agents met.
+const CROSS_FLAVOR_BONUS: f64 = 1.25;
+
+/// The stored findings of the transcripts that count, and the number of stored sessions that do not.
+#[derive(Default)]
+pub struct Transcripts(pub(super) Vec<(Summary, Findings)>, pub(crate) LeftOut);
+
+impl Transcripts {
+    pub fn add(&mut self, summary: Summary, findings: &str) -> Result<()> {
+        self.0.push((summary, serde_json::from_str(findings)?));
+        Ok(())
+    }
+
+    /// How many sessions are work, and how many are only smoke tests or an agent's own doing.
+    pub fn sessions(&self) -> (usize, usize) {
+        let sessions = session_of_each(self.0.iter().map(|(summary, _)| summary));
+        let is_work = |(summary, findings): &(Summary, Findings)| !summary.automatic && !findings.is_trial;
+        let work: HashSet<_> = sessions
+            .iter()
+            .zip(&self.0)
+            .filter(|(_, own)| is_work(own))
+            .map(|(session, _)| session)
+            .collect();
+        (work.len(), HashSet::<_>::from_iter(&sessions).len() - work.len())
+    }
+}
+
+/// One transcript's findings, with the session that they count towards.
+pub(super) struct Witness {
+    pub summary: Summary,
+    pub session: String,
+    pub findings: Findings,
+}
+
+/// Orders transcripts by time and drops what a fork copied, so that the order in which they were
+/// read makes no difference.
+pub(super) fn witnesses(mut transcripts: Vec<(Summary, Findings)>, since: Option<Millis>) -> Vec<Witness> {
+    transcripts.sort_by(|(a, _), (b, _)| (a.started, a.flavor, &a.id).cmp(&(b.started, b.flavor, &b.id)));
+    let sessions = session_of_each(transcripts.iter().map(|(summary, _)| summary));
+    let is_recent = |at: Millis| since.is_none_or(|since| at >= since);
+    let (mut failed, mut corrected) = (HashSet::new(), HashSet::new());
+    let witness = |((summary, mut findings), session): ((Summary, Findings), String)| {
+        findings.failures.retain(|failure| is_recent(failure.at) && !failed.contains(&failure.call));
+        failed.extend(findings.failures.iter().map(|failure| failure.call));
+        findings.corrections.retain(|correction| {
+            is_recent(correction.at) && corrected.insert((correction.call, correction.text.clone()))
+        });
+        Witness { summary, session, findings }
+    };
+    transcripts.into_iter().zip(sessions).map(witness).collect()
+}
+
+/// One occurrence of whatever a candidate is about.
+pub(super) struct Sighting<'a> {
+    pub witness: &'a Witness,
+    pub at: Millis,
+    pub cost: u64,
+}
+
+/// A candidate with its key and counts filled in. `weight` scales its rank.
+pub(super) fn candidate<'a>(
+    polarity: Polarity,
+    signal: &str,
+    locus: &str,
+    title: &str,
+    weight: f64,
+    sightings: impl Iterator<Item = Sighting<'a>>,
+) -> Candidate {
+    let sightings: Vec<_> = sightings.collect();
+    let distinct = |part: fn(&Witness) -> &str| -> Vec<String> {
+        sightings
+            .iter()
+            .map(|sighting| part(sighting.witness))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(one_line)
+            .collect()
+    };
+    let (sessions, flavors) =
+        (distinct(|witness| &witness.session), distinct(|witness| witness.summary.flavor.name()));
+    let cost: f64 = sightings.iter().map(|sighting| sighting.cost as f64).sum();
+    // Sessions decide the rank, since one stuck session can repeat a fault any number of times.
+    let strength = sessions.len() as f64 + 0.2 * (sightings.len() as f64).ln() + 0.05 * cost.ln_1p();
+    let score = 10.0 * weight * strength * if flavors.len() > 1 { CROSS_FLAVOR_BONUS } else { 1.0 };
+    let times = || sightings.iter().map(|sighting| sighting.at).filter(|at| *at > 0);
+    let locus = one_line(&for_sharing(locus));
+    Candidate {
+        key: format!(
+            "{}:{signal}:{locus}",
+            if polarity == Polarity::Problem { "problem" } else { "success" }
+        ),
+        polarity,
+        signal_type: signal.to_owned(),
+        locus,
+        title: one_line(&for_sharing(title)),
+        frequency: sightings.len() as u64,
+        repos: distinct(|witness| &witness.summary.project.name),
+        cross_flavor: flavors.len() > 1,
+        sessions,
+        flavors,
+        cost_impact: cost,
+        score: (score * 10.0).round() / 10.0,
+        actionable: true,
+        first_seen: times().min().map(date),
+        last_seen: times().max().map(date),
+        ..Candidate::default()
+    }
+}
+
+/// A few of `all`, best first: one of each agent, then one of each session, made fit for sharing.
+pub(super) fn examples<'a, T>(
+    all: &[T],
+    witness: impl Fn(&T) -> &'a Witness,
+    example: impl Fn(&T) -> Example,
+) -> Vec<Example> {
+    let (mut flavors, mut sessions) = (HashSet::new(), HashSet::new());
+    let of_each_flavor: Vec<_> =
+        all.iter().filter(|item| flavors.insert(witness(item).summary.flavor)).collect();
+    let chosen = of_each_flavor.into_iter().chain(all).filter(|item| sessions.insert(&witness(item).session));
+    let share = |text: String| for_sharing(&text);
+    chosen
+        .take(MAX_EXAMPLES)
+        .map(|item| {
+            let Example { command, cause, fixed_by, change, .. } = example(item);
+            let session = one_line(&witness(item).session);
+            Example {
+                session,
+                command: share(command),
+                cause: share(cause),
+                fixed_by: fixed_by.map(share),
+                change: change.map(share),
+            }
+        })
+        .collect()
+}

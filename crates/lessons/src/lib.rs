@@ -1,0 +1,5 @@
+//! Lessons.
+
+pub mod curate;
+pub mod detect;
+pub mod measure;

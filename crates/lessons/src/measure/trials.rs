@@ -1,0 +1,53 @@
+//! The sessions that had the opportunity to make one mistake.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use smem_base::Agent;
+use smem_base::time::Millis;
+use smem_ledger::Matcher;
+use smem_sessions::Store;
+
+use crate::detect::{ObservedFailure, ObservedSession, Transcripts};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trial {
+    pub at: Millis,
+    pub flavor: Agent,
+    pub failures: usize,
+    pub tokens_lost: u64,
+}
+
+/// Every session, oldest first.
+pub struct History(pub Vec<ObservedSession>);
+
+impl History {
+    pub fn of(evidence: Transcripts, store: &Store) -> Result<Self> {
+        Ok(Self(evidence.observed(|key| crate::curate::goals_of(store, key))))
+    }
+
+    /// The sessions that ran any command which has ever failed with this cause.
+    pub fn trials(&self, keys: &[String], matcher: &Matcher) -> Vec<Trial> {
+        let matcher = matcher.recogniser();
+        let is_it =
+            |met: &&ObservedFailure| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
+        let mut hits: Vec<Vec<_>> =
+            self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
+        // One call can show a cause in several lines.
+        hits.iter_mut().for_each(|hits| hits.dedup_by_key(|met| met.call));
+        let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();
+        let exposed = self
+            .0
+            .iter()
+            .zip(hits)
+            .filter(|(session, hits)| !hits.is_empty() || !session.goals.is_disjoint(&goals));
+        exposed
+            .map(|(session, hits)| Trial {
+                at: session.started,
+                flavor: session.flavor,
+                failures: hits.len(),
+                tokens_lost: hits.iter().map(|met| met.cost).sum(),
+            })
+            .collect()
+    }
+}

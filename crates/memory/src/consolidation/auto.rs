@@ -1,0 +1,94 @@
+//! Consolidating with no model, from the checkpoints' structured fields. Whether a decision overrules another, or
+//! answers a question, is a judgement. So both stay, with their dates, until an agent consolidates.
+
+use std::collections::HashMap;
+
+use smem_base::text::{clip_words, one_line};
+use smem_base::time::Millis;
+
+use super::file::{Entry, MAX_ENTRIES, Memory, Section};
+use crate::checkpoint::Checkpoint;
+
+const MAX_TEXT: usize = 300;
+
+pub struct Distiller<'a> {
+    pub memory: Memory,
+    /// When each checkpoint was made.
+    times: HashMap<&'a str, Millis>,
+}
+
+impl<'a> Distiller<'a> {
+    pub fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
+        Self { memory, times }
+    }
+
+    /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
+    pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
+        let (date, mut entries) = (smem_base::time::date(checkpoint.time), self.memory.entries.clone());
+        let time_of = |entry: &Entry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
+        // One that arrives by a merge may be older than what is there.
+        let is_older =
+            |entry: &Entry| time_of(entry).map_or(entry.date() <= &*date, |time| time <= checkpoint.time);
+        let entry = |section, text: &str| {
+            let line =
+                format!("{date} | {}", clip_words(&smem_base::redact::for_memory(&one_line(text)), MAX_TEXT));
+            Entry { section, line, source: Some(checkpoint.id.clone()) }
+        };
+        let is_decision = checkpoint.kind() == "decision";
+        let decision = checkpoint.decision.clone().or_else(|| is_decision.then(|| checkpoint.gist()));
+        let mut new = Vec::from_iter(decision.map(|decision| entry(Section::Decisions, &decision)));
+        new.extend(checkpoint.unknowns.iter().map(|unknown| entry(Section::OpenQuestions, unknown)));
+        if ["incident", "learning"].contains(&checkpoint.kind()) {
+            let detail = if checkpoint.kind() == "incident" { checkpoint.context.as_ref() } else { None }
+                .or(checkpoint.impact.as_ref());
+            new.push(entry(
+                Section::Gotchas,
+                &detail.map_or(checkpoint.gist(), |detail| {
+                    format!("{}: {detail}", checkpoint.gist().trim_end_matches('.'))
+                }),
+            ));
+        }
+        // What was to come next on a branch is overtaken by the next checkpoint there that says so.
+        let thread = checkpoint
+            .git
+            .branch
+            .as_ref()
+            .map_or("Next: ".to_owned(), |branch| format!("Next on {branch}: "));
+        if let Some(next) = &checkpoint.next {
+            let is_thread =
+                |old: &Entry| old.section == Section::DeferredWork && old.text().starts_with(&thread);
+            new.extend(
+                entries
+                    .iter()
+                    .all(|old| !is_thread(old) || is_older(old))
+                    .then(|| entry(Section::DeferredWork, &format!("{thread}{next}"))),
+            );
+            entries.retain(|old| !is_thread(old) || !is_older(old));
+        }
+        for new in new {
+            // Signs count too: "Use C++" does not repeat "Use C#".
+            let is_repeat = |old: &Entry| old.section == new.section && old.text() == new.text();
+            if entries.iter().filter(|old| is_repeat(old)).all(is_older) {
+                entries.retain(|old| !is_repeat(old));
+                entries.push(new);
+            }
+        }
+        while entries.len() > MAX_ENTRIES {
+            // Only what a checkpoint still holds, so that search finds it, and never a decision.
+            let worth = |entry: &Entry| {
+                [Section::DeferredWork, Section::OpenQuestions, Section::Gotchas]
+                    .iter()
+                    .position(|section| *section == entry.section)
+                    .zip(time_of(entry))
+            };
+            let Some((_, least)) =
+                entries.iter().enumerate().filter_map(|(at, entry)| Some((worth(entry)?, at))).min()
+            else {
+                return false;
+            };
+            entries.remove(least);
+        }
+        self.memory.entries = entries;
+        true
+    }
+}

@@ -1,0 +1,142 @@
+//! Reading the fields of memory files in every shape that they have had, and saying what is wrong with one.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+use smem_base::files::TextFile;
+use smem_base::front_matter::{self, FrontMatter};
+use smem_base::time::Millis;
+use smem_base::yaml::{self, Node};
+
+/// The most characters of a summary.
+pub const SUMMARY: usize = 150;
+
+/// What is wrong in a file.
+#[derive(Debug)]
+pub struct Fault {
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl Fault {
+    pub fn conflict(line: usize) -> Self {
+        Self { line: Some(line), cause: "a merge conflict is marked here".to_owned() }
+    }
+
+    pub fn yaml(bad: &yaml::Invalid, text: &str) -> Self {
+        Self {
+            line: Some(smem_base::text::line_at(text, bad.offset)),
+            cause: format!("bad YAML: {}", bad.cause),
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Fault {
+    fn from(cause: T) -> Self {
+        Self { line: None, cause: cause.into() }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.line.map_or(Ok(()), |line| write!(f, "line {line}: "))?;
+        f.write_str(&self.cause)
+    }
+}
+
+/// A file that could not be read, or not all of it.
+#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[error("{path}: {reason}")]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+}
+
+/// A list that was stored or sent as one text: JSON, or with `by_commas` words between commas, or prose.
+pub fn split_list(text: &str, by_commas: bool) -> Vec<String> {
+    let item = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+    let items = match serde_json::from_str::<Vec<Value>>(text) {
+        Ok(items) => items.iter().map(item).collect(),
+        Err(_) if by_commas => text.split(',').map(str::to_owned).collect(),
+        Err(_) => vec![text.to_owned()],
+    };
+    items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
+pub fn is_day(name: &str) -> bool {
+    name.len() == 10
+        && name
+            .bytes()
+            .enumerate()
+            .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() })
+}
+
+/// A time as checkpoints and briefs have had it: a timestamp, a day, or Unix seconds or milliseconds.
+pub fn read_time(text: &str) -> Option<Millis> {
+    match text.parse::<f64>() {
+        Ok(number) => Some(if number > 1e10 { number } else { number * 1e3 } as Millis)
+            .filter(|time| (0..1 << 47).contains(time)),
+        Err(_) => smem_base::time::parse_absolute(text),
+    }
+}
+
+/// The fields of a file in markdown or JSON, and its text. The warning is what had to be guessed.
+pub fn read_fields(
+    path: &str,
+    file: &TextFile,
+    text_key: &str,
+) -> Result<(Node, String, Option<Fault>), Fault> {
+    let text = file.unix_text();
+    if text.contains('\0') {
+        return Err("it is not text".into());
+    }
+    if let Some(line) = smem_base::markdown::conflict_line(&text).filter(|line| {
+        !smem_base::markdown::ends_in_code(&text.lines().take(line - 1).collect::<Vec<_>>().join("\n"))
+    }) {
+        return Err(Fault::conflict(line));
+    }
+    if path.to_lowercase().ends_with(".json") {
+        let value = serde_json::from_str::<serde_json::Map<_, _>>(&text)
+            .map_err(|error| format!("bad JSON: {error}"))?;
+        let fields = Node::from_json(&value.into());
+        return Ok((fields.clone(), fields.text(text_key).unwrap_or_default(), None));
+    }
+    let nothing = Node::new(yaml::Value::Null, 0..0);
+    Ok(match front_matter::find(&text) {
+        FrontMatter::Found { yaml, body } => {
+            let above = text[..yaml.start].trim_end().trim_end_matches('-');
+            let (fields, fault) = yaml::salvage(&text, yaml);
+            (
+                fields,
+                format!("{above}{}", &text[body..]).trim().to_owned(),
+                fault.map(|bad| Fault::yaml(&bad, &text)),
+            )
+        }
+        FrontMatter::Unclosed(_) => {
+            (nothing, text.trim().to_owned(), Some("its front matter is never closed".into()))
+        }
+        FrontMatter::Absent => (nothing, text.trim().to_owned(), None),
+    })
+}
+
+pub fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
+    fields
+        .get(key)
+        .map(|node| node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas)))
+        .unwrap_or_default()
+}
+
+/// The first sentence or line of a text.
+pub fn first_sentence(text: &str) -> String {
+    let line = text
+        .lines()
+        .map(|line| line.trim_start_matches(['#', ' ']).trim())
+        .find(|line| !line.is_empty())
+        .unwrap_or_default();
+    let sentence = line.split_once(". ").map_or(line, |(first, _)| first);
+    match sentence.char_indices().nth(SUMMARY) {
+        Some(_) => sentence.chars().take(SUMMARY - 3).collect::<String>() + "...",
+        None => sentence.to_owned(),
+    }
+}

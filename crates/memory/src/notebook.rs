@@ -1,0 +1,73 @@
+//! A project's private folder: `$SMEM_HOME/projects/<name>-<key>/`. Clones and worktrees share one.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use smem_base::environment::Environment;
+use smem_base::files::{Lock, create_private_dir};
+use smem_base::text::{ascii_slug, file_name, sha256_hex};
+use smem_sessions::{Locator, Origin, Project};
+
+pub(super) const FOLDER: &str = "projects";
+
+#[derive(Clone)]
+pub struct Notebook {
+    pub folder: PathBuf,
+    pub name: String,
+}
+
+impl Notebook {
+    fn at(folder: PathBuf) -> Self {
+        let own = file_name(&folder.to_string_lossy()).to_owned();
+        Self { name: own.rsplit_once('-').map_or(&*own, |(name, _)| name).to_owned(), folder }
+    }
+
+    pub(super) fn key(&self) -> String {
+        self.folder.to_string_lossy().rsplit('-').next().unwrap_or_default().to_owned()
+    }
+
+    pub fn all(environment: &Environment) -> Result<Vec<Self>> {
+        let paths =
+            smem_base::files::entries(environment.smem_home()?.join(FOLDER)).map(|entry| entry.path());
+        Ok(paths.filter(|path| path.is_dir()).map(Self::at).collect())
+    }
+
+    /// What ends the name of the notebook of a project that is known by `identity`.
+    pub(super) fn key_of(identity: &str) -> String {
+        sha256_hex(identity)[..10].to_owned()
+    }
+
+    /// The one for a project that is known by `identity`, under whatever name it first had.
+    pub(super) fn known_by(identity: &str, name: &str, environment: &Environment) -> Result<Self> {
+        let key = Self::key_of(identity);
+        if let Some(known) = Self::all(environment)?.into_iter().find(|known| known.key() == key) {
+            return Ok(known);
+        }
+        let name = Some(ascii_slug(name, 60)).filter(|name| !name.is_empty()).unwrap_or("project".to_owned());
+        Ok(Self::at(environment.smem_home()?.join(FOLDER).join(format!("{name}-{key}"))))
+    }
+
+    /// What a session's notebook is known by. One that no project owns goes by its clone or its folder.
+    pub(super) fn identity_of(project: &Project, locator: &Locator) -> String {
+        let Origin { cwd, path_hash, .. } = &project.origin;
+        let place = project.git_dir.as_ref().or(cwd.as_ref()).or(path_hash.as_ref());
+        locator.owner(project).or(place.cloned()).unwrap_or_default()
+    }
+
+    pub(super) fn of_session(
+        project: &Project,
+        locator: &Locator,
+        environment: &Environment,
+    ) -> Result<Self> {
+        Self::known_by(&Self::identity_of(project, locator), &project.name, environment)
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        create_private_dir(&self.folder.join("sessions"))?;
+        Lock::on(&self.folder)
+    }
+
+    pub fn session_path(&self, id: &str) -> PathBuf {
+        self.folder.join("sessions").join(format!("{id}.md"))
+    }
+}

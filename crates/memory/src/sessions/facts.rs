@@ -1,0 +1,240 @@
+//! What a session did, as its transcripts record it. Nothing here is guessed.
+
+use std::collections::BTreeSet;
+
+use smem_base::named_enum;
+use smem_base::text::{fold, is_safe_name, sha256_hex};
+use smem_base::time::{Millis, timestamp};
+use smem_lessons::detect::{Detector, Mended, commit_subject, test_command};
+use smem_sessions::{Digest, Kind, Outcome, Step, Summary};
+
+use super::account::Account;
+
+/// A session that has been silent this long counts as over, for agents that never say so.
+const SILENCE: Millis = 3_600_000;
+
+/// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
+pub const TELLING: &str = "r3";
+
+named_enum! {
+    /// Whether a session is over.
+    pub enum Status { InProgress = "in_progress", Completed = "completed", }
+}
+
+pub struct TestRun {
+    /// As `go test`.
+    pub goal: String,
+    pub command: String,
+    pub counts: Option<String>,
+}
+
+impl TestRun {
+    /// Whether it picks tests by name.
+    pub fn is_narrow(&self) -> bool {
+        self.command.split([' ', '=']).skip(2).any(|word| {
+            ["-run", "-k", "-t", "--grep", "--filter", "--testNamePattern"].contains(&word)
+                || word.starts_with("test_") && !word.contains('.')
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Facts {
+    pub summary: Summary,
+    pub transcript: Option<String>,
+    /// What it was asked to do.
+    pub request: String,
+    pub account: Account,
+    pub calls: usize,
+    pub errors: usize,
+    pub edits: usize,
+    pub tools: BTreeSet<String>,
+    /// Within the project, from its top.
+    pub files: Vec<String>,
+    /// Those that were written whole before any edit.
+    pub created: Vec<String>,
+    pub commits: Vec<String>,
+    pub tests: Vec<TestRun>,
+    pub searches: Vec<String>,
+    pub pages: Vec<String>,
+    pub mended: Vec<Mended>,
+}
+
+/// The name of a session's file. A transcript can claim any id.
+pub fn file_id(session: &str) -> String {
+    let id = session.split_once(':').map_or(session, |(_, id)| id);
+    if is_safe_name(id) { id.to_owned() } else { format!("session-{}", &sha256_hex(session)[..16]) }
+}
+
+/// How far a session's transcripts reach, and whether it is over. A file that has this is up to date.
+pub struct Extent {
+    pub ended: Millis,
+    /// Changes whenever a transcript grows.
+    pub reach: String,
+    pub status: Status,
+}
+
+impl Extent {
+    pub fn of(family: &[Summary], now: Millis) -> Self {
+        let ended = family.iter().map(|summary| summary.ended).max().unwrap_or(0);
+        let tokens = family.iter().fold(0, |sum: u64, summary| sum.saturating_add(summary.tokens));
+        let status = if now - ended > SILENCE { Status::Completed } else { Status::InProgress };
+        Self {
+            ended,
+            reach: format!("{} {}-{}-{tokens}", timestamp(ended), ended % 1000, family.len()),
+            status,
+        }
+    }
+
+    /// As a session's file has it.
+    pub fn stored(&self) -> String {
+        format!("{} {} {TELLING}", self.reach, self.status)
+    }
+}
+
+pub fn is_test_file(path: &str) -> bool {
+    smem_base::text::words(path)
+        .iter()
+        .any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
+}
+
+fn push_new(list: &mut Vec<String>, item: String) {
+    list.extend(Some(item).filter(|item| !item.is_empty() && !list.contains(item)));
+}
+
+impl Facts {
+    /// `digests` are the session's own transcript, and then those of its subagents and forks.
+    pub fn of(digests: &[Digest], transcript: Option<String>, detector: &Detector) -> Self {
+        let Some(own) = digests.first() else { return Self::default() };
+        let request = [&own.detail.plan_title, &own.detail.first_prompt]
+            .into_iter()
+            .find(|text| !text.is_empty())
+            .cloned()
+            .unwrap_or_default();
+        let mut facts = Self {
+            summary: own.summary.clone(),
+            transcript,
+            request,
+            account: Account::of(own),
+            ..Self::default()
+        };
+        let mut calls = std::collections::HashSet::new();
+        for tally in
+            digests.iter().flat_map(|digest| &digest.tallies).filter(|tally| calls.insert(tally.call))
+        {
+            (facts.calls, facts.errors) = (facts.calls + 1, facts.errors + usize::from(tally.failed));
+        }
+        calls.clear();
+        let mut steps: Vec<_> = digests
+            .iter()
+            .flat_map(|digest| &digest.detail.steps)
+            .filter(|step| calls.insert(step.call))
+            .collect();
+        steps.sort_by_key(|step| step.at);
+        steps.into_iter().for_each(|step| facts.take(step));
+        let mut keys = std::collections::HashSet::new();
+        facts.mended = digests
+            .iter()
+            .flat_map(|digest| detector.mended(digest))
+            .filter(|mended| keys.insert(mended.key.clone()))
+            .collect();
+        facts
+    }
+
+    /// A path from the top of the project, if it is in it. Scratch files and an agent's own plans are not.
+    pub fn within(&self, path: &str) -> Option<String> {
+        let (path, top) = (
+            path.replace('\\', "/"),
+            self.summary.project.origin.cwd.as_deref().unwrap_or_default().replace('\\', "/"),
+        );
+        let is_absolute = path.starts_with(['/', '~']) || path.get(1..3) == Some(":/");
+        let inside = if is_absolute {
+            path.strip_prefix(&top)?.strip_prefix('/')?
+        } else {
+            path.trim_start_matches("./")
+        };
+        Some(smem_base::text::one_line(inside)).filter(|inside| !inside.starts_with(".."))
+    }
+
+    /// Text with the project's own folder taken out of its paths.
+    pub fn shortened(&self, text: &str) -> String {
+        let top = self.summary.project.origin.cwd.as_deref().filter(|top| top.len() > 1);
+        top.map_or(text.to_owned(), |top| {
+            text.replace(&format!("cd {top} && "), "").replace(&format!("{top}/"), "")
+        })
+    }
+
+    fn take(&mut self, step: &Step) {
+        self.tools.insert(if step.tool.is_empty() { "Bash".to_owned() } else { step.tool.clone() });
+        let has_run = matches!(step.outcome, Outcome::Ok | Outcome::Unknown);
+        match step.kind {
+            Kind::Edit if has_run => {
+                for (path, inside) in
+                    step.input.lines().filter_map(|path| Some((path, self.within(path)?))).collect::<Vec<_>>()
+                {
+                    let is_whole = step.written.iter().any(|written| written == path);
+                    self.created.extend(
+                        Some(inside.clone()).filter(|inside| is_whole && !self.files.contains(inside)),
+                    );
+                    self.edits += usize::from(!is_whole);
+                    push_new(&mut self.files, inside);
+                }
+            }
+            Kind::Shell if has_run || step.outcome == Outcome::Failed => {
+                commit_subject(&step.input)
+                    .filter(|_| has_run)
+                    .into_iter()
+                    .for_each(|subject| push_new(&mut self.commits, subject));
+                let may_test = ["test", "jest", "bats", "spec", "mocha", "tox"]
+                    .iter()
+                    .any(|word| step.input.contains(word));
+                let run = may_test.then(|| test_command(&step.input)).flatten();
+                self.tests.extend(run.map(|(goal, command)| TestRun {
+                    goal,
+                    command,
+                    counts: step.tests.clone(),
+                }));
+            }
+            Kind::Other
+                if has_run && ["websearch", "webfetch", "googlewebsearch"].contains(&&*fold(&step.tool)) =>
+            {
+                push_new(
+                    if step.input.starts_with("http") { &mut self.pages } else { &mut self.searches },
+                    step.input.clone(),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether nothing was asked and nothing done.
+    pub fn is_empty(&self) -> bool {
+        self.calls == 0 && self.request.is_empty() && self.account.asked.is_none()
+    }
+
+    pub fn activities(&self) -> Vec<String> {
+        let found = [
+            ("testing", !self.tests.is_empty()),
+            ("debugging", self.errors + self.mended.len() + self.account.diagnoses.len() > 0),
+            ("learning", self.pages.len() + self.searches.len() > 0),
+            ("architecture", self.created.len() >= 3),
+            ("refactoring", self.edits >= 6),
+        ];
+        found.into_iter().filter(|(_, is_found)| *is_found).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    pub fn tags(&self) -> Vec<String> {
+        let found = [
+            ("work-in-progress", !self.files.is_empty() && self.commits.is_empty()),
+            ("testing", self.files.iter().any(|path| is_test_file(path))),
+            ("documentation", self.files.iter().any(|path| path.ends_with(".md"))),
+        ];
+        found.into_iter().filter(|(_, is_found)| *is_found).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    /// The run that says most about how the session ended: the last that was not narrowed to a few tests.
+    pub fn main_test(&self) -> Option<&TestRun> {
+        let counted = || self.tests.iter().rev().filter(|run| run.counts.is_some());
+        counted().find(|run| !run.is_narrow()).or_else(|| counted().next())
+    }
+}

@@ -1,0 +1,46 @@
+//! From agents' transcripts to digests in the evidence store.
+
+mod analyser;
+mod budget;
+mod claim;
+mod clones;
+pub mod digest;
+mod families;
+mod follow;
+mod forget;
+mod intake;
+mod locator;
+mod membership;
+mod places;
+mod project;
+mod prose;
+mod readers;
+mod recorder;
+mod run;
+mod scope;
+mod store;
+mod switches;
+pub mod test_counts;
+mod totals;
+mod withheld;
+
+pub use analyser::Analyser;
+pub use budget::Budget;
+pub use claim::{Unclaimed, claim, doubtful};
+pub use clones::Clones;
+pub use digest::CallId;
+pub use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
+pub use families::session_of_each;
+pub use follow::follow;
+pub use forget::begin_forgetting;
+pub use locator::Locator;
+pub use membership::Membership;
+pub use places::Places;
+pub use project::{Origin, Project};
+pub use prose::{QUOTED, Said, Speaker};
+pub use readers::Skipped;
+pub use run::{Capture, Report};
+pub use scope::{LeftOut, Scope};
+pub use store::{Archive, SEARCH_FOLDER, Talk};
+pub use store::{Store, set_aside};
+pub use totals::{Totals, totals};

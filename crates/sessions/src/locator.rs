@@ -1,0 +1,389 @@
+//! Which project a session belongs to.
+//!
+//! A session belongs to the clone in whose working tree it ran, and that is settled when it is first seen. Clones
+//! are one project if they have the same `origin`. Names, branches, commits and other remotes prove nothing: two
+//! repositories share those when they began from one template, or after a `git fetch`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use anyhow::Result;
+use smem_base::environment::Environment;
+use smem_base::text::{clip, file_name, sha256_hex};
+use smem_base::time::Millis;
+use smem_git::{Repo, Settings, locate, normalise_remote};
+
+use super::clones::{Clones, KnownClone};
+use super::project::{GitDir, Origin, Project, is_plain_folder};
+use super::switches::{Keeps, Limit, Switches};
+
+/// Looks on disk for the clones that sessions ran in, and keeps the list of them up to date.
+pub struct Locator(Mutex<Search>);
+
+/// The switches that hold for a session.
+#[derive(Default)]
+pub(super) struct Limits {
+    pub sure: Vec<Limit>,
+    /// Nothing tells which repository it ran in, so it may be any one whose switches are off.
+    pub doubted: Vec<Limit>,
+}
+
+/// What is in a folder now.
+#[derive(Clone, Copy)]
+enum Found {
+    /// With the switches as they are in that working tree.
+    Clone(usize, Keeps),
+    Unreadable,
+    NoRepository,
+}
+
+struct Search {
+    clones: Clones,
+    smem_home: PathBuf,
+    user_home: Option<PathBuf>,
+    /// The top of the working tree around each folder that was asked about.
+    tops: HashMap<PathBuf, Option<PathBuf>>,
+    /// By the top of a working tree.
+    visited: HashMap<PathBuf, Found>,
+    /// The switches that the user's own settings give to a folder with no repository.
+    unattached: HashMap<PathBuf, Keeps>,
+}
+
+impl Search {
+    /// Where the list cannot be stored, as in a sandbox, the change holds for this process alone.
+    fn change(&mut self, change: impl Fn(&mut Clones)) {
+        let mut changed = self.clones.clone();
+        change(&mut changed);
+        if changed != self.clones {
+            let stored = Clones::store(&self.smem_home, &change).ok();
+            // The numbers that were handed out must stay true, even if the file was deleted meanwhile.
+            let ids = |clones: &Clones| Vec::from_iter(clones.all.iter().map(|known| known.id.clone()));
+            self.clones =
+                stored.filter(|stored| ids(stored).starts_with(&ids(&self.clones))).unwrap_or(changed);
+        }
+    }
+
+    /// The project of the clone that `repo` was cloned from, if that is a folder on this machine.
+    fn project_of_source(&mut self, repo: &Repo, url: &str) -> Option<String> {
+        let source = repo.workdir()?.join(url.strip_prefix("file://").unwrap_or(url)).canonicalize().ok()?;
+        let top = if source.ends_with(".git") { source.parent()? } else { &source };
+        match top.join(".git").exists().then(|| self.visit_top(top))? {
+            Found::Clone(number, _) => Some(self.clones.all[number].project.clone()),
+            _ => None,
+        }
+    }
+
+    /// Brings what we know of a repository up to date. Returns its number.
+    fn visit(&mut self, repo: &Repo) -> usize {
+        let top = repo.workdir().unwrap_or(repo.common_dir()).to_owned();
+        // Two clones may name each other as their origin.
+        self.visited.insert(top.clone(), Found::NoRepository);
+        let dir = GitDir::at(repo.common_dir());
+        let url = repo.origin_url();
+        let origin = url.as_deref().map(normalise_remote);
+        let source = url.and_then(|url| self.project_of_source(repo, &url));
+        // Finding the first commit walks all history, so it is done once.
+        let same_dir = self.clones.all.iter().rfind(|known| known.git_dir == dir);
+        let root = same_dir.and_then(|known| known.root).filter(|root| repo.has_object(*root));
+        let root = root.or_else(|| repo.root_commit());
+        let former = repo.former_git_dir().map(|path| GitDir { born: None, ..GitDir::at(&path) });
+        let former = former.filter(|former| !former.is_there());
+        let (settings, folders) = (repo.settings(), repo.worktree_dirs());
+        self.change(|clones| {
+            let number = clones.find(&dir, root, origin.as_ref()).unwrap_or_else(|| {
+                clones.all.push(KnownClone {
+                    git_dir: dir.clone(),
+                    earlier_dirs: Vec::from_iter(former.clone()),
+                    id: dir.id(),
+                    name: String::new(),
+                    root,
+                    origin: None,
+                    remotes: Default::default(),
+                    project: dir.id(),
+                    earlier_projects: Default::default(),
+                    folders: Default::default(),
+                    switches: Switches::after(&clones.switches),
+                });
+                clones.all.len() - 1
+            });
+            let known = &mut clones.all[number];
+            let project = match &source {
+                Some(project) => project.clone(),
+                // The folder that it was cloned from may have gone since.
+                None if known.origin == origin => known.project.clone(),
+                None => origin.clone().unwrap_or_else(|| known.id.clone()),
+            };
+            if known.project != project {
+                known.earlier_projects.insert(std::mem::replace(&mut known.project, project));
+            }
+            if known.git_dir != dir {
+                known.earlier_dirs.push(std::mem::replace(&mut known.git_dir, dir.clone()));
+            }
+            known.name = repo.name();
+            known.root = root;
+            known.origin = origin.clone();
+            known.remotes.extend(repo.remote_identities().into_iter().chain(origin.clone()));
+            known.folders.extend(folders.iter().cloned());
+            known.switches.observe(&settings);
+        });
+        let number = self.clones.find(&dir, root, origin.as_ref()).expect("it was just added");
+        self.visited.insert(top, Found::Clone(number, Keeps::of(&settings)));
+        number
+    }
+
+    fn visit_top(&mut self, top: &Path) -> Found {
+        let top = top.canonicalize().unwrap_or_else(|_| top.to_owned());
+        if let Some(found) = self.visited.get(&top) {
+            return *found;
+        }
+        let found = match Repo::with_user_settings(&top) {
+            Some(repo) => Found::Clone(self.visit(&repo), Keeps::of(&repo.settings())),
+            None => Found::Unreadable,
+        };
+        self.visited.insert(top, found);
+        found
+    }
+
+    fn revisit(&mut self, dir: &GitDir) {
+        let path = Path::new(&dir.path);
+        if dir.is_there() {
+            self.visit_top(path.parent().filter(|_| path.ends_with(".git")).unwrap_or(path));
+        }
+    }
+
+    fn revisit_known(&mut self, number: usize) {
+        let dir = self.clones.all[number].git_dir.clone();
+        self.revisit(&dir);
+    }
+
+    fn look_in(&mut self, folder: &Path) -> Found {
+        let find_top = || folder.is_absolute().then(|| locate(folder)).flatten().map(|(top, _)| top);
+        let Some(top) = self.tops.entry(folder.to_owned()).or_insert_with(find_top).clone() else {
+            return Found::NoRepository;
+        };
+        // A folder that is gone may have been a repository of its own. Below a home that is kept in git, most were.
+        let was_its_own = || {
+            self.user_home.as_ref().is_some_and(|home| home.starts_with(&top))
+                || self.clones.around(folder).is_some_and(|(nearest, _)| !top.starts_with(nearest))
+        };
+        if !folder.is_dir() && was_its_own() { Found::NoRepository } else { self.visit_top(&top) }
+    }
+
+    fn folder_of(&self, origin: &Origin) -> Option<PathBuf> {
+        let by_hash = |hash: &String| {
+            let mut folders = self.clones.all.iter().flat_map(|known| &known.folders);
+            folders.find(|top| sha256_hex(top.as_os_str().as_encoded_bytes()) == *hash).cloned()
+        };
+        origin.cwd.as_ref().map(PathBuf::from).or_else(|| origin.path_hash.as_ref().and_then(by_hash))
+    }
+
+    /// The clone that was in a session's folder when its transcript was last `written`.
+    fn clone_at(&mut self, origin: &Origin, written: Millis) -> Option<usize> {
+        let folder = self.folder_of(origin)?;
+        let found = self.look_in(&folder);
+        let mut candidates = self.clones.around(&folder).map(|(_, numbers)| numbers).unwrap_or_default();
+        match found {
+            Found::Clone(number, _) => {
+                let born = self.clones.all[number].git_dir.born;
+                let is_newer = born.is_some_and(|born| (born / 1_000_000) as Millis > written);
+                let has_forerunner = candidates.len() > 1 && candidates.contains(&number);
+                if is_newer && has_forerunner {
+                    candidates.retain(|other| *other != number);
+                } else {
+                    candidates = vec![number];
+                }
+            }
+            Found::NoRepository if !is_plain_folder(&folder) => {}
+            _ => return None,
+        }
+        candidates.retain(|number| !self.clones.all[*number].contradicts(origin.remote.as_ref()));
+        let last = *candidates.last()?;
+        let is_one_project =
+            candidates.iter().all(|other| self.clones.project_of(*other) == self.clones.project_of(last));
+        is_one_project.then_some(last)
+    }
+
+    /// The clone of a session that was seen before.
+    fn clone_of(&mut self, project: &Project) -> Option<usize> {
+        match project.clone_dir() {
+            Some(dir) => {
+                self.revisit(&dir);
+                let number = self.clones.find(&dir, project.root, project.remotes.first())?;
+                self.revisit_known(number);
+                Some(number)
+            }
+            None if project.was_gone => None,
+            // The folder may have become a repository since.
+            None => self.clone_at(&project.origin, Millis::MAX),
+        }
+    }
+
+    /// What a claim on a session is kept under.
+    fn claim_id(&mut self, project: &Project) -> String {
+        let origin = &project.origin;
+        match (self.clone_of(project), project.clone_dir()) {
+            (Some(number), _) => self.clones.all[number].id.clone(),
+            (None, Some(dir)) => dir.id(),
+            (None, None) => {
+                format!("folder {}", origin.cwd.as_ref().or(origin.path_hash.as_ref()).map_or("", |it| it))
+            }
+        }
+    }
+
+    fn owner(&mut self, project: &Project) -> Option<String> {
+        if let Some(number) = self.clone_of(project) {
+            return Some(self.clones.project_of(number).clone());
+        }
+        let id = self.claim_id(project);
+        self.clones.claimant(&id).or(project.remotes.first()).or(project.origin.remote.as_ref()).cloned()
+    }
+
+    /// The switches of every clone of a project that is still there. Of the others, the times when they were off.
+    fn limits_of_project(&mut self, project: &str) -> Vec<Limit> {
+        let mut limits = Vec::new();
+        for number in 0..self.clones.all.len() {
+            if self.clones.project_of(number) == project {
+                let dir = self.clones.all[number].git_dir.clone();
+                self.revisit(&dir);
+                let switches = &self.clones.all[number].switches;
+                if dir.is_there() { limits.extend(switches.limits()) } else { limits.extend(&switches.past) }
+            }
+        }
+        limits
+    }
+
+    fn limits_in(&mut self, folder: &Path) -> Vec<Limit> {
+        if let Found::Clone(number, keeps) = self.look_in(folder) {
+            let project = self.clones.project_of(number).clone();
+            return self.limits_of_project(&project).into_iter().chain(Limit::always(keeps)).collect();
+        }
+        let by_settings =
+            || Settings::of_user(Some(&folder.join(".git"))).map_or(Keeps::Nothing, |it| Keeps::of(&it));
+        let keeps = *self.unattached.entry(folder.to_owned()).or_insert_with(by_settings);
+        let mut limits = Vec::from_iter(Limit::always(keeps));
+        match self.clones.around(folder) {
+            None => limits.extend(&self.clones.switches.past),
+            Some((_, earlier)) => {
+                for number in earlier {
+                    self.revisit_known(number);
+                    limits.extend(self.clones.all[number].switches.limits());
+                }
+            }
+        }
+        limits
+    }
+}
+
+impl Locator {
+    pub fn open(environment: &Environment) -> Result<Self> {
+        let smem_home = environment.smem_home()?;
+        let mut search = Search {
+            clones: Clones::load(&smem_home)?,
+            smem_home,
+            user_home: environment.home().ok().map(|home| home.canonicalize().unwrap_or(home)),
+            tops: HashMap::new(),
+            visited: HashMap::new(),
+            unattached: HashMap::new(),
+        };
+        let settings = Settings::of_user(None)?;
+        if Keeps::of(&settings) != search.clones.switches.keeps() {
+            search.change(|clones| clones.switches.observe(&settings));
+            (0..search.clones.all.len()).for_each(|number| search.revisit_known(number));
+        }
+        Ok(Self(Mutex::new(search)))
+    }
+
+    fn search(&self) -> MutexGuard<'_, Search> {
+        self.0.lock().expect("no holder of the lock panics")
+    }
+
+    /// Notes where a repository is and how its switches stand. Returns its number among the [`Self::clones`].
+    pub fn visit(&self, repo: &Repo) -> usize {
+        self.search().visit(repo)
+    }
+
+    pub fn clones(&self) -> Clones {
+        self.search().clones.clone()
+    }
+
+    /// Settles where a session ran whose transcript was last `written` then.
+    pub(super) fn place(&self, origin: &Origin, written: Millis) -> Project {
+        let mut search = self.search();
+        if let Some(number) = search.clone_at(origin, written) {
+            let known = &search.clones.all[number];
+            return Project {
+                name: known.name.clone(),
+                origin: origin.clone(),
+                git_dir: Some(known.git_dir.path.clone()),
+                born: known.git_dir.born,
+                root: known.root,
+                remotes: Vec::from_iter(known.origin.clone()),
+                was_gone: false,
+            };
+        }
+        let hash = origin.path_hash.as_deref().map(|hash| clip(hash, 11));
+        let name =
+            origin.remote.as_deref().or(origin.cwd.as_deref()).or(hash.as_deref()).unwrap_or("unknown");
+        Project {
+            name: file_name(name).to_owned(),
+            origin: origin.clone(),
+            was_gone: origin.cwd.as_ref().is_some_and(|cwd| !Path::new(cwd).is_dir()),
+            ..Project::default()
+        }
+    }
+
+    /// The project that a session belongs to, if anything proves one.
+    pub fn owner(&self, project: &Project) -> Option<String> {
+        self.search().owner(project)
+    }
+
+    pub(super) fn clone_of(&self, project: &Project) -> Option<KnownClone> {
+        let mut search = self.search();
+        search.clone_of(project).map(|number| search.clones.all[number].clone())
+    }
+
+    /// Gives these sessions, and all others of their clones or folders, to the clone with this number.
+    pub(super) fn claim(&self, projects: &[&Project], claimant: usize) -> Result<()> {
+        let mut search = self.search();
+        let ids: Vec<_> = projects.iter().map(|project| search.claim_id(project)).collect();
+        let add = |clones: &mut Clones| clones.claims.extend(ids.into_iter().map(|id| (id, claimant)));
+        search.clones = Clones::store(&search.smem_home, add)?;
+        Ok(())
+    }
+
+    /// The switches that hold in a folder.
+    pub(super) fn limits_in(&self, folder: &Path) -> Vec<Limit> {
+        self.search().limits_in(folder)
+    }
+
+    /// The switches that hold where a session began.
+    pub(super) fn limits(&self, project: &Project) -> Limits {
+        let mut search = self.search();
+        let mut limits = Limits::default();
+        let folder = search.folder_of(&project.origin);
+        match &folder {
+            Some(folder) => limits.sure.extend(search.limits_in(folder)),
+            None => limits.sure.extend(search.clones.switches.limits()),
+        }
+        if let Some(number) = search.clone_of(project) {
+            limits.sure.extend(search.clones.all[number].switches.limits());
+        }
+        let owner = search.owner(project);
+        let clones = &search.clones;
+        match owner.filter(|owner| (0..clones.all.len()).any(|number| clones.project_of(number) == owner)) {
+            Some(owner) => limits.sure.extend(search.limits_of_project(&owner)),
+            None if folder.is_some_and(|folder| matches!(search.look_in(&folder), Found::Unreadable)) => {
+                limits.doubted.extend(Limit::always(Keeps::Nothing));
+            }
+            None if project.is_in_plain_folder() => {}
+            None => {
+                for number in 0..search.clones.all.len() {
+                    search.revisit_known(number);
+                    limits.doubted.extend(search.clones.all[number].switches.limits());
+                }
+            }
+        }
+        limits
+    }
+}

@@ -1,0 +1,129 @@
+//! Turning any agent's tool name and arguments into an agent-neutral action.
+
+use smem_agents::{EDITORS, PATCH_HEADERS, PATHS};
+use smem_base::text::{file_name, shell_word};
+use smem_guard::Tool;
+
+use super::json::Json;
+use crate::digest::{Hunk, Sandbox};
+use crate::recorder::{Action, Recorder, StepRef};
+
+#[rustfmt::skip]
+const SHELLS: &[&str] = &[
+    "bash", "powershell", "shell", "shell_command", "exec_command", "local_shell", "container.exec",
+    "run_shell_command", "run_terminal_command", "run_terminal_cmd",
+];
+const SUBJECTS: &[&str] = &["skill", "subagent_type", "url", "query"];
+
+/// Counts a call and starts its step, unless the transcript already had it.
+pub(super) fn record_call(
+    recorder: &mut Recorder,
+    id: &str,
+    tool: &str,
+    arguments: Json,
+    sandbox: Sandbox,
+) -> Option<StepRef> {
+    recorder.count(id).then(|| {
+        let action = action(tool, arguments, sandbox, recorder.wants_hunks());
+        recorder.begin(id, tool, action)
+    })
+}
+
+pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: bool) -> Action {
+    let is_one_of = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(tool));
+    if is_one_of(SHELLS) {
+        let escapes = arguments.get("sandbox_permissions").text() == "require_escalated"
+            || arguments.any(&["with_escalated_permissions", "dangerouslyDisableSandbox"]).is_true();
+        let dir = arguments.any(&["workdir", "dir_path", "directory", "working_directory"]).string();
+        let command = command_line(arguments.any(&["command", "cmd"]));
+        return Action::Shell { command, dir, sandbox: if escapes { Sandbox::Escaped } else { sandbox } };
+    }
+    if !is_one_of(EDITORS) {
+        return Action::Other {
+            argument: arguments
+                .any(SUBJECTS)
+                .str()
+                .or_else(|| arguments.any(if Tool::is_skill(tool) { &["name"] } else { PATHS }).str())
+                .unwrap_or_default()
+                .into_owned(),
+        };
+    }
+    if let Some(patch) = arguments.str().or_else(|| arguments.any(&["patchText", "patch", "input"]).str()) {
+        return patch_action(&patch, with_hunks);
+    }
+    let several = arguments.get("edits").items();
+    let paths: Vec<_> = arguments.any(PATHS).string().into_iter().collect();
+    let written = if is_one_of(&["write", "write_file", "create"]) { paths.clone() } else { Vec::new() };
+    let hunks =
+        if with_hunks { several.chain([arguments]).filter_map(replacement).collect() } else { Vec::new() };
+    Action::Edit { paths, hunks, written }
+}
+
+/// A command given as a line or as an argument list, perhaps wrapped in `bash -lc`.
+pub(super) fn command_line(command: Json) -> String {
+    match command.parts().as_slice() {
+        [line] => line.to_string(),
+        [shell, flag, line] if is_shell_flag(shell, flag) => line.to_string(),
+        words => words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "),
+    }
+}
+
+fn is_shell_flag(shell: &str, flag: &str) -> bool {
+    let shell = file_name(shell).trim_end_matches(".exe");
+    shell.ends_with("sh") && flag.starts_with('-') && flag.ends_with('c') || flag == "-Command"
+}
+
+/// The lines that differ between an edit's old and new text.
+fn replacement(edit: Json) -> Option<Hunk> {
+    let old = edit.any(&["old_string", "oldString", "old_str"]).str()?;
+    let new = edit.any(&["new_string", "newString", "new_str"]).text();
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    Some(Hunk {
+        removed: old[head..old.len() - tail].join("\n"),
+        added: new[head..new.len() - tail].join("\n"),
+    })
+}
+
+/// Reads a patch in the `*** Update File:` format, or the hunks of a unified diff.
+pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
+    let (mut paths, mut hunks, mut hunk) = (Vec::new(), Vec::new(), Hunk::default());
+    for line in patch.lines().chain([""]) {
+        paths.extend(
+            PATCH_HEADERS
+                .iter()
+                .find_map(|header| line.strip_prefix(header))
+                .map(|path| path.trim().to_owned()),
+        );
+        let side = match line.as_bytes().first() {
+            Some(b'-') if with_hunks => &mut hunk.removed,
+            Some(b'+') if with_hunks => &mut hunk.added,
+            _ => {
+                hunks.extend(Some(std::mem::take(&mut hunk)).filter(|hunk| *hunk != Hunk::default()));
+                continue;
+            }
+        };
+        side.extend([if side.is_empty() { "" } else { "\n" }, &line[1..]]);
+    }
+    let written = patch
+        .lines()
+        .filter_map(|line| line.strip_prefix(PATCH_HEADERS[1]))
+        .map(|path| path.trim().to_owned())
+        .collect();
+    Action::Edit { paths, hunks, written }
+}
+
+/// The whole number that follows `label` in `text`.
+pub(super) fn number_after(text: &str, label: &str) -> Option<i32> {
+    let rest = text.split_once(label)?.1.trim_start();
+    let end = rest.find(|c: char| !c.is_ascii_digit() && c != '-').unwrap_or(rest.len());
+    // Windows reports statuses beyond the range of a signed number.
+    rest[..end].parse::<i64>().ok().map(|code| code as i32)
+}
+
+/// The identifier that follows `label` in `text`.
+pub(super) fn word_after<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    let rest = text.split_once(label)?.1.trim_start();
+    rest.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next().filter(|word| !word.is_empty())
+}

@@ -1,0 +1,481 @@
+//! Building a digest from the events that a reader finds. All text is cleaned of secrets here, so
+//! no reader can forget to.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use smem_base::Agent;
+use smem_base::redact::remove_secrets;
+use smem_base::text::{clip, clip_middle, strip_escapes};
+use smem_base::time::Millis;
+use smem_git::normalise_remote;
+use smem_guard::STOPPED;
+use smem_shell::excerpt::{self, Standing};
+
+use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
+use super::project::{Origin, Project};
+use super::prose::{self, Said, Speaker};
+
+const MAX_COMMAND: usize = 1200;
+const MAX_TEXT: usize = 400;
+const MAX_HUNKS: usize = 8;
+/// How many steps after trouble an edit may still be its fix.
+const FIX_REACH: usize = 30;
+/// How much of a slow command's output is held while it is polled.
+const MAX_WAITING: usize = 1 << 20;
+
+/// Decides from a transcript's origin which project it is, and whether it is wanted.
+pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
+
+/// What a tool call asks for.
+pub(super) enum Action {
+    Shell { command: String, dir: Option<String>, sandbox: Sandbox },
+    Edit { paths: Vec<String>, hunks: Vec<Hunk>, written: Vec<String> },
+    Other { argument: String },
+}
+
+/// A step of the digest under way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct StepRef(usize);
+
+/// A folder that a session worked in, and when it first did.
+pub(super) struct Visit {
+    pub folder: String,
+    pub at: Millis,
+}
+
+pub(super) struct Recorder<'a> {
+    digest: Digest,
+    placer: Placer<'a>,
+    /// `None` until the transcript has said where it ran.
+    wanted: Option<bool>,
+    tallies: HashMap<CallId, usize>,
+    steps: HashMap<CallId, StepRef>,
+    /// Output of commands that are still running.
+    waiting: HashMap<StepRef, String>,
+    /// The largest token count seen for each reply.
+    replies: HashMap<CallId, u64>,
+    now: Millis,
+    last_trouble: Option<usize>,
+    visits: HashMap<String, Millis>,
+    /// Says which limit a line was beyond.
+    pub left_out: Option<String>,
+    /// Set while a growing transcript is followed.
+    pub place_in_file: Option<Place>,
+}
+
+/// How far a file is read, and what its reader knew there.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub offset: u64,
+    pub reader: serde_json::Value,
+}
+
+/// All that a recorder needs to go on later.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Progress {
+    place: Place,
+    digest: Digest,
+    wanted: Option<bool>,
+    waiting: HashMap<StepRef, String>,
+    replies: HashMap<CallId, u64>,
+    now: Millis,
+    last_trouble: Option<usize>,
+    visits: HashMap<String, Millis>,
+}
+
+impl Progress {
+    pub fn offset(&self) -> u64 {
+        self.place.offset
+    }
+
+    pub fn drop_words(&mut self) {
+        let Digest { detail, prose, .. } = &mut self.digest;
+        (detail.first_prompt, detail.plan_title, detail.remarks, *prose) = Default::default();
+    }
+}
+
+fn clean(text: &str, max: usize) -> String {
+    // Wide enough for any secret that begins in the part that is kept.
+    let text = &text[..text.floor_char_boundary(max + 8192)];
+    clip(&remove_secrets(&strip_escapes(text)), max).into_owned()
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(flavor: Agent, id: &str, placer: Placer<'a>) -> Self {
+        let digest = Digest {
+            summary: Summary { flavor, id: id.to_owned(), ..Summary::default() },
+            ..Digest::default()
+        };
+        let (tallies, steps, waiting, replies) = Default::default();
+        Self {
+            digest,
+            placer,
+            wanted: None,
+            tallies,
+            steps,
+            waiting,
+            replies,
+            now: 0,
+            last_trouble: None,
+            visits: HashMap::new(),
+            left_out: None,
+            place_in_file: None,
+        }
+    }
+
+    /// One that follows a growing file, from its start or from where another stopped.
+    pub fn resuming(flavor: Agent, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
+        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble, visits }) = progress
+        else {
+            return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
+        };
+        let tallies = digest.tallies.iter().enumerate().map(|(at, tally)| (tally.call, at)).collect();
+        let steps =
+            digest.detail.steps.iter().enumerate().map(|(at, step)| (step.call, StepRef(at))).collect();
+        Self {
+            digest,
+            placer,
+            wanted,
+            tallies,
+            steps,
+            waiting,
+            replies,
+            now,
+            last_trouble,
+            visits,
+            left_out: None,
+            place_in_file: Some(place),
+        }
+    }
+
+    pub fn progress_so_far(&self) -> Progress {
+        let waiting =
+            self.waiting.iter().map(|(at, output)| (*at, remove_secrets(output).into_owned())).collect();
+        let Self { wanted, now, last_trouble, .. } = *self;
+        Progress {
+            place: self.place_in_file.clone().unwrap_or_default(),
+            digest: self.digest.clone(),
+            wanted,
+            waiting,
+            replies: self.replies.clone(),
+            now,
+            last_trouble,
+            visits: self.visits.clone(),
+        }
+    }
+
+    pub fn summary(&mut self) -> &mut Summary {
+        &mut self.digest.summary
+    }
+
+    /// Counts a line that is beyond a limit.
+    pub fn leave_out(&mut self, why: impl std::fmt::Display) {
+        self.digest.summary.unreadable_lines += 1;
+        self.left_out = Some(format!("one line was left out, as {why}"));
+    }
+
+    /// Says where the session ran. Only the first call counts.
+    pub fn place(&mut self, mut origin: Origin) {
+        if self.wanted.is_none() {
+            origin.remote = origin.remote.map(|url| normalise_remote(&url));
+            let (project, wanted) = (self.placer)(&origin);
+            (self.digest.summary.project, self.wanted) = (project, Some(wanted));
+        }
+    }
+
+    /// Says that the session works in this folder now, so that the privacy switches there hold for it.
+    pub fn enter(&mut self, folder: &str) {
+        if folder.is_empty() || self.visits.contains_key(folder) {
+            return;
+        }
+        // A call that has no result yet may be the one that went there.
+        let open = self.digest.detail.steps.iter().rev().take_while(|step| step.outcome == Outcome::Pending);
+        let since = open.map(|step| step.at).fold(self.now, Millis::min);
+        self.visits.insert(folder.to_owned(), since);
+    }
+
+    /// A tool names a file by its full path.
+    fn touch(&mut self, path: &str) {
+        let folder = Path::new(path).parent().filter(|folder| folder.is_absolute() && !path.contains('\n'));
+        self.enter(&folder.unwrap_or(Path::new("")).to_string_lossy());
+    }
+
+    pub fn visits(&self) -> Vec<Visit> {
+        self.visits.iter().map(|(folder, at)| Visit { folder: folder.clone(), at: *at }).collect()
+    }
+
+    pub fn is_placed(&self) -> bool {
+        self.wanted.is_some()
+    }
+
+    /// Whether none of the transcript is wanted, so that reading can stop.
+    pub fn is_unwanted(&self) -> bool {
+        self.wanted == Some(false)
+    }
+
+    pub fn time(&mut self, time: Option<Millis>) {
+        let Some(time) = time.filter(|time| *time > 0) else { return };
+        let summary = &mut self.digest.summary;
+        summary.started = if summary.started == 0 { time } else { summary.started.min(time) };
+        (summary.ended, self.now) = (summary.ended.max(time), time);
+    }
+
+    /// Adds tokens that are reported exactly once.
+    pub fn spend(&mut self, tokens: u64) {
+        self.digest.summary.tokens = self.digest.summary.tokens.saturating_add(tokens);
+    }
+
+    /// Adds the tokens of a reply that may be reported again, perhaps with a larger figure.
+    pub fn spend_on_reply(&mut self, reply: &str, tokens: u64) {
+        let counted = self.replies.entry(CallId::of(&[reply])).or_default();
+        let more = tokens.saturating_sub(*counted);
+        *counted += more;
+        self.spend(more);
+    }
+
+    /// Keeps a message as prose.
+    pub fn say(&mut self, by: Speaker, text: &str) {
+        let Digest { summary, detail, prose, .. } = &mut self.digest;
+        let is_wanted = self.wanted != Some(false) && !summary.automatic;
+        let Some(text) = is_wanted.then(|| prose::kept(by, text)).flatten() else { return };
+        let (after, last) = (detail.steps.len(), prose.last());
+        // Some agents save a message in two forms.
+        if last.is_some_and(|last| last.after == after && last.text == text) {
+            return;
+        }
+        let steps = detail.steps[last.map_or(0, |last| last.after)..].iter();
+        let edits = steps.filter(|step| step.kind == Kind::Edit && step.outcome == Outcome::Ok);
+        let edited: BTreeSet<_> = edits.flat_map(|step| step.input.lines()).map(str::to_owned).collect();
+        prose.push(Said { at: self.now, by, text, after, edited: edited.into_iter().collect() });
+    }
+
+    /// Takes the agent's last message back if it turns out to be this summary of the session.
+    pub fn unsay(&mut self, summary: &str) {
+        let opens = |said: &mut Said| said.text.lines().next().is_some_and(|line| summary.contains(line));
+        self.digest.prose.pop_if(|said| said.by == Speaker::Agent && opens(said));
+    }
+
+    /// Something that a person typed.
+    pub fn prompt(&mut self, text: &str) {
+        self.prompt_by(Speaker::User, text);
+    }
+
+    /// The same, or what another agent asks of this one.
+    pub fn prompt_by(&mut self, by: Speaker, text: &str) {
+        self.say(by, text);
+        if std::mem::take(&mut self.digest.detail.ends_interrupted) {
+            let call = self.digest.detail.steps.last().map(|step| step.call);
+            self.remark(call.unwrap_or_else(|| CallId::of(&[&self.digest.summary.id])), text);
+        }
+        if self.digest.summary.prompts == 0 {
+            self.digest.detail.first_prompt = clean(text.trim(), MAX_TEXT);
+        }
+        self.digest.summary.prompts += 1;
+    }
+
+    /// A plan that the agent was told to carry out.
+    pub fn plan(&mut self, text: &str) {
+        self.say(Speaker::Plan, text);
+        let title = text
+            .lines()
+            .find_map(|line| line.strip_prefix("# "))
+            .filter(|_| self.digest.detail.plan_title.is_empty());
+        title.into_iter().for_each(|title| {
+            self.digest.detail.plan_title = clean(title.trim_start_matches("Plan:").trim(), MAX_TEXT)
+        });
+    }
+
+    pub fn interruption(&mut self) {
+        self.digest.detail.ends_interrupted = true;
+    }
+
+    fn remark(&mut self, call: CallId, text: &str) {
+        self.digest.detail.remarks.push(Remark { call, at: self.now, text: clean(text.trim(), MAX_TEXT) });
+    }
+
+    fn call_id(&self, id: &str) -> CallId {
+        let summary = &self.digest.summary;
+        // Ids from a model provider are unique. Local models count from `call_0` in every session.
+        let unique = id.len() >= 20 || summary.flavor == Agent::Claude;
+        let family = if unique { "" } else { summary.parent.as_ref().unwrap_or(&summary.id) };
+        CallId::of(&[summary.flavor.name(), family, id])
+    }
+
+    /// Counts a tool call. Returns false if this transcript already had it.
+    pub fn count(&mut self, id: &str) -> bool {
+        let (call, next) = (self.call_id(id), self.digest.tallies.len());
+        let is_new = *self.tallies.entry(call).or_insert(next) == next;
+        if is_new {
+            self.digest.tallies.push(Tally { call, failed: false });
+            self.digest.summary.first_call.get_or_insert(call);
+        }
+        is_new
+    }
+
+    /// Counts a call as failed, as the agent's own record has it.
+    pub fn count_failed(&mut self, id: &str) {
+        if let Some(&at) = self.tallies.get(&self.call_id(id)) {
+            self.digest.tallies[at].failed = true;
+        }
+    }
+
+    /// Whether an edit made now could be the fix for something, so that its lines are worth reading.
+    pub fn wants_hunks(&self) -> bool {
+        self.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
+    }
+
+    pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
+        match &action {
+            Action::Shell { dir, .. } => self.enter(dir.as_deref().unwrap_or_default()),
+            Action::Edit { paths, .. } => paths.iter().for_each(|path| self.touch(path)),
+            Action::Other { argument } => self.touch(argument),
+        }
+        let (call, tokens) = (self.call_id(id), self.digest.summary.tokens);
+        let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };
+        let step = match action {
+            Action::Shell { command, dir, sandbox } => {
+                let dir = dir.filter(|dir| Some(dir) != self.digest.summary.project.origin.cwd.as_ref());
+                let input =
+                    clip_middle(&remove_secrets(&strip_escapes(command.trim())), MAX_COMMAND).into_owned();
+                Step { input, dir: dir.map(|dir| clean(&dir, MAX_TEXT)), sandbox, ..blank }
+            }
+            Action::Edit { paths, hunks, written } => {
+                let tidy = |hunk: &Hunk| Hunk {
+                    removed: clean(&hunk.removed, MAX_TEXT),
+                    added: clean(&hunk.added, MAX_TEXT),
+                };
+                let hunks = hunks.iter().take(MAX_HUNKS).map(tidy).collect();
+                Step {
+                    kind: Kind::Edit,
+                    tool: clean(tool, MAX_TEXT),
+                    input: clean(&paths.join("\n"), 4 * MAX_COMMAND),
+                    hunks,
+                    written: written.iter().map(|path| clean(path, MAX_TEXT)).collect(),
+                    ..blank
+                }
+            }
+            Action::Other { argument } => Step {
+                kind: Kind::Other,
+                tool: clean(tool, MAX_TEXT),
+                input: clean(&argument, MAX_TEXT),
+                ..blank
+            },
+        };
+        let at = StepRef(self.digest.detail.steps.len());
+        self.digest.detail.steps.push(step);
+        self.digest.detail.ends_interrupted = false;
+        self.steps.insert(call, at);
+        at
+    }
+
+    pub fn find(&self, id: &str) -> Option<StepRef> {
+        self.steps.get(&self.call_id(id)).copied()
+    }
+
+    pub fn step(&self, at: StepRef) -> &Step {
+        &self.digest.detail.steps[at.0]
+    }
+
+    /// Whether a step still lacks a result with a known status.
+    pub fn is_open(&self, at: StepRef) -> bool {
+        matches!(self.step(at).outcome, Outcome::Pending | Outcome::Unknown)
+    }
+
+    /// Makes one step of several commands whose outputs cannot be told apart.
+    pub fn merge(&mut self, into: StepRef, from: StepRef) {
+        let joined = format!("{}\n{}", self.step(into).input, self.step(from).input);
+        self.digest.detail.steps[into.0].input = clip_middle(&joined, MAX_COMMAND).into_owned();
+    }
+
+    /// Output of a command that goes on running.
+    pub fn progress(&mut self, at: StepRef, output: &str) {
+        let held = self.waiting.entry(at).or_default();
+        held.push_str(output);
+        if held.len() > MAX_WAITING {
+            *held = excerpt::of_shell(&self.digest.detail.steps[at.0].input, held, Some(true)).0 + "\n";
+        }
+    }
+
+    /// Forgets the output held for a running command, because all of it is about to be given again.
+    pub fn restart(&mut self, at: StepRef) {
+        self.waiting.remove(&at);
+    }
+
+    /// A command ended, with this exit status if it is known.
+    pub fn exited(&mut self, at: StepRef, exit: Option<i32>, output: &str) {
+        let outcome = match exit {
+            None => Outcome::Unknown,
+            Some(0) => Outcome::Ok,
+            // Ctrl-C.
+            Some(130) => Outcome::Cancelled,
+            Some(_) => Outcome::Failed,
+        };
+        if self.is_open(at) {
+            self.digest.detail.steps[at.0].exit = exit.filter(|exit| *exit != 0);
+            self.finish(at, outcome, output);
+        }
+    }
+
+    /// The user said no, perhaps with some words.
+    pub fn refused(&mut self, at: StepRef, words: Option<&str>) {
+        self.finish(at, Outcome::Refused, "");
+        match words.map(str::trim).filter(|words| !words.is_empty()) {
+            Some(words) => {
+                self.say(Speaker::User, words);
+                self.remark(self.step(at).call, words)
+            }
+            None => self.interruption(),
+        }
+    }
+
+    pub fn finish(&mut self, at: StepRef, outcome: Outcome, output: &str) {
+        if !self.is_open(at) {
+            return;
+        }
+        let earlier = self.waiting.remove(&at).map(|held| held + output);
+        let output = earlier.as_deref().unwrap_or(output);
+        // A call that a guard stopped never ran, so it is no failure.
+        let is_stopped =
+            outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
+        let (step, outcome) =
+            (&mut self.digest.detail.steps[at.0], if is_stopped { Outcome::Refused } else { outcome });
+        step.outcome = outcome;
+        step.tests =
+            (step.kind == Kind::Shell).then(|| super::test_counts::of(&step.input, output)).flatten();
+        step.output = match (step.kind, outcome) {
+            (Kind::Shell, Outcome::Ok | Outcome::Failed | Outcome::Unknown) if !output.is_empty() => {
+                let (lines, standing) = excerpt::of_shell(&step.input, output, step.failed());
+                if matches!(standing, Standing::Failed | Standing::Hidden) {
+                    self.last_trouble = self.last_trouble.max(Some(at.0));
+                }
+                lines
+            }
+            (_, Outcome::Failed) => excerpt::of_tool(output),
+            _ => String::new(),
+        };
+    }
+
+    /// The digest, and whether it is wanted.
+    pub fn into_digest(mut self) -> (Digest, bool) {
+        self.place(Origin::default());
+        let summary = &mut self.digest.summary;
+        [&mut summary.branch, &mut summary.model]
+            .into_iter()
+            .flatten()
+            .for_each(|name| *name = clean(name, MAX_TEXT));
+        for at in self.waiting.keys().copied().collect::<Vec<_>>() {
+            self.finish(at, Outcome::Unknown, "");
+        }
+        let steps = &mut self.digest.detail.steps;
+        // Asking to leave a sandbox shows that the other calls were in one.
+        if steps.iter().any(|step| step.sandbox == Sandbox::Escaped) {
+            let unknown =
+                steps.iter_mut().filter(|step| step.kind == Kind::Shell && step.sandbox == Sandbox::Unknown);
+            unknown.for_each(|step| step.sandbox = Sandbox::Inside);
+        }
+        let is_wanted = !self.is_unwanted();
+        (self.digest, is_wanted)
+    }
+}

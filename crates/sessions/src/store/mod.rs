@@ -1,0 +1,19 @@
+//! The evidence store: one private SQLite file that outlives the transcripts, and so is often the only copy.
+
+mod archive;
+mod forgotten;
+mod handle;
+mod packed;
+mod pages;
+mod rescue;
+mod schema;
+mod scrub;
+mod upkeep;
+
+pub use archive::{Archive, Talk};
+pub(super) use handle::Seen;
+pub use handle::Store;
+pub(super) use packed::Packed;
+pub use rescue::set_aside;
+pub use schema::SEARCH_FOLDER;
+pub(super) use schema::fingerprint;

@@ -1,0 +1,68 @@
+//! The store's tables, and the files beside it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use rusqlite::Connection;
+use smem_base::database;
+use smem_base::files::create_private_file;
+use smem_base::text::sha256_hex;
+
+pub(super) const FILE: &str = "evidence.db";
+/// Holds every index that is made from private text.
+pub const SEARCH_FOLDER: &str = "search";
+pub(super) const BOOKMARK_FOLDER: &str = "bookmarks";
+pub(super) const FORMAT_VERSION: u64 = 3;
+/// Every release has used this size, so a rescue need not trust a file's header.
+pub(super) const PAGE_SIZE: usize = 16384;
+
+const VERSION_1: &str = "
+    -- What was seen of each file, to tell whether it changed. `passed_over` holds the project of
+    -- one that was not stored.
+    CREATE TABLE files (name TEXT PRIMARY KEY, size INTEGER NOT NULL, modified INTEGER NOT NULL,
+                        transcript TEXT, passed_over TEXT) WITHOUT ROWID;
+    -- Counts, kept for ever. `findings` is what `analyser` made of the detail.
+    CREATE TABLE transcripts (key TEXT PRIMARY KEY, ended INTEGER NOT NULL, analyser TEXT NOT NULL,
+                              summary TEXT NOT NULL, findings TEXT NOT NULL, tallies BLOB NOT NULL);
+    -- Steps as zstd-compressed JSON. The size budget evicts the oldest.
+    CREATE TABLE details (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+";
+
+const VERSION_2: &str = "
+    -- Messages as zstd-compressed JSON, kept for ever. `stamp` is a checksum of `data`.
+    CREATE TABLE prose (key TEXT PRIMARY KEY, stamp INTEGER NOT NULL, data BLOB NOT NULL);
+    CREATE INDEX prose_stamps ON prose (key, stamp);
+";
+
+const VERSION_3: &str = "
+    -- A second copy, so that prose still has its project when a page of `transcripts` is lost.
+    ALTER TABLE prose ADD COLUMN summary TEXT NOT NULL DEFAULT '';
+    UPDATE prose SET summary = transcripts.summary FROM transcripts WHERE transcripts.key = prose.key;
+    DELETE FROM notes WHERE name = 'roots';
+";
+
+/// Opens the file, and reads nothing of it yet.
+pub(super) fn connect(path: &Path) -> Result<Connection> {
+    create_private_file(path)?;
+    let db = Connection::open(path)?;
+    db.busy_timeout(Duration::from_secs(120))?;
+    // Text that is deleted must not linger in free pages.
+    db.pragma_update(None, "secure_delete", true)?;
+    Ok(db)
+}
+
+/// Brings the tables to this release's version, and refuses those of a later one.
+pub(super) fn migrate(db: &mut Connection, path: &Path) -> Result<()> {
+    if database::version(db)? == 0 {
+        db.execute_batch(&format!("PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL"))?;
+    }
+    database::migrate(db, &[VERSION_1, VERSION_2, VERSION_3])?;
+    database::require(db, path, FORMAT_VERSION)
+}
+
+/// Stands for a name where the name itself should not be kept.
+pub fn fingerprint(name: &str) -> String {
+    sha256_hex(name)[..24].to_owned()
+}

@@ -1,0 +1,97 @@
+//! The settings `smem.capture` and `smem.prose`, and when they were off.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use smem_base::time::{Millis, now};
+use smem_git::Settings;
+
+/// How much of a project's sessions its user lets us store.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keeps {
+    Nothing,
+    Calls,
+    /// The prose too.
+    #[default]
+    Everything,
+}
+
+impl Keeps {
+    pub fn of(settings: &Settings) -> Self {
+        if !settings.allows("smem.capture") {
+            Self::Nothing
+        } else if !settings.allows("smem.prose") {
+            Self::Calls
+        } else {
+            Self::Everything
+        }
+    }
+}
+
+/// A time in which less than everything is kept. It includes both ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limit {
+    pub from: Millis,
+    pub to: Millis,
+    pub keeps: Keeps,
+}
+
+impl Limit {
+    pub fn always(keeps: Keeps) -> Option<Self> {
+        (keeps < Keeps::Everything).then_some(Self { from: Millis::MIN, to: Millis::MAX, keeps })
+    }
+
+    pub fn covers(&self, time: Millis) -> bool {
+        (self.from..=self.to).contains(&time)
+    }
+}
+
+/// The switches of one clone, or of the user, as far as we have seen them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Switches {
+    keeps: Keeps,
+    since: Millis,
+    /// The files that the settings were in at that time.
+    files: Vec<PathBuf>,
+    pub past: Vec<Limit>,
+}
+
+fn last_changed(file: &PathBuf) -> Option<Millis> {
+    let time = file.metadata().ok()?.modified().ok()?;
+    Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as Millis)
+}
+
+impl Switches {
+    /// For a clone that is met for the first time. Until now the user's own switches held in it, for all we know.
+    pub fn after(users: &Self) -> Self {
+        Self { past: users.past.clone(), ..Self::default() }
+    }
+
+    /// Nobody tells us when a setting changes, but that was no later than the last change of the settings' files.
+    pub fn observe(&mut self, settings: &Settings) {
+        let keeps = Keeps::of(settings);
+        if keeps == self.keeps {
+            return;
+        }
+        let files = settings.files();
+        let changes = files.iter().chain(&self.files).map(|file| last_changed(file).unwrap_or_else(now));
+        let changed = changes.max().unwrap_or_else(now);
+        if self.keeps < Keeps::Everything && changed > self.since {
+            self.past.push(Limit { from: self.since, to: changed - 1, keeps: self.keeps });
+        }
+        self.keeps = keeps;
+        self.since = changed;
+        self.files = if keeps < Keeps::Everything { files } else { Vec::new() };
+    }
+
+    pub fn keeps(&self) -> Keeps {
+        self.keeps
+    }
+
+    /// While a switch is off it holds for all that is read, whenever that was said.
+    pub fn limits(&self) -> impl Iterator<Item = Limit> {
+        self.past.iter().copied().chain(Limit::always(self.keeps))
+    }
+}

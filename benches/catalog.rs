@@ -116,7 +116,7 @@ impl Author {
         scratch.time(&[
             "git",
             "update-ref",
-            &smem_ledger::local_ref(catalog::BRANCH),
+            &smem_ledger::local_ref(smem_ledger::BRANCH),
             &self.tip.to_string(),
         ])?;
         scratch.time(&["git", "gc", "--quiet", "--prune=now"]).map(drop)
@@ -179,7 +179,7 @@ pub fn verification() -> Result<()> {
     let round = |_| Ok((small.time(&[SMEM, "verify"])?, large.time(&[SMEM, "verify"])?));
     let (short, long) = (0..5).map(round).collect::<Result<(Vec<_>, Vec<_>)>>()?;
     let [short, long] = [short, long].map(Sample::typical);
-    let git = small.time(&["git", "log", "--format=%G?", catalog::BRANCH])?.seconds;
+    let git = small.time(&["git", "log", "--format=%G?", smem_ledger::BRANCH])?.seconds;
     println!(
         "  2000 commits   verify  {short}   {:.0} times faster than git log --format=%G? ({git:.1} s)",
         git / short.seconds

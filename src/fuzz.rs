@@ -12,7 +12,7 @@ use smem_ledger::verify::{Pins, verify};
 use smem_ledger::{Message, Note, Pattern, Policy, seal};
 use smem_lessons::detect::{Detector, Options, Transcripts};
 use smem_memory::sessions::SessionFile;
-use smem_plans::{NewTask, PlanFile, Shelf, Update};
+use smem_plans::{NewTask, PlanFile, PlanSet, Update};
 use smem_sessions::{Analyser as _, Digest};
 
 /// Reads a transcript as `capture` does, and makes candidates of it.
@@ -72,25 +72,25 @@ pub fn calls(data: &[u8]) {
 }
 
 pub fn plan(data: &[u8]) {
-    let mut shelf = Shelf::of(vec![PlanFile::new("workplans/a.md", data)]);
-    shelf.problems();
-    smem_plans::next_steps(&shelf.plans());
+    let mut plan_set = PlanSet::of(vec![PlanFile::new("workplans/a.md", data)]);
+    plan_set.problems();
+    smem_plans::next_steps(&plan_set.plans());
     let update = Update {
         status: Some("done".into()),
         title: Some("é: x".into()),
         assignee: Some("bo".into()),
         ..Update::default()
     };
-    for target in shelf.targets().take(3).collect::<Vec<_>>() {
-        drop(shelf.update(target, &update));
-        drop(shelf.add_task(
+    for target in plan_set.targets().take(3).collect::<Vec<_>>() {
+        drop(plan_set.update(target, &update));
+        drop(plan_set.add_task(
             target,
             &NewTask { title: "New".into(), description: "- é".into(), ..NewTask::default() },
             &|_| false,
         ));
     }
-    shelf.write_hub_ids(&|_| Some(uuid::Uuid::nil().to_string()));
-    shelf.problems();
+    plan_set.write_hub_ids(&|_| Some(uuid::Uuid::nil().to_string()));
+    plan_set.problems();
 }
 
 pub fn notes(data: &[u8]) {

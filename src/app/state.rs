@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use smem_hub::{Effort, Model};
 use smem_memory::Workspace;
-use smem_plans::{OpenWork, Shelf, Step, next_steps};
+use smem_plans::{OpenWork, PlanSet, Step, next_steps};
 
 pub struct State {
-    pub shelf: Shelf,
+    pub plan_set: PlanSet,
     /// The most that each list holds.
     limit: usize,
     /// How many patterns have each status.
@@ -32,7 +32,7 @@ impl State {
     /// Without what the catalog adds.
     pub(super) fn of_plans(workspace: &Workspace, limit: usize) -> Self {
         Self {
-            shelf: Shelf::in_worktree(&workspace.tree),
+            plan_set: PlanSet::in_worktree(&workspace.tree),
             limit,
             patterns: BTreeMap::new(),
             pending_decisions: Vec::new(),
@@ -40,11 +40,11 @@ impl State {
     }
 
     pub fn open(&self) -> OpenWork<'_> {
-        OpenWork::of(self.shelf.plans())
+        OpenWork::of(self.plan_set.plans())
     }
 
     pub fn next_steps(&self) -> Vec<Step<'_>> {
-        next_steps(&self.shelf.plans()).into_iter().take(self.limit).collect()
+        next_steps(&self.plan_set.plans()).into_iter().take(self.limit).collect()
     }
 
     pub fn waiting(&self) -> Vec<Step<'_>> {

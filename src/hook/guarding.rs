@@ -13,7 +13,7 @@ use smem_deliver::hints::Hint;
 use smem_deliver::{Guarding, Table};
 use smem_git::Repo;
 use smem_guard::{Act, Call, Machine, Ruling, STOPPED, Tool, rule_on};
-use smem_lessons::measure::{Deed, Entry};
+use smem_lessons::measure::{GuardEvent, GuardRecord};
 
 use super::marks::Marks;
 
@@ -72,10 +72,10 @@ fn what_ran(corrected: &str) -> String {
 }
 
 impl Guards<'_> {
-    fn record(&self, acting: &[&Guarding], deed: Deed, said: &str) {
+    fn record(&self, acting: &[&Guarding], event: GuardEvent, said: &str) {
         let tokens = (token_estimate(said) / acting.len().max(1)) as u64;
         acting.iter().for_each(|one| {
-            Entry { at: now(), id: one.id.clone(), deed, tokens }.record(&self.table.git_dir)
+            GuardRecord { at: now(), id: one.id.clone(), event, tokens }.record(&self.table.git_dir)
         });
     }
 
@@ -114,7 +114,7 @@ impl Guards<'_> {
         if line.trim_end().ends_with(AS_WRITTEN) {
             let waived: Vec<_> =
                 ruling.rewrites.iter().map(|at| &near[*at]).filter(|one| !one.guard.firm).collect();
-            self.record(&waived, Deed::Overridden, "");
+            self.record(&waived, GuardEvent::Overridden, "");
             near.retain(|one| one.guard.firm || one.guard.action != Act::Rewrite);
             ruling = judge(&near);
         }
@@ -148,7 +148,7 @@ impl Guards<'_> {
             .claim(&format!("stop {:?}", call.tool))
             .or_else(|error| if is_firm { Ok(true) } else { Err(error) })?;
         if !is_new && !is_firm {
-            self.record(acting, Deed::Overridden, "");
+            self.record(acting, GuardEvent::Overridden, "");
             self.settle(|pending| pending.lines.is_empty());
             return Ok(None);
         }
@@ -162,7 +162,7 @@ impl Guards<'_> {
         };
         let reason = format!("{STOPPED}, by your team's rule:{}{instead}\n{way_out}", rules(acting));
         if is_new {
-            self.record(acting, Deed::Stopped, &reason);
+            self.record(acting, GuardEvent::Stopped, &reason);
             self.leave(acting, &[], None);
         }
         Ok(Some(Answer::Deny(reason)))
@@ -176,7 +176,7 @@ impl Guards<'_> {
         let without_command =
             format!("git smem corrected this call, by your team's rule:{}{way_out}", rules(acting));
         let note = format!("{without_command}{}", what_ran(corrected));
-        self.record(acting, Deed::Rewrote, &note);
+        self.record(acting, GuardEvent::Rewrote, &note);
         let is_told_later = !self.agent.adapter().takes_context_before();
         self.leave(acting, &[line, corrected], is_told_later.then_some(&*without_command));
         Answer::Rewrite { command: corrected.to_owned(), note }
@@ -189,7 +189,7 @@ impl Guards<'_> {
             return Ok(None);
         }
         let text = format!("Your team's rules for this kind of file (git smem):{}", rules(&new));
-        self.record(&new, Deed::Reminded, &text);
+        self.record(&new, GuardEvent::Reminded, &text);
         if !self.agent.adapter().takes_context_before() {
             self.leave(&[], &[], Some(&text));
         }
@@ -221,12 +221,12 @@ impl Guards<'_> {
         let (due, has_failed) =
             (self.settle(is_due), call.result.as_ref().is_some_and(|result| result.failed == Some(true)));
         for id in due.iter().flat_map(|pending| &pending.ids) {
-            let deed = match hints.iter().any(|hint| hint.id == *id && hint.is_for_output) {
-                true => Deed::Recurred,
-                false if has_failed => Deed::Failed,
-                false => Deed::Passed,
+            let event = match hints.iter().any(|hint| hint.id == *id && hint.is_for_output) {
+                true => GuardEvent::Recurred,
+                false if has_failed => GuardEvent::Failed,
+                false => GuardEvent::Passed,
             };
-            Entry { at: now(), id: id.clone(), deed, tokens: 0 }.record(&self.table.git_dir);
+            GuardRecord { at: now(), id: id.clone(), event, tokens: 0 }.record(&self.table.git_dir);
         }
         let note = |pending: &Pending| {
             let ran = self.corrected_line(pending, &call.tool).map(|line| what_ran(&line));

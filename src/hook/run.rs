@@ -11,7 +11,7 @@ use smem_base::environment::Environment;
 use smem_base::files::TextFile;
 use smem_base::time::now;
 use smem_deliver::Table;
-use smem_deliver::hints::{Call, Hint};
+use smem_deliver::hints::{Hint, HintQuery};
 use smem_git::Oid;
 use smem_guard::Tool;
 use smem_ledger::Acceptance;
@@ -124,7 +124,7 @@ fn hints_for(agent: Agent, ToolCall { name, tool, result }: &ToolCall, table: &T
         _ if failed == Some(true) => name,
         _ => return Vec::new(),
     };
-    let find = |output| table.hints(agent, &Call { command: command.clone(), failed, output });
+    let find = |output| table.hints(agent, &HintQuery { command: command.clone(), failed, output });
     match (result.as_ref().map(|result| result.output.clone()), agent.adapter().takes_context_before()) {
         (None, true) => find(None),
         (None, false) => Vec::new(),

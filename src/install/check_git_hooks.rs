@@ -11,7 +11,7 @@ use smem_git::Repo;
 
 use super::git_hooks::hook::{Hook, PROBE};
 use super::git_hooks::managers::Manager;
-use super::git_hooks::script::{Call, is_executable};
+use super::git_hooks::script::{OurLine, is_executable};
 use super::health::{Found, fine, off};
 
 const INSTALL: &str = "run `git smem install --git-hooks`";
@@ -34,21 +34,21 @@ pub fn run(repo: &Repo, program_starts: bool) -> Found {
     let shown = |path: &Path| {
         repo.workdir().and_then(|top| path.strip_prefix(top).ok()).unwrap_or(path).display().to_string()
     };
-    let call = Call::in_file(&caller);
+    let call = OurLine::in_file(&caller);
     match call {
-        Call::Missing => return off("not installed", INSTALL),
-        Call::Unreachable(line) => {
+        OurLine::Missing => return off("not installed", INSTALL),
+        OurLine::Unreachable(line) => {
             return Err(fail(
                 format!("{} ends at line {line}, before it calls git-smem", shown(&caller)),
                 INSTALL,
             ));
         }
-        Call::First | Call::Later => {}
+        OurLine::First | OurLine::Later => {}
     }
     // Git's own folder should have all four. A manager is asked only for the one that guards commits.
     let hooks = if manager.is_none() { Hook::ALL } else { &[Hook::PreCommit] };
     for path in hooks.iter().map(|hook| folder.join(hook.name())) {
-        if !is_executable(&path) || (manager.is_none() && !Call::in_file(&path).can_run()) {
+        if !is_executable(&path) || (manager.is_none() && !OurLine::in_file(&path).can_run()) {
             let hint = match manager {
                 None => INSTALL.to_owned(),
                 Some(Manager::HooksPath) => format!("run `chmod +x {}`", shown(&path)),
@@ -60,7 +60,7 @@ pub fn run(repo: &Repo, program_starts: bool) -> Found {
             ));
         }
     }
-    if call == Call::Later {
+    if call == OurLine::Later {
         return fine(format!(
             "installed in {}, after other commands; not tried, as those would run too",
             shown(&caller)

@@ -6,7 +6,7 @@ use smem_deliver::is_instruction_path;
 use smem_git::{Oid, Repo};
 use smem_ledger::Ledger;
 use smem_memory::{fault_in, is_memory_path};
-use smem_plans::{FOLDER, PlanFile, Shelf, is_plan_path};
+use smem_plans::{FOLDER, PlanFile, PlanSet, is_plan_path};
 
 /// Whether a commit that changes this path has anything to check.
 pub fn is_checked(path: &str) -> bool {
@@ -52,7 +52,7 @@ fn plans(repo: &Repo, paths: &[String]) -> Result<Vec<Problem>> {
         let read = |(path, id): &(String, Oid)| PlanFile::sized(path, repo.size_of(*id)?, || repo.blob(*id));
         // A partial clone may lack plans that are not checked out.
         let present = files.iter().filter(|(path, id)| is_plan_path(path) && repo.has_object(*id));
-        Ok(Shelf::of(present.map(read).collect::<Result<_>>()?).problems())
+        Ok(PlanSet::of(present.map(read).collect::<Result<_>>()?).problems())
     };
     let mut problems = check(repo.staged_files(FOLDER)?)?;
     if let Some(head) = repo.head()?.filter(|_| problems.iter().any(|problem| !paths.contains(&problem.file)))

@@ -133,7 +133,7 @@ fn surroundings(graph: &Graph, place: Place) -> String {
     }
 }
 
-pub fn entity(&Focus { ref graph, ref shelf, place }: &Focus) -> Answer {
+pub fn entity(&Focus { ref graph, ref plan_set, place }: &Focus) -> Answer {
     let node = &graph[place];
     let mut overview = vec![("Status", status_word(graph, place).to_owned())];
     if node.kind == "milestone" {
@@ -146,7 +146,7 @@ pub fn entity(&Focus { ref graph, ref shelf, place }: &Focus) -> Answer {
     } else {
         overview.push(("Priority", graph.value(place, "priority").unwrap_or("N/A").to_owned()));
     }
-    if let Some((plan, Some(task))) = node.task.map(|task| shelf.at(task)) {
+    if let Some((plan, Some(task))) = node.task.map(|task| plan_set.at(task)) {
         overview.insert(
             0,
             (

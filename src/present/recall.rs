@@ -6,7 +6,7 @@ use smem_base::text::{BYTES_PER_TOKEN, clip, content_words, count, one_line};
 use smem_base::time::{DAY, Millis, precise_timestamp};
 use smem_memory::Skipped;
 use smem_memory::checkpoint::Checkpoint;
-use smem_memory::consolidation::{Entry, Section};
+use smem_memory::consolidation::{MemoryEntry, Section};
 use smem_memory::recall::{Found, Hit, Kind, Recalled};
 use smem_sessions::QUOTED;
 
@@ -125,11 +125,11 @@ impl<'a> Page<'a> {
     /// If not all fit, the newest of each list do; those that somebody wrote take turns with those made by rule.
     fn memory(&mut self, found: &Found) {
         let all = &found.memory.entries;
-        let kind = |entry: &Entry| (entry.section, entry.source.is_some());
+        let kind = |entry: &MemoryEntry| (entry.section, entry.source.is_some());
         let mut order: Vec<_> = all.iter().map(|entry| (kind(entry), entry.date())).collect();
         order.sort_unstable();
         // How many of its kind are newer.
-        let age = |entry: &Entry| {
+        let age = |entry: &MemoryEntry| {
             order.partition_point(|(other, _)| *other <= kind(entry))
                 - order.partition_point(|other| *other <= (kind(entry), entry.date()))
         };

@@ -31,7 +31,7 @@ pub fn state(state: &State) -> Answer {
         .map(|plan| format!("{}: {}{}", plan.id, clip(&plan.title, 160), because(&plan.blocking_reason)))
         .collect();
     let skipped: Vec<_> =
-        state.shelf.files.iter().filter_map(|file| Some(file.first_gap()?.to_string())).collect();
+        state.plan_set.files.iter().filter_map(|file| Some(file.first_gap()?.to_string())).collect();
     let counts: String = tasks.iter().map(|(status, number)| format!(", {number} {status}")).collect();
     let approved = count(state.patterns.get("approved").unwrap_or(&0), "approved pattern");
     let parts = [

@@ -55,7 +55,7 @@ pub struct Parameters {
     pub force: Option<bool>,
 }
 
-pub struct Call {
+pub struct ApiRequest {
     pub uri: Uri,
     /// From the path.
     pub id: String,
@@ -110,7 +110,7 @@ pub fn set_some<T: Clone>(field: &mut Option<T>, given: &Option<T>) {
     *field = given.clone().or(field.take());
 }
 
-impl Call {
+impl ApiRequest {
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_slice(&self.body).map_err(|error| {
             Refused::Invalid(format!("the body is not what this route takes: {error}")).into()

@@ -8,7 +8,7 @@ use smem_git::normalise_remote;
 use smem_hub::records::{CatalogEntry, Decision, DecisionStatus, Parcel, Repository, id_for, mark};
 use smem_hub::{Filter, Refused, Store};
 
-use super::call::{Call, Done, Reply, created, ok, set, set_some};
+use super::call::{ApiRequest, Done, Reply, created, ok, set, set_some};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Kept {
@@ -37,7 +37,7 @@ pub struct Explained {
 }
 
 /// Those with the first commit or the remote that a call names. Of several with that commit, the remote picks one.
-fn repositories(store: &Store, call: &Call) -> Result<Vec<Repository>> {
+fn repositories(store: &Store, call: &ApiRequest) -> Result<Vec<Repository>> {
     let query = &call.query;
     let address = query.url.as_ref().or(query.remote_url.as_ref()).map(|url| normalise_remote(url));
     let remote = address.as_ref().map(|address| mark("remote", address));
@@ -61,39 +61,39 @@ fn repositories(store: &Store, call: &Call) -> Result<Vec<Repository>> {
     Ok(found)
 }
 
-pub fn by_fingerprint(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn by_fingerprint(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     ok(&repositories(store, call)?)
 }
 
-pub fn by_remote(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn by_remote(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     ok(repositories(store, call)?
         .first()
         .ok_or_else(|| Refused::Unknown("repo", call.query.url.clone().unwrap_or_default()))?)
 }
 
-pub fn register(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn register(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let sent: Repository = call.body()?;
     let reply = if sent.marks.is_empty() { created } else { ok };
     reply(&store.register(sent, &call.sender)?)
 }
 
-pub fn accept(store: &mut Store, call: &Call, parcel: Parcel) -> Result<Reply> {
+pub fn accept(store: &mut Store, call: &ApiRequest, parcel: Parcel) -> Result<Reply> {
     store.accept(&call.id, parcel, call.query.force == Some(true), &call.sender)?;
     ok(&Done { ok: true })
 }
 
-pub fn prune(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn prune(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     store.get::<Repository>(&call.id, call.repo())?;
     store.keep_only(&call.id, &call.body::<Kept>()?.keep)?;
     ok(&Done { ok: true })
 }
 
-pub fn patterns(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn patterns(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let only = (call.query.needs_human == Some(true)).then_some(Filter::UNENDORSED);
     call.paged(store.page::<CatalogEntry>(&Filter { only, ..call.filter() })?)
 }
 
-pub fn pattern(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn pattern(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let entry = store.get::<CatalogEntry>(&call.id, call.repo())?;
     let guard = entry.pattern.guard();
     ok(&Explained {
@@ -103,7 +103,7 @@ pub fn pattern(store: &mut Store, call: &Call) -> Result<Reply> {
     })
 }
 
-pub fn decisions(store: &mut Store, call: &Call, except: &'static str) -> Result<Reply> {
+pub fn decisions(store: &mut Store, call: &ApiRequest, except: &'static str) -> Result<Reply> {
     let (mut filter, query) =
         (Filter { parent: call.query.pattern_id.clone(), except, ..call.filter() }, &call.query);
     filter.only = (query.needs_human == Some(true)).then_some(Filter::OUTSIDE_PROPOSALS);
@@ -111,7 +111,7 @@ pub fn decisions(store: &mut Store, call: &Call, except: &'static str) -> Result
     call.paged(store.page::<Decision>(&filter)?)
 }
 
-pub fn record_decision(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn record_decision(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let sent: Decision = call.body()?;
     match store.record(
         Decision { id: call.header("decision-id").map_or(sent.id, str::to_owned), ..sent },
@@ -122,7 +122,7 @@ pub fn record_decision(store: &mut Store, call: &Call) -> Result<Reply> {
     }
 }
 
-pub fn update_decision(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn update_decision(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let new: DecisionFields = call.body()?;
     ok(&store.edit_decision(&call.id, call.repo(), &call.sender, |old| {
         set(&mut old.title, &new.title);

@@ -12,7 +12,7 @@ use smem_hub::{Filter, Store};
 use smem_ledger::Status;
 use smem_lessons::measure::{Counts, Effect, LEAST_OPPORTUNITIES};
 
-use super::call::{Call, Reply, ok};
+use super::call::{ApiRequest, Reply, ok};
 use super::charts::{self, Look};
 
 /// What was last measured of one rule.
@@ -36,7 +36,7 @@ pub struct Prevented {
     chart: Option<String>,
 }
 
-fn look(call: &Call) -> Look {
+fn look(call: &ApiRequest) -> Look {
     Look { width: call.query.width.unwrap_or(640), is_dark: call.query.dark == Some(true) }
 }
 
@@ -64,7 +64,7 @@ fn facts(effect: &Effect) -> Vec<(String, String)> {
     facts.into_iter().map(|(label, text)| (label.to_owned(), text)).collect()
 }
 
-pub fn effects(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn effects(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let (status, id) = (vec![Status::Approved.name().to_owned()], call.query.pattern_id.clone());
     let entries = store.list::<CatalogEntry>(&Filter {
         repo: call.repo(),
@@ -89,7 +89,7 @@ pub fn effects(store: &mut Store, call: &Call) -> Result<Reply> {
     })
 }
 
-pub fn prevented(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn prevented(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let mut added = BTreeMap::<_, i128>::new();
     for repo in store.list::<Repository>(&Filter { repo: call.repo(), ..Filter::default() })? {
         let mut before = 0;

@@ -7,7 +7,7 @@ use smem_hub::records::{Task, Workstream};
 use smem_hub::{Filter, Refused, Store};
 use smem_plans::{PlanStatus, Priority, TaskStatus, key};
 
-use super::call::{Call, Reply, created, ok, set, set_some};
+use super::call::{ApiRequest, Reply, created, ok, set, set_some};
 
 /// A key that is left out stays as it is. A new plan needs a `title`.
 #[derive(Deserialize, JsonSchema)]
@@ -128,7 +128,7 @@ impl TaskFields {
     }
 }
 
-pub fn add_plan(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn add_plan(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let fields: PlanFields = call.body()?;
     let mut plan =
         Workstream { repo_id: fields.repo_id.clone().unwrap_or_default(), ..Workstream::default() };
@@ -136,11 +136,11 @@ pub fn add_plan(store: &mut Store, call: &Call) -> Result<Reply> {
     created(&store.add_workstream(plan, &call.sender)?)
 }
 
-pub fn update_plan(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn update_plan(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     ok(&store.edit_workstream(&call.id, call.repo(), call.body::<PlanFields>()?.edit()?)?)
 }
 
-pub fn archive_plan(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn archive_plan(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     ok(&store.edit_workstream(&call.id, call.repo(), |plan| {
         (plan.status, plan.archived) = (PlanStatus::Archived, true)
     })?)
@@ -157,7 +157,7 @@ fn dependency(from: &Workstream, to: &Workstream) -> Dependency {
 }
 
 /// Those on which a plan depends, and those that depend on it.
-pub fn dependencies(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn dependencies(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let plan = store.get::<Workstream>(&call.id, call.repo())?;
     let others = store.list::<Workstream>(&Filter::repo(&plan.repo_id))?;
     let pairs = others.iter().flat_map(|other| [(&plan, other), (other, &plan)]);
@@ -165,7 +165,7 @@ pub fn dependencies(store: &mut Store, call: &Call) -> Result<Reply> {
     ok(&Vec::from_iter(edges.map(|(from, to)| dependency(from, to))))
 }
 
-pub fn add_dependency(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn add_dependency(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let from = store.get::<Workstream>(&call.id, call.repo())?;
     let to = store.get::<Workstream>(&call.body::<NewDependency>()?.to_workplan_id, call.repo())?;
     if to.id == from.id || to.repo_id != from.repo_id {
@@ -180,7 +180,7 @@ pub fn add_dependency(store: &mut Store, call: &Call) -> Result<Reply> {
     created(&dependency(&store.edit_workstream(&call.id, call.repo(), add)?, &to))
 }
 
-pub fn tasks(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn tasks(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let (mut filter, query) = (call.filter(), &call.query);
     if let Some(id) = call.plan() {
         let plan = store.get::<Workstream>(&id, filter.repo)?;
@@ -192,7 +192,7 @@ pub fn tasks(store: &mut Store, call: &Call) -> Result<Reply> {
     call.paged(store.page::<Task>(&filter)?)
 }
 
-pub fn add_task(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn add_task(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let NewTask { workplan_id, workstream_id, fields } = call.body()?;
     let plan = workplan_id
         .or(workstream_id)
@@ -202,13 +202,13 @@ pub fn add_task(store: &mut Store, call: &Call) -> Result<Reply> {
     created(&store.add_task(task, call.repo())?)
 }
 
-pub fn update_task(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn update_task(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let fields: TaskFields = call.body()?;
     let edit = fields.edit()?;
     ok(&store.edit_tasks(&[&call.id], call.repo(), |_, task| edit(task))?[0])
 }
 
-pub fn sync_statuses(store: &mut Store, call: &Call) -> Result<Reply> {
+pub fn sync_statuses(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let StatusSync { updates } = call.body()?;
     let ids: Vec<_> = updates.iter().map(|update| &*update.task_id).collect();
     if ids.iter().collect::<std::collections::HashSet<_>>().len() < ids.len() {

@@ -12,13 +12,13 @@ use axum::routing::{MethodFilter, on};
 use smem_base::text::sha256_hex;
 use smem_hub::{Refused, Sender, Store};
 
-use super::call::{Call, Parameters, Reply, problem};
+use super::call::{ApiRequest, Parameters, Reply, problem};
 use super::routes::{Handler, Route, table};
 
 const MAX_BODY: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-async fn read_call(request: Request) -> Result<Call, (StatusCode, String)> {
+async fn read_call(request: Request) -> Result<ApiRequest, (StatusCode, String)> {
     let (mut parts, body) = request.into_parts();
     let id = Option::<Path<String>>::from_request_parts(&mut parts, &())
         .await
@@ -44,7 +44,7 @@ async fn read_call(request: Request) -> Result<Call, (StatusCode, String)> {
     let body = body
         .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body came too slowly".to_owned()))?
         .map_err(|_| too_large())?;
-    Ok(Call {
+    Ok(ApiRequest {
         uri: parts.uri,
         id: id.map(|Path(id)| id).unwrap_or_default(),
         query,
@@ -55,7 +55,7 @@ async fn read_call(request: Request) -> Result<Call, (StatusCode, String)> {
 }
 
 /// A write that repeats its sender's `Idempotency-Key` gets the first answer again.
-fn once(store: &mut Store, method: &Method, call: &Call, handler: Handler) -> Result<Reply> {
+fn once(store: &mut Store, method: &Method, call: &ApiRequest, handler: Handler) -> Result<Reply> {
     let Some(key) = call.header("idempotency-key").filter(|_| !method.is_safe()) else {
         return handler(store, call);
     };

@@ -10,7 +10,7 @@ use smem_hub::records::{
 };
 use smem_hub::{NextStep, Record, SERVICE, Store, Summary};
 
-use super::call::{Call, Done, Reply, created, ok};
+use super::call::{ApiRequest, Done, Reply, created, ok};
 use super::{catalog, effects, plans};
 
 /// Where a route's shape comes from.
@@ -25,7 +25,7 @@ pub enum Source {
 }
 
 type Shape = fn(&mut SchemaGenerator) -> Schema;
-pub type Handler = fn(&mut Store, &Call) -> Result<Reply>;
+pub type Handler = fn(&mut Store, &ApiRequest) -> Result<Reply>;
 
 #[derive(Clone)]
 pub struct Route {
@@ -54,7 +54,7 @@ fn shape<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<T>()
 }
 
-fn health(store: &mut Store, _: &Call) -> Result<Reply> {
+fn health(store: &mut Store, _: &ApiRequest) -> Result<Reply> {
     ok(&Health {
         status: "ok",
         service: SERVICE,
@@ -63,15 +63,15 @@ fn health(store: &mut Store, _: &Call) -> Result<Reply> {
     })
 }
 
-fn list<R: Record>(store: &mut Store, call: &Call) -> Result<Reply> {
+fn list<R: Record>(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     call.paged(store.page::<R>(&call.filter())?)
 }
 
-fn one<R: Record>(store: &mut Store, call: &Call) -> Result<Reply> {
+fn one<R: Record>(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     ok(&store.get::<R>(&call.id, call.repo())?)
 }
 
-fn progress(store: &mut Store, call: &Call) -> Result<Reply> {
+fn progress(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let mut filter = call.filter();
     filter.fields.extend(call.plan().map(|id| ("workplan_id", id)));
     call.paged(store.page::<Progress>(&filter)?)

@@ -20,7 +20,7 @@ const BETWEEN: char = '\x1f';
 
 /// A tool call that an agent is about to make, or has made.
 #[derive(Default)]
-pub struct Call {
+pub struct HintQuery {
     pub command: String,
     /// `None` before it has run.
     pub output: Option<String>,
@@ -29,7 +29,7 @@ pub struct Call {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CompiledHint {
     id: String,
     matcher: Matcher,
     /// The rule in the words for each agent that it is for.
@@ -72,7 +72,7 @@ pub(super) fn line(pattern: &Pattern) -> String {
         .collect::<Vec<_>>()
         .into_iter()
         .for_each(|at| texts[at].1.clear());
-    let entry = Entry { id: pattern.id.to_string(), matcher: pattern.matcher.clone(), texts };
+    let entry = CompiledHint { id: pattern.id.to_string(), matcher: pattern.matcher.clone(), texts };
     format!(
         "{}\t{}\t{}\n",
         words(pattern.matcher.before.as_slice()),
@@ -103,7 +103,7 @@ fn as_run(line: &str) -> Vec<String> {
 }
 
 /// `table` has a [`line`] for each pattern.
-pub(super) fn find(table: &str, agent: Agent, call: &Call) -> Vec<Hint> {
+pub(super) fn find(table: &str, agent: Agent, call: &HintQuery) -> Vec<Hint> {
     let runs = std::cell::LazyCell::new(|| as_run(&call.command));
     let output = call.output.as_deref().map(|output| smem_base::text::clip_middle(output, 2 * ENDS));
     let haystack =
@@ -128,7 +128,7 @@ pub(super) fn find(table: &str, agent: Agent, call: &Call) -> Vec<Hint> {
         if output.is_some() { cause } else { before }
             .split_terminator(BETWEEN)
             .find(|word| haystack.contains(word))?;
-        let Entry { id, matcher, texts } = serde_json::from_str(json).ok()?;
+        let CompiledHint { id, matcher, texts } = serde_json::from_str(json).ok()?;
         let is_match = match output {
             None => {
                 let before = Lazy::new(matcher.before?);

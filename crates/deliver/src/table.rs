@@ -12,7 +12,7 @@ use smem_ledger::{Acceptance, Ledger, Pattern};
 use smem_shell::Invocation;
 
 use super::cache::cached;
-use super::hints::{self, Call, Hint};
+use super::hints::{self, Hint, HintQuery};
 use super::routing::is_for;
 use super::select::{guarded, select};
 
@@ -120,7 +120,7 @@ impl Table {
     }
 
     /// The hints that fit a call, the most valuable first.
-    pub fn hints(&self, agent: Agent, call: &Call) -> Vec<Hint> {
+    pub fn hints(&self, agent: Agent, call: &HintQuery) -> Vec<Hint> {
         hints::find(&self.text[self.hints_from..], agent, call)
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use gix::objs::Kind;
 
 use super::objects::entries;
-use super::{Entry, Oid, Repo};
+use super::{Oid, Repo, TreeEntry};
 
 /// Deeper than any catalog path, and far from exhausting the stack.
 pub(super) const MAX_DEPTH: usize = 16;
@@ -24,8 +24,8 @@ const MAX_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub path: String,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 /// Two trees differ by more than is ever listed.
@@ -46,7 +46,7 @@ struct Difference {
 }
 
 enum Named {
-    File { old: Option<Entry>, new: Option<Entry> },
+    File { old: Option<TreeEntry>, new: Option<TreeEntry> },
     Folder(Rc<Difference>),
 }
 
@@ -129,7 +129,7 @@ impl Comparison<'_> {
             self.names_kept += 1;
             ensure!(self.names_kept <= MAX_PATHS, TooManyChanges);
             let entry = left.or(right).expect("one side has an entry");
-            let (old, new) = (left.map(Entry::of), right.map(Entry::of));
+            let (old, new) = (left.map(TreeEntry::of), right.map(TreeEntry::of));
             let named = if entry.mode.is_tree() {
                 Named::Folder(self.folders([old, new].map(|side| side.map(|entry| entry.id)), depth + 1)?)
             } else {
@@ -142,7 +142,7 @@ impl Comparison<'_> {
 
 impl Repo {
     /// Every file below `folder`, with its path from the top of the tree.
-    pub fn files_under(&self, tree: Oid, folder: &str) -> Result<Vec<(String, Entry)>> {
+    pub fn files_under(&self, tree: Oid, folder: &str) -> Result<Vec<(String, TreeEntry)>> {
         let Some(entry) = self.entry(tree, folder)? else { return Ok(Vec::new()) };
         ensure!(entry.is_folder(), "{folder} is no folder");
         let changes = self.compare([None, Some(entry.id)], &format!("{folder}/"))?;
@@ -158,7 +158,7 @@ impl Repo {
     pub fn changes_under(&self, old: Option<Oid>, new: Option<Oid>, folder: &str) -> Result<Vec<Change>> {
         let find = |tree: Option<Oid>| -> Result<_> {
             let entry = tree.map(|tree| self.entry(tree, folder)).transpose()?.flatten();
-            Ok(entry.filter(Entry::is_folder).map(|entry| entry.id))
+            Ok(entry.filter(TreeEntry::is_folder).map(|entry| entry.id))
         };
         let (old, new) = (find(old)?, find(new)?);
         if old == new { Ok(Vec::new()) } else { self.compare([old, new], &format!("{folder}/")) }

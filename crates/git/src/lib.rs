@@ -18,7 +18,7 @@ mod signing;
 pub use carried::is_tree_path;
 pub use checkout::{CodeCommit, staged_paths};
 pub use compare::Change;
-pub use objects::{Commit, Entry, Files, MissingObject, Oid};
+pub use objects::{Commit, Files, MissingObject, Oid, TreeEntry};
 pub use program::{pager, shell};
 pub use remote::{Fetching, Pushed, normalise_remote};
 pub use repo::{Identity, Repo, SharedRepo, locate, size_setting, text_setting};

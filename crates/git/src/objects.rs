@@ -74,12 +74,12 @@ pub struct Commit {
 
 /// A file in a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Entry {
+pub struct TreeEntry {
     pub id: Oid,
     mode: u16,
 }
 
-impl Entry {
+impl TreeEntry {
     /// Neither executable, nor a link, nor a submodule.
     pub fn is_plain_file(&self) -> bool {
         self.mode == 0o100_644
@@ -203,15 +203,15 @@ impl Repo {
     }
 
     /// The file or folder at `path` below a tree.
-    pub fn entry(&self, tree: Oid, path: &str) -> Result<Option<Entry>> {
+    pub fn entry(&self, tree: Oid, path: &str) -> Result<Option<TreeEntry>> {
         let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
         let object = self.object(tree, Kind::Tree)?;
         for entry in TreeRefIter::from_bytes(&object.data, tree.0.kind()) {
             let entry = entry?;
             if entry.filename == name {
                 return match rest {
-                    None => Ok(Some(Entry::of(&entry))),
-                    Some(rest) if entry.mode.is_tree() => self.entry(Entry::of(&entry).id, rest),
+                    None => Ok(Some(TreeEntry::of(&entry))),
+                    Some(rest) if entry.mode.is_tree() => self.entry(TreeEntry::of(&entry).id, rest),
                     Some(_) => Ok(None),
                 };
             }
@@ -220,15 +220,15 @@ impl Repo {
     }
 
     /// The files or folders with these names at the top of a tree.
-    pub fn entries<const N: usize>(&self, tree: Oid, names: [&str; N]) -> Result<[Option<Entry>; N]> {
+    pub fn entries<const N: usize>(&self, tree: Oid, names: [&str; N]) -> Result<[Option<TreeEntry>; N]> {
         let object = self.object(tree, Kind::Tree)?;
         let all = entries(Some(&object))?;
-        Ok(names.map(|name| all.iter().find(|entry| entry.filename == name).map(Entry::of)))
+        Ok(names.map(|name| all.iter().find(|entry| entry.filename == name).map(TreeEntry::of)))
     }
 
     /// The content of the file at `path` below a tree. A folder, a link or a submodule has none.
     pub fn file(&self, tree: Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        self.entry(tree, path)?.filter(Entry::is_file).map(|entry| self.small_blob(entry.id)).transpose()
+        self.entry(tree, path)?.filter(TreeEntry::is_file).map(|entry| self.small_blob(entry.id)).transpose()
     }
 
     /// Writes a tree that is `base` with some files replaced, or removed where the content is `None`.

@@ -7,7 +7,7 @@ use super::spec::{Act, Guard};
 use super::tool::Tool;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Response {
     Stop,
     /// With the corrected line.
     Rewrite(String),
@@ -27,12 +27,12 @@ impl Guard {
             Self { systems: Vec::new(), shells: Vec::new(), ..self.clone() },
         );
         match anywhere.judge(&Call::new(&tool, "", "", &|| None), &Machine::of_session("", None))? {
-            Verdict::Rewrite(line) => Some(line),
-            Verdict::Stop | Verdict::Remind => None,
+            Response::Rewrite(line) => Some(line),
+            Response::Stop | Response::Remind => None,
         }
     }
 
-    pub fn judge(&self, call: &Call, machine: &Machine) -> Option<Verdict> {
+    pub fn judge(&self, call: &Call, machine: &Machine) -> Option<Response> {
         if !self.holds_on(machine) {
             return None;
         }
@@ -43,12 +43,12 @@ impl Guard {
         let (hits, is_named): (Vec<_>, _) =
             (hits.collect(), self.calls.iter().any(|shape| shape.names(call)));
         (is_named || !hits.is_empty()).then(|| match self.action {
-            Act::Remind => Verdict::Remind,
+            Act::Remind => Response::Remind,
             Act::Rewrite if !is_named => call
                 .script()
                 .and_then(|script| corrected(call.line(), script, &hits))
-                .map_or(Verdict::Stop, Verdict::Rewrite),
-            Act::Rewrite | Act::Stop => Verdict::Stop,
+                .map_or(Response::Stop, Response::Rewrite),
+            Act::Rewrite | Act::Stop => Response::Stop,
         })
     }
 }
@@ -75,15 +75,15 @@ pub fn rule_on(guards: &[&Guard], call: &Call, machine: &Machine) -> Ruling {
             .filter_map(|(at, guard)| Some((at, guard.judge(again.as_ref().unwrap_or(call), machine)?)))
             .collect();
         let having =
-            |wanted: Verdict| verdicts.iter().filter(move |(_, own)| *own == wanted).map(|(at, _)| *at);
+            |wanted: Response| verdicts.iter().filter(move |(_, own)| *own == wanted).map(|(at, _)| *at);
         let rewrite = verdicts.iter().find_map(|(at, verdict)| match verdict {
-            Verdict::Rewrite(line) => Some((*at, line.clone())),
+            Response::Rewrite(line) => Some((*at, line.clone())),
             _ => None,
         });
         let Some((at, line)) = rewrite else {
             return Ruling {
-                stops: having(Verdict::Stop).collect(),
-                reminders: having(Verdict::Remind).collect(),
+                stops: having(Response::Stop).collect(),
+                reminders: having(Response::Remind).collect(),
                 ..ruling
             };
         };

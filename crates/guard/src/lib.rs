@@ -17,7 +17,7 @@ mod wording;
 mod written;
 
 pub use call::Call;
-pub use judge::{Ruling, Verdict, rule_on};
+pub use judge::{Response, Ruling, rule_on};
 pub use machine::{Machine, System};
 pub use spec::{Act, Backtest, Edit, Expansion, Guard, Shape};
 pub use tool::Tool;

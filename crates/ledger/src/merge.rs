@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use smem_git::{Change, Entry, Oid, Repo};
+use smem_git::{Change, Oid, Repo, TreeEntry};
 
 use super::history::{Fork, History};
 use super::trust::{TrustFiles, is_trust_path};
@@ -18,7 +18,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn allows(&self, entry: Option<Entry>) -> bool {
+    pub fn allows(&self, entry: Option<TreeEntry>) -> bool {
         self.may_take[0] && entry == self.change.old || self.may_take[1] && entry == self.change.new
     }
 }

@@ -44,8 +44,9 @@ impl<'r> Snapshot<'r> {
 
     /// Every pattern and rejection, by id.
     pub fn patterns(&self) -> Result<Vec<Pattern>> {
-        let read =
-            |(path, entry): (String, smem_git::Entry)| pattern_at(&path, &self.repo.small_blob(entry.id)?);
+        let read = |(path, entry): (String, smem_git::TreeEntry)| {
+            pattern_at(&path, &self.repo.small_blob(entry.id)?)
+        };
         self.repo.files_under(self.tree, "catalog")?.into_iter().map(read).collect()
     }
 
@@ -79,7 +80,7 @@ impl<'r> Snapshot<'r> {
     }
 
     pub fn notes(&self, id: &PatternId) -> Result<Vec<Note>> {
-        let read = |(path, entry): (String, smem_git::Entry)| {
+        let read = |(path, entry): (String, smem_git::TreeEntry)| {
             Note::parse(&self.repo.blob(entry.id)?).map_err(|cause| cause.at(&path))
         };
         self.repo.files_under(self.tree, &format!("reviews/{id}"))?.into_iter().map(read).collect()

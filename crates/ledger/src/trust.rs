@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use smem_base::files::too_large;
-use smem_git::{Entry, Files, Oid, PublicKey, Repo};
+use smem_git::{Files, Oid, PublicKey, Repo, TreeEntry};
 
 use super::json::Unreadable;
 use super::pattern::MAX_FILE;
@@ -40,7 +40,7 @@ pub fn is_usable_email(email: &str) -> bool {
 
 /// The files that make up a tree's trust. Two trees with equal ones trust alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct TrustFiles([Option<Entry>; 3]);
+pub(super) struct TrustFiles([Option<TreeEntry>; 3]);
 
 impl TrustFiles {
     pub fn of(repo: &Repo, tree: Oid) -> Result<Self> {

@@ -8,7 +8,7 @@ use smem_base::text::line_at;
 
 use super::id::key;
 use super::parse::Site;
-use super::shelf::{PlanFile, Shelf};
+use super::plan_set::{PlanFile, PlanSet};
 
 /// A plan or a task.
 struct Item<'a> {
@@ -27,7 +27,7 @@ impl Item<'_> {
     }
 }
 
-impl Shelf {
+impl PlanSet {
     /// Every problem, in the order of files and lines.
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems: Vec<_> = self.files.iter().flat_map(|file| file.problems().to_vec()).collect();

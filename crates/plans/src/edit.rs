@@ -1,5 +1,5 @@
 //! Changing plans by splicing their text, so that only the bytes concerned change. Each edit is
-//! read back before it counts, and nothing reaches the disk until [`Shelf::save`].
+//! read back before it counts, and nothing reaches the disk until [`PlanSet::save`].
 
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
@@ -10,7 +10,7 @@ use smem_base::yaml::{Splice, flow_list, quoted, scalar};
 use super::id;
 use super::parse::{Site, parse};
 use super::plan::{Plan, PlanStatus, Priority, TaskStatus};
-use super::shelf::{FOLDER, PlanFile, Shelf, Target};
+use super::plan_set::{FOLDER, PlanFile, PlanSet, Target};
 
 /// The fields to change. An empty text clears one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -266,7 +266,7 @@ fn prose(description: &str) -> String {
     lines.iter().map(|line| format!("{quote}{line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }
 
-impl Shelf {
+impl PlanSet {
     /// Applies `change` to one file, unless that brings an error or does not end with `added` more tasks.
     fn edit(
         &mut self,

@@ -8,7 +8,7 @@ mod next;
 mod open_work;
 mod parse;
 mod plan;
-mod shelf;
+mod plan_set;
 #[cfg(test)]
 mod tests;
 
@@ -17,4 +17,4 @@ pub use id::{is_short, key, task_trailers};
 pub use next::{Step, Urgency, next_steps};
 pub use open_work::OpenWork;
 pub use plan::{Plan, PlanStatus, Priority, Task, TaskStatus};
-pub use shelf::{FOLDER, PlanFile, Shelf, Target, is_plan_path};
+pub use plan_set::{FOLDER, PlanFile, PlanSet, Target, is_plan_path};

@@ -46,12 +46,12 @@ id: T99
 Later.
 "#;
 
-fn shelf(text: &str) -> Shelf {
-    Shelf::of(vec![PlanFile::new("workplans/a.md", text.as_bytes())])
+fn plan_set(text: &str) -> PlanSet {
+    PlanSet::of(vec![PlanFile::new("workplans/a.md", text.as_bytes())])
 }
 
-fn outline(shelf: &Shelf) -> String {
-    let plan = shelf.plans()[0];
+fn outline(plan_set: &PlanSet) -> String {
+    let plan = plan_set.plans()[0];
     let tasks = plan.tasks.iter().map(|task| {
         format!("\n{} {} {} {:?} {}", task.id, task.status, task.priority, task.depends_on, task.title)
     });
@@ -59,7 +59,7 @@ fn outline(shelf: &Shelf) -> String {
 }
 
 fn problems(text: &str) -> String {
-    shelf(text)
+    plan_set(text)
         .problems()
         .iter()
         .map(|problem| format!("{}: {}", problem.line, problem.cause))
@@ -67,8 +67,8 @@ fn problems(text: &str) -> String {
         .join("\n")
 }
 
-fn saved(shelf: &Shelf) -> String {
-    String::from_utf8(shelf.files[0].bytes()).unwrap()
+fn saved(plan_set: &PlanSet) -> String {
+    String::from_utf8(plan_set.files[0].bytes()).unwrap()
 }
 
 fn status(name: &str) -> Update {
@@ -77,7 +77,7 @@ fn status(name: &str) -> Update {
 
 #[test]
 fn a_plan_reads_the_same_however_it_was_saved() {
-    let clean = outline(&shelf(PLAN));
+    let clean = outline(&plan_set(PLAN));
     insta::assert_snapshot!(clean);
     let tasks = "Firing\nRamps are stored.\nStore ramps\nid: KILN-WP-0003-T01\nstatus: done\npriority: high\nOne file each.\nReplay a ramp\nid: T2\nstatus: in_progress\ndepends_on:\n  - T01\nNote: prose.\n";
     for text in [
@@ -99,19 +99,19 @@ fn a_plan_reads_the_same_however_it_was_saved() {
         format!("id\ttitle\tstatus\tcreated\nKILN-WP-0003\tFiring: schedules\tactive\t2026-03-19\n{tasks}"),
         format!("id\tKILN-WP-0003\ntitle\tFiring: schedules\nstatus\tactive\ncreated\t2026-03-19\n{tasks}"),
     ] {
-        assert_eq!((outline(&shelf(&text)), problems(&text)), (clean.clone(), String::new()), "{text}");
+        assert_eq!((outline(&plan_set(&text)), problems(&text)), (clean.clone(), String::new()), "{text}");
     }
     let wide: Vec<u8> = format!("\u{feff}{PLAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(PlanFile::new("workplans/a.md", &wide).plan(), shelf(PLAN).files[0].plan());
+    assert_eq!(PlanFile::new("workplans/a.md", &wide).plan(), plan_set(PLAN).files[0].plan());
 }
 
 #[test]
 fn checkboxes_are_tasks_where_there_are_no_blocks() {
     let text = "# Tasks: Glaze\n\n- [X] T001 [P] [US1] Mix\n- [ ] T002 Sieve (depends on T001)\n  - [/] 1.2 釉薬\n* [-] Clean\n  up\n- [link](x)\n\n```\n- [ ] shown\n```\n";
-    let mut shelf = Shelf::of(vec![PlanFile::new("specs/004-glaze/tasks.md", text.as_bytes())]);
-    insta::assert_snapshot!(outline(&shelf));
-    shelf.update(shelf.find("t2").unwrap(), &status("done")).unwrap();
-    assert_eq!(saved(&shelf), text.replace("[ ] T002", "[x] T002"));
+    let mut plan_set = PlanSet::of(vec![PlanFile::new("specs/004-glaze/tasks.md", text.as_bytes())]);
+    insta::assert_snapshot!(outline(&plan_set));
+    plan_set.update(plan_set.find("t2").unwrap(), &status("done")).unwrap();
+    assert_eq!(saved(&plan_set), text.replace("[ ] T002", "[x] T002"));
 }
 
 #[test]
@@ -151,31 +151,31 @@ fn each_fault_is_named_at_its_line() {
 #[test]
 fn edits_change_only_the_bytes_concerned() {
     let text = PLAN.replace('\n', "\r\n");
-    let mut shelf = shelf(&text);
-    let task = shelf.find("T02").unwrap();
-    shelf.update(task, &status("progress")).unwrap();
-    assert_eq!(shelf.changes().count(), 0);
-    shelf.update(task, &Update { priority: Some(Priority::Low), ..status("done") }).unwrap();
+    let mut plan_set = plan_set(&text);
+    let task = plan_set.find("T02").unwrap();
+    plan_set.update(task, &status("progress")).unwrap();
+    assert_eq!(plan_set.changes().count(), 0);
+    plan_set.update(task, &Update { priority: Some(Priority::Low), ..status("done") }).unwrap();
     let expected = text.replace("in_progress", "done").replace("[T01]", "[T01]\r\npriority: low");
-    assert_eq!(saved(&shelf), expected);
+    assert_eq!(saved(&plan_set), expected);
     let new = NewTask { title: "Cool".to_owned(), ..NewTask::default() };
-    shelf.add_task(task, &new, &|id| id.ends_with("T3")).unwrap();
+    plan_set.add_task(task, &new, &|id| id.ends_with("T3")).unwrap();
     let block = "## Cool\n\n```task\nid: KILN-WP-0003-T04\nstatus: todo\npriority: medium\n```\n\n## Notes";
-    assert_eq!(saved(&shelf), expected.replace("## Notes", &block.replace('\n', "\r\n")));
+    assert_eq!(saved(&plan_set), expected.replace("## Notes", &block.replace('\n', "\r\n")));
 }
 
 #[test]
 fn an_edit_that_would_break_the_plan_is_refused() {
-    let mut shelf = shelf(PLAN);
+    let mut plan_set = plan_set(PLAN);
     let update = Update { depends_on: Some(vec!["T2".to_owned()]), ..Update::default() };
-    shelf.update(shelf.find("T1").unwrap(), &update).unwrap();
-    assert!(shelf.refuse_new_errors(&[]).unwrap_err().to_string().contains("cycle"));
+    plan_set.update(plan_set.find("T1").unwrap(), &update).unwrap();
+    assert!(plan_set.refuse_new_errors(&[]).unwrap_err().to_string().contains("cycle"));
 }
 
 #[test]
 fn only_tasks_with_cleared_dependencies_are_next() {
     let next = |text: &str| {
-        next_steps(&shelf(text).plans())
+        next_steps(&plan_set(text).plans())
             .iter()
             .map(|step| step.task.title.clone())
             .collect::<Vec<_>>()
@@ -195,20 +195,20 @@ proptest! {
 
     #[test]
     fn a_users_text_stays_text(title in awkward_text(), notes in awkward_text(), boxes: bool) {
-        let mut shelf = shelf(if boxes { "- [ ] T01 One\n- [x] T02 Two\n" } else { PLAN });
+        let mut plan_set = plan_set(if boxes { "- [ ] T01 One\n- [x] T02 Two\n" } else { PLAN });
         let (title, description) = (format!("A {title}"), format!("{notes}\n```task\nid: T50\n```\n- [ ] T51 x\n# {notes}"));
-        let added = shelf.add_task(shelf.find("T1").unwrap(), &NewTask { title: title.clone(), description, ..NewTask::default() }, &|_| false).unwrap();
-        prop_assert_eq!(&shelf.at(added).1.unwrap().title, &smem_base::text::one_line(&title));
-        prop_assert_eq!((shelf.plans()[0].tasks.len(), shelf.problems()), (3, Vec::new()));
+        let added = plan_set.add_task(plan_set.find("T1").unwrap(), &NewTask { title: title.clone(), description, ..NewTask::default() }, &|_| false).unwrap();
+        prop_assert_eq!(&plan_set.at(added).1.unwrap().title, &smem_base::text::one_line(&title));
+        prop_assert_eq!((plan_set.plans()[0].tasks.len(), plan_set.problems()), (3, Vec::new()));
     }
 
     #[test]
     fn no_damage_causes_a_panic(at in 0..PLAN.len(), cut in 0..40usize, text in awkward_text()) {
-        let mut shelf = shelf(&format!("{}{text}{}", &PLAN[..at], &PLAN[(at + cut).min(PLAN.len())..]));
-        for target in shelf.targets().collect::<Vec<_>>() {
-            let before = saved(&shelf);
-            if shelf.update(target, &Update { title: Some(text.clone()), ..status("done") }).is_err() {
-                prop_assert_eq!(saved(&shelf), before);
+        let mut plan_set = plan_set(&format!("{}{text}{}", &PLAN[..at], &PLAN[(at + cut).min(PLAN.len())..]));
+        for target in plan_set.targets().collect::<Vec<_>>() {
+            let before = saved(&plan_set);
+            if plan_set.update(target, &Update { title: Some(text.clone()), ..status("done") }).is_err() {
+                prop_assert_eq!(saved(&plan_set), before);
             }
         }
     }

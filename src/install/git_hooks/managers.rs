@@ -8,7 +8,7 @@ use smem_base::yaml::quoted;
 use smem_git::Repo;
 
 use super::hook::Hook;
-use super::script::{Call, after_shebang};
+use super::script::{OurLine, after_shebang};
 
 named_enum! {
     /// What runs a repository's hooks in place of git's own folder.
@@ -74,7 +74,7 @@ impl Manager {
 
     /// Whether the manager's settings name git-smem, so that `uninstall` leaves something behind.
     pub fn calls_us(self, repo: &Repo) -> bool {
-        Hook::ALL.iter().any(|hook| Call::in_file(&self.file(repo, *hook)) != Call::Missing)
+        Hook::ALL.iter().any(|hook| OurLine::in_file(&self.file(repo, *hook)) != OurLine::Missing)
     }
 
     /// Shell commands to run, or YAML to add, opening with a comment that says which.
@@ -101,7 +101,7 @@ impl Manager {
                         format!("text=$({new}) && printf '%s\\n' \"$text\" > {file}\n")
                     };
                     match std::fs::read(&path) {
-                        _ if Call::in_file(&path).can_run() => String::new(),
+                        _ if OurLine::in_file(&path).can_run() => String::new(),
                         Err(_) if self == Self::Husky => format!("echo {line} > {file}\n"),
                         Err(_) => format!(
                             "mkdir -p \"$(dirname {file})\"; printf '#!/bin/sh\\n%s\\n' {line} > {file}; chmod +x {file}\n"

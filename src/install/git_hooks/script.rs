@@ -7,7 +7,7 @@ use smem_base::files::TextFile;
 
 /// Where a file calls git-smem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Call {
+pub enum OurLine {
     Missing,
     /// Below the line with this number, at which the script always ends.
     Unreachable(usize),
@@ -16,7 +16,7 @@ pub enum Call {
     Later,
 }
 
-impl Call {
+impl OurLine {
     pub fn in_file(path: &Path) -> Self {
         Self::in_text(&TextFile::read(path).unwrap_or_default().text)
     }
@@ -71,14 +71,14 @@ mod tests {
     #[test]
     fn a_call_counts_only_where_the_shell_can_get_to_it() {
         for (above, expected) in [
-            ("#!/bin/sh\n", Call::First),
-            ("exec >&2\nif x; then\n  exit 1\nfi\n", Call::Later),
-            ("#!/bin/sh\nexec lint\n", Call::Unreachable(2)),
-            ("lint\r\nexit\r\n", Call::Unreachable(2)),
-            ("# ", Call::Missing),
+            ("#!/bin/sh\n", OurLine::First),
+            ("exec >&2\nif x; then\n  exit 1\nfi\n", OurLine::Later),
+            ("#!/bin/sh\nexec lint\n", OurLine::Unreachable(2)),
+            ("lint\r\nexit\r\n", OurLine::Unreachable(2)),
+            ("# ", OurLine::Missing),
         ] {
             let text = format!("{above}if command -v git-smem; then git-smem hook pre-commit; fi\n");
-            assert_eq!(Call::in_text(&text), expected, "{above}");
+            assert_eq!(OurLine::in_text(&text), expected, "{above}");
         }
     }
 }

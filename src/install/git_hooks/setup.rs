@@ -14,7 +14,7 @@ use smem_git::Repo;
 
 use super::hook::{CLOSE, Hook, OPEN, SHEBANG};
 use super::managers::Manager;
-use super::script::{Call, after_shebang, is_executable};
+use super::script::{OurLine, after_shebang, is_executable};
 use crate::install::step::Step;
 
 /// In a block, it says that the file is ours.
@@ -105,7 +105,7 @@ fn install_file(repo: &Repo, hook: Hook, dry_run: bool) -> Result<Step> {
     let new = hook.block(&extra);
     let action = match shebang {
         Some(_) if !is_executable(&path) => "mended",
-        Some(_) if block.as_ref() == Some(&new) && Call::in_file(&path).can_run() => {
+        Some(_) if block.as_ref() == Some(&new) && OurLine::in_file(&path).can_run() => {
             return Ok(Step::new("kept", &path));
         }
         Some(_) if !is_ours => "added to",
@@ -131,7 +131,7 @@ pub fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
         return Ok(Installed { steps, ..Installed::default() });
     };
     let mut installed = Installed { manager: Some(manager), ..Installed::default() };
-    if Call::in_file(&manager.file(repo, Hook::PreCommit)).can_run() {
+    if OurLine::in_file(&manager.file(repo, Hook::PreCommit)).can_run() {
         return Ok(installed);
     }
     if !repo.has_configured_hooks() {

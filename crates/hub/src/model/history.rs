@@ -10,7 +10,7 @@ use serde::Serialize;
 use smem_base::database::Unusable;
 use smem_base::redact::for_sharing;
 use smem_base::text::{clip, one_line};
-use smem_git::{CodeCommit, Entry, MissingObject, Oid, Repo};
+use smem_git::{CodeCommit, MissingObject, Oid, Repo, TreeEntry};
 use smem_plans::{FOLDER, PlanFile, TaskStatus, is_plan_path, key, task_trailers};
 
 use super::synced::Synced;
@@ -89,8 +89,8 @@ impl<'a> Indexer<'a> {
         self.fetching(|| PlanFile::sized(path, self.repo.size_of(blob)?, || self.repo.blob(blob)))
     }
 
-    pub fn outline(&mut self, path: &str, entry: Option<Entry>) -> Result<Rc<Outline>> {
-        let Some(entry) = entry.filter(Entry::is_file) else { return Ok(Rc::default()) };
+    pub fn outline(&mut self, path: &str, entry: Option<TreeEntry>) -> Result<Rc<Outline>> {
+        let Some(entry) = entry.filter(TreeEntry::is_file) else { return Ok(Rc::default()) };
         if let Some(known) = self.outlines.get(&(path.to_owned(), entry.id)) {
             return Ok(known.clone());
         }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
-use smem_git::{Commit, Entry, Oid, Repo, is_tree_path};
+use smem_git::{Commit, Oid, Repo, TreeEntry, is_tree_path};
 
 use super::commit::Checker;
 use super::problem::{Fault, Rule, require};
@@ -29,7 +29,7 @@ type Changes = BTreeMap<String, Option<Oid>>;
 /// A proof as its files have it.
 pub(super) struct ProofFiles {
     pub tip: Oid,
-    files: BTreeMap<String, Entry>,
+    files: BTreeMap<String, TreeEntry>,
     commits: Vec<(Commit, Changes)>,
     /// The bytes that were read and the paths that were found. Its size in memory grows with them.
     pub size: u64,
@@ -50,7 +50,7 @@ fn blame(error: anyhow::Error) -> Fault {
 }
 
 /// The files of the proof that a commit adds, named from its folder. Of several, the largest holds the others.
-fn added_folder(repo: &Repo, before: Oid, after: Oid) -> Result<Option<(Oid, BTreeMap<String, Entry>)>> {
+fn added_folder(repo: &Repo, before: Oid, after: Oid) -> Result<Option<(Oid, BTreeMap<String, TreeEntry>)>> {
     let mut folders = BTreeMap::<Oid, BTreeMap<_, _>>::new();
     for change in repo.changes_under(Some(before), Some(after), FOLDER)? {
         if let [_, _, tip, name] = change.path.splitn(4, '/').collect::<Vec<_>>()[..]

@@ -6,7 +6,7 @@ use smem_shell::excerpt::{Standing, is_complaint, speaker};
 use smem_shell::{Invocation, Script, is_shell, without_prefix};
 
 use super::blame::{Blamed, culprit};
-use super::cause::{Cause, Voice};
+use super::cause::{Cause, Printer};
 use super::general::hook_message;
 use super::placeholders::Values;
 use super::vocabulary::faults;
@@ -14,7 +14,7 @@ use super::vocabulary::faults;
 /// An output of no more lines is a refusal, and no report of work done.
 const SHORT: usize = 4;
 
-pub(super) struct Call<'a> {
+pub(super) struct FinishedCall<'a> {
     pub step: &'a Step,
     pub script: &'a Script,
     pub standing: Standing,
@@ -23,7 +23,7 @@ pub(super) struct Call<'a> {
     is_short: bool,
 }
 
-impl<'a> Call<'a> {
+impl<'a> FinishedCall<'a> {
     pub fn new(step: &'a Step, script: &'a Script) -> Self {
         let runs = &script.invocations;
         let tests_passed = step.tests.as_ref().is_some_and(|counts| !counts.contains("failed"));
@@ -86,7 +86,7 @@ impl<'a> Call<'a> {
         self.runs().iter().any(|run| run.goal_words().len() > 1)
     }
 
-    pub fn voice(&self, line: &str) -> Voice {
+    pub fn printer(&self, line: &str) -> Printer {
         // A shell's complaint may be quoted from a log, or be about the user's start-up files.
         let concerns_call = || {
             let subjects =
@@ -102,12 +102,12 @@ impl<'a> Call<'a> {
         let (failed, is_terse) = (self.has_failed(), self.is_short && !self.shows_text);
         let is_bad = || failed || faults(line).next().is_some();
         match speaker(line) {
-            _ if failed && hook_message(line).is_some() => Voice::Hook,
-            _ if self.step.kind != Kind::Shell => Voice::Tool,
-            Some(name) if is_shell(name) && (failed || is_terse || concerns_call()) => Voice::Shell,
-            Some(name) if is_shell(name) => Voice::Output,
-            _ if (is_terse || is_complaint(line, self.script)) && is_bad() => Voice::Program,
-            _ => Voice::Output,
+            _ if failed && hook_message(line).is_some() => Printer::Hook,
+            _ if self.step.kind != Kind::Shell => Printer::Tool,
+            Some(name) if is_shell(name) && (failed || is_terse || concerns_call()) => Printer::Shell,
+            Some(name) if is_shell(name) => Printer::Output,
+            _ if (is_terse || is_complaint(line, self.script)) && is_bad() => Printer::Program,
+            _ => Printer::Output,
         }
     }
 

@@ -9,7 +9,7 @@ use super::placeholders::Values;
 /// Who printed a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Voice {
+pub(super) enum Printer {
     /// Whatever ran, among its other output.
     #[default]
     Output,
@@ -38,7 +38,8 @@ pub(super) struct Cause {
     #[serde(skip_serializing_if = "is_default")]
     pub routine: bool,
     #[serde(skip_serializing_if = "is_default")]
-    pub voice: Voice,
+    #[serde(rename = "voice")]
+    pub printer: Printer,
     /// How much a line that no rule knows looks like a fault, before any comparison with other calls.
     #[serde(skip_serializing_if = "is_default")]
     pub weight: u8,

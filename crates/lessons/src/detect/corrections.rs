@@ -8,7 +8,7 @@ use smem_ledger::{Matcher, Polarity};
 
 use super::candidate::{Candidate, Example, Fix};
 use super::findings::Correction;
-use super::tally::{self, Sighting, Witness};
+use super::tally::{self, Sighting, Transcript};
 
 /// Longer text is a new task, not a correction.
 const MAX_WORDS: usize = 30;
@@ -30,7 +30,7 @@ const NEXT_STEPS: &[&str] = &["commit", "push", "merge", "deploy", "pr", "ship"]
 const DIRECTIONS: &[&str] =
     &["not", "don t", "never", "always", "instead", "before", "first", "without", "only", "use"];
 
-type Said<'a> = (&'a Witness, &'a Correction);
+type Said<'a> = (&'a Transcript, &'a Correction);
 
 /// The words that tell one correction from another. A script without spaces is cut into pairs of letters.
 fn words(text: &str) -> BTreeSet<String> {
@@ -63,16 +63,16 @@ fn is_alike(a: &BTreeSet<String>, b: &BTreeSet<String>) -> bool {
     5 * a.intersection(b).count() >= 3 * a.union(b).count()
 }
 
-pub(super) fn candidates(witnesses: &[Witness], min_sessions: usize) -> Vec<Candidate> {
+pub(super) fn candidates(transcripts: &[Transcript], min_sessions: usize) -> Vec<Candidate> {
     let mut wordings: BTreeMap<BTreeSet<String>, Vec<Said>> = BTreeMap::new();
-    for witness in witnesses {
-        for correction in &witness.findings.corrections {
+    for transcript in transcripts {
+        for correction in &transcript.findings.corrections {
             let words = words(&correction.text);
             if words.len() >= 2
                 && is_instruction(correction, &words)
                 && correction.text.split_whitespace().count() <= MAX_WORDS
             {
-                wordings.entry(words).or_default().push((witness, correction));
+                wordings.entry(words).or_default().push((transcript, correction));
             }
         }
     }
@@ -92,14 +92,16 @@ pub(super) fn candidates(witnesses: &[Witness], min_sessions: usize) -> Vec<Cand
         }
     }
     let recurs = |said: &[Said]| {
-        said.iter().map(|(witness, _)| &witness.session).collect::<BTreeSet<_>>().len() >= min_sessions.max(2)
+        said.iter().map(|(transcript, _)| &transcript.session).collect::<BTreeSet<_>>().len()
+            >= min_sessions.max(2)
     };
     groups.iter().filter(|(_, said)| recurs(said)).map(|(_, said)| candidate(said)).collect()
 }
 
 fn candidate(said: &[Said]) -> Candidate {
     let text = one_line(&for_sharing(&said[0].1.text));
-    let sightings = said.iter().map(|(witness, correction)| Sighting { witness, at: correction.at, cost: 0 });
+    let sightings =
+        said.iter().map(|(transcript, correction)| Sighting { transcript, at: correction.at, cost: 0 });
     let title = clip_words(&text, 150);
     let candidate =
         tally::candidate(Polarity::Problem, "correction", &slug(&text, 48), &title, WEIGHT, sightings);

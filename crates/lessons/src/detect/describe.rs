@@ -9,7 +9,7 @@ use smem_shell::excerpt::speaker;
 
 use super::blame::Role;
 use super::candidate::{Candidate, Example, Fix, Occurrence};
-use super::cause::Voice;
+use super::cause::Printer;
 use super::change::Change;
 use super::consensus::consensus;
 use super::general::{message, substance, template, template_expression};
@@ -151,7 +151,7 @@ impl Heading<'_> {
         let hits = &group.hits[..];
         let usual = commonest(hits.iter().map(|(_, failure)| &*failure.cause.locus)).unwrap_or_default().0;
         let of_lines = || expressions(hits, |(_, failure)| failure.cause.locus.clone());
-        let is_tool = hits[0].1.cause.voice == Voice::Tool;
+        let is_tool = hits[0].1.cause.printer == Printer::Tool;
         let by_call = |signal, words: String, cause, command: Option<&str>| {
             let said = if usual.is_empty() { String::new() } else { format!(": {}", shown_line(hits)) };
             let said = said.replacen(&format!(": {}: ", hits[0].1.cause.value("program")), ": ", 1);
@@ -198,12 +198,15 @@ impl Heading<'_> {
             .filter(|(_, times)| *times == hits.len());
         let is_particular = words.len() > 4
             || words.iter().any(|word| word.contains('_'))
-            || hits[0].1.cause.voice >= Voice::Shell
+            || hits[0].1.cause.printer >= Printer::Shell
             || speaker(text).is_some_and(|name| only.is_some_and(|(program, _)| program == name));
         let about = program.or(only.filter(|_| !is_particular).map(|(program, _)| program));
         // The shell's few words, such as `not found`, mean this only where the shell says them.
-        let by_shell =
-            if hits[0].1.cause.voice == Voice::Shell && words.len() < 3 { r"(?:sh|\(eval\)):.*" } else { "" };
+        let by_shell = if hits[0].1.cause.printer == Printer::Shell && words.len() < 3 {
+            r"(?:sh|\(eval\)):.*"
+        } else {
+            ""
+        };
         let mut cause = vec![format!("{by_shell}{}", template_expression(&for_sharing(text)))];
         // Other wordings of the same root cause were added to the group.
         let known = Matcher { cause: cause.clone(), ..Matcher::default() }.recogniser();
@@ -231,7 +234,7 @@ impl Heading<'_> {
             fix.summary = for_sharing(&fix.summary);
         }
         let sightings = hits.iter().map(|hit| Sighting {
-            witness: hit.0,
+            transcript: hit.0,
             at: hit.1.at,
             cost: hit.0.findings.cost_share(hit.1),
         });
@@ -249,10 +252,10 @@ impl Heading<'_> {
             failure.recovery.iter().flat_map(|recovery| &recovery.changes).any(|change| is_fix(&change))
         };
         let mut best_first = hits.to_vec();
-        best_first.retain(|(witness, _)| witness.findings.pooled.is_none());
-        let occurrence = |(witness, failure): &Hit| Occurrence {
-            session: witness.session.clone(),
-            transcript: witness.summary.key(),
+        best_first.retain(|(transcript, _)| transcript.findings.pooled.is_none());
+        let occurrence = |(transcript, failure): &Hit| Occurrence {
+            session: transcript.session.clone(),
+            transcript: transcript.summary.key(),
             call: failure.call,
             at: failure.at,
             goal: failure.cause.value("command").to_owned(),

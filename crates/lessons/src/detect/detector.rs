@@ -49,14 +49,14 @@ impl Detector {
     }
 
     pub fn rank(&self, transcripts: Transcripts, options: Options) -> Ranking {
-        let mut witnesses = tally::witnesses(transcripts.0, options.since);
+        let mut transcripts = tally::transcripts(transcripts.0, options.since);
         let Ranking { mut candidates, mut unexplained } =
-            lessons::find(&witnesses, &self.rules, options.min_sessions);
+            lessons::find(&transcripts, &self.rules, options.min_sessions);
         // Teammates share only their failures.
-        witnesses.retain(|witness| witness.findings.pooled.is_none());
-        candidates.extend(corrections::candidates(&witnesses, options.min_sessions));
+        transcripts.retain(|transcript| transcript.findings.pooled.is_none());
+        candidates.extend(corrections::candidates(&transcripts, options.min_sessions));
         if options.signals {
-            candidates.extend(signals::candidates(&witnesses));
+            candidates.extend(signals::candidates(&transcripts));
         }
         candidates.sort_by(|a, b| {
             b.actionable.cmp(&a.actionable).then(b.score.total_cmp(&a.score)).then_with(|| a.key.cmp(&b.key))

@@ -8,8 +8,8 @@ use smem_shell::excerpt::Standing;
 use smem_shell::{Invocation, without_prefix};
 
 use super::blame::blame;
-use super::call::Call;
-use super::cause::{Cause, Voice};
+use super::call::FinishedCall;
+use super::cause::{Cause, Printer};
 use super::general::rule_tag;
 use super::marks::Mark;
 use super::placeholders::{Values, fill};
@@ -41,7 +41,7 @@ struct Sorted<'a> {
     has_routine: bool,
 }
 
-impl<'a> Call<'a> {
+impl<'a> FinishedCall<'a> {
     fn by_rule(&self, rule: &CauseRule, values: Values, line: &str) -> Cause {
         let blamed = (rule.signal != "lint").then(|| blame(line, self.runs())).flatten();
         let cause = self.cause(&rule.signal, line, values, blamed);
@@ -62,9 +62,9 @@ impl<'a> Call<'a> {
         let mut lines = step.output.lines().enumerate().peekable();
         while let Some((number, raw)) = lines.next() {
             let line = without_prefix(raw);
-            let voice = self.voice(line);
-            let is_own = !self.shows_text || voice != Voice::Output;
-            if !is_own && self.standing == Standing::Shown || voice == Voice::Tool && number > 0 {
+            let printer = self.printer(line);
+            let is_own = !self.shows_text || printer != Printer::Output;
+            if !is_own && self.standing == Standing::Shown || printer == Printer::Tool && number > 0 {
                 continue;
             }
             // A test's own log is indented, and may end in brackets too.
@@ -77,7 +77,7 @@ impl<'a> Call<'a> {
                 }
                 LineKind::Cause(rule, values) => Some(self.by_rule(rule, values, line)),
                 LineKind::Noise(Noise::Routine) => {
-                    sorted.has_routine |= voice == Voice::Output;
+                    sorted.has_routine |= printer == Printer::Output;
                     None
                 }
                 LineKind::Unknown => tag().map(|tag| self.by_tag(tag, line)),
@@ -86,11 +86,11 @@ impl<'a> Call<'a> {
                 let is_believed = is_own || named.is_lint() && self.runs().iter().any(is_check);
                 if is_believed && !sorted.named.iter().any(|cause| cause.is_same(&named)) {
                     let source = lines.peek().map(|(_, next)| without_prefix(next).to_owned());
-                    sorted.named.push(Cause { source, voice, ..named });
+                    sorted.named.push(Cause { source, printer, ..named });
                 }
                 continue;
             }
-            let suspect = self.suspect(raw, line, voice, number == 0);
+            let suspect = self.suspect(raw, line, printer, number == 0);
             if (is_own || suspect.weight >= TELLING) && !usual.contains(&Mark::of_line(line)) {
                 sorted.has_signs |= is_own && suspect.weight >= TELLING;
                 sorted.suspects.push(suspect);
@@ -105,7 +105,7 @@ impl<'a> Call<'a> {
         let has_shown = self.standing == Standing::Shown
             && step.outcome == Outcome::Ok
             && !self.script.is_compound
-            && self.lines().all(|line| self.voice(line) != Voice::Shell);
+            && self.lines().all(|line| self.printer(line) != Printer::Shell);
         if self.standing == Standing::Passed
             || has_shown
             || !failed && step.output.is_empty()
@@ -125,7 +125,10 @@ impl<'a> Call<'a> {
         suspects.retain(|suspect| failed || suspect.weight >= TELLING);
         // Beside a named cause, other lines mostly show which of them only echo it.
         let is_kept = |(at, cause): &(usize, Cause)| {
-            causes.is_empty() || *at < BESIDE_NAMED || cause.voice == Voice::Shell || cause.blamed.is_some()
+            causes.is_empty()
+                || *at < BESIDE_NAMED
+                || cause.printer == Printer::Shell
+                || cause.blamed.is_some()
         };
         let unknown: Vec<_> = self.likeliest(suspects).into_iter().enumerate().filter(is_kept).collect();
         causes.extend(unknown.into_iter().map(|(_, cause)| Cause { routine: has_routine, ..cause }));
@@ -156,7 +159,7 @@ impl<'a> Call<'a> {
     pub fn doubtful(&self, is_kept: impl Fn(&str) -> bool) -> Vec<Cause> {
         let lines =
             self.step.output.lines().map(|raw| (raw, without_prefix(raw))).filter(|(_, line)| is_kept(line));
-        let suspects = lines.map(|(raw, line)| self.suspect(raw, line, Voice::Output, false));
+        let suspects = lines.map(|(raw, line)| self.suspect(raw, line, Printer::Output, false));
         let causes = if self.is_our_own() || self.shows_text {
             Vec::new()
         } else {

@@ -9,7 +9,7 @@ use smem_ledger::{CauseRule, ChangeKind};
 
 use super::blame::Role;
 use super::candidate::Fix;
-use super::cause::Voice;
+use super::cause::Printer;
 use super::consensus::consensus;
 use super::general::message;
 use super::grounds::Grounds;
@@ -230,17 +230,17 @@ fn by_standing(hits: &[Hit]) -> Option<String> {
 fn by_refusal(group: &Group) -> Option<String> {
     let (hits, first) = (&group.hits[..], &group.hits[0].1.cause);
     let said = || consensus(hits.iter().map(|(_, failure)| message(&failure.cause.line)));
-    Some(match (&group.common, first.voice) {
-        (_, Voice::Hook) => format!("A hook blocks such calls, and says: {}", said()),
+    Some(match (&group.common, first.printer) {
+        (_, Printer::Hook) => format!("A hook blocks such calls, and says: {}", said()),
         (Common::Word { blamed, .. }, _) if blamed.role == Role::Program => refusal::of_program(&blamed.word),
         (Common::Word { goal, blamed }, _) if blamed.role == Role::Subcommand => {
             format!("{}{}.", refusal::of_subcommand(goal), complaint(hits))
         }
-        (Common::Word { goal, blamed }, Voice::Tool) => refusal::of_argument(goal, &blamed.word),
+        (Common::Word { goal, blamed }, Printer::Tool) => refusal::of_argument(goal, &blamed.word),
         (Common::Word { goal, blamed }, _) => {
             format!("Run `{goal}` without `{}`, which it refuses here.", blamed.word)
         }
-        (_, Voice::Tool) => {
+        (_, Printer::Tool) => {
             let said = said();
             let name = said
                 .split('\'')
@@ -249,7 +249,7 @@ fn by_refusal(group: &Group) -> Option<String> {
             let answer = said.rsplit('"').find(|part| part.contains(name))?;
             format!("Call `{}` without `{name}`, to which it answers: {answer}", first.value("command"))
         }
-        (_, Voice::Program) if first.blamed.is_none() && is_directive(&first.line) => {
+        (_, Printer::Program) if first.blamed.is_none() && is_directive(&first.line) => {
             format!("Such calls are refused here, with these words: {}", said())
         }
         _ if first.blamed.as_ref()?.role == Role::Pattern => {

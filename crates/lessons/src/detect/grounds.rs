@@ -3,14 +3,14 @@
 use smem_ledger::ChangeKind;
 
 use super::blame::Role;
-use super::cause::Voice;
+use super::cause::Printer;
 use super::findings::Failure;
 use super::general::{split_position, substance, template};
 use super::groups::{Common, Group};
 use super::marks::{Mark, Marks};
 use super::shared_edit;
 use super::suspects::TELLING;
-use super::tally::Witness;
+use super::tally::Transcript;
 use super::vocabulary::{is_linter, is_wish};
 use super::votes::{self, Hit, Vote, commonest, sessions};
 
@@ -38,14 +38,14 @@ pub(super) enum Grounds {
 }
 
 /// A group that is a lesson.
-pub(super) struct Verdict {
+pub(super) struct ProvenLesson {
     pub grounds: Grounds,
     /// Of groups that share their calls, the strongest is the lesson.
     pub strength: f64,
 }
 
 /// Every transcript, for what it saw pass.
-pub(super) struct Judge<'a>(pub &'a [Witness]);
+pub(super) struct Judge<'a>(pub &'a [Transcript]);
 
 fn share(hits: &[Hit], is: impl Fn(&Failure) -> bool) -> f64 {
     hits.iter().filter(|(_, failure)| is(failure)).count() as f64 / hits.len() as f64
@@ -55,8 +55,8 @@ impl Judge<'_> {
     /// In how many sessions a shape of call passed, or a call passed with a line.
     fn passes(&self, mark: Mark) -> usize {
         let has = Marks::having(mark);
-        let passed = self.0.iter().filter(|witness| has(&witness.findings.passed));
-        passed.map(|witness| &witness.session).collect::<std::collections::BTreeSet<_>>().len()
+        let passed = self.0.iter().filter(|transcript| has(&transcript.findings.passed));
+        passed.map(|transcript| &transcript.session).collect::<std::collections::BTreeSet<_>>().len()
     }
 
     /// Whether calls that pass print the line too, in about as many sessions.
@@ -66,7 +66,7 @@ impl Judge<'_> {
             && line.is_some_and(|(mark, _)| 3 * self.passes(mark) > sessions(&group.hits))
     }
 
-    pub fn verdict(&self, group: &Group) -> Option<Verdict> {
+    pub fn verdict(&self, group: &Group) -> Option<ProvenLesson> {
         let (hits, count) = (&group.hits[..], sessions(&group.hits));
         let weight = group.weight();
         let votes = votes::votes(hits);
@@ -76,7 +76,7 @@ impl Judge<'_> {
                 // An operand is often a guess, and two sessions can guess alike.
                 let least = match blamed.role {
                     Role::Operand if blamed.word.contains(['/', '.']) => MANY,
-                    Role::Operand if hits[0].1.cause.voice != Voice::Tool => SEVERAL,
+                    Role::Operand if hits[0].1.cause.printer != Printer::Tool => SEVERAL,
                     _ => 0,
                 };
                 let passes = self.passes(blamed.shape(goal)?);
@@ -103,12 +103,13 @@ impl Judge<'_> {
         };
         // Of lines that come together, the one that says most is the cause.
         let says = [0.3, 0.4, 0.8, 1.0][substance(&template(&hits[0].1.cause.locus, true)).min(3)];
-        let says = if matches!(group.common, Common::Word { .. }) || hits[0].1.cause.voice >= Voice::Shell {
+        let says = if matches!(group.common, Common::Word { .. }) || hits[0].1.cause.printer >= Printer::Shell
+        {
             1.0
         } else {
             says
         };
-        Some(Verdict { grounds, strength: support * says * (2.0 + weight.min(6.0)) })
+        Some(ProvenLesson { grounds, strength: support * says * (2.0 + weight.min(6.0)) })
     }
 }
 
@@ -130,7 +131,7 @@ fn is_reworded(failure: &Failure) -> bool {
 fn of_line(group: &Group, weight: f64, votes: &[Vote], best: Option<&Vote>) -> Option<Grounds> {
     let (hits, count) = (&group.hits[..], sessions(&group.hits));
     let is_mostly = |is: &dyn Fn(&Failure) -> bool| share(hits, is) > 0.5;
-    let speaks = |voice| is_mostly(&|failure| failure.cause.voice == voice);
+    let speaks = |printer| is_mostly(&|failure| failure.cause.printer == printer);
     let blames =
         |role| is_mostly(&|failure| failure.cause.blamed.as_ref().is_some_and(|blamed| blamed.role == role));
     let is_exact = matches!(group.common, Common::Line { .. });
@@ -139,7 +140,7 @@ fn of_line(group: &Group, weight: f64, votes: &[Vote], best: Option<&Vote>) -> O
     let is_one_goal = commonest(hits.iter().map(|(_, failure)| failure.cause.value("command")))
         .is_some_and(|(_, times)| 4 * times >= 3 * hits.len());
 
-    if speaks(Voice::Hook) {
+    if speaks(Printer::Hook) {
         return Some(Grounds::Refused);
     }
     // A heading such as `Options:` comes with a fault, and would be recognised in any other output too.
@@ -169,11 +170,11 @@ fn of_line(group: &Group, weight: f64, votes: &[Vote], best: Option<&Vote>) -> O
     if is_telling && !blames(Role::Program) && restarted >= SEVERAL && 3 * restarted >= count {
         return Some(Grounds::SharedFix);
     }
-    if speaks(Voice::Tool) {
+    if speaks(Printer::Tool) {
         // The slips of the agent's own tools are mended at once; a server's refusal holds for every session.
         return (is_exact && hits[0].1.command.starts_with("mcp") && says(4)).then_some(Grounds::Refused);
     }
-    if speaks(Voice::Shell) {
+    if speaks(Printer::Shell) {
         let is_guess = blames(Role::Program) || blames(Role::Operand);
         return (count >= SEVERAL && !is_guess || blames(Role::Pattern)).then_some(Grounds::Refused);
     }
@@ -197,12 +198,12 @@ fn of_line(group: &Group, weight: f64, votes: &[Vote], best: Option<&Vote>) -> O
     if reworded >= SEVERAL
         && 2 * reworded > count
         && is_one_goal
-        && speaks(Voice::Program)
+        && speaks(Printer::Program)
         && share(hits, is_path) < 0.25
     {
         return Some(Grounds::Habit);
     }
-    let is_finding = 2 * linted > count && !speaks(Voice::Program);
+    let is_finding = 2 * linted > count && !speaks(Printer::Program);
     let is_about_code = is_finding
         || is_mostly(&|failure| {
             failure.cause.blamed.is_some() || split_position(&failure.cause.line).is_some()

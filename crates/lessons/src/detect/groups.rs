@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use smem_base::redact::BLANK;
 
 use super::blame::{Blamed, Role};
-use super::cause::Voice;
+use super::cause::Printer;
 use super::findings::Failure;
 use super::general::template;
 use super::votes::{Hit, sessions};
@@ -49,7 +49,7 @@ fn wording(failure: &Failure) -> String {
         cause.blamed.as_ref().is_some_and(|blamed| word.trim_end_matches([':', ',', '.']) == blamed.word)
     };
     let words = loose.split(' ').map(|word| if is_blamed(word) { BLANK } else { word });
-    let length = if cause.voice == Voice::Hook { OPENING } else { usize::MAX };
+    let length = if cause.printer == Printer::Hook { OPENING } else { usize::MAX };
     let mut words: Vec<_> = words.take(length).collect();
     words.dedup_by(|a, b| a.starts_with(BLANK) && b.starts_with(BLANK));
     words.join(" ")

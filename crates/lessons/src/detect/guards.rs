@@ -10,7 +10,7 @@ use smem_shell::excerpt::is_from_zsh;
 use smem_shell::{Invocation, Script};
 
 use super::blame::{Blamed, Role};
-use super::cause::Voice;
+use super::cause::Printer;
 use super::change::Change;
 use super::findings::Failure;
 use super::general::split_position;
@@ -32,7 +32,7 @@ fn bare(words: &str) -> Shape {
 fn of_blame(failure: &Failure) -> Option<Shape> {
     let (Blamed { role, word }, goal) = (failure.cause.blamed.as_ref()?, failure.cause.value("command"));
     Some(match role {
-        _ if failure.cause.voice == Voice::Tool => {
+        _ if failure.cause.printer == Printer::Tool => {
             Tool::is_skill(goal).then(|| Shape { skill: word.clone(), ..Shape::default() })?
         }
         Role::Program => bare(word),
@@ -135,7 +135,7 @@ fn is_local(failure: &Failure) -> bool {
     let is_system_tool =
         Script::parse(failure.cause.value("program")).invocations.iter().any(Invocation::is_viewer);
     let role = failure.cause.blamed.as_ref().map(|blamed| blamed.role);
-    failure.cause.voice == Voice::Shell
+    failure.cause.printer == Printer::Shell
         || role == Some(Role::Program)
         || role == Some(Role::Flag) && is_system_tool
 }
@@ -161,8 +161,8 @@ pub(super) fn proposals(hits: &[Hit], votes: &[Vote]) -> Vec<Guard> {
     let is_path = |shape: &Shape| shape.bare && shape.command[0].contains('/');
     shapes.retain(|shape| !is_path(shape) && seen.insert(shape.clone()));
 
-    let system = |(witness, _): &Hit| {
-        Machine::of_session(witness.summary.project.origin.cwd.as_deref().unwrap_or_default(), None).system
+    let system = |(transcript, _): &Hit| {
+        Machine::of_session(transcript.summary.project.origin.cwd.as_deref().unwrap_or_default(), None).system
     };
     let systems: BTreeSet<_> = hits.iter().filter(|_| is_local(hits[0].1)).map(system).collect();
     let guard = |shape: Shape| {

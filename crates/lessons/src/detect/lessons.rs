@@ -13,7 +13,7 @@ use super::grounds::{Grounds, Judge, is_work};
 use super::groups::{Common, Group, groups};
 use super::rules::Rules;
 use super::suspects::TELLING;
-use super::tally::Witness;
+use super::tally::Transcript;
 use super::votes::{self, Hit, sessions};
 
 /// A word that this many sessions were refused for is a lesson of its own, even if others share its fix.
@@ -50,10 +50,10 @@ impl<'a> Taken<'a> {
     }
 }
 
-pub(super) fn find<'a>(witnesses: &'a [Witness], rules: &Rules, min_sessions: usize) -> Ranking {
-    let hits = witnesses
+pub(super) fn find<'a>(transcripts: &'a [Transcript], rules: &Rules, min_sessions: usize) -> Ranking {
+    let hits = transcripts
         .iter()
-        .flat_map(|witness| witness.findings.failures.iter().map(move |failure| (witness, failure)));
+        .flat_map(|transcript| transcript.findings.failures.iter().map(move |failure| (transcript, failure)));
     let (named, unknown): (Vec<Hit>, Vec<Hit>) = hits.partition(|(_, failure)| failure.cause.is_named());
     let mut by_name: BTreeMap<(&str, &str), Vec<Hit>> = BTreeMap::new();
     named
@@ -63,7 +63,7 @@ pub(super) fn find<'a>(witnesses: &'a [Witness], rules: &Rules, min_sessions: us
     by_name.values().for_each(|hits| taken.take(hits));
     by_name.retain(|_, hits| sessions(&*hits) >= min_sessions);
 
-    let (judge, all) = (Judge(witnesses), groups(&unknown, min_sessions));
+    let (judge, all) = (Judge(transcripts), groups(&unknown, min_sessions));
     let round = |group: &Group| match group.common {
         Common::Word { .. } if sessions(&group.hits) >= STANDS_ALONE => 0,
         Common::Word { .. } | Common::Line { .. } | Common::Wording(_) => 1,

@@ -67,26 +67,27 @@ impl Transcripts {
     /// Each session that ran anything, oldest first. `goals_of` gives a transcript's by its key.
     pub fn observed(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<ObservedSession> {
         let mut sessions = BTreeMap::<String, ObservedSession>::new();
-        for witness in
-            tally::witnesses(self.0, None).into_iter().filter(|witness| witness.findings.course.steps > 0)
+        for transcript in tally::transcripts(self.0, None)
+            .into_iter()
+            .filter(|transcript| transcript.findings.course.steps > 0)
         {
-            let (flavor, started) = (witness.summary.flavor, witness.summary.started);
-            let session = sessions.entry(witness.session).or_insert(ObservedSession {
+            let (flavor, started) = (transcript.summary.flavor, transcript.summary.started);
+            let session = sessions.entry(transcript.session).or_insert(ObservedSession {
                 flavor,
                 started,
                 goals: BTreeSet::new(),
                 failures: Vec::new(),
             });
-            session
-                .goals
-                .extend(witness.findings.pooled.clone().unwrap_or_else(|| goals_of(&witness.summary.key())));
-            session.failures.extend(witness.findings.failures.iter().map(|failure| ObservedFailure {
+            session.goals.extend(
+                transcript.findings.pooled.clone().unwrap_or_else(|| goals_of(&transcript.summary.key())),
+            );
+            session.failures.extend(transcript.findings.failures.iter().map(|failure| ObservedFailure {
                 key: format!("problem:{}:{}", failure.cause.signal, failure.cause.locus),
                 call: failure.call,
                 command: failure.command.clone(),
                 line: failure.cause.line.clone(),
                 goal: failure.goal(),
-                cost: witness.findings.cost_share(failure),
+                cost: transcript.findings.cost_share(failure),
             }));
         }
         // A session whose detail was evicted would count only when it failed.

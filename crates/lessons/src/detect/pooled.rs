@@ -118,10 +118,11 @@ impl Transcripts {
     /// What there is to share of each session, in the order of their digests.
     pub fn shared(self, mut goals_of: impl FnMut(&str) -> BTreeSet<Goal>) -> Vec<PooledSession> {
         let mut sessions = BTreeMap::<String, PooledSession>::new();
-        for witness in
-            tally::witnesses(self.0, None).into_iter().filter(|witness| witness.findings.course.steps > 0)
+        for transcript in tally::transcripts(self.0, None)
+            .into_iter()
+            .filter(|transcript| transcript.findings.course.steps > 0)
         {
-            let (session, summary) = (digest(&witness.session), &witness.summary);
+            let (session, summary) = (digest(&transcript.session), &transcript.summary);
             let shared = sessions.entry(session.clone()).or_insert(PooledSession {
                 session,
                 flavor: summary.flavor,
@@ -129,7 +130,7 @@ impl Transcripts {
                 ..PooledSession::default()
             });
             shared.goals.extend(goals_of(&summary.key()));
-            shared.failures.extend(witness.findings.failures.iter().map(share));
+            shared.failures.extend(transcript.findings.failures.iter().map(share));
         }
         sessions.into_values().collect()
     }
@@ -202,7 +203,7 @@ impl Transcripts {
         };
         others.sort_by_key(|(_, shared)| std::cmp::Reverse(shared.failures.len()));
         others.retain(|(_, shared)| is_plain(&shared.session) && seen.insert(shared.session.clone()));
-        let witness = |(name, shared): (String, PooledSession)| {
+        let transcript = |(name, shared): (String, PooledSession)| {
             let started = shared.hour.saturating_mul(HOUR);
             let summary = Summary {
                 flavor: shared.flavor,
@@ -223,7 +224,7 @@ impl Transcripts {
                 },
             )
         };
-        let added: Vec<_> = others.into_iter().map(witness).collect();
+        let added: Vec<_> = others.into_iter().map(transcript).collect();
         self.0.extend(added);
     }
 }

@@ -9,7 +9,7 @@ use smem_sessions::{Kind, Outcome, Sandbox};
 use smem_shell::Invocation;
 
 use super::blame::{Blamed, Role};
-use super::cause::{Cause, Voice};
+use super::cause::{Cause, Printer};
 use super::change::Change;
 use super::difference::{between, operands, swap};
 use super::edits;
@@ -87,7 +87,7 @@ impl<'a> Timeline<'a> {
             other.is_same(cause)
                 && other.blamed.as_ref().map(|own| own.role) == cause.blamed.as_ref().map(|own| own.role)
                 || !cause.is_named()
-                    && cause.voice == other.voice
+                    && cause.printer == other.printer
                     && template(&other.line, true) == template(&cause.line, true)
                     && cause.blamed.is_none()
         };
@@ -109,7 +109,7 @@ impl<'a> Timeline<'a> {
                 let is_refused_again = diagnosis
                     .causes
                     .iter()
-                    .any(|other| other.culprit <= Some(index) && other.voice == Voice::Shell);
+                    .any(|other| other.culprit <= Some(index) && other.printer == Printer::Shell);
                 job.was_refused() && !is_refused_again
                     || self.steps[next].sandbox == Sandbox::Escaped
                         && diagnosis.causes.iter().all(|other| !other.is_named())
@@ -121,7 +121,7 @@ impl<'a> Timeline<'a> {
             piped.filter(|run| !["tail", "tee", "cat"].contains(&run.program())).map(|run| &run.words).next()
         };
         let is_unseen = cause.blamed.is_none()
-            && cause.voice < Voice::Shell
+            && cause.printer < Printer::Shell
             && !cause.is_named()
             && filter(runs, index)
                 .is_some_and(|new| Some(new) != filter(self.runs(at), cause.culprit.unwrap_or(0)));
@@ -236,7 +236,7 @@ impl<'a> Timeline<'a> {
             let prepared = runs.iter().filter(|(step, run)| {
                 (job.suggests(run) || !is_bystander(run))
                     && !is_retry(run)
-                    && !self.diagnoses[*step].causes.iter().any(|own| own.voice == Voice::Shell)
+                    && !self.diagnoses[*step].causes.iter().any(|own| own.printer == Printer::Shell)
             });
             changes.extend(
                 prepared.take(MAX_PREPARATIONS).map(|(step, run)| self.preparation(*step, run, before)),

@@ -7,7 +7,7 @@ use smem_base::text::words;
 use smem_shell::Invocation;
 
 use super::blame::{Role, mentions, subject};
-use super::cause::{Cause, Voice};
+use super::cause::{Cause, Printer};
 use super::difference::operands;
 use super::vocabulary::{is_check, mends, skips_work};
 
@@ -39,7 +39,7 @@ impl<'a> Job<'a> {
 
     /// Whether the call was turned away before it did any work.
     pub fn was_refused(&self) -> bool {
-        self.role().is_some() || self.cause.voice != Voice::Output
+        self.role().is_some() || self.cause.printer != Printer::Output
     }
 
     /// Whether `after` passes only because it skips the work, or could not show a failure.
@@ -112,7 +112,7 @@ impl<'a> Job<'a> {
                 true
             }
             _ if before.is_viewer() => {
-                lost == 0 && before.fed_by == after.fed_by || is_near && self.cause.voice == Voice::Shell
+                lost == 0 && before.fed_by == after.fed_by || is_near && self.cause.printer == Printer::Shell
             }
             _ => {
                 self.cause.is_lint()

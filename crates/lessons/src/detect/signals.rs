@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use smem_ledger::Polarity;
 
 use super::candidate::Candidate;
-use super::tally::{self, Sighting, Witness};
+use super::tally::{self, Sighting, Transcript};
 
 /// A session with fewer steps is too slight to have gone well or badly.
 const MIN_STEPS: usize = 3;
@@ -14,14 +14,16 @@ const REPEATS: usize = 3;
 /// A percentile of fewer sessions means nothing.
 const MIN_FOR_PERCENTILE: usize = 10;
 
-pub(super) fn candidates(witnesses: &[Witness]) -> Vec<Candidate> {
-    let mut families: BTreeMap<&str, Vec<&Witness>> = BTreeMap::new();
-    witnesses.iter().for_each(|witness| families.entry(&witness.session).or_default().push(witness));
+pub(super) fn candidates(transcripts: &[Transcript]) -> Vec<Candidate> {
+    let mut families: BTreeMap<&str, Vec<&Transcript>> = BTreeMap::new();
+    transcripts
+        .iter()
+        .for_each(|transcript| families.entry(&transcript.session).or_default().push(transcript));
     families.retain(|_, family| {
-        family.iter().map(|witness| witness.findings.course.steps).sum::<usize>() >= MIN_STEPS
+        family.iter().map(|transcript| transcript.findings.course.steps).sum::<usize>() >= MIN_STEPS
     });
-    let tokens = |family: &[&Witness]| {
-        family.iter().fold(0, |sum: u64, witness| sum.saturating_add(witness.summary.tokens))
+    let tokens = |family: &[&Transcript]| {
+        family.iter().fold(0, |sum: u64, transcript| sum.saturating_add(transcript.summary.tokens))
     };
     let mut sizes: Vec<_> = families.values().map(|family| tokens(family)).collect();
     sizes.sort_unstable();
@@ -29,26 +31,26 @@ pub(super) fn candidates(witnesses: &[Witness]) -> Vec<Candidate> {
 
     let mut seen: BTreeMap<(&str, &str), Vec<Sighting>> = BTreeMap::new();
     for family in families.values() {
-        let witness = family[0];
+        let transcript = family[0];
         let mut note = |signal, locus, cost| {
             seen.entry((signal, locus)).or_default().push(Sighting {
-                witness,
-                at: witness.summary.started,
+                transcript,
+                at: transcript.summary.started,
                 cost,
             })
         };
-        let failures = || family.iter().flat_map(|witness| witness.findings.sure_failures());
+        let failures = || family.iter().flat_map(|transcript| transcript.findings.sure_failures());
         let lost = failures().fold(0, |sum: u64, failure| sum.saturating_add(failure.cost));
         let mut repeats = HashMap::new();
         failures().for_each(|failure| *repeats.entry(&failure.cause.locus).or_insert(0) += 1);
-        if witness.findings.course.abandoned {
+        if transcript.findings.course.abandoned {
             note("abandoned", "outcome", tokens(family));
-        } else if family.iter().all(|witness| witness.findings.course.failed == 0) {
+        } else if family.iter().all(|transcript| transcript.findings.course.failed == 0) {
             note("clean_pass", "outcome", 0);
         } else if failures().any(|failure| failure.recovery.is_some()) {
             note("recovery", "outcome", lost);
         }
-        if let Some(goal) = family.iter().find_map(|witness| witness.findings.course.storm.as_deref()) {
+        if let Some(goal) = family.iter().find_map(|transcript| transcript.findings.course.storm.as_deref()) {
             note("retry_storm", goal, lost);
         }
         if repeats.values().any(|count| *count >= REPEATS) {

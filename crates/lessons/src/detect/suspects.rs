@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use smem_shell::excerpt::has_position;
 
 use super::blame::{Blamed, Role, blame};
-use super::call::Call;
-use super::cause::{Cause, Voice};
+use super::call::FinishedCall;
+use super::cause::{Cause, Printer};
 use super::general::{exact_template, substance, template};
 use super::placeholders::Values;
 use super::vocabulary::{faults, telling_words};
@@ -19,7 +19,7 @@ const MAX_SUSPECTS: usize = 5;
 
 pub(super) struct Suspect<'a> {
     pub line: &'a str,
-    pub voice: Voice,
+    pub printer: Printer,
     pub weight: u8,
     pub blamed: Option<(usize, Blamed)>,
 }
@@ -58,35 +58,37 @@ fn fault(line: &str) -> u8 {
     faults(line).map(|at| 2 + u8::from(is_label(&at))).max().unwrap_or(0)
 }
 
-impl<'a> Call<'a> {
+impl<'a> FinishedCall<'a> {
     /// Weighs a line by who printed it, its place, its form and a few words of fault. `raw` is the
     /// line with its indentation.
-    pub fn suspect(&self, raw: &str, line: &'a str, voice: Voice, is_first: bool) -> Suspect<'a> {
-        if is_aside(line) && voice < Voice::Shell {
-            return Suspect { line, voice: Voice::Output, weight: 0, blamed: None };
+    pub fn suspect(&self, raw: &str, line: &'a str, printer: Printer, is_first: bool) -> Suspect<'a> {
+        if is_aside(line) && printer < Printer::Shell {
+            return Suspect { line, printer: Printer::Output, weight: 0, blamed: None };
         }
         let (failed, fault) = (self.has_failed(), fault(line));
-        let may_blame = (voice != Voice::Output || fault > 2 || is_first && failed) && !has_position(line);
+        let may_blame =
+            (printer != Printer::Output || fault > 2 || is_first && failed) && !has_position(line);
         // A report of work done names its operands as a matter of course.
-        let is_refusal =
-            |(_, blamed): &(usize, Blamed)| voice != Voice::Output || blamed.role == Role::Flag || is_first;
+        let is_refusal = |(_, blamed): &(usize, Blamed)| {
+            printer != Printer::Output || blamed.role == Role::Flag || is_first
+        };
         let blamed = may_blame.then(|| blame(line, self.runs())).flatten().filter(is_refusal);
-        let spoken = match voice {
-            Voice::Output => 0,
-            Voice::Program | Voice::Tool => 1 + u8::from(is_first),
-            Voice::Shell | Voice::Hook => 4,
+        let spoken = match printer {
+            Printer::Output => 0,
+            Printer::Program | Printer::Tool => 1 + u8::from(is_first),
+            Printer::Shell | Printer::Hook => 4,
         };
         let is_marked = failed && !line.starts_with(|c: char| c.is_ascii() || c.is_alphanumeric());
         let weight = u8::from(failed) + fault.max(is_marked.into()) + spoken + u8::from(blamed.is_some());
         let is_indented = raw.starts_with([' ', '\t']) && !is_marked;
-        Suspect { line, voice, weight: weight.saturating_sub(is_indented.into()), blamed }
+        Suspect { line, printer, weight: weight.saturating_sub(is_indented.into()), blamed }
     }
 
     /// The likeliest suspects as causes, one of each wording.
     pub fn likeliest(&self, mut suspects: Vec<Suspect>) -> Vec<Cause> {
         suspects.sort_by_cached_key(|suspect| Reverse((suspect.weight, !is_aside(suspect.line))));
         let mut wordings = HashSet::new();
-        let cause = |Suspect { line, voice, weight, mut blamed }| {
+        let cause = |Suspect { line, printer, weight, mut blamed }| {
             let locus = exact_template(line);
             let wording = template(&locus, true);
             // A line such as `error: script "lint" exited with code 1` or `FAILED: git commit` only wraps the cause.
@@ -95,7 +97,7 @@ impl<'a> Call<'a> {
                     self.runs().iter().any(|run| run.words.iter().take(3).any(|own| own.text == word))
                 })
             };
-            let is_wrapper = voice < Voice::Shell
+            let is_wrapper = printer < Printer::Shell
                 && (substance(&wording) < 2 || is_echo() || counts_faults(line))
                 && blamed.as_ref().is_none_or(|(_, own)| own.role != Role::Flag);
             blamed = blamed.filter(|_| !is_wrapper || substance(&wording) > 0);
@@ -103,13 +105,13 @@ impl<'a> Call<'a> {
             let is_new = telling_words(&locus).next().is_some() && wordings.insert((wording, blamed.clone()));
             let mut cause = is_new.then(|| self.cause("error", line, Values::new(), blamed))?;
             let argument = self.step.input.trim();
-            if voice == Voice::Tool
+            if printer == Printer::Tool
                 && !argument.is_empty()
                 && line.split([' ', '\'', '"']).any(|word| word == argument)
             {
                 cause.blamed = Some(Blamed { role: Role::Operand, word: argument.to_owned() });
             }
-            Some(Cause { locus, voice, weight, ..cause })
+            Some(Cause { locus, printer, weight, ..cause })
         };
         let looked_at = suspects.into_iter().take(4 * MAX_SUSPECTS);
         let mut causes: Vec<_> = looked_at.filter_map(cause).take(MAX_SUSPECTS + 2).collect();

@@ -41,7 +41,7 @@ impl Transcripts {
 }
 
 /// One transcript's findings, with the session that they count towards.
-pub(super) struct Witness {
+pub(super) struct Transcript {
     pub summary: Summary,
     pub session: String,
     pub findings: Findings,
@@ -49,25 +49,28 @@ pub(super) struct Witness {
 
 /// Orders transcripts by time and drops what a fork copied, so that the order in which they were
 /// read makes no difference.
-pub(super) fn witnesses(mut transcripts: Vec<(Summary, Findings)>, since: Option<Millis>) -> Vec<Witness> {
+pub(super) fn transcripts(
+    mut transcripts: Vec<(Summary, Findings)>,
+    since: Option<Millis>,
+) -> Vec<Transcript> {
     transcripts.sort_by(|(a, _), (b, _)| (a.started, a.flavor, &a.id).cmp(&(b.started, b.flavor, &b.id)));
     let sessions = session_of_each(transcripts.iter().map(|(summary, _)| summary));
     let is_recent = |at: Millis| since.is_none_or(|since| at >= since);
     let (mut failed, mut corrected) = (HashSet::new(), HashSet::new());
-    let witness = |((summary, mut findings), session): ((Summary, Findings), String)| {
+    let transcript = |((summary, mut findings), session): ((Summary, Findings), String)| {
         findings.failures.retain(|failure| is_recent(failure.at) && !failed.contains(&failure.call));
         failed.extend(findings.failures.iter().map(|failure| failure.call));
         findings.corrections.retain(|correction| {
             is_recent(correction.at) && corrected.insert((correction.call, correction.text.clone()))
         });
-        Witness { summary, session, findings }
+        Transcript { summary, session, findings }
     };
-    transcripts.into_iter().zip(sessions).map(witness).collect()
+    transcripts.into_iter().zip(sessions).map(transcript).collect()
 }
 
 /// One occurrence of whatever a candidate is about.
 pub(super) struct Sighting<'a> {
-    pub witness: &'a Witness,
+    pub transcript: &'a Transcript,
     pub at: Millis,
     pub cost: u64,
 }
@@ -82,17 +85,17 @@ pub(super) fn candidate<'a>(
     sightings: impl Iterator<Item = Sighting<'a>>,
 ) -> Candidate {
     let sightings: Vec<_> = sightings.collect();
-    let distinct = |part: fn(&Witness) -> &str| -> Vec<String> {
+    let distinct = |part: fn(&Transcript) -> &str| -> Vec<String> {
         sightings
             .iter()
-            .map(|sighting| part(sighting.witness))
+            .map(|sighting| part(sighting.transcript))
             .collect::<BTreeSet<_>>()
             .into_iter()
             .map(one_line)
             .collect()
     };
     let (sessions, flavors) =
-        (distinct(|witness| &witness.session), distinct(|witness| witness.summary.flavor.name()));
+        (distinct(|transcript| &transcript.session), distinct(|transcript| transcript.summary.flavor.name()));
     let cost: f64 = sightings.iter().map(|sighting| sighting.cost as f64).sum();
     // Sessions decide the rank, since one stuck session can repeat a fault any number of times.
     let strength = sessions.len() as f64 + 0.2 * (sightings.len() as f64).ln() + 0.05 * cost.ln_1p();
@@ -109,7 +112,7 @@ pub(super) fn candidate<'a>(
         locus,
         title: one_line(&for_sharing(title)),
         frequency: sightings.len() as u64,
-        repos: distinct(|witness| &witness.summary.project.name),
+        repos: distinct(|transcript| &transcript.summary.project.name),
         cross_flavor: flavors.len() > 1,
         sessions,
         flavors,
@@ -125,19 +128,20 @@ pub(super) fn candidate<'a>(
 /// A few of `all`, best first: one of each agent, then one of each session, made fit for sharing.
 pub(super) fn examples<'a, T>(
     all: &[T],
-    witness: impl Fn(&T) -> &'a Witness,
+    transcript: impl Fn(&T) -> &'a Transcript,
     example: impl Fn(&T) -> Example,
 ) -> Vec<Example> {
     let (mut flavors, mut sessions) = (HashSet::new(), HashSet::new());
     let of_each_flavor: Vec<_> =
-        all.iter().filter(|item| flavors.insert(witness(item).summary.flavor)).collect();
-    let chosen = of_each_flavor.into_iter().chain(all).filter(|item| sessions.insert(&witness(item).session));
+        all.iter().filter(|item| flavors.insert(transcript(item).summary.flavor)).collect();
+    let chosen =
+        of_each_flavor.into_iter().chain(all).filter(|item| sessions.insert(&transcript(item).session));
     let share = |text: String| for_sharing(&text);
     chosen
         .take(MAX_EXAMPLES)
         .map(|item| {
             let Example { command, cause, fixed_by, change, .. } = example(item);
-            let session = one_line(&witness(item).session);
+            let session = one_line(&transcript(item).session);
             Example {
                 session,
                 command: share(command),

@@ -9,7 +9,7 @@ use smem_shell::excerpt::Standing;
 use smem_shell::{Invocation, Script};
 
 use super::blame::shapes;
-use super::call::Call;
+use super::call::FinishedCall;
 use super::diagnosis::Diagnosis;
 use super::marks::{Mark, Marks};
 use super::rules::Rules;
@@ -24,7 +24,7 @@ pub(super) struct Timeline<'a> {
     home: &'a str,
     /// The shell keeps its folder between calls, and the transcript never says so.
     moves_unseen: bool,
-    pub calls: Vec<Call<'a>>,
+    pub calls: Vec<FinishedCall<'a>>,
     pub diagnoses: Vec<Diagnosis>,
     /// The lines of calls that surely passed.
     pub usual: HashSet<Mark>,
@@ -43,10 +43,11 @@ fn has_run(step: &Step) -> bool {
 impl<'a> Timeline<'a> {
     pub fn new(digest: &'a Digest, scripts: &'a [Script], rules: &Rules) -> Self {
         let steps = &digest.detail.steps;
-        let calls: Vec<_> = steps.iter().zip(scripts).map(|(step, script)| Call::new(step, script)).collect();
+        let calls: Vec<_> =
+            steps.iter().zip(scripts).map(|(step, script)| FinishedCall::new(step, script)).collect();
         let passed = calls.iter().filter(|call| call.standing == Standing::Passed);
-        let usual = passed.flat_map(Call::lines).map(Mark::of_line).collect();
-        let diagnose = |call: &Call| {
+        let usual = passed.flat_map(FinishedCall::lines).map(Mark::of_line).collect();
+        let diagnose = |call: &FinishedCall| {
             if has_run(call.step) { call.diagnose(rules, &usual) } else { Diagnosis::default() }
         };
         Self {

@@ -8,20 +8,20 @@ use smem_ledger::ChangeKind;
 
 use super::change::Change;
 use super::findings::Failure;
-use super::tally::Witness;
+use super::tally::Transcript;
 use super::vocabulary::is_mending;
 
 /// A change must raise the chance of success by this much over trying again as it was.
 const MIN_LIFT: f64 = 0.25;
 
 /// A failure, and the transcript that it is in.
-pub(super) type Hit<'a> = (&'a Witness, &'a Failure);
+pub(super) type Hit<'a> = (&'a Transcript, &'a Failure);
 
 pub(super) fn sessions<'a, 'h>(hits: impl IntoIterator<Item = &'h Hit<'a>>) -> usize
 where
     'a: 'h,
 {
-    hits.into_iter().map(|(witness, _)| &witness.session).collect::<BTreeSet<_>>().len()
+    hits.into_iter().map(|(transcript, _)| &transcript.session).collect::<BTreeSet<_>>().len()
 }
 
 /// The value that most items have; the smallest, where several tie.
@@ -125,10 +125,10 @@ impl<'a> Vote<'a> {
 /// Every change that cleared the cause, the best first.
 pub(super) fn votes<'a>(hits: &[Hit<'a>]) -> Vec<Vote<'a>> {
     let (mut cleared, mut in_vain) = (BTreeMap::<_, Vec<Case>>::new(), BTreeMap::<_, usize>::new());
-    for (witness, failure) in hits {
+    for (transcript, failure) in hits {
         for change in failure.recovery.iter().flat_map(|recovery| &recovery.changes) {
             cleared.entry(change.identity()).or_default().push(Case {
-                session: &witness.session,
+                session: &transcript.session,
                 failure,
                 change,
             });

@@ -12,7 +12,7 @@ const FILE: &str = "guards.jsonl";
 
 named_enum! {
     /// What a guard did, or what came of that.
-    pub enum Deed {
+    pub enum GuardEvent {
         Rewrote = "rewrote",
         Stopped = "stopped",
         Reminded = "reminded",
@@ -28,16 +28,17 @@ named_enum! {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct GuardRecord {
     pub at: Millis,
     pub id: String,
-    pub deed: Deed,
+    #[serde(rename = "deed")]
+    pub event: GuardEvent,
     /// What the agent had to read.
     #[serde(default)]
     pub tokens: u64,
 }
 
-impl Entry {
+impl GuardRecord {
     /// Counting never keeps a guard from acting, so a read-only repository is no failure.
     pub fn record(&self, git_dir: &Path) {
         let file = std::fs::File::options().create(true).append(true).open(git_dir.join("smem").join(FILE));
@@ -89,18 +90,19 @@ impl Counts {
     fn follow(state_dir: &Path, mut note: impl FnMut(Millis, i64)) -> BTreeMap<String, Self> {
         let (bytes, mut all) =
             (std::fs::read(state_dir.join(FILE)).unwrap_or_default(), BTreeMap::<_, Self>::new());
-        for entry in
-            bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Entry>(line).ok())
+        for entry in bytes
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<GuardRecord>(line).ok())
         {
             let counts = all.entry(entry.id).or_default();
-            *match entry.deed {
-                Deed::Rewrote => &mut counts.rewrote,
-                Deed::Stopped => &mut counts.stopped,
-                Deed::Reminded => &mut counts.reminded,
-                Deed::Overridden => &mut counts.overridden,
-                Deed::Passed => &mut counts.passed,
-                Deed::Failed => &mut counts.failed,
-                Deed::Recurred => &mut counts.recurred,
+            *match entry.event {
+                GuardEvent::Rewrote => &mut counts.rewrote,
+                GuardEvent::Stopped => &mut counts.stopped,
+                GuardEvent::Reminded => &mut counts.reminded,
+                GuardEvent::Overridden => &mut counts.overridden,
+                GuardEvent::Passed => &mut counts.passed,
+                GuardEvent::Failed => &mut counts.failed,
+                GuardEvent::Recurred => &mut counts.recurred,
             } += 1;
             let before = counts.prevented;
             counts.prevented = (counts.rewrote + counts.stopped.saturating_sub(counts.overridden))

@@ -7,7 +7,7 @@ mod report;
 mod trials;
 mod verdict;
 
-pub use acts::{Counts, Deed, Entry};
+pub use acts::{Counts, GuardEvent, GuardRecord};
 pub use replay::{Replay, replay};
 pub use report::{Effect, Report, Savings};
 pub use trials::{History, Trial};

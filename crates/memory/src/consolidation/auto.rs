@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use smem_base::text::{clip_words, one_line};
 use smem_base::time::Millis;
 
-use super::file::{Entry, MAX_ENTRIES, Memory, Section};
+use super::file::{MAX_ENTRIES, Memory, MemoryEntry, Section};
 use crate::checkpoint::Checkpoint;
 
 const MAX_TEXT: usize = 300;
@@ -25,14 +25,16 @@ impl<'a> Distiller<'a> {
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
     pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
         let (date, mut entries) = (smem_base::time::date(checkpoint.time), self.memory.entries.clone());
-        let time_of = |entry: &Entry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
+        let time_of =
+            |entry: &MemoryEntry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
         // One that arrives by a merge may be older than what is there.
-        let is_older =
-            |entry: &Entry| time_of(entry).map_or(entry.date() <= &*date, |time| time <= checkpoint.time);
+        let is_older = |entry: &MemoryEntry| {
+            time_of(entry).map_or(entry.date() <= &*date, |time| time <= checkpoint.time)
+        };
         let entry = |section, text: &str| {
             let line =
                 format!("{date} | {}", clip_words(&smem_base::redact::for_memory(&one_line(text)), MAX_TEXT));
-            Entry { section, line, source: Some(checkpoint.id.clone()) }
+            MemoryEntry { section, line, source: Some(checkpoint.id.clone()) }
         };
         let is_decision = checkpoint.kind() == "decision";
         let decision = checkpoint.decision.clone().or_else(|| is_decision.then(|| checkpoint.gist()));
@@ -56,7 +58,7 @@ impl<'a> Distiller<'a> {
             .map_or("Next: ".to_owned(), |branch| format!("Next on {branch}: "));
         if let Some(next) = &checkpoint.next {
             let is_thread =
-                |old: &Entry| old.section == Section::DeferredWork && old.text().starts_with(&thread);
+                |old: &MemoryEntry| old.section == Section::DeferredWork && old.text().starts_with(&thread);
             new.extend(
                 entries
                     .iter()
@@ -67,7 +69,7 @@ impl<'a> Distiller<'a> {
         }
         for new in new {
             // Signs count too: "Use C++" does not repeat "Use C#".
-            let is_repeat = |old: &Entry| old.section == new.section && old.text() == new.text();
+            let is_repeat = |old: &MemoryEntry| old.section == new.section && old.text() == new.text();
             if entries.iter().filter(|old| is_repeat(old)).all(is_older) {
                 entries.retain(|old| !is_repeat(old));
                 entries.push(new);
@@ -75,7 +77,7 @@ impl<'a> Distiller<'a> {
         }
         while entries.len() > MAX_ENTRIES {
             // Only what a checkpoint still holds, so that search finds it, and never a decision.
-            let worth = |entry: &Entry| {
+            let worth = |entry: &MemoryEntry| {
                 [Section::DeferredWork, Section::OpenQuestions, Section::Gotchas]
                     .iter()
                     .position(|section| *section == entry.section)

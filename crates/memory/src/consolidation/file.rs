@@ -51,7 +51,7 @@ impl Section {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct MemoryEntry {
     pub section: Section,
     /// `YYYY-MM-DD | text`. Those of a legacy file may have no date.
     pub line: String,
@@ -60,7 +60,7 @@ pub struct Entry {
     pub source: Option<String>,
 }
 
-impl Entry {
+impl MemoryEntry {
     fn parts(&self) -> (&str, &str) {
         self.line
             .split_once('|')
@@ -80,7 +80,7 @@ impl Entry {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MemoryEntry>,
     /// Keys and comments of the user's own, as they were written.
     foreign: String,
 }
@@ -139,7 +139,7 @@ impl Memory {
                     .trim_start_matches([' ', '\t'])
                     .strip_prefix('#')
                     .and_then(|rest| rest.lines().next());
-                let entry = Entry {
+                let entry = MemoryEntry {
                     section,
                     line: item.items().join(", "),
                     source: comment.map(|source| source.trim().to_owned()),
@@ -175,11 +175,13 @@ impl Memory {
             let items = body.split("\n\n").map(|item| {
                 one_line(&item.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" "))
             });
-            entries.extend(items.filter(|item| item.contains(char::is_alphanumeric)).map(|line| Entry {
-                section,
-                line,
-                source: None,
-            }));
+            entries.extend(
+                items.filter(|item| item.contains(char::is_alphanumeric)).map(|line| MemoryEntry {
+                    section,
+                    line,
+                    source: None,
+                }),
+            );
         }
         Self { entries, foreign: String::new() }
     }
@@ -202,7 +204,7 @@ impl Memory {
         let fields = serde_json::from_str::<serde_json::Map<_, _>>(text)
             .map(|json| Node::from_json(&json.into()))
             .or_else(|_| read_yaml(text).map_err(|fault| fault.to_string()))?;
-        let (mut entries, mut seen) = (Vec::<Entry>::new(), HashSet::new());
+        let (mut entries, mut seen) = (Vec::<MemoryEntry>::new(), HashSet::new());
         for (key, value) in fields.entries().iter().filter(|(key, _)| key.as_text() != Some("batch")) {
             let section = section_of(key).ok_or_else(|| {
                 format!(
@@ -226,7 +228,7 @@ impl Memory {
                     || smem_base::redact::for_memory(&one_line(line)),
                     |known| known.line.clone(),
                 );
-                let entry = Entry { section, source: source.or_else(|| known?.source.clone()), line };
+                let entry = MemoryEntry { section, source: source.or_else(|| known?.source.clone()), line };
                 let start = smem_base::text::clip(&entry.line, 50);
                 match () {
                     _ if known.is_some() => {}

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-pub use file::{Entry, FILE, MAX_ENTRIES, Memory, Section};
+pub use file::{FILE, MAX_ENTRIES, Memory, MemoryEntry, Section};
 pub use progress::FOLDER as RUNS;
 
 use super::checkpoint::{Checkpoint, Listed};

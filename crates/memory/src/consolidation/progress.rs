@@ -12,7 +12,7 @@ use smem_base::files::TextFile;
 use smem_base::text::sha256_hex;
 use smem_base::time::{Millis, precise_timestamp};
 
-use super::file::{Entry, FILE, LEGACY, Memory};
+use super::file::{FILE, LEGACY, Memory, MemoryEntry};
 use crate::checkpoint::Listed;
 use crate::workspace::{Workspace, goldfish_home};
 
@@ -27,7 +27,7 @@ pub struct Run {
     after: Vec<String>,
     batch: Option<String>,
     checkpoints: Vec<String>,
-    added: Vec<Entry>,
+    added: Vec<MemoryEntry>,
     removed: Vec<String>,
 }
 
@@ -111,7 +111,7 @@ impl Progress {
     /// Git's union of two memories brings back what one side removed, and can put an entry under
     /// the wrong heading. The runs know better.
     fn mend_merge(&self, memory: &mut Memory) {
-        let keep = |entry: &mut Entry| {
+        let keep = |entry: &mut MemoryEntry| {
             let latest = self.runs.values().rev().find_map(|run| {
                 match run.added.iter().find(|added| added.line == entry.line) {
                     Some(added) => Some(Some(added.section)),

@@ -6,7 +6,7 @@ use smem_base::files::Lock;
 use smem_base::problem::Problem;
 use smem_base::text::{fold, one_line, sha256_hex};
 use smem_base::time::Millis;
-use smem_plans::{NewTask, Priority, Shelf, Target, TaskStatus, Update, key};
+use smem_plans::{NewTask, PlanSet, Priority, Target, TaskStatus, Update, key};
 
 use super::log::{self, Closed, Op, Ref};
 use super::view::{Graph, Place};
@@ -19,7 +19,7 @@ const TASKS_A_PLAN: usize = 25;
 pub struct Editor<'w> {
     workspace: &'w Workspace,
     pub graph: Graph,
-    shelf: Shelf,
+    plan_set: PlanSet,
     known_problems: Vec<Problem>,
     ops: Vec<Op>,
     /// Where the last new task went, and that plan's number today.
@@ -42,14 +42,14 @@ pub(super) fn read_status(text: &str) -> Result<&'static str> {
 impl<'w> Editor<'w> {
     pub fn open(workspace: &'w Workspace, now: Millis) -> Result<Self> {
         let _lock = workspace.lock()?;
-        let (graph, shelf) = Graph::load(workspace)?;
+        let (graph, plan_set) = Graph::load(workspace)?;
         // Later than every change that is here, whatever the clocks of their authors said.
         let now = now.max(graph.latest + 1);
         Ok(Self {
             workspace,
-            known_problems: shelf.problems(),
+            known_problems: plan_set.problems(),
             graph,
-            shelf,
+            plan_set,
             ops: Vec::new(),
             ad_hoc: None,
             now,
@@ -59,8 +59,8 @@ impl<'w> Editor<'w> {
 
     /// Writes all of it, or nothing. Returns the plans that changed.
     pub fn commit(self) -> Result<Vec<String>> {
-        self.shelf.refuse_new_errors(&self.known_problems)?;
-        let mut files: Vec<_> = self.shelf.changes().collect();
+        self.plan_set.refuse_new_errors(&self.known_problems)?;
+        let mut files: Vec<_> = self.plan_set.changes().collect();
         let plans = files.iter().map(|(path, _)| path.clone()).collect();
         files.extend((!self.ops.is_empty()).then(|| log::file(self.now, &self.ops)));
         transaction::commit(&self.workspace.tree, files).map(|()| plans)
@@ -82,11 +82,11 @@ impl<'w> Editor<'w> {
     /// The plan for tasks that name none. Each clone and branch has its own, so that two never
     /// give one id to different tasks.
     fn ad_hoc_plan(&mut self) -> Result<Target> {
-        let has_room = |shelf: &Shelf, plan: Target| {
-            shelf.at(plan).0.tasks.len() < TASKS_A_PLAN && !shelf.at(plan).0.is_closed()
+        let has_room = |plan_set: &PlanSet, plan: Target| {
+            plan_set.at(plan).0.tasks.len() < TASKS_A_PLAN && !plan_set.at(plan).0.is_closed()
         };
         let first = match self.ad_hoc {
-            Some((plan, _)) if has_room(&self.shelf, plan) => return Ok(plan),
+            Some((plan, _)) if has_room(&self.plan_set, plan) => return Ok(plan),
             used => used.map_or(1, |(_, number)| number + 1),
         };
         let (repo, day) = (self.workspace.repo(), smem_base::time::date(self.now));
@@ -98,10 +98,10 @@ impl<'w> Editor<'w> {
         let base = format!("ADHOC-{day}-{}", &sha256_hex(format!("{whose:?}"))[..4].to_uppercase());
         for number in first.. {
             let id = if number == 1 { base.clone() } else { format!("{base}-{number}") };
-            let plan = match self.shelf.plan_with_id(&id) {
-                Some(plan) if !has_room(&self.shelf, plan) => continue,
+            let plan = match self.plan_set.plan_with_id(&id) {
+                Some(plan) if !has_room(&self.plan_set, plan) => continue,
                 Some(plan) => plan,
-                None => self.shelf.add_plan(
+                None => self.plan_set.add_plan(
                     Some(&id),
                     &NewTask { title: "Tasks from sessions".to_owned(), ..NewTask::default() },
                     &repo.map_or(self.workspace.name(), |repo| repo.name()),
@@ -128,18 +128,18 @@ impl<'w> Editor<'w> {
             return Ok(None);
         }
         let place = if kind == "task" {
-            let plan = if let Some(plan) = plan { self.shelf.find(&plan)? } else { self.ad_hoc_plan()? };
+            let plan = if let Some(plan) = plan { self.plan_set.find(&plan)? } else { self.ad_hoc_plan()? };
             let new = NewTask {
                 title: name,
                 description: observations.first().cloned().unwrap_or_default(),
                 ..NewTask::default()
             };
-            let task = self.shelf.add_task(plan, &new, &|id| self.graph.knows_task(id))?;
+            let task = self.plan_set.add_task(plan, &new, &|id| self.graph.knows_task(id))?;
             self.push(Op::Create {
-                entity: Ref::Task { task: self.shelf.id(task).to_owned() },
+                entity: Ref::Task { task: self.plan_set.id(task).to_owned() },
                 r#type: kind.to_owned(),
             });
-            self.graph.place_task(&self.shelf, task)
+            self.graph.place_task(&self.plan_set, task)
         } else {
             self.push(Op::Create { entity: Ref::Name(name.clone()), r#type: kind.to_owned() });
             self.graph.require(&name)?
@@ -169,8 +169,8 @@ impl<'w> Editor<'w> {
 
     fn update(&mut self, place: Place, update: Update) -> Result<()> {
         let Some(task) = self.graph[place].task else { return Ok(()) };
-        self.shelf.update(task, &update)?;
-        self.graph.follow_task(place, &self.shelf, task);
+        self.plan_set.update(task, &update)?;
+        self.graph.follow_task(place, &self.plan_set, task);
         Ok(())
     }
 
@@ -178,15 +178,15 @@ impl<'w> Editor<'w> {
     fn block(&self, place: Place) -> Option<&smem_plans::Task> {
         self.graph[place]
             .task
-            .filter(|task| !self.shelf.is_checkbox(*task))
-            .and_then(|task| self.shelf.at(task).1)
+            .filter(|task| !self.plan_set.is_checkbox(*task))
+            .and_then(|task| self.plan_set.at(task).1)
     }
 
     /// Takes the graph's statuses, and for a task those of the workplans too.
     pub(super) fn set_status(&mut self, place: Place, text: &str) -> Result<()> {
         let status = read_status(text)?;
         self.store(place, "has_status", self.graph.require(&format!("status:{status}"))?);
-        let now = self.graph[place].task.and_then(|task| self.shelf.at(task).1).map(|task| task.status);
+        let now = self.graph[place].task.and_then(|task| self.plan_set.at(task).1).map(|task| task.status);
         let wanted = TaskStatus::read(text).unwrap_or(if now == Some(TaskStatus::Wait) {
             TaskStatus::Wait
         } else {
@@ -285,7 +285,7 @@ impl<'w> Editor<'w> {
 
     /// An open task is cancelled, and no text leaves a plan, since a plan is a record.
     pub(super) fn delete(&mut self, place: Place) -> Result<()> {
-        let task = self.graph[place].task.and_then(|task| self.shelf.at(task).1);
+        let task = self.graph[place].task.and_then(|task| self.plan_set.at(task).1);
         if task.is_some_and(|task| !task.status.is_closed()) {
             self.update(place, Update { status: Some(TaskStatus::Cancel.to_string()), ..Update::default() })?;
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use smem_base::time::Millis;
-use smem_plans::Shelf;
+use smem_plans::PlanSet;
 
 use super::draft::Draft;
 use super::log::Closed;
@@ -52,16 +52,16 @@ pub fn query(workspace: &Workspace, query: &Query) -> Result<(Graph, Vec<Place>)
 /// One entity, with the graph around it and the plans that hold its tasks.
 pub struct Focus {
     pub graph: Graph,
-    pub shelf: Shelf,
+    pub plan_set: PlanSet,
     pub place: Place,
 }
 
 /// Finds an entity, and notes that in the draft of a session.
 pub fn focus(workspace: &Workspace, name: &str, session: Option<&str>, now: Millis) -> Result<Focus> {
-    let (graph, shelf) = Graph::settled(workspace)?;
+    let (graph, plan_set) = Graph::settled(workspace)?;
     let place = graph.require(name.trim())?;
     session.map(|id| Draft::note_load(workspace, id, &graph[place], now)).transpose()?;
-    Ok(Focus { graph, shelf, place })
+    Ok(Focus { graph, plan_set, place })
 }
 
 impl Graph {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::named_enum;
 use smem_base::time::Millis;
-use smem_plans::{Priority, Shelf, Target, TaskStatus, key};
+use smem_plans::{PlanSet, Priority, Target, TaskStatus, key};
 
 use super::log::{self, Closed, Op, Ref};
 use crate::workspace::Workspace;
@@ -90,12 +90,12 @@ fn comparable(reference: &Ref) -> Ref {
 
 impl Graph {
     /// The graph, and the plans that its tasks are in.
-    pub fn load(workspace: &Workspace) -> Result<(Self, Shelf)> {
-        let ((changes, faults), shelf) = (log::load(workspace), Shelf::in_worktree(&workspace.tree));
+    pub fn load(workspace: &Workspace) -> Result<(Self, PlanSet)> {
+        let ((changes, faults), plan_set) = (log::load(workspace), PlanSet::in_worktree(&workspace.tree));
         let mut graph = Self { faults, ..Self::default() };
         graph
             .faults
-            .extend(shelf.files.iter().filter_map(|file| file.first_error()).map(ToString::to_string));
+            .extend(plan_set.files.iter().filter_map(|file| file.first_error()).map(ToString::to_string));
         for name in BUILT_IN {
             let (kind, value) = name.split_once(':').expect("each has a colon");
             let place = graph.add(Ref::Name(name.to_owned()), kind);
@@ -106,17 +106,17 @@ impl Graph {
             ops.into_iter().for_each(|op| graph.apply(op));
         }
         // A cancelled task has left the graph, as a deleted entity would.
-        let tasks: Vec<_> = shelf
+        let tasks: Vec<_> = plan_set
             .targets()
-            .filter(|target| shelf.at(*target).1.is_some_and(|task| task.status != TaskStatus::Cancel))
+            .filter(|target| plan_set.at(*target).1.is_some_and(|task| task.status != TaskStatus::Cancel))
             .collect();
         let tasks: Vec<_> =
-            tasks.into_iter().map(|target| (graph.place_task(&shelf, target), target)).collect();
+            tasks.into_iter().map(|target| (graph.place_task(&plan_set, target), target)).collect();
         graph
             .nodes
             .iter_mut()
             .for_each(|node| node.is_gone |= node.task_id().is_some() && node.task.is_none());
-        tasks.into_iter().for_each(|(place, target)| graph.follow_task(place, &shelf, target));
+        tasks.into_iter().for_each(|(place, target)| graph.follow_task(place, &plan_set, target));
         for (title, places) in &graph.titles {
             if places.len() > 1 || graph.places.contains_key(&Ref::Name(title.clone())) {
                 places.iter().for_each(|place| {
@@ -125,11 +125,11 @@ impl Graph {
                 });
             }
         }
-        Ok((graph, shelf))
+        Ok((graph, plan_set))
     }
 
     /// The same as it stands between changes.
-    pub(super) fn settled(workspace: &Workspace) -> Result<(Self, Shelf)> {
+    pub(super) fn settled(workspace: &Workspace) -> Result<(Self, PlanSet)> {
         let _lock = workspace.lock()?;
         Self::load(workspace)
     }
@@ -230,8 +230,8 @@ impl Graph {
         edges.iter().any(|edge| edge.1 == end && edge.0 == kind)
     }
 
-    pub(super) fn place_task(&mut self, shelf: &Shelf, target: Target) -> Place {
-        let task = shelf.at(target).1.expect("it is a task");
+    pub(super) fn place_task(&mut self, plan_set: &PlanSet, target: Target) -> Place {
+        let task = plan_set.at(target).1.expect("it is a task");
         let place = self.add(Ref::Task { task: task.id.clone() }, "task");
         let node = &mut self.nodes[place];
         if node.task.replace(target).is_none() {
@@ -256,8 +256,8 @@ impl Graph {
 
     /// Makes a task's relations agree with its plan. A `todo` or a `medium` says less than the graph
     /// can, so it keeps a stored value that fits.
-    pub(super) fn follow_task(&mut self, place: Place, shelf: &Shelf, target: Target) {
-        let task = shelf.at(target).1.expect("it is a task");
+    pub(super) fn follow_task(&mut self, place: Place, plan_set: &PlanSet, target: Target) {
+        let task = plan_set.at(target).1.expect("it is a task");
         let status = match task.status {
             TaskStatus::Todo => self.value(place, "status").filter(|stored| *stored != "complete"),
             TaskStatus::Wait => Some("inactive"),
@@ -265,9 +265,9 @@ impl Graph {
             TaskStatus::Done | TaskStatus::Cancel => Some("complete"),
         };
         let priority = match task.priority {
-            Priority::Medium => {
-                self.value(place, "priority").filter(|stored| *stored != "high" || shelf.is_checkbox(target))
-            }
+            Priority::Medium => self
+                .value(place, "priority")
+                .filter(|stored| *stored != "high" || plan_set.is_checkbox(target)),
             Priority::Low => Some("low"),
             Priority::High | Priority::Critical => Some("high"),
         };

@@ -9,7 +9,7 @@ use smem_ledger::{Pattern, Snapshot};
 
 use crate::brief::Brief;
 use crate::checkpoint::Checkpoint;
-use crate::consolidation::file::Entry;
+use crate::consolidation::file::MemoryEntry;
 use crate::fields::{Fault, read_time};
 use crate::graph::view::{Graph, Node};
 use crate::sessions::file::SessionFile;
@@ -110,7 +110,7 @@ pub fn brief(path: &str, file: &TextFile) -> Read {
 
 pub fn memory(workspace: &Workspace) -> Read {
     let entries = crate::consolidation::progress::load(workspace)?.0.entries;
-    let document = |entry: &Entry| {
+    let document = |entry: &MemoryEntry| {
         Document::of(
             Kind::Memory,
             entry.source.clone().unwrap_or_default(),

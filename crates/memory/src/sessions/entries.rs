@@ -18,7 +18,7 @@ const MAX_ITEMS: usize = 6;
 const LISTS: &[&str] = &["New Tests Added", "Lessons Learned", "Key Takeaways", "Key Components", "Benefits"];
 const CODE: &[&str] = &["Solution", "Implementation"];
 
-pub struct Entry {
+pub struct TopicEntry {
     /// What it is about. A topic has one entry for each.
     pub key: String,
     pub title: String,
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// With no `key`, its words are what it is about.
-    fn entry(self, topic: Topic, key: Option<String>) -> Option<Entry> {
+    fn entry(self, topic: Topic, key: Option<String>) -> Option<TopicEntry> {
         let field = |label: &&str| {
             self.0.get(label).map(|text| {
                 if text.starts_with('\n') {
@@ -91,7 +91,7 @@ impl Draft {
         };
         let body = topic.labels().iter().filter_map(field).collect::<String>().trim_end().to_owned();
         let title = format!("{}{}", topic.prefix(), clip_words(self.0.get("Title")?, 100));
-        Some(Entry { key: key.unwrap_or_else(|| content_words(&body).join(" ")), title, body })
+        Some(TopicEntry { key: key.unwrap_or_else(|| content_words(&body).join(" ")), title, body })
     }
 }
 
@@ -160,7 +160,7 @@ fn common_folder(paths: &[String]) -> String {
     counts.into_keys().max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
 }
 
-pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<Entry> {
+pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
     let (supplied, summary) = (file.supplied(topic), file.listing().title);
     // A person's or an agent's words, or a commit's, say what was done; a prompt only what was asked.
     let purpose = Some(summary.clone())

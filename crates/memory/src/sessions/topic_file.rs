@@ -8,7 +8,7 @@ use smem_base::files::{TextFile, write_atomically};
 use smem_base::markdown::{conflict_line, ends_in_code, sections};
 use smem_base::text::sha256_hex;
 
-use super::entries::Entry;
+use super::entries::TopicEntry;
 use super::file::SessionFile;
 use super::topic::Topic;
 use crate::notebook::Notebook;
@@ -133,7 +133,7 @@ impl TopicFile {
 
     /// Makes `new` the entries of a session, but for those that the file already has from another.
     /// Returns the titles of those that were written.
-    pub fn replace(&mut self, session: &SessionFile, new: Vec<Entry>) -> Vec<String> {
+    pub fn replace(&mut self, session: &SessionFile, new: Vec<TopicEntry>) -> Vec<String> {
         let (link, before) = (format!("[Full session](sessions/{}.md)", session.id()), self.entries.clone());
         // An entry that the plugin's model wrote for this session says it better than the bare facts.
         let has_foreign = self.entries.iter().any(|entry| entry.contains(&link) && mark_of(entry).is_none())
@@ -142,7 +142,7 @@ impl TopicFile {
             !(entry.contains(&link) && mark_of(entry).is_some_and(|(_, is_untouched)| is_untouched))
         });
         let mut titles = Vec::new();
-        for Entry { key, title, body } in new.into_iter().filter(|_| !has_foreign) {
+        for TopicEntry { key, title, body } in new.into_iter().filter(|_| !has_foreign) {
             let (subject, date) = (digest(&key), smem_base::time::timestamp(session.started()));
             if self.entries.iter().all(|entry| mark_of(entry).is_none_or(|(known, _)| known != subject)) {
                 let text = format!("## [{} {}] {title}\n\n{body}\n\n{link}", &date[..10], &date[11..16]);

@@ -8,19 +8,20 @@ use smem_base::files::write_atomically;
 use smem_base::time::timestamp;
 
 /// A command, its exit status and its output.
-type Call = (&'static str, i32, &'static str);
+type MadeUpCall = (&'static str, i32, &'static str);
 
-const STALE: Call =
+const STALE: MadeUpCall =
     ("make test", 2, "error: fixtures are out of date with the schema\nmake: *** [Makefile:8: test] Error 1");
-const REFRESH: Call = ("make fixtures", 0, "wrote 14 fixtures");
-const PASSING: Call = ("make test", 0, "41 passed");
-const GLOB: Call = ("grep -rn discount --include=*.py .", 1, "zsh:1: no matches found: --include=*.py");
-const QUOTED: Call = ("grep -rn discount --include='*.py' .", 0, "./shop/cart.py:12:def discount(cart):");
-const PYTHON: Call = ("python tools/report.py", 127, "zsh:1: command not found: python");
-const PYTHON3: Call = ("python3 tools/report.py", 0, "3 orders");
-const NO_MATCH: Call = ("rg voucher", 1, "");
+const REFRESH: MadeUpCall = ("make fixtures", 0, "wrote 14 fixtures");
+const PASSING: MadeUpCall = ("make test", 0, "41 passed");
+const GLOB: MadeUpCall = ("grep -rn discount --include=*.py .", 1, "zsh:1: no matches found: --include=*.py");
+const QUOTED: MadeUpCall =
+    ("grep -rn discount --include='*.py' .", 0, "./shop/cart.py:12:def discount(cart):");
+const PYTHON: MadeUpCall = ("python tools/report.py", 127, "zsh:1: command not found: python");
+const PYTHON3: MadeUpCall = ("python3 tools/report.py", 0, "3 orders");
+const NO_MATCH: MadeUpCall = ("rg voucher", 1, "");
 
-const SESSIONS: [(&str, &[Call]); 6] = [
+const SESSIONS: [(&str, &[MadeUpCall]); 6] = [
     ("Add a discount for returning customers", &[GLOB, QUOTED, STALE, REFRESH, PASSING]),
     ("Round prices to whole cents", &[NO_MATCH, GLOB, QUOTED, PASSING]),
     ("Add a column for gift notes", &[STALE, REFRESH, PASSING, PYTHON, PYTHON3]),
@@ -49,7 +50,7 @@ pub fn write(home: &Path, repo: &Path) -> Result<()> {
     Ok(())
 }
 
-fn claude(id: &str, cwd: &str, prompt: &str, calls: &[Call]) -> Vec<Value> {
+fn claude(id: &str, cwd: &str, prompt: &str, calls: &[MadeUpCall]) -> Vec<Value> {
     let record =
         |role: &str, message: Value| json!({ "type": role, "sessionId": id, "cwd": cwd, "message": message });
     let mut records = vec![record("user", json!({ "content": prompt }))];
@@ -63,7 +64,7 @@ fn claude(id: &str, cwd: &str, prompt: &str, calls: &[Call]) -> Vec<Value> {
     records
 }
 
-fn codex(id: &str, cwd: &str, prompt: &str, calls: &[Call]) -> Vec<Value> {
+fn codex(id: &str, cwd: &str, prompt: &str, calls: &[MadeUpCall]) -> Vec<Value> {
     let record = |kind: &str, payload: Value| json!({ "type": kind, "payload": payload });
     let mut records = vec![
         record("session_meta", json!({ "id": id, "cwd": cwd })),

@@ -7,7 +7,7 @@ use smem_memory::Workspace;
 use smem_memory::graph::{
     self, Closing, Draft, Entity, EntityType, Graph, Items, NewTask, Stage, TaskUpdate,
 };
-use smem_plans::{Shelf, task_trailers};
+use smem_plans::{PlanSet, task_trailers};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
@@ -57,7 +57,7 @@ struct Answers {
 }
 
 impl Answers {
-    fn from_git(context: &Context, graph: &Graph, shelf: &Shelf) -> Result<Self> {
+    fn from_git(context: &Context, graph: &Graph, plan_set: &PlanSet) -> Result<Self> {
         let since = graph.last_closed().and_then(parse_timestamp).map_or(now() - DAY, |time| time + 1000);
         let messages = context.repo()?.own_messages_since(since);
         let achievements: Vec<_> =
@@ -65,7 +65,7 @@ impl Answers {
         let named = messages
             .iter()
             .flat_map(|message| task_trailers(message))
-            .filter_map(|id| shelf.at(shelf.find(id).ok()?).1);
+            .filter_map(|id| plan_set.at(plan_set.find(id).ok()?).1);
         // A commit shows that a task was worked on, not that it is finished.
         let updates: std::collections::BTreeSet<_> =
             named.filter(|task| !task.status.is_closed()).map(|task| format!("{} active", task.id)).collect();
@@ -112,10 +112,10 @@ impl Answers {
         }
     }
 
-    fn record(&self, workspace: &Workspace, id: &str, shelf: &Shelf) -> Result<Answer> {
+    fn record(&self, workspace: &Workspace, id: &str, plan_set: &PlanSet) -> Result<Answer> {
         let update = |line: &String| {
             let (name, status) = line.rsplit_once(' ').unwrap_or((line, "done"));
-            let name = shelf.find(name).map_or(name, |task| shelf.id(task)).to_owned();
+            let name = plan_set.find(name).map_or(name, |task| plan_set.id(task)).to_owned();
             TaskUpdate { name, status: Some(status.to_owned()), priority: None }
         };
         let closing = Closing {
@@ -161,8 +161,8 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
             "add --yes to take what git suggests, or send each stage with --stage",
         ));
     }
-    let (graph, shelf) = Graph::load(workspace)?;
-    let mut answers = Answers::from_git(context, &graph, &shelf)?;
+    let (graph, plan_set) = Graph::load(workspace)?;
+    let mut answers = Answers::from_git(context, &graph, &plan_set)?;
     if args.yes && answers.closing.summary.is_empty() {
         return ui.report(&json!({ "sessionRecorded": false }), || {
             ui.line("You have made no commit since the last recorded session, so nothing was recorded.")
@@ -184,7 +184,7 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
             )?
         };
         match choice {
-            Some('y') => match answers.record(workspace, &id, &shelf) {
+            Some('y') => match answers.record(workspace, &id, &plan_set) {
                 Ok(answer) => return print(ui, answer),
                 Err(error) if args.yes => return Err(error),
                 Err(error) => ui.warn(format!("nothing was recorded: {error:#}")),

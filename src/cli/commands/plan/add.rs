@@ -33,26 +33,27 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let (mut shelf, _lock) = shared::editable(context, &args.fields.file)?;
+    let (mut plan_set, _lock) = shared::editable(context, &args.fields.file)?;
     let title =
         args.new.or(args.title).ok_or_else(|| misuse("the title is missing", "add a task with `git smem plan add PLAN TITLE`, or start a plan with `git smem plan add --new TITLE`"))?;
-    let (plan, known) = (args.plan.as_ref().map(|name| shelf.find(name)).transpose()?, shelf.problems());
+    let (plan, known) =
+        (args.plan.as_ref().map(|name| plan_set.find(name)).transpose()?, plan_set.problems());
     let new = NewTask {
         title,
         description: args.description.unwrap_or_default(),
-        fields: shelf.resolved(plan, &args.fields.update())?,
+        fields: plan_set.resolved(plan, &args.fields.update())?,
     };
     let added = match plan {
         Some(plan) => {
             let (id, model) = (
-                shelf.at(plan).0.id.clone(),
+                plan_set.at(plan).0.id.clone(),
                 context.maybe_repo()?.and_then(|repo| Model::open(repo, Effort::Quick).ok()),
             );
-            shelf.add_task(plan, &new, &|task| {
+            plan_set.add_task(plan, &new, &|task| {
                 model.as_ref().is_some_and(|model| model.has_known(&id, task))
             })?
         }
-        None => shelf.add_plan(
+        None => plan_set.add_plan(
             args.id.as_deref(),
             &new,
             &context.repo()?.name(),
@@ -60,9 +61,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             &context.repo()?.added_elsewhere(smem_plans::FOLDER),
         )?,
     };
-    shared::save(ui, &shelf, &known, added, "Added")?;
+    shared::save(ui, &plan_set, &known, added, "Added")?;
     if args.plan.is_none() {
-        ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shell_word(shelf.id(added))));
+        ui.hint(format!("add its tasks with `git smem plan add {} TITLE`", shell_word(plan_set.id(added))));
     }
     Ok(())
 }

@@ -19,8 +19,8 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = shared::shelf(context, &args.files)?;
-    let (problems, plans) = (shelf.problems(), shelf.plans());
+    let plan_set = shared::plan_set(context, &args.files)?;
+    let (problems, plans) = (plan_set.problems(), plan_set.plans());
     let (errors, tasks) = (
         problems.iter().filter(|problem| problem.is_error()).count(),
         plans.iter().map(|plan| plan.tasks.len()).sum::<usize>(),

@@ -24,15 +24,15 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let repo = context.repo()?;
     let remote = Remote::configured(repo, &context.environment)?;
     let known = Model::with(repo, Effort::Reading, |model| model.hub_ids(remote.as_ref()))?;
-    let (mut shelf, _lock) = shared::editable(context, &args.files)?;
+    let (mut plan_set, _lock) = shared::editable(context, &args.files)?;
     let unknown = std::cell::Cell::new(0);
-    let written = shelf.write_hub_ids(&|id| {
+    let written = plan_set.write_hub_ids(&|id| {
         let found = known(id);
         unknown.update(|number| number + usize::from(found.is_none()));
         found
     });
     if !args.dry_run {
-        shelf.save()?;
+        plan_set.save()?;
     }
     let ids: Vec<_> = written.iter().map(|(id, hub_id)| json!({ "id": id, "hub_id": hub_id })).collect();
     ui.report(&json!({ "written": ids, "dry_run": args.dry_run }), || match written.len() {
@@ -41,10 +41,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "{} {} into {}.",
             if args.dry_run { "Would write" } else { "Wrote" },
             count(number, "hub id"),
-            count(shelf.changes().count(), "file")
+            count(plan_set.changes().count(), "file")
         )),
     })?;
-    shelf
+    plan_set
         .files
         .iter()
         .filter_map(PlanFile::first_error)

@@ -24,15 +24,15 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = shared::readable(ui, context, &args.files)?;
-    let mut plans = shelf.plans();
+    let plan_set = shared::readable(ui, context, &args.files)?;
+    let mut plans = plan_set.plans();
     plans.retain(|plan| {
         args.status.is_empty()
             || args.status.contains(&plan.status)
             || (plan.archived && args.status.contains(&PlanStatus::Archived))
     });
     plans.sort_by_key(|plan| (plan.archived, plan.is_closed()));
-    let problems: Vec<_> = shelf.files.iter().flat_map(|file| file.problems()).collect();
+    let problems: Vec<_> = plan_set.files.iter().flat_map(|file| file.problems()).collect();
     ui.report(&serde_json::json!({ "plans": plans, "problems": problems }), || {
         let row = |plan: &&Plan| {
             let closed = plan.tasks.iter().filter(|task| task.status.is_closed()).count();
@@ -45,7 +45,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ]
         };
         if plans.is_empty() {
-            ui.note(if shelf.plans().is_empty() {
+            ui.note(if plan_set.plans().is_empty() {
                 "There are no plans; start one with `git smem plan add --new TITLE`."
             } else {
                 "No plan fits."

@@ -24,10 +24,10 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let shelf = shared::readable(ui, context, &args.files)?;
-    let mut steps = next_steps(&shelf.plans());
+    let plan_set = shared::readable(ui, context, &args.files)?;
+    let mut steps = next_steps(&plan_set.plans());
     if steps.is_empty() {
-        let open = shelf
+        let open = plan_set
             .plans()
             .into_iter()
             .filter(|plan| !plan.is_closed())

@@ -32,13 +32,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             format!("give a status or a flag, as in `git smem plan set {} done`", shell_word(&args.id)),
         ));
     }
-    let (mut shelf, _lock) = shared::editable(context, &args.fields.file)?;
-    let (target, known) = (shelf.find(&args.id)?, shelf.problems());
-    shelf.update(target, &shelf.resolved(Some(target), &update)?)?;
-    let (plan, task) = shelf.at(target);
+    let (mut plan_set, _lock) = shared::editable(context, &args.fields.file)?;
+    let (target, known) = (plan_set.find(&args.id)?, plan_set.problems());
+    plan_set.update(target, &plan_set.resolved(Some(target), &update)?)?;
+    let (plan, task) = plan_set.at(target);
     let open = plan.tasks.iter().filter(|task| !task.status.is_closed()).count();
     if task.is_none() && update.status.is_some() && plan.is_closed() && open > 0 {
         ui.warn(format!("{} still has {}", plan.id, smem_base::text::count(open, "open task")));
     }
-    shared::save(ui, &shelf, &known, target, "Changed")
+    shared::save(ui, &plan_set, &known, target, "Changed")
 }

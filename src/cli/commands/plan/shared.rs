@@ -6,36 +6,36 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::files::{Lock, WorkTree};
 use smem_base::problem::Problem;
-use smem_plans::{PlanFile, Priority, Shelf, Target, TaskStatus, Update};
+use smem_plans::{PlanFile, PlanSet, Priority, Target, TaskStatus, Update};
 
 use crate::cli::context::Context;
 use crate::cli::ui::{Style, Ui};
 
 /// The named files, or with none the repository's plans.
-pub fn shelf(context: &Context, files: &[PathBuf]) -> Result<Shelf> {
+pub fn plan_set(context: &Context, files: &[PathBuf]) -> Result<PlanSet> {
     files.iter().try_for_each(|file| context.check_named(file))?;
     if files.is_empty() {
-        Ok(Shelf::in_worktree(&WorkTree::new(context.workdir()?)))
+        Ok(PlanSet::in_worktree(&WorkTree::new(context.workdir()?)))
     } else {
-        Shelf::named(files)
+        PlanSet::named(files)
     }
 }
 
 /// The same for a command that only reads, with a warning for each file that is not read whole.
-pub fn readable(ui: &Ui, context: &Context, files: &[PathBuf]) -> Result<Shelf> {
-    let shelf = shelf(context, files)?;
-    let errors: Vec<_> = shelf.files.iter().filter_map(PlanFile::first_gap).collect();
+pub fn readable(ui: &Ui, context: &Context, files: &[PathBuf]) -> Result<PlanSet> {
+    let plan_set = plan_set(context, files)?;
+    let errors: Vec<_> = plan_set.files.iter().filter_map(PlanFile::first_gap).collect();
     errors.iter().for_each(|problem| ui.warn(problem.to_string()));
     if !errors.is_empty() {
         ui.hint("what is shown may be incomplete; run `git smem plan check` for every fault and its remedy");
     }
-    Ok(shelf)
+    Ok(plan_set)
 }
 
 /// The same for a command that edits, with the lock that keeps another from editing meanwhile.
-pub fn editable(context: &Context, files: &[PathBuf]) -> Result<(Shelf, Lock)> {
+pub fn editable(context: &Context, files: &[PathBuf]) -> Result<(PlanSet, Lock)> {
     let lock = Lock::on(context.workdir().unwrap_or(&context.folder))?;
-    Ok((shelf(context, files)?, lock))
+    Ok((plan_set(context, files)?, lock))
 }
 
 /// The flags with which `add` and `set` give fields.
@@ -77,11 +77,11 @@ impl Fields {
 }
 
 /// Saves an edit of one plan or task unless it adds to the `known` problems, and says how it now stands.
-pub fn save(ui: &Ui, shelf: &Shelf, known: &[Problem], target: Target, verb: &str) -> Result<()> {
-    shelf.refuse_new_errors(known)?;
-    shelf.save()?;
-    let ((plan, task), changed) = (shelf.at(target), shelf.changes().next().is_some());
-    let mut json = describe(shelf, target);
+pub fn save(ui: &Ui, plan_set: &PlanSet, known: &[Problem], target: Target, verb: &str) -> Result<()> {
+    plan_set.refuse_new_errors(known)?;
+    plan_set.save()?;
+    let ((plan, task), changed) = (plan_set.at(target), plan_set.changes().next().is_some());
+    let mut json = describe(plan_set, target);
     json["changed"] = changed.into();
     ui.report(&json, || {
         let (state, title) = task.map_or((plan.status.to_string(), &plan.title), |task| {
@@ -91,15 +91,15 @@ pub fn save(ui: &Ui, shelf: &Shelf, known: &[Problem], target: Target, verb: &st
         ui.line(format!(
             "{} {} ({state}): {title}\n  {}",
             if changed { verb } else { "Nothing to change:" },
-            shelf.id(target),
+            plan_set.id(target),
             ui.paint(Style::Dim, place)
         ))
     })
 }
 
 /// A plan, or a task with the id and path of its plan.
-pub fn describe(shelf: &Shelf, target: Target) -> Value {
-    match shelf.at(target) {
+pub fn describe(plan_set: &PlanSet, target: Target) -> Value {
+    match plan_set.at(target) {
         (plan, Some(task)) => json!(smem_plans::Step { plan, task }),
         (plan, None) => json!(plan),
     }

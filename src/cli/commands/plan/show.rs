@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use smem_hub::{Effort, Model, records};
-use smem_plans::{Plan, Shelf, Task, key};
+use smem_plans::{Plan, PlanSet, Task, key};
 
 use super::shared;
 use crate::cli::context::Context;
@@ -22,11 +22,12 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let named = Some(PathBuf::from(&args.id)).filter(|path| path.is_file() && args.file.is_empty());
-    let shelf = shared::readable(ui, context, &named.clone().map_or(args.file.clone(), |path| vec![path]))?;
-    let target = named.and_then(|_| shelf.targets().next()).map_or_else(|| shelf.find(&args.id), Ok)?;
-    let mut json = shared::describe(&shelf, target);
-    let (plan, Some(task)) = shelf.at(target) else {
-        return ui.report(&json, || print_plan(ui, shelf.at(target).0));
+    let plan_set =
+        shared::readable(ui, context, &named.clone().map_or(args.file.clone(), |path| vec![path]))?;
+    let target = named.and_then(|_| plan_set.targets().next()).map_or_else(|| plan_set.find(&args.id), Ok)?;
+    let mut json = shared::describe(&plan_set, target);
+    let (plan, Some(task)) = plan_set.at(target) else {
+        return ui.report(&json, || print_plan(ui, plan_set.at(target).0));
     };
     let committed = context
         .maybe_repo()?
@@ -40,7 +41,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .find(|past| key(&past.task_id) == key(&task.id))
         .unwrap_or_default();
     (json["history"], json["commits"]) = (json!(past.history), json!(past.commits));
-    ui.report(&json, || print_task(ui, &shelf, plan, task, &past))
+    ui.report(&json, || print_task(ui, &plan_set, plan, task, &past))
 }
 
 fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
@@ -71,7 +72,7 @@ fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
     shared::task_table(ui, plan.tasks.iter())
 }
 
-fn print_task(ui: &Ui, shelf: &Shelf, plan: &Plan, task: &Task, past: &records::Task) -> Result<()> {
+fn print_task(ui: &Ui, plan_set: &PlanSet, plan: &Plan, task: &Task, past: &records::Task) -> Result<()> {
     ui.line(ui.paint(Style::Bold, format!("{}: {}", task.id, task.title)))?;
     let uncommitted =
         if past.history.is_empty() || past.status == task.status { "" } else { " (not committed yet)" };
@@ -81,10 +82,10 @@ fn print_task(ui: &Ui, shelf: &Shelf, plan: &Plan, task: &Task, past: &records::
     for (label, value) in [("Assignee", &task.assignee), ("Waits for", &task.blocking_reason)] {
         value.iter().try_for_each(|value| ui.field(label, value))?;
     }
-    let standing = |id: &String| match shelf
+    let standing = |id: &String| match plan_set
         .targets()
-        .find(|target| key(shelf.id(*target)) == key(id))
-        .map(|target| shelf.at(target))
+        .find(|target| key(plan_set.id(*target)) == key(id))
+        .map(|target| plan_set.at(target))
     {
         Some((plan, task)) => {
             format!("{id} ({})", task.map_or(plan.status.name(), |task| task.status.name()))

@@ -77,7 +77,7 @@ impl PlanFile {
         self.parsed.plan.as_ref()
     }
 
-    /// Those that the file has by itself. [`Shelf::problems`] has all.
+    /// Those that the file has by itself. [`PlanSet::problems`] has all.
     pub fn problems(&self) -> &[Problem] {
         &self.parsed.problems
     }
@@ -96,7 +96,7 @@ impl PlanFile {
     }
 }
 
-/// A plan, or one of its tasks, by its place on a [`Shelf`].
+/// A plan, or one of its tasks, by its place on a [`PlanSet`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
     pub(super) file: usize,
@@ -104,7 +104,7 @@ pub struct Target {
 }
 
 #[derive(Clone)]
-pub struct Shelf {
+pub struct PlanSet {
     /// The working tree that the files' paths start from. Without one, they are paths that a user named.
     tree: Option<WorkTree>,
     pub files: Vec<PlanFile>,
@@ -112,7 +112,7 @@ pub struct Shelf {
     pub(super) is_whole: bool,
 }
 
-impl Shelf {
+impl PlanSet {
     /// All the plans of a repository, as they are in an index or a commit.
     pub fn of(files: Vec<PlanFile>) -> Self {
         Self { tree: None, files, is_whole: true }

@@ -33,7 +33,7 @@ jobs:
           target: ${{ matrix.target }}
           manylinux: "2_28"
           rust-toolchain: stable
-          args: --release --out wheels
+          args: --profile dist --out wheels
       - name: Try the wheel, and pack its program
         env:
           NAME: git-smem-${{ github.ref_name }}-${{ matrix.target }}

@@ -1,5 +1,12 @@
-//! What we know of each coding agent, with one file for each. Only their transcripts' formats are
-//! elsewhere, in `capture/readers/`.
+//! What we know of each coding agent, with one file for each.
+//!
+//! An [`Adapter`] says where an agent keeps its transcripts and settings, which instruction files it reads, what
+//! its hooks send and how to answer them. [`Adapted::adapter`] gives an agent's. Start at `adapter.rs`.
+//!
+//! A hook's input becomes an [`Event`] and an [`Answer`] becomes its output, so no other crate knows an agent's
+//! JSON. No answer approves a call.
+//!
+//! The formats of transcripts are not here, but with their readers in `smem-sessions`.
 
 mod adapter;
 mod claude;

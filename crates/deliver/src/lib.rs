@@ -1,4 +1,13 @@
-//! Getting approved patterns to the agents: in their instruction files, and as hints when needed.
+//! Getting approved patterns to the agents.
+//!
+//! [`select`] picks the patterns that are in force in a repository, and [`plan`] works out which instruction file
+//! gets each. [`check`] compares that with the files. [`Table`] is the compiled form of the guards and hints, which
+//! an agent's hook reads without opening the repository. Start at `render.rs` and `table.rs`.
+//!
+//! The same catalog renders the same bytes, and text outside our [`block`] stays byte for byte. A `Table` exists only
+//! for a catalog that this person has accepted.
+//!
+//! It never changes the catalog, and knows nothing of transcripts.
 
 mod arrival;
 pub mod block;

@@ -1,5 +1,13 @@
-//! Git behind our own types. Only this directory knows gix, whose API changes often, and only it
-//! starts the `git` program, for what gix cannot do: pushing, fetching and reftable.
+//! Git, behind our own types.
+//!
+//! [`Repo`] reads and writes objects, refs and settings, fetches and pushes. [`Signer`] signs by starting the
+//! user's own program, and [`Keyring`] checks signatures. Start at `repo.rs`.
+//!
+//! Only this crate knows gix, whose API changes often. Only it starts the `git` program, for what gix cannot
+//! do: pushing, fetching and refs in a reftable. Replace refs are ignored, since they would let a signed commit
+//! show other content.
+//!
+//! It knows nothing of what a catalog's commits mean.
 
 mod carried;
 mod checkout;

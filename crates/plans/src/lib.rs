@@ -1,4 +1,12 @@
-//! Workplans: markdown files that hold a plan and its tasks. `docs/workplans.md` has the format.
+//! Workplans: markdown files that each hold a plan and its tasks.
+//!
+//! A [`PlanSet`] is the plans of one repository. It reads them, reports their problems and edits them, and
+//! [`next_steps`] says which tasks are ready. Start at `parse.rs` and `edit.rs`.
+//!
+//! The files are the truth, and people write them by hand. So an edit changes only the bytes that it must, and a
+//! fault in one file is a problem with a line number, which does not keep the others from being read.
+//!
+//! It knows nothing of git or of the hub.
 
 mod check;
 mod edit;

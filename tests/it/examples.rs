@@ -216,9 +216,14 @@ fn every_command_and_flag_that_a_page_or_a_hint_names_exists() {
                 let ask = || ada.smem(&[words, &["-h"]].concat()).ok().stdout;
                 helps.entry(words.join(" ")).or_insert_with(ask).clone()
             };
-            let mut text = help(&[command]);
-            if let Some(sub) = rest.first().filter(|sub| text.contains(&format!("\n  {sub} "))) {
-                text = help(&[command, sub]);
+            let mut words = vec![command];
+            let mut text = help(&words);
+            for word in &rest {
+                if !text.contains(&format!("\n  {word} ")) || word.starts_with('-') {
+                    break;
+                }
+                words.push(word);
+                text = help(&words);
             }
             for flag in rest.iter().filter(|word| word.starts_with("--") && !word.contains('{')) {
                 assert!(text.contains(flag), "{}: {}", path.display(), &found[0]);

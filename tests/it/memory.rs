@@ -66,7 +66,7 @@ fn recall_filters_searches_and_follows_the_files() {
     plant(&ada, 1, "aaaa", "", "Racing readers saw halves");
     ada.commit_all("Edit");
     assert_eq!(descriptions(&ada, &["racing"]), "Racing readers saw halves");
-    ada.shell("git switch -q main; for db in .git/smem/search/*.db; do echo junk > $db; done").ok();
+    ada.shell("git switch -q main; for db in ../smem/search/notes-*.db; do echo junk > $db; done").ok();
     assert_eq!(descriptions(&ada, &["racing"]), "Racing writers lost updates");
 
     ada.promote("racing");

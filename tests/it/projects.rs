@@ -150,8 +150,9 @@ fn a_notebook_that_two_projects_shared_is_sorted_out() {
     // Beside a store of format 2, one notebook went by the first commit, and each clone held an index of it.
     let key = &smem_base::text::sha256_hex(ada.git(&["rev-parse", "HEAD"]))[..10];
     write(&west.repo.join(".git/smem/search/index.db"), "plan heron");
+    east.smem(&["suggest", "--title", "Kept", "--resolution", "Keep it."]).ok();
     let script = format!(
-        "cd ../smem; mkdir -p old/sessions; mv projects/*/sessions/* old/sessions; rm -r projects clones
+        "cd ../smem; mkdir -p old/sessions; mv projects/*/*.json old; mv projects/*/sessions/* old/sessions; rm -r projects clones
          printf '## Notes\\n\\nThe door code is on the fridge.\\n' > old/MEMORY.md; mkdir projects; mv old projects/shop-{key}
          sed -i 's/^## Notes$/&\\n\\nWritten by hand./' projects/*/sessions/*"
     );
@@ -163,4 +164,61 @@ fn a_notebook_that_two_projects_shared_is_sorted_out() {
     let notes = east.json(&["capture", "--doubtful"])["notes"].take();
     east.smem(&["import", notes.as_str().unwrap()]).ok();
     east.shell("echo '{}' | git-smem hook claude start").ok().says("fridge");
+    east.smem(&["suggest"]).ok().says("Keep it.");
+}
+
+#[test]
+fn the_same_relative_origin_is_two_remotes() {
+    let ada = newcomer();
+    let [east, west] = ["east", "west"].map(|name| {
+        let there = ada.at(ada.home.join(name).join("app"));
+        there.shell("git init -q --bare ../hub.git; git init -q; git remote add origin ../hub.git").ok();
+        there
+    });
+    confide(&east, "heron");
+    east.smem(&["capture"]).ok();
+    assert!(knows(&east, "heron") && !knows(&west, "heron"));
+}
+
+#[test]
+fn an_earlier_clone_of_a_renamed_repository_is_doubtful() {
+    let ada = newcomer();
+    ada.publish(&[]);
+    confide(&ada, "heron");
+    ada.shell("git smem capture; cd; rm -rf app").ok();
+    let again = ada.at(ada.home.join("again"));
+    again.clone_remote(&[]);
+    again.shell("git smem capture; git remote set-url origin https://forge.test/new/name").ok();
+    assert_eq!(again.json(&["capture", "--doubtful"])["doubtful"][0]["folder"], json!(ada.repo));
+}
+
+#[test]
+fn a_project_is_forgotten_whole_and_its_namesake_not_at_all() {
+    let ada = newcomer();
+    let namesake = ada.at(ada.home.join("other/app"));
+    namesake.start_repository(&[]);
+    confide(&namesake, "jay");
+    ada.git(&["worktree", "add", "--quiet", "../linked"]);
+    confide(&ada.at(ada.home.join("linked")), "heron");
+    crate::sessions::claude(&ada, "calls", &[("make", 2, "error: no kite for this customer")]);
+    ada.smem(&[
+        "suggest",
+        "--title",
+        "A",
+        "--resolution",
+        "B",
+        "--error",
+        "error: no kite for this customer",
+    ])
+    .ok();
+    ada.smem(&["capture", "--all-projects"]).ok();
+    namesake.smem(&["capture", "--forget", "app"]).fails("several projects are named");
+    confide(&ada, "ibis");
+    namesake.smem(&["capture", "--forget", "../../app"]).ok().says("Forgot 3 sessions");
+    ada.smem(&["capture"]).ok();
+    let left = crate::privacy::everything(&ada, &["smem"]);
+    assert_eq!(
+        ["plan heron", "plan ibis", "kite", "plan jay"].map(|text| left.contains(text)),
+        [false, false, false, true]
+    );
 }

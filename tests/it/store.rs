@@ -244,3 +244,17 @@ fn forgetting_from_any_folder_reaches_every_copy_and_goes_on_after_a_kill() {
         assert!(!everything(&ada, &["smem"]).contains("plan heron"));
     }
 }
+
+#[test]
+fn a_header_that_claims_a_later_format_by_damage_is_mended() {
+    // The version that SQLite needs to write, and the top byte of ours.
+    for offset in [18, 60] {
+        let ada = filled(2);
+        let mut bytes = fs::read(store(&ada)).unwrap();
+        bytes[offset] = 0x55;
+        write(&store(&ada), bytes);
+        transcript(&ada, 2);
+        ada.smem(&["capture"]).ok().says("was damaged");
+        assert_eq!(with_prose(&ada).len(), 3);
+    }
+}

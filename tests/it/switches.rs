@@ -164,3 +164,66 @@ fn a_session_that_enters_a_repository_falls_under_its_switches_from_then_on() {
         );
     }
 }
+
+#[test]
+fn a_clone_that_is_gone_keeps_its_project_off_until_another_clone_says_otherwise() {
+    let ada = newcomer();
+    ada.shell(
+        "git clone -q . ../copy; cd ../copy; git config smem.capture false; git smem recall; cd; rm -rf copy",
+    )
+    .ok();
+    confide(&ada, "heron");
+    assert!(!stored(&ada).contains("plan heron"));
+    ada.git(&["config", "smem.capture", "true"]);
+    confide(&ada, "ibis");
+    let all = stored(&ada);
+    assert!(!all.contains("plan heron") && all.contains("plan ibis"));
+}
+
+#[test]
+fn a_switch_holds_in_a_submodule_and_for_a_path_that_a_tool_names() {
+    let ada = newcomer();
+    let vault = ada.at(ada.home.join("vault"));
+    vault.start_repository(&[]);
+    ada.at(ada.home.join("lib")).start_repository(&[]);
+    vault
+        .shell("git -c protocol.file.allow=always submodule -q add ../lib; git config smem.capture false")
+        .ok();
+    confide(&vault.at(vault.repo.join("lib")), "heron");
+    let tools = [
+        ("Read", json!({ "file_path": "../vault/a.txt" })),
+        ("Grep", json!({ "pattern": "x", "path": vault.repo })),
+    ];
+    for (tool, input) in tools {
+        let parts = json!([{ "type": "tool_use", "id": tool, "name": tool, "input": input }, { "type": "text", "text": "It has an ibis" }]);
+        let record = json!({ "type": "assistant", "cwd": ada.repo, "timestamp": "2026-03-01T10:00:00Z", "message": { "content": parts } });
+        write(&ada.home.join(format!(".claude/projects/app/{tool}.jsonl")), record.to_string());
+    }
+    let all = stored(&ada);
+    assert!(!all.contains("plan heron") && !all.contains("an ibis"));
+}
+
+#[test]
+fn hooks_take_up_a_running_session_when_its_switch_is_on_again() {
+    let ada = newcomer();
+    let said = [("user", "First the heron"), ("user", "Then the ibis")];
+    ada.git(&["config", "smem.prose", "false"]);
+    stop(&ada, &talk(&ada, "s", 1, &said[..1]));
+    ada.git(&["config", "smem.prose", "true"]);
+    stop(&ada, &talk(&ada, "s", 1, &said));
+    let all = stored(&ada);
+    assert!(!all.contains("heron") && all.contains("ibis"));
+}
+
+#[test]
+fn prose_that_a_store_of_the_second_format_kept_out_stays_out() {
+    let ada = newcomer();
+    confide(&ada, "heron");
+    ada.shell(
+        "git config smem.prose false; git smem capture; git config --unset smem.prose; rm -r ../smem/clones",
+    )
+    .ok();
+    let second = "DELETE FROM notes; DELETE FROM files; ALTER TABLE prose DROP COLUMN summary; PRAGMA user_version = 2";
+    rusqlite::Connection::open(ada.home.join("smem/evidence.db")).unwrap().execute_batch(second).unwrap();
+    assert!(!stored(&ada).contains("plan heron"));
+}

@@ -22,6 +22,13 @@ impl Settings {
         self.0.boolean(key).is_ok_and(|value| value != Some(false))
     }
 
+    /// Whether the repository's own file sets this key.
+    pub fn is_local(&self, key: &str) -> bool {
+        self.0
+            .boolean_filter(key, |meta| meta.source == gix::config::Source::Local)
+            .is_ok_and(|value| value.is_some())
+    }
+
     /// The files that they were read from.
     pub fn files(&self) -> Vec<PathBuf> {
         let paths = self.0.sections().filter_map(|section| section.meta().path.as_ref()?.canonicalize().ok());
@@ -36,7 +43,15 @@ impl Repo {
 
     /// The address of the remote that it was cloned from.
     pub fn origin_url(&self) -> Option<String> {
-        self.remote_url("origin").or_else(|| self.remote_url(&self.setting("clone.defaultRemoteName")?))
+        let url = self
+            .remote_url("origin")
+            .or_else(|| self.remote_url(&self.setting("clone.defaultRemoteName")?))?;
+        if url.contains(':') || Path::new(&url).is_absolute() {
+            return Some(url);
+        }
+        // The same relative path leads elsewhere from each clone.
+        let path = self.workdir().unwrap_or(self.common_dir()).join(url);
+        Some(path.canonicalize().unwrap_or(path).to_string_lossy().into_owned())
     }
 
     /// Where its git directory was when `init` ran, if that was elsewhere. `init` stores a full path.

@@ -5,21 +5,54 @@ use std::path::Path;
 
 use anyhow::Result;
 use smem_base::environment::Environment;
+use smem_base::error::fail;
+use smem_base::redact::for_sharing;
+use smem_base::text::one_line;
 use smem_lessons::curate::suggestions;
-use smem_sessions::{Locator, Store};
+use smem_sessions::{Locator, Store, choose_to_forget};
 
 use super::notebook::Notebook;
 use super::sessions::{self, sorting};
 
+/// A suggestion that an agent wrote names no session, but its example is a line that a session printed.
+fn drop_suggestions_from(transcripts: &[String], store: &Store, environment: &Environment) -> Result<()> {
+    let mut notebooks = Notebook::all(environment)?;
+    notebooks.retain(|notebook| notebook.folder.join(suggestions::FILE).exists());
+    for key in transcripts.iter().filter(|_| !notebooks.is_empty()) {
+        let Some(digest) = store.digest(key)? else { continue };
+        let printed: Vec<_> =
+            digest.detail.steps.iter().map(|step| one_line(&for_sharing(&step.output))).collect();
+        let was_printed = |line: &str| !line.is_empty() && printed.iter().any(|output| output.contains(line));
+        for notebook in &notebooks {
+            suggestions::drop_quoting(&notebook.folder, |example| {
+                example.session.is_empty() && was_printed(&example.cause)
+            })?;
+        }
+    }
+    Ok(())
+}
+
 /// Forgets the session with this id, or the project with this name or folder. A relative folder starts from
 /// `here`. Returns the sessions, as `<flavor>:<id>`.
 pub fn forget(what: &str, here: &Path, environment: &Environment) -> Result<BTreeSet<String>> {
-    let store = Store::open(&environment.smem_home()?)?;
+    let smem_home = environment.smem_home()?;
+    let store = Store::open(&smem_home)?;
+    let locator = Locator::open(environment)?;
     // Sorting also removes the search indexes that clones hold, and finds those clones by their sessions.
-    sorting::sort_out(&Locator::open(environment)?, environment)?;
-    let sessions = smem_sessions::begin_forgetting(&store, what, here, environment)?;
+    sorting::sort_out(&locator, environment)?;
+    let Some(chosen) = choose_to_forget(&store, what, here, &locator)? else {
+        if Store::is_forgetting(&smem_home) {
+            return finish(environment).map(|()| BTreeSet::new());
+        }
+        return Err(fail(
+            format!("{what:?} names no one captured session or project"),
+            "give an id from `git smem session list`, a project's name, or the top folder of its repository",
+        ));
+    };
+    drop_suggestions_from(&chosen.transcripts, &store, environment)?;
+    store.begin_forgetting(&chosen.transcripts)?;
     finish(environment)?;
-    Ok(sessions)
+    Ok(chosen.sessions)
 }
 
 /// Removes what is left of forgotten sessions, if that was begun and has not ended.
@@ -31,7 +64,7 @@ pub fn finish(environment: &Environment) -> Result<()> {
     Store::open(&smem_home)?.finish_forgetting(|is_forgotten| {
         for notebook in Notebook::all(environment)? {
             sessions::forget::remove_from(&notebook, is_forgotten)?;
-            suggestions::forget(&notebook.folder, is_forgotten)?;
+            suggestions::drop_quoting(&notebook.folder, |example| is_forgotten(&example.session))?;
         }
         Ok(())
     })

@@ -12,6 +12,7 @@ use smem_base::redact::{for_memory, remove_secrets};
 use smem_base::text::{count, file_name, is_safe_name};
 use smem_base::time::Millis;
 use smem_base::yaml::Node;
+use smem_lessons::curate::suggestions;
 
 use super::given::{clean, items};
 use super::graph::draft::Draft;
@@ -154,7 +155,9 @@ impl Imported {
     fn plugin(&mut self, workspace: &Workspace, folder: &Path) -> Result<()> {
         workspace.tree.check_named(&folder.join("sessions"))?;
         let notebook = workspace.notebook()?;
-        let (_lock, mut sessions, mut entries, mut other) = (notebook.lock()?, 0, 0, None);
+        let lock = notebook.lock()?;
+        let mut suggested = Vec::new();
+        let (mut sessions, mut entries, mut other) = (0, 0, None);
         for path in children(&folder.join("sessions")) {
             match session(workspace, &notebook, folder, &path) {
                 Ok(is_new) => sessions += usize::from(is_new),
@@ -163,6 +166,11 @@ impl Imported {
         }
         for path in children(folder).into_iter().filter(|path| !path.ends_with("sessions")) {
             let name = name_of(&path);
+            if name == suggestions::FILE {
+                workspace.tree.check_named(&path)?;
+                suggested = suggestions::load(folder)?;
+                continue;
+            }
             let text = read(workspace, &path)
                 .ok()
                 .map(|file| remove_secrets(&file.unix_text()).into_owned())
@@ -192,6 +200,11 @@ impl Imported {
         }
         let lines = other.map_or(Ok(0), |text| index::take_over(&notebook, &text))?;
         self.unplaced.extend(index::refresh(&notebook)?);
+        // The queue takes the same lock.
+        drop(lock);
+        for suggestion in suggested {
+            suggestions::queue(&notebook.folder, suggestion)?;
+        }
         self.imported.push(format!(
             "{}: {}, {entries} topic {} and {} of the index",
             folder.display(),

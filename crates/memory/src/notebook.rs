@@ -6,7 +6,7 @@ use anyhow::Result;
 use smem_base::environment::Environment;
 use smem_base::files::{Lock, create_private_dir};
 use smem_base::text::{ascii_slug, file_name, sha256_hex};
-use smem_sessions::{Locator, Origin, Project};
+use smem_sessions::{Locator, Project};
 
 pub(super) const FOLDER: &str = "projects";
 
@@ -47,19 +47,12 @@ impl Notebook {
         Ok(Self::at(environment.smem_home()?.join(FOLDER).join(format!("{name}-{key}"))))
     }
 
-    /// What a session's notebook is known by. One that no project owns goes by its clone or its folder.
-    pub(super) fn identity_of(project: &Project, locator: &Locator) -> String {
-        let Origin { cwd, path_hash, .. } = &project.origin;
-        let place = project.git_dir.as_ref().or(cwd.as_ref()).or(path_hash.as_ref());
-        locator.owner(project).or(place.cloned()).unwrap_or_default()
-    }
-
     pub(super) fn of_session(
         project: &Project,
         locator: &Locator,
         environment: &Environment,
     ) -> Result<Self> {
-        Self::known_by(&Self::identity_of(project, locator), &project.name, environment)
+        Self::known_by(&locator.identity(project), &project.name, environment)
     }
 
     pub fn lock(&self) -> Result<Lock> {

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 use smem_base::error::fail;
+use smem_base::text::sha256_hex;
 use smem_base::time::Millis;
 
 use super::membership::{Membership, Tie};
@@ -86,9 +87,13 @@ pub fn claim(store: &Store, members: &Membership, folders: &[String], here: &Pat
     for given in folders {
         let path =
             soft_canonicalize::soft_canonicalize(here.join(given)).unwrap_or_else(|_| here.join(given));
+        // Gemini records only the hash of a folder's path, in which it may not have followed links.
+        let hashes = [&path, &here.join(given)].map(|path| sha256_hex(path.as_os_str().as_encoded_bytes()));
         let is_meant = |met: &Met| {
             let folder = Path::new(met.folder());
-            let is_named = folder == path || folder == Path::new(given);
+            let is_named = folder == path
+                || folder == Path::new(given)
+                || hashes.iter().any(|hash| hash == met.folder());
             let is_below = folder.starts_with(&path) || folder.starts_with(given);
             !given.is_empty() && (is_named || is_below && members.tie(&met.project) == Tie::Doubtful)
         };

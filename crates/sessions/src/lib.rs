@@ -1,10 +1,22 @@
-//! From agents' transcripts to digests in the evidence store.
+//! From agents' transcripts to the private store.
+//!
+//! A reader for each agent reports a transcript's events to the recorder, which removes secrets and builds a
+//! [`Digest`]. [`Capture`] reads all that is new, and [`follow`] reads what one transcript has gained. The [`Store`]
+//! keeps the digests, and [`Archive`] reads their prose. Start at `run.rs` and `recorder.rs`.
+//!
+//! - A session's project is settled when it is first seen, by the clone in its folder. [`Locator`] does that, and
+//!   [`Membership`] tells one project's sessions from the rest.
+//! - Every capture applies the privacy switches in one place, `intake.rs`.
+//! - The store is often the only copy. Whatever reads it runs under [`Store::mending`], which rescues a damaged
+//!   store and starts the work again.
+//!
+//! It knows no catalog, and does not judge what a session means: an [`Analyser`] is passed in for that.
 
 mod analyser;
 mod budget;
 mod claim;
 mod clones;
-pub mod digest;
+mod digest;
 mod families;
 mod follow;
 mod forget;
@@ -28,11 +40,10 @@ pub use analyser::Analyser;
 pub use budget::Budget;
 pub use claim::{Unclaimed, claim, doubtful};
 pub use clones::Clones;
-pub use digest::CallId;
-pub use digest::{Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
+pub use digest::{CallId, Detail, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary};
 pub use families::session_of_each;
 pub use follow::follow;
-pub use forget::begin_forgetting;
+pub use forget::choose_to_forget;
 pub use locator::Locator;
 pub use membership::Membership;
 pub use places::Places;
@@ -41,6 +52,5 @@ pub use prose::{QUOTED, Said, Speaker};
 pub use readers::Skipped;
 pub use run::{Capture, Report};
 pub use scope::{LeftOut, Scope};
-pub use store::{Archive, SEARCH_FOLDER, Talk};
-pub use store::{Store, set_aside};
+pub use store::{Archive, SEARCH_FOLDER, Store, Talk, set_aside};
 pub use totals::{Totals, totals};

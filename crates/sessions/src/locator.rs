@@ -5,7 +5,7 @@
 //! repositories share those when they began from one template, or after a `git fetch`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
@@ -13,6 +13,7 @@ use smem_base::environment::Environment;
 use smem_base::text::{clip, file_name, sha256_hex};
 use smem_base::time::Millis;
 use smem_git::{Repo, Settings, locate, normalise_remote};
+use soft_canonicalize::soft_canonicalize;
 
 use super::clones::{Clones, KnownClone};
 use super::project::{GitDir, Origin, Project, is_plain_folder};
@@ -125,7 +126,13 @@ impl Search {
             known.origin = origin.clone();
             known.remotes.extend(repo.remote_identities().into_iter().chain(origin.clone()));
             known.folders.extend(folders.iter().cloned());
-            known.switches.observe(&settings);
+            known.switches.observe_clone(&settings, clones.switches.keeps());
+            let project = known.project.clone();
+            for other in clones.all.iter_mut().filter(|other| other.project == project) {
+                if other.switches.keeps() < Keeps::Everything && !other.git_dir.is_there() {
+                    other.switches.give_way_to(&settings);
+                }
+            }
         });
         let number = self.clones.find(&dir, root, origin.as_ref()).expect("it was just added");
         self.visited.insert(top, Found::Clone(number, Keeps::of(&settings)));
@@ -157,6 +164,10 @@ impl Search {
         self.revisit(&dir);
     }
 
+    fn holds_the_home(&self, top: &Path) -> bool {
+        self.user_home.as_ref().is_some_and(|home| home.starts_with(top))
+    }
+
     fn look_in(&mut self, folder: &Path) -> Found {
         let find_top = || folder.is_absolute().then(|| locate(folder)).flatten().map(|(top, _)| top);
         let Some(top) = self.tops.entry(folder.to_owned()).or_insert_with(find_top).clone() else {
@@ -164,7 +175,7 @@ impl Search {
         };
         // A folder that is gone may have been a repository of its own. Below a home that is kept in git, most were.
         let was_its_own = || {
-            self.user_home.as_ref().is_some_and(|home| home.starts_with(&top))
+            self.holds_the_home(&top)
                 || self.clones.around(folder).is_some_and(|(nearest, _)| !top.starts_with(nearest))
         };
         if !folder.is_dir() && was_its_own() { Found::NoRepository } else { self.visit_top(&top) }
@@ -182,7 +193,8 @@ impl Search {
     fn clone_at(&mut self, origin: &Origin, written: Millis) -> Option<usize> {
         let folder = self.folder_of(origin)?;
         let found = self.look_in(&folder);
-        let mut candidates = self.clones.around(&folder).map(|(_, numbers)| numbers).unwrap_or_default();
+        let remembered = self.clones.around(&folder).filter(|(top, _)| !self.holds_the_home(top));
+        let mut candidates = remembered.map(|(_, numbers)| numbers).unwrap_or_default();
         match found {
             Found::Clone(number, _) => {
                 let born = self.clones.all[number].git_dir.born;
@@ -239,15 +251,20 @@ impl Search {
         self.clones.claimant(&id).or(project.remotes.first()).or(project.origin.remote.as_ref()).cloned()
     }
 
-    /// The switches of every clone of a project that is still there. Of the others, the times when they were off.
+    /// The switches of every clone of a project, and of the repositories that have one as a submodule.
     fn limits_of_project(&mut self, project: &str) -> Vec<Limit> {
         let mut limits = Vec::new();
         for number in 0..self.clones.all.len() {
             if self.clones.project_of(number) == project {
-                let dir = self.clones.all[number].git_dir.clone();
-                self.revisit(&dir);
-                let switches = &self.clones.all[number].switches;
-                if dir.is_there() { limits.extend(switches.limits()) } else { limits.extend(&switches.past) }
+                self.revisit_known(number);
+                limits.extend(self.clones.all[number].switches.limits());
+                let git_dir = PathBuf::from(&self.clones.all[number].git_dir.path);
+                let modules = git_dir.ancestors().find(|folder| folder.ends_with(".git/modules"));
+                let outer =
+                    modules.and_then(|folder| folder.ancestors().nth(2)).map(|top| self.visit_top(top));
+                if let Some(Found::Clone(outer, _)) = outer {
+                    limits.extend(self.clones.all[outer].switches.limits());
+                }
             }
         }
         limits
@@ -263,7 +280,7 @@ impl Search {
         let keeps = *self.unattached.entry(folder.to_owned()).or_insert_with(by_settings);
         let mut limits = Vec::from_iter(Limit::always(keeps));
         match self.clones.around(folder) {
-            None => limits.extend(&self.clones.switches.past),
+            None => limits.extend(self.clones.switches.past()),
             Some((_, earlier)) => {
                 for number in earlier {
                     self.revisit_known(number);
@@ -288,7 +305,14 @@ impl Locator {
         };
         let settings = Settings::of_user(None)?;
         if Keeps::of(&settings) != search.clones.switches.keeps() {
-            search.change(|clones| clones.switches.observe(&settings));
+            search.change(|clones| {
+                clones.switches.observe(&settings);
+                let gone = clones
+                    .all
+                    .iter_mut()
+                    .filter(|known| known.switches.are_the_users && !known.git_dir.is_there());
+                gone.for_each(|known| known.switches.follow(&settings));
+            });
             (0..search.clones.all.len()).for_each(|number| search.revisit_known(number));
         }
         Ok(Self(Mutex::new(search)))
@@ -338,6 +362,13 @@ impl Locator {
         self.search().owner(project)
     }
 
+    /// Its [`Self::owner`]. Sessions that have none are kept apart by their clone or their folder.
+    pub fn identity(&self, project: &Project) -> String {
+        let Origin { cwd, path_hash, .. } = &project.origin;
+        let place = project.git_dir.as_ref().or(cwd.as_ref()).or(path_hash.as_ref());
+        self.owner(project).or(place.cloned()).unwrap_or_default()
+    }
+
     pub(super) fn clone_of(&self, project: &Project) -> Option<KnownClone> {
         let mut search = self.search();
         search.clone_of(project).map(|number| search.clones.all[number].clone())
@@ -354,7 +385,9 @@ impl Locator {
 
     /// The switches that hold in a folder.
     pub(super) fn limits_in(&self, folder: &Path) -> Vec<Limit> {
-        self.search().limits_in(folder)
+        let goes_up = folder.components().any(|part| part == Component::ParentDir);
+        let resolved = goes_up.then(|| soft_canonicalize(folder).ok()).flatten();
+        self.search().limits_in(resolved.as_deref().unwrap_or(folder))
     }
 
     /// The switches that hold where a session began.

@@ -56,20 +56,24 @@ impl Membership {
     }
 
     fn decide(&self, project: &Project) -> Tie {
-        if self.locator.owner(project).is_some_and(|owner| owner == self.project) {
+        let owner = self.locator.owner(project);
+        if owner.as_ref() == Some(&self.project) {
             return Tie::Own;
         }
+        // The repository may have been renamed, or this clone may have parted from it.
+        let was_own = owner.as_ref().is_some_and(|owner| self.here.earlier_projects.contains(owner));
         let is_in_own_folder =
             |cwd: &String| self.here.folders.iter().any(|top| Path::new(cwd).starts_with(top));
         let is_doubtful = match (self.locator.clone_of(project), project.clone_dir()) {
             (Some(known), _) if known.git_dir.is_there() => false,
+            _ if was_own => true,
             (Some(known), _) => known.origin.is_none() && known.root == self.here.root,
             (None, Some(dir)) => {
                 dir.path == self.here.git_dir.path
                     || project.remotes.is_empty() && project.root == self.here.root
             }
             (None, None) if project.origin.cwd.as_ref().is_some_and(is_in_own_folder) => true,
-            (None, None) => self.locator.owner(project).is_none() && !project.is_in_plain_folder(),
+            (None, None) => owner.is_none() && !project.is_in_plain_folder(),
         };
         if is_doubtful { Tie::Doubtful } else { Tie::Foreign }
     }

@@ -58,6 +58,8 @@ pub(super) struct Recorder<'a> {
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    /// Where relative paths start.
+    folder: String,
     visits: HashMap<String, Millis>,
     /// Says which limit a line was beyond.
     pub left_out: Option<String>,
@@ -82,6 +84,8 @@ pub(super) struct Progress {
     replies: HashMap<CallId, u64>,
     now: Millis,
     last_trouble: Option<usize>,
+    /// Where relative paths start.
+    folder: String,
     visits: HashMap<String, Millis>,
 }
 
@@ -119,6 +123,7 @@ impl<'a> Recorder<'a> {
             replies,
             now: 0,
             last_trouble: None,
+            folder: String::new(),
             visits: HashMap::new(),
             left_out: None,
             place_in_file: None,
@@ -127,7 +132,8 @@ impl<'a> Recorder<'a> {
 
     /// One that follows a growing file, from its start or from where another stopped.
     pub fn resuming(flavor: Agent, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
-        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble, visits }) = progress
+        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble, folder, visits }) =
+            progress
         else {
             return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
         };
@@ -144,6 +150,7 @@ impl<'a> Recorder<'a> {
             replies,
             now,
             last_trouble,
+            folder,
             visits,
             left_out: None,
             place_in_file: Some(place),
@@ -162,6 +169,7 @@ impl<'a> Recorder<'a> {
             replies: self.replies.clone(),
             now,
             last_trouble,
+            folder: self.folder.clone(),
             visits: self.visits.clone(),
         }
     }
@@ -180,26 +188,33 @@ impl<'a> Recorder<'a> {
     pub fn place(&mut self, mut origin: Origin) {
         if self.wanted.is_none() {
             origin.remote = origin.remote.map(|url| normalise_remote(&url));
+            self.folder = origin.cwd.clone().unwrap_or_default();
             let (project, wanted) = (self.placer)(&origin);
             (self.digest.summary.project, self.wanted) = (project, Some(wanted));
         }
     }
 
-    /// Says that the session works in this folder now, so that the privacy switches there hold for it.
+    /// Says that the session's own folder is this one now.
     pub fn enter(&mut self, folder: &str) {
-        if folder.is_empty() || self.visits.contains_key(folder) {
-            return;
+        if !folder.is_empty() && self.folder != folder {
+            self.folder = folder.to_owned();
+            self.visit(Path::new(""));
         }
-        // A call that has no result yet may be the one that went there.
-        let open = self.digest.detail.steps.iter().rev().take_while(|step| step.outcome == Outcome::Pending);
-        let since = open.map(|step| step.at).fold(self.now, Millis::min);
-        self.visits.insert(folder.to_owned(), since);
     }
 
-    /// A tool names a file by its full path.
-    fn touch(&mut self, path: &str) {
-        let folder = Path::new(path).parent().filter(|folder| folder.is_absolute() && !path.contains('\n'));
-        self.enter(&folder.unwrap_or(Path::new("")).to_string_lossy());
+    /// A tool names this file or folder.
+    pub fn touch(&mut self, path: &str) {
+        let path = Path::new(path);
+        // Files are far more than their folders.
+        self.visit(path.parent().filter(|_| path.extension().is_some()).unwrap_or(path));
+    }
+
+    /// Notes that the privacy switches of a folder hold for the session from now on.
+    fn visit(&mut self, folder: &Path) {
+        let folder = Path::new(&self.folder).join(folder).to_string_lossy().into_owned();
+        // A call that has no result yet may be the one that went there.
+        let open = self.digest.detail.steps.iter().rev().take_while(|step| step.outcome == Outcome::Pending);
+        self.visits.entry(folder).or_insert_with(|| open.map(|step| step.at).fold(self.now, Millis::min));
     }
 
     pub fn visits(&self) -> Vec<Visit> {
@@ -328,9 +343,9 @@ impl<'a> Recorder<'a> {
 
     pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
         match &action {
-            Action::Shell { dir, .. } => self.enter(dir.as_deref().unwrap_or_default()),
+            Action::Shell { dir: Some(dir), .. } => self.visit(Path::new(dir)),
             Action::Edit { paths, .. } => paths.iter().for_each(|path| self.touch(path)),
-            Action::Other { argument } => self.touch(argument),
+            _ => {}
         }
         let (call, tokens) = (self.call_id(id), self.digest.summary.tokens);
         let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use smem_base::time::{Millis, now};
 use smem_git::Settings;
 
+const CAPTURE: &str = "smem.capture";
+const PROSE: &str = "smem.prose";
+
 /// How much of a project's sessions its user lets us store.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,9 +22,9 @@ pub enum Keeps {
 
 impl Keeps {
     pub fn of(settings: &Settings) -> Self {
-        if !settings.allows("smem.capture") {
+        if !settings.allows(CAPTURE) {
             Self::Nothing
-        } else if !settings.allows("smem.prose") {
+        } else if !settings.allows(PROSE) {
             Self::Calls
         } else {
             Self::Everything
@@ -55,7 +58,9 @@ pub struct Switches {
     since: Millis,
     /// The files that the settings were in at that time.
     files: Vec<PathBuf>,
-    pub past: Vec<Limit>,
+    past: Vec<Limit>,
+    /// The repository sets neither, and the user's own settings give the same.
+    pub are_the_users: bool,
 }
 
 fn last_changed(file: &PathBuf) -> Option<Millis> {
@@ -86,12 +91,35 @@ impl Switches {
         self.files = if keeps < Keeps::Everything { files } else { Vec::new() };
     }
 
+    /// Like [`Self::observe`], for a clone.
+    pub fn observe_clone(&mut self, settings: &Settings, users: Keeps) {
+        self.observe(settings);
+        self.are_the_users = self.keeps == users && !settings.is_local(CAPTURE) && !settings.is_local(PROSE);
+    }
+
+    /// Like [`Self::observe`], for a clone that is gone. That its own files went with it changed no switch.
+    pub fn follow(&mut self, settings: &Settings) {
+        self.files.retain(|file| file.exists());
+        self.observe(settings);
+    }
+
+    /// A clone that is gone keeps its switch off for the project, until another clone sets that switch itself.
+    pub fn give_way_to(&mut self, other_clone: &Settings) {
+        if other_clone.is_local(if self.keeps == Keeps::Nothing { CAPTURE } else { PROSE }) {
+            self.follow(other_clone);
+        }
+    }
+
+    pub fn past(&self) -> impl Iterator<Item = Limit> {
+        self.past.iter().copied()
+    }
+
     pub fn keeps(&self) -> Keeps {
         self.keeps
     }
 
     /// While a switch is off it holds for all that is read, whenever that was said.
     pub fn limits(&self) -> impl Iterator<Item = Limit> {
-        self.past.iter().copied().chain(Limit::always(self.keeps))
+        self.past().chain(Limit::always(self.keeps))
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use smem_base::is_default;
 use smem_base::time::Millis;
+use smem_base::{Agent, is_default};
 
 use super::digest::Digest;
 use super::switches::{Keeps, Limit};
@@ -35,6 +35,10 @@ pub(super) enum Remains {
 }
 
 impl Withheld {
+    pub fn prose_until(to: Millis) -> Self {
+        Self { limits: vec![Limit { from: Millis::MIN, to, keeps: Keeps::Calls }], ..Self::default() }
+    }
+
     /// Adds the part of `digest`, as it is now, that falls under these limits.
     pub fn add(&mut self, digest: &Digest, limits: impl IntoIterator<Item = Limit>) {
         let (started, ended) = (digest.summary.started, digest.summary.ended);
@@ -45,7 +49,7 @@ impl Withheld {
                 Some(known) => known.to = known.to.max(to),
                 None => self.limits.push(Limit { to, ..limit }),
             }
-            if started == ended {
+            if started == 0 || digest.summary.flavor == Agent::Cursor {
                 self.messages = self.messages.max(digest.prose.len());
                 if limit.keeps == Keeps::Nothing {
                     self.steps = self.steps.max(digest.detail.steps.len());

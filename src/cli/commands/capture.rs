@@ -2,7 +2,8 @@ use anyhow::Result;
 use git_smem::app::Finder;
 use smem_base::text::{count, shell_word};
 use smem_base::time::date;
-use smem_sessions::{Membership, Totals, Unclaimed, totals};
+use smem_git::Repo;
+use smem_sessions::{Membership, Store, Totals, Unclaimed, totals};
 
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};
@@ -66,6 +67,14 @@ fn claim(ui: &Ui, context: &Context, finder: &Finder, folders: &[String]) -> Res
 }
 
 fn forget(ui: &Ui, context: &Context, what: &str) -> Result<()> {
+    // A session that is not captured yet could not be chosen, and would come in afterwards.
+    let named = Repo::with_user_settings(&context.folder.join(what));
+    if let Some(repo) = named.as_ref().or(context.maybe_repo()?)
+        && !Store::is_forgetting(&context.environment.smem_home()?)
+    {
+        // What is stored can be forgotten even if this fails.
+        drop(Finder::of_repo(repo, &context.environment).and_then(|finder| finder.capture(&mut |_, _| {})));
+    }
     let sessions = smem_memory::forget::forget(what, &context.folder, &context.environment)?;
     ui.report(&serde_json::json!({ "forgotten": sessions }), || {
         ui.line(format!("Forgot {}.", count(sessions.len(), "session")))

@@ -123,9 +123,9 @@ pub fn queue(folder: &Path, candidate: Candidate) -> Result<String> {
     })
 }
 
-/// Drops the suggestions that quote a session which is forgotten.
-pub fn forget(folder: &Path, is_forgotten: &dyn Fn(&str) -> bool) -> Result<()> {
-    let quotes_one = |one: &Candidate| one.examples.iter().any(|example| is_forgotten(&example.session));
+/// Drops the suggestions that have such an example.
+pub fn drop_quoting(folder: &Path, is_private: impl Fn(&Example) -> bool) -> Result<()> {
+    let quotes_one = |one: &Candidate| one.examples.iter().any(&is_private);
     if !load(folder)?.iter().any(quotes_one) {
         return Ok(());
     }

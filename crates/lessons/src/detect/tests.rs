@@ -2,8 +2,9 @@
 
 use smem_base::Agent;
 use smem_ledger::RuleFile;
-use smem_sessions::digest::{Detail, Remark};
-use smem_sessions::{Analyser as _, CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
+use smem_sessions::{
+    Analyser as _, CallId, Detail, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary,
+};
 
 use super::*;
 

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::environment::Environment;
 use smem_base::files::{
-    Lock, TextFile, create_private_file, entries, free_name, remove_file, remove_folder, rename,
+    Lock, TextFile, create_private_dir, entries, free_name, remove_file, remove_folder, rename,
     write_atomically,
 };
 use smem_git::Repo;
+use smem_lessons::curate::suggestions;
 use smem_sessions::{Clones, Locator, Store, Summary};
 
 use super::facts::file_id;
@@ -22,7 +23,7 @@ use super::topic_file::TopicFile;
 use crate::notebook::{FOLDER, Notebook};
 
 /// Has the stamp of the list of clones by which the notebooks were last sorted.
-const SORTED: &str = ".sorted";
+const SORTED: &str = "clones/sorted";
 
 /// The name of each project that once used a notebook, by the notebook's key and the project's identity.
 type Users = HashMap<String, BTreeMap<String, String>>;
@@ -43,7 +44,7 @@ fn former_users(clones: &Clones, summaries: &[Summary], locator: &Locator) -> Us
     for project in summaries.iter().map(|summary| &summary.project) {
         if let Some(root) = project.root {
             let users = users.entry(Notebook::key_of(&root.to_string())).or_default();
-            users.entry(Notebook::identity_of(project, locator)).or_insert_with(|| project.name.clone());
+            users.entry(locator.identity(project)).or_insert_with(|| project.name.clone());
         }
     }
     users
@@ -134,7 +135,7 @@ fn send_sessions_home(summaries: &[Summary], locator: &Locator, environment: &En
             else {
                 continue;
             };
-            let identity = Notebook::identity_of(project, locator);
+            let identity = locator.identity(project);
             if Notebook::key_of(&identity) != notebook.key() {
                 strays.entry((identity, &project.name)).or_default().push(id.clone());
             }
@@ -150,8 +151,9 @@ fn send_sessions_home(summaries: &[Summary], locator: &Locator, environment: &En
 pub fn sort_out(locator: &Locator, environment: &Environment) -> Result<()> {
     let smem_home = environment.smem_home()?;
     let folder = smem_home.join(FOLDER);
-    let is_sorted =
-        || std::fs::read_to_string(folder.join(SORTED)).is_ok_and(|stamp| stamp == locator.clones().stamp());
+    let is_sorted = || {
+        std::fs::read_to_string(smem_home.join(SORTED)).is_ok_and(|stamp| stamp == locator.clones().stamp())
+    };
     if !folder.exists() || is_sorted() {
         return Ok(());
     }
@@ -167,8 +169,8 @@ pub fn sort_out(locator: &Locator, environment: &Environment) -> Result<()> {
     for known in &clones.all {
         drop(remove_folder(&Path::new(&known.git_dir.path).join("smem/search")));
     }
-    create_private_file(&folder.join(SORTED))?;
-    write_atomically(&folder.join(SORTED), clones.stamp().as_bytes())
+    create_private_dir(&smem_home.join(SORTED).with_file_name(""))?;
+    write_atomically(&smem_home.join(SORTED), clones.stamp().as_bytes())
 }
 
 /// The notebook that a repository once shared with another project, if it has notes that belong to no session.
@@ -181,8 +183,11 @@ pub fn unowned_notes(repo: &Repo, environment: &Environment) -> Result<Option<Pa
     let is_left_over = |notebook: &Notebook| {
         let was_ours =
             users.get(&notebook.key()).is_some_and(|users| users.contains_key(clones.project_of(number)));
-        let has_notes =
-            || !index::notes(notebook).is_empty() || entries(notebook.folder.join("sessions")).count() > 0;
+        let has_notes = || {
+            !index::notes(notebook).is_empty()
+                || entries(notebook.folder.join("sessions")).count() > 0
+                || notebook.folder.join(suggestions::FILE).exists()
+        };
         was_ours && !keys_in_use(&clones).contains(&notebook.key()) && has_notes()
     };
     Ok(Notebook::all(environment)?.into_iter().find(is_left_over).map(|notebook| notebook.folder))

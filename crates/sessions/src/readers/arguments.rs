@@ -24,12 +24,13 @@ pub(super) fn record_call(
     sandbox: Sandbox,
 ) -> Option<StepRef> {
     recorder.count(id).then(|| {
-        let action = action(tool, arguments, sandbox, recorder.wants_hunks());
+        let action = action(tool, arguments, sandbox, recorder);
         recorder.begin(id, tool, action)
     })
 }
 
-pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: bool) -> Action {
+pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, recorder: &mut Recorder) -> Action {
+    let with_hunks = recorder.wants_hunks();
     let is_one_of = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(tool));
     if is_one_of(SHELLS) {
         let escapes = arguments.get("sandbox_permissions").text() == "require_escalated"
@@ -39,6 +40,9 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, with_hunks: 
         return Action::Shell { command, dir, sandbox: if escapes { Sandbox::Escaped } else { sandbox } };
     }
     if !is_one_of(EDITORS) {
+        if let Some(path) = arguments.any(PATHS).str() {
+            recorder.touch(&path);
+        }
         return Action::Other {
             argument: arguments
                 .any(SUBJECTS)

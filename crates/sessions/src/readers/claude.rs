@@ -136,7 +136,7 @@ impl Session {
         if tool == "ExitPlanMode" {
             recorder.say(Speaker::Plan, &block.get("input").get("plan").text());
         }
-        let mut action = action(&tool, block.get("input"), Sandbox::Unknown, recorder.wants_hunks());
+        let mut action = action(&tool, block.get("input"), Sandbox::Unknown, recorder);
         // The shell keeps its directory between calls, and each record says where it is.
         if let Action::Shell { dir, .. } = &mut action {
             *dir = line.get("cwd").string();

@@ -210,7 +210,7 @@ impl Session {
                 .map(|steps| Awaited::Script(steps.clone())),
             "exec" => Some(Awaited::Script(self.script(&id, &arguments.text(), recorder))),
             _ => {
-                let action = action(&tool, arguments, self.sandbox, recorder.wants_hunks());
+                let action = action(&tool, arguments, self.sandbox, recorder);
                 recorder.begin(&id, &tool, action);
                 None
             }

@@ -58,7 +58,8 @@ impl Reader for Cursor {
             }
             for call in content.items() {
                 let tool = call.get("name").text();
-                if let edit @ Action::Edit { .. } = action(&tool, call.get("input"), Sandbox::Unknown, false)
+                if let edit @ Action::Edit { .. } =
+                    action(&tool, call.get("input"), Sandbox::Unknown, recorder)
                 {
                     edits += 1;
                     let step = recorder.begin(&edits.to_string(), &tool, edit);

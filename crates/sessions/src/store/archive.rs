@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use rusqlite::OptionalExtension as _;
-use smem_base::database::{self, Unusable};
+use smem_base::database::Unusable;
 use smem_base::error::newer_format;
 
 use super::handle::Store;
@@ -45,7 +45,7 @@ impl Archive {
         };
         let in_memory = |_| {
             let path = smem_home.join(FILE);
-            let version = schema::connect(&path).and_then(|db| database::version(&db));
+            let version = schema::connect(&path).and_then(|db| schema::version(&db));
             if let Some(newer) = version.ok().filter(|version| *version > FORMAT_VERSION) {
                 return Err(newer_format(path.display(), newer, FORMAT_VERSION));
             }

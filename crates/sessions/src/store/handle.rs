@@ -100,7 +100,7 @@ impl Store {
         create_private_dir(smem_home)?;
         let db = mending(smem_home, || {
             let db = schema::connect(&smem_home.join(FILE))?;
-            let is_ready = database::version(&db)? == FORMAT_VERSION
+            let is_ready = schema::version(&db)? == FORMAT_VERSION
                 && rescue::waiting(&db, smem_home)?.is_empty()
                 && !scrub::is_due(&db)?;
             if is_ready {

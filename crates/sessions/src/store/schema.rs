@@ -4,10 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use rusqlite::Connection;
-use smem_base::database;
-use smem_base::files::create_private_file;
+use rusqlite::{Connection, MAIN_DB};
+use smem_base::database::{self, Unusable};
+use smem_base::files::{create_private_file, remove_folder};
 use smem_base::text::sha256_hex;
+
+use crate::withheld::{self, Withheld};
 
 pub(super) const FILE: &str = "evidence.db";
 /// Holds every index that is made from private text.
@@ -53,10 +55,41 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
+/// The format's version, unless the header is damaged in a way that SQLite takes for a later format.
+pub(super) fn version(db: &Connection) -> Result<u64> {
+    let was_writable = !db.is_readonly(MAIN_DB)?;
+    let version = database::version(db)?;
+    // No format will need more than one byte for its number.
+    if version > u8::MAX.into() || was_writable && db.is_readonly(MAIN_DB)? {
+        return Err(Unusable.into());
+    }
+    Ok(version)
+}
+
+/// Version 2 did not note what `smem.prose` had kept out. It shows as a transcript with steps and no prose.
+fn note_withheld_prose(db: &Connection) -> Result<()> {
+    let batch = db.unchecked_transaction()?;
+    let sql = "SELECT key, ended FROM transcripts WHERE key IN (SELECT key FROM details) AND key NOT IN (SELECT key FROM prose)";
+    for row in db.prepare(sql)?.query_map([], |row| row.try_into())? {
+        let (key, ended): (String, _) = row?;
+        let name = format!("{}{}", withheld::NOTE, fingerprint(&key));
+        database::set_note(db, &name, &serde_json::to_string(&Withheld::prose_until(ended))?)?;
+    }
+    Ok(batch.commit()?)
+}
+
 /// Brings the tables to this release's version, and refuses those of a later one.
 pub(super) fn migrate(db: &mut Connection, path: &Path) -> Result<()> {
-    if database::version(db)? == 0 {
-        db.execute_batch(&format!("PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL"))?;
+    match version(db)? {
+        0 => {
+            db.execute_batch(&format!("PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL"))?
+        }
+        2 => {
+            note_withheld_prose(db)?;
+            // They hold text that today's rules for secrets have not seen.
+            remove_folder(&path.with_file_name(BOOKMARK_FOLDER))?;
+        }
+        _ => {}
     }
     database::migrate(db, &[VERSION_1, VERSION_2, VERSION_3])?;
     database::require(db, path, FORMAT_VERSION)

@@ -39,9 +39,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let Some(delivery) = delivery else { return Ok(()) };
     warn_of_refusals(ui, &delivery);
     match &delivery.obstacle {
-        Some(why) if delivery.queued.is_empty() => {
-            Err(fail(format!("cannot reach the hub at {}: {why}", delivery.url), "nothing is queued for it"))
-        }
+        Some(why) if delivery.queued.is_empty() => Err(fail(
+            format!("cannot sync with the hub at {}: {why}", delivery.url),
+            "nothing is queued for it",
+        )),
         Some(why) => Err(fail(
             format!("{} queued for {}: {why}", tally(&delivery.queued), delivery.url),
             "nothing is lost; run this again once that is mended",

@@ -95,3 +95,14 @@ fn a_hubs_repository_that_was_named_by_its_address_opens() {
     let found = Hub::for_team(&ada).get("/repos/by-remote?url=https://forge.example/labs/shop");
     assert_eq!(found["id"], "labs-shop");
 }
+
+#[test]
+fn claims_and_what_was_forgotten_or_withheld_outlast_a_move_of_the_store() {
+    let ada = unpack("v3");
+    for id in ["forgotten", "withheld"] {
+        crate::sessions::talk(&ada, id, 1, &[("agent", "The totals must stay out.")]);
+    }
+    ada.smem(&["capture"]).ok();
+    let recalled = ada.smem(&["recall", "totals"]).ok().says("rounded twice").says("from the ledger").stdout;
+    assert!(!recalled.contains("stay out"), "{recalled}");
+}

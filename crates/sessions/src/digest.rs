@@ -207,12 +207,15 @@ impl Digest {
     /// Takes in what an earlier digest of the same transcript holds and this one lacks, so that a
     /// transcript that was cut short or rewritten never lowers the evidence.
     pub fn absorb(&mut self, old: Digest) {
-        let (new, was) = (&mut self.summary, old.summary);
+        let new = &mut self.summary;
+        let was = old.summary;
         if was.started != 0 && (new.started == 0 || was.started < new.started) {
-            (new.started, new.first_call) = (was.started, was.first_call.or(new.first_call));
+            new.started = was.started;
+            new.first_call = was.first_call.or(new.first_call);
         }
-        (new.ended, new.tokens, new.prompts) =
-            (new.ended.max(was.ended), new.tokens.max(was.tokens), new.prompts.max(was.prompts));
+        new.ended = new.ended.max(was.ended);
+        new.tokens = new.tokens.max(was.tokens);
+        new.prompts = new.prompts.max(was.prompts);
         new.parent = new.parent.take().or(was.parent);
         // What is in the session's folder today says nothing of what was there then.
         if was.project.git_dir.is_some()

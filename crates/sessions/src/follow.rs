@@ -37,7 +37,8 @@ struct Bookmark {
 }
 
 fn landmark(path: &Path, offset: u64) -> std::io::Result<String> {
-    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let mut file = std::fs::File::open(path)?;
+    let mut bytes = Vec::new();
     for start in [0, offset.saturating_sub(WINDOW)] {
         file.seek(std::io::SeekFrom::Start(start))?;
         file.by_ref().take(offset.min(WINDOW)).read_to_end(&mut bytes)?;

@@ -90,7 +90,8 @@ impl Search {
         let root = root.or_else(|| repo.root_commit());
         let former = repo.former_git_dir().map(|path| GitDir { born: None, ..GitDir::at(&path) });
         let former = former.filter(|former| !former.is_there());
-        let (settings, folders) = (repo.settings(), repo.worktree_dirs());
+        let settings = repo.settings();
+        let folders = repo.worktree_dirs();
         self.change(|clones| {
             let number = clones.find(&dir, root, origin.as_ref()).unwrap_or_else(|| {
                 clones.all.push(KnownClone {

@@ -34,7 +34,8 @@ impl Membership {
         let locator = Locator::open(environment)?;
         let number = locator.visit(repo);
         let clones = locator.clones();
-        let (here, project) = (clones.all[number].clone(), clones.project_of(number).clone());
+        let here = clones.all[number].clone();
+        let project = clones.project_of(number).clone();
         Ok(Self { locator, number, here, project, answers: Mutex::default() })
     }
 

@@ -69,9 +69,11 @@ fn without_blocks(text: &str) -> Cow<'_, str> {
     if !text.contains('<') {
         return Cow::Borrowed(text);
     }
-    let (mut kept, mut rest) = (String::new(), text);
+    let mut kept = String::new();
+    let mut rest = text;
     while let Some(found) = OPENING.captures(rest) {
-        let (tag, name) = (found.get_match(), &found[1]);
+        let tag = found.get_match();
+        let name = &found[1];
         let (before, after) = (&rest[..tag.start()], &rest[tag.end()..]);
         let (inside, after) = match after.split_once(&format!("</{name}>")) {
             Some(parts) => parts,
@@ -87,7 +89,9 @@ fn without_blocks(text: &str) -> Cow<'_, str> {
 
 /// A text without what `recall` quoted in it, and with only the start of each block of code.
 fn own_lines(text: &str) -> String {
-    let (mut kept, mut code_lines, mut is_quoting) = (String::with_capacity(text.len()), None, false);
+    let mut kept = String::with_capacity(text.len());
+    let mut code_lines = None;
+    let mut is_quoting = false;
     let has_quotes = text.contains(QUOTED);
     for line in text.lines() {
         let is_fence = line.trim_start().starts_with("```");

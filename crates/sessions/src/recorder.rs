@@ -190,7 +190,8 @@ impl<'a> Recorder<'a> {
             origin.remote = origin.remote.map(|url| normalise_remote(&url));
             self.folder = origin.cwd.clone().unwrap_or_default();
             let (project, wanted) = (self.placer)(&origin);
-            (self.digest.summary.project, self.wanted) = (project, Some(wanted));
+            self.digest.summary.project = project;
+            self.wanted = Some(wanted);
         }
     }
 
@@ -234,7 +235,8 @@ impl<'a> Recorder<'a> {
         let Some(time) = time.filter(|time| *time > 0) else { return };
         let summary = &mut self.digest.summary;
         summary.started = if summary.started == 0 { time } else { summary.started.min(time) };
-        (summary.ended, self.now) = (summary.ended.max(time), time);
+        summary.ended = summary.ended.max(time);
+        self.now = time;
     }
 
     /// Adds tokens that are reported exactly once.
@@ -255,7 +257,8 @@ impl<'a> Recorder<'a> {
         let Digest { summary, detail, prose, .. } = &mut self.digest;
         let is_wanted = self.wanted != Some(false) && !summary.automatic;
         let Some(text) = is_wanted.then(|| prose::kept(by, text)).flatten() else { return };
-        let (after, last) = (detail.steps.len(), prose.last());
+        let after = detail.steps.len();
+        let last = prose.last();
         // Some agents save a message in two forms.
         if last.is_some_and(|last| last.after == after && last.text == text) {
             return;
@@ -293,13 +296,10 @@ impl<'a> Recorder<'a> {
     /// A plan that the agent was told to carry out.
     pub fn plan(&mut self, text: &str) {
         self.say(Speaker::Plan, text);
-        let title = text
-            .lines()
-            .find_map(|line| line.strip_prefix("# "))
-            .filter(|_| self.digest.detail.plan_title.is_empty());
-        title.into_iter().for_each(|title| {
-            self.digest.detail.plan_title = clean(title.trim_start_matches("Plan:").trim(), MAX_TEXT)
-        });
+        let title = text.lines().find_map(|line| line.strip_prefix("# "));
+        if let Some(title) = title.filter(|_| self.digest.detail.plan_title.is_empty()) {
+            self.digest.detail.plan_title = clean(title.trim_start_matches("Plan:").trim(), MAX_TEXT);
+        }
     }
 
     pub fn interruption(&mut self) {
@@ -320,7 +320,8 @@ impl<'a> Recorder<'a> {
 
     /// Counts a tool call. Returns false if this transcript already had it.
     pub fn count(&mut self, id: &str) -> bool {
-        let (call, next) = (self.call_id(id), self.digest.tallies.len());
+        let call = self.call_id(id);
+        let next = self.digest.tallies.len();
         let is_new = *self.tallies.entry(call).or_insert(next) == next;
         if is_new {
             self.digest.tallies.push(Tally { call, failed: false });
@@ -347,7 +348,8 @@ impl<'a> Recorder<'a> {
             Action::Edit { paths, .. } => paths.iter().for_each(|path| self.touch(path)),
             _ => {}
         }
-        let (call, tokens) = (self.call_id(id), self.digest.summary.tokens);
+        let call = self.call_id(id);
+        let tokens = self.digest.summary.tokens;
         let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };
         let step = match action {
             Action::Shell { command, dir, sandbox } => {
@@ -454,8 +456,8 @@ impl<'a> Recorder<'a> {
         // A call that a guard stopped never ran, so it is no failure.
         let is_stopped =
             outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
-        let (step, outcome) =
-            (&mut self.digest.detail.steps[at.0], if is_stopped { Outcome::Refused } else { outcome });
+        let step = &mut self.digest.detail.steps[at.0];
+        let outcome = if is_stopped { Outcome::Refused } else { outcome };
         step.outcome = outcome;
         step.tests =
             (step.kind == Kind::Shell).then(|| super::test_counts::of(&step.input, output)).flatten();

@@ -207,7 +207,8 @@ impl Pass<'_> {
         };
         let mut recorder = Recorder::new(source.agent, &source.stem(), &placer);
         readers::read(source, &mut recorder)?;
-        let (left_out, visits) = (recorder.left_out.take(), recorder.visits());
+        let left_out = recorder.left_out.take();
+        let visits = recorder.visits();
         let (digest, is_wanted) = recorder.into_digest();
         let summary = &digest.summary;
         Ok(if self.must_wait(&summary.project) {

@@ -31,7 +31,9 @@ pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Agent, Totals>> {
         .for_each(|key| *files.entry(key).or_default() += 1);
 
     let mut all: BTreeMap<Agent, Totals> = BTreeMap::new();
-    let (mut sessions, mut calls, mut failed) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut sessions = HashSet::new();
+    let mut calls = HashSet::new();
+    let mut failed = HashSet::new();
     for (summary, session) in summaries.iter().zip(session_of_each(summaries.iter())) {
         let totals = all.entry(summary.flavor).or_default();
         totals.files += files.get(&summary.key()).unwrap_or(&1);
@@ -39,12 +41,14 @@ pub fn totals(store: &Store, scope: &Scope) -> Result<BTreeMap<Agent, Totals>> {
         totals.unreadable_lines += u64::from(summary.unreadable_lines);
         totals.unknown_lines += u64::from(summary.unknown_lines);
         for tally in store.tallies(&summary.key())? {
-            *(if calls.insert(tally.call) {
-                &mut totals.tool_calls
+            if calls.insert(tally.call) {
+                totals.tool_calls += 1;
             } else {
-                &mut totals.copied_tool_calls
-            }) += 1;
-            totals.failed_tool_calls += usize::from(tally.failed && failed.insert(tally.call));
+                totals.copied_tool_calls += 1;
+            }
+            if tally.failed && failed.insert(tally.call) {
+                totals.failed_tool_calls += 1;
+            }
         }
     }
     Ok(all)

@@ -6,7 +6,7 @@ type Groups = &'static [(&'static str, &'static [&'static str])];
 
 const DAILY: Groups = &[
     ("Set up", &["init", "install", "doctor"]),
-    ("Turn mistakes into rules", &["detect", "review", "add", "list", "show"]),
+    ("Turn mistakes into rules", &["detect", "promote", "review", "add", "list", "show"]),
     ("Share the rules", &["sync", "render"]),
     ("Pick up work", &["recall", "plan"]),
 ];

@@ -29,7 +29,7 @@ These other names work too, though help does not list them:
 fn short_help_has_a_dozen_commands_and_other_names_still_work() {
     let ada = solo();
     let short = ada.smem(&["-h"]).ok().says("git smem help").stdout;
-    assert_eq!(short.lines().filter(|line| line.starts_with("  ") && !line.contains(" -")).count(), 12);
+    assert_eq!(short.lines().filter(|line| line.starts_with("  ") && !line.contains(" -")).count(), 13);
     ada.smem(&["add", "Use pnpm", "--resolution", "Run pnpm.", "--flavor", "codex"]).ok();
     ada.commit_plan(1, &["todo"]);
     for (other, listed, shown) in [

@@ -141,12 +141,13 @@ fn the_examples_of_workplans_and_formats_run() {
     ada.smem(&["recall"]).ok().says("Use SQLite for the queue");
     ada.shell("git add workplans; git commit -qm Plan").ok();
     write(&ada.repo.join("token"), TOKEN);
-    let (hub, lines) = (Hub::for_team(&ada), shell_lines("docs/workplans.md"));
+    let (hub, lines) = (Hub::for_team(&ada), shell_lines("docs/hub.md"));
     // A test listens on loopback only and on no fixed port, so these lines are just parsed.
     let (serving, sending): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| line.contains("hub serve"));
     serving.iter().for_each(|line| drop(ada.shell(&format!("{} -h", line.split('#').next().unwrap())).ok()));
     ada.shell(&sending.join("\n").replace("https://hub.example.com", &hub.url()).replace("...", TOKEN)).ok();
     assert_eq!(hub.list("/tasks/", &["title", "status"]), "Queue writes/progress, Replay the queue/todo");
+    run_page("workplans", &ada, &["APP-WP-0001-T03"]);
 }
 
 #[test]
@@ -165,6 +166,7 @@ fn no_page_has_shell_examples_that_nothing_runs() {
         "audit",
         "detection",
         "guards",
+        "hub",
         "memory",
         "reviewing",
         "teams",

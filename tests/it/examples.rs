@@ -91,8 +91,7 @@ fn the_examples_of_memory_run() {
     let [ada, _] = stage();
     crate::history::history(&ada);
     ada.smem(&["capture"]).ok();
-    let said = run_page("memory", &ada, &["Brief saved", "Use SQLite for the queue", "suggest"]);
-    run_page("graph", &ada, &["Queue"]);
+    let said = run_page("memory", &ada, &["Brief saved", "Use SQLite for the queue", "Queue", "suggest"]);
     assert!(blocks("docs/memory.md", "text")[0].lines().all(|line| said.contains(line)), "{said}");
 }
 
@@ -166,7 +165,6 @@ fn no_page_has_shell_examples_that_nothing_runs() {
         "README",
         "audit",
         "detection",
-        "graph",
         "guards",
         "hub",
         "memory",

@@ -71,7 +71,7 @@ impl Acceptance {
     pub fn following<T>(&self, ledger: &Ledger, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let was_accepted = self.covers_clone(ledger);
         let outcome = work();
-        if let Some(root) = ledger.state().root.filter(|_| was_accepted) {
+        if was_accepted && let Some(root) = ledger.state().root {
             self.covers(root, true);
         }
         outcome

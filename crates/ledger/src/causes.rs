@@ -171,34 +171,30 @@ impl RuleFile {
         let noises = self.noise.iter().map(|rule| (&rule.id, &rule.line, &rule.examples, [&None, &None]));
         let mut total = 0;
         for (id, line, examples, others) in causes.chain(noises) {
+            let fault_of = |cause: String| (id.clone(), cause);
             total += line.as_slice().len();
             if total > MAX_LINES {
-                return Err((
-                    id.clone(),
-                    format!("with it the rules have more than {MAX_LINES} expressions"),
-                ));
+                return Err(fault_of(format!("with it the rules have more than {MAX_LINES} expressions")));
             }
-            let compiled =
-                |source: &String| compile(source).map_err(|cause| (id.clone(), fault(source, &cause)));
+            let compiled = |source: &String| compile(source).map_err(|cause| fault_of(fault(source, &cause)));
             let lines: Vec<_> = line.as_slice().iter().map(compiled).collect::<Result<_, _>>()?;
             others.into_iter().flatten().try_for_each(|source| compiled(source).map(drop))?;
             if lines.iter().any(|line| line.is_match("")) {
-                return Err((id.clone(), "its `line` matches every line".to_owned()));
+                return Err(fault_of("its `line` matches every line".to_owned()));
             }
-            if let Some(example) = examples
-                .iter()
-                .find(|example| !lines.iter().any(|line| line.is_match(without_prefix(example))))
-            {
-                return Err((id.clone(), format!("it does not match its example {example:?}")));
+            let is_matched = |example: &str| lines.iter().any(|line| line.is_match(without_prefix(example)));
+            if let Some(example) = examples.iter().find(|example| !is_matched(example)) {
+                return Err(fault_of(format!("it does not match its example {example:?}")));
             }
         }
-        match self.cause.iter().find(|rule| {
-            rule.signal.is_empty() || !rule.signal.chars().all(|c| c.is_ascii_lowercase() || c == '_')
-        }) {
-            Some(rule) => {
-                Err((rule.id.clone(), "its `signal` must be lower-case letters and underscores".to_owned()))
+        for CauseRule { id, signal, .. } in &self.cause {
+            if signal.is_empty() || !signal.chars().all(|c| c.is_ascii_lowercase() || c == '_') {
+                return Err((
+                    id.clone(),
+                    "its `signal` must be lower-case letters and underscores".to_owned(),
+                ));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 }

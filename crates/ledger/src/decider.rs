@@ -17,6 +17,8 @@ use super::verify::{Rule, holds};
 
 /// Only another program can move the branch while the lock is held, so this is seldom needed.
 const ATTEMPTS: usize = 5;
+/// How much of an address goes into a branch's name. Open proposals are found by it, so it must stay.
+const MAX_SLUG: usize = 60;
 
 /// The signer that the settings name. Without one nothing is ever committed.
 pub fn require_signer(repo: &Repo) -> Result<Signer> {
@@ -78,7 +80,9 @@ impl<'l, 'r> Decider<'l, 'r> {
         let signer = if dry_run { None } else { Some(require_signer(ledger.repo)?) };
         let nobody = || Identity { name: "nobody".to_owned(), email: "nobody".to_owned() };
         let identity = ledger.repo.identity().unwrap_or_else(|_| nobody());
-        proposal.as_deref().map(proposal_branch).transpose()?;
+        if let Some(name) = &proposal {
+            proposal_branch(name)?;
+        }
         Ok(Self { ledger, signer, identity, proposal })
     }
 
@@ -137,7 +141,8 @@ impl<'l, 'r> Decider<'l, 'r> {
         &self,
         build: &impl Fn(&Snapshot) -> Result<Option<Draft>>,
     ) -> Result<Option<Option<Decided>>> {
-        let (ledger, repo) = (self.ledger, self.ledger.repo);
+        let ledger = self.ledger;
+        let repo = ledger.repo;
         let (proposal, base) = self.target()?;
         let branch = proposal.as_deref().map_or(Ok(BRANCH.to_owned()), proposal_branch)?;
         let old = repo.find_ref(&local_ref(&branch))?;
@@ -145,17 +150,15 @@ impl<'l, 'r> Decider<'l, 'r> {
             return Ok(None);
         }
         let Some(draft) = build(&base)? else { return Ok(Some(None)) };
-        let (action, before) = (
-            draft.message.action,
-            draft.pattern.as_ref().map(|pattern| base.pattern(&pattern.id)).transpose()?.flatten(),
-        );
+        let action = draft.message.action;
+        let before = match &draft.pattern {
+            Some(pattern) => base.pattern(&pattern.id)?,
+            None => None,
+        };
         let mut commit = None;
         if let Some(signer) = &self.signer {
-            require_role(
-                &base.trust,
-                &self.identity,
-                if draft.pattern.is_some() { Role::Reviewer } else { Role::Admin },
-            )?;
+            let needed = if draft.pattern.is_some() { Role::Reviewer } else { Role::Admin };
+            require_role(&base.trust, &self.identity, needed)?;
             repo.refuse_checked_out(&local_ref(&branch))?;
             let new = draft.write(repo, signer, Some(base.commit))?;
             check_own(ledger, new)?;
@@ -213,5 +216,5 @@ pub fn proposal_branch(name: &str) -> Result<String> {
 
 /// The proposal that a signer's decisions go to when they did not name one.
 pub fn default_proposal(who: &Identity) -> String {
-    format!("by-{}", slug(&who.email, 60))
+    format!("by-{}", slug(&who.email, MAX_SLUG))
 }

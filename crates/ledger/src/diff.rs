@@ -30,14 +30,15 @@ pub struct Difference {
 
 fn flatten(path: String, value: Value, into: &mut BTreeMap<String, Value>) {
     match value {
-        Value::Object(fields) => fields.into_iter().for_each(|(key, value)| {
-            flatten(if path.is_empty() { key } else { format!("{path}.{key}") }, value, into)
-        }),
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                flatten(if path.is_empty() { key } else { format!("{path}.{key}") }, value, into);
+            }
+        }
         Value::Array(items) if items.iter().any(Value::is_object) => {
-            items
-                .into_iter()
-                .enumerate()
-                .for_each(|(index, value)| flatten(format!("{path}[{index}]"), value, into));
+            for (index, value) in items.into_iter().enumerate() {
+                flatten(format!("{path}[{index}]"), value, into);
+            }
         }
         Value::Array(items) if items.is_empty() => {}
         value if value == "" || value.is_null() => {}
@@ -59,17 +60,15 @@ fn compare(old: BTreeMap<String, Value>, new: BTreeMap<String, Value>) -> Vec<Fi
 pub fn patterns(old: Option<&Pattern>, new: Option<&Pattern>) -> Option<Difference> {
     let fields = |pattern: Option<&Pattern>| {
         let mut fields = BTreeMap::new();
-        pattern.into_iter().for_each(|pattern| {
-            flatten(
-                String::new(),
-                serde_json::to_value(pattern).expect("a pattern is plain data"),
-                &mut fields,
-            )
-        });
+        if let Some(pattern) = pattern {
+            let value = serde_json::to_value(pattern).expect("a pattern is plain data");
+            flatten(String::new(), value, &mut fields);
+        }
         fields.retain(|name, _| !["id", "version", "schema_version", "decision.id"].contains(&name.as_str()));
         fields
     };
-    let (named, version) = (new.or(old)?, |pattern: &Pattern| pattern.version.to_string());
+    let named = new.or(old)?;
+    let version = |pattern: &Pattern| pattern.version.to_string();
     Some(Difference {
         id: named.id.to_string(),
         name: named.name.clone(),
@@ -81,43 +80,33 @@ pub fn patterns(old: Option<&Pattern>, new: Option<&Pattern>) -> Option<Differen
 
 /// The patterns whose files differ between two catalogs.
 pub fn changed_ids(old: &Snapshot, new: &Snapshot) -> Result<Vec<PatternId>> {
-    Ok(new
-        .repo
-        .changes(Some(old.tree), new.tree)?
-        .iter()
-        .filter_map(|change| PatternId::at(&change.path))
-        .collect())
+    let changes = new.repo.changes(Some(old.tree), new.tree)?;
+    Ok(changes.iter().filter_map(|change| PatternId::at(&change.path)).collect())
 }
 
 pub fn catalogs(old: &Snapshot, new: &Snapshot) -> Result<Vec<Difference>> {
     let settings = |catalog: &Snapshot| {
-        leaves(&catalog.trust.policy_text)
-            .into_iter()
-            .map(|(key, value)| (key, serde_json::to_value(value).unwrap_or_default()))
-            .collect()
+        let values = leaves(&catalog.trust.policy_text).into_iter();
+        values.map(|(key, value)| (key, serde_json::to_value(value).unwrap_or_default())).collect()
     };
     let keys = |catalog: &Snapshot| {
-        catalog
-            .trust
-            .holders
-            .iter()
-            .map(|holder| (holder.key.fingerprint.clone(), holder.email.clone().into()))
-            .collect()
+        let holders = catalog.trust.holders.iter();
+        holders.map(|holder| (holder.key.fingerprint.clone(), holder.email.clone().into())).collect()
     };
     let own = [
         ("policy", "Team policy", compare(settings(old), settings(new))),
         ("signers", "Signers' keys", compare(keys(old), keys(new))),
     ];
-    let own = own.into_iter().filter(|(.., fields)| !fields.is_empty());
-    let mut all: Vec<_> = own
-        .map(|(id, name, fields)| Difference {
-            id: id.to_owned(),
-            name: name.to_owned(),
+    let mut all = Vec::new();
+    for (id, name, fields) in own.into_iter().filter(|(.., fields)| !fields.is_empty()) {
+        all.push(Difference {
+            id: id.into(),
+            name: name.into(),
             old_version: None,
             new_version: None,
             fields,
-        })
-        .collect();
+        });
+    }
     for id in changed_ids(old, new)? {
         all.extend(patterns(old.pattern(&id)?.as_ref(), new.pattern(&id)?.as_ref()));
     }

@@ -114,11 +114,8 @@ impl Draft {
             Some(old)
                 if !reopens || !is_legal_step(Action::Discuss, Some(old.status), Status::Discussing) =>
             {
-                Self {
-                    message: Message::about_pattern(Action::Discuss, &old, None, stamp),
-                    files: Vec::new(),
-                    pattern: Some(old),
-                }
+                let message = Message::about_pattern(Action::Discuss, &old, None, stamp);
+                Self { message, files: Vec::new(), pattern: Some(old) }
             }
             _ => Self::decision(catalog, Action::Discuss, pattern.clone(), Bump::Patch, stamp, by)?,
         };
@@ -165,14 +162,10 @@ impl Draft {
     /// A branch's first commit. `files` are added to the README and the trust.
     pub fn root(subject: &str, trust: &Trust, mut files: Files, stamp: &Stamp) -> Self {
         let readme = ("README.md".to_owned(), include_str!("../../../catalog/template/README.md").to_owned());
-        files.extend(
-            trust.files().into_iter().chain([readme]).map(|(path, text)| (path, Some(text.into_bytes()))),
-        );
-        Self {
-            message: Message::about_paths(Action::Init, subject, std::iter::empty(), stamp),
-            files,
-            pattern: None,
-        }
+        let texts = trust.files().into_iter().chain([readme]);
+        files.extend(texts.map(|(path, text)| (path, Some(text.into_bytes()))));
+        let message = Message::about_paths(Action::Init, subject, std::iter::empty(), stamp);
+        Self { message, files, pattern: None }
     }
 
     /// An admin's decision on commits that cannot be verified.
@@ -220,12 +213,7 @@ impl Draft {
 
     /// Signs this on top of `parent` and stores it. No ref moves.
     pub fn write(&self, repo: &Repo, signer: &Signer, parent: Option<Oid>) -> Result<Oid> {
-        self.write_over(
-            repo,
-            signer,
-            parent,
-            parent.map(|id| repo.commit(id)).transpose()?.map(|commit| commit.tree),
-        )
+        self.write_over(repo, signer, parent, tree_of(repo, parent)?)
     }
 
     /// Like [`Draft::write`], where the files go into the tree `base` instead of the parent's.
@@ -236,12 +224,16 @@ impl Draft {
         parent: Option<Oid>,
         base: Option<Oid>,
     ) -> Result<Oid> {
-        let parents_tree = parent.map(|id| repo.commit(id)).transpose()?.map(|commit| commit.tree);
+        let parents_tree = tree_of(repo, parent)?;
         self.screen(repo, &Vec::from_iter(base.into_iter().chain(parents_tree)))?;
         let tree = repo.write_tree(base, &self.files)?;
         let paths: Vec<_> = self.files.iter().map(|(path, _)| path.as_str()).collect();
         repo.write_signed_commit(signer, tree, &paths, parent.as_slice(), &self.message.to_string())
     }
+}
+
+pub(crate) fn tree_of(repo: &Repo, commit: Option<Oid>) -> Result<Option<Oid>> {
+    commit.map(|id| Ok(repo.commit(id)?.tree)).transpose()
 }
 
 #[derive(PartialEq)]
@@ -269,12 +261,11 @@ fn secrets_in(bytes: &[u8]) -> Vec<Secret> {
 }
 
 fn note(kind: NoteKind, pattern: &Pattern, content_digest: String, stamp: &Stamp, by: &Identity) -> Note {
-    let (pattern_id, decision_id) = (pattern.id.clone(), stamp.id.clone());
     Note {
         schema_version: SCHEMA_VERSION,
         kind,
-        pattern_id,
-        decision_id,
+        pattern_id: pattern.id.clone(),
+        decision_id: stamp.id.clone(),
         by: by.email.clone(),
         text: stamp.rationale.clone(),
         content_digest,

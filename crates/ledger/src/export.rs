@@ -13,13 +13,8 @@ pub(super) fn refresh(repo: &Repo, tip: Oid, report: impl FnOnce() -> Result<Rep
     let trust = Snapshot::at(repo, tip)?.trust;
     let mut text =
         String::from("# Written by git smem from the catalog branch. Changes here are overwritten.\n");
-    text.extend(
-        trust
-            .holders
-            .iter()
-            .filter(|holder| !holder.key.is_openpgp())
-            .map(|holder| holder.allowed_signers_line("")),
-    );
+    let ssh_holders = trust.holders.iter().filter(|holder| !holder.key.is_openpgp());
+    text.extend(ssh_holders.map(|holder| holder.allowed_signers_line("")));
     text.push_str("# Removed keys, so that their earlier commits still show as good:\n");
     if std::fs::read_to_string(&path).is_ok_and(|old| old.starts_with(&text)) {
         return Ok(());

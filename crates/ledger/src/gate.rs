@@ -64,21 +64,19 @@ impl Gate {
 
     /// What keeps a pattern from being distributed.
     pub fn below_distribution(&self, pattern: &Pattern) -> Vec<Shortfall> {
-        let (mut missing, evidence) = (Vec::new(), pattern.evidence());
+        let mut missing = Vec::new();
+        let evidence = pattern.evidence();
         if self.manual_needs_evidence || !pattern.is_manual() {
             missing = self.below_promotion(evidence);
+            let frequency = evidence.frequency() as f64;
+            let cost = evidence.cost_impact();
             missing.extend(floor(
                 "dist_min_frequency",
                 "frequency",
-                evidence.frequency() as f64,
+                frequency,
                 self.dist_min_frequency as f64,
             ));
-            missing.extend(floor(
-                "dist_min_cost_impact",
-                "cost",
-                evidence.cost_impact(),
-                self.dist_min_cost_impact,
-            ));
+            missing.extend(floor("dist_min_cost_impact", "cost", cost, self.dist_min_cost_impact));
             if self.dist_require_cross_flavor && !evidence.cross_flavor() {
                 missing.push(Shortfall {
                     needs: "evidence from a second agent".to_owned(),

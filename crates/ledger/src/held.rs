@@ -47,12 +47,12 @@ impl fmt::Display for HeldGuard {
 }
 
 /// A catalog's history, which is read only if some decision waits.
-struct Past<'s> {
+struct LazyLog<'s> {
     catalog: &'s Snapshot<'s>,
     entries: OnceCell<Vec<LogEntry>>,
 }
 
-impl<'s> Past<'s> {
+impl<'s> LazyLog<'s> {
     fn of(catalog: &'s Snapshot<'s>) -> Self {
         Self { catalog, entries: OnceCell::new() }
     }
@@ -72,7 +72,8 @@ impl<'s> Past<'s> {
     /// or the signers. So such a change brings back no guard that had rightly ended. The policy below a reviewer's
     /// own commit proves nothing, since a reviewer can fork from before endorsements were asked for.
     fn last_agreed(&self, own: &Pattern) -> Result<Option<(Pattern, bool)>> {
-        let (catalog, repo) = (self.catalog, self.catalog.repo);
+        let catalog = self.catalog;
+        let repo = self.catalog.repo;
         let mut agreed = Vec::new();
         for entry in self.entries()? {
             let is_by_admin = matches!(entry.action, Some(Action::Policy | Action::Signer));
@@ -98,7 +99,8 @@ impl<'s> Past<'s> {
 
     /// The catalog's own guards that are held.
     fn held(&self) -> Result<Vec<HeldGuard>> {
-        let (catalog, mut held) = (self.catalog, Vec::new());
+        let catalog = self.catalog;
+        let mut held = Vec::new();
         if catalog.policy().review.endorsements == 0 {
             return Ok(held);
         }
@@ -134,13 +136,13 @@ impl<'s> Past<'s> {
 impl Snapshot<'_> {
     /// The guards of this catalog's own patterns that act only because a decision waits.
     pub fn own_held_guards(&self) -> Result<Vec<HeldGuard>> {
-        Past::of(self).held()
+        LazyLog::of(self).held()
     }
 
     /// The same with the guards of the included catalogs, whether the decision waits here or there.
     pub fn held_guards(&self) -> Result<Vec<HeldGuard>> {
-        let past = Past::of(self);
-        let mut held = past.held()?;
+        let log = LazyLog::of(self);
+        let mut held = log.held()?;
         if !self.policy().include.values().any(|include| include.guards) {
             return Ok(held);
         }
@@ -149,8 +151,8 @@ impl Snapshot<'_> {
         for (name, include, other) in self.included_catalogs()? {
             let mut rules = Vec::from_iter(other.in_force()?.into_iter().map(|pattern| (pattern, None)));
             if include.guards {
-                rules
-                    .extend(other.own_held_guards()?.into_iter().map(|one| (one.pattern.clone(), Some(one))));
+                let held_there = other.own_held_guards()?;
+                rules.extend(held_there.into_iter().map(|one| (one.pattern.clone(), Some(one))));
             }
             for (pattern, held_there) in rules {
                 let key = pattern.provenance.source_key.clone();
@@ -160,7 +162,7 @@ impl Snapshot<'_> {
                 }
                 let deciding = Vec::from_iter(own.iter().filter(|own| own.keys().any(|known| known == key)));
                 let replacing =
-                    deciding.iter().map(|own| past.replaces(own, &key)).collect::<Result<Vec<_>>>()?;
+                    deciding.iter().map(|own| log.replaces(own, &key)).collect::<Result<Vec<_>>>()?;
                 match deciding.first() {
                     None => held
                         .extend(held_there.map(|one| HeldGuard { waits_in: Some(name.to_owned()), ..one })),

@@ -1,6 +1,6 @@
 //! The commit graph of a catalog branch, in memory.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 use smem_git::{Commit, Oid, Repo};
@@ -67,18 +67,29 @@ impl History {
         reached
     }
 
+    /// The commits that `tip` has and `other` lacks, oldest first.
+    pub(crate) fn only_in(&self, tip: Oid, other: Oid) -> Vec<&Commit> {
+        self.fork(tip, other).sides[0].iter().map(|place| &self.commits[*place]).collect()
+    }
+
     /// Compares two loaded commits, walking back only as far as they differ.
     pub fn fork(&self, first: Oid, second: Oid) -> Fork {
-        const BOTH: u8 = 3;
+        // Each commit is marked with the sides that reach it.
+        const FIRST: u8 = 1;
+        const SECOND: u8 = 2;
+        const BOTH: u8 = FIRST | SECOND;
         const BELOW_A_BASE: u8 = 4;
-        let (mut fork, mut marks, mut queue) =
-            (Fork::default(), HashMap::<usize, u8>::new(), BinaryHeap::new());
+        let mut fork = Fork::default();
+        let mut marks = HashMap::<usize, u8>::new();
+        let mut queue = BinaryHeap::new();
         let mark = |marks: &mut HashMap<usize, u8>, queue: &mut BinaryHeap<usize>, place, bits| {
-            queue.extend(Some(place).filter(|place| !marks.contains_key(place)));
+            if !marks.contains_key(&place) {
+                queue.push(place);
+            }
             *marks.entry(place).or_default() |= bits;
         };
-        mark(&mut marks, &mut queue, self.places[&first], 1);
-        mark(&mut marks, &mut queue, self.places[&second], 2);
+        mark(&mut marks, &mut queue, self.places[&first], FIRST);
+        mark(&mut marks, &mut queue, self.places[&second], SECOND);
         while queue.iter().any(|place| marks[place] & BELOW_A_BASE == 0) {
             let place = queue.pop().expect("the queue has an entry");
             let mut bits = marks[&place];
@@ -87,7 +98,8 @@ impl History {
                     fork.bases.push(place);
                     bits |= BELOW_A_BASE;
                 }
-                1 | 2 => fork.sides[usize::from(bits) - 1].push(place),
+                FIRST => fork.sides[0].push(place),
+                SECOND => fork.sides[1].push(place),
                 _ => {}
             }
             self.parents(place).for_each(|parent| mark(&mut marks, &mut queue, parent, bits));
@@ -104,12 +116,17 @@ pub fn are_related(repo: &Repo, first: Oid, second: Oid) -> Result<bool> {
 
 /// Whether `ancestor` is `tip` or comes before it. The walk ends as soon as it is found.
 pub fn descends_from(repo: &Repo, tip: Oid, ancestor: Oid) -> Result<bool> {
-    let (mut queue, mut seen) = (std::collections::VecDeque::from([tip]), std::collections::HashSet::new());
+    let mut queue = VecDeque::from([tip]);
+    let mut seen = HashSet::new();
     while let Some(id) = queue.pop_front() {
         if id == ancestor {
             return Ok(true);
         }
-        queue.extend(repo.commit(id)?.parents.into_iter().filter(|parent| seen.insert(*parent)));
+        for parent in repo.commit(id)?.parents {
+            if seen.insert(parent) {
+                queue.push_back(parent);
+            }
+        }
     }
     Ok(false)
 }

@@ -3,6 +3,8 @@
 //! A ref keeps each one's objects, but only this clone's state says which commit is verified, since a
 //! fetch can move a ref.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_git::{Fetching, Oid};
@@ -42,8 +44,8 @@ impl Snapshot<'_> {
     pub(super) fn included_catalogs(&self) -> Result<Vec<(&str, &Include, Snapshot<'_>)>> {
         let mut all = Vec::new();
         for ((name, include), commit) in self.policy().include.iter().zip(self.included_commits()?) {
-            let other = commit.map(|commit| Snapshot::at(self.repo, commit)).transpose()?;
-            all.extend(other.map(|other| (name.as_str(), include, other)));
+            let Some(commit) = commit else { continue };
+            all.push((name.as_str(), include, Snapshot::at(self.repo, commit)?));
         }
         Ok(all)
     }
@@ -53,8 +55,7 @@ impl Snapshot<'_> {
     pub fn included(&self) -> Result<Vec<Included>> {
         let mut all = Vec::new();
         let own = if self.policy().include.is_empty() { Vec::new() } else { self.patterns()? };
-        let mut taken: std::collections::HashSet<_> =
-            own.iter().flat_map(Pattern::keys).map(str::to_owned).collect();
+        let mut taken: HashSet<_> = own.iter().flat_map(Pattern::keys).map(str::to_owned).collect();
         for (name, include, other) in self.included_catalogs()? {
             for mut pattern in other.in_force()? {
                 if taken.insert(pattern.provenance.source_key.clone()) {
@@ -71,9 +72,7 @@ impl Snapshot<'_> {
     /// The included rule that a user means by an id, a key or the start of one.
     pub fn find_included(&self, name: &str) -> Result<Option<Included>> {
         let mut all = self.included()?;
-        let names = |Included { pattern, .. }: &Included| {
-            pattern.keys().chain([pattern.id.as_str()]).map(str::to_owned).collect()
-        };
+        let names = |one: &Included| one.pattern.names();
         Ok(smem_base::short_names::by_name(&all, name, "pattern", names)?.map(|at| all.swap_remove(at)))
     }
 
@@ -93,12 +92,9 @@ impl Ledger<'_> {
     /// and only as far as it verifies.
     pub fn take_included(&self, fetching: Fetching, include: &Include) -> Result<bool> {
         let repo = self.repo;
-        let tip = fetching.finish()?.ok_or_else(|| {
-            fail(
-                format!("{} has no {BRANCH}", include.remote),
-                "check the address, or run `git smem sync` in that repository",
-            )
-        })?;
+        let hint = "check the address, or run `git smem sync` in that repository";
+        let tip =
+            fetching.finish()?.ok_or_else(|| fail(format!("{} has no {BRANCH}", include.remote), hint))?;
         let known = self.state().included.get(&include.root).copied().filter(|known| repo.has_object(*known));
         if known == Some(tip) {
             return Ok(false);

@@ -13,6 +13,7 @@ use super::message::{ReviewMode, Stamp};
 use super::policy::{Policy, Role, TEMPLATE};
 use super::state::signers_file;
 use super::trust::{Holder, Trust, is_usable_email};
+use super::verify::refuse;
 
 const SIGNERS_SETTING: &str = "gpg.ssh.allowedSignersFile";
 
@@ -58,16 +59,14 @@ pub fn init(
             (None, None) => {
                 let root = first_commit(repo, signer.ok_or_else(no_signing_key)?)?;
                 // Any earlier pin belongs to a branch that is gone, here and on the remote.
-                ledger.remember(|state| {
-                    (state.root, state.published, state.proposal) = (Some(root), None, None)
-                })?;
+                ledger.repin(Some(root), None)?;
                 (root, Beginning::Created)
             }
         };
         if expected_root.is_some() {
             ledger.audit(tip, expected_root, None, false)?.require_sound(BRANCH)?;
         }
-        ledger.objection(tip)?.map_or(Ok(()), |problem| Err(problem.error(BRANCH)))?;
+        refuse(ledger.objection(tip)?, BRANCH)?;
         ledger.advance(BRANCH, local, tip, "init")?;
         Ok(beginning)
     })
@@ -82,14 +81,11 @@ fn first_commit(repo: &Repo, signer: &Signer) -> Result<Oid> {
         ));
     }
     let holders = vec![Holder { email: email.clone(), key: repo.public_key(signer)? }];
-    let mut trust = Trust {
-        policy: Policy::parse(TEMPLATE).expect("a test reads the template"),
-        policy_text: TEMPLATE.to_owned(),
-        holders,
-    };
+    let policy = Policy::parse(TEMPLATE).expect("a test reads the template");
+    let mut trust = Trust { policy, policy_text: TEMPLATE.to_owned(), holders };
     trust.set_role(email, Some(Role::Admin));
-    Draft::root("start the pattern catalog", &trust, Vec::new(), &Stamp::new(ReviewMode::Command, ""))
-        .write(repo, signer, None)
+    let stamp = Stamp::new(ReviewMode::Command, "");
+    Draft::root("start the pattern catalog", &trust, Vec::new(), &stamp).write(repo, signer, None)
 }
 
 /// Points git at the branch's signers, unless the user has a file of their own, which is returned.

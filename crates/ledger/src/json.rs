@@ -40,7 +40,8 @@ impl Unreadable {
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8], version: impl Fn(&T) -> u64) -> Result<T, Unreadable> {
     let parsed = serde_json::from_slice::<T>(bytes);
     let claimed = || serde_json::from_slice::<Value>(bytes).ok()?.get("schema_version")?.as_u64();
-    match (parsed.as_ref().map_or_else(|_| claimed(), |value| Some(version(value))), parsed) {
+    let found = parsed.as_ref().map_or_else(|_| claimed(), |value| Some(version(value)));
+    match (found, parsed) {
         (Some(newer), _) if newer > SCHEMA_VERSION => Err(Unreadable::Newer(newer)),
         (Some(SCHEMA_VERSION), Ok(value)) => Ok(value),
         (_, Ok(_)) => Err(Unreadable::Invalid(format!("`schema_version` must be {SCHEMA_VERSION}"))),

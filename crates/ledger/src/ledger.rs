@@ -11,7 +11,7 @@ use super::history::descends_from;
 use super::seal;
 use super::snapshot::Snapshot;
 use super::state::{self, Lock, State};
-use super::verify::{self, Pins, Problem, Report, Rule};
+use super::verify::{self, Pins, Problem, Report, Rule, refuse};
 
 pub const BRANCH: &str = "smem/catalog";
 pub const PROPOSALS: &str = "smem/proposal/";
@@ -73,8 +73,9 @@ impl<'r> Ledger<'r> {
         if let Some(ledger) = Self::find(repo)? {
             return Ok(Some(ledger));
         }
-        let remote = remote_of(repo).filter(|remote| repo.lacks_branches(remote));
-        remote.map(|remote| repo.fetch(&remote, BRANCH)).transpose()?;
+        if let Some(remote) = remote_of(repo).filter(|remote| repo.lacks_branches(remote)) {
+            repo.fetch(&remote, BRANCH)?;
+        }
         Self::find(repo)
     }
 
@@ -84,6 +85,11 @@ impl<'r> Ledger<'r> {
 
     pub fn state(&self) -> State {
         self.state.borrow().clone()
+    }
+
+    /// Fetches a branch and gives its tip, if there is a remote that has it.
+    pub(crate) fn fetch(&self, branch: &str) -> Result<Option<Oid>> {
+        self.remote.as_ref().map_or(Ok(None), |remote| self.repo.fetch(remote, branch))
     }
 
     /// Where a branch was when it was last fetched or pushed, with a proposal's seal.
@@ -123,14 +129,14 @@ impl<'r> Ledger<'r> {
 
     /// Whether the remote had a catalog when last asked, and lacked some of this one.
     pub fn has_unpublished(&self) -> Result<bool> {
-        self.remote_tip(BRANCH)?
-            .map_or(Ok(false), |shared| Ok(!descends_from(self.repo, shared, self.tip()?)?))
+        let Some(shared) = self.remote_tip(BRANCH)? else { return Ok(false) };
+        Ok(!descends_from(self.repo, shared, self.tip()?)?)
     }
 
     /// Whether the remote's catalog, as last fetched, has commits that this one lacks.
     pub fn is_behind(&self) -> Result<bool> {
-        self.remote_tip(BRANCH)?
-            .map_or(Ok(false), |shared| Ok(!descends_from(self.repo, self.tip()?, shared)?))
+        let Some(shared) = self.remote_tip(BRANCH)? else { return Ok(false) };
+        Ok(!descends_from(self.repo, self.tip()?, shared)?)
     }
 
     /// What keeps the remote's catalog, as last fetched, from being taken.
@@ -187,16 +193,17 @@ impl<'r> Ledger<'r> {
         if is_catalog && pinned == Some(report.root) {
             report.problems.extend(self.rollback(tip)?);
         }
-        if let Some(required) = required
-            && !if report.problems.is_empty() { verify::holds } else { descends_from }(
-                self.repo, tip, required,
-            )?
-        {
-            report.problems.push(Problem::new(
-                tip,
-                Rule::Current,
-                format!("it does not include the required commit {required}"),
-            ));
+        if let Some(required) = required {
+            // Only a history that verifies is believed about the commits that it carries as files.
+            let is_included = if report.problems.is_empty() {
+                verify::holds(self.repo, tip, required)?
+            } else {
+                descends_from(self.repo, tip, required)?
+            };
+            if !is_included {
+                let cause = format!("it does not include the required commit {required}");
+                report.problems.push(Problem::new(tip, Rule::Current, cause));
+            }
         }
         if report.problems.is_empty()
             && pinned.is_none_or(|pinned| pinned == report.root)
@@ -218,9 +225,8 @@ impl<'r> Ledger<'r> {
         if self.proven.borrow().contains(&tip) {
             return Ok(None);
         }
-        if !self
-            .fetching(BRANCH, || known.map_or(Ok(false), |known| verify::extends(self.repo, tip, known)))?
-        {
+        let extends_known = || known.map_or(Ok(false), |known| verify::extends(self.repo, tip, known));
+        if !self.fetching(BRANCH, extends_known)? {
             let report = self.report(tip, None)?;
             if let Some(problem) = report.problems.into_iter().next() {
                 return Ok(Some(problem));
@@ -252,9 +258,7 @@ impl<'r> Ledger<'r> {
     /// The catalog, which must verify.
     pub fn verified(&self) -> Result<Snapshot<'r>> {
         let tip = self.tip()?;
-        if let Some(problem) = self.objection(tip)? {
-            return Err(problem.error(BRANCH));
-        }
+        refuse(self.objection(tip)?, BRANCH)?;
         self.accept(tip)?;
         Snapshot::at(self.repo, tip)
     }
@@ -266,21 +270,24 @@ impl<'r> Ledger<'r> {
     pub fn readable(&self) -> Result<(Snapshot<'r>, Option<Problem>)> {
         let tip = self.tip()?;
         let Some(problem) = self.objection(tip)? else { return Ok((self.verified()?, None)) };
-        let (report, state) = (self.report(tip, None)?, self.state());
+        let report = self.report(tip, None)?;
+        let state = self.state();
         let mut last = state::verified_tip(self.repo, state.root)
             .or(state.published.filter(|id| self.repo.has_object(*id)));
-        let holds = |tip: Oid, other: Option<Oid>| {
+        let keeps = |tip: Oid, other: Option<Oid>| {
             other.map_or(Ok(true), |other| descends_from(self.repo, tip, other))
         };
         if let Some(line) = report.last_verified
-            && holds(line, last)?
-            && holds(line, state.published)?
+            && keeps(line, last)?
+            && keeps(line, state.published)?
         {
             // Remembered, so that a later push cannot take the clone back by making the history ambiguous.
-            let is_shared = self.remote_tip(BRANCH)?.map_or(Ok(false), |shared| holds(shared, Some(line)))?;
+            let is_shared = self.remote_tip(BRANCH)?.map_or(Ok(false), |shared| keeps(shared, Some(line)))?;
             self.remember(|state| {
-                (state.root, state.published) =
-                    (Some(report.root), is_shared.then_some(line).or(state.published))
+                state.root = Some(report.root);
+                if is_shared {
+                    state.published = Some(line);
+                }
             })?;
             state::remember_verified(self.repo, report.root, line);
             last = Some(line);
@@ -299,8 +306,8 @@ impl<'r> Ledger<'r> {
     pub fn proposal(&self, name: &str) -> Result<Snapshot<'r>> {
         let branch = format!("{PROPOSALS}{name}");
         let tip = self.branch_tip(&branch)?.ok_or_else(|| no_proposal(name))?;
-        let problem = self.problem(self.with_seal(&branch, tip)?)?;
-        problem.map_or_else(|| Snapshot::at(self.repo, tip), |problem| Err(problem.error(&branch)))
+        refuse(self.problem(self.with_seal(&branch, tip)?)?, &branch)?;
+        Snapshot::at(self.repo, tip)
     }
 
     /// What a forge would merge of a proposal that ends in `tip`: its seal, if the remote has that much.
@@ -336,14 +343,31 @@ impl<'r> Ledger<'r> {
             self.proven.borrow_mut().clear();
         }
         if state == before {
-            Ok(())
-        } else if self.lock.borrow().is_some() {
-            state.save(self.repo)
-        } else {
-            let unchanged_on_disk = |_: &Lock| State::load(self.repo).is_ok_and(|stored| stored == before);
-            drop(Lock::try_acquire(self.repo).filter(unchanged_on_disk).map(|_held| state.save(self.repo)));
-            Ok(())
+            return Ok(());
         }
+        if self.lock.borrow().is_some() {
+            return state.save(self.repo);
+        }
+        if let Some(_lock) = Lock::try_acquire(self.repo)
+            && State::load(self.repo).is_ok_and(|stored| stored == before)
+        {
+            drop(state.save(self.repo));
+        }
+        Ok(())
+    }
+
+    /// Pins another root, and forgets what belonged to the former one.
+    pub(crate) fn repin(&self, root: Option<Oid>, published: Option<Oid>) -> Result<()> {
+        self.remember(|state| {
+            state.root = root;
+            state.published = published;
+            state.proposal = None;
+        })
+    }
+
+    /// Sends decisions to the catalog again, if they went to this proposal.
+    pub(crate) fn leave_proposal(&self, name: &str) -> Result<()> {
+        self.remember(|state| drop(state.proposal.take_if(|open| open == name)))
     }
 
     /// Runs `work` as the only git-smem that changes this repository's catalog.
@@ -356,7 +380,8 @@ impl<'r> Ledger<'r> {
         if stored.root != self.state.borrow().root {
             self.proven.borrow_mut().clear();
         }
-        (*self.state.borrow_mut(), *self.lock.borrow_mut()) = (stored, Some(lock));
+        *self.state.borrow_mut() = stored;
+        *self.lock.borrow_mut() = Some(lock);
         let result = work();
         *self.lock.borrow_mut() = None;
         result
@@ -364,7 +389,8 @@ impl<'r> Ledger<'r> {
 
     /// Moves a local branch, unless something else moved it from `old` first. Needs [`Self::exclusively`].
     pub(crate) fn swap(&self, branch: &str, old: Option<Oid>, new: Oid, reason: &str) -> Result<bool> {
-        let (lock, name) = (self.lock.borrow(), local_ref(branch));
+        let lock = self.lock.borrow();
+        let name = local_ref(branch);
         let lock = lock.as_ref().expect("branches move only under the lock");
         Ok(old == Some(new)
             || lock.moving(&name, || self.repo.swap_ref(&name, old, new, &format!("smem: {reason}")))?)

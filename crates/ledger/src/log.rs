@@ -45,13 +45,12 @@ impl LogEntry {
     pub fn of(commit: &Commit) -> Self {
         let message = Message::parse(&commit.message).ok();
         let get = |key| message.as_ref().and_then(|message| message.get(key)).map(str::to_owned);
+        let first_line = commit.message.lines().next().unwrap_or_default();
+        let co_authors = message.iter().flat_map(|message| message.all(trailer::CO_AUTHORED_BY));
         Self {
             commit: commit.id,
             action: message.as_ref().map(|message| message.action),
-            subject: message.as_ref().map_or_else(
-                || commit.message.lines().next().unwrap_or_default().to_owned(),
-                |message| message.subject.clone(),
-            ),
+            subject: message.as_ref().map_or(first_line, |message| &message.subject).to_owned(),
             pattern_id: get(trailer::PATTERN_ID),
             version: get(trailer::VERSION),
             status: get(trailer::STATUS),
@@ -59,11 +58,7 @@ impl LogEntry {
             decision_id: get(trailer::DECISION_ID),
             review_mode: get(trailer::REVIEW_MODE),
             rationale: get(trailer::RATIONALE),
-            co_authors: message
-                .iter()
-                .flat_map(|message| message.all(trailer::CO_AUTHORED_BY))
-                .map(str::to_owned)
-                .collect(),
+            co_authors: co_authors.map(str::to_owned).collect(),
             signer: commit.committer.email.clone(),
             signer_name: commit.committer.name.clone(),
             date: timestamp(commit.time),
@@ -86,19 +81,15 @@ pub fn entries(repo: &Repo, tip: Oid) -> Result<Vec<LogEntry>> {
     let all = unfolded(repo, &[tip])?;
     let history = &all.history;
     let has_repair = history.commits.iter().any(|commit| commit.message.starts_with("repair: "));
-    let report = has_repair.then(|| verify(repo, tip, Pins::trusting(repo, tip)?)).transpose()?;
+    let report = if has_repair { Some(verify(repo, tip, Pins::trusting(repo, tip)?)?) } else { None };
     let (accepted, dropped) = report.map(|report| (report.accepted, report.dropped)).unwrap_or_default();
     let entry = |commit: &Commit| {
         let dropped = dropped.contains(&commit.id);
         let proven = !dropped && !accepted.contains(&commit.id);
         let carried_by = all.carried.get(&commit.id).copied();
         let is_merge = commit.parents.len() > 1;
-        (!is_merge || !proven && !all.carriers.contains_key(&commit.id)).then(|| LogEntry {
-            proven,
-            dropped,
-            carried_by,
-            ..LogEntry::of(commit)
-        })
+        let is_listed = !is_merge || (!proven && !all.carriers.contains_key(&commit.id));
+        is_listed.then(|| LogEntry { proven, dropped, carried_by, ..LogEntry::of(commit) })
     };
     Ok(history.commits.iter().rev().filter_map(entry).collect())
 }
@@ -140,11 +131,8 @@ pub fn notes_in_order(catalog: &Snapshot, id: &PatternId) -> Result<Vec<Note>> {
     let mut notes = catalog.notes(id)?;
     if notes.len() > 1 {
         let newest_first = entries(catalog.repo, catalog.commit)?;
-        notes.sort_by_cached_key(|note| {
-            std::cmp::Reverse(
-                newest_first.iter().position(|entry| entry.decision_id == Some(note.decision_id.to_string())),
-            )
-        });
+        let age = |id: String| newest_first.iter().position(|entry| entry.decision_id.as_ref() == Some(&id));
+        notes.sort_by_cached_key(|note| std::cmp::Reverse(age(note.decision_id.to_string())));
     }
     Ok(notes)
 }

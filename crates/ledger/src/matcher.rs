@@ -72,11 +72,8 @@ impl Recogniser {
     /// With no command, the line alone decides.
     pub fn knows(&self, command: Option<&str>, line: &str) -> bool {
         let bare = without_prefix(line);
-        self.causes.iter().any(|cause| cause.is_match(line) || (bare != line && cause.is_match(bare)))
-            && self
-                .command
-                .as_ref()
-                .zip(command)
-                .is_none_or(|(wanted, command)| wanted.matches_a_line(command))
+        let shows_cause = |cause: &Lazy| cause.is_match(line) || (bare != line && cause.is_match(bare));
+        let commands = self.command.as_ref().zip(command);
+        self.causes.iter().any(shows_cause) && commands.is_none_or(|(wanted, run)| wanted.matches_a_line(run))
     }
 }

@@ -97,11 +97,8 @@ impl Message {
         ]);
         trailers.extend(stamp.co_authors.iter().map(|author| (CO_AUTHORED_BY, author.clone())));
         let trailers = trailers.into_iter().map(|(key, value)| (key.to_owned(), one_line(&value)));
-        Self {
-            action,
-            subject: one_line(subject),
-            trailers: trailers.filter(|(_, value)| !value.is_empty()).collect(),
-        }
+        let trailers = trailers.filter(|(_, value)| !value.is_empty()).collect();
+        Self { action, subject: one_line(subject), trailers }
     }
 
     /// The message of a decision on a pattern, which is given as the commit leaves it.
@@ -118,9 +115,10 @@ impl Message {
             (SOURCE_KEY, pattern.provenance.source_key.clone()),
             (EVIDENCE_DIGEST, pattern.evidence().digest()),
         ];
-        details.extend(endorsement.into_iter().flat_map(|(note, signer)| {
-            [(CONTENT_DIGEST, note.content_digest.clone()), (REVIEWED_BY, signer.to_string())]
-        }));
+        if let Some((note, signer)) = endorsement {
+            details.push((CONTENT_DIGEST, note.content_digest.clone()));
+            details.push((REVIEWED_BY, signer.to_string()));
+        }
         Self::new(action, &format!("{} ({})", pattern.name, pattern.version), details, stamp)
     }
 
@@ -133,21 +131,14 @@ impl Message {
     ) -> Self {
         let mut paths: Vec<_> = paths.filter(|_| action != Action::Init).collect();
         paths.sort_unstable();
-        Self::new(
-            action,
-            subject,
-            paths.into_iter().map(|path| (CHANGED_PATH, path.to_owned())).collect(),
-            stamp,
-        )
+        let details = paths.into_iter().map(|path| (CHANGED_PATH, path.to_owned())).collect();
+        Self::new(action, subject, details, stamp)
     }
 
     pub(super) fn about_repair(last_verified: Oid, set_aside: &BTreeMap<Oid, Fate>, stamp: &Stamp) -> Self {
         let [accepted, dropped]: [Vec<_>; 2] = FATES.map(|(wanted, key)| {
-            set_aside
-                .iter()
-                .filter(|(_, fate)| **fate == wanted)
-                .map(|(id, _)| (key, id.to_string()))
-                .collect()
+            let with_fate = set_aside.iter().filter(|(_, fate)| **fate == wanted);
+            with_fate.map(|(id, _)| (key, id.to_string())).collect()
         });
         let subject = match (count(accepted.len(), "commit"), dropped.len()) {
             (accepted, 0) => format!("accept {accepted} without proof"),
@@ -167,15 +158,12 @@ impl Message {
     /// Reads a message in the one legal spelling. The error completes "its message ...".
     pub fn parse(text: &str) -> Result<Self, String> {
         let (first, block) = text.split_once("\n\n").ok_or("has no trailers")?;
-        let pairs = block
-            .lines()
-            .map(|line| line.split_once(": ").map(|(key, value)| (key.to_owned(), value.to_owned())));
-        let trailers: Vec<_> = pairs.collect::<Option<_>>().ok_or("has lines that are no trailers")?;
-        let named = trailers
-            .first()
-            .filter(|(key, _)| key == ACTION)
-            .ok_or(format!("does not open its trailers with {ACTION}"))?;
-        let action: Action = named.1.parse().map_err(|_| format!("has the unknown action {:?}", named.1))?;
+        let pair = |line: &str| line.split_once(": ").map(|(key, value)| (key.to_owned(), value.to_owned()));
+        let trailers: Option<Vec<_>> = block.lines().map(pair).collect();
+        let trailers = trailers.ok_or("has lines that are no trailers")?;
+        let opening = trailers.first().filter(|(key, _)| key == ACTION);
+        let (_, name) = opening.ok_or(format!("does not open its trailers with {ACTION}"))?;
+        let action: Action = name.parse().map_err(|_| format!("has the unknown action {name:?}"))?;
         let subject = first
             .strip_prefix(&format!("{action}: "))
             .ok_or(format!("has a subject that does not open with \"{action}: \""))?;
@@ -196,14 +184,10 @@ impl Message {
 
     /// The error completes "its message ...".
     pub fn stamp(&self) -> Result<Stamp, String> {
-        let id = self
-            .get(DECISION_ID)
-            .and_then(|id| DecisionId::try_from(id.to_owned()).ok())
-            .ok_or(format!("has no valid {DECISION_ID}"))?;
-        let mode = self
-            .get(REVIEW_MODE)
-            .and_then(|mode| mode.parse().ok())
-            .ok_or(format!("has no valid {REVIEW_MODE}"))?;
+        let id = self.get(DECISION_ID).and_then(|id| DecisionId::try_from(id.to_owned()).ok());
+        let id = id.ok_or(format!("has no valid {DECISION_ID}"))?;
+        let mode = self.get(REVIEW_MODE).and_then(|mode| mode.parse().ok());
+        let mode = mode.ok_or(format!("has no valid {REVIEW_MODE}"))?;
         let co_authors: Vec<_> = self.all(CO_AUTHORED_BY).map(str::to_owned).collect();
         if !co_authors.iter().all(|author| is_person(author)) {
             return Err(format!("has a {CO_AUTHORED_BY} that is not a name and an address"));
@@ -215,9 +199,8 @@ impl Message {
     pub(super) fn difference(&self, expected: &Self) -> Option<String> {
         let differs = |key: &&String| !self.all(key).eq(expected.all(key));
         let list = |message: &Self, key| {
-            Some(message.all(key).collect::<Vec<_>>().join(", "))
-                .filter(|list| !list.is_empty())
-                .unwrap_or("absent".to_owned())
+            let values = message.all(key).collect::<Vec<_>>().join(", ");
+            if values.is_empty() { "absent".to_owned() } else { values }
         };
         match expected.trailers.iter().chain(&self.trailers).map(|(key, _)| key).find(differs) {
             Some(key) => Some(format!(

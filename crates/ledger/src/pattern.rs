@@ -350,6 +350,11 @@ impl Pattern {
         [&self.provenance.source_key].into_iter().chain(&self.provenance.aliases).map(String::as_str)
     }
 
+    /// All that a user may call it by: its keys, then its id.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.keys().chain([self.id.as_str()]).map(str::to_owned).collect()
+    }
+
     /// Checks what the types cannot. The error is the field at fault and the cause.
     pub fn validate(&self) -> Result<(), (&'static str, String)> {
         let require =
@@ -358,36 +363,18 @@ impl Pattern {
             !text.trim().is_empty() && text.chars().count() <= max && !text.contains(char::is_control)
         };
         let fits = |text: &String| text.len() <= MAX_TEXT;
-        require(
-            self.keys().all(|key| is_line(key, MAX_KEY) && key.trim() == key),
-            "source_key",
-            &format!("a key is one line of at most {MAX_KEY} characters"),
-        )?;
-        require(
-            self.id == PatternId::of(&self.provenance.source_key),
-            "id",
-            "it does not derive from the source key",
-        )?;
-        require(
-            is_line(&self.name, MAX_NAME),
-            "name",
-            &format!("it must be one line of 1 to {MAX_NAME} characters"),
-        )?;
-        require(
-            self.version.pre.is_empty() && self.version.build.is_empty(),
-            "version",
-            "it must be three plain numbers",
-        )?;
-        require(
-            self.distribution_ready == (self.status == Status::Approved),
-            "distribution_ready",
-            "it must be true exactly when the status is approved",
-        )?;
-        require(
-            self.resolutions.iter().all(|resolution| !resolution.summary.trim().is_empty()),
-            "summary",
-            "a resolution needs one",
-        )?;
+        let has_plain_keys = self.keys().all(|key| is_line(key, MAX_KEY) && key.trim() == key);
+        require(has_plain_keys, "source_key", &format!("a key is one line of at most {MAX_KEY} characters"))?;
+        let has_own_id = self.id == PatternId::of(&self.provenance.source_key);
+        require(has_own_id, "id", "it does not derive from the source key")?;
+        let has_name = is_line(&self.name, MAX_NAME);
+        require(has_name, "name", &format!("it must be one line of 1 to {MAX_NAME} characters"))?;
+        let has_plain_version = self.version.pre.is_empty() && self.version.build.is_empty();
+        require(has_plain_version, "version", "it must be three plain numbers")?;
+        let fits_status = self.distribution_ready == (self.status == Status::Approved);
+        require(fits_status, "distribution_ready", "it must be true exactly when the status is approved")?;
+        let has_summaries = self.resolutions.iter().all(|resolution| !resolution.summary.trim().is_empty());
+        require(has_summaries, "summary", "a resolution needs one")?;
         let too_long = format!("it is longer than {MAX_TEXT} bytes");
         require(fits(&self.problem), "problem", &too_long)?;
         require(fits(&self.decision.rationale), "rationale", &too_long)?;

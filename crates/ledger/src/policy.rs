@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use smem_base::files::too_large;
+use smem_base::text::{line_at, one_line, slug};
 use smem_base::{Agent, named_enum};
 use smem_git::Oid;
 use toml_edit::{DocumentMut, Item};
@@ -15,6 +16,8 @@ use super::message::is_person;
 use super::pattern::MAX_FILE;
 
 pub const POLICY_PATH: &str = "config.toml";
+/// An included catalog's name becomes part of a ref's.
+const MAX_INCLUDE_NAME: usize = 40;
 pub(super) const TEMPLATE: &str = include_str!("../../../catalog/template/config.toml");
 
 named_enum! {
@@ -108,20 +111,13 @@ impl Render {
     }
 
     pub fn is_hint_only(&self, pattern: &super::Pattern) -> bool {
-        pattern
-            .keys()
-            .chain([pattern.id.as_str()])
-            .any(|name| self.hint_only.iter().any(|listed| listed == name))
-            || self.omit_guarded && pattern.guard().is_some()
+        let is_listed = pattern.names().iter().any(|name| self.hint_only.contains(name));
+        is_listed || (self.omit_guarded && pattern.guard().is_some())
     }
 }
 
 fn at_line(text: &str, offset: usize, cause: &str) -> Unreadable {
-    Unreadable::Invalid(format!(
-        "line {}: {}",
-        smem_base::text::line_at(text, offset),
-        smem_base::text::one_line(cause)
-    ))
+    Unreadable::Invalid(format!("line {}: {}", line_at(text, offset), one_line(cause)))
 }
 
 /// An error at the first line that is no comment and holds `word`.
@@ -139,11 +135,8 @@ impl Policy {
         let parsed = toml::from_str::<Self>(text);
         let claimed =
             || text.parse::<toml::Table>().ok()?.get("schema_version")?.as_integer().map(i64::unsigned_abs);
-        if let Some(newer) = parsed
-            .as_ref()
-            .map_or_else(|_| claimed(), |policy| Some(policy.schema_version))
-            .filter(|found| *found > SCHEMA_VERSION)
-        {
+        let found = parsed.as_ref().map_or_else(|_| claimed(), |policy| Some(policy.schema_version));
+        if let Some(newer) = found.filter(|found| *found > SCHEMA_VERSION) {
             return Err(Unreadable::Newer(newer));
         }
         let plain = |cause: &str| {
@@ -162,17 +155,16 @@ impl Policy {
                 return Err(at_word(text, key, &format!("`{key}` must be a number, 0 or more")));
             }
         }
-        match policy.co_authors.iter().find(|(_, author)| !author.is_empty() && !is_person(author)) {
-            Some((flavor, _)) => Err(at_word(
-                text,
-                flavor,
-                &format!("the co-author for {flavor} must be `Name <address>`, or empty"),
-            )),
-            None if policy.schema_version != SCHEMA_VERSION => {
-                Err(at_word(text, "schema_version", "`schema_version` must be 1"))
+        for (flavor, author) in &policy.co_authors {
+            if !author.is_empty() && !is_person(author) {
+                let cause = format!("the co-author for {flavor} must be `Name <address>`, or empty");
+                return Err(at_word(text, flavor, &cause));
             }
-            None => Ok(policy),
         }
+        if policy.schema_version != SCHEMA_VERSION {
+            return Err(at_word(text, "schema_version", "`schema_version` must be 1"));
+        }
+        Ok(policy)
     }
 
     /// Reads a policy that someone has just written: a misspelt key or a broken rule is an error.
@@ -180,29 +172,21 @@ impl Policy {
         let policy = Self::parse(text)?;
         policy.rules().check().map_err(|(id, cause)| at_word(text, &id, &format!("rule {id}: {cause}")))?;
         for (name, include) in &policy.include {
-            if name.is_empty() || *name != smem_base::text::slug(name, 40) {
-                return Err(at_word(
-                    text,
-                    name,
-                    &format!("{name:?} must be a short name of small letters, digits and dashes"),
-                ));
+            if name.is_empty() || *name != slug(name, MAX_INCLUDE_NAME) {
+                let cause = format!("{name:?} must be a short name of small letters, digits and dashes");
+                return Err(at_word(text, name, &cause));
             }
             if include.remote.starts_with('.') {
                 return Err(at_word(text, &include.remote, "a relative path leads elsewhere in each clone"));
             }
         }
         let known = policy.settings();
-        match leaves(text)
-            .into_keys()
-            .find(|key| !known.contains_key(key) && !["cause", "noise"].contains(&key.as_str()))
-        {
-            Some(key) => Err(at_word(
-                text,
-                key.rsplit('.').next().unwrap_or(&key),
-                &format!("`{key}` is no policy key"),
-            )),
-            None => Ok(policy),
+        let is_known = |key: &String| known.contains_key(key) || ["cause", "noise"].contains(&key.as_str());
+        if let Some(key) = leaves(text).into_keys().find(|key| !is_known(key)) {
+            let name = key.rsplit('.').next().unwrap_or(&key);
+            return Err(at_word(text, name, &format!("`{key}` is no policy key")));
         }
+        Ok(policy)
     }
 
     /// The team's own cause rules.
@@ -212,9 +196,10 @@ impl Policy {
 
     pub fn role(&self, email: &str) -> Option<Role> {
         let lists = |emails: &[String]| emails.iter().any(|listed| listed.eq_ignore_ascii_case(email));
-        lists(&self.roles.admins)
-            .then_some(Role::Admin)
-            .or(lists(&self.roles.reviewers).then_some(Role::Reviewer))
+        if lists(&self.roles.admins) {
+            return Some(Role::Admin);
+        }
+        lists(&self.roles.reviewers).then_some(Role::Reviewer)
     }
 
     /// Every setting by its dotted key, defaults included.

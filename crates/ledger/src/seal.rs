@@ -101,7 +101,7 @@ fn can_carry(repo: &Repo, commits: &[&Commit]) -> Result<bool> {
 /// another root or cannot be carried. The caller verifies the seal before it goes anywhere.
 pub fn write(repo: &Repo, signer: &Signer, tip: Oid, catalog: Oid) -> Result<Oid> {
     let history = History::load(repo, &[catalog, tip])?;
-    let own: Vec<_> = history.fork(tip, catalog).sides[0].iter().map(|at| &history.commits[*at]).collect();
+    let own = history.only_in(tip, catalog);
     let Some(last) = own.last().filter(|_| own.iter().all(|commit| !commit.parents.is_empty())) else {
         return Ok(tip);
     };

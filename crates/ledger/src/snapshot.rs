@@ -25,13 +25,8 @@ impl<'r> Snapshot<'r> {
     /// Reads a commit as it is. Only [`super::Ledger`] hands out snapshots that are verified.
     pub fn at(repo: &'r Repo, commit: Oid) -> Result<Self> {
         let tree = repo.commit(commit)?.tree;
-        Ok(Self {
-            repo,
-            commit,
-            tree,
-            included_at: None,
-            trust: Trust::read(repo, tree)?.map_err(|(path, cause)| cause.at(&path))?,
-        })
+        let trust = Trust::read(repo, tree)?.map_err(|(path, cause)| cause.at(&path))?;
+        Ok(Self { repo, commit, tree, trust, included_at: None })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -58,10 +53,8 @@ impl<'r> Snapshot<'r> {
             }
         }
         let mut patterns = self.patterns()?;
-        let names =
-            |pattern: &Pattern| pattern.keys().chain([pattern.id.as_str()]).map(str::to_owned).collect();
-        Ok(smem_base::short_names::by_name(&patterns, name, "pattern", names)?
-            .map(|index| patterns.swap_remove(index)))
+        let found = smem_base::short_names::by_name(&patterns, name, "pattern", Pattern::names)?;
+        Ok(found.map(|index| patterns.swap_remove(index)))
     }
 
     /// Like [`Snapshot::find`], where no match is an error.
@@ -72,10 +65,8 @@ impl<'r> Snapshot<'r> {
             } else {
                 "; a rule of an included catalog is changed there, or rejected here"
             };
-            fail(
-                format!("no pattern matches {name:?}"),
-                format!("run `git smem list` to see the known patterns{included}"),
-            )
+            let hint = format!("run `git smem list` to see the known patterns{included}");
+            fail(format!("no pattern matches {name:?}"), hint)
         })
     }
 
@@ -141,11 +132,13 @@ impl<'r> Snapshot<'r> {
         Ok(own.status == Status::Approved && self.endorsements_missing(own)? == 0)
     }
 
-    /// All of its own patterns that are.
-    pub(super) fn in_force(&self) -> Result<Vec<Pattern>> {
+    /// Those of its own patterns that are in force.
+    pub fn in_force(&self) -> Result<Vec<Pattern>> {
         let mut all = Vec::new();
         for pattern in self.patterns()? {
-            all.extend(self.is_in_force(&pattern)?.then_some(pattern));
+            if self.is_in_force(&pattern)? {
+                all.push(pattern);
+            }
         }
         Ok(all)
     }

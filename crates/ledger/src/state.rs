@@ -135,12 +135,8 @@ pub(super) struct Lock(File);
 impl Lock {
     fn open(repo: &Repo) -> std::io::Result<File> {
         fs::create_dir_all(repo.state_dir())?;
-        File::options()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(repo.state_dir().join("lock"))
+        let path = repo.state_dir().join("lock");
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
     }
 
     pub fn acquire(repo: &Repo) -> Result<Self> {
@@ -157,7 +153,9 @@ impl Lock {
 
     /// The lock, if it is free and the repository is writable.
     pub fn try_acquire(repo: &Repo) -> Option<Self> {
-        Self::open(repo).ok().filter(|file| file.try_lock().is_ok()).map(Self)
+        let file = Self::open(repo).ok()?;
+        file.try_lock().ok()?;
+        Some(Self(file))
     }
 
     /// Runs `work`, which moves the ref `name`, so that the next holder can clean up after a kill.

@@ -12,12 +12,16 @@ fn unknown_fields() -> impl Strategy<Value = Map<String, Value>> {
 
 prop_compose! {
     fn any_pattern()(texts in proptest::array::uniform5(awkward_text()), extras in proptest::array::uniform6(unknown_fields())) -> Pattern {
-        let ([key, name, summary, note, rationale], [top, evidence, resolution, scope, hint, decision]) = (texts, extras);
+let [key, name, summary, note, rationale] = texts;
+let [top, evidence, resolution, scope, hint, decision] = extras;
         let mut pattern = Pattern::blank(&key, &name);
         pattern.resolutions.push(Resolution { detail: Some(note.clone()), steps: vec![name], summary, extra: resolution });
         pattern.rendering_hints.insert(key, Hint { note, extra: hint, ..Hint::default() });
-        (pattern.extra, pattern.provenance.evidence, pattern.scope.extra) = (top, Evidence(evidence), scope);
-        (pattern.decision.rationale, pattern.decision.extra) = (rationale, decision);
+pattern.extra = top;
+pattern.provenance.evidence = Evidence(evidence);
+pattern.scope.extra = scope;
+pattern.decision.rationale = rationale;
+pattern.decision.extra = decision;
         pattern
     }
 }

@@ -93,7 +93,8 @@ impl Trust {
                 return refuse(OPENPGP_KEYS, too_large(MAX_TOTAL).to_string());
             }
         }
-        let (policy_text, ssh) = (text(POLICY_PATH)?, text(SSH_KEYS)?);
+        let policy_text = text(POLICY_PATH)?;
+        let ssh = text(SSH_KEYS)?;
         let openpgp =
             keys.into_iter().map(|(path, _)| Ok((text(&path)?, path))).collect::<Result<Vec<_>>>()?;
         Ok(Self::parse(policy_text, &ssh, openpgp))
@@ -113,10 +114,8 @@ impl Trust {
             // Any other option, such as `cert-authority`, would make git trust what we do not.
             let (email, key) = line.split_once(' ').unwrap_or((line, ""));
             let key = PublicKey::parse(key.trim_start_matches("namespaces=\"git\" "));
-            holders.push(Holder {
-                email: email.to_owned(),
-                key: key.map_err(|cause| invalid(SSH_KEYS, format!("line {}: {cause}", number + 1)))?,
-            });
+            let key = key.map_err(|cause| invalid(SSH_KEYS, format!("line {}: {cause}", number + 1)))?;
+            holders.push(Holder { email: email.to_owned(), key });
         }
         for (text, path) in openpgp {
             // A signature names its key's real fingerprint, so a file under a false one signs nothing.
@@ -181,23 +180,21 @@ impl Trust {
             ("roles.reviewers", &mut roles.reviewers, Role::Reviewer),
         ] {
             list.retain(|listed| !listed.eq_ignore_ascii_case(email));
-            list.extend((role == Some(of_list)).then(|| email.to_owned()));
+            if role == Some(of_list) {
+                list.push(email.to_owned());
+            }
             self.policy_text = with_setting(&self.policy_text, key, Some(&list.clone().into()));
         }
     }
 
     /// The files to write and remove to get here from `old`.
     pub(crate) fn changes_from(&self, old: &Self) -> Files {
-        let (old, new) = (old.files(), self.files());
-        let removed = old
-            .iter()
-            .filter(|(path, _)| !new.iter().any(|(kept, _)| kept == path))
-            .map(|(path, _)| (path.clone(), None));
-        let written = new
-            .iter()
-            .filter(|file| !old.contains(file))
-            .map(|(path, text)| (path.clone(), Some(text.clone().into_bytes())));
-        written.chain(removed).collect()
+        let old = old.files();
+        let new = self.files();
+        let removed = old.iter().filter(|(path, _)| !new.iter().any(|(kept, _)| kept == path));
+        let written = new.iter().filter(|file| !old.contains(file));
+        let written = written.map(|(path, text)| (path.clone(), Some(text.clone().into_bytes())));
+        written.chain(removed.map(|(path, _)| (path.clone(), None))).collect()
     }
 
     /// The paths and contents that hold this trust.
@@ -205,12 +202,11 @@ impl Trust {
         let (openpgp, ssh): (Vec<_>, Vec<_>) =
             self.holders.iter().partition(|holder| holder.key.is_openpgp());
         let listed = ssh.iter().map(|holder| holder.allowed_signers_line("")).collect();
-        let armored = openpgp
-            .iter()
-            .map(|Holder { email, key }| (format!("keys/{email}/{}.asc", key.fingerprint), key.text.clone()));
-        [(POLICY_PATH.to_owned(), self.policy_text.clone()), (SSH_KEYS.to_owned(), listed)]
-            .into_iter()
-            .chain(armored)
-            .collect()
+        let mut files =
+            vec![(POLICY_PATH.to_owned(), self.policy_text.clone()), (SSH_KEYS.to_owned(), listed)];
+        for Holder { email, key } in openpgp {
+            files.push((format!("keys/{email}/{}.asc", key.fingerprint), key.text.clone()));
+        }
+        files
     }
 }

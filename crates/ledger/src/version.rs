@@ -55,8 +55,11 @@ impl Bump {
     /// The step that a change calls for. A resolution counts as reworded, not replaced, while at
     /// least half of its words remain.
     pub fn for_change(old: &Pattern, new: &Pattern) -> Self {
+        const LEAST_KEPT: f32 = 0.5;
         let survives = |summary: &str| {
-            new.resolutions.iter().any(|other| smem_base::text::share_kept(summary, &other.summary) >= 0.5)
+            new.resolutions
+                .iter()
+                .any(|other| smem_base::text::share_kept(summary, &other.summary) >= LEAST_KEPT)
         };
         if old.resolutions.iter().all(|resolution| survives(&resolution.summary)) {
             let [old_guard, new_guard] =

@@ -73,24 +73,15 @@ fn no_such_signer(who: &str) -> anyhow::Error {
 pub fn remove_signer(catalog: &Snapshot, who: &str, stamp: &Stamp) -> Result<Option<Draft>> {
     let mut trust = catalog.trust.clone();
     let is_meant = |holder: &Holder| holder.email.eq_ignore_ascii_case(who) || holder.key.fingerprint == who;
-    let email = trust
-        .holders
-        .iter()
-        .find(|holder| is_meant(holder))
-        .ok_or_else(|| no_such_signer(who))?
-        .email
-        .clone();
+    let meant = trust.holders.iter().find(|holder| is_meant(holder));
+    let email = meant.ok_or_else(|| no_such_signer(who))?.email.clone();
     trust.holders.retain(|holder| !is_meant(holder));
     let has_more = trust.keys_of(&email).next().is_some();
     if !has_more {
         trust.set_role(&email, None);
     }
-    signer_draft(
-        catalog,
-        &if has_more { format!("remove a key of {email}") } else { format!("remove {email}") },
-        &trust,
-        stamp,
-    )
+    let subject = if has_more { format!("remove a key of {email}") } else { format!("remove {email}") };
+    signer_draft(catalog, &subject, &trust, stamp)
 }
 
 /// Replaces all of a person's keys by a new one, in one commit.
@@ -117,18 +108,15 @@ pub fn set_role(catalog: &Snapshot, email: &str, role: Role, stamp: &Stamp) -> R
 
 /// The full name of a policy key that a user gave.
 pub fn policy_key(policy: &Policy, key: &str) -> Result<String> {
-    policy
-        .full_key(key)
-        .ok_or_else(|| fail(format!("`{key}` is no policy key"), "run `git smem policy` to see the keys"))
+    let unknown = || fail(format!("`{key}` is no policy key"), "run `git smem policy` to see the keys");
+    policy.full_key(key).ok_or_else(unknown)
 }
 
 /// A policy's text with `KEY VALUE` pairs set.
 pub fn with_settings(trust: &Trust, pairs: &[(String, String)]) -> Result<String> {
     pairs.iter().try_fold(trust.policy_text.clone(), |text, (key, value)| {
         let key = policy_key(&trust.policy, key)?;
-        let spelled = [value.clone(), value.to_lowercase()]
-            .into_iter()
-            .find_map(|text| text.parse::<toml::Value>().ok());
+        let spelled = value.parse::<toml::Value>().or_else(|_| value.to_lowercase().parse()).ok();
         let is_list = trust.policy.settings().get(&key).is_some_and(toml::Value::is_array);
         let items = || value.split(',').map(str::trim).filter(|item| !item.is_empty()).collect::<Vec<_>>();
         let value = spelled.unwrap_or_else(|| if is_list { items().into() } else { value.clone().into() });
@@ -157,7 +145,8 @@ pub fn check_policy(trust: &Trust, text: &str) -> Result<Trust, String> {
 }
 
 pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draft> {
-    let (before, after) = (leaves(&catalog.trust.policy_text), leaves(&new.policy_text));
+    let before = leaves(&catalog.trust.policy_text);
+    let after = leaves(&new.policy_text);
     let keys: std::collections::BTreeSet<_> =
         before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key)).collect();
     let describe = |key: &&String| {
@@ -165,19 +154,22 @@ pub fn set_policy(catalog: &Snapshot, new: &Trust, stamp: &Stamp) -> Option<Draf
         // An agent's name alone would not say what was set, nor would a key of an included catalog.
         let name =
             if name.parse::<smem_base::Agent>().is_ok() || key.starts_with("include.") { key } else { name };
-        after
-            .get(*key)
-            .filter(|value| !value.is_array())
-            .map_or_else(|| name.to_owned(), |value| format!("{name} = {value}"))
+        let shown = after.get(*key).filter(|value| !value.is_array());
+        shown.map_or_else(|| name.to_owned(), |value| format!("{name} = {value}"))
     };
-    let (old_names, new_names) = (&catalog.policy().include, &new.policy.include);
+    let old_names = &catalog.policy().include;
+    let new_names = &new.policy.include;
     let included = new_names.keys().find(|name| !old_names.contains_key(*name)).map(|name| ("include", name));
     let excluded =
         || old_names.keys().find(|name| !new_names.contains_key(*name)).map(|name| ("exclude", name));
+    /// More keys than this do not fit in a subject. An included catalog has as many.
+    const MAX_NAMED: usize = 3;
     let subject = match keys.len() {
-        ..=3 if let Some((verb, name)) = included.or_else(excluded) => format!("{verb} the catalog {name}"),
+        ..=MAX_NAMED if let Some((verb, name)) = included.or_else(excluded) => {
+            format!("{verb} the catalog {name}")
+        }
         0 => "reword the comments".to_owned(),
-        1..=3 => format!("set {}", keys.iter().map(describe).collect::<Vec<_>>().join(", ")),
+        1..=MAX_NAMED => format!("set {}", keys.iter().map(describe).collect::<Vec<_>>().join(", ")),
         many => format!("change {many} settings"),
     };
     Draft::trust(catalog, Action::Policy, &subject, new, stamp)

@@ -86,19 +86,13 @@ impl CiGate {
             Forge::Gitlab => {
                 let text = fill(include_str!("../../../../hooks/ci/gitlab.yml"));
                 let on_catalog = (".gitlab-ci.yml".to_owned(), text.clone());
-                return Ok(Self {
-                    file: (format!(".gitlab/{NAME}"), text),
-                    on_catalog,
-                    check: "Pipelines must succeed",
-                });
+                let file = (format!(".gitlab/{NAME}"), text);
+                return Ok(Self { file, on_catalog, check: "Pipelines must succeed" });
             }
             Forge::Bitbucket => {
-                return Err(fail(
-                    "there is no ready workflow for this forge",
-                    format!(
-                        "have its CI run `git smem verify COMMIT --root {root} --require origin/{BRANCH}`"
-                    ),
-                ));
+                let command = format!("git smem verify COMMIT --root {root} --require origin/{BRANCH}");
+                let hint = format!("have its CI run `{command}`");
+                return Err(fail("there is no ready workflow for this forge", hint));
             }
         };
         let path = format!("{}/{NAME}", folders.iter().find(|folder| exists(folder)).unwrap_or(&folders[0]));

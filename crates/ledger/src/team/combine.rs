@@ -3,50 +3,46 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use smem_git::{Files, Oid, Repo};
+use smem_git::{Change, Files, Oid, Repo};
 
 use super::replay::{Choices, Conflict, Conflicts, Replayed, replay};
 use crate::history::{Fork, History};
 use crate::merge::choices;
-use crate::verify::unfolded;
+use crate::verify::{refuse, unfolded};
 use crate::{Ledger, Message, PatternId, Snapshot, trailer};
 
 /// The ids of the decisions in some commits.
 pub(super) fn decision_ids(history: &History, places: impl Iterator<Item = usize>) -> HashSet<String> {
-    places
-        .filter_map(|place| {
-            Some(Message::parse(&history.commits[place].message).ok()?.get(trailer::DECISION_ID)?.to_owned())
-        })
-        .collect()
+    let messages = places.filter_map(|place| Message::parse(&history.commits[place].message).ok());
+    messages.filter_map(|message| message.get(trailer::DECISION_ID).map(str::to_owned)).collect()
+}
+
+/// The file as a change leaves it, or `None` if the change removes it.
+pub(super) fn new_bytes(repo: &Repo, change: &Change) -> Result<Option<Vec<u8>>> {
+    change.new.map(|entry| repo.blob(entry.id)).transpose()
 }
 
 /// The files that a merge takes from `second`, or what stops it.
 fn merged_files(repo: &Repo, first: Oid, second: Oid) -> Result<Result<Files, Conflicts>> {
     let history = unfolded(repo, &[first, second])?.history;
     let trees = [repo.commit(first)?.tree, repo.commit(second)?.tree];
-    let (mut files, mut conflicts) = (Vec::new(), Vec::<Conflict>::new());
+    let mut files = Vec::new();
+    let mut conflicts = Vec::<Conflict>::new();
     for choice in choices(repo, &history, &history.fork(first, second), trees)? {
         let change = choice.change;
         match (choice.may_take, PatternId::at(&change.path)) {
             ([true, false], _) => {}
-            ([false, true], _) => {
-                files.push((change.path, change.new.map(|entry| repo.blob(entry.id)).transpose()?))
-            }
+            ([false, true], _) => files.push((change.path.clone(), new_bytes(repo, &change)?)),
             (_, Some(id)) => {
                 match (crate::pattern_in(repo, trees[1], &id)?, crate::pattern_in(repo, trees[0], &id)?) {
                     (Some(ours), Some(theirs)) => conflicts.push(Conflict::between(&ours, &theirs)),
                     (None, Some(_)) => {}
-                    _ => files.push((change.path, change.new.map(|entry| repo.blob(entry.id)).transpose()?)),
+                    _ => files.push((change.path.clone(), new_bytes(repo, &change)?)),
                 }
             }
             (_, None) => {
                 let changed = format!("changed {}", change.path);
-                conflicts.push(Conflict {
-                    id: "policy".to_owned(),
-                    ours: changed.clone(),
-                    theirs: changed,
-                    fields: Vec::new(),
-                });
+                conflicts.push(Conflict::on_policy(changed.clone(), changed));
             }
         }
     }
@@ -64,14 +60,11 @@ pub(super) fn merge(ledger: &Ledger, first: Oid, second: Oid, subject: &str) -> 
     let files = merged_files(repo, first, second)??;
     let tree = repo.write_tree(Some(repo.commit(first)?.tree), &files)?;
     let paths: Vec<_> = files.iter().map(|(path, _)| path.as_str()).collect();
-    let commit = repo.write_signed_commit(
-        &crate::require_signer(repo)?,
-        tree,
-        &paths,
-        &[first, second],
-        &format!("merge: {subject}\n"),
-    )?;
-    ledger.problem(commit)?.map_or(Ok(commit), |problem| Err(problem.error("the merge")))
+    let signer = crate::require_signer(repo)?;
+    let commit =
+        repo.write_signed_commit(&signer, tree, &paths, &[first, second], &format!("merge: {subject}\n"))?;
+    refuse(ledger.problem(commit)?, "the merge")?;
+    Ok(commit)
 }
 
 /// A verified commit that holds `theirs`, which has been verified, and what `ours` adds to it.
@@ -88,17 +81,16 @@ pub(super) fn combine(
     let repo = ledger.repo;
     let history = unfolded(repo, &[ours, theirs])?.history;
     let Fork { bases, sides: [only_ours, only_theirs] } = history.fork(ours, theirs);
-    let plain = |tip| Ok(Replayed { tip, count: 0, dropped: Vec::new() });
     if only_ours.is_empty() {
-        return plain(theirs);
+        return Ok(Replayed::nothing(theirs));
     }
     // Replaying signs, so nothing may be replayed that did not verify as it was.
-    ledger.problem(ours)?.map_or(Ok(()), |problem| Err(problem.error("the local branch")))?;
+    refuse(ledger.problem(ours)?, "the local branch")?;
     if only_theirs.is_empty() {
-        return plain(ours);
+        return Ok(Replayed::nothing(ours));
     }
-    let (me, commits) =
-        (repo.identity()?, only_ours.iter().map(|place| &history.commits[*place]).collect::<Vec<_>>());
+    let me = repo.identity()?;
+    let commits = only_ours.iter().map(|place| &history.commits[*place]).collect::<Vec<_>>();
     let is_private = |commit: &&smem_git::Commit| {
         commit.committer.email.eq_ignore_ascii_case(&me.email)
             && !shared.contains(&commit.id)
@@ -106,17 +98,13 @@ pub(super) fn combine(
     };
     // If they retired a key of ours, only signing again helps. If we made a new one, only a merge
     // does, since our commits are then signed by two keys.
-    let my_keys = |commit: Oid| {
-        anyhow::Ok(
-            Snapshot::at(repo, commit)?
-                .trust
-                .keys_of(&me.email)
-                .map(|holder| holder.key.fingerprint.clone())
-                .collect::<HashSet<_>>(),
-        )
+    let my_keys = |commit: Oid| -> Result<HashSet<_>> {
+        let trust = Snapshot::at(repo, commit)?.trust;
+        Ok(trust.keys_of(&me.email).map(|holder| holder.key.fingerprint.clone()).collect())
     };
     let before = bases.first().map_or(Ok(HashSet::new()), |base| my_keys(history.commits[*base].id))?;
-    let (is_retired, is_renewed) = (!before.is_subset(&my_keys(theirs)?), !my_keys(ours)?.is_subset(&before));
+    let is_retired = !before.is_subset(&my_keys(theirs)?);
+    let is_renewed = !my_keys(ours)?.is_subset(&before);
     // Nor can a fork be merged whose start their repair has set aside.
     let sets_base_aside = |side: &[usize]| {
         side.iter()
@@ -126,10 +114,10 @@ pub(super) fn combine(
     };
     let is_adrift = sets_base_aside(&only_theirs) && !sets_base_aside(&only_ours);
     if !is_retired && !is_adrift && (is_renewed || !commits.iter().all(is_private)) {
+        let has_chosen = choices.ours.is_some() || choices.theirs.is_some();
         match merge(ledger, theirs, ours, "bring the catalog up to date") {
-            Err(error) if error.is::<Conflicts>() && (choices.ours.is_some() || choices.theirs.is_some()) => {
-            }
-            merged => return plain(merged?),
+            Err(error) if error.is::<Conflicts>() && has_chosen => {}
+            merged => return merged.map(Replayed::nothing),
         }
     }
     let replayed = replay(repo, &commits, theirs, &decision_ids(&history, only_theirs.into_iter()), choices)?;

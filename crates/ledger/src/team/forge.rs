@@ -52,7 +52,8 @@ fn site(ledger: &Ledger) -> Option<String> {
 pub fn compare_link(ledger: &Ledger, forge: Option<Forge>, branch: &str) -> Option<String> {
     const UNSAFE: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
-    let (site, branch) = (site(ledger)?, percent_encoding::utf8_percent_encode(branch, UNSAFE));
+    let site = site(ledger)?;
+    let branch = percent_encoding::utf8_percent_encode(branch, UNSAFE);
     Some(match forge {
         Some(Forge::Gitlab) => format!(
             "{site}/-/merge_requests/new?merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={BRANCH}"
@@ -75,29 +76,12 @@ pub fn key_page(ledger: &Ledger) -> &'static str {
 /// Opens the pull request with `gh`, or with `glab` on GitLab, and returns its address.
 pub fn open_request(ledger: &Ledger, branch: &str, title: &str, body: &str) -> Result<String> {
     let hint = "the proposal is pushed; open the request on the forge's own page instead";
-    let (program, arguments, input) = match kind(ledger)? {
-        Some(Forge::Gitlab) => (
-            "glab",
-            vec![
-                "mr",
-                "create",
-                "--target-branch",
-                BRANCH,
-                "--source-branch",
-                branch,
-                "--title",
-                title,
-                "--yes",
-                "--description",
-                body,
-            ],
-            "",
-        ),
-        _ => (
-            "gh",
-            vec!["pr", "create", "--base", BRANCH, "--head", branch, "--title", title, "--body-file", "-"],
-            body,
-        ),
+    let (program, arguments, input) = if kind(ledger)? == Some(Forge::Gitlab) {
+        let request = ["mr", "create", "--target-branch", BRANCH, "--source-branch", branch];
+        ("glab", [&request[..], &["--title", title, "--yes", "--description", body]].concat(), "")
+    } else {
+        let request = ["pr", "create", "--base", BRANCH, "--head", branch];
+        ("gh", [&request[..], &["--title", title, "--body-file", "-"]].concat(), body)
     };
     let run = || {
         let mut command = Command::new(program);
@@ -105,7 +89,9 @@ pub fn open_request(ledger: &Ledger, branch: &str, title: &str, body: &str) -> R
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         // If it ends before reading, its own message says why.
-        drop(child.stdin.take().map(|mut stdin| stdin.write_all(input.as_bytes())));
+        if let Some(mut stdin) = child.stdin.take() {
+            drop(stdin.write_all(input.as_bytes()));
+        }
         child.wait_with_output()
     };
     match run() {

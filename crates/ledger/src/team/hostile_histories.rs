@@ -40,7 +40,8 @@ impl Clones {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("objects")).unwrap();
         let open = |who: usize| {
-            let (top, email) = (folder.path().join(who.to_string()), format!("p{who}@example.com"));
+            let top = folder.path().join(who.to_string());
+            let email = format!("p{who}@example.com");
             fs::create_dir_all(top.join(".git/refs")).unwrap();
             std::os::unix::fs::symlink(folder.path().join("objects"), top.join(".git/objects")).unwrap();
             smem_git::generate_ssh_key(&top.join("key"), &email).unwrap();
@@ -80,7 +81,8 @@ impl Clones {
 
     fn root(&self, who: usize) -> Oid {
         self.forget(who);
-        let (repo, ledger) = (&self.repos[who], Ledger::new(&self.repos[who]).unwrap());
+        let repo = &self.repos[who];
+        let ledger = Ledger::new(&self.repos[who]).unwrap();
         init::init(&ledger, None, Some(&require_signer(repo).unwrap()), None).unwrap();
         ledger.tip().unwrap()
     }
@@ -98,7 +100,8 @@ impl Clones {
 
     /// `who` gives `whom` a role, or removes them. Nothing happens if that would leave no admin.
     fn set_role(&self, who: usize, parent: Oid, whom: usize, role: Option<Role>) -> Oid {
-        let (catalog, holder) = (self.at(parent), &self.holders[whom]);
+        let catalog = self.at(parent);
+        let holder = &self.holders[whom];
         let mut trust: Trust = catalog.trust.clone();
         match role {
             None => trust.holders.retain(|held| held != holder),
@@ -166,7 +169,8 @@ impl Story<'_> {
     }
 
     fn admin(&mut self) -> usize {
-        let (clones, ours) = (self.clones, self.ours());
+        let clones = self.clones;
+        let ours = self.ours();
         self.someone(|who| clones.role(who, ours) == Some(Role::Admin)).unwrap()
     }
 
@@ -177,7 +181,9 @@ impl Story<'_> {
 
     /// The team's tip, two decisions on it, and their seal.
     fn proposal(&mut self) -> [Oid; 4] {
-        let (clones, ours, admin) = (self.clones, self.ours(), self.admin());
+        let clones = self.clones;
+        let ours = self.ours();
+        let admin = self.admin();
         let first = clones.sign(admin, &self.rule(admin, ours, "good"), ours);
         let second = clones.sign(admin, &self.rule(admin, first, "good"), first);
         [ours, first, second, clones.seal(admin, second, ours)]
@@ -185,9 +191,12 @@ impl Story<'_> {
 
     /// Someone squashes a proposal of the team's and adds, drops or alters a rule, or uses an old proof again.
     fn outsider_squashes(&mut self) {
-        let (clones, [ours, first, _, sealed], admin) = (self.clones, self.proposal(), self.admin());
+        let clones = self.clones;
+        let [ours, first, _, sealed] = self.proposal();
+        let admin = self.admin();
         let own = clones.patterns_of(first).into_iter().find(|file| !clones.patterns_of(ours).contains(file));
-        let (bad, own) = (self.rule(admin, ours, "bad").files, own.unwrap());
+        let bad = self.rule(admin, ours, "bad").files;
+        let own = own.unwrap();
         let altered =
             String::from_utf8(own.1.unwrap()).unwrap().replace("\"name\": \"good", "\"name\": \"bad");
         self.tip = match (self.random.u8(..4), self.spent.pop()) {
@@ -199,7 +208,9 @@ impl Story<'_> {
     }
 
     fn team_works(&mut self) {
-        let (clones, ours, admin) = (self.clones, self.ours(), self.admin());
+        let clones = self.clones;
+        let ours = self.ours();
+        let admin = self.admin();
         let other = self.someone(|who| who != admin && clones.role(who, ours).is_some());
         let commit = match (self.random.u8(..7), other) {
             (0 | 1, Some(other)) => clones.set_role(admin, ours, other, None),
@@ -213,8 +224,8 @@ impl Story<'_> {
             }
             // The same by squash or by rebase.
             (style @ (4 | 5), _) => {
-                let (moved, line) =
-                    (clones.sign(admin, &self.rule(admin, ours, "good"), ours), self.proposal());
+                let moved = clones.sign(admin, &self.rule(admin, ours, "good"), ours);
+                let line = self.proposal();
                 let steps = if style == 4 { vec![ours, line[3]] } else { line.to_vec() };
                 steps.windows(2).fold(moved, |onto, step| clones.squash(onto, step[0], step[1], Vec::new()))
             }
@@ -225,7 +236,8 @@ impl Story<'_> {
 
     /// Someone whom the team does not list builds a line on which they may sign, and merges it in.
     fn outsider_pushes(&mut self) {
-        let (clones, ours) = (self.clones, self.ours());
+        let clones = self.clones;
+        let ours = self.ours();
         let Some(mut who) = self.someone(|who| clones.role(who, ours).is_none()) else { return };
         let starts = self.team.iter().chain(&self.forks).filter(|start| clones.role(who, **start).is_some());
         let start = self.random.choice(starts.copied().collect::<Vec<_>>());
@@ -268,20 +280,22 @@ impl Story<'_> {
         let history = History::load(repo, &[self.tip]).unwrap();
         let [beyond, _] = history.fork(self.tip, line).sides;
         let named = beyond.into_iter().map(|place| (history.commits[place].id, Fate::Dropped)).collect();
-        let (draft, signer) =
-            (Draft::repair(line, &named, Vec::new(), &stamp()), require_signer(repo).unwrap());
+        let draft = Draft::repair(line, &named, Vec::new(), &stamp());
+        let signer = require_signer(repo).unwrap();
         self.tip = draft.write_over(repo, &signer, Some(self.tip), Some(self.clones.at(line).tree)).unwrap();
     }
 
     /// An admin who has seen the team's line, and who gives no flags.
     fn admin_repairs(&mut self) {
-        let (admin, ours) = (self.admin(), self.ours());
+        let admin = self.admin();
+        let ours = self.ours();
         self.clones.forget(admin);
         self.clones.point(admin, &local_ref(BRANCH), self.tip);
         let ledger = Ledger::new(&self.clones.repos[admin]).unwrap();
         ledger.remember(|state| (state.root, state.published) = (Some(self.team[0]), Some(ours))).unwrap();
         assert!(repair(&ledger, &stamp(), &RepairOptions::default()).unwrap().is_some());
-        let (before, after) = (self.clones.at(ours), ledger.verified().unwrap());
+        let before = self.clones.at(ours);
+        let after = ledger.verified().unwrap();
         assert_eq!(after.trust.policy.roles, before.trust.policy.roles);
         assert_eq!(names(&after), names(&before));
         assert!(after.trust == before.trust && after.patterns().unwrap() == before.patterns().unwrap());
@@ -314,7 +328,8 @@ fn only_the_teams_rules_are_served_and_an_admin_can_always_repair() {
     let seeds = std::env::var("SMEM_TEST_SEEDS").map_or(12, |count| count.parse().unwrap());
     for seed in 0..seeds {
         eprintln!("seed {seed}");
-        let (random, tip) = (fastrand::Rng::with_seed(seed), team[TEAM - 1]);
+        let random = fastrand::Rng::with_seed(seed);
+        let tip = team[TEAM - 1];
         let mut story = Story {
             clones: &clones,
             random,

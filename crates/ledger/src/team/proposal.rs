@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde::Serialize;
-use smem_base::error::fail;
+use smem_base::error::{Hinted, fail};
 use smem_base::text::shell_word;
 use smem_git::{Identity, Oid, Pushed};
 
@@ -13,7 +13,7 @@ use super::receive::{Synced, receive, require_remote};
 use super::replay::{Choices, Conflicts, replay};
 use crate::history::{History, are_related, descends_from};
 use crate::log::LogEntry;
-use crate::verify::{holds, unfolded};
+use crate::verify::{Pins, holds, refuse, unfolded, verify};
 use crate::{BRANCH, Draft, Ledger, PROPOSALS, PatternId, Snapshot, Stamp, local_ref, proposal_branch, seal};
 
 #[derive(Debug, Serialize)]
@@ -32,17 +32,17 @@ pub struct Proposal {
 
 /// A proposal that holds something the catalog lacks. It is not verified here.
 pub fn find(ledger: &Ledger, name: &str) -> Result<Option<Proposal>> {
-    let (branch, catalog) = (proposal_branch(name)?, ledger.tip()?);
+    let branch = proposal_branch(name)?;
+    let catalog = ledger.tip()?;
     let Some(tip) = ledger.branch_tip(&branch)? else { return Ok(None) };
     let history = ledger.fetching(&branch, || unfolded(ledger.repo, &[catalog, tip]))?.history;
     let fork = history.fork(tip, catalog);
     let commits = fork.sides[0].iter().map(|place| &history.commits[*place]);
     let decisions: Vec<_> = commits.filter(|commit| commit.parents.len() == 1).map(LogEntry::of).collect();
-    let pushed = ledger
-        .remote_tip(&branch)?
-        .is_some_and(|shared| descends_from(ledger.repo, shared, tip).unwrap_or(false));
-    let base = fork.bases.first().map(|base| history.commits[*base].id);
-    Ok(base.filter(|_| !decisions.is_empty()).map(|base| Proposal {
+    let shared = ledger.remote_tip(&branch)?;
+    let pushed = shared.is_some_and(|shared| descends_from(ledger.repo, shared, tip).unwrap_or(false));
+    let Some(base) = fork.bases.first().map(|base| history.commits[*base].id) else { return Ok(None) };
+    Ok((!decisions.is_empty()).then(|| Proposal {
         name: name.to_owned(),
         branch,
         tip,
@@ -53,16 +53,12 @@ pub fn find(ledger: &Ledger, name: &str) -> Result<Option<Proposal>> {
 }
 
 fn names(ledger: &Ledger, with_remote: bool) -> Result<BTreeSet<String>> {
-    let remote = ledger
-        .remote
-        .iter()
-        .filter(|_| with_remote)
-        .map(|remote| format!("refs/remotes/{remote}/{PROPOSALS}"));
+    let remote = ledger.remote.as_ref().filter(|_| with_remote);
+    let fetched = remote.map(|remote| format!("refs/remotes/{remote}/{PROPOSALS}"));
     let mut names = BTreeSet::new();
-    for prefix in remote.chain([local_ref(PROPOSALS)]) {
-        names.extend(
-            ledger.repo.refs_under(&prefix)?.into_iter().map(|(name, _)| name[prefix.len()..].to_owned()),
-        );
+    for prefix in fetched.into_iter().chain([local_ref(PROPOSALS)]) {
+        let refs = ledger.repo.refs_under(&prefix)?;
+        names.extend(refs.into_iter().map(|(name, _)| name[prefix.len()..].to_owned()));
     }
     Ok(names)
 }
@@ -80,28 +76,32 @@ pub fn list(ledger: &Ledger) -> Result<Vec<Proposal>> {
 /// Moves the unpublished decisions, or those that policy gathered in the signer's default
 /// proposal, to the proposal `name`.
 pub fn carry(ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
-    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
+    let repo = ledger.repo;
+    let branch = proposal_branch(name)?;
     ledger.exclusively(|| {
-        let (tip, state) = (ledger.verified()?.commit, ledger.state());
+        let tip = ledger.verified()?.commit;
+        let state = ledger.state();
         let default =
             repo.identity().ok().map(|me| crate::default_proposal(&me)).filter(|default| default != name);
-        let gathered = default.map(|default| find(ledger, &default)).transpose()?.flatten();
+        let gathered = match default {
+            Some(default) => find(ledger, &default)?,
+            None => None,
+        };
         let gathered = gathered.filter(|gathered| {
             // A forge may keep the branch of an earlier one that was merged.
-            ledger
-                .remote_tip(&gathered.branch)
-                .is_ok_and(|shared| shared.is_none_or(|shared| holds(repo, tip, shared).unwrap_or(false)))
+            let shared = ledger.remote_tip(&gathered.branch);
+            shared.is_ok_and(|shared| shared.is_none_or(|shared| holds(repo, tip, shared).unwrap_or(false)))
         });
         let unpublished = state.published.filter(|published| *published != tip);
-        let existing =
-            find(ledger, name)?.map(|_| ledger.proposal(name)).transpose()?.map(|proposal| proposal.commit);
+        let existing = if find(ledger, name)?.is_some() { Some(ledger.proposal(name)?.commit) } else { None };
         let Some(ours) = gathered.as_ref().map(|gathered| gathered.tip).or(unpublished.map(|_| tip)) else {
             return Ok(());
         };
         repo.refuse_checked_out(&local_ref(BRANCH))?;
-        let carried = existing.map_or(Ok(ours), |existing| {
-            combine(ledger, ours, existing, &[], choices).map(|combined| combined.tip)
-        })?;
+        let carried = match existing {
+            Some(existing) => combine(ledger, ours, existing, &[], choices)?.tip,
+            None => ours,
+        };
         ledger.advance(&branch, repo.find_ref(&local_ref(&branch))?, carried, "propose")?;
         match (gathered, unpublished) {
             (Some(gathered), _) => {
@@ -121,9 +121,11 @@ pub fn turn_to(ledger: &Ledger, name: Option<&str>) -> Result<()> {
 /// Deletes a proposal here and on the remote. Returns the tip by which it can be brought back,
 /// if it had any decisions.
 pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
-    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
+    let repo = ledger.repo;
+    let branch = proposal_branch(name)?;
     ledger.exclusively(|| {
-        let (own, shared) = (ledger.branch_tip(&branch)?, ledger.remote_tip(&branch)?);
+        let own = ledger.branch_tip(&branch)?;
+        let shared = ledger.remote_tip(&branch)?;
         if own.is_none() && ledger.state().proposal.as_deref() != Some(name) {
             return Err(crate::no_proposal(name));
         }
@@ -151,26 +153,24 @@ pub fn discard(ledger: &Ledger, name: &str) -> Result<Option<Oid>> {
             })?;
             repo.fetch_all(remote, PROPOSALS)?;
         }
-        repo.find_ref(&local_ref(&branch))?
-            .map_or(Ok(()), |tip| repo.delete_ref(&local_ref(&branch), tip))?;
-        ledger.remember(|state| drop(state.proposal.take_if(|open| open == name)))?;
+        if let Some(local) = repo.find_ref(&local_ref(&branch))? {
+            repo.delete_ref(&local_ref(&branch), local)?;
+        }
+        ledger.leave_proposal(name)?;
         Ok(tip)
     })
 }
 
 /// Takes in what others pushed to a proposal. Returns the remote's tip.
 pub fn pull(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Option<Oid>> {
-    let (repo, branch) = (ledger.repo, proposal_branch(name)?);
-    let Some(theirs) =
-        ledger.remote.as_ref().map(|remote| repo.fetch(remote, &branch)).transpose()?.flatten()
-    else {
-        return Ok(None);
-    };
+    let repo = ledger.repo;
+    let branch = proposal_branch(name)?;
+    let Some(theirs) = ledger.fetch(&branch)? else { return Ok(None) };
     // One from before a rebuild holds nothing that can be used, and is only there to be replaced.
     if !are_related(repo, theirs, ledger.tip()?)? {
         return Ok(Some(theirs));
     }
-    ledger.problem(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&branch)))?;
+    refuse(ledger.problem(theirs)?, &branch)?;
     let theirs = seal::unsealed(repo, theirs);
     if let Some(ours) = repo.find_ref(&local_ref(&branch))? {
         ledger.exclusively(|| {
@@ -191,7 +191,9 @@ pub fn is_current(ledger: &Ledger, name: &str) -> Result<bool> {
 /// After the catalog has changed its root, makes each local proposal again on the new one. `old` is
 /// the former tip. Returns what was left behind.
 pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result<Vec<String>> {
-    let (repo, new, mut dropped) = (ledger.repo, ledger.tip()?, Vec::new());
+    let repo = ledger.repo;
+    let new = ledger.tip()?;
+    let mut dropped = Vec::new();
     for name in names(ledger, false)? {
         let branch = format!("{PROPOSALS}{name}");
         let Some(tip) = repo.find_ref(&local_ref(&branch))? else { continue };
@@ -199,11 +201,9 @@ pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result
             continue;
         }
         let history = History::load(repo, &[old, tip])?;
-        let commits: Vec<_> =
-            history.fork(tip, old).sides[0].iter().map(|place| &history.commits[*place]).collect();
+        let commits = history.only_in(tip, old);
         let again = || {
-            crate::verify::verify(repo, tip, crate::verify::Pins::trusting(repo, old)?)?
-                .require_sound(&branch)?;
+            verify(repo, tip, Pins::trusting(repo, old)?)?.require_sound(&branch)?;
             let replayed = replay(repo, &commits, new, &Default::default(), choices)?;
             crate::check_own(ledger, replayed.tip).map(|()| replayed)
         };
@@ -225,7 +225,9 @@ pub(super) fn transplant(ledger: &Ledger, old: Oid, choices: &Choices) -> Result
 
 /// Brings a proposal up to date with the remote's catalog, and pushes it. Returns what was left behind.
 pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String>> {
-    let (repo, remote, branch) = (ledger.repo, require_remote(ledger)?, proposal_branch(name)?);
+    let repo = ledger.repo;
+    let remote = require_remote(ledger)?;
+    let branch = proposal_branch(name)?;
     ledger.exclusively(|| {
         let mut synced = Synced::default();
         let current = if is_current(ledger, name)? {
@@ -234,10 +236,8 @@ pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String
             receive(ledger, None, choices, &mut synced)?.1
         };
         let Some(catalog) = current else {
-            return Err(fail(
-                format!("{remote} has no {BRANCH} to propose against"),
-                "run `git smem sync` first",
-            ));
+            let cause = format!("{remote} has no {BRANCH} to propose against");
+            return Err(fail(cause, "run `git smem sync` first"));
         };
         let theirs = pull(ledger, name, choices)?;
         let updated = combine(ledger, ledger.proposal(name)?.commit, catalog, theirs.as_slice(), choices)?;
@@ -270,7 +270,8 @@ pub fn push(ledger: &Ledger, name: &str, choices: &Choices) -> Result<Vec<String
 /// Verifies a proposal and merges it into the local catalog. Returns how many decisions came in.
 pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
     ledger.exclusively(|| {
-        let (catalog, proposal) = (ledger.verified()?.commit, ledger.proposal(name)?.commit);
+        let catalog = ledger.verified()?.commit;
+        let proposal = ledger.proposal(name)?.commit;
         let Some(open) = find(ledger, name)? else { return Ok(0) };
         // A forge closes the pull request only if the catalog gets its very tip.
         let proposal = ledger.with_seal(&open.branch, proposal)?;
@@ -283,19 +284,15 @@ pub fn merge(ledger: &Ledger, name: &str) -> Result<usize> {
             "its author must run `git smem propose {} --push` with `--ours` or `--theirs`",
             shell_word(name)
         );
-        let merged = merged.map_err(|error| {
-            if error.is::<Conflicts>() {
-                error.context(smem_base::error::Hinted {
-                    cause: format!("cannot merge {name}"),
-                    hint,
-                    misuse: false,
-                })
-            } else {
-                error
+        let cause = format!("cannot merge {name}");
+        let merged = match merged {
+            Err(error) if error.is::<Conflicts>() => {
+                return Err(error.context(Hinted { cause, hint, misuse: false }));
             }
-        })?;
+            merged => merged?,
+        };
         ledger.advance(BRANCH, ledger.repo.find_ref(&local_ref(BRANCH))?, merged, "merge")?;
-        ledger.remember(|state| drop(state.proposal.take_if(|open| open == name)))?;
+        ledger.leave_proposal(name)?;
         Ok(open.decisions.len())
     })
 }
@@ -310,14 +307,15 @@ pub fn unmerge(ledger: &Ledger, before: Oid) -> Result<()> {
 
 /// Removes the local proposals that the published catalog holds, however it was merged.
 pub(super) fn close_merged(ledger: &Ledger) -> Result<Vec<String>> {
-    let (repo, mut closed) = (ledger.repo, Vec::new());
+    let repo = ledger.repo;
+    let mut closed = Vec::new();
     let Some(published) = ledger.state().published else { return Ok(closed) };
     for name in names(ledger, false)? {
         let branch = local_ref(&format!("{PROPOSALS}{name}"));
         let Some(tip) = repo.find_ref(&branch)? else { continue };
         // A proposal that cannot be read or is checked out just stays.
         if adds_nothing(repo, published, tip).unwrap_or(false) && repo.delete_ref(&branch, tip).is_ok() {
-            ledger.remember(|state| drop(state.proposal.take_if(|open| *open == name)))?;
+            ledger.leave_proposal(&name)?;
             closed.push(name);
         }
     }
@@ -334,7 +332,8 @@ pub(super) fn shared(ledger: &Ledger) -> Result<Vec<(String, Oid)>> {
 /// Removes the local copies of proposals that were `shared` and are gone from the remote, unless they
 /// hold more. Returns what was left behind.
 pub(super) fn close_discarded(ledger: &Ledger, shared: Vec<(String, Oid)>) -> Result<Vec<String>> {
-    let (repo, mut dropped) = (ledger.repo, Vec::new());
+    let repo = ledger.repo;
+    let mut dropped = Vec::new();
     for (name, was) in shared {
         let branch = proposal_branch(&name)?;
         if let Some(own) = repo.find_ref(&local_ref(&branch))?
@@ -342,7 +341,7 @@ pub(super) fn close_discarded(ledger: &Ledger, shared: Vec<(String, Oid)>) -> Re
             && descends_from(repo, was, own)?
             && repo.delete_ref(&local_ref(&branch), own).is_ok()
         {
-            ledger.remember(|state| drop(state.proposal.take_if(|open| *open == name)))?;
+            ledger.leave_proposal(&name)?;
             let way_back = format!("git branch {} {}", shell_word(&branch), was.short());
             dropped.push(format!(
                 "the proposal {name}, which was deleted on the remote (`{way_back}` brings it back)"

@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 use smem_base::error::fail;
 use smem_base::redact::remove_secrets;
-use smem_git::{Oid, Pushed};
+use smem_git::{Files, Oid, Pushed};
 
 use super::replay::Choices;
 use crate::history::descends_from;
 use crate::json::{canonical, for_each_string};
-use crate::{BRANCH, Draft, Ledger, Role, Stamp, Trust, local_ref};
+use crate::{BRANCH, Draft, HeldGuard, Ledger, Role, Snapshot, Stamp, Trust, local_ref};
 
 #[derive(Debug, Serialize)]
 pub struct Rebuilt {
@@ -36,70 +36,108 @@ pub fn rebuild(
     dry_run: bool,
 ) -> Result<Rebuilt> {
     let repo = ledger.repo;
-    let clean = |text: &str| {
-        remove_secrets(&unwanted.iter().fold(text.to_owned(), |text, word| text.replace(word, "[REDACTED]")))
-            .into_owned()
-    };
     ledger.exclusively(|| {
         let (old, _) = ledger.readable()?;
         crate::require_role(&old.trust, &repo.identity()?, Role::Admin)?;
-        let replacing = ledger.remote.as_ref().map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
-        if let Some(report) = replacing.map(|theirs| ledger.report(theirs, None)).transpose()?
-            && !report.last_verified.map_or(Ok(false), |theirs| descends_from(repo, old.commit, theirs))? {
-                return Err(fail(
-                    "the remote has decisions that a rebuild from here would lose",
-                    "run `git smem sync` first, after `git smem repair` if it asks for that; or push an earlier rebuild",
-                ));
+        let replacing = ledger.fetch(BRANCH)?;
+        if let Some(theirs) = replacing
+            && !keeps_all_of(ledger, old.commit, theirs)?
+        {
+            let hint = "run `git smem sync` first, after `git smem repair` if it asks for that; \
+                        or push an earlier rebuild";
+            return Err(fail("the remote has decisions that a rebuild from here would lose", hint));
         }
-        let remote = ledger.remote.as_ref().filter(|_| push);
-        // Only the history has the version whose guard is held, so that is kept in place of the waiting decision.
         let held = old.own_held_guards()?;
-        let unendorsed = held.iter().map(|held| format!("the unendorsed decision of {} on {}", held.decision.decision.by, held.decision.id));
-        let (mut files, mut cleaned) = (Vec::new(), Vec::new());
-        for (path, entry) in [repo.files_under(old.tree, "catalog")?, repo.files_under(old.tree, "reviews")?].concat() {
-            let in_force = held.iter().find(|held| held.pattern.id.path() == path);
-            let bytes = in_force.map_or_else(|| repo.blob(entry.id), |held| Ok(held.pattern.to_json().into_bytes()))?;
-            let mut value: serde_json::Value = serde_json::from_slice(&bytes)?;
-            let mut in_key = false;
-            for_each_string(&mut value, "", &mut |key, text| {
-                let tidy = clean(text);
-                in_key |= tidy != *text && ["source_key", "id", "pattern_id"].contains(&key);
-                *text = tidy;
-            });
-            let new = canonical(&value).into_bytes();
-            cleaned.extend((new != bytes).then(|| clean(&path)));
-            // An id derives from its key, so a pattern with the secret there has to go whole.
-            files.extend((!in_key).then_some((path, Some(new))));
-        }
-        let mut history = format!("# Decisions before the rebuild\n\nCopied from the history that ended at {}. These lines are not proven.\n\n", old.commit);
-        for entry in crate::log::entries(repo, old.commit)?.iter().rev() {
-            let dropped = if entry.dropped { " (dropped by a repair)" } else { "" };
-            let (action, reason) = (entry.action.map_or("commit", |action| action.name()), entry.rationale.as_deref().unwrap_or_default());
-            writeln!(history, "- {}", smem_base::inert(&clean(&format!("{} {}, {action}: {}{dropped}. {reason}", entry.date, entry.signer, entry.subject))))?;
-        }
-        let earlier = String::from_utf8_lossy(&repo.file(old.tree, "HISTORY.md")?.unwrap_or_default()).into_owned();
-        files.push(("HISTORY.md".to_owned(), Some([clean(&earlier), history].join("\n").trim_start().into())));
-        let trust = Trust { policy_text: clean(&old.trust.policy_text), ..old.trust.clone() };
-        let mut done = Rebuilt { root: None, cleaned, pushed: false, replaces: replacing, dropped: unendorsed.collect() };
+        let (mut files, cleaned) = cleaned_files(&old, &held, unwanted)?;
+        files.push(("HISTORY.md".to_owned(), Some(history_page(&old, unwanted)?.into_bytes())));
+        let trust = Trust { policy_text: clean(&old.trust.policy_text, unwanted), ..old.trust.clone() };
+        let dropped = held.iter().map(|HeldGuard { decision: waiting, .. }| {
+            format!("the unendorsed decision of {} on {}", waiting.decision.by, waiting.id)
+        });
+        let mut done =
+            Rebuilt { root: None, cleaned, pushed: false, replaces: replacing, dropped: dropped.collect() };
         if dry_run {
             return Ok(done);
         }
         repo.refuse_checked_out(&local_ref(BRANCH))?;
-        let root = Draft::root("rebuild the pattern catalog", &trust, files, stamp).write(repo, &crate::require_signer(repo)?, None)?;
+        let draft = Draft::root("rebuild the pattern catalog", &trust, files, stamp);
+        let root = draft.write(repo, &crate::require_signer(repo)?, None)?;
         ledger.report(root, Some(root))?.require_sound("the rebuilt catalog")?;
-        if let Some(remote) = remote {
+        if push && let Some(remote) = &ledger.remote {
             let refusal = match repo.push(remote, root, BRANCH, replacing)? {
                 Pushed::Accepted => None,
                 Pushed::Behind => Some("someone else pushed meanwhile".to_owned()),
                 Pushed::Refused(reason) => Some(reason),
             };
-            refusal.map_or(Ok(()), |reason| Err(fail(format!("{remote} refuses the rebuilt catalog: {reason}"), "allow force pushes to it for a moment; nothing was changed")))?;
+            if let Some(reason) = refusal {
+                let cause = format!("{remote} refuses the rebuilt catalog: {reason}");
+                return Err(fail(cause, "allow force pushes to it for a moment; nothing was changed"));
+            }
+            done.pushed = true;
         }
         ledger.swap(BRANCH, repo.find_ref(&local_ref(BRANCH))?, root, "rebuild")?;
-        ledger.remember(|state| (state.root, state.published, state.proposal) = (Some(root), None, None))?;
+        ledger.repin(Some(root), None)?;
         ledger.advance(BRANCH, Some(root), root, "rebuild")?;
         done.dropped.extend(super::proposal::transplant(ledger, old.commit, &Choices::default())?);
-        (done.root, done.pushed) = (Some(root), remote.is_some());
+        done.root = Some(root);
         Ok(done)
     })
+}
+
+/// Whether `ours` has all that verifies of `theirs`.
+fn keeps_all_of(ledger: &Ledger, ours: Oid, theirs: Oid) -> Result<bool> {
+    let Some(verified) = ledger.report(theirs, None)?.last_verified else { return Ok(false) };
+    descends_from(ledger.repo, ours, verified)
+}
+
+fn clean(text: &str, unwanted: &[String]) -> String {
+    let blanked = unwanted.iter().fold(text.to_owned(), |text, word| text.replace(word, "[REDACTED]"));
+    remove_secrets(&blanked).into_owned()
+}
+
+/// The patterns and notes for the new root, and the paths of those in which something was blanked.
+fn cleaned_files(old: &Snapshot, held: &[HeldGuard], unwanted: &[String]) -> Result<(Files, Vec<String>)> {
+    let repo = old.repo;
+    let mut files = Vec::new();
+    let mut cleaned = Vec::new();
+    let stored = [repo.files_under(old.tree, "catalog")?, repo.files_under(old.tree, "reviews")?];
+    for (path, entry) in stored.concat() {
+        // Only the history has the version whose guard is held, so that is kept in place of the waiting decision.
+        let bytes = match held.iter().find(|held| held.pattern.id.path() == path) {
+            Some(held) => held.pattern.to_json().into_bytes(),
+            None => repo.blob(entry.id)?,
+        };
+        let mut value: serde_json::Value = serde_json::from_slice(&bytes)?;
+        let mut is_in_key = false;
+        for_each_string(&mut value, "", &mut |key, text| {
+            let tidy = clean(text, unwanted);
+            is_in_key |= tidy != *text && ["source_key", "id", "pattern_id"].contains(&key);
+            *text = tidy;
+        });
+        let new = canonical(&value).into_bytes();
+        if new != bytes {
+            cleaned.push(clean(&path, unwanted));
+        }
+        // An id derives from its key, so a pattern with the secret there has to go whole.
+        if !is_in_key {
+            files.push((path, Some(new)));
+        }
+    }
+    Ok((files, cleaned))
+}
+
+/// `HISTORY.md`: what earlier rebuilds listed, and then each decision since.
+fn history_page(old: &Snapshot, unwanted: &[String]) -> Result<String> {
+    let mut page = String::from("# Decisions before the rebuild\n\n");
+    writeln!(page, "Copied from the history that ended at {}. These lines are not proven.\n", old.commit)?;
+    for entry in crate::log::entries(old.repo, old.commit)?.iter().rev() {
+        let action = entry.action.map_or("commit", |action| action.name());
+        let dropped = if entry.dropped { " (dropped by a repair)" } else { "" };
+        let reason = entry.rationale.as_deref().unwrap_or_default();
+        let line = format!("{} {}, {action}: {}{dropped}. {reason}", entry.date, entry.signer, entry.subject);
+        writeln!(page, "- {}", smem_base::inert(&clean(&line, unwanted)))?;
+    }
+    let earlier = old.repo.file(old.tree, "HISTORY.md")?.unwrap_or_default();
+    let earlier = clean(&String::from_utf8_lossy(&earlier), unwanted);
+    Ok(format!("{earlier}\n{page}").trim_start().to_owned())
 }

@@ -8,8 +8,11 @@ use smem_git::{Commit, Oid};
 use super::combine::{combine, decision_ids};
 use super::replay::{Choices, Replayed, replay};
 use crate::history::{History, descends_from};
-use crate::verify::{Pins, unfolded, verify};
+use crate::verify::{Pins, refuse, unfolded, verify};
 use crate::{Action, BRANCH, Ledger, Message, Snapshot, local_ref};
+
+/// How much of a root's id a user must give. Anybody could make a root that shares a shorter start.
+const LEAST_DIGITS: usize = 10;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Synced {
@@ -29,10 +32,8 @@ pub struct Synced {
 }
 
 pub(super) fn require_remote(ledger: &Ledger) -> Result<String> {
-    ledger
-        .remote
-        .clone()
-        .ok_or_else(|| fail("this repository has no remote", "add one with `git remote add origin URL`"))
+    let no_remote = || fail("this repository has no remote", "add one with `git remote add origin URL`");
+    ledger.remote.clone().ok_or_else(no_remote)
 }
 
 /// How many commits `tip` has that `other` lacks.
@@ -48,7 +49,8 @@ pub(super) fn receive(
     choices: &Choices,
     synced: &mut Synced,
 ) -> Result<(Oid, Option<Oid>)> {
-    let (repo, remote) = (ledger.repo, require_remote(ledger)?);
+    let repo = ledger.repo;
+    let remote = require_remote(ledger)?;
     let ours = repo.find_ref(&local_ref(BRANCH))?;
     let Some(theirs) = repo.fetch(&remote, BRANCH)? else { return Ok((ledger.verified()?.commit, None)) };
     let name = format!("{remote}/{BRANCH}");
@@ -56,24 +58,15 @@ pub(super) fn receive(
         (Some(root), _) => adopt(ledger, ours, theirs, root, choices)?,
         // A repair that is made but not yet pushed is the one thing that may rest on a failing tip.
         (None, Some(ours)) if descends_from(repo, ours, theirs)? && ledger.objection(ours)?.is_none() => {
-            ledger.rollback(theirs)?.map_or(Ok(()), |problem| Err(problem.error(&name)))?;
-            Replayed { tip: ours, count: 0, dropped: Vec::new() }
+            refuse(ledger.rollback(theirs)?, &name)?;
+            Replayed::nothing(ours)
         }
         (None, _) => {
-            if let Some(problem) = ledger
-                .problem(theirs)?
-                .map_or_else(|| ledger.rollback(theirs), |problem| Ok(Some(problem)))?
-            {
-                return Err(problem.error(&name));
-            }
+            refuse(ledger.problem(theirs)?, &name)?;
+            refuse(ledger.rollback(theirs)?, &name)?;
             let proposals = repo.refs_under(&format!("refs/remotes/{remote}/{}", crate::PROPOSALS))?;
-            combine(
-                ledger,
-                ours.unwrap_or(theirs),
-                theirs,
-                &proposals.into_iter().map(|(_, tip)| crate::seal::unsealed(repo, tip)).collect::<Vec<_>>(),
-                choices,
-            )?
+            let shared = Vec::from_iter(proposals.iter().map(|(_, tip)| crate::seal::unsealed(repo, *tip)));
+            combine(ledger, ours.unwrap_or(theirs), theirs, &shared, choices)?
         }
     };
     synced.received += ahead(ledger, theirs, ours)?;
@@ -82,10 +75,10 @@ pub(super) fn receive(
     if repin.is_some() {
         let root = Pins::trusting(repo, theirs)?.root;
         ledger.swap(BRANCH, ours, combined.tip, "repin")?;
-        ledger
-            .remember(|state| (state.root, state.published, state.proposal) = (root, Some(theirs), None))?;
+        ledger.repin(root, Some(theirs))?;
     }
-    ledger.advance(BRANCH, if repin.is_some() { Some(combined.tip) } else { ours }, combined.tip, "sync")?;
+    let old = if repin.is_some() { Some(combined.tip) } else { ours };
+    ledger.advance(BRANCH, old, combined.tip, "sync")?;
     Ok((combined.tip, Some(theirs)))
 }
 
@@ -106,14 +99,16 @@ fn adopt(
             && (commit.parents.is_empty() || is_repair())
     };
     let named: Vec<_> = unfolded(repo, &[theirs])?.history.commits.into_iter().filter(is_named).collect();
-    let (&[Commit { id: pin, .. }], 10..) = (&named[..], wanted_root.len()) else {
+    if named.len() != 1 || wanted_root.len() < LEAST_DIGITS {
+        let hint = "ask an admin for the root that `git smem verify` prints";
         return Err(fail(
             format!("the remote's catalog does not have the root {wanted_root}"),
-            "ask an admin for the root that `git smem verify` prints, and give at least 10 digits",
+            format!("{hint}, and give at least {LEAST_DIGITS} digits"),
         ));
-    };
+    }
+    let pin = named[0].id;
     ledger.report(theirs, Some(pin))?.require_sound("the remote's catalog")?;
-    let Some(ours) = ours else { return Ok(Replayed { tip: theirs, count: 0, dropped: Vec::new() }) };
+    let Some(ours) = ours else { return Ok(Replayed::nothing(theirs)) };
     let published = ledger.state().published.filter(|id| repo.has_object(*id));
     let history = unfolded(repo, &[theirs, ours].into_iter().chain(published).collect::<Vec<_>>())?.history;
     let unpublished = published.map(|published| history.fork(ours, published).sides[0].clone());
@@ -128,14 +123,14 @@ fn adopt(
     let known = decision_ids(&history, 0..=history.place(theirs).expect("it was loaded"));
     let mut replayed = replay(repo, &own, theirs, &known, choices)?;
     let now = Snapshot::at(repo, theirs)?;
-    for was in
-        published.map(|published| Snapshot::at(repo, published)?.patterns()).transpose()?.unwrap_or_default()
-    {
+    let published_patterns = match published {
+        Some(published) => Snapshot::at(repo, published)?.patterns()?,
+        None => Vec::new(),
+    };
+    for was in published_patterns {
         if now.pattern(&was.id)?.is_none_or(|is| is.version < was.version) {
-            replayed.dropped.push(format!(
-                "{} {} (it was published, but the remote no longer has it)",
-                was.id, was.version
-            ));
+            let why = "it was published, but the remote no longer has it";
+            replayed.dropped.push(format!("{} {} ({why})", was.id, was.version));
         }
     }
     ledger.report(replayed.tip, Some(pin))?.require_sound("the replayed history")?;

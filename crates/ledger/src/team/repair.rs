@@ -57,14 +57,14 @@ pub struct SetAside {
 }
 
 /// An unproven commit with the changes that it makes itself.
-type Changing = (Unproven, Vec<Change>);
+type WithChanges = (Unproven, Vec<Change>);
 
 /// What the admin asked for by name. A pattern's name counts before a commit's, and that before `all`.
 #[derive(Default)]
 struct Wishes(BTreeMap<String, Fate>);
 
 impl Wishes {
-    fn resolve(options: &RepairOptions, commits: &[Changing]) -> Result<Self> {
+    fn resolve(options: &RepairOptions, commits: &[WithChanges]) -> Result<Self> {
         let ids = commits.iter().map(|(unproven, _)| unproven.commit.id.to_string());
         let patterns = commits.iter().flat_map(|(_, changes)| patterns(changes)).map(|id| id.to_string());
         let mut names: Vec<_> = ids.chain(patterns).chain(["all".to_owned()]).collect();
@@ -73,17 +73,15 @@ impl Wishes {
         let mut wishes = Self::default();
         for (list, fate) in [(&options.accept, Fate::Accepted), (&options.drop, Fate::Dropped)] {
             for wanted in list {
-                let found = by_name(&names, wanted, "id", |name| vec![name.clone()])?.ok_or_else(|| {
-                    fail(
-                        format!("{wanted:?} is no unproven commit or pattern"),
-                        "run `git smem repair --dry-run` to list them",
-                    )
-                })?;
-                if wishes.0.insert(names[found].clone(), fate).is_some_and(|other| other != fate) {
-                    return Err(misuse(
-                        format!("{wanted} is both accepted and dropped"),
-                        "name it only once",
-                    ));
+                let found = by_name(&names, wanted, "id", |name| vec![name.clone()])?;
+                let Some(found) = found else {
+                    let cause = format!("{wanted:?} is no unproven commit or pattern");
+                    return Err(fail(cause, "run `git smem repair --dry-run` to list them"));
+                };
+                let earlier = wishes.0.insert(names[found].clone(), fate);
+                if earlier.is_some_and(|earlier| earlier != fate) {
+                    let cause = format!("{wanted} is both accepted and dropped");
+                    return Err(misuse(cause, "name it only once"));
                 }
             }
         }
@@ -121,7 +119,7 @@ fn broken_tip(ledger: &Ledger, tips: [Option<Oid>; 2]) -> Result<Option<Report>>
 pub fn repair(ledger: &Ledger, stamp: &Stamp, options: &RepairOptions) -> Result<Option<Repair>> {
     let repo = ledger.repo;
     ledger.exclusively(|| {
-        let fetched = ledger.remote.as_ref().map(|remote| repo.fetch(remote, BRANCH)).transpose()?.flatten();
+        let fetched = ledger.fetch(BRANCH)?;
         let local = repo.find_ref(&local_ref(BRANCH))?;
         let Some(Report { tip, .. }) = broken_tip(ledger, [fetched, local])? else { return Ok(None) };
         let (mut done, draft) = plan(ledger, tip, stamp, options)?;
@@ -144,18 +142,20 @@ pub fn repair(ledger: &Ledger, stamp: &Stamp, options: &RepairOptions) -> Result
 }
 
 fn plan(ledger: &Ledger, tip: Oid, stamp: &Stamp, options: &RepairOptions) -> Result<(Repair, Draft)> {
-    let (repo, me) = (ledger.repo, ledger.repo.identity()?);
+    let repo = ledger.repo;
+    let me = repo.identity()?;
     let damage = assess(repo, tip, ledger.pins(), options.base)?;
     let base = Snapshot::at(repo, damage.base)?;
     crate::require_role(&base.trust, &me, Role::Admin)?;
     let mut allowance = Allowance::new();
     let with_changes = |unproven| allowance.own_changes(repo, &unproven).map(|changes| (unproven, changes));
-    let commits: Vec<Changing> = damage.commits.into_iter().map(with_changes).collect::<Result<_>>()?;
+    let commits: Vec<WithChanges> = damage.commits.into_iter().map(with_changes).collect::<Result<_>>()?;
     let wishes = Wishes::resolve(options, &commits)?;
     // Whoever pushed with a removed key may have pushed without one too.
     let is_hostile = commits.iter().any(|(unproven, _)| unproven.is_suspect);
 
-    let (mut salvage, mut fates) = (Salvage::new(&base, tip, &me)?, Vec::new());
+    let mut salvage = Salvage::new(&base, tip, &me)?;
+    let mut fates = Vec::new();
     for (unproven, changes) in &commits {
         let is_doubted = unproven.is_suspect || is_hostile && !unproven.is_sound;
         let usual = if is_doubted { Fate::Dropped } else { Fate::Accepted };

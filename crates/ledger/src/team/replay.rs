@@ -1,16 +1,18 @@
 //! Making our own unpublished decisions again on a new tip, each signed anew. A decision that
 //! meets another on the same pattern is never blended with it: one of the two is taken whole.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 use serde::Serialize;
 use smem_base::error::fail;
+use smem_base::short_names::may_mean;
 use smem_git::{Commit, Oid, Repo, Signer};
 
+use super::combine::new_bytes;
 use crate::{
-    Action, Bump, Draft, Message, Note, Pattern, PatternId, Role, Snapshot, Stamp, Status, Trust, leaves,
-    trailer, with_setting,
+    Action, Bump, Draft, Holder, Message, Note, Pattern, PatternId, Role, Snapshot, Stamp, Status, Trust,
+    leaves, trailer, with_setting,
 };
 
 /// Which side wins, by a short form of a pattern's id or key, or by `policy`. An empty list means all.
@@ -24,18 +26,16 @@ impl Choices {
     /// Whether ours wins for the thing with these names, if anything was chosen.
     fn keeps_ours(&self, names: &[&str]) -> Option<bool> {
         let names_it = |list: &Option<Vec<String>>| {
-            list.iter()
-                .flatten()
-                .any(|given| names.iter().any(|name| smem_base::short_names::may_mean(name, given)))
+            list.iter().flatten().any(|given| names.iter().any(|name| may_mean(name, given)))
         };
         let takes_all = |list: &Option<Vec<String>>| list.as_ref().is_some_and(Vec::is_empty);
-        let sides = [
-            (names_it(&self.ours), true),
-            (names_it(&self.theirs), false),
-            (takes_all(&self.ours), true),
-            (takes_all(&self.theirs), false),
-        ];
-        sides.into_iter().find(|(applies, _)| *applies).map(|(_, ours)| ours)
+        if names_it(&self.ours) || names_it(&self.theirs) {
+            return Some(names_it(&self.ours));
+        }
+        if takes_all(&self.ours) || takes_all(&self.theirs) {
+            return Some(takes_all(&self.ours));
+        }
+        None
     }
 }
 
@@ -51,22 +51,18 @@ pub struct Conflict {
 }
 
 impl Conflict {
+    pub(super) fn on_policy(ours: String, theirs: String) -> Self {
+        Self { id: "policy".to_owned(), ours, theirs, fields: Vec::new() }
+    }
+
     pub(super) fn between(ours: &Pattern, theirs: &Pattern) -> Self {
-        let describe = |pattern: &Pattern| {
-            let decision = &pattern.decision;
-            format!(
-                "{} by {} ({} {}): {}",
-                decision.action, decision.by, pattern.status, pattern.version, decision.rationale
-            )
+        let describe = |Pattern { decision, status, version, .. }: &Pattern| {
+            format!("{} by {} ({status} {version}): {}", decision.action, decision.by, decision.rationale)
         };
-        let mut fields = crate::diff::patterns(Some(theirs), Some(ours))
-            .map(|difference| difference.fields)
-            .unwrap_or_default();
-        fields.retain(|change| {
-            !["decision.", "provenance.evidence.", "distribution_ready", "rendering_hints."]
-                .iter()
-                .any(|start| change.field.starts_with(start))
-        });
+        let difference = crate::diff::patterns(Some(theirs), Some(ours));
+        let mut fields = difference.map(|difference| difference.fields).unwrap_or_default();
+        let hidden = ["decision.", "provenance.evidence.", "distribution_ready", "rendering_hints."];
+        fields.retain(|change| !hidden.iter().any(|start| change.field.starts_with(start)));
         Self { id: ours.id.to_string(), ours: describe(ours), theirs: describe(theirs), fields }
     }
 }
@@ -81,6 +77,12 @@ pub(super) struct Replayed {
     pub count: usize,
     /// Each decision that was left behind, and why.
     pub dropped: Vec<String>,
+}
+
+impl Replayed {
+    pub fn nothing(tip: Oid) -> Self {
+        Self { tip, count: 0, dropped: Vec::new() }
+    }
 }
 
 enum Step {
@@ -107,7 +109,7 @@ pub(super) fn replay(
     known: &HashSet<String>,
     choices: &Choices,
 ) -> Result<Replayed> {
-    let mut done = Replayed { tip: onto, count: 0, dropped: Vec::new() };
+    let mut done = Replayed::nothing(onto);
     let is_new = |message: &Message| {
         message.get(trailer::DECISION_ID).is_some_and(|id| !known.contains(id))
             && !matches!(message.action, Action::Init | Action::Repair)
@@ -132,28 +134,21 @@ pub(super) fn replay(
             .map_err(|cause| anyhow::anyhow!("the message of commit {} {cause}", commit.id))?;
         let step = match message.get(trailer::PATTERN_ID) {
             _ if !is_own(commit) => Step::Drop("only its own signer can make it again"),
-            Some(id) => replay.on_pattern(
-                &base,
-                commit,
-                message,
-                &PatternId::try_from(id.to_owned()).map_err(anyhow::Error::msg)?,
-                stamp,
-            )?,
+            Some(id) => {
+                let id = PatternId::try_from(id.to_owned()).map_err(anyhow::Error::msg)?;
+                replay.on_pattern(&base, commit, message, &id, stamp)?
+            }
             None => replay.on_trust(&base, commit, message, &stamp)?,
         };
         match step {
             Step::Write(draft) => {
                 crate::require_role(&base.trust, &signer.identity, Role::Reviewer).map_err(|error| {
-                    fail(
-                        format!("your decisions cannot be made again: {error}"),
-                        format!(
-                            "have an admin add you, or drop them with `git branch --force {} {}`",
-                            crate::BRANCH,
-                            onto.short()
-                        ),
-                    )
+                    let command = format!("git branch --force {} {}", crate::BRANCH, onto.short());
+                    let hint = format!("have an admin add you, or drop them with `{command}`");
+                    fail(format!("your decisions cannot be made again: {error}"), hint)
                 })?;
-                (done.tip, done.count) = (draft.write(repo, &signer, Some(done.tip))?, done.count + 1);
+                done.tip = draft.write(repo, &signer, Some(done.tip))?;
+                done.count += 1;
             }
             Step::Drop(why) => done.dropped.push(format!("{}: {} ({why})", message.action, message.subject)),
             Step::Done => {}
@@ -176,15 +171,13 @@ impl Replay<'_> {
         // What each pattern was before our first decision on it, and is after our last.
         let mut spans = BTreeMap::<PatternId, (Option<Pattern>, Option<Pattern>)>::new();
         for (commit, message) in decisions {
-            if let Some(id) =
-                message.get(trailer::PATTERN_ID).and_then(|id| PatternId::try_from(id.to_owned()).ok())
-            {
-                let (before, after) =
-                    (self.before(commit, &id)?, crate::pattern_in(self.repo, commit.tree, &id)?);
-                let span = spans.entry(id).or_insert((before, None));
-                if !matches!(message.action, Action::Discuss | Action::Endorse) {
-                    span.1 = after;
-                }
+            let id = message.get(trailer::PATTERN_ID).and_then(|id| PatternId::try_from(id.to_owned()).ok());
+            let Some(id) = id else { continue };
+            let before = self.before(commit, &id)?;
+            let after = crate::pattern_in(self.repo, commit.tree, &id)?;
+            let (_, last) = spans.entry(id).or_insert((before, None));
+            if !matches!(message.action, Action::Discuss | Action::Endorse) {
+                *last = after;
             }
         }
         let mut conflicts = Vec::new();
@@ -193,10 +186,9 @@ impl Replay<'_> {
             let same_decision =
                 before.as_ref().is_some_and(|before| before.decision.id == theirs.decision.id);
             // Opening a discussion decides nothing.
-            if same_decision
-                || theirs.decision.action == Action::Discuss
-                    && theirs.version == semver::Version::new(0, 1, 0)
-            {
+            let is_only_opened =
+                theirs.decision.action == Action::Discuss && theirs.version == semver::Version::new(0, 1, 0);
+            if same_decision || is_only_opened {
                 continue;
             }
             match self.choices.keeps_ours(&[id.as_str(), &ours.provenance.source_key]) {
@@ -215,15 +207,16 @@ impl Replay<'_> {
         id: &PatternId,
         mut stamp: Stamp,
     ) -> Result<Step> {
-        let (by, current) = (&self.signer.identity, base.pattern(id)?);
+        let by = &self.signer.identity;
+        let current = base.pattern(id)?;
         let Some(pattern) = crate::pattern_in(self.repo, commit.tree, id)? else { return Ok(Step::Done) };
         // The trailer holds the rationale on one line; the files hold it as it was typed.
-        let note = self
-            .repo
-            .file(commit.tree, &format!("reviews/{id}/{}.json", stamp.id))?
-            .and_then(|bytes| Note::parse(&bytes).ok());
+        let note = self.repo.file(commit.tree, &format!("reviews/{id}/{}.json", stamp.id))?;
+        let note = note.and_then(|bytes| Note::parse(&bytes).ok());
         stamp.rationale = note.as_ref().map_or(&pattern.decision.rationale, |note| &note.text).clone();
         let status = current.as_ref().map(|current| current.status);
+        let is_current =
+            |note: Note| base.content_digest(id).is_ok_and(|digest| digest == note.content_digest);
         let action = match message.action {
             Action::Discuss => {
                 // A comment reopens only the rejection that its writer saw.
@@ -232,11 +225,7 @@ impl Replay<'_> {
                     current.as_ref().is_none_or(|current| Some(&current.decision.id) == saw.as_ref());
                 return Ok(Step::Write(Draft::comment(base, pattern, reopens, &stamp, by)?.into()));
             }
-            Action::Endorse
-                if note.is_some_and(|note| {
-                    base.content_digest(id).is_ok_and(|digest| digest == note.content_digest)
-                }) =>
-            {
+            Action::Endorse if note.is_some_and(is_current) => {
                 return Ok(Step::Write(Draft::endorsement(base, pattern, &stamp, by)?.into()));
             }
             Action::Endorse => return Ok(Step::Drop("the pattern has changed since")),
@@ -252,18 +241,15 @@ impl Replay<'_> {
             }
             action => action,
         };
-        let step = self
-            .before(commit, id)?
-            .filter(|old| old.version.major > 0)
-            .and_then(|old| Bump::between(&old.version, &pattern.version));
+        let promoted = self.before(commit, id)?.filter(|old| old.version.major > 0);
+        let step = promoted.and_then(|old| Bump::between(&old.version, &pattern.version));
         let below_bar =
             !base.policy().curate.gate.below_promotion(pattern.evidence()).is_empty() && !pattern.is_manual();
         if stamp.mode == crate::ReviewMode::Auto && below_bar {
             return Ok(Step::Drop("it is below the promotion bar now"));
         }
-        Ok(Step::Write(
-            Draft::decision(base, action, pattern, step.unwrap_or(Bump::Patch), &stamp, by)?.into(),
-        ))
+        let draft = Draft::decision(base, action, pattern, step.unwrap_or(Bump::Patch), &stamp, by)?;
+        Ok(Step::Write(draft.into()))
     }
 
     /// Makes the same change to keys, roles and settings, rather than writing the same files.
@@ -271,21 +257,20 @@ impl Replay<'_> {
         if base.policy().role(&self.signer.identity.email) != Some(Role::Admin) {
             return Ok(Step::Drop("you are no admin there"));
         }
-        let (before, after) =
-            (Snapshot::at(self.repo, commit.parents[0])?, Snapshot::at(self.repo, commit.id)?);
-        let others = self
-            .repo
-            .changes(Some(before.tree), after.tree)?
-            .into_iter()
-            .filter(|change| !crate::is_trust_path(&change.path));
-        let others: Vec<_> = others
-            .map(|change| Ok((change.path, change.new.map(|entry| self.repo.blob(entry.id)).transpose()?)))
-            .collect::<Result<_>>()?;
+        let before = Snapshot::at(self.repo, commit.parents[0])?;
+        let after = Snapshot::at(self.repo, commit.id)?;
+        let mut others = Vec::new();
+        for change in self.repo.changes(Some(before.tree), after.tree)? {
+            if !crate::is_trust_path(&change.path) {
+                others.push((change.path.clone(), new_bytes(self.repo, &change)?));
+            }
+        }
         if !others.is_empty() {
             return Ok(Draft::files(base, &message.subject, others, stamp)?
                 .map_or(Step::Done, |draft| Step::Write(draft.into())));
         }
-        let (old, new) = (&before.trust, &after.trust);
+        let old = &before.trust;
+        let new = &after.trust;
         let text = if base.trust.policy_text == old.policy_text {
             new.policy_text.clone()
         } else {
@@ -300,23 +285,16 @@ impl Replay<'_> {
         let mut trust = Trust { policy, policy_text: text, holders: base.trust.holders.clone() };
         // Removing a person removes the keys that they were given meanwhile too.
         let is_out = |email: &str| old.policy.role(email).is_some() && new.policy.role(email).is_none();
-        trust
-            .holders
-            .retain(|holder| !is_out(&holder.email) && old.beyond(new).all(|gone| gone.key != holder.key));
-        trust.holders.extend(
-            new.beyond(old).filter(|holder| base.trust.holder(&holder.key.fingerprint).is_none()).cloned(),
-        );
-        new.holders
-            .iter()
-            .filter(|holder| !old.holders.contains(holder))
-            .for_each(|holder| trust.renew(&holder.key));
-        for email in old
-            .holders
-            .iter()
-            .chain(&new.holders)
-            .map(|holder| &holder.email)
-            .filter(|email| old.policy.role(email) != new.policy.role(email))
-        {
+        let stays =
+            |holder: &Holder| !is_out(&holder.email) && old.beyond(new).all(|gone| gone.key != holder.key);
+        trust.holders.retain(stays);
+        let added = new.beyond(old).filter(|holder| base.trust.holder(&holder.key.fingerprint).is_none());
+        trust.holders.extend(added.cloned());
+        for changed in new.holders.iter().filter(|holder| !old.holders.contains(holder)) {
+            trust.renew(&changed.key);
+        }
+        let emails = old.holders.iter().chain(&new.holders).map(|holder| &holder.email);
+        for email in emails.filter(|email| old.policy.role(email) != new.policy.role(email)) {
             let has_key = trust.keys_of(email).next().is_some();
             trust.set_role(email, new.policy.role(email).filter(|_| has_key));
         }
@@ -335,24 +313,14 @@ impl Replay<'_> {
     /// Their policy, with the settings that we changed. Roles are dealt with person by person.
     fn merge_settings(&self, old: &Trust, new: &Trust, theirs: &Trust) -> Result<String> {
         let [was, ours, now] = [old, new, theirs].map(|trust| leaves(&trust.policy_text));
-        let keys: std::collections::BTreeSet<_> = was
-            .keys()
-            .chain(ours.keys())
-            .filter(|key| !key.starts_with("roles.") && was.get(*key) != ours.get(*key))
-            .collect();
+        let is_changed = |key: &&String| !key.starts_with("roles.") && was.get(*key) != ours.get(*key);
+        let keys: BTreeSet<_> = was.keys().chain(ours.keys()).filter(is_changed).collect();
         let mut text = theirs.policy_text.clone();
         for key in keys.into_iter().filter(|key| now.get(*key) != ours.get(*key)) {
             let describe = |side: &BTreeMap<String, toml::Value>| {
                 side.get(key).map_or(format!("no {key}"), |value| format!("{key} = {value}"))
             };
-            let conflict = || {
-                Conflicts(vec![Conflict {
-                    id: "policy".to_owned(),
-                    ours: describe(&ours),
-                    theirs: describe(&now),
-                    fields: Vec::new(),
-                }])
-            };
+            let conflict = || Conflicts(vec![Conflict::on_policy(describe(&ours), describe(&now))]);
             if now.get(key) == was.get(key) || self.choices.keeps_ours(&["policy"]).ok_or_else(conflict)? {
                 text = with_setting(&text, key, ours.get(key));
             }

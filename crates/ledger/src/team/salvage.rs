@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use smem_git::{Change, Files, Identity, Oid, Repo};
 
+use super::combine::new_bytes;
+use crate::draft::tree_of;
 use crate::verify::{Unproven, is_valid_file};
 use crate::{MAX_FILE, Pattern, Role, Snapshot, Trust, is_trust_path};
 
@@ -42,8 +44,7 @@ impl Allowance {
     /// that does not fit, has none.
     pub fn own_changes(&mut self, repo: &Repo, unproven: &Unproven) -> Result<Vec<Change>> {
         let tree = unproven.commit.tree;
-        let first = unproven.built_on.first().map(|parent| repo.commit(*parent)).transpose()?;
-        let before = first.map(|parent| parent.tree);
+        let before = tree_of(repo, unproven.built_on.first().copied())?;
         let changes = if unproven.is_sound {
             repo.changes(before, tree).ok()
         } else {
@@ -100,8 +101,8 @@ impl<'a> Salvage<'a> {
         if !(from.is_sound || is_named || is_at_tip) || !is_valid_file(repo, from.commit.id, change)? {
             return Ok(());
         }
-        let (new, held) =
-            (change.new.map(|entry| repo.blob(entry.id)).transpose()?, self.held(&change.path)?);
+        let new = new_bytes(repo, change)?;
+        let held = self.held(&change.path)?;
         let version = |bytes: &Option<Vec<u8>>| Some(Pattern::parse(bytes.as_ref()?).ok()?.version);
         let is_taken = match change.path.split('/').next() {
             Some("catalog") => version(&new) > version(&held),
@@ -140,7 +141,7 @@ impl<'a> Salvage<'a> {
         let mut restored = Vec::from_iter(self.at_tip.is_none().then(|| "everything".to_owned()));
         for change in self.at_tip.iter().flat_map(BTreeMap::values) {
             if !is_valid_file(repo, self.tip, change)?
-                || change.new.map(|entry| repo.blob(entry.id)).transpose()? != self.held(&change.path)?
+                || new_bytes(repo, change)? != self.held(&change.path)?
             {
                 restored.push(change.path.clone());
             }
@@ -157,7 +158,8 @@ fn is_same(first: &Trust, second: &Trust) -> bool {
 fn narrowed(trust: &Trust, before: &Trust, after: &Trust) -> Trust {
     let mut trust = trust.clone();
     for holder in &before.holders {
-        let (email, role) = (&holder.email, after.policy.role(&holder.email));
+        let email = &holder.email;
+        let role = after.policy.role(&holder.email);
         let is_gone = after.holder(&holder.key.fingerprint).is_none();
         trust.holders.retain(|held| {
             !(is_gone && held.key == holder.key || role.is_none() && held.email.eq_ignore_ascii_case(email))

@@ -49,7 +49,8 @@ pub fn sync(ledger: &Ledger, options: &SyncOptions) -> Result<Synced> {
                         let name = crate::default_proposal(&ledger.repo.identity()?);
                         proposal::carry(ledger, &name, &options.choices)?;
                         proposal::push(ledger, &name, &options.choices)?;
-                        (synced.refused, synced.proposal) = (Some(reason), Some(name));
+                        synced.refused = Some(reason);
+                        synced.proposal = Some(name);
                     }
                     Pushed::Refused(reason) => {
                         return Err(fail(

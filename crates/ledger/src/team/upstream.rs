@@ -11,10 +11,13 @@ use crate::{BRANCH, Ledger};
 /// In a fork, the catalog is on another remote than the first. That one is joined only if the rules here were
 /// rendered from it, since anybody's repository can be a remote.
 pub fn upstream_catalog(ledger: &Ledger, rendered_from: &[Oid]) -> Result<Option<(String, Oid)>> {
-    let (repo, Some(first)) = (ledger.repo, &ledger.remote) else { return Ok(None) };
+    let repo = ledger.repo;
+    let Some(first) = &ledger.remote else { return Ok(None) };
+    if repo.setting("smem.remote").is_some() {
+        return Ok(None);
+    }
     let mut unproven = None;
-    for remote in repo.remotes().into_iter().filter(|it| it != first && repo.setting("smem.remote").is_none())
-    {
+    for remote in repo.remotes().into_iter().filter(|remote| remote != first) {
         if !rendered_from.is_empty() {
             // Offline, what was fetched earlier has to do.
             drop(repo.fetch(&remote, BRANCH));
@@ -25,14 +28,12 @@ pub fn upstream_catalog(ledger: &Ledger, rendered_from: &[Oid]) -> Result<Option
         }
         unproven = Some(remote);
     }
-    unproven.map_or(Ok(None), |remote| {
-        Err(fail(
-            format!("{first} has no catalog, but {remote} has one"),
-            format!(
-                "to join it, run `git config smem.remote {}`; to start your own, `git config smem.remote {}`; then run this again",
-                shell_word(&remote),
-                shell_word(first)
-            ),
-        ))
-    })
+    let Some(remote) = unproven else { return Ok(None) };
+    let choose = |remote: &str| format!("`git config smem.remote {}`", shell_word(remote));
+    let hint = format!(
+        "to join it, run {}; to start your own, {}; then run this again",
+        choose(&remote),
+        choose(first)
+    );
+    Err(fail(format!("{first} has no catalog, but {remote} has one"), hint))
 }

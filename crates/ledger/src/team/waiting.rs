@@ -30,8 +30,8 @@ pub enum Waiting {
 
 /// Who loses a key or the admin's role by a proposal. Anybody can push one, so only one that verifies is asked.
 fn removed(ledger: &Ledger, catalog: &Snapshot, open: &Proposal) -> Result<Vec<String>> {
-    let (old, new) =
-        (Snapshot::at(ledger.repo, open.base)?.trust, Snapshot::at(ledger.repo, open.tip)?.trust);
+    let old = Snapshot::at(ledger.repo, open.base)?.trust;
+    let new = Snapshot::at(ledger.repo, open.tip)?.trust;
     let keyless = old.beyond(&new).filter(|holder| catalog.trust.holder(&holder.key.fingerprint).is_some());
     let is_demoted = |email: &&String| {
         new.policy.role(email) != Some(Role::Admin) && catalog.policy().role(email) == Some(Role::Admin)
@@ -49,9 +49,8 @@ pub fn waiting(ledger: &Ledger, catalog: &Snapshot, proposals: &[Proposal]) -> R
         all.extend(people.map(|people| Waiting::Removal(open.name.clone(), people)));
     }
     let included = catalog.policy().include.keys().zip(catalog.included_commits()?);
-    all.extend(
-        included.filter(|(_, commit)| commit.is_none()).map(|(name, _)| Waiting::Include(name.clone())),
-    );
+    let unfetched = included.filter(|(_, commit)| commit.is_none());
+    all.extend(unfetched.map(|(name, _)| Waiting::Include(name.clone())));
     let held = catalog.held_guards()?.into_iter().filter(|held| held.waits_in.is_none());
     all.extend(held.map(|held| Waiting::Guard(held.into())));
     let for_proposal = |open: &Proposal| {
@@ -65,6 +64,8 @@ pub fn waiting(ledger: &Ledger, catalog: &Snapshot, proposals: &[Proposal]) -> R
             (true, false) => Waiting::Review(open.name.clone()),
         }
     };
-    all.extend(proposals.iter().filter(|_| catalog.policy().role(&me).is_some()).map(for_proposal));
+    if catalog.policy().role(&me).is_some() {
+        all.extend(proposals.iter().map(for_proposal));
+    }
     Ok(all)
 }

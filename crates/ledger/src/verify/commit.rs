@@ -62,11 +62,12 @@ impl Checker {
     /// Checks a root or an ordinary commit. Merges and repairs need the graph, and pass here.
     pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<CommitCheck> {
         let message = Message::parse(&repo.message(commit)?);
-        let mut check = CommitCheck {
-            action: message.as_ref().ok().map(|message| message.action).filter(|_| commit.parents.len() < 2),
-            ..CommitCheck::default()
-        };
-        if commit.parents.len() < 2 && (check.action != Some(Action::Repair) || parent_tree.is_none()) {
+        let mut check = CommitCheck::default();
+        if commit.parents.len() > 1 {
+            return Ok(check);
+        }
+        check.action = message.as_ref().ok().map(|message| message.action);
+        if check.action != Some(Action::Repair) || parent_tree.is_none() {
             let checked = self.ordinary(repo, commit, parent_tree, message, &mut check);
             check.problem = Fault::settle(commit.id, checked)?.err();
         }
@@ -148,12 +149,8 @@ impl Checker {
                     self.trust(repo, commit.tree)?.policy.rules().check().map_err(|(id, cause)| {
                         Rule::Schema.broken(format!("the policy's rule {id}: {cause}"))
                     })?;
-                    Message::about_paths(
-                        action,
-                        &message.subject,
-                        changes.iter().map(|change| change.path.as_str()),
-                        &stamp,
-                    )
+                    let paths = changes.iter().map(|change| change.path.as_str());
+                    Message::about_paths(action, &message.subject, paths, &stamp)
                 }
                 (_, Some(parent_tree)) => {
                     content::check_decision(repo, commit, parent_tree, action, &changes, &trust, stamp)?

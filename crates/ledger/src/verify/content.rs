@@ -19,8 +19,8 @@ pub(super) fn is_decision_path(path: &str) -> bool {
 }
 
 pub(super) fn unreadable(path: &str, cause: Unreadable) -> Fault {
-    if matches!(cause, Unreadable::Newer(_)) { Rule::Upgrade } else { Rule::Schema }
-        .broken(format!("{path}: {cause}"))
+    let rule = if matches!(cause, Unreadable::Newer(_)) { Rule::Upgrade } else { Rule::Schema };
+    rule.broken(format!("{path}: {cause}"))
 }
 
 pub(super) enum File {
@@ -31,7 +31,8 @@ pub(super) enum File {
 
 /// Checks the file that a change writes, by itself.
 pub(super) fn check_file(repo: &Repo, change: &Change) -> Result<File, Fault> {
-    let (path, Some(entry)) = (&change.path, change.new) else { return Ok(File::Other) };
+    let path = &change.path;
+    let Some(entry) = change.new else { return Ok(File::Other) };
     let valid = |holds: bool, cause: &str| require(holds, Rule::Schema, || format!("{path}: {cause}"));
     valid(entry.is_plain_file(), "it is not a plain file")?;
     valid(repo.size_of(entry.id)? <= MAX_FILE, "it is larger than 4 MiB")?;
@@ -70,7 +71,8 @@ pub(super) fn check_decision(
     trust: &Trust,
     mut stamp: Stamp,
 ) -> Result<Message, Fault> {
-    let (mut written, mut note) = (None, None);
+    let mut written = None;
+    let mut note = None;
     let wanted_note = match action {
         Action::Discuss => Some(NoteKind::Comment),
         Action::Endorse => Some(NoteKind::Endorsement),
@@ -105,17 +107,13 @@ pub(super) fn check_decision(
             check_step(action, old.as_ref(), &new, trust, &stamp)?;
             let decision = &new.decision;
             let is_fresh = old.is_none_or(|old| old.decision.id != decision.id);
-            require(
-                decision.action == action && is_committer(&decision.by) && is_fresh,
-                Rule::Trailers,
-                || {
-                    format!(
-                        "it is a {action} by {}, but the pattern does not record that as a new decision",
-                        commit.committer.email
-                    )
-                },
-            )?;
-            (stamp.id, stamp.rationale) = (decision.id.clone(), decision.rationale.clone());
+            let is_recorded = decision.action == action && is_committer(&decision.by) && is_fresh;
+            require(is_recorded, Rule::Trailers, || {
+                let by = &commit.committer.email;
+                format!("it is a {action} by {by}, but the pattern does not record that as a new decision")
+            })?;
+            stamp.id = decision.id.clone();
+            stamp.rationale = decision.rationale.clone();
             (new, bytes)
         }
         (None, Some(note)) => {
@@ -123,7 +121,8 @@ pub(super) fn check_decision(
             let bytes = bytes.ok_or_else(|| {
                 Rule::Trailers.broken(format!("it is about {}, which is not in the catalog", note.pattern_id))
             })?;
-            (stamp.id, stamp.rationale) = (note.decision_id.clone(), note.text.clone());
+            stamp.id = note.decision_id.clone();
+            stamp.rationale = note.text.clone();
             (stored(&note.pattern_id, &bytes)?, bytes)
         }
         (None, None) => unreachable!("a commit with no change is refused earlier"),
@@ -156,17 +155,11 @@ fn check_step(
 ) -> Result<(), Fault> {
     let old_status = old.map(|old| old.status);
     require(is_legal_step(action, old_status, new.status), Rule::Status, || {
-        format!(
-            "{action} cannot take a pattern from {} to {}",
-            old_status.map_or("nothing", Status::name),
-            new.status
-        )
+        let from = old_status.map_or("nothing", Status::name);
+        format!("{action} cannot take a pattern from {from} to {}", new.status)
     })?;
-    require(
-        old.is_none_or(|old| old.provenance.source_key == new.provenance.source_key),
-        Rule::Schema,
-        || "it changes a pattern's source key".to_owned(),
-    )?;
+    let keeps_key = old.is_none_or(|old| old.provenance.source_key == new.provenance.source_key);
+    require(keeps_key, Rule::Schema, || "it changes a pattern's source key".to_owned())?;
     let is_legal_version = match fixed_version(old, new.status) {
         Some(version) => version == new.version,
         None => old.is_some_and(|old| {
@@ -174,11 +167,8 @@ fn check_step(
         }),
     };
     require(is_legal_version, Rule::Version, || {
-        format!(
-            "this change cannot take the version from {} to {}",
-            old.map_or("nothing".to_owned(), |old| old.version.to_string()),
-            new.version
-        )
+        let from = old.map_or("nothing".to_owned(), |old| old.version.to_string());
+        format!("this change cannot take the version from {from} to {}", new.version)
     })?;
 
     let gate = &trust.policy.curate.gate;
@@ -186,8 +176,7 @@ fn check_step(
     if stamp.mode == ReviewMode::Auto && action == Action::Promote && !new.is_manual() {
         missing.extend(gate.below_promotion(new.evidence()));
     }
-    missing.first().map_or(Ok(()), |first| {
-        Err(Rule::Evidence
-            .broken(format!("the pattern is {}, but the policy then needed {}", new.status, first.needs)))
-    })
+    let Some(first) = missing.first() else { return Ok(()) };
+    let cause = format!("the pattern is {}, but the policy then needed {}", new.status, first.needs);
+    Err(Rule::Evidence.broken(cause))
 }

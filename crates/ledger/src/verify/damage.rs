@@ -41,30 +41,17 @@ pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<
     let proof = prove(repo, tip, Pins { known: wanted.or(pins.known), ..pins })?;
     let standing = standing_lines(&proof)?;
     let base = choose_base(&proof, &standing, wanted)?;
-    let witnesses: Vec<_> = standing.into_iter().chain([base]).collect();
-    let mut ousted = HashMap::new();
-    for line in &witnesses {
-        let fork = proof.fork(proof.tip(), *line);
-        for place in &fork.sides[0] {
-            let bases = if proof.checks[*place].is_administrative() {
-                proof.fork(*place, *line).bases
-            } else {
-                Vec::new()
-            };
-            let unlisted = proof.checks[*place].unlisted_key.as_ref();
-            let removal = unlisted.and_then(|key| proof.past[*line].removed.get(key)).copied();
-            let ousting =
-                removal.map(Ousting::Removed).or(settle(&proof, proof.ousts(*line, &bases, *place))?);
-            ousted.extend(ousting.map(|ousting| (*place, ousting)));
-        }
-    }
+    // The lines whose removals and earlier repairs count.
+    let trusted_lines: Vec<_> = standing.into_iter().chain([base]).collect();
+    let ousted = ousted_by(&proof, &trusted_lines)?;
     let earlier: BTreeMap<_, _> =
-        witnesses.iter().flat_map(|line| proof.past[*line].set_aside.iter()).collect();
+        trusted_lines.iter().flat_map(|line| proof.past[*line].set_aside.iter()).collect();
     let mut damage = Damage { base: proof.id(base), commits: Vec::new(), settled: Vec::new() };
     // For each suspect commit, the one that began it.
     let mut suspects = HashMap::new();
     for place in proof.beyond(base, proof.tip()) {
-        let (commit, check) = (&proof.history.commits[place], &proof.checks[place]);
+        let commit = &proof.history.commits[place];
+        let check = &proof.checks[place];
         let built_on = match repaired_base(commit).filter(|_| proof.sound[place]) {
             Some(base) => vec![base],
             None => commit.parents.clone(),
@@ -77,10 +64,13 @@ pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<
         let inherited =
             parents().find_map(|parent| suspects.get(&parent).copied().or(is_lost(parent).then_some(parent)));
         let is_foreign = check.problem.as_ref().is_some_and(|problem| problem.rule == Rule::Root);
-        let suspect = (is_foreign || check.has_false_proof || ousted.contains_key(&place))
-            .then_some(place)
-            .or(inherited);
-        suspects.extend(suspect.filter(|_| !earlier.contains_key(&place)).map(|origin| (place, origin)));
+        let is_origin = is_foreign || check.has_false_proof || ousted.contains_key(&place);
+        let suspect = if is_origin { Some(place) } else { inherited };
+        if let Some(origin) = suspect
+            && !earlier.contains_key(&place)
+        {
+            suspects.insert(place, origin);
+        }
         let short = |place: usize| proof.id(place).short();
         let why = match (ousted.get(&place), &check.problem, inherited) {
             (Some(Ousting::Removed(by)), ..) => format!(
@@ -114,6 +104,24 @@ pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<
         }
     }
     Ok(damage)
+}
+
+/// The commits beside these lines that one of the lines refuses, each with the reason.
+fn ousted_by(proof: &Proof, lines: &[usize]) -> Result<HashMap<usize, Ousting>> {
+    let mut ousted = HashMap::new();
+    for &line in lines {
+        let [beside, _] = proof.fork(proof.tip(), line).sides;
+        for place in beside {
+            let check = &proof.checks[place];
+            let bases = if check.is_administrative() { proof.fork(place, line).bases } else { Vec::new() };
+            let removal = check.unlisted_key.as_ref().and_then(|key| proof.past[line].removed.get(key));
+            let refusal = settle(proof, proof.ousts(line, &bases, place))?;
+            if let Some(ousting) = removal.copied().map(Ousting::Removed).or(refusal) {
+                ousted.insert(place, ousting);
+            }
+        }
+    }
+    Ok(ousted)
 }
 
 /// The lines' own files have been verified, so only reading the repository can fail.
@@ -177,5 +185,6 @@ fn choose_base(proof: &Proof, standing: &[usize], wanted: Option<Oid>) -> Result
         Ok((settle(proof, proof.removals(*line, &places))?.len(), administrative, is_known, *line))
     };
     let best = standing.iter().map(worth).collect::<Result<Vec<_>>>()?.into_iter().max();
-    Ok(best.expect("no dispute means that a line stands").3)
+    let (.., line) = best.expect("no dispute means that a line stands");
+    Ok(line)
 }

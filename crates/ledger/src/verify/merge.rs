@@ -19,7 +19,8 @@ pub(super) fn check_sides(
     for (side, other) in [(0, 1), (1, 0)] {
         match proof.first_ousted(parents[other], parents[side], &fork.bases, &fork.sides[side])? {
             Some((signed, Ousting::Removed(removal))) => {
-                let (removal, merge) = (short(removal), short(place));
+                let removal = short(removal);
+                let merge = short(place);
                 let cause = format!(
                     "its key was removed by commit {removal}, and merge {merge} brings it in afterwards"
                 );
@@ -54,7 +55,8 @@ pub(super) fn check_files(
     require(!fork.bases.is_empty(), Rule::Merge, || {
         "it joins histories that have nothing in common".to_owned()
     })?;
-    let (repo, commits) = (proof.repo, &proof.history.commits);
+    let repo = proof.repo;
+    let commits = &proof.history.commits;
     let trees = parents.map(|parent| commits[parent].tree);
     // Such is the merge of a repair into the broken tip, whose files may be too many to list.
     let is_copy_of = |side: usize| commits[place].tree == trees[side] && fork.sides[1 - side].is_empty();
@@ -69,14 +71,14 @@ pub(super) fn check_files(
         made.retain(|path, _| !path.starts_with(&folder));
     }
     for choice in choices(repo, &proof.history, fork, trees)? {
-        let (path, sides) = (&choice.change.path, [choice.change.old, choice.change.new]);
+        let path = &choice.change.path;
+        let sides = [choice.change.old, choice.change.new];
         let entry = made.remove(path).unwrap_or(sides[0]);
         require(sides.contains(&entry), Rule::Merge, || {
             format!("it blends {path} into something that neither parent has")
         })?;
         require(choice.allows(entry), Rule::Merge, || format!("it drops one parent's decision on {path}"))?;
     }
-    made.keys().min().map_or(Ok(()), |path| {
-        Err(Rule::Merge.broken(format!("it changes {path}, which neither parent does")))
-    })
+    let Some(path) = made.keys().min() else { return Ok(()) };
+    Err(Rule::Merge.broken(format!("it changes {path}, which neither parent does")))
 }

@@ -18,8 +18,8 @@ mod unfold;
 
 pub(crate) use content::is_valid_file;
 pub(crate) use damage::{Unproven, assess};
-pub use pins::Pins;
-pub use pins::foundation;
+pub use pins::{Pins, foundation};
+pub(crate) use problem::refuse;
 pub use problem::{Problem, Rule};
 pub(super) use prove::extends;
 pub use prove::{holds, unfolded};

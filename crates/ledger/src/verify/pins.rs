@@ -62,7 +62,9 @@ pub fn foundation(repo: &Repo, tip: Oid) -> Result<Vec<Oid>> {
             },
             _ => repaired_base(commit).map_or_else(|| commit.parents.clone(), |base| vec![base]),
         };
-        below.into_iter().filter_map(|id| history.place(id)).for_each(|place| reached[place] = true);
+        for place in below.into_iter().filter_map(|id| history.place(id)) {
+            reached[place] = true;
+        }
         ids.push(commit.id);
     }
     Ok(ids)

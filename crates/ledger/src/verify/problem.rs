@@ -94,6 +94,11 @@ impl Problem {
     }
 }
 
+/// Fails if there is a problem. `what` names the history in the error.
+pub(crate) fn refuse(problem: Option<Problem>, what: &str) -> anyhow::Result<()> {
+    problem.map_or(Ok(()), |problem| Err(problem.error(what)))
+}
+
 /// Why a check stopped: the commit breaks a rule, or the repository could not be read.
 pub(super) enum Fault {
     Broken(Rule, String),

@@ -81,7 +81,8 @@ impl Proof<'_> {
 
     /// Notes the keys that `place` removes from those of `before`, and refuses one that returns.
     pub fn change_keys(&self, before: usize, place: usize, past: &mut Past) -> Result<(), Fault> {
-        let (old, new) = (self.trust(before)?, self.trust(place)?);
+        let old = self.trust(before)?;
+        let new = self.trust(place)?;
         for key in new.holders.iter().map(|holder| &holder.key.fingerprint) {
             require(!past.removed.contains_key(key), Rule::Removal, || {
                 format!("it brings back the removed key {key}")
@@ -108,14 +109,11 @@ impl Proof<'_> {
     /// The ends of the verified lines below an unsound `tip`: the sound commits that no other sound one
     /// includes. They are in the order of their ids, since any other order is the pusher's choice.
     pub fn lines(&self, tip: usize) -> Vec<usize> {
-        let mut below: Vec<_> = self
-            .unproven(tip)
-            .into_iter()
-            .flat_map(|place| self.history.parents(place))
-            .filter(|parent| self.sound[*parent])
-            .collect();
+        let parents = self.unproven(tip).into_iter().flat_map(|place| self.history.parents(place));
+        let mut below: Vec<_> = parents.filter(|parent| self.sound[*parent]).collect();
         below.sort_unstable();
-        let (mut lines, mut covered) = (Vec::new(), vec![false; tip + 1]);
+        let mut lines = Vec::new();
+        let mut covered = vec![false; tip + 1];
         for place in below.into_iter().rev() {
             if !covered[place] {
                 covered.iter_mut().zip(self.history.ancestry(place)).for_each(|(old, new)| *old |= new);
@@ -162,8 +160,8 @@ impl Proof<'_> {
             let commit = &self.history.commits[*place];
             if self.checks[*place].is_administrative() && self.sound[*place] {
                 let before = self.history.place(repaired_base(commit).unwrap_or(commit.parents[0]));
-                let (old, new) =
-                    (self.trust(before.expect("a sound commit's base is loaded"))?, self.trust(*place)?);
+                let old = self.trust(before.expect("a sound commit's base is loaded"))?;
+                let new = self.trust(*place)?;
                 let is_demoted = |email: &String| new.policy.role(email) != Some(Role::Admin);
                 if old.beyond(&new).next().is_some() || old.policy.roles.admins.iter().any(is_demoted) {
                     removals.push(*place);

@@ -16,7 +16,7 @@ use crate::action::Action;
 use crate::history::{Fork, History, descends_from};
 
 /// Commits checked by one thread at a time. Neighbours share trees, so runs are worth keeping together.
-const RUN: usize = 128;
+const RUN_LENGTH: usize = 128;
 
 /// Judges every commit that `tip` reaches. The proof's `pins.root` is the root that it went by, if any.
 ///
@@ -32,16 +32,13 @@ pub(super) fn prove(repo: &Repo, tip: Oid, pins: Pins) -> Result<Proof<'_>> {
         let newly_failed = failed_carriers(&proof);
         if newly_failed.is_empty() {
             // That it is unsigned is no news about a squash.
-            for (problem, is_false) in
-                faults.into_values().map(|problem| (problem, true)).chain(failed.into_values())
-            {
-                if let Some(own) = proof
-                    .history
-                    .place(problem.commit)
-                    .map(|at| &mut proof.checks[at])
-                    .filter(|own| own.problem.is_some())
-                {
-                    (own.has_false_proof, own.problem) = (is_false, Some(problem));
+            let false_proofs = faults.into_values().map(|problem| (problem, true));
+            for (problem, is_false) in false_proofs.chain(failed.into_values()) {
+                let Some(place) = proof.history.place(problem.commit) else { continue };
+                let own = &mut proof.checks[place];
+                if own.problem.is_some() {
+                    own.has_false_proof = is_false;
+                    own.problem = Some(problem);
                 }
             }
             return Ok(proof);
@@ -56,45 +53,39 @@ fn failed_carriers(proof: &Proof) -> Vec<(Problem, bool)> {
     let has_failed = |at: &usize| !proof.sound[*at] && proof.carriers.contains_key(&proof.id(*at));
     let from_first = (0..=proof.tip()).skip_while(|at| !has_failed(at));
     let problem = |at: usize| {
-        let (id, parents) = (proof.id(at), Vec::from_iter(proof.history.parents(at)));
+        let id = proof.id(at);
+        let parents = Vec::from_iter(proof.history.parents(at));
         let Fork { bases, sides: [carried, _] } = proof.fork(parents[1], parents[0]);
         let is_welcome = matches!(proof.first_ousted(parents[0], parents[1], &bases, &carried), Ok(None))
             && proof.lost_base(parents[0], parents[1], &bases).is_none();
-        let (rule, cause, is_false) =
-            match carried.iter().chain([&at]).find_map(|at| proof.checks[*at].problem.as_ref()) {
-                Some(own) if own.commit == id => return (own.clone(), true),
-                Some(other) if other.rule == Rule::Removal && proof.sound[parents[1]] && is_welcome => (
-                    other.rule,
-                    format!(
-                        "it removes a key that signed commit {} after the proposal was made",
-                        other.commit.short()
-                    ),
-                    false,
-                ),
-                Some(inner) => (
-                    inner.rule,
-                    format!("it carries commit {}, and {}", inner.commit.short(), inner.cause),
-                    true,
-                ),
-                None => (Rule::Proof, "it was put on a commit that is not proven".to_owned(), false),
-            };
-        (Problem::new(id, rule, cause), is_false)
+        let Some(first) = carried.iter().chain([&at]).find_map(|at| proof.checks[*at].problem.as_ref())
+        else {
+            let cause = "it was put on a commit that is not proven".to_owned();
+            return (Problem::new(id, Rule::Proof, cause), false);
+        };
+        let commit = first.commit.short();
+        if first.commit == id {
+            (first.clone(), true)
+        } else if first.rule == Rule::Removal && proof.sound[parents[1]] && is_welcome {
+            let cause = format!("it removes a key that signed commit {commit} after the proposal was made");
+            (Problem::new(id, first.rule, cause), false)
+        } else {
+            let cause = format!("it carries commit {commit}, and {}", first.cause);
+            (Problem::new(id, first.rule, cause), true)
+        }
     };
-    from_first
-        .take_while(|at| proof.checks[*at].action != Some(Action::Repair))
-        .filter(has_failed)
-        .map(problem)
-        .collect()
+    let before_repair = from_first.take_while(|at| proof.checks[*at].action != Some(Action::Repair));
+    before_repair.filter(has_failed).map(problem).collect()
 }
 
 /// The history of verified tips as it was judged: with the signed commits that squashes and rebases carry.
 pub fn unfolded(repo: &Repo, tips: &[Oid]) -> Result<Unfolded> {
-    let (checker, mut left) = (Checker::default(), HashSet::new());
+    let checker = Checker::default();
+    let mut left = HashSet::new();
     let all = unfold(repo, tips, &checker, &left)?;
     // Only below a repair can a carrier have failed.
-    if all.carriers.is_empty()
-        || all.history.commits.iter().all(|commit| !commit.message.starts_with("repair: "))
-    {
+    let is_repair = |commit: &Commit| commit.message.starts_with("repair: ");
+    if all.carriers.is_empty() || !all.history.commits.iter().any(is_repair) {
         return Ok(all);
     }
     for tip in tips {
@@ -124,7 +115,7 @@ fn judge_all(
         checker.check(repo, commit, commit.parents.first().map(parent_tree))
     };
     // Newest first, as git packs them.
-    let commits = history.commits.par_iter().rev().with_min_len(RUN);
+    let commits = history.commits.par_iter().rev().with_min_len(RUN_LENGTH);
     let mut checks: Vec<_> = commits.map_init(|| shared.open(), check).collect::<Result<_>>()?;
     checks.reverse();
     let mut proof =
@@ -171,7 +162,8 @@ fn judge(proof: &mut Proof, place: usize) -> Result<()> {
     let mut rests_on_sound = parents.iter().all(|parent| proof.sound[*parent]);
     let checked = match (&parents[..], proof.checks[place].action) {
         (&[parent], Some(Action::Repair)) => repair::check(proof, place, parent).map(|after| {
-            (past, rests_on_sound) = (after, true);
+            past = after;
+            rests_on_sound = true;
         }),
         (&[parent], Some(Action::Signer)) if proof.checks[place].problem.is_none() && rests_on_sound => {
             proof.change_keys(parent, place, &mut past)
@@ -182,7 +174,8 @@ fn judge(proof: &mut Proof, place: usize) -> Result<()> {
             // A repair that comes as a proposal holds all of the unproven branch that it is merged into.
             let holder = (0..2).find(|side| proof.sound[parents[*side]] && fork.sides[1 - side].is_empty());
             let joined = if let Some(side) = holder {
-                (past, rests_on_sound) = (proof.past[parents[side]].clone(), true);
+                past = proof.past[parents[side]].clone();
+                rests_on_sound = true;
                 Ok(())
             } else {
                 past.join(&proof.past[second]);
@@ -203,11 +196,12 @@ fn judge(proof: &mut Proof, place: usize) -> Result<()> {
 /// Whether `tip` is a verified commit, `known`, followed by a straight line of valid commits that
 /// leave the keys alone. False only means that a whole proof has to decide.
 pub(crate) fn extends(repo: &Repo, tip: Oid, known: Oid) -> Result<bool> {
-    let (mut line, mut at) = (Vec::new(), tip);
+    let mut line = Vec::new();
+    let mut at = tip;
     while at != known {
         let commit = repo.commit(at)?;
         match commit.parents[..] {
-            [parent] if line.len() < RUN => at = parent,
+            [parent] if line.len() < RUN_LENGTH => at = parent,
             _ => return Ok(false),
         }
         line.push(commit);

@@ -168,18 +168,14 @@ impl ProofFiles {
         let mut work_left = MAX_WORK;
         for (commit, changes) in &self.commits {
             let is_rooted = commit.parents.iter().all(|parent| known.contains(parent) || is_below(*parent));
-            valid(
-                is_rooted && !commit.parents.is_empty(),
-                "starts from a commit that is not in this history",
-            )?;
+            let has_start = is_rooted && !commit.parents.is_empty();
+            valid(has_start, "starts from a commit that is not in this history")?;
             let base = repo.commit(commit.parents[0])?.tree;
             let files: Vec<_> = changes.iter().map(|(path, blob)| (&**path, *blob)).collect();
             let rebuilt = repo.carry_tree(Some(base), &files, work_left).map_err(blame)?;
             work_left -= rebuilt.work;
-            valid(
-                rebuilt.tree == Some(commit.tree),
-                &format!("has other files than commit {} signed", commit.id.short()),
-            )?;
+            let is_as_signed = rebuilt.tree == Some(commit.tree);
+            valid(is_as_signed, &format!("has other files than commit {} signed", commit.id.short()))?;
             known.insert(commit.id);
             needed.extend(&commit.parents);
         }

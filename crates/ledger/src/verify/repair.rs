@@ -24,7 +24,9 @@ pub(super) fn check(proof: &mut Proof, place: usize, parent: usize) -> Result<Pa
 
     // It names either the unproven commits, or with them every other line. To leave out an admin's
     // change takes the second form; otherwise a former admin could go on from their own time.
-    let (named, unproven, beyond) = (message.set_aside(), proof.unproven(parent), proof.beyond(base, parent));
+    let named = message.set_aside();
+    let unproven = proof.unproven(parent);
+    let beyond = proof.beyond(base, parent);
     let lines = proof.lines(parent);
     let names_all = lines.contains(&base) && beyond.iter().all(|at| named.contains_key(&proof.id(*at)));
     let skips_an_admin = beyond.iter().any(|at| proof.sound[*at] && proof.checks[*at].is_administrative());
@@ -40,12 +42,10 @@ pub(super) fn check(proof: &mut Proof, place: usize, parent: usize) -> Result<Pa
         "it is a repair, but nothing before it is broken".to_owned()
     })?;
     let fate = |at: usize| (at, named.get(&proof.id(at)).copied().unwrap_or_default());
-    let set_aside: BTreeMap<_, _> = if names_all { beyond } else { unproven }.into_iter().map(fate).collect();
-    let expected = Message::about_repair(
-        proof.id(base),
-        &set_aside.iter().map(|(at, fate)| (proof.id(*at), *fate)).collect(),
-        &message.stamp().map_err(bad_message)?,
-    );
+    let places = if names_all { beyond } else { unproven };
+    let set_aside: BTreeMap<_, _> = places.into_iter().map(fate).collect();
+    let by_id = set_aside.iter().map(|(at, fate)| (proof.id(*at), *fate)).collect();
+    let expected = Message::about_repair(proof.id(base), &by_id, &message.stamp().map_err(bad_message)?);
     message.difference(&expected).map_or(Ok(()), |difference| Err(Rule::Repair.broken(difference)))?;
 
     let mut past = proof.past[base].clone();

@@ -46,8 +46,11 @@ impl Report {
 /// Checks everything that `tip` reaches.
 pub fn verify(repo: &Repo, tip: Oid, pins: Pins) -> Result<Report> {
     let proof = prove(repo, tip, pins)?;
-    let (commits, last) = (&proof.history.commits, proof.tip());
-    let (past, unproven, lines) = (&proof.past[last], proof.unproven(last), proof.lines(last));
+    let commits = &proof.history.commits;
+    let last = proof.tip();
+    let past = &proof.past[last];
+    let unproven = proof.unproven(last);
+    let lines = proof.lines(last);
     let root = proof.pins.root.filter(|root| proof.history.place(*root).is_some()).unwrap_or(commits[0].id);
     let signed = proof.checks.iter().zip(commits).filter(|(check, _)| check.key.is_some());
     let signers: BTreeSet<_> = signed.map(|(_, commit)| commit.committer.email.to_lowercase()).collect();

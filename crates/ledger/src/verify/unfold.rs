@@ -39,7 +39,11 @@ enum Stage {
 }
 
 /// The proof that a commit adds, and the commit that the proposal was put on.
-fn look(repo: &Repo, checker: &Checker, commit: &Commit) -> Result<Option<(ProofFiles, Oid)>, Fault> {
+fn proof_and_start(
+    repo: &Repo,
+    checker: &Checker,
+    commit: &Commit,
+) -> Result<Option<(ProofFiles, Oid)>, Fault> {
     let Some(proof) = proof_of(repo, commit)? else { return Ok(None) };
     let start = proof.start(repo, checker, commit.parents[0])?;
     Ok(Some((proof, start)))
@@ -90,7 +94,7 @@ pub(super) fn unfold(repo: &Repo, tips: &[Oid], checker: &Checker, left: &HashSe
             }
             if matches!(stage, Stage::New) && !left.contains(&commit.id) {
                 stage = Stage::Settled;
-                match Fault::settle(commit.id, look(repo, checker, &commit))? {
+                match Fault::settle(commit.id, proof_and_start(repo, checker, &commit))? {
                     Ok(None) => {}
                     Ok(Some((proof, start))) => {
                         let kept = Some(proof).filter(|proof| proof.size <= room);

@@ -16,6 +16,8 @@ use ureq::tls::{RootCerts, TlsConfig};
 /// The longest wait for one answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_ANSWER: u64 = 16 << 20;
+/// How often a request is sent to a hub that asks to wait.
+const TRIES: usize = 3;
 /// How much of a hub's reason is shown. Our own hub's longest fits.
 const MAX_DETAIL: usize = 400;
 
@@ -67,9 +69,7 @@ impl Remote {
         }
         Ok(Some(Self { url, token: token(Some(repo), environment), topic: repo.setting("smem.hubTopic") }))
     }
-}
 
-impl Remote {
     /// Whether anything answers there. The error says why not.
     pub fn ping(&self) -> Result<(), String> {
         match Client::new(self, None).get(&["state", "summary"]) {
@@ -119,9 +119,8 @@ impl<'a> Client<'a> {
             .max_redirects(0)
             .tls_config(tls.build())
             .user_agent(concat!("git-smem/", env!("CARGO_PKG_VERSION")));
-        if remote.url.parse::<Uri>().ok().and_then(|uri| uri.host().map(smem_base::text::is_loopback_name))
-            == Some(true)
-        {
+        let uri = remote.url.parse::<Uri>();
+        if uri.is_ok_and(|uri| uri.host().is_some_and(smem_base::text::is_loopback_name)) {
             config = config.proxy(None);
         }
         Self { remote, agent: config.build().into(), deadline: budget.map(|budget| Instant::now() + budget) }
@@ -172,7 +171,7 @@ impl<'a> Client<'a> {
     ) -> Result<Value, Failure> {
         let path: String = path.iter().map(|segment| format!("/{}", escaped(segment))).collect();
         let body = body.map(|body| serde_json::to_vec(body).expect("a record is plain data"));
-        for retries in (0..3).rev() {
+        for retries in (0..TRIES).rev() {
             let mut request = Request::builder()
                 .method(&method)
                 .uri(format!("{}{path}{query}", self.remote.url))
@@ -189,16 +188,11 @@ impl<'a> Client<'a> {
             };
             let (status, wait, text) = sent?;
             let answer = serde_json::from_str::<Value>(&text).ok();
-            let detail = answer
-                .as_ref()
-                .and_then(|answer| answer.get("detail"))
-                .map(|detail| detail.as_str().map_or_else(|| detail.to_string(), str::to_owned));
-            let said = format!(
-                "it answered {status}{}",
-                detail
-                    .map(|detail| format!(": {}", clip(&one_line(&detail), MAX_DETAIL)))
-                    .unwrap_or_default()
-            );
+            let mut said = format!("it answered {status}");
+            if let Some(detail) = answer.as_ref().and_then(|answer| answer.get("detail")) {
+                let detail = detail.as_str().map_or_else(|| detail.to_string(), str::to_owned);
+                said += &format!(": {}", clip(&one_line(&detail), MAX_DETAIL));
+            }
             return match status {
                 // A page from a proxy or a login portal is no acknowledgement.
                 200..=299 if answer.is_none() && text.trim_start().starts_with('<') => {
@@ -232,11 +226,8 @@ impl<'a> Client<'a> {
         let exchange = || -> Result<_, ureq::Error> {
             let mut response =
                 self.agent.run(self.agent.configure_request(request).timeout_global(Some(limit)).build())?;
-            let wait = response
-                .headers()
-                .get("retry-after")
-                .and_then(|value| value.to_str().ok()?.parse().ok())
-                .unwrap_or(1);
+            let retry_after = response.headers().get("retry-after");
+            let wait = retry_after.and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(1);
             let body =
                 response.body_mut().with_config().limit(MAX_ANSWER).lossy_utf8(true).read_to_string()?;
             Ok((response.status().as_u16(), Duration::from_secs(wait), body))

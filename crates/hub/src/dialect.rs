@@ -12,11 +12,8 @@ impl Dialect {
             let parts = listed.split('/').map(|part| if part.starts_with('{') { "{}" } else { part });
             parts.eq(path.split('/'))
         };
-        self.0["paths"]
-            .as_object()?
-            .iter()
-            .filter(|(listed, _)| fits(listed))
-            .find_map(|(_, methods)| methods.get(method))
+        let routes = self.0["paths"].as_object()?;
+        routes.iter().filter(|(listed, _)| fits(listed)).find_map(|(_, methods)| methods.get(method))
     }
 
     pub fn has(&self, method: &str, path: &str) -> bool {
@@ -37,9 +34,8 @@ impl Dialect {
 
     /// The key by which a task names its plan.
     pub fn plan_key(&self) -> &'static str {
-        let is_new = self
-            .fields("post", "/tasks/")
-            .map_or(self.plans() == "workplans", |fields| fields.contains_key("workplan_id"));
+        let fields = self.fields("post", "/tasks/");
+        let is_new = fields.map_or(self.plans() == "workplans", |fields| fields.contains_key("workplan_id"));
         if is_new { "workplan_id" } else { "workstream_id" }
     }
 

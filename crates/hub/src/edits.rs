@@ -16,10 +16,13 @@ impl Store {
     pub fn add_workstream(&mut self, mut workstream: Workstream, sender: &Sender) -> Result<Workstream> {
         require(!workstream.title.trim().is_empty(), "`title` is required")?;
         let repo = Some(workstream.repo_id).filter(|repo| !repo.is_empty()).or(sender.repo.clone());
-        repo.iter().try_for_each(|repo| self.get::<Repository>(repo, sender.repo.clone()).map(drop))?;
+        if let Some(repo) = &repo {
+            self.get::<Repository>(repo, sender.repo.clone())?;
+        }
         let id = new_id();
-        (workstream.id, workstream.plan_id, workstream.repo_id) =
-            (id.clone(), id.clone(), repo.unwrap_or_default());
+        workstream.id = id.clone();
+        workstream.plan_id = id.clone();
+        workstream.repo_id = repo.unwrap_or_default();
         self.change(|store| {
             store.steps.borrow_mut().remove(&workstream.repo_id);
             tables::put_bundle(&store.db, Bundle { workstream, ..Bundle::default() })
@@ -43,8 +46,10 @@ impl Store {
     /// Adds a task that has no block.
     pub fn add_task(&mut self, mut task: Task, repo: Option<String>) -> Result<Task> {
         require(!task.title.trim().is_empty(), "`title` is required")?;
-        let (id, plan) = (new_id(), self.get_only::<Workstream>(&task.workstream_id, repo)?);
-        (task.id, task.task_id) = (id.clone(), id.clone());
+        let id = new_id();
+        let plan = self.get_only::<Workstream>(&task.workstream_id, repo)?;
+        task.id = id.clone();
+        task.task_id = id.clone();
         self.change(|store| {
             store.edit_bundle(&plan.repo_id, &plan.plan_id, |bundle| bundle.tasks.push(task))
         })?;
@@ -88,9 +93,8 @@ impl Store {
     ) -> Result<Decision> {
         let mut decision = self.get_only::<Decision>(id, repo)?;
         if decision.commit.is_some() {
-            return Err(
-                Refused::Conflict("this decision is a commit, which only a later commit can change").into()
-            );
+            let cause = "this decision is a commit, which only a later commit can change";
+            return Err(Refused::Conflict(cause).into());
         }
         edit(&mut decision);
         decision.reported_by = sender.name.clone();
@@ -108,11 +112,8 @@ impl Store {
         let of_plan =
             sent.workplan_id.as_ref().map(|id| self.get_only::<Workstream>(id, own())).transpose()?;
         let of_task = sent.task_id.as_ref().map(|id| self.get_only::<Task>(id, own())).transpose()?;
-        let repo_id = of_task
-            .map(|task| task.repo_id)
-            .or(of_plan.map(|plan| plan.repo_id))
-            .or_else(own)
-            .unwrap_or(sent.repo_id);
+        let linked_repo = of_task.map(|task| task.repo_id).or(of_plan.map(|plan| plan.repo_id));
+        let repo_id = linked_repo.or_else(own).unwrap_or(sent.repo_id);
         let progress = Progress {
             id: new_id(),
             repo_id,

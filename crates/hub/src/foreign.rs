@@ -19,7 +19,7 @@ pub struct Foreign<'a> {
     /// Read when the first record is sent.
     dialect: Option<Dialect>,
     /// That hub's record of this repository, or null.
-    there: Value,
+    repo_record: Value,
 }
 
 /// A refusal to answer a question only means that there is no answer.
@@ -42,13 +42,13 @@ fn no_id(name: &str) -> Failure {
 
 impl<'a> Foreign<'a> {
     pub fn new(client: &'a Client<'a>, repo: &'a Repo, root: Option<String>) -> Self {
-        Self { client, repo, root, dialect: None, there: Value::Null }
+        Self { client, repo, root, dialect: None, repo_record: Value::Null }
     }
 
     /// Sends a parcel. `receipt` gains each id that the hub gives, even if a later call fails.
     pub fn send(&mut self, parcel: &Parcel, receipt: &mut Receipt) -> Result<(), Failure> {
         if self.dialect.is_none() {
-            self.there = self.find_repository()?;
+            self.repo_record = self.find_repository()?;
             self.dialect = Some(Dialect(or_nothing(self.client.get(&["openapi.json"]))?));
         }
         match parcel {
@@ -66,23 +66,17 @@ impl<'a> Foreign<'a> {
     /// By its first commit, or else its remote, or else its name.
     fn find_repository(&self) -> Result<Value, Failure> {
         // A web address may hold a password.
-        let url = self
-            .repo
-            .remotes()
-            .first()
-            .and_then(|remote| self.repo.remote_url(remote))
-            .filter(|url| url.contains(':'));
-        let url = url.map(|url| match url.split_once("://") {
+        let url = self.repo.remotes().first().and_then(|remote| self.repo.remote_url(remote));
+        let url = url.filter(|url| url.contains(':')).map(|url| match url.split_once("://") {
             Some((scheme @ ("http" | "https"), rest)) => {
                 format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest))
             }
             _ => url,
         });
-        let (name, remote) = (self.repo.name().to_lowercase(), url.as_deref().map(|url| ("remote_url", url)));
-        let by_root = self
-            .root
-            .as_deref()
-            .map(|root| ("by-fingerprint", [("hash", root)].into_iter().chain(remote).collect()));
+        let name = self.repo.name().to_lowercase();
+        let remote = url.as_deref().map(|url| ("remote_url", url));
+        let fingerprint = |root| [("hash", root)].into_iter().chain(remote).collect();
+        let by_root = self.root.as_deref().map(|root| ("by-fingerprint", fingerprint(root)));
         let by_remote = url.as_deref().map(|url| ("by-remote", vec![("url", url)]));
         for (route, query) in [by_root, by_remote, Some((&name, Vec::new()))].into_iter().flatten() {
             let found = or_nothing(self.client.search(&["repos", route], &query))?;
@@ -95,16 +89,13 @@ impl<'a> Foreign<'a> {
     }
 
     fn topic(&self) -> Option<&str> {
-        self.client.remote.topic.as_deref().or(self.there["topic_id"].as_str())
+        self.client.remote.topic.as_deref().or(self.repo_record["topic_id"].as_str())
     }
 
     /// The new record, or null if the hub has it already.
     fn create(&self, route: &str, name: &str, body: Value) -> Result<Value, Failure> {
-        match self.client.post_once(
-            &[route, ""],
-            name,
-            &self.dialect().fitted("post", &format!("/{route}/"), body),
-        ) {
+        let body = self.dialect().fitted("post", &format!("/{route}/"), body);
+        match self.client.post_once(&[route, ""], name, &body) {
             Err(Failure::Refused(409, _)) => Ok(Value::Null),
             answer => answer,
         }
@@ -151,11 +142,8 @@ impl<'a> Foreign<'a> {
             Some(id) => id,
             None => {
                 let pending = self.list("decisions", &[("decision_type", "pending")])?;
-                pending
-                    .iter()
-                    .find(|record| record["title"] == decision.title)
-                    .and_then(id_of)
-                    .ok_or_else(|| no_id(&decision.title))?
+                let found = pending.iter().find(|record| record["title"] == decision.title);
+                found.and_then(id_of).ok_or_else(|| no_id(&decision.title))?
             }
         };
         let merged = || Resolution {
@@ -174,12 +162,11 @@ impl<'a> Foreign<'a> {
     ) -> Result<(), Failure> {
         if let Some(id) = id.filter(|_| receipt.is_open) {
             // Otherwise that hub writes to DECISIONS.md in somebody's working tree.
-            let body = json!({ "rationale": resolution.rationale, "decided_by": resolution.decided_by, "write_log": false });
-            self.client.post_once(
-                &["decisions", &id, "resolve"],
-                &id,
-                &self.dialect().fitted("post", "/decisions/{}/resolve", body),
-            )?;
+            let body = json!({
+                "rationale": resolution.rationale, "decided_by": resolution.decided_by, "write_log": false
+            });
+            let body = self.dialect().fitted("post", "/decisions/{}/resolve", body);
+            self.client.post_once(&["decisions", &id, "resolve"], &id, &body)?;
             receipt.is_open = false;
         }
         Ok(())
@@ -187,18 +174,19 @@ impl<'a> Foreign<'a> {
 
     /// That hub's id for the repository, which is registered there if the plan names a domain for it.
     fn repo_id(&mut self, plan: &Workstream) -> Result<Option<String>, Failure> {
-        if let Some(slug) = plan.repo_slug.as_ref().filter(|_| self.there.is_null()) {
-            self.there = or_nothing(self.client.get(&["repos", slug]))?;
+        if self.repo_record.is_null()
+            && let Some(slug) = &plan.repo_slug
+        {
+            self.repo_record = or_nothing(self.client.get(&["repos", slug]))?;
         }
-        if let Some(domain) = plan.domain.as_ref().filter(|_| self.there.is_null()) {
+        if self.repo_record.is_null()
+            && let Some(domain) = &plan.domain
+        {
             let slug = plan.repo_slug.clone().unwrap_or_else(|| self.repo.name().to_lowercase());
-            self.there = or_nothing(self.create(
-                "repos",
-                &slug,
-                json!({ "domain_slug": domain, "slug": slug, "name": self.repo.name() }),
-            ))?;
+            let body = json!({ "domain_slug": domain, "slug": slug, "name": self.repo.name() });
+            self.repo_record = or_nothing(self.create("repos", &slug, body))?;
         }
-        Ok(id_of(&self.there))
+        Ok(id_of(&self.repo_record))
     }
 
     /// That hub's record of a plan, and whether it was made just now. An empty id means that the file states none.
@@ -211,12 +199,11 @@ impl<'a> Foreign<'a> {
         let route = self.dialect().plans();
         if let Some(id) = given(receipt, &plan.plan_id).or(Some(plan.id.clone()).filter(|id| !id.is_empty()))
         {
-            return Ok((
-                json!({ "id": id, "status": or_nothing(self.client.get(&[route, &id]))?["status"] }),
-                false,
-            ));
+            let record = or_nothing(self.client.get(&[route, &id]))?;
+            return Ok((json!({ "id": id, "status": record["status"] }), false));
         }
-        let (repo_id, slug) = (self.repo_id(plan)?, plan.plan_id.to_lowercase());
+        let repo_id = self.repo_id(plan)?;
+        let slug = plan.plan_id.to_lowercase();
         let find = || {
             let query = Vec::from_iter(repo_id.as_deref().map(|id| ("repo_id", id)));
             Ok(self.list(route, &query)?.into_iter().find(|record| record["slug"] == slug))
@@ -237,14 +224,12 @@ impl<'a> Foreign<'a> {
         }
     }
 
-    fn plan(
-        &mut self,
-        Bundle { workstream: plan, tasks, .. }: &Bundle,
-        receipt: &mut Receipt,
-    ) -> Result<(), Failure> {
+    fn plan(&mut self, bundle: &Bundle, receipt: &mut Receipt) -> Result<(), Failure> {
+        let Bundle { workstream: plan, tasks, .. } = bundle;
         let status = if plan.archived { PlanStatus::Archived } else { plan.status };
         let (record, is_new) = self.find_or_make(plan, status, receipt)?;
-        let (plan_id, dialect) = (id_of(&record).ok_or_else(|| no_id(&plan.plan_id))?, self.dialect());
+        let plan_id = id_of(&record).ok_or_else(|| no_id(&plan.plan_id))?;
+        let dialect = self.dialect();
         if plan.id.is_empty() {
             receipt.ids.insert(key(&plan.plan_id), plan_id.clone());
         }
@@ -269,7 +254,10 @@ impl<'a> Foreign<'a> {
                 }
                 (None, Some(_)) => Value::Null,
                 (None, None) => {
-                    let mut body = json!({ "title": task.title, "priority": task.priority, "description": task.description, "assignee": task.assignee });
+                    let mut body = json!({
+                        "title": task.title, "priority": task.priority,
+                        "description": task.description, "assignee": task.assignee,
+                    });
                     body[dialect.plan_key()] = json!(plan_id);
                     match id_of(&self.create("tasks", &task.task_id, body)?) {
                         Some(id) => json!({ "id": id, "status": TaskStatus::Todo }),
@@ -281,34 +269,22 @@ impl<'a> Foreign<'a> {
             if task.id.is_empty() {
                 receipt.ids.insert(key(&task.task_id), id.clone());
             }
-            if should_replace(task, there["status"].as_str().and_then(|status| TaskStatus::read(status).ok()))
-            {
-                // That hub may insist on one.
-                let reason = task
-                    .blocking_reason
-                    .as_deref()
-                    .or((task.status == TaskStatus::Wait).then_some("not stated"));
-                self.client.call(
-                    Method::PATCH,
-                    &["tasks", &id],
-                    "",
-                    Some(&json!({ "status": task.status, "blocking_reason": reason })),
-                )?;
+            let status_there = there["status"].as_str().and_then(|status| TaskStatus::read(status).ok());
+            if should_replace(task, status_there) {
+                // That hub may insist on a reason.
+                let stand_in = (task.status == TaskStatus::Wait).then_some("not stated");
+                let reason = task.blocking_reason.as_deref().or(stand_in);
+                let body = json!({ "status": task.status, "blocking_reason": reason });
+                self.client.call(Method::PATCH, &["tasks", &id], "", Some(&body))?;
             }
         }
         // Only the clone that closed a plan there opens it again.
-        let there = record["status"]
-            .as_str()
-            .and_then(|status| PlanStatus::read(status).ok())
-            .or(is_new.then_some(status));
+        let stated = record["status"].as_str().and_then(|status| PlanStatus::read(status).ok());
+        let there = stated.or(is_new.then_some(status));
         let may_reopen = !there.is_some_and(PlanStatus::is_closed) || receipt.status == there;
         if there != Some(status) && (status.is_closed() || may_reopen && there.is_some()) {
-            self.client.call(
-                Method::PATCH,
-                &[dialect.plans(), &plan_id],
-                "",
-                Some(&json!({ "status": status })),
-            )?;
+            let body = json!({ "status": status });
+            self.client.call(Method::PATCH, &[dialect.plans(), &plan_id], "", Some(&body))?;
         }
         receipt.status = Some(status);
         Ok(())
@@ -317,9 +293,8 @@ impl<'a> Foreign<'a> {
 
 /// What that hub has no fields for.
 fn description(decision: &Decision) -> String {
-    let evidence = smem_ledger::Evidence(
-        decision.evidence.as_ref().and_then(Value::as_object).cloned().unwrap_or_default(),
-    );
+    let fields = decision.evidence.as_ref().and_then(Value::as_object);
+    let evidence = smem_ledger::Evidence(fields.cloned().unwrap_or_default());
     let seen = (evidence.frequency() > 0)
         .then(|| format!("{} times in {} sessions", evidence.frequency(), evidence.sessions()));
     let facts = [

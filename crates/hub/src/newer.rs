@@ -26,7 +26,8 @@ fn has_moved_on(task: &Task, other: &Task) -> bool {
 
 /// Whether the status that was sent replaces the stored one. `is_later` says the same of their plans.
 fn status_wins(sent: &Task, stored: &Task, is_later: bool) -> bool {
-    let (new, old) = (changes(sent), changes(stored));
+    let new = changes(sent);
+    let old = changes(stored);
     match (old.is_subset(&new), new.is_subset(&old)) {
         // The same commits, merged in two ways.
         (true, true) => is_later && !stored.patched,
@@ -58,17 +59,23 @@ fn undo(stored: &mut Bundle, commits: &[String]) {
 /// What a hub holds after a checkout sent its version of a plan.
 pub fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
     undo(&mut stored, &sent.abandoned);
-    let (old, new) = (revisions(&stored.workstream), revisions(&sent.workstream));
+    let old = revisions(&stored.workstream);
+    let new = revisions(&sent.workstream);
     let date = |plan: &Workstream| plan.revisions.iter().map(|revision| revision.date.clone()).max();
     let is_later =
         old.is_subset(&new) || (!new.is_subset(&old) && date(&sent.workstream) >= date(&stored.workstream));
     let by_key = |bundle: &'_ Bundle| -> HashMap<String, Task> {
         bundle.tasks.iter().map(|task| (key(&task.task_id), task.clone())).collect()
     };
-    let (sent_tasks, stored_tasks) = (by_key(&sent), by_key(&stored));
+    let sent_tasks = by_key(&sent);
+    let stored_tasks = by_key(&stored);
     let (first, second) = if is_later { (&sent, &stored) } else { (&stored, &sent) };
-    let (mut tasks, mut seen) = (Vec::new(), HashSet::new());
-    for task in first.tasks.iter().chain(&second.tasks).filter(|task| seen.insert(key(&task.task_id))) {
+    let mut tasks = Vec::new();
+    let mut seen = HashSet::new();
+    for task in first.tasks.iter().chain(&second.tasks) {
+        if !seen.insert(key(&task.task_id)) {
+            continue;
+        }
         // A side that has the commit which made a task, and not the task, has deleted it.
         let is_deleted_by =
             |commits: &Commits| task.history.first().is_some_and(|made| commits.contains(&*made.commit));
@@ -82,14 +89,17 @@ pub fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
                         sent.commits.contains(old)
                             || (&old.date, &old.subject) != (&linked.date, &linked.subject)
                     });
-                    commits.extend(Some(linked.clone()).filter(|linked| !commits.contains(linked)));
+                    if !commits.contains(linked) {
+                        commits.push(linked.clone());
+                    }
                 }
-                let blocking_reason = if winner.patched { winner } else { task }.blocking_reason.clone();
+                let blocking_reason =
+                    if winner.patched { &winner.blocking_reason } else { &task.blocking_reason };
                 tasks.push(Task {
                     status: winner.status,
                     history: winner.history.clone(),
                     patched: winner.patched,
-                    blocking_reason,
+                    blocking_reason: blocking_reason.clone(),
                     needs_human: stored.needs_human,
                     intervention_note: stored.intervention_note.clone(),
                     commits,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::json;
+use smem_plans::key;
 use ureq::http::Method;
 
 use super::client::{Client, Failure, Receipt, Remote, escaped};
@@ -39,14 +40,14 @@ enum Kind {
     Plan,
 }
 
-/// A record that waits.
-pub(super) struct Slip {
+/// Names a record that a hub should have.
+pub(super) struct Outgoing {
     kind: Kind,
     key: String,
     pub digest: String,
 }
 
-impl Slip {
+impl Outgoing {
     pub fn name(&self) -> String {
         let table = match self.kind {
             Kind::Pattern => PATTERN,
@@ -67,15 +68,14 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, slip: &Slip, receipts: &Receipts) {
-        let is_known = receipts
-            .get(&slip.name())
-            .is_some_and(|receipt| !receipt.digest.is_empty() && receipt.refusal.is_none());
-        *match slip.kind {
-            Kind::Decision if !is_known => &mut self.decisions,
-            Kind::Plan => &mut self.plans,
-            _ => &mut self.other,
-        } += 1;
+    fn add(&mut self, item: &Outgoing, receipts: &Receipts) {
+        let receipt = receipts.get(&item.name());
+        let is_known = receipt.is_some_and(|receipt| !receipt.digest.is_empty() && receipt.refusal.is_none());
+        match item.kind {
+            Kind::Decision if !is_known => self.decisions += 1,
+            Kind::Plan => self.plans += 1,
+            _ => self.other += 1,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -114,27 +114,21 @@ pub struct Sending {
 impl Model<'_> {
     fn receipts(&self, hub: &str) -> Result<Receipts> {
         let mut query = self.db.prepare("SELECT name, receipt FROM receipts WHERE hub = ?")?;
-        let rows = query
-            .query_map([hub], |row| <(String, String)>::try_from(row))?
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(rows
-            .into_iter()
-            .filter_map(|(name, json)| Some((name, serde_json::from_str(&json).ok()?)))
-            .collect())
+        let rows: Vec<(String, String)> =
+            query.query_map([hub], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let read = |(name, json): (String, String)| Some((name, serde_json::from_str(&json).ok()?));
+        Ok(rows.into_iter().filter_map(read).collect())
     }
 
     fn keep(&self, hub: &str, name: &str, receipt: &Receipt) -> Result<()> {
-        self.db.prepare_cached("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?)")?.execute([
-            hub,
-            name,
-            &serde_json::to_string(receipt)?,
-        ])?;
+        let mut insert = self.db.prepare_cached("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?)")?;
+        insert.execute([hub, name, &serde_json::to_string(receipt)?])?;
         Ok(())
     }
 
     /// Every record as it should be on a hub, in the order to send them. A plan with an error is held back,
     /// unless the hub shows this checkout alone.
-    pub(super) fn slips(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Slip>> {
+    pub(super) fn outgoing(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Outgoing>> {
         let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
         let decisions = tables::digests::<Decision>(&self.db, "")?;
         let live: HashSet<_> = decisions.iter().map(|(id, ..)| id.as_str()).collect();
@@ -144,44 +138,41 @@ impl Model<'_> {
             .iter()
             .filter(|(_, receipt)| is_complete && receipt.refusal.is_none())
             .filter_map(|(name, _)| name.strip_prefix(DECISION));
-        let mut slips: Vec<_> = sent
+        let mut items: Vec<_> = sent
             .filter(|id| !live.contains(id))
-            .map(|id| Slip { kind: Kind::Withdrawal, key: id.to_owned(), digest: "withdrawn".to_owned() })
+            .map(|id| Outgoing { kind: Kind::Withdrawal, key: id.to_owned(), digest: "withdrawn".to_owned() })
             .collect();
         for (key, status, digest) in decisions.iter().cloned() {
             let kind = if status == DecisionStatus::Noted.name() { Kind::Noted } else { Kind::Decision };
             // All that another maker's hub can be told again is that a decision is resolved.
-            slips.push(Slip { kind, key, digest: if is_foreign { status } else { digest } });
+            items.push(Outgoing { kind, key, digest: if is_foreign { status } else { digest } });
         }
-        slips.extend(tables::digests::<CatalogEntry>(&self.db, "")?.into_iter().map(|(key, _, digest)| {
-            Slip {
-                kind: Kind::Pattern,
-                digest: digest
-                    + &self
-                        .effect(&key)
-                        .map(|effect| tables::digest(&json!(effect).to_string()))
-                        .unwrap_or_default(),
-                key,
+        for (key, _, mut digest) in tables::digests::<CatalogEntry>(&self.db, "")? {
+            if let Some(effect) = self.effect(&key) {
+                digest += &tables::digest(&json!(effect).to_string());
             }
-        }));
+            items.push(Outgoing { kind: Kind::Pattern, key, digest });
+        }
         let mut broken = self.db.prepare("SELECT plan FROM plan_files WHERE problem NOT NULL")?;
         let broken = broken.query_map([], |row| row.get(0))?.collect::<Result<HashSet<String>, _>>()?;
         // A file so broken that it has no id may be the plan that looks deleted.
         let plans = tables::digests::<Workstream>(&self.db, "")?.into_iter().filter(|(key, status, _)| {
             is_alone || !broken.contains(key) && (status != tables::DELETED || broken.is_empty())
         });
-        slips.extend(plans.map(|(key, _, digest)| Slip { kind: Kind::Plan, key, digest }));
+        items.extend(plans.map(|(key, _, digest)| Outgoing { kind: Kind::Plan, key, digest }));
         let kept: HashSet<_> = self.plan_keys()?.into_iter().collect();
         let told = receipts.iter().filter_map(|(name, receipt)| Some((name.strip_prefix(PLAN)?, receipt)));
-        let gone = told
-            .filter(|(plan, receipt)| !is_foreign && !kept.contains(*plan) && self.has_abandoned(receipt));
-        slips.extend(gone.map(|(plan, _)| Slip {
-            kind: Kind::Plan,
-            key: plan.to_owned(),
-            digest: tables::DELETED.to_owned(),
-        }));
-        slips.retain(|slip| !is_foreign || !matches!(slip.kind, Kind::Noted | Kind::Pattern));
-        Ok(slips)
+        for (plan, receipt) in told {
+            if !is_foreign && !kept.contains(plan) && self.has_abandoned(receipt) {
+                items.push(Outgoing {
+                    kind: Kind::Plan,
+                    key: plan.to_owned(),
+                    digest: tables::DELETED.to_owned(),
+                });
+            }
+        }
+        items.retain(|item| !is_foreign || !matches!(item.kind, Kind::Noted | Kind::Pattern));
+        Ok(items)
     }
 
     fn effect(&self, pattern: &str) -> Option<&smem_lessons::measure::Effect> {
@@ -195,40 +186,38 @@ impl Model<'_> {
     }
 
     /// The receipt for a record, if the hub needs no more news of it.
-    fn settled<'a>(&self, slip: &Slip, receipts: &'a Receipts) -> Option<&'a Receipt> {
+    fn settled<'a>(&self, item: &Outgoing, receipts: &'a Receipts) -> Option<&'a Receipt> {
         receipts
-            .get(&slip.name())
-            .filter(|receipt| receipt.digest == slip.digest && !self.has_abandoned(receipt))
+            .get(&item.name())
+            .filter(|receipt| receipt.digest == item.digest && !self.has_abandoned(receipt))
     }
 
-    pub(super) fn waiting(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Slip>> {
-        let mut slips = self.slips(receipts, is_alone)?;
-        slips.retain(|slip| self.settled(slip, receipts).is_none());
-        Ok(slips)
+    pub(super) fn waiting(&self, receipts: &Receipts, is_alone: bool) -> Result<Vec<Outgoing>> {
+        let mut items = self.outgoing(receipts, is_alone)?;
+        items.retain(|item| self.settled(item, receipts).is_none());
+        Ok(items)
     }
 
     /// With `derive`, plans and tasks that state no hub id get one.
-    pub(super) fn parcel(&self, slip: &Slip, derive: Option<&dyn Fn(&str) -> String>) -> Result<Parcel> {
+    pub(super) fn parcel(&self, item: &Outgoing, derive: Option<&dyn Fn(&str) -> String>) -> Result<Parcel> {
         let gone = "the read model changed meanwhile";
-        Ok(match slip.kind {
-            Kind::Withdrawal => Parcel::Withdrawal(slip.key.clone()),
+        Ok(match item.kind {
+            Kind::Withdrawal => Parcel::Withdrawal(item.key.clone()),
             Kind::Decision | Kind::Noted => {
-                Parcel::Decision(Box::new(tables::get(&self.db, "", &slip.key)?.context(gone)?))
+                Parcel::Decision(Box::new(tables::get(&self.db, "", &item.key)?.context(gone)?))
             }
             Kind::Pattern => Parcel::Pattern(Box::new(CatalogEntry {
-                effect: self.effect(&slip.key).cloned(),
-                ..tables::get(&self.db, "", &slip.key)?.context(gone)?
+                effect: self.effect(&item.key).cloned(),
+                ..tables::get(&self.db, "", &item.key)?.context(gone)?
             })),
             Kind::Plan => {
                 let workstream =
-                    Workstream { plan_id: slip.key.clone(), deleted: true, ..Workstream::default() };
+                    Workstream { plan_id: item.key.clone(), deleted: true, ..Workstream::default() };
                 let mut bundle =
-                    self.bundle(&slip.key)?.unwrap_or(Bundle { workstream, ..Bundle::default() });
+                    self.bundle(&item.key)?.unwrap_or(Bundle { workstream, ..Bundle::default() });
                 let tasks = bundle.tasks.iter_mut().map(|task| (&mut task.id, &task.task_id));
-                for (id, name) in tasks
-                    .chain([(&mut bundle.workstream.id, &bundle.workstream.plan_id)])
-                    .filter(|(id, _)| id.is_empty())
-                {
+                let ids = tasks.chain([(&mut bundle.workstream.id, &bundle.workstream.plan_id)]);
+                for (id, name) in ids.filter(|(id, _)| id.is_empty()) {
                     *id = derive.map(|derive| derive(name)).unwrap_or_default();
                 }
                 Parcel::Plan(Box::new(bundle))
@@ -252,11 +241,12 @@ impl Model<'_> {
 
     /// What waits for a hub, found without asking it.
     pub fn queue(&self, remote: &Remote) -> Result<Queue> {
-        let (receipts, mut queue) = (self.receipts(&remote.url)?, Queue::default());
-        for slip in self.slips(&receipts, false)? {
-            match self.settled(&slip, &receipts) {
+        let receipts = self.receipts(&remote.url)?;
+        let mut queue = Queue::default();
+        for item in self.outgoing(&receipts, false)? {
+            match self.settled(&item, &receipts) {
                 Some(receipt) => queue.refused.extend(receipt.refusal.clone()),
-                None => queue.queued.add(&slip, &receipts),
+                None => queue.queued.add(&item, &receipts),
             }
         }
         Ok(queue)
@@ -267,17 +257,10 @@ impl Model<'_> {
     pub fn hub_ids(&self, remote: Option<&Remote>) -> Result<impl Fn(&str) -> Option<String> + use<>> {
         let receipts = remote.map(|remote| self.receipts(&remote.url)).transpose()?.unwrap_or_default();
         let is_foreign = receipts.get(ISSUER).is_some_and(|issuer| issuer.digest == FOREIGN);
-        let given: HashMap<_, _> = receipts
-            .into_values()
-            .flat_map(|receipt| receipt.ids)
-            .filter(|(_, id)| uuid::Uuid::parse_str(id).is_ok())
-            .collect();
+        let ids = receipts.into_values().flat_map(|receipt| receipt.ids);
+        let given: HashMap<_, _> = ids.filter(|(_, id)| uuid::Uuid::parse_str(id).is_ok()).collect();
         let derive = self.derived_ids()?;
-        Ok(
-            move |id: &str| {
-                if is_foreign { given.get(&smem_plans::key(id)).cloned() } else { Some(derive(id)) }
-            },
-        )
+        Ok(move |id: &str| if is_foreign { given.get(&key(id)).cloned() } else { Some(derive(id)) })
     }
 
     /// Sends what waits. A hub that is down is a result, not an error.
@@ -295,13 +278,12 @@ impl Model<'_> {
         sending: Sending,
         delivery: &mut Delivery,
     ) -> Result<Result<(), Failure>> {
-        let (hub, repository) = (&client.remote.url, self.repository()?);
+        let hub = &client.remote.url;
+        let repository = self.repository()?;
         let greet = || match client.get(&["health"]) {
             Ok(health) if health["service"] == SERVICE => {
-                let repo_id = client.post(&["repos", ""], &repository)?["id"]
-                    .as_str()
-                    .map(str::to_owned)
-                    .unwrap_or_default();
+                let registered = client.post(&["repos", ""], &repository)?;
+                let repo_id = registered["id"].as_str().unwrap_or_default().to_owned();
                 Ok((format!("{} {repo_id}", health["instance"]), Some(repo_id)))
             }
             Ok(_) | Err(Failure::Refused(..)) => Ok((FOREIGN.to_owned(), None)),
@@ -317,16 +299,18 @@ impl Model<'_> {
             receipts = [(ISSUER.to_owned(), Receipt { digest: issuer, ..Receipt::default() })].into();
             self.keep(hub, ISSUER, &receipts[ISSUER])?;
         }
-        let slips = if sending.resend || sending.force {
-            self.slips(&receipts, false)?
+        let items = if sending.resend || sending.force {
+            self.outgoing(&receipts, false)?
         } else {
             self.waiting(&receipts, false)?
         };
         let mut foreign = Foreign::new(client, self.repo, self.root()?);
-        let (derive, mut faults, mut result) = (self.derived_ids()?, 0, Ok(()));
-        for slip in slips {
-            let mut parcel = self.parcel(&slip, repo_id.as_ref().map(|_| &derive as _))?;
-            let before = receipts.get(&slip.name()).cloned().unwrap_or_default();
+        let derive = self.derived_ids()?;
+        let mut faults = 0;
+        let mut result = Ok(());
+        for item in items {
+            let mut parcel = self.parcel(&item, repo_id.as_ref().map(|_| &derive as _))?;
+            let before = receipts.get(&item.name()).cloned().unwrap_or_default();
             let mut receipt = before.clone();
             let commits = self.note_abandoned(&mut parcel, &before.commits);
             let outcome = match &repo_id {
@@ -335,18 +319,19 @@ impl Model<'_> {
             };
             match outcome {
                 Ok(()) => {
-                    delivery.sent.add(&slip, &receipts);
+                    delivery.sent.add(&item, &receipts);
                     receipt.commits = commits;
-                    (receipt.digest, receipt.refusal, faults) = (slip.digest.clone(), None, 0);
+                    receipt.digest = item.digest.clone();
+                    receipt.refusal = None;
+                    faults = 0;
                 }
                 Err(Failure::Refused(_, why)) => {
-                    let about = if let Parcel::Decision(decision) = &parcel {
-                        format!("{:?}", decision.title)
-                    } else {
-                        slip.name()
+                    let about = match &parcel {
+                        Parcel::Decision(decision) => format!("{:?}", decision.title),
+                        _ => item.name(),
                     };
-                    (receipt.digest, receipt.refusal) =
-                        (slip.digest.clone(), Some(format!("{about}: {why}")));
+                    receipt.digest = item.digest.clone();
+                    receipt.refusal = Some(format!("{about}: {why}"));
                     delivery.refused.extend(receipt.refusal.clone());
                 }
                 Err(failure) => {
@@ -355,18 +340,20 @@ impl Model<'_> {
                 }
             }
             if receipt != before {
-                self.keep(hub, &slip.name(), &receipt)?;
+                self.keep(hub, &item.name(), &receipt)?;
             }
             if faults >= FAULTS_IN_A_ROW {
                 break;
             }
         }
-        match repo_id.filter(|_| sending.force && result.is_ok()) {
-            Some(repo_id) => Ok(client
-                .post(&["repos", &repo_id, "prune"], &json!({ "keep": self.plan_keys()? }))
-                .map(drop)),
-            None => Ok(result),
+        if sending.force
+            && result.is_ok()
+            && let Some(repo_id) = repo_id
+        {
+            let body = json!({ "keep": self.plan_keys()? });
+            result = client.post(&["repos", &repo_id, "prune"], &body).map(drop);
         }
+        Ok(result)
     }
 }
 
@@ -376,12 +363,8 @@ fn send(client: &Client, repo_id: &str, parcel: &Parcel, force: bool) -> Result<
     let answer = match parcel {
         Parcel::Withdrawal(id) => {
             let within = format!("?repo_id={}", escaped(repo_id));
-            match client.call(
-                Method::POST,
-                &["decisions", id, "resolve"],
-                &within,
-                Some(&Resolution::withdrawal()),
-            ) {
+            let withdrawal = Resolution::withdrawal();
+            match client.call(Method::POST, &["decisions", id, "resolve"], &within, Some(&withdrawal)) {
                 Err(Failure::Refused(404, _)) => return Ok(()),
                 answer => answer,
             }

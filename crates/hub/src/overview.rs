@@ -119,10 +119,8 @@ fn with_total<'a>(
 fn proposals(db: &Connection, all: &Filter) -> Result<Vec<Proposal>> {
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for decision in tables::list::<Decision>(db, &Filter { only: Some(Filter::PROPOSED), ..all.clone() })? {
-        found
-            .entry((decision.repo_id, decision.proposal.unwrap_or_default()))
-            .or_default()
-            .push(decision.signer);
+        let proposal = (decision.repo_id, decision.proposal.unwrap_or_default());
+        found.entry(proposal).or_default().push(decision.signer);
     }
     let proposal = |((repo_id, name), signers): (_, Vec<_>)| Proposal {
         repo_id,
@@ -148,21 +146,21 @@ impl Overview {
             ..all.clone()
         };
         let work = work(db, &repo, known)?;
-        let (next_steps, mut open_tasks) = (next_steps(db, &work)?, BTreeMap::new());
-        work.iter()
-            .flat_map(|work| &work.open_tasks)
-            .for_each(|(status, count)| *open_tasks.entry(*status).or_default() += count);
-        let (workstreams, tasks, decisions) = (
-            by_status::<Workstream>(db, &repo)?,
-            by_status::<Task>(db, &repo)?,
-            by_status::<Decision>(db, &repo)?,
-        );
+        let next_steps = next_steps(db, &work)?;
+        let mut open_tasks = BTreeMap::new();
+        for (status, count) in work.iter().flat_map(|work| &work.open_tasks) {
+            *open_tasks.entry(*status).or_default() += count;
+        }
+        let workstreams = by_status::<Workstream>(db, &repo)?;
+        let tasks = by_status::<Task>(db, &repo)?;
+        let decisions = by_status::<Decision>(db, &repo)?;
         let topics =
             "SELECT count(DISTINCT record ->> 'topic_id') FROM workstreams WHERE ?1 IS NULL OR repo = ?1";
         let topics = [("active".to_owned(), db.query_row(topics, [&repo], |row| row.get(0))?)].into();
         let open = PlanStatus::ALL.iter().filter(|status| !status.is_closed()).map(|status| status.name());
         let pending: Vec<Decision> =
             tables::list(db, &first(&[DecisionStatus::Open.name(), DecisionStatus::Escalated.name()]))?;
+        let blocked = Filter { only: Some(Filter::OF_OPEN_PLANS), ..first(&[TaskStatus::Wait.name()]) };
         let summary = Summary {
             generated_at: smem_base::time::timestamp(smem_base::time::now()),
             totals: Totals {
@@ -179,10 +177,7 @@ impl Overview {
             tasks,
             decisions,
             patterns: by_status::<CatalogEntry>(db, &repo)?,
-            blocked_tasks: tables::list(
-                db,
-                &Filter { only: Some(Filter::OF_OPEN_PLANS), ..first(&[TaskStatus::Wait.name()]) },
-            )?,
+            blocked_tasks: tables::list(db, &blocked)?,
             blocking_decisions: pending.clone(),
             pending_decisions: pending,
             next_steps: next_steps.iter().take(LISTED as usize).cloned().collect(),
@@ -205,16 +200,14 @@ fn outline(workstream: &Workstream, tasks: &[Task]) -> Plan {
         ..Default::default()
     };
     let Workstream { status, archived, priority, order, .. } = *workstream;
-    let (id, title, depends_on) =
-        (workstream.plan_id.clone(), workstream.title.clone(), workstream.depends_on.clone());
     Plan {
-        id,
-        title,
+        id: workstream.plan_id.clone(),
+        title: workstream.title.clone(),
         status,
         archived,
         priority,
         order,
-        depends_on,
+        depends_on: workstream.depends_on.clone(),
         tasks: tasks.iter().enumerate().map(task).collect(),
         ..Plan::default()
     }
@@ -249,7 +242,8 @@ fn next_steps(db: &Connection, work: &[&Work]) -> Result<Vec<NextStep>> {
 }
 
 fn work_of(db: &Connection, repo: &str) -> Result<Work> {
-    let (mut tasks, mut steps) = (HashMap::<String, Vec<Task>>::new(), Vec::new());
+    let mut tasks = HashMap::<String, Vec<Task>>::new();
+    let mut steps = Vec::new();
     for task in tables::list::<Task>(db, &Filter::repo(repo))? {
         tasks.entry(key(&task.plan_id)).or_default().push(task);
     }
@@ -258,31 +252,22 @@ fn work_of(db: &Connection, repo: &str) -> Result<Work> {
     let plans: Vec<_> = tables::list::<Workstream>(db, &Filter::repo(repo))?.iter().map(outline).collect();
     for step in smem_plans::next_steps(&plans.iter().collect::<Vec<_>>()) {
         // Taking the plan's tasks out leaves none for its later steps.
-        let Some(task) = tasks.remove(&key(&step.plan.id)).map(|mut tasks| tasks.swap_remove(step.task.line))
-        else {
-            continue;
+        let Some(mut of_plan) = tasks.remove(&key(&step.plan.id)) else { continue };
+        let task = of_plan.swap_remove(step.task.line);
+        let had_to_wait = !task.depends_on.is_empty() || !step.plan.depends_on.is_empty();
+        let next = NextStep {
+            id: task.id,
+            repo_id: task.repo_id,
+            workstream_id: task.workstream_id,
+            plan_id: task.plan_id,
+            plan_title: step.plan.title.clone(),
+            task_id: task.task_id,
+            title: task.title,
+            status: task.status,
+            priority: task.priority,
+            reason: if had_to_wait { "dependency_cleared" } else { "open" },
         };
-        let reason = if task.depends_on.is_empty() && step.plan.depends_on.is_empty() {
-            "open"
-        } else {
-            "dependency_cleared"
-        };
-        let Task { id, repo_id, workstream_id, plan_id, task_id, title, status, priority, .. } = task;
-        steps.push((
-            step.urgency(),
-            NextStep {
-                id,
-                repo_id,
-                workstream_id,
-                plan_id,
-                plan_title: step.plan.title.clone(),
-                task_id,
-                title,
-                status,
-                priority,
-                reason,
-            },
-        ));
+        steps.push((step.urgency(), next));
     }
     let open = OpenWork::of(&plans);
     Ok(Work { steps, open_plans: open.plans.len() as u32, open_tasks: open.counts() })

@@ -20,6 +20,9 @@ use super::tables::{self, Filter, Page, Record};
 use super::tokens::Sender;
 use super::upgrade::upgrade;
 
+/// The most bytes of an id or a mark, which any sender chooses.
+const MAX_NAME: usize = 400;
+
 /// A request that is at fault itself.
 #[derive(Debug, thiserror::Error)]
 pub enum Refused {
@@ -53,7 +56,15 @@ pub(super) fn require(holds: bool, cause: &str) -> Result<()> {
 }
 
 pub(super) fn is_name(id: &str) -> bool {
-    !id.is_empty() && id.len() <= 400 && !id.contains(|c: char| c.is_whitespace() || c.is_control())
+    !id.is_empty() && id.len() <= MAX_NAME && !id.contains(|c: char| c.is_whitespace() || c.is_control())
+}
+
+/// Gives one of SQLite's errors the file's name and a hint.
+fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    match error.downcast::<rusqlite::Error>() {
+        Ok(error) => fail(format!("cannot use {}: {error}", path.display()), "name another file with `--db`"),
+        Err(error) => error,
+    }
 }
 
 pub(super) fn new_id() -> String {
@@ -65,10 +76,9 @@ impl Store {
     /// through the API and that no clone can send again, so a damaged one is set aside, not deleted.
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let connect = |path: &Path| -> Result<Connection> {
-            path.parent()
-                .filter(|folder| !folder.as_os_str().is_empty())
-                .map(smem_base::files::create_private_dir)
-                .transpose()?;
+            if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+                smem_base::files::create_private_dir(folder)?;
+            }
             smem_base::files::create_private_file(path)?;
             let mut db = Connection::open(path)?;
             database::check(&db)?;
@@ -79,14 +89,7 @@ impl Store {
             Ok(db)
         };
         let (db, set_aside) = match path {
-            Some(path) => database::open_or_set_aside(path, connect).map_err(|error| match error
-                .downcast::<rusqlite::Error>(
-            ) {
-                Ok(error) => {
-                    fail(format!("cannot use {}: {error}", path.display()), "name another file with `--db`")
-                }
-                Err(error) => error,
-            })?,
+            Some(path) => database::open_or_set_aside(path, connect).map_err(|error| explain(error, path))?,
             None => {
                 let mut db = Connection::open_in_memory()?;
                 upgrade(&mut db, Path::new("the store in memory"))?;
@@ -101,7 +104,8 @@ impl Store {
 
     /// Runs `work` as one transaction.
     pub(super) fn change<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let (before, change) = (self.db.total_changes(), self.db.unchecked_transaction()?);
+        let before = self.db.total_changes();
+        let change = self.db.unchecked_transaction()?;
         let result = work(self)?;
         change.commit()?;
         if self.db.total_changes() != before {
@@ -138,20 +142,18 @@ impl Store {
     pub fn get_only<R: Record>(&self, id: &str, repo: Option<String>) -> Result<R> {
         let found = self.list::<R>(&Filter { repo: repo.clone(), ..Filter::id(id) })?;
         let repos: HashSet<_> = found.iter().map(|record| record.columns().repo).collect();
-        require(
-            repos.len() <= 1,
-            "several repositories have a record with that id; name one with `?repo_id=`",
-        )?;
+        let is_unique = repos.len() <= 1;
+        require(is_unique, "several repositories have a record with that id; name one with `?repo_id=`")?;
         self.get(id, repo)
     }
 
     pub fn overview(&mut self, repo: Option<String>) -> Result<Arc<Overview>> {
-        repo.as_ref().map(|repo| self.get::<Repository>(repo, None)).transpose()?;
+        if let Some(repo) = &repo {
+            self.get::<Repository>(repo, None)?;
+        }
         if !self.overviews.contains_key(&repo) {
-            self.overviews.insert(
-                repo.clone(),
-                Overview::of(&self.db, repo.clone(), self.steps.get_mut(), true)?.into(),
-            );
+            let overview = Overview::of(&self.db, repo.clone(), self.steps.get_mut(), true)?;
+            self.overviews.insert(repo.clone(), overview.into());
         }
         Ok(self.overviews[&repo].clone())
     }
@@ -165,10 +167,8 @@ impl Store {
             }
             Parcel::Decision(decision) => self.record(Decision { repo_id, ..*decision }, sender).map(drop),
             Parcel::Pattern(entry) => self.change(|store| {
-                entry
-                    .pattern
-                    .validate()
-                    .map_err(|(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}")))?;
+                let invalid = |(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}"));
+                entry.pattern.validate().map_err(invalid)?;
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
                 let effect = entry.effect.clone().or_else(|| stored.as_ref()?.effect.clone());
@@ -187,10 +187,9 @@ impl Store {
             }),
             Parcel::Plan(mut sent) => self.change(|store| {
                 let ids = sent.tasks.iter().flat_map(|task| [&task.id, &task.task_id]);
-                require(
-                    ids.chain([&sent.workstream.id, &sent.workstream.plan_id]).all(|id| is_name(id)),
-                    "each plan and task needs both of its ids",
-                )?;
+                let has_ids =
+                    ids.chain([&sent.workstream.id, &sent.workstream.plan_id]).all(|id| is_name(id));
+                require(has_ids, "each plan and task needs both of its ids")?;
                 store.steps.borrow_mut().remove(repo);
                 sent.workstream.repo_id = repo_id;
                 let stored =
@@ -213,11 +212,12 @@ impl Store {
         self.get::<Repository>(repo, None)?;
         self.change(|store| {
             store.steps.borrow_mut().remove(repo);
-            let gone = tables::digests::<Workstream>(&store.db, repo)?
-                .into_iter()
-                .filter(|(plan, ..)| !kept.contains(plan));
-            gone.into_iter()
-                .try_for_each(|(plan, ..)| tables::remove_bundle(&store.db, repo, &plan).map(drop))
+            for (plan, ..) in tables::digests::<Workstream>(&store.db, repo)? {
+                if !kept.contains(&plan) {
+                    tables::remove_bundle(&store.db, repo, &plan)?;
+                }
+            }
+            Ok(())
         })
     }
 
@@ -230,7 +230,9 @@ impl Store {
         if sender.name.is_some() {
             sent.verification =
                 if sent.commit.is_some() { Verification::Reported } else { Verification::Unsigned };
-            sent.resolution.iter_mut().for_each(|resolution| resolution.reported_by = sender.name.clone());
+            if let Some(resolution) = &mut sent.resolution {
+                resolution.reported_by = sender.name.clone();
+            }
         }
         sent.reported_by = sender.name.clone();
         if sent.repo_id.is_empty() {
@@ -238,10 +240,8 @@ impl Store {
         }
         require(!sent.title.trim().is_empty(), "`title` is required")?;
         require(sent.id.is_empty() || is_name(&sent.id), "`id` must be one word")?;
-        require(
-            !sent.repo_id.is_empty() || sent.topic_id.is_some() || sent.workstream_id.is_some(),
-            "one of `topic_id`, `workstream_id` and `repo_id` is required",
-        )?;
+        let has_place = !sent.repo_id.is_empty() || sent.topic_id.is_some() || sent.workstream_id.is_some();
+        require(has_place, "one of `topic_id`, `workstream_id` and `repo_id` is required")?;
         if !sent.repo_id.is_empty() {
             self.get::<Repository>(&sent.repo_id, sender.repo.clone())?;
         } else if let Some(workstream) = &sent.workstream_id {
@@ -265,7 +265,8 @@ impl Store {
                     && stored.status == DecisionStatus::Resolved
                     && stored.resolution.is_some()
                 {
-                    (sent.status, sent.resolution) = (stored.status, stored.resolution.clone());
+                    sent.status = stored.status;
+                    sent.resolution = stored.resolution.clone();
                 }
             }
             if sent.id.is_empty() {
@@ -313,11 +314,13 @@ impl Store {
                 if decision.status == DecisionStatus::Noted {
                     return tables::remove::<Decision>(&store.db, &decision.repo_id, id).map(|_| decision);
                 }
-                (decision.status, decision.resolution) = (DecisionStatus::Withdrawn, Some(resolution));
+                decision.status = DecisionStatus::Withdrawn;
+                decision.resolution = Some(resolution);
             } else if !resolution.withdrawn
                 && matches!(decision.status, DecisionStatus::Open | DecisionStatus::Escalated)
             {
-                (decision.status, decision.resolution) = (DecisionStatus::Resolved, Some(resolution));
+                decision.status = DecisionStatus::Resolved;
+                decision.resolution = Some(resolution);
             }
             tables::put(&store.db, &decision).map(|_| decision)
         })

@@ -14,6 +14,8 @@ pub const TABLES: [&str; 5] =
     [Repository::TABLE, Workstream::TABLE, Task::TABLE, CatalogEntry::TABLE, Decision::TABLE];
 /// The status of a deleted plan's row.
 pub const DELETED: &str = "deleted";
+/// Each word of a search is one more pass over a record's text.
+const MAX_SEARCH_WORDS: usize = 12;
 
 pub fn table(name: &str) -> String {
     format!(
@@ -30,6 +32,7 @@ pub fn schema() -> String {
     TABLES.into_iter().map(table).chain([parents.to_owned(), smem_base::database::NOTES.to_owned()]).collect()
 }
 
+#[derive(Default)]
 pub struct Columns<'a> {
     pub repo: &'a str,
     /// Unique within the repository.
@@ -58,14 +61,8 @@ impl Record for Repository {
     const SEARCHED: &'static [&'static str] = &["name"];
 
     fn columns(&self) -> Columns<'_> {
-        Columns {
-            repo: &self.id,
-            key: self.id.clone(),
-            id: &self.id,
-            parent: String::new(),
-            status: "",
-            sort: self.id.clone(),
-        }
+        let id = &self.id;
+        Columns { repo: id, key: id.clone(), id, sort: id.clone(), ..Columns::default() }
     }
 }
 
@@ -76,15 +73,10 @@ impl Record for Workstream {
 
     fn columns(&self) -> Columns<'_> {
         let status = if self.archived { PlanStatus::Archived } else { self.status };
-        let (key, status) = (key(&self.plan_id), if self.deleted { DELETED } else { status.name() });
-        Columns {
-            repo: &self.repo_id,
-            sort: format!("{} {key}", self.repo_id),
-            key,
-            id: &self.id,
-            parent: String::new(),
-            status,
-        }
+        let status = if self.deleted { DELETED } else { status.name() };
+        let key = key(&self.plan_id);
+        let sort = format!("{} {key}", self.repo_id);
+        Columns { repo: &self.repo_id, key, id: &self.id, parent: String::new(), status, sort }
     }
 }
 
@@ -143,15 +135,13 @@ impl Record for Decision {
     const NEWEST_FIRST: bool = true;
 
     fn columns(&self) -> Columns<'_> {
-        let (parent, sort) =
-            (self.pattern_id.clone().unwrap_or_default(), format!("{} {:010}", self.date, self.depth));
         Columns {
             repo: &self.repo_id,
             key: self.id.clone(),
             id: &self.id,
-            parent,
+            parent: self.pattern_id.clone().unwrap_or_default(),
             status: self.status.name(),
-            sort,
+            sort: format!("{} {:010}", self.date, self.depth),
         }
     }
 }
@@ -162,8 +152,8 @@ impl Record for Progress {
     const NEWEST_FIRST: bool = true;
 
     fn columns(&self) -> Columns<'_> {
-        let (key, sort) = (self.id.clone(), self.created_at.clone());
-        Columns { repo: &self.repo_id, key, id: &self.id, parent: String::new(), status: "", sort }
+        let sort = self.created_at.clone();
+        Columns { repo: &self.repo_id, key: self.id.clone(), id: &self.id, sort, ..Columns::default() }
     }
 }
 
@@ -173,22 +163,15 @@ pub fn digest(json: &str) -> String {
 
 /// Stores a record. Returns whether anything changed.
 pub fn put<R: Record>(db: &Connection, record: &R) -> Result<bool> {
-    let (json, at) = (serde_json::to_string(record)?, record.columns());
+    let json = serde_json::to_string(record)?;
+    let at = record.columns();
     let sql = format!(
         "INSERT INTO {} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
          ON CONFLICT DO UPDATE SET id = ?3, parent = ?4, status = ?5, sort = ?6, digest = ?7, record = ?8 WHERE digest != ?7 OR status != ?5",
         R::TABLE
     );
-    Ok(db.prepare_cached(&sql)?.execute(params![
-        at.repo,
-        at.key,
-        at.id,
-        at.parent,
-        at.status,
-        at.sort,
-        digest(&json),
-        json
-    ])? > 0)
+    let row = params![at.repo, at.key, at.id, at.parent, at.status, at.sort, digest(&json), json];
+    Ok(db.prepare_cached(&sql)?.execute(row)? > 0)
 }
 
 pub fn get<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<Option<R>> {
@@ -199,10 +182,8 @@ pub fn get<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<Option<R
 }
 
 pub fn remove<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<bool> {
-    Ok(db
-        .prepare_cached(&format!("DELETE FROM {} WHERE repo = ? AND key = ?", R::TABLE))?
-        .execute([repo, key])?
-        > 0)
+    let sql = format!("DELETE FROM {} WHERE repo = ? AND key = ?", R::TABLE);
+    Ok(db.prepare_cached(&sql)?.execute([repo, key])? > 0)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -241,10 +222,12 @@ impl Filter {
     }
 
     fn clause<R: Record>(&self) -> (String, Vec<String>) {
-        let (mut tests, mut values) = (vec!["status != ?".to_owned()], vec![DELETED.to_owned()]);
+        let mut tests = vec!["status != ?".to_owned()];
+        let mut values = vec![DELETED.to_owned()];
         for (column, value) in [("repo", &self.repo), ("id", &self.id), ("parent", &self.parent)] {
-            tests.extend(value.as_ref().map(|_| format!("{column} = ?")));
-            values.extend(value.clone());
+            let Some(value) = value else { continue };
+            tests.push(format!("{column} = ?"));
+            values.push(value.clone());
         }
         if !self.status.is_empty() {
             tests.push(format!("status IN ({})", vec!["?"; self.status.len()].join(", ")));
@@ -264,7 +247,7 @@ impl Filter {
         };
         let text =
             R::SEARCHED.iter().map(below).chain([R::ALSO_SEARCHED.to_owned()]).collect::<Vec<_>>().join(", ");
-        for word in self.search.split_whitespace().take(12) {
+        for word in self.search.split_whitespace().take(MAX_SEARCH_WORDS) {
             tests.push(format!("instr(lower(concat_ws(' ', {text})), lower(?))"));
             values.push(word.to_owned());
         }
@@ -279,19 +262,19 @@ pub struct Page {
 }
 
 fn select<R: Record>(db: &Connection, filter: &Filter) -> Result<Vec<String>> {
-    let ((clause, values), way) = (filter.clause::<R>(), if R::NEWEST_FIRST { "DESC" } else { "" });
+    let (clause, values) = filter.clause::<R>();
+    let way = if R::NEWEST_FIRST { "DESC" } else { "" };
     // With `+`, SQLite narrows by repository or id first instead of walking the sort index.
     let sort = if filter.repo.is_some() || filter.id.is_some() { "+sort" } else { "sort" };
-    let (limit, offset) = (filter.limit.map_or(-1, i64::from), filter.offset);
+    let limit = filter.limit.map_or(-1, i64::from);
+    let offset = filter.offset;
     let sql = format!(
         "SELECT record FROM {} WHERE {clause} ORDER BY {sort} {way}, repo {way}, key {way} LIMIT ? OFFSET ?",
         R::TABLE
     );
     let values = values.into_iter().chain([limit.to_string(), offset.to_string()]);
-    Ok(db
-        .prepare_cached(&sql)?
-        .query_map(rusqlite::params_from_iter(values), |row| row.get(0))?
-        .collect::<Result<_, _>>()?)
+    let mut query = db.prepare_cached(&sql)?;
+    Ok(query.query_map(rusqlite::params_from_iter(values), |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 pub fn count<R: Record>(db: &Connection, filter: &Filter) -> Result<u32> {
@@ -310,35 +293,41 @@ pub fn list<R: Record>(db: &Connection, filter: &Filter) -> Result<Vec<R>> {
 
 /// Each row's key, status and digest.
 pub fn digests<R: Record>(db: &Connection, repo: &str) -> Result<Vec<(String, String, String)>> {
-    let mut query = db.prepare_cached(&format!(
-        "SELECT key, status, digest FROM {} WHERE repo = ? ORDER BY +sort, key",
-        R::TABLE
-    ))?;
+    let sql = format!("SELECT key, status, digest FROM {} WHERE repo = ? ORDER BY +sort, key", R::TABLE);
+    let mut query = db.prepare_cached(&sql)?;
     Ok(query.query_map([repo], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
 pub fn bundle(db: &Connection, repo: &str, plan: &str) -> Result<Option<Bundle>> {
     let Some(workstream) = get(db, repo, plan)? else { return Ok(None) };
-    Ok(Some(Bundle {
-        abandoned: Vec::new(),
-        workstream,
-        tasks: list(db, &Filter { parent: Some(plan.to_owned()), ..Filter::repo(repo) })?,
-    }))
+    let tasks = list(db, &Filter { parent: Some(plan.to_owned()), ..Filter::repo(repo) })?;
+    Ok(Some(Bundle { workstream, tasks, abandoned: Vec::new() }))
 }
 
 /// Stores a plan and exactly its tasks, with the counts made to fit. Returns whether anything changed.
 pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bundle) -> Result<bool> {
     let mut seen = std::collections::HashSet::new();
-    tasks.retain(|task| seen.insert(key(&task.task_id)));
-    for (position, task) in tasks.iter_mut().enumerate() {
-        (task.position, task.workstream_id) = (position, workstream.id.clone());
-        (task.repo_id, task.plan_id) = (workstream.repo_id.clone(), workstream.plan_id.clone());
-        task.workplan_id = workstream.id.clone();
-        task.blocking_reason.take_if(|_| task.status != TaskStatus::Wait);
+    for task in std::mem::take(&mut tasks) {
+        if seen.insert(key(&task.task_id)) {
+            tasks.push(task);
+        }
     }
-    workstream.blocking_reason.take_if(|_| workstream.status != PlanStatus::Blocked);
+    for (position, task) in tasks.iter_mut().enumerate() {
+        task.position = position;
+        task.workstream_id = workstream.id.clone();
+        task.repo_id = workstream.repo_id.clone();
+        task.plan_id = workstream.plan_id.clone();
+        task.workplan_id = workstream.id.clone();
+        if task.status != TaskStatus::Wait {
+            task.blocking_reason = None;
+        }
+    }
+    if workstream.status != PlanStatus::Blocked {
+        workstream.blocking_reason = None;
+    }
     workstream.slug.get_or_insert_with(|| workstream.plan_id.to_lowercase());
-    (workstream.planning_priority, workstream.planning_order) = (workstream.priority, workstream.order);
+    workstream.planning_priority = workstream.priority;
+    workstream.planning_order = workstream.order;
     workstream.tasks_total = tasks.len();
     workstream.tasks_closed = tasks.iter().filter(|task| task.status.is_closed()).count();
     workstream.tasks_digest = digest(&serde_json::to_string(&tasks)?);
@@ -346,7 +335,10 @@ pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bun
         return Ok(false);
     }
     remove_tasks(db, &workstream.repo_id, &key(&workstream.plan_id))?;
-    tasks.iter().try_for_each(|task| put(db, task).map(drop)).map(|()| true)
+    for task in &tasks {
+        put(db, task)?;
+    }
+    Ok(true)
 }
 
 pub fn remove_bundle(db: &Connection, repo: &str, plan: &str) -> Result<bool> {

@@ -34,7 +34,9 @@ pub fn upgrade(db: &mut Connection, path: &Path) -> Result<()> {
 /// Makes version 2 of a new store, or of one of version 1.
 fn add_tokens(db: &mut Connection, path: &Path) -> Result<()> {
     database::prepare(db, path, &tables::schema(), 1)?;
-    let (db, all, reported_by) = (db.unchecked_transaction()?, Filter::default(), Some(HUB_TOKEN.to_owned()));
+    let db = db.unchecked_transaction()?;
+    let all = Filter::default();
+    let reported_by = Some(HUB_TOKEN.to_owned());
     db.execute_batch(&(tables::table(Progress::TABLE) + TABLES))?;
     // Such a store took every sender's word.
     for decision in tables::list::<Decision>(&db, &all)? {
@@ -49,9 +51,9 @@ fn add_tokens(db: &mut Connection, path: &Path) -> Result<()> {
         tables::put(&db, &Repository { slug: repo.id.clone(), ..repo })?;
     }
     for plan in tables::list::<Workstream>(&db, &all)? {
-        tables::bundle(&db, &plan.repo_id, &key(&plan.plan_id))?
-            .map(|bundle| tables::put_bundle(&db, bundle))
-            .transpose()?;
+        if let Some(bundle) = tables::bundle(&db, &plan.repo_id, &key(&plan.plan_id))? {
+            tables::put_bundle(&db, bundle)?;
+        }
     }
     db.execute_batch("PRAGMA user_version = 2")?;
     Ok(db.commit()?)

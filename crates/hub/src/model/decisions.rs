@@ -53,13 +53,14 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
     let stored = tables::list::<Decision>(db, &Filter::default())?;
     let mut stored: HashMap<_, _> =
         stored.into_iter().map(|decision| (decision.id.clone(), decision)).collect();
-    let (decisions, unverified) = catalog
-        .as_ref()
-        .map(|catalog| decisions(ledger, catalog, &mut stored))
-        .transpose()?
-        .unwrap_or_default();
+    let (decisions, unverified) = match &catalog {
+        Some(catalog) => decisions(ledger, catalog, &mut stored)?,
+        None => Default::default(),
+    };
     let mut changed = stored.len();
-    stored.keys().try_for_each(|gone| tables::remove::<Decision>(db, "", gone).map(drop))?;
+    for id in stored.keys() {
+        tables::remove::<Decision>(db, "", id)?;
+    }
     for decision in &decisions {
         changed += usize::from(tables::put(db, decision)?);
     }
@@ -69,20 +70,16 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
         tables::digests::<CatalogEntry>(db, "")?.into_iter().map(|(id, ..)| id).collect();
     if let Some(catalog) = &catalog {
         let own = catalog.patterns()?.into_iter().map(|pattern| (pattern, None));
-        for (pattern, included_from) in
-            own.chain(catalog.included()?.into_iter().map(|one| (one.pattern, Some(one.from))))
-        {
+        let included = catalog.included()?.into_iter().map(|one| (one.pattern, Some(one.from)));
+        for (pattern, included_from) in own.chain(included) {
             gone.remove(pattern.id.as_str());
+            let is_included = included_from.is_some();
             let entry = CatalogEntry {
                 repo_id: String::new(),
                 effect: None,
                 reported_by: None,
-                published: included_from.is_some() || published.contains(&pattern.decision.id.to_string()),
-                endorsements_missing: if included_from.is_some() {
-                    0
-                } else {
-                    catalog.endorsements_awaited(&pattern)?
-                },
+                published: is_included || published.contains(&pattern.decision.id.to_string()),
+                endorsements_missing: if is_included { 0 } else { catalog.endorsements_awaited(&pattern)? },
                 included_from,
                 pattern,
             };
@@ -90,7 +87,9 @@ pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
         }
     }
     set_note(db, CATALOG_TIP, &tip.unwrap_or_default())?;
-    gone.iter().try_for_each(|id| tables::remove::<CatalogEntry>(db, "", id).map(drop))?;
+    for id in &gone {
+        tables::remove::<CatalogEntry>(db, "", id)?;
+    }
     set_note(db, CATALOG_ROOT, &ledger.state().root.map(|root| root.to_string()).unwrap_or_default())?;
     set_note(db, CATALOG_PROBLEM, &one_line(&problem.unwrap_or_default()))?;
     set_note(db, PROPOSAL_PROBLEMS, &unverified.join("\n"))?;
@@ -107,11 +106,10 @@ fn decisions(
 ) -> Result<(Vec<Decision>, Vec<String>)> {
     let mut entries: Vec<_> =
         log::entries(ledger.repo, catalog.commit)?.into_iter().rev().map(|entry| (entry, None)).collect();
-    let (mut tips, mut unverified) = (vec![catalog.commit], Vec::new());
+    let mut tips = vec![catalog.commit];
+    let mut unverified = Vec::new();
     for name in proposal::all_names(ledger)? {
-        match proposal::find(ledger, &name)
-            .and_then(|found| found.map(|found| ledger.proposal(&name).map(|_| found)).transpose())
-        {
+        match verified_proposal(ledger, &name) {
             Ok(Some(found)) => {
                 tips.push(found.tip);
                 entries.extend(found.decisions.into_iter().map(|entry| (entry, Some(name.clone()))));
@@ -122,23 +120,23 @@ fn decisions(
     }
     let history = unfolded(ledger.repo, &tips)?.history;
     let mut depths = Vec::<u64>::new();
-    (0..history.commits.len()).for_each(|place| {
-        depths.push(history.parents(place).map(|parent| depths[parent] + 1).max().unwrap_or(0))
-    });
-    let published = ledger
-        .state()
-        .published
-        .and_then(|tip| history.place(tip))
-        .map(|place| history.ancestry(place))
-        .unwrap_or_default();
+    for place in 0..history.commits.len() {
+        depths.push(history.parents(place).map(|parent| depths[parent] + 1).max().unwrap_or(0));
+    }
+    let published_tip = ledger.state().published.and_then(|tip| history.place(tip));
+    let published = published_tip.map(|place| history.ancestry(place)).unwrap_or_default();
 
-    let (mut decisions, mut seen) = (Vec::<Decision>::new(), HashSet::new());
+    let mut decisions = Vec::<Decision>::new();
+    let mut seen = HashSet::new();
     let mut discussions = HashMap::<String, Vec<usize>>::new();
     for (entry, proposal) in entries.into_iter().filter(|(entry, _)| !entry.dropped) {
         // An unproven commit can claim any id, so it goes by its own.
         let id =
             entry.decision_id.clone().filter(|_| entry.proven).unwrap_or_else(|| entry.commit.to_string());
-        let Some(place) = history.place(entry.commit).filter(|_| seen.insert(id.clone())) else { continue };
+        let Some(place) = history.place(entry.commit) else { continue };
+        if !seen.insert(id.clone()) {
+            continue;
+        }
         let known = stored.remove(&id).filter(|known| known.commit == Some(entry.commit.to_string()));
         let parent = history.commits[place].parents.first().copied();
         let base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
@@ -165,20 +163,18 @@ fn decisions(
                 resolved_by: Some(id.clone()),
                 withdrawn: false,
             };
-            waiting.drain(..).for_each(|place| {
-                (decisions[place].status, decisions[place].resolution) = (status, Some(resolution.clone()))
-            });
+            for place in waiting.drain(..) {
+                decisions[place].status = status;
+                decisions[place].resolution = Some(resolution.clone());
+            }
         } else if status == DecisionStatus::Open {
             waiting.push(decisions.len());
         }
+        let is_pending = status == DecisionStatus::Open || proposal.is_some();
         decisions.push(Decision {
             id,
             status,
-            decision_type: if status == DecisionStatus::Open || proposal.is_some() {
-                DecisionType::Pending
-            } else {
-                DecisionType::Made
-            },
+            decision_type: if is_pending { DecisionType::Pending } else { DecisionType::Made },
             verification: if entry.proven { Verification::Verified } else { Verification::Accepted },
             published: published.get(place) == Some(&true),
             depth: depths[place],
@@ -191,16 +187,18 @@ fn decisions(
     Ok((decisions, unverified))
 }
 
+fn verified_proposal(ledger: &Ledger, name: &str) -> Result<Option<proposal::Proposal>> {
+    let Some(found) = proposal::find(ledger, name)? else { return Ok(None) };
+    ledger.proposal(name)?;
+    Ok(Some(found))
+}
+
 /// A decision's pattern before it and after it.
 fn versions(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<[Option<Pattern>; 2]> {
     let id = entry.pattern_id.clone().and_then(|id| PatternId::try_from(id).ok()).filter(|_| entry.proven);
     let at = |commit: Option<Oid>| -> Result<_> {
-        Ok(id
-            .as_ref()
-            .zip(commit)
-            .map(|(id, commit)| pattern_in(repo, repo.commit(commit)?.tree, id))
-            .transpose()?
-            .flatten())
+        let Some((id, commit)) = id.as_ref().zip(commit) else { return Ok(None) };
+        pattern_in(repo, repo.commit(commit)?.tree, id)
     };
     Ok([at(parent).unwrap_or_default(), at(Some(entry.commit))?])
 }
@@ -209,11 +207,8 @@ fn versions(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<[Optio
 fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decision> {
     let [before, after] = versions(repo, entry, parent)?;
     // The first version is all new, and the decision's own fields stand beside the changes.
-    let mut changes = before
-        .as_ref()
-        .and_then(|before| diff::patterns(Some(before), after.as_ref()))
-        .map(|diff| diff.fields)
-        .unwrap_or_default();
+    let difference = before.as_ref().and_then(|before| diff::patterns(Some(before), after.as_ref()));
+    let mut changes = difference.map(|difference| difference.fields).unwrap_or_default();
     let is_default = |change: &diff::FieldChange| {
         change.field.ends_with(".placement")
             && change.old.is_none()

@@ -1,7 +1,7 @@
 //! Following the code's history. What a commit did depends on that commit and its parents alone, so
 //! adding and removing commits in any order ends in the same rows as a rebuild.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -20,6 +20,8 @@ use crate::records::{LinkedCommit, Revision, StatusChange};
 const QUICK_COMMITS: usize = 500;
 const QUICK_FILES: usize = 300;
 const MAX_WARNINGS: usize = 20;
+/// How much of a commit's subject is kept, in case it is a whole paragraph.
+const MAX_SUBJECT: usize = 300;
 /// How many outlines are kept, at about a kilobyte each.
 const KEPT_OUTLINES: usize = 20_000;
 
@@ -77,11 +79,12 @@ impl<'a> Indexer<'a> {
         let mut last = None;
         loop {
             let result = read();
-            match result.as_ref().err().and_then(|error| error.downcast_ref::<MissingObject>()) {
-                Some(MissingObject(id))
-                    if !self.quick && last.replace(*id) != Some(*id) && self.repo.fetch_object(*id) => {}
-                _ => return result,
+            let missing = result.as_ref().err().and_then(|error| error.downcast_ref::<MissingObject>());
+            let Some(&MissingObject(id)) = missing else { return result };
+            if self.quick || last == Some(id) || !self.repo.fetch_object(id) {
+                return result;
             }
+            last = Some(id);
         }
     }
 
@@ -97,16 +100,13 @@ impl<'a> Indexer<'a> {
         self.files_read += 1;
         anyhow::ensure!(!self.quick || self.files_read <= QUICK_FILES, TooMuch);
         let file = self.read(path, entry.id)?;
+        // Backwards, so that the first of two tasks with one id counts.
+        let tasks = file.plan().into_iter().flat_map(|plan| plan.tasks.iter().rev());
         let outline = Rc::new(Outline {
             plan: file.plan().map(|plan| key(&plan.id)),
             problem: file.first_error().map(ToString::to_string),
             is_closed: file.plan().is_some_and(|plan| plan.is_closed()),
-            tasks: file
-                .plan()
-                .iter()
-                .flat_map(|plan| plan.tasks.iter().rev())
-                .map(|task| (key(&task.id), task.status))
-                .collect(),
+            tasks: tasks.map(|task| (key(&task.id), task.status)).collect(),
         });
         if self.outlines.len() >= KEPT_OUTLINES {
             self.outlines.clear();
@@ -140,13 +140,15 @@ impl<'a> Indexer<'a> {
     /// Moves the model from the history of `old` to that of `new`.
     pub fn follow(&mut self, old: Option<Oid>, new: Option<Oid>, synced: &mut Synced) -> Result<()> {
         // The commits that were known before, at which the new history joins the old one.
-        let (mut joins, mut path, mut seen) =
-            (Vec::new(), Vec::from_iter(new.map(|id| (id, false))), std::collections::HashSet::new());
+        let mut joins = Vec::new();
+        let mut path = Vec::from_iter(new.map(|id| (id, false)));
+        let mut seen = HashSet::new();
         let mut missing = Vec::new();
         while let Some((id, has_parents)) = path.pop() {
             if has_parents {
                 missing.push(id);
             } else if !seen.insert(id) {
+                continue;
             } else if self.known(id)?.is_some() {
                 joins.push(id);
             } else {
@@ -180,7 +182,8 @@ impl<'a> Indexer<'a> {
 
     /// Takes out the commits that `old` reaches and `joins` do not, deepest first.
     fn remove_unreached(&mut self, old: Option<Oid>, joins: &[Oid]) -> Result<usize> {
-        let (mut queue, mut removed) = (BTreeMap::<(i64, Oid), (bool, Vec<Oid>)>::new(), 0);
+        let mut queue = BTreeMap::<(i64, Oid), (bool, Vec<Oid>)>::new();
+        let mut removed = 0;
         let mut reached: Vec<_> =
             old.map(|id| (id, false)).into_iter().chain(joins.iter().map(|id| (*id, true))).collect();
         loop {
@@ -202,19 +205,18 @@ impl<'a> Indexer<'a> {
                     .prepare_cached("DELETE FROM facts WHERE commit_id = ? RETURNING kind, subject")?;
                 for fact in facts.query_map([id.to_string()], |row| <(String, String)>::try_from(row))? {
                     let (kind, subject) = fact?;
-                    if kind == "named" { &mut self.named } else { &mut self.stale }.insert(subject);
+                    let affected = if kind == "named" { &mut self.named } else { &mut self.stale };
+                    affected.insert(subject);
                 }
             }
         }
     }
 
     fn add(&mut self, id: Oid) -> Result<()> {
-        let (commit, hex) = (self.commit(id)?, id.to_string());
-        let parents = commit
-            .parents
-            .iter()
-            .map(|parent| self.known(*parent)?.ok_or(Unusable.into()))
-            .collect::<Result<Vec<_>>>()?;
+        let commit = self.commit(id)?;
+        let hex = id.to_string();
+        let known = |parent: &Oid| self.known(*parent)?.ok_or(Unusable.into());
+        let parents = commit.parents.iter().map(known).collect::<Result<Vec<_>>>()?;
         let depth = 1 + parents.iter().map(|parent| parent.depth).max().unwrap_or(0);
         let listed = commit.parents.iter().map(Oid::to_string).collect::<Vec<_>>().join(" ");
         let root = parents.first().map_or(&hex, |first| &first.root);
@@ -222,7 +224,8 @@ impl<'a> Indexer<'a> {
             .prepare_cached("INSERT INTO commits VALUES (?, ?, ?, ?)")?
             .execute(params![hex, depth, listed, root])?;
 
-        let (db, date) = (self.db, smem_base::time::timestamp(commit.time));
+        let db = self.db;
+        let date = smem_base::time::timestamp(commit.time);
         fn json(record: impl Serialize) -> String {
             serde_json::to_string(&record).expect("a record is plain data")
         }
@@ -234,17 +237,10 @@ impl<'a> Indexer<'a> {
         for (plan, tasks) in &changed {
             fact("revised", plan, "", json(Revision { commit: hex.clone(), date: date.clone() }))?;
             for (task, status) in tasks {
-                fact(
-                    "set",
-                    plan,
-                    task,
-                    json(StatusChange {
-                        status: *status,
-                        commit: hex.clone(),
-                        date: date.clone(),
-                        author: commit.author.clone(),
-                    }),
-                )?;
+                let author = commit.author.clone();
+                let change =
+                    StatusChange { status: *status, commit: hex.clone(), date: date.clone(), author };
+                fact("set", plan, task, json(change))?;
             }
             self.stale.insert(plan.clone());
         }
@@ -256,20 +252,11 @@ impl<'a> Indexer<'a> {
             };
             self.trailers.push((id, named.to_owned(), task.clone()));
             let Some(task) = task else { continue };
-            let subject =
-                clip(&for_sharing(&one_line(commit.message.lines().next().unwrap_or_default())), 300)
-                    .into_owned();
-            fact(
-                "named",
-                &task,
-                "",
-                json(LinkedCommit {
-                    commit: hex.clone(),
-                    date: date.clone(),
-                    author: commit.author.clone(),
-                    subject,
-                }),
-            )?;
+            let first_line = one_line(commit.message.lines().next().unwrap_or_default());
+            let subject = clip(&for_sharing(&first_line), MAX_SUBJECT).into_owned();
+            let author = commit.author.clone();
+            let linked = LinkedCommit { commit: hex.clone(), date: date.clone(), author, subject };
+            fact("named", &task, "", json(linked))?;
             self.named.insert(task);
         }
         Ok(())
@@ -278,18 +265,21 @@ impl<'a> Indexer<'a> {
     /// The plans that a commit changed, each with the statuses that it set. A merge changes only
     /// what differs from every parent.
     fn changed_by(&mut self, commit: &CodeCommit) -> Result<Changed> {
-        let trees = commit
-            .parents
-            .iter()
-            .map(|parent| Ok(Some(self.repo.code_commit(*parent)?.tree)))
-            .collect::<Result<Vec<_>>>()?;
+        let tree_of = |parent: &Oid| Ok(Some(self.repo.code_commit(*parent)?.tree));
+        let mut trees = commit.parents.iter().map(tree_of).collect::<Result<Vec<_>>>()?;
+        if trees.is_empty() {
+            trees.push(None);
+        }
         let mut common = None::<Changed>;
-        for tree in if trees.is_empty() { vec![None] } else { trees } {
-            let (mut before, mut after) = (HashMap::new(), HashMap::new());
+        for tree in trees {
+            let mut before = HashMap::new();
+            let mut after = HashMap::new();
             for change in self.plan_changes(tree, Some(commit.tree))? {
                 for (side, entry) in [(&mut before, change.old), (&mut after, change.new)] {
                     let outline = self.outline(&change.path, entry)?;
-                    outline.plan.clone().map(|plan| side.entry(plan).or_insert(outline));
+                    if let Some(plan) = outline.plan.clone() {
+                        side.entry(plan).or_insert(outline);
+                    }
                 }
             }
             let mut changed: Changed = before.keys().map(|plan| (plan.clone(), BTreeMap::new())).collect();
@@ -297,16 +287,14 @@ impl<'a> Indexer<'a> {
                 let differs = |(task, status): &(&String, &TaskStatus)| {
                     before.get(&plan).and_then(|old| old.tasks.get(*task)) != Some(status)
                 };
-                changed.insert(
-                    plan.clone(),
-                    new.tasks.iter().filter(differs).map(|(task, status)| (task.clone(), *status)).collect(),
-                );
+                let tasks = new.tasks.iter().filter(differs).map(|(task, status)| (task.clone(), *status));
+                changed.insert(plan.clone(), tasks.collect());
             }
             if let Some(common) = &common {
                 changed.retain(|plan, _| common.contains_key(plan));
-                changed
-                    .iter_mut()
-                    .for_each(|(plan, tasks)| tasks.retain(|task, _| common[plan].contains_key(task)));
+                for (plan, tasks) in &mut changed {
+                    tasks.retain(|task, _| common[plan].contains_key(task));
+                }
             }
             if changed.is_empty() {
                 return Ok(changed);

@@ -44,6 +44,12 @@ const SCHEMA: &str = "
 ";
 const INDEX_TABLES: [&str; 3] = ["commits", "facts", "plan_files"];
 
+/// How long a sync waits for another one. Somebody is waiting for a quick one to end.
+const QUICK_PATIENCE: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(120);
+/// How many of its problems a clone reports to a hub.
+const MAX_PROBLEMS: usize = 20;
+
 /// How much a sync may do.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
@@ -83,16 +89,11 @@ impl<'r> Model<'r> {
     /// Runs `work` on it, and again on a rebuilt one if `work` meets damage. The two lesser efforts
     /// need this, since they do not check the whole file first.
     pub fn with<T>(repo: &'r Repo, effort: Effort, mut work: impl FnMut(Self) -> Result<T>) -> Result<T> {
-        let (path, schema) = (repo.state_dir().join("hub.db"), tables::schema() + SCHEMA);
-        let patience =
-            if effort == Effort::Quick { Duration::from_millis(200) } else { Duration::from_secs(120) };
-        let index = Index {
-            path: &path,
-            schema: &schema,
-            version: FORMAT_VERSION,
-            patience,
-            detached: effort == Effort::Trial,
-        };
+        let path = repo.state_dir().join("hub.db");
+        let schema = tables::schema() + SCHEMA;
+        let patience = if effort == Effort::Quick { QUICK_PATIENCE } else { PATIENCE };
+        let detached = effort == Effort::Trial;
+        let index = Index { path: &path, schema: &schema, version: FORMAT_VERSION, patience, detached };
         index.with(|mut db, rebuilt| {
             db.set_prepared_statement_cache_capacity(64);
             if !matches!(effort, Effort::Quick | Effort::Reading) {
@@ -110,7 +111,8 @@ impl<'r> Model<'r> {
 
     /// Takes in the last measurement, with what the guards have done up to now, as `status` counts it.
     pub fn add_measures(&mut self) -> Result<()> {
-        let (mut report, counts) = (Report::last(self.repo), measure::Counts::all(&self.repo.state_dir()));
+        let mut report = Report::last(self.repo);
+        let counts = measure::Counts::all(&self.repo.state_dir());
         let mut patterns = Vec::new();
         for id in
             counts.keys().chain(report.patterns.iter().map(|effect| &effect.id)).collect::<BTreeSet<_>>()
@@ -121,12 +123,14 @@ impl<'r> Model<'r> {
             effect.guard = counts.get(&effect.id).cloned().or(effect.guard.take());
         }
         report.totals = Savings::of(&counts, &patterns, &report.patterns);
-        (self.measured, self.prevented) = (report, measure::Counts::prevented_by_day(&self.repo.state_dir()));
+        self.measured = report;
+        self.prevented = measure::Counts::prevented_by_day(&self.repo.state_dir());
         Ok(())
     }
 
     pub fn counts(&self) -> Result<Counts> {
-        let (db, all) = (&self.db, Filter { except: DecisionStatus::Noted.name(), ..Filter::default() });
+        let db = &self.db;
+        let all = Filter { except: DecisionStatus::Noted.name(), ..Filter::default() };
         Ok(Counts {
             workstreams: tables::count::<Workstream>(db, &all)?,
             tasks: tables::count::<Task>(db, &all)?,
@@ -150,7 +154,8 @@ impl<'r> Model<'r> {
                 _ => "1, 2",
             };
             let mut query = self.db.prepare(&format!("SELECT * FROM {table} ORDER BY {order}"))?;
-            let (columns, mut rows) = (query.column_count(), query.query([])?);
+            let columns = query.column_count();
+            let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
                 for column in 0..columns {
                     match row.get_ref(column)? {
@@ -205,17 +210,16 @@ impl<'r> Model<'r> {
             note(&self.db, decisions::CATALOG_PROBLEM)?.filter(|problem| !problem.is_empty());
         let problems =
             self.problems()?.into_iter().filter(|problem| Some(problem) != catalog_problem.as_ref());
-        let mark = |(kind, value): (&str, Option<String>)| Some(mark(kind, &value?));
-        let mut marks: Vec<_> = [("root", self.root()?), ("catalog", catalog), ("remote", remote)]
-            .into_iter()
-            .filter_map(mark)
-            .collect();
+        let known_by = [("root", self.root()?), ("catalog", catalog), ("remote", remote)];
+        let mut marks: Vec<_> =
+            known_by.into_iter().filter_map(|(kind, value)| Some(mark(kind, &value?))).collect();
         if marks.is_empty() {
             marks.push(tables::digest(&self.repo.common_dir().to_string_lossy()));
         }
         let replay = self.measured.replay.as_ref().map(|all| {
-            let (failures, after, tokens) = (all.failures, all.failures_after, all.tokens_after);
-            serde_json::json!({ "failures": failures, "failures_after": after, "tokens_after": tokens })
+            serde_json::json!({
+                "failures": all.failures, "failures_after": all.failures_after, "tokens_after": all.tokens_after
+            })
         });
         Ok(Repository {
             replay,
@@ -223,7 +227,10 @@ impl<'r> Model<'r> {
                 .filter(|totals| !self.measured.patterns.is_empty() || totals.prevented > 0),
             prevented: self.prevented.clone(),
             name: self.repo.name(),
-            problems: problems.take(20).map(|problem| smem_base::redact::for_sharing(&problem)).collect(),
+            problems: problems
+                .take(MAX_PROBLEMS)
+                .map(|problem| smem_base::redact::for_sharing(&problem))
+                .collect(),
             marks,
             catalog_problem,
             verified,
@@ -233,18 +240,14 @@ impl<'r> Model<'r> {
 
     /// Whether a commit is below the checked-out one.
     pub(super) fn has_commit(&self, id: &str) -> bool {
-        self.db
-            .prepare_cached("SELECT 1 FROM commits WHERE id = ?")
-            .and_then(|mut query| query.exists([id]))
-            .unwrap_or(true)
+        let query = self.db.prepare_cached("SELECT 1 FROM commits WHERE id = ?");
+        query.and_then(|mut query| query.exists([id])).unwrap_or(true)
     }
 
     /// Gives the hub id of a plan or task that states none. Every full clone derives the same one.
     pub fn derived_ids(&self) -> Result<impl Fn(&str) -> String + use<>> {
-        let seed = self
-            .root()?
-            .or_else(|| self.repo.remote_identities().into_iter().next())
-            .unwrap_or_else(|| self.repo.name());
+        let remote = || self.repo.remote_identities().into_iter().next();
+        let seed = self.root()?.or_else(remote).unwrap_or_else(|| self.repo.name());
         Ok(move |id: &str| {
             uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("git-smem:{seed}:{}", key(id)).as_bytes())
                 .to_string()
@@ -267,17 +270,16 @@ impl<'r> Model<'r> {
 fn sync(repo: &Repo, db: &mut Connection, effort: Effort) -> Result<Synced> {
     let mut db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Deepening a shallow clone gives known commits new parents.
-    let basis = format!(
-        "{REVISION} {}",
-        repo.shallow_cuts().iter().map(Oid::to_string).collect::<Vec<_>>().join(" ")
-    );
+    let cuts: Vec<_> = repo.shallow_cuts().iter().map(Oid::to_string).collect();
+    let basis = format!("{REVISION} {}", cuts.join(" "));
     if effort == Effort::Rebuild || note(&db, "basis")?.as_ref() != Some(&basis) {
         for table in TABLES.iter().chain(&INDEX_TABLES).chain(&["notes"]) {
             db.execute(&format!("DELETE FROM {table}"), [])?;
         }
         set_note(&db, "basis", &basis)?;
     }
-    let (was_at, head) = (note(&db, "head")?.and_then(|id| id.parse().ok()), repo.head()?);
+    let was_at = note(&db, "head")?.and_then(|id| id.parse().ok());
+    let head = repo.head()?;
     let mut synced = Synced { was_at, ..Synced::default() };
     if was_at != head {
         let step = db.savepoint()?;
@@ -294,10 +296,8 @@ fn sync(repo: &Repo, db: &mut Connection, effort: Effort) -> Result<Synced> {
                 synced = Synced { was_at, ..Synced::default() }
             }
             Err(error) if error.is::<MissingObject>() => {
-                return Err(fail(
-                    error.to_string(),
-                    "fetch it, or run `git fsck` if the repository may be damaged",
-                ));
+                let hint = "fetch it, or run `git fsck` if the repository may be damaged";
+                return Err(fail(error.to_string(), hint));
             }
             Err(error) => return Err(error),
         }

@@ -31,10 +31,14 @@ impl Indexer<'_> {
     /// Brings the records in line with the files of `head`. Returns how many plans changed.
     pub fn refresh_plans(&mut self, head: Option<Oid>) -> Result<usize> {
         self.list_files(head)?;
-        let mut plans_of = self.db.prepare_cached("SELECT parent FROM tasks WHERE repo = '' AND key > ?1 || ' ' AND key < ?1 || '!' UNION SELECT parent FROM tasks WHERE id = lower(?1)")?;
+        let mut plans_of = self.db.prepare_cached(
+            "SELECT parent FROM tasks WHERE repo = '' AND key > ?1 || ' ' AND key < ?1 || '!'
+             UNION SELECT parent FROM tasks WHERE id = lower(?1)",
+        )?;
         for task in &self.named {
-            self.stale
-                .extend(plans_of.query_map([task], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?);
+            for plan in plans_of.query_map([task], |row| row.get(0))? {
+                self.stale.insert(plan?);
+            }
         }
         let mut changed = 0;
         for plan in &self.stale {
@@ -101,17 +105,19 @@ impl Indexer<'_> {
             self.db.prepare_cached("SELECT path, blob FROM plan_files WHERE plan = ? ORDER BY path")?;
         let Some((path, blob)) = query.query_row([id], |row| <(String, String)>::try_from(row)).optional()?
         else {
+            if revisions.is_empty() {
+                return Ok(None);
+            }
             let workstream =
                 Workstream { plan_id: id.to_owned(), deleted: true, revisions, ..Workstream::default() };
-            return Ok(Some(Bundle { workstream, ..Bundle::default() })
-                .filter(|gone| !gone.workstream.revisions.is_empty()));
+            return Ok(Some(Bundle { workstream, ..Bundle::default() }));
         };
         let file = self.read(&path, blob.parse()?)?;
         let plan: Plan = file.plan().ok_or(smem_base::database::Unusable)?.clone();
         let mut histories = HashMap::<String, Vec<StatusChange>>::new();
-        self.facts("set", id)?
-            .into_iter()
-            .for_each(|(task, change)| histories.entry(task).or_default().push(change));
+        for (task, change) in self.facts("set", id)? {
+            histories.entry(task).or_default().push(change);
+        }
         let mut tasks = Vec::new();
         for task in plan.tasks {
             let mut commits = Vec::new();

@@ -17,6 +17,8 @@ use super::workspace::Workspace;
 /// The first of each wins.
 pub const FOLDERS: [&str; 2] = ["briefs", "plans"];
 pub(super) const MARKERS: [&str; 2] = [".active-brief", ".active-plan"];
+/// An id is a file's name, for which most systems allow 255 bytes.
+const MAX_ID: usize = 200;
 
 named_enum! {
     /// What to do with briefs.
@@ -78,28 +80,15 @@ impl Brief {
             .text("id")
             .unwrap_or_else(|| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_owned());
         let time = |keys: &[&str]| {
-            keys.iter()
-                .find_map(|key| read_time(&fields.text(key)?))
-                .map(precise_timestamp)
-                .unwrap_or_default()
+            let found = keys.iter().find_map(|key| read_time(&fields.text(key)?));
+            found.map(precise_timestamp).unwrap_or_default()
         };
         let status = fields.text("status").unwrap_or("active".to_owned()).to_lowercase();
         let title = fields.text("title").unwrap_or_else(|| first_sentence(&content));
-        let (created, updated) =
-            (time(&["created", "timestamp"]), time(&["updated", "created", "timestamp"]));
-        Ok((
-            Self {
-                id,
-                title,
-                status,
-                created,
-                updated,
-                tags: read_list(&fields, "tags", true),
-                content,
-                path: path.to_owned(),
-            },
-            warning,
-        ))
+        let created = time(&["created", "timestamp"]);
+        let updated = time(&["updated", "created", "timestamp"]);
+        let tags = read_list(&fields, "tags", true);
+        Ok((Self { id, title, status, created, updated, tags, content, path: path.to_owned() }, warning))
     }
 
     pub fn last_edited(&self) -> Option<Millis> {
@@ -128,7 +117,8 @@ pub fn is_brief_path(path: &str) -> bool {
 
 /// Every brief, the latest update first, and the files that cannot be read.
 fn all(workspace: &Workspace) -> (Vec<Brief>, Vec<Skipped>) {
-    let (mut briefs, mut unreadable) = (Vec::<Brief>::new(), Vec::new());
+    let mut briefs = Vec::<Brief>::new();
+    let mut unreadable = Vec::new();
     for folder in FOLDERS {
         let paths = workspace.list(folder).unwrap_or_else(|error| {
             unreadable.push(Skipped { path: folder.to_owned(), reason: error.to_string() });
@@ -154,10 +144,8 @@ fn marked(workspace: &Workspace, marker: &str) -> Option<String> {
 /// The brief that is marked, while it is active. Of the two in a conflict, the later one counts.
 pub fn active(workspace: &Workspace) -> Option<Brief> {
     let ids = MARKERS.iter().find_map(|marker| marked(workspace, marker))?;
-    all(workspace)
-        .0
-        .into_iter()
-        .find(|brief| brief.status == "active" && ids.lines().any(|id| id.trim() == brief.id))
+    let (briefs, _) = all(workspace);
+    briefs.into_iter().find(|brief| brief.status == "active" && ids.lines().any(|id| id.trim() == brief.id))
 }
 
 fn mark(workspace: &Workspace, id: &str) -> Result<()> {
@@ -169,7 +157,7 @@ fn checked(id: String) -> Result<String> {
         || id.contains("..")
         || id.contains(char::is_control)
         || id.starts_with('.')
-        || id.len() > 200
+        || id.len() > MAX_ID
     {
         return Err(misuse(format!("{id:?} cannot be a brief's id"), "use letters, digits and hyphens"));
     }
@@ -199,7 +187,8 @@ fn save(
             "change it with the action `update`, or give another `id`",
         ));
     }
-    let (status, stamp) = (fields.status.unwrap_or(Status::Active).to_string(), precise_timestamp(now));
+    let status = fields.status.unwrap_or(Status::Active).to_string();
+    let stamp = precise_timestamp(now);
     let brief = Brief {
         id,
         title,
@@ -211,9 +200,14 @@ fn save(
         path: String::new(),
     };
     let is_active = activate && brief.status == "active";
-    is_active.then(|| workspace.path_of(MARKERS[0])).transpose()?;
+    if is_active {
+        // A marker that cannot be written must be refused before the brief is there.
+        workspace.path_of(MARKERS[0])?;
+    }
     workspace.write(&new_path(&brief.id), brief.to_file().as_bytes())?;
-    is_active.then(|| mark(workspace, &brief.id)).transpose()?;
+    if is_active {
+        mark(workspace, &brief.id)?;
+    }
     workspace.register();
     Ok(Outcome::Saved { brief, is_active })
 }
@@ -269,20 +263,15 @@ pub fn run(workspace: &Workspace, request: Request, now: Millis) -> Result<Outco
         }
         (_, Some(id)) => {
             let (briefs, unreadable) = all(workspace);
-            let why = unreadable
-                .iter()
-                .find(|fault| fault.path.contains(&format!("/{id}.")))
-                .map(|fault| format!(" ({fault})"))
-                .unwrap_or_default();
+            let fault = unreadable.iter().find(|fault| fault.path.contains(&format!("/{id}.")));
+            let why = fault.map(|fault| format!(" ({fault})")).unwrap_or_default();
             briefs.into_iter().find(|brief| brief.id == id).ok_or_else(|| {
                 fail(format!("there is no brief {id}{why}"), "the action `list` shows the ids")
             })?
         }
         (Action::Activate | Action::Delete, None) => {
-            return Err(misuse(
-                format!("`id` is required to {action} a brief"),
-                "the action `list` shows the ids",
-            ));
+            let cause = format!("`id` is required to {action} a brief");
+            return Err(misuse(cause, "the action `list` shows the ids"));
         }
         (_, None) => active(workspace)
             .ok_or_else(|| fail("no brief is active", "give an `id`; the action `list` shows them"))?,
@@ -293,10 +282,8 @@ pub fn run(workspace: &Workspace, request: Request, now: Millis) -> Result<Outco
     let brief = match action {
         Action::Get => return Ok(Outcome::Found(brief)),
         Action::Activate if brief.status != "active" => {
-            return Err(fail(
-                format!("the brief {} is {}", brief.id, brief.status),
-                "first `update` its status to active",
-            ));
+            let cause = format!("the brief {} is {}", brief.id, brief.status);
+            return Err(fail(cause, "first `update` its status to active"));
         }
         Action::Activate => mark(workspace, &brief.id).map(|()| brief)?,
         // Its checkboxes stay as they are: finishing a brief does not do its open work.

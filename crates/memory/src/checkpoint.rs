@@ -113,10 +113,9 @@ impl Checkpoint {
         });
         let by_name = || {
             let (day, name) = path.split_once('/')?;
-            let time = name
-                .get(..6)
-                .and_then(|digits| chrono::NaiveTime::parse_from_str(digits, "%H%M%S").ok())
-                .unwrap_or_default();
+            let time =
+                name.get(..6).and_then(|digits| chrono::NaiveTime::parse_from_str(digits, "%H%M%S").ok());
+            let time = time.unwrap_or_default();
             Some(smem_base::time::parse_day(day).ok()?.and_time(time).and_utc().timestamp_millis())
         };
         let git = fields.get("git").map(|git| GitState {
@@ -124,16 +123,11 @@ impl Checkpoint {
             commit: git.text("commit"),
             files: [read_list(git, "files", true), read_list(git, "files_changed", true)].concat(),
         });
+        let id = fields.text("id").map(|id| smem_base::text::one_line(&id));
+        let time = fields.text("timestamp").and_then(|text| read_time(&text));
         let checkpoint = Self {
-            id: fields.text("id").map_or_else(
-                || format!("checkpoint_{}", &sha256_hex(path)[..8]),
-                |id| smem_base::text::one_line(&id),
-            ),
-            time: fields
-                .text("timestamp")
-                .and_then(|text| read_time(&text))
-                .or_else(by_name)
-                .ok_or("it has no timestamp, and its folder is no date")?,
+            id: id.unwrap_or_else(|| format!("checkpoint_{}", &sha256_hex(path)[..8])),
+            time: time.or_else(by_name).ok_or("it has no timestamp, and its folder is no date")?,
             description: description.ok_or("it has no description")?,
             tags: read_list(&fields, "tags", true),
             git: git.unwrap_or_default(),
@@ -223,11 +217,8 @@ fn git_state(workspace: &Workspace) -> GitState {
     files.retain(|path| !path.split('/').any(|part| part == super::workspace::FOLDER));
     files.sort();
     files.truncate(MAX_FILES);
-    GitState {
-        branch: repo.branch(),
-        commit: repo.head().ok().flatten().map(|id| id.short()[..7].to_owned()),
-        files,
-    }
+    let commit = repo.head().ok().flatten().map(|id| id.short()[..7].to_owned());
+    GitState { branch: repo.branch(), commit, files }
 }
 
 pub fn save(workspace: &Workspace, new: NewCheckpoint, now: Millis) -> Result<Saved> {
@@ -269,7 +260,8 @@ pub fn save(workspace: &Workspace, new: NewCheckpoint, now: Millis) -> Result<Sa
         (time, format!("{}/{}_{}.md", &stamp[..10], stamp[11..19].replace(':', ""), &digest[..4]), digest)
     });
     let (time, name, digest) = places.find(|(_, name, _)| !workspace.has(name)).expect("some name is free");
-    (checkpoint.time, checkpoint.id) = (time, format!("checkpoint_{}", &digest[..8]));
+    checkpoint.time = time;
+    checkpoint.id = format!("checkpoint_{}", &digest[..8]);
     let text = checkpoint.to_file();
     workspace.write(&name, text.as_bytes())?;
     workspace.register();

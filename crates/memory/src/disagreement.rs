@@ -46,7 +46,7 @@ const CHOOSING: &[&str] = &[
 ];
 
 /// The words that say what a decision is about.
-fn set(text: &str) -> BTreeSet<String> {
+fn topic_words(text: &str) -> BTreeSet<String> {
     content_words(text).into_iter().filter(|word| !CHOOSING.contains(&&**word)).collect()
 }
 
@@ -54,12 +54,9 @@ fn set(text: &str) -> BTreeSet<String> {
 fn purpose(text: &str) -> Option<BTreeSet<String>> {
     let lower = text.to_lowercase();
     let (choice, rest) = lower.split_once(" for ").or_else(|| lower.split_once(" as "))?;
-    let end = [",", ";", ". ", " because", " since", " instead", " rather", " ("]
-        .iter()
-        .filter_map(|end| rest.find(end))
-        .min()
-        .unwrap_or(rest.len());
-    Some(set(&rest[..end])).filter(|purpose| {
+    let ends = [",", ";", ". ", " because", " since", " instead", " rather", " ("];
+    let end = ends.iter().filter_map(|end| rest.find(end)).min().unwrap_or(rest.len());
+    Some(topic_words(&rest[..end])).filter(|purpose| {
         let is_broad = |word: &String| BROAD.iter().any(|broad| word.starts_with(broad));
         !purpose.iter().all(is_broad) && words(choice).first().is_some_and(|verb| CHOOSING.contains(&&**verb))
     })
@@ -78,21 +75,16 @@ fn without_amounts(text: &str) -> Vec<String> {
 
 /// Whether a newer decision takes the place of an older one.
 fn supersedes(new: &str, old: &str) -> bool {
-    let (lower, new_words) = (new.to_lowercase(), set(new));
+    let lower = new.to_lowercase();
+    let new_words = topic_words(new);
     let old_lower = old.to_lowercase();
     // What the older one itself turned down is not what it chose.
-    let chosen = set(["instead of ", "rather than "]
-        .iter()
-        .find_map(|sign| old_lower.split_once(sign))
-        .map_or(old, |(chosen, _)| chosen));
-    let named = GIVING_UP
-        .iter()
-        .filter_map(|sign| lower.split_once(sign))
-        .map(|(_, rest)| rest.split([',', ';', '.']).next().unwrap_or(rest));
-    let named = named.map(|rest| {
-        [" with ", " to ", " for ", " by ", " in "]
-            .iter()
-            .fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
+    let turned_down = ["instead of ", "rather than "].iter().find_map(|sign| old_lower.split_once(sign));
+    let chosen = topic_words(turned_down.map_or(old, |(chosen, _)| chosen));
+    let named = GIVING_UP.iter().filter_map(|sign| lower.split_once(sign)).map(|(_, rest)| {
+        let clause = rest.split([',', ';', '.']).next().unwrap_or(rest);
+        let ends = [" with ", " to ", " for ", " by ", " in "];
+        ends.iter().fold(clause, |rest, end| rest.split(end).next().unwrap_or(rest))
     });
     let gives_up = |given_up: BTreeSet<String>| {
         // "Use Redis for the queue instead of SQLite" leaves "Use SQLite for the cache" alone.
@@ -107,7 +99,7 @@ fn supersedes(new: &str, old: &str) -> bool {
     };
     affirmed(new) == affirmed(old)
         || purpose(new).is_some_and(|new| Some(new) == purpose(old))
-        || named.map(set).any(gives_up)
+        || named.map(topic_words).any(gives_up)
 }
 
 /// The same for two sentences of a conversation, most of which decide nothing.
@@ -118,8 +110,10 @@ pub fn disagrees(new: &str, old: &str) -> bool {
         let is_opening = |word: &&str| openings.contains(&&*word.trim_end_matches(',').to_lowercase());
         sentence.split(' ').skip_while(is_opening).collect::<Vec<_>>().join(" ")
     };
-    let (new, old) = (bare(new), bare(old));
-    let (new_words, old_words) = (set(&new), set(&old));
+    let new = bare(new);
+    let old = bare(old);
+    let new_words = topic_words(&new);
+    let old_words = topic_words(&old);
     let is_same_matter = 2 * new_words.intersection(&old_words).count() >= old_words.len().max(2);
     // One that only adds words to the other, and none that negates or gives up, repeats it.
     let turns = |text: &str| {
@@ -136,7 +130,8 @@ pub fn disagrees(new: &str, old: &str) -> bool {
 
 /// Whether both give the same thing up, and so agree.
 fn give_up_alike(new: &str, old: &str) -> bool {
-    let (new, old) = (new.to_lowercase(), old.to_lowercase());
+    let new = new.to_lowercase();
+    let old = old.to_lowercase();
     let given_up = |text: &str| {
         let rests = GIVING_UP.iter().filter_map(|sign| Some(text.split_once(sign)?.1));
         rests.filter_map(|rest| content_words(rest).into_iter().next()).collect::<BTreeSet<_>>()

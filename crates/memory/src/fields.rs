@@ -1,6 +1,8 @@
 //! Reading the fields of memory files in every shape that they have had, and saying what is wrong with one.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::hash::Hash;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -25,10 +27,8 @@ impl Fault {
     }
 
     pub fn yaml(bad: &yaml::Invalid, text: &str) -> Self {
-        Self {
-            line: Some(smem_base::text::line_at(text, bad.offset)),
-            cause: format!("bad YAML: {}", bad.cause),
-        }
+        let line = smem_base::text::line_at(text, bad.offset);
+        Self { line: Some(line), cause: format!("bad YAML: {}", bad.cause) }
     }
 }
 
@@ -40,7 +40,9 @@ impl<T: Into<String>> From<T> for Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.line.map_or(Ok(()), |line| write!(f, "line {line}: "))?;
+        if let Some(line) = self.line {
+            write!(f, "line {line}: ")?;
+        }
         f.write_str(&self.cause)
     }
 }
@@ -64,21 +66,31 @@ pub fn split_list(text: &str, by_commas: bool) -> Vec<String> {
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
 
+/// The items in their order, without those whose key an earlier one has.
+pub fn first_of_each<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = HashSet::new();
+    let mut firsts = Vec::new();
+    for item in items {
+        if seen.insert(key(&item)) {
+            firsts.push(item);
+        }
+    }
+    firsts
+}
+
 pub fn is_day(name: &str) -> bool {
-    name.len() == 10
-        && name
-            .bytes()
-            .enumerate()
-            .all(|(at, byte)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() })
+    let fits =
+        |(at, byte): (usize, u8)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() };
+    name.len() == 10 && name.bytes().enumerate().all(fits)
 }
 
 /// A time as checkpoints and briefs have had it: a timestamp, a day, or Unix seconds or milliseconds.
 pub fn read_time(text: &str) -> Option<Millis> {
-    match text.parse::<f64>() {
-        Ok(number) => Some(if number > 1e10 { number } else { number * 1e3 } as Millis)
-            .filter(|time| (0..1 << 47).contains(time)),
-        Err(_) => smem_base::time::parse_absolute(text),
-    }
+    /// As seconds this is in the year 2286, so a larger number counts milliseconds.
+    const MOST_SECONDS: f64 = 1e10;
+    let Ok(number) = text.parse::<f64>() else { return smem_base::time::parse_absolute(text) };
+    let time = if number > MOST_SECONDS { number } else { number * 1e3 };
+    Some(time as Millis).filter(|time| (0..1 << 47).contains(time))
 }
 
 /// The fields of a file in markdown or JSON, and its text. The warning is what had to be guessed.
@@ -107,11 +119,8 @@ pub fn read_fields(
         FrontMatter::Found { yaml, body } => {
             let above = text[..yaml.start].trim_end().trim_end_matches('-');
             let (fields, fault) = yaml::salvage(&text, yaml);
-            (
-                fields,
-                format!("{above}{}", &text[body..]).trim().to_owned(),
-                fault.map(|bad| Fault::yaml(&bad, &text)),
-            )
+            let content = format!("{above}{}", &text[body..]).trim().to_owned();
+            (fields, content, fault.map(|bad| Fault::yaml(&bad, &text)))
         }
         FrontMatter::Unclosed(_) => {
             (nothing, text.trim().to_owned(), Some("its front matter is never closed".into()))
@@ -121,19 +130,14 @@ pub fn read_fields(
 }
 
 pub fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
-    fields
-        .get(key)
-        .map(|node| node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas)))
-        .unwrap_or_default()
+    let Some(node) = fields.get(key) else { return Vec::new() };
+    node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas))
 }
 
 /// The first sentence or line of a text.
 pub fn first_sentence(text: &str) -> String {
-    let line = text
-        .lines()
-        .map(|line| line.trim_start_matches(['#', ' ']).trim())
-        .find(|line| !line.is_empty())
-        .unwrap_or_default();
+    let mut lines = text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
+    let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
     let sentence = line.split_once(". ").map_or(line, |(first, _)| first);
     match sentence.char_indices().nth(SUMMARY) {
         Some(_) => sentence.chars().take(SUMMARY - 3).collect::<String>() + "...",

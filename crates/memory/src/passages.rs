@@ -36,7 +36,8 @@ pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
 
 /// The passages of a message, in order. A heading goes with what follows it.
 pub fn split(text: &str) -> Vec<Range<usize>> {
-    let (mut passages, mut starts_paragraph) = (Vec::<Range<usize>>::new(), true);
+    let mut passages = Vec::<Range<usize>>::new();
+    let mut starts_paragraph = true;
     let mut add = |unit: Range<usize>, starts_paragraph: bool| {
         let is_heading = |part: &Range<usize>| text[part.clone()].starts_with('#');
         let joins = |last: &&mut Range<usize>| match last.len() < SHORTEST {
@@ -58,7 +59,8 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
             while !part.is_empty() {
                 let length = part.floor_char_boundary(2 * USUAL);
                 add(at..at + length, std::mem::take(&mut starts_paragraph));
-                (at, part) = (at + length, &part[length..]);
+                at = at + length;
+                part = &part[length..];
             }
         }
     }

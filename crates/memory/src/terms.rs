@@ -34,11 +34,8 @@ pub fn parts(run: &str) -> Vec<&str> {
             && (!chars[at - 1].1.is_uppercase()
                 || chars.get(at + 1).is_some_and(|(_, next)| next.is_lowercase()))
     };
-    let cuts: Vec<_> = [0]
-        .into_iter()
-        .chain((1..chars.len()).filter(starts_word).map(|at| chars[at].0))
-        .chain([run.len()])
-        .collect();
+    let inner = (1..chars.len()).filter(starts_word).map(|at| chars[at].0);
+    let cuts: Vec<_> = [0].into_iter().chain(inner).chain([run.len()]).collect();
     if cuts.len() > 2 { cuts.windows(2).map(|pair| &run[pair[0]..pair[1]]).collect() } else { Vec::new() }
 }
 

@@ -28,10 +28,11 @@ struct Write {
 /// Writes one file. Needs the lock, with which any temporary file beside it is a killed writer's.
 pub fn write(tree: &WorkTree, path: &str, bytes: &[u8]) -> Result<()> {
     let place = tree.resolve(path)?;
-    let beside = tree.list(place.parent().unwrap_or(&place))?.into_iter();
-    beside
-        .filter(|other| other.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".smem-")))
-        .for_each(|other| drop(tree.remove(other)));
+    for other in tree.list(place.parent().unwrap_or(&place))? {
+        if other.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".smem-")) {
+            drop(tree.remove(other));
+        }
+    }
     tree.write(path, bytes)
 }
 

@@ -28,11 +28,8 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
     let file = TextFile::decode(bytes);
     let text = &file.text;
     if let Some((kind, offset)) = locate_secret(text) {
-        return Some((
-            smem_base::text::line_at(text, offset),
-            format!("it holds {kind}"),
-            "take the secret out",
-        ));
+        let line = smem_base::text::line_at(text, offset);
+        return Some((line, format!("it holds {kind}"), "take the secret out"));
     }
     let fault = match name {
         _ if is_checkpoint_path(name) => {
@@ -45,18 +42,12 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
         }
         _ if name.starts_with("consolidated/") => Run::parse(text).err().map(Fault::from),
         _ if super::brief::MARKERS.contains(&name) && text.contains("<<<<<<<") => {
-            return Some((
-                1,
-                "it has a merge conflict".to_owned(),
-                "choose a brief with `git smem brief activate ID`",
-            ));
+            let remedy = "choose a brief with `git smem brief activate ID`";
+            return Some((1, "it has a merge conflict".to_owned(), remedy));
         }
         ".unfinished.json" => {
-            return Some((
-                1,
-                "it belongs to a change that was cut off".to_owned(),
-                "run `git smem graph start`, which finishes it",
-            ));
+            let remedy = "run `git smem graph start`, which finishes it";
+            return Some((1, "it belongs to a change that was cut off".to_owned(), remedy));
         }
         _ => None,
     }?;

@@ -52,10 +52,8 @@ impl Caller {
             (Some(rest), Some(home)) => home.join(rest),
             _ => self.folder.join(name),
         };
-        let own = self
-            .environment
-            .path("GOLDFISH_WORKSPACE")
-            .map_or(self.folder.clone(), |path| self.folder.join(path));
+        let configured = self.environment.path("GOLDFISH_WORKSPACE");
+        let own = configured.map_or(self.folder.clone(), |path| self.folder.join(path));
         let given = named.map_or(own.clone(), expand);
         let start = given.canonicalize().ok().filter(|start| start.is_dir());
         let start = start.ok_or_else(|| {
@@ -88,25 +86,15 @@ impl Caller {
             .smem_home()
             .ok()
             .and_then(|home| std::fs::read_dir(home.join("workspaces")).ok());
-        let mut tops: Vec<PathBuf> = ours
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
-            .map(PathBuf::from)
-            .collect();
+        let files = ours.into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut tops: Vec<_> =
+            files.filter_map(|file| std::fs::read_to_string(file).ok()).map(PathBuf::from).collect();
         let theirs = goldfish_home(&self.environment)
             .and_then(|home| TextFile::read(&home.join("registry.json")).ok());
         let theirs: serde_json::Value =
             theirs.and_then(|file| serde_json::from_str(&file.text).ok()).unwrap_or_default();
-        tops.extend(
-            theirs["projects"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|project| project["path"].as_str())
-                .map(PathBuf::from),
-        );
+        let projects = theirs["projects"].as_array().into_iter().flatten();
+        tops.extend(projects.filter_map(|project| project["path"].as_str()).map(PathBuf::from));
         tops.retain(|top| top.join(FOLDER).is_dir());
         tops.extend(self.workspace(None).map(|current| current.top().to_owned()));
         let tops: std::collections::BTreeSet<_> =
@@ -134,14 +122,8 @@ impl Workspace {
     }
 
     pub fn repo(&self) -> Option<&Repo> {
-        self.repo
-            .get_or_init(|| {
-                Repo::discover(self.top())
-                    .ok()
-                    .flatten()
-                    .filter(|repo| repo.workdir().is_some_and(|top| self.top().starts_with(top)))
-            })
-            .as_ref()
+        let holds_top = |repo: &Repo| repo.workdir().is_some_and(|top| self.top().starts_with(top));
+        self.repo.get_or_init(|| Repo::discover(self.top()).ok().flatten().filter(holds_top)).as_ref()
     }
 
     /// The catalog's ledger, if this person has accepted it. Agents get nothing from any other.
@@ -222,10 +204,8 @@ impl Workspace {
     pub(super) fn list(&self, folder: &str) -> Result<Vec<String>> {
         let mut paths = self.tree.list(self.memories().join(folder))?;
         paths.retain(|path| path.symlink_metadata().is_ok_and(|facts| facts.is_file()));
-        Ok(paths
-            .iter()
-            .filter_map(|path| Some(format!("{folder}/{}", path.file_name()?.to_str()?)))
-            .collect())
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+        Ok(names.map(|name| format!("{folder}/{name}")).collect())
     }
 
     /// Writes a file below `.memories`. Needs the lock.

@@ -24,7 +24,8 @@ impl<'a> Distiller<'a> {
 
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
     pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
-        let (date, mut entries) = (smem_base::time::date(checkpoint.time), self.memory.entries.clone());
+        let date = smem_base::time::date(checkpoint.time);
+        let mut entries = self.memory.entries.clone();
         let time_of =
             |entry: &MemoryEntry| entry.source.as_deref().and_then(|id| self.times.get(id)).copied();
         // One that arrives by a merge may be older than what is there.
@@ -41,30 +42,22 @@ impl<'a> Distiller<'a> {
         let mut new = Vec::from_iter(decision.map(|decision| entry(Section::Decisions, &decision)));
         new.extend(checkpoint.unknowns.iter().map(|unknown| entry(Section::OpenQuestions, unknown)));
         if ["incident", "learning"].contains(&checkpoint.kind()) {
-            let detail = if checkpoint.kind() == "incident" { checkpoint.context.as_ref() } else { None }
-                .or(checkpoint.impact.as_ref());
-            new.push(entry(
-                Section::Gotchas,
-                &detail.map_or(checkpoint.gist(), |detail| {
-                    format!("{}: {detail}", checkpoint.gist().trim_end_matches('.'))
-                }),
-            ));
+            let context = checkpoint.context.as_ref().filter(|_| checkpoint.kind() == "incident");
+            let text = match context.or(checkpoint.impact.as_ref()) {
+                Some(detail) => format!("{}: {detail}", checkpoint.gist().trim_end_matches('.')),
+                None => checkpoint.gist(),
+            };
+            new.push(entry(Section::Gotchas, &text));
         }
         // What was to come next on a branch is overtaken by the next checkpoint there that says so.
-        let thread = checkpoint
-            .git
-            .branch
-            .as_ref()
-            .map_or("Next: ".to_owned(), |branch| format!("Next on {branch}: "));
+        let branch = checkpoint.git.branch.as_ref();
+        let thread = branch.map_or("Next: ".to_owned(), |branch| format!("Next on {branch}: "));
         if let Some(next) = &checkpoint.next {
             let is_thread =
                 |old: &MemoryEntry| old.section == Section::DeferredWork && old.text().starts_with(&thread);
-            new.extend(
-                entries
-                    .iter()
-                    .all(|old| !is_thread(old) || is_older(old))
-                    .then(|| entry(Section::DeferredWork, &format!("{thread}{next}"))),
-            );
+            if entries.iter().all(|old| !is_thread(old) || is_older(old)) {
+                new.push(entry(Section::DeferredWork, &format!("{thread}{next}")));
+            }
             entries.retain(|old| !is_thread(old) || !is_older(old));
         }
         for new in new {
@@ -78,16 +71,11 @@ impl<'a> Distiller<'a> {
         while entries.len() > MAX_ENTRIES {
             // Only what a checkpoint still holds, so that search finds it, and never a decision.
             let worth = |entry: &MemoryEntry| {
-                [Section::DeferredWork, Section::OpenQuestions, Section::Gotchas]
-                    .iter()
-                    .position(|section| *section == entry.section)
-                    .zip(time_of(entry))
+                let least_first = [Section::DeferredWork, Section::OpenQuestions, Section::Gotchas];
+                least_first.iter().position(|section| *section == entry.section).zip(time_of(entry))
             };
-            let Some((_, least)) =
-                entries.iter().enumerate().filter_map(|(at, entry)| Some((worth(entry)?, at))).min()
-            else {
-                return false;
-            };
+            let removable = entries.iter().enumerate().filter_map(|(at, entry)| Some((worth(entry)?, at)));
+            let Some((_, least)) = removable.min() else { return false };
             entries.remove(least);
         }
         self.memory.entries = entries;

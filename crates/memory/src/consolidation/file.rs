@@ -61,12 +61,28 @@ pub struct MemoryEntry {
 }
 
 impl MemoryEntry {
+    /// A new entry as an agent wrote it, which may end in the id of its checkpoint in brackets.
+    fn given(section: Section, text: &str) -> Result<Self, String> {
+        let is_hex = |end: &str| end.len() >= 4 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_id = |id: &str| id.rsplit_once('_').is_some_and(|(_, end)| is_hex(end));
+        let (line, source) = match text.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")) {
+            Some((line, id)) if is_id(id) => (line, Some(one_line(id))),
+            _ => (text, None),
+        };
+        let entry = Self { section, line: smem_base::redact::for_memory(&one_line(line)), source };
+        let start = smem_base::text::clip(&entry.line, 50);
+        if smem_base::time::parse_day(entry.date()).is_err() || entry.text().is_empty() {
+            return Err(format!("{start:?} in `{section}` is not of the form \"YYYY-MM-DD | text\""));
+        }
+        if entry.line.len() > MAX_ENTRY {
+            return Err(format!("{start:?} in `{section}` is longer than {MAX_ENTRY} bytes"));
+        }
+        Ok(entry)
+    }
+
     fn parts(&self) -> (&str, &str) {
-        self.line
-            .split_once('|')
-            .map(|(date, text)| (date.trim(), text.trim()))
-            .filter(|(date, _)| is_day(date))
-            .unwrap_or(("", &self.line))
+        let parts = self.line.split_once('|').map(|(date, text)| (date.trim(), text.trim()));
+        parts.filter(|(date, _)| is_day(date)).unwrap_or(("", &self.line))
     }
 
     pub fn date(&self) -> &str {
@@ -86,10 +102,8 @@ pub struct Memory {
 }
 
 fn section_of(key: &Node) -> Option<Section> {
-    Section::ALL
-        .iter()
-        .copied()
-        .find(|section| fold(section.name()) == fold(key.as_text().unwrap_or_default()))
+    let name = fold(key.as_text().unwrap_or_default());
+    Section::ALL.iter().copied().find(|section| fold(section.name()) == name)
 }
 
 fn read_yaml(text: &str) -> Result<Node, Fault> {
@@ -113,7 +127,8 @@ impl Memory {
             .lines()
             .map(|line| if is_conflict_marker(line) { "\n".to_owned() } else { format!("{line}\n") })
             .collect::<String>();
-        let (mut memory, mut seen) = (Self::default(), HashSet::new());
+        let mut memory = Self::default();
+        let mut seen = HashSet::new();
         let is_ours = |line: &str| {
             line.starts_with(COVERS)
                 || Section::ALL.iter().any(|section| line == format!("# {}", section.purpose()))
@@ -122,40 +137,28 @@ impl Memory {
         memory.foreign.extend(comments.map(|line| format!("{}\n", line.trim_start())));
         for (key, value) in read_yaml(text)?.entries() {
             let Some(section) = section_of(key) else {
-                memory.foreign.extend(
-                    text[key.span.start..text.ceil_char_boundary(value.span.end.max(key.span.end + 1))]
-                        .lines()
-                        .filter(|line| !line.trim_start().starts_with('#'))
-                        .map(|line| format!("{line}\n")),
-                );
+                let end = text.ceil_char_boundary(value.span.end.max(key.span.end + 1));
+                let lines =
+                    text[key.span.start..end].lines().filter(|line| !line.trim_start().starts_with('#'));
+                memory.foreign.extend(lines.map(|line| format!("{line}\n")));
                 continue;
             };
-            for item in if let yaml::Value::List(items) = &value.value {
-                &items[..]
-            } else {
-                std::slice::from_ref(value)
-            } {
-                let comment = text[item.span.end..]
-                    .trim_start_matches([' ', '\t'])
-                    .strip_prefix('#')
-                    .and_then(|rest| rest.lines().next());
-                let entry = MemoryEntry {
-                    section,
-                    line: item.items().join(", "),
-                    source: comment.map(|source| source.trim().to_owned()),
-                };
-                memory.entries.extend(
-                    Some(entry).filter(|entry| !entry.line.is_empty() && seen.insert(entry.line.clone())),
-                );
+            let items = match &value.value {
+                yaml::Value::List(items) => &items[..],
+                _ => std::slice::from_ref(value),
+            };
+            for item in items {
+                let after = text[item.span.end..].trim_start_matches([' ', '\t']);
+                let comment = after.strip_prefix('#').and_then(|rest| rest.lines().next());
+                let source = comment.map(|source| source.trim().to_owned());
+                let line = item.items().join(", ");
+                if !line.is_empty() && seen.insert(line.clone()) {
+                    memory.entries.push(MemoryEntry { section, line, source });
+                }
             }
         }
-        Ok((
-            memory,
-            text.lines()
-                .filter_map(|line| line.strip_prefix(COVERS))
-                .map(|run| run.trim().to_owned())
-                .collect(),
-        ))
+        let runs = text.lines().filter_map(|line| line.strip_prefix(COVERS));
+        Ok((memory, runs.map(|run| run.trim().to_owned()).collect()))
     }
 
     /// Each bullet or paragraph is an entry, in the list that its heading suggests.
@@ -164,24 +167,19 @@ impl Memory {
         let top =
             (Section::Decisions, &text[..sections.first().map_or(text.len(), |first| first.span.start)]);
         let mut entries = Vec::new();
-        for (section, body) in [top].into_iter().chain(
-            sections
-                .iter()
-                .map(|found| (Section::of_heading(found.title), &text[found.body..found.span.end])),
-        ) {
-            let body = format!("\n{}", markdown::without_comments(body))
-                .replace("\n* ", "\n\n")
-                .replace("\n- ", "\n\n");
-            let items = body.split("\n\n").map(|item| {
-                one_line(&item.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" "))
-            });
-            entries.extend(
-                items.filter(|item| item.contains(char::is_alphanumeric)).map(|line| MemoryEntry {
-                    section,
-                    line,
-                    source: None,
-                }),
-            );
+        let headed = sections
+            .iter()
+            .map(|found| (Section::of_heading(found.title), &text[found.body..found.span.end]));
+        for (section, body) in [top].into_iter().chain(headed) {
+            let body = format!("\n{}", markdown::without_comments(body));
+            let paragraphs = body.replace("\n* ", "\n\n").replace("\n- ", "\n\n");
+            for paragraph in paragraphs.split("\n\n") {
+                let lines: Vec<_> = paragraph.lines().filter(|line| !line.starts_with('#')).collect();
+                let line = one_line(&lines.join(" "));
+                if line.contains(char::is_alphanumeric) {
+                    entries.push(MemoryEntry { section, line, source: None });
+                }
+            }
         }
         Self { entries, foreign: String::new() }
     }
@@ -189,14 +187,12 @@ impl Memory {
     /// The memory of a workspace, and the runs that its file names. The error names the file.
     pub(super) fn read(workspace: &Workspace) -> Result<(Self, Vec<String>), String> {
         let read = |name: &str| workspace.read(name).map_err(|error| error.to_string());
-        Ok(match read(FILE)? {
-            Some(file) => Self::parse(&file.unix_text())
-                .map_err(|cause| format!("{}: {cause}", workspace.memories().join(FILE).display()))?,
-            None => (
-                read(LEGACY)?.map(|file| Self::parse_legacy(&file.unix_text())).unwrap_or_default(),
-                Vec::new(),
-            ),
-        })
+        let Some(file) = read(FILE)? else {
+            let legacy = read(LEGACY)?.map(|file| Self::parse_legacy(&file.unix_text()));
+            return Ok((legacy.unwrap_or_default(), Vec::new()));
+        };
+        let parsed = Self::parse(&file.unix_text());
+        parsed.map_err(|cause| format!("{}: {cause}", workspace.memories().join(FILE).display()))
     }
 
     /// The memory that an agent handed back as JSON or YAML, and the batch that it names.
@@ -204,45 +200,21 @@ impl Memory {
         let fields = serde_json::from_str::<serde_json::Map<_, _>>(text)
             .map(|json| Node::from_json(&json.into()))
             .or_else(|_| read_yaml(text).map_err(|fault| fault.to_string()))?;
-        let (mut entries, mut seen) = (Vec::<MemoryEntry>::new(), HashSet::new());
+        let mut entries = Vec::<MemoryEntry>::new();
+        let mut seen = HashSet::new();
         for (key, value) in fields.entries().iter().filter(|(key, _)| key.as_text() != Some("batch")) {
             let section = section_of(key).ok_or_else(|| {
-                format!(
-                    "`{}` is none of decisions, open_questions, deferred_work and gotchas",
-                    key.items().concat()
-                )
+                let name = key.items().concat();
+                format!("`{name}` is none of decisions, open_questions, deferred_work and gotchas")
             })?;
             for given in value.items() {
-                let known = self.entries.iter().find(|known| known.line == given);
-                let named =
-                    given.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|(_, id)| {
-                        id.contains('_')
-                            && id.split('_').next_back().is_some_and(|hex| {
-                                hex.len() >= 4 && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
-                            })
-                    });
-                let (line, source) = named
-                    .filter(|_| known.is_none())
-                    .map_or((&*given, None), |(line, id)| (line, Some(one_line(id))));
-                let line = known.map_or_else(
-                    || smem_base::redact::for_memory(&one_line(line)),
-                    |known| known.line.clone(),
-                );
-                let entry = MemoryEntry { section, source: source.or_else(|| known?.source.clone()), line };
-                let start = smem_base::text::clip(&entry.line, 50);
-                match () {
-                    _ if known.is_some() => {}
-                    _ if smem_base::time::parse_day(entry.date()).is_err() || entry.text().is_empty() => {
-                        return Err(format!(
-                            "{start:?} in `{section}` is not of the form \"YYYY-MM-DD | text\""
-                        ));
-                    }
-                    _ if entry.line.len() > MAX_ENTRY => {
-                        return Err(format!("{start:?} in `{section}` is longer than {MAX_ENTRY} bytes"));
-                    }
-                    _ => {}
+                let entry = match self.entries.iter().find(|known| known.line == given) {
+                    Some(known) => MemoryEntry { section, ..known.clone() },
+                    None => MemoryEntry::given(section, &given)?,
+                };
+                if seen.insert(entry.line.clone()) {
+                    entries.push(entry);
                 }
-                entries.extend(Some(entry).filter(|entry| seen.insert(entry.line.clone())));
             }
         }
         match entries.len() {
@@ -266,13 +238,10 @@ impl Memory {
             let mut entries: Vec<_> = self.entries.iter().filter(|entry| entry.section == *section).collect();
             entries.sort_by_key(|entry| entry.date());
             text += &format!("\n\n# {}\n{section}:\n", section.purpose());
-            text.extend(entries.iter().map(|entry| {
-                format!(
-                    "  - {}{}\n",
-                    quoted(&entry.line),
-                    entry.source.as_ref().map(|source| format!(" # {source}")).unwrap_or_default()
-                )
-            }));
+            for entry in entries {
+                let comment = entry.source.as_ref().map(|source| format!(" # {source}")).unwrap_or_default();
+                text += &format!("  - {}{comment}\n", quoted(&entry.line));
+            }
         }
         text
     }

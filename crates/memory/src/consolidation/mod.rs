@@ -120,17 +120,16 @@ impl State {
     }
 
     fn offer(&self, workspace: &Workspace, all: bool, round: usize) -> Option<Offer> {
-        let (folder, pending) = (workspace.memories(), self.pending().count());
+        let folder = workspace.memories();
+        let pending = self.pending().count();
         let size = pending.min(if all { BATCH_FOR_ALL } else { BATCH });
+        let memory = [FILE, file::LEGACY].into_iter().find(|name| workspace.has(name));
         (size > 0).then(|| Offer {
             batch: self.batch_id(round, size),
             round,
             all,
             checkpoints: self.pending().take(size).map(|checkpoint| folder.join(&checkpoint.path)).collect(),
-            memory: [FILE, file::LEGACY]
-                .into_iter()
-                .find(|name| workspace.has(name))
-                .map(|name| folder.join(name)),
+            memory: memory.map(|name| folder.join(name)),
             brief: super::brief::active(workspace).map(|brief| folder.join(brief.path)),
             remaining: pending - size,
             covered: self.all.len() - pending,
@@ -161,12 +160,9 @@ fn apply(
         .unwrap_or((0, 0));
     if !state.progress.has_batch(&batch) {
         if state.batch_id(round, size) != batch {
-            return Err(fail(
-                format!(
-                    "the batch {batch} is not the current one: the memory or its checkpoints have changed"
-                ),
-                "call consolidate again and work from that reply; nothing was changed",
-            ));
+            let why = "the memory or its checkpoints have changed";
+            let hint = "call consolidate again and work from that reply; nothing was changed";
+            return Err(fail(format!("the batch {batch} is not the current one: {why}"), hint));
         }
         let done: Vec<_> = state.pending().take(size).map(|checkpoint| checkpoint.id.clone()).collect();
         state.commit(workspace, &memory, &done, Some(batch), now)?;
@@ -185,8 +181,12 @@ fn by_rule(workspace: &Workspace, state: &State, all: bool, now: Millis) -> Resu
     let times = state.all.iter().map(|checkpoint| (&*checkpoint.id, checkpoint.time)).collect();
     let mut distiller = auto::Distiller::new(state.memory.clone(), times);
     let checkpoints = batch.iter().filter_map(|listed| Checkpoint::load(workspace, &listed.path));
-    let done: Vec<_> =
-        checkpoints.filter(|checkpoint| distiller.take(checkpoint)).map(|checkpoint| checkpoint.id).collect();
+    let mut done = Vec::new();
+    for checkpoint in checkpoints {
+        if distiller.take(&checkpoint) {
+            done.push(checkpoint.id);
+        }
+    }
     if !done.is_empty() {
         state.commit(workspace, &distiller.memory, &done, None, now)?;
     }
@@ -207,22 +207,14 @@ pub fn run(workspace: &Workspace, method: Method, all: bool, now: Millis) -> Res
         Method::Apply { memory, batch } => apply(workspace, &state, &memory, batch, now)?,
         Method::ByRule if state.pending().next().is_some() => by_rule(workspace, &state, all, now)?,
         _ => {
-            return Ok(Outcome {
-                applied: None,
-                offer: state.offer(workspace, all, 1),
-                skipped: state.skipped,
-            });
+            let offer = state.offer(workspace, all, 1);
+            return Ok(Outcome { applied: None, offer, skipped: state.skipped });
         }
     };
     let state = State::load(workspace)?;
     let goes_on = all && is_by_agent && applied.rounds < MAX_ROUNDS;
-    Ok(Outcome {
-        offer: goes_on.then(|| state.offer(workspace, true, applied.rounds + 1)).flatten(),
-        applied: Some(Applied {
-            remaining: state.pending().count(),
-            entries: state.memory.entries.len(),
-            ..applied
-        }),
-        skipped: state.skipped,
-    })
+    let offer = if goes_on { state.offer(workspace, true, applied.rounds + 1) } else { None };
+    let applied =
+        Applied { remaining: state.pending().count(), entries: state.memory.entries.len(), ..applied };
+    Ok(Outcome { applied: Some(applied), offer, skipped: state.skipped })
 }

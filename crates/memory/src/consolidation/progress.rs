@@ -75,25 +75,24 @@ pub fn load(workspace: &Workspace) -> Result<(Memory, Progress), String> {
 
 impl Progress {
     fn load(workspace: &Workspace, heads: Vec<String>) -> Result<Self, String> {
-        let (mut runs, mut queue) = (BTreeMap::new(), heads.clone());
+        let mut runs = BTreeMap::new();
+        let mut queue = heads.clone();
         while let Some(name) = queue.pop() {
             let path = format!("{FOLDER}/{name}.json");
-            let is_new = !runs.contains_key(&name) && !name.contains(['/', '\\']);
+            if runs.contains_key(&name) || name.contains(['/', '\\']) {
+                continue;
+            }
             // A run that was not committed only means that its checkpoints are offered again.
-            let Some(file) = is_new.then(|| workspace.read(&path).ok()?).flatten() else { continue };
+            let Ok(Some(file)) = workspace.read(&path) else { continue };
             let run = Run::parse(&file.text)
                 .map_err(|cause| format!("{}: {cause}", workspace.memories().join(&path).display()))?;
             queue.extend(run.after.iter().cloned());
             runs.insert(name, run);
         }
         let has_memory = [FILE, LEGACY].iter().any(|name| workspace.has(name));
-        let cursor = (heads.is_empty() && has_memory).then(|| goldfish_cursor(workspace)).flatten();
-        Ok(Self {
-            covered: runs.values().flat_map(|run| run.checkpoints.iter().cloned()).collect(),
-            heads,
-            runs,
-            cursor,
-        })
+        let cursor = if heads.is_empty() && has_memory { goldfish_cursor(workspace) } else { None };
+        let covered = runs.values().flat_map(|run| run.checkpoints.iter().cloned()).collect();
+        Ok(Self { heads, runs, covered, cursor })
     }
 
     pub fn covers(&self, checkpoint: &Listed) -> bool {
@@ -111,18 +110,20 @@ impl Progress {
     /// Git's union of two memories brings back what one side removed, and can put an entry under
     /// the wrong heading. The runs know better.
     fn mend_merge(&self, memory: &mut Memory) {
-        let keep = |entry: &mut MemoryEntry| {
-            let latest = self.runs.values().rev().find_map(|run| {
-                match run.added.iter().find(|added| added.line == entry.line) {
-                    Some(added) => Some(Some(added.section)),
-                    None => run.removed.contains(&entry.line).then_some(None),
-                }
-            });
-            entry.section = latest.flatten().unwrap_or(entry.section);
-            latest != Some(None)
-        };
-        if self.heads.len() > 1 {
-            memory.entries.retain_mut(keep);
+        if self.heads.len() < 2 {
+            return;
+        }
+        for mut entry in std::mem::take(&mut memory.entries) {
+            let added_by = |run: &Run| {
+                run.added.iter().find(|added| added.line == entry.line).map(|added| added.section)
+            };
+            let latest =
+                self.runs.values().rfind(|run| added_by(run).is_some() || run.removed.contains(&entry.line));
+            if let Some(run) = latest {
+                let Some(section) = added_by(run) else { continue };
+                entry.section = section;
+            }
+            memory.entries.push(entry);
         }
     }
 
@@ -135,10 +136,10 @@ impl Progress {
         batch: Option<String>,
         now: Millis,
     ) -> Run {
-        let inherited = all
-            .iter()
-            .filter(|checkpoint| self.cursor.is_some() && self.covers(checkpoint))
-            .map(|checkpoint| checkpoint.id.clone());
+        let inherited = all.iter().filter(|checkpoint| self.cursor.is_some() && self.covers(checkpoint));
+        let inherited = inherited.map(|checkpoint| checkpoint.id.clone());
+        let removed =
+            old.entries.iter().filter(|entry| new.entries.iter().all(|kept| kept.line != entry.line));
         Run {
             schema_version: FORMAT_VERSION,
             time: precise_timestamp(now),
@@ -146,12 +147,7 @@ impl Progress {
             batch,
             checkpoints: inherited.chain(done.iter().cloned()).collect(),
             added: new.entries.iter().filter(|entry| !old.entries.contains(entry)).cloned().collect(),
-            removed: old
-                .entries
-                .iter()
-                .map(|entry| entry.line.clone())
-                .filter(|line| new.entries.iter().all(|kept| kept.line != *line))
-                .collect(),
+            removed: removed.map(|entry| entry.line.clone()).collect(),
         }
     }
 }

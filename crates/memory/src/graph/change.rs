@@ -52,12 +52,8 @@ pub fn add(workspace: &Workspace, given: Items<Entity>, now: Millis) -> Result<I
     let mut editor = Editor::open(workspace, now)?;
     let added = match given {
         Items::Entities(all) => Items::Entities(new_ones(all, |new| {
-            let place = editor.create(
-                &clean(&new.name),
-                new.kind.name(),
-                &items(&new.observations),
-                new.plan.clone(),
-            )?;
+            let observations = items(&new.observations);
+            let place = editor.create(&clean(&new.name), new.kind.name(), &observations, new.plan.clone())?;
             let node = place.map(|place| &editor.graph[place]);
             Ok(node.map(|node| Entity {
                 name: node.name.clone(),
@@ -66,7 +62,8 @@ pub fn add(workspace: &Workspace, given: Items<Entity>, now: Millis) -> Result<I
             }))
         })?),
         Items::Relations(all) => Items::Relations(new_ones(all, |Relation { from, kind, to }| {
-            let (from, to) = (editor.graph.require(&from)?, editor.graph.require(&to)?);
+            let from = editor.graph.require(&from)?;
+            let to = editor.graph.require(&to)?;
             let is_new = editor.relate(from, kind.name(), to)?;
             Ok(is_new.then(|| Relation {
                 from: editor.graph[from].name.clone(),
@@ -75,8 +72,13 @@ pub fn add(workspace: &Workspace, given: Items<Entity>, now: Millis) -> Result<I
             }))
         })?),
         Items::Observations(all) => Items::Observations(new_ones(all, |new| {
-            let (place, mut texts) = (editor.graph.require(&new.entity)?, items(&new.texts));
-            texts.retain(|text| editor.observe(place, text));
+            let place = editor.graph.require(&new.entity)?;
+            let mut texts = Vec::new();
+            for text in items(&new.texts) {
+                if editor.observe(place, &text) {
+                    texts.push(text);
+                }
+            }
             Ok(Some(Observations { entity: editor.graph[place].name.clone(), texts }))
         })?),
     };
@@ -85,17 +87,18 @@ pub fn add(workspace: &Workspace, given: Items<Entity>, now: Millis) -> Result<I
 
 /// What is not there is passed over.
 pub fn remove(workspace: &Workspace, given: &Items<String>, now: Millis) -> Result<Removed> {
-    let (mut editor, mut count) = (Editor::open(workspace, now)?, 0);
+    let mut editor = Editor::open(workspace, now)?;
+    let mut count = 0;
     match given {
         Items::Entities(names) => {
             for name in items(names) {
                 if Graph::is_built_in(&name) {
-                    return Err(fail(
-                        format!("{name} is built in"),
-                        "delete the relations that lead to it instead",
-                    ));
+                    let hint = "delete the relations that lead to it instead";
+                    return Err(fail(format!("{name} is built in"), hint));
                 }
-                count += editor.graph.named(&name).map_or(Ok(0), |place| editor.delete(place).map(|()| 1))?;
+                let Some(place) = editor.graph.named(&name) else { continue };
+                editor.delete(place)?;
+                count += 1;
             }
         }
         Items::Relations(all) => {
@@ -107,8 +110,11 @@ pub fn remove(workspace: &Workspace, given: &Items<String>, now: Millis) -> Resu
         Items::Observations(all) => {
             for Observations { entity, texts } in all {
                 let Some(place) = editor.graph.named(entity) else { continue };
-                count +=
-                    items(texts).into_iter().filter(|text| editor.forget(place, text.clone())).count().min(1);
+                let mut has_lost_one = false;
+                for text in items(texts) {
+                    has_lost_one |= editor.forget(place, text);
+                }
+                count += usize::from(has_lost_one);
             }
         }
     }

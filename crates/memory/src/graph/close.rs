@@ -84,13 +84,15 @@ impl Closing {
     }
 
     fn apply(&self, editor: &mut Editor, id: &str, now: Millis) -> Result<()> {
-        let find =
-            |editor: &Editor, name: &str| (!name.is_empty()).then(|| editor.graph.require(name)).transpose();
+        let find = |editor: &Editor, name: &str| match name {
+            "" => Ok(None),
+            name => editor.graph.require(name).map(Some),
+        };
         let mut created = Vec::new();
         // New tasks come first, so that the other stages can name them.
         for task in &self.new_tasks {
-            let (name, description) = (&task.name, task.description.as_slice());
-            let made = editor.create(name, "task", description, task.plan.clone())?;
+            let name = &task.name;
+            let made = editor.create(name, "task", task.description.as_slice(), task.plan.clone())?;
             let place = made.map_or_else(|| editor.graph.require(name), Ok)?;
             if editor.graph[place].kind != "task" {
                 return Err(fail(
@@ -98,20 +100,24 @@ impl Closing {
                     "revise the newTasks stage with another name",
                 ));
             }
-            // Active in the graph, and still to do in its plan.
-            made.map(|place| {
-                editor.graph.require("status:active").map(|active| editor.store(place, "has_status", active))
-            })
-            .transpose()?;
-            description.iter().filter(|_| made.is_none()).for_each(|text| _ = editor.observe(place, text));
-            task.priority.as_ref().map(|priority| editor.set_priority(place, priority)).transpose()?;
+            if made.is_some() {
+                // Active in the graph, and still to do in its plan.
+                editor.store(place, "has_status", editor.graph.require("status:active")?);
+            } else if let Some(text) = &task.description {
+                editor.observe(place, text);
+            }
+            if let Some(priority) = &task.priority {
+                editor.set_priority(place, priority)?;
+            }
             created.push(place);
         }
         let focus = find(editor, &self.focus)?;
         let project =
             find(editor, &self.project)?.or(focus.filter(|focus| editor.graph[*focus].kind == "project"));
         for (task, place) in self.new_tasks.iter().zip(created) {
-            project.into_iter().for_each(|project| editor.store(project, "contains", place));
+            if let Some(project) = project {
+                editor.store(project, "contains", place);
+            }
             for later in &task.precedes {
                 editor.relate(place, "precedes", editor.graph.require(later)?)?;
             }
@@ -121,32 +127,35 @@ impl Closing {
         }
         for update in &self.updates {
             let place = editor.graph.require(&update.name)?;
-            update.status.as_ref().map(|status| editor.set_status(place, status)).transpose()?;
-            update.priority.as_ref().map(|priority| editor.set_priority(place, priority)).transpose()?;
+            if let Some(status) = &update.status {
+                editor.set_status(place, status)?;
+            }
+            if let Some(priority) = &update.priority {
+                editor.set_priority(place, priority)?;
+            }
             let is_finished = editor.graph.value(place, "status") == Some("complete");
-            focus
-                .filter(|focus| is_finished && *focus != place)
-                .into_iter()
-                .for_each(|focus| editor.store(focus, "resolves", place));
+            if let Some(focus) = focus.filter(|focus| is_finished && *focus != place) {
+                editor.store(focus, "resolves", place);
+            }
         }
         for (number, text) in self.achievements.iter().enumerate() {
-            let name = (now..)
-                .map(|time| format!("Achievement_{time}_{}", number + 1))
-                .find(|name| !editor.graph.is_taken(name))
-                .expect("some name is free");
+            let mut names = (now..).map(|time| format!("Achievement_{time}_{}", number + 1));
+            let name = names.find(|name| !editor.graph.is_taken(name)).expect("some name is free");
             let place = editor.create(&name, "decision", std::slice::from_ref(text), None)?;
-            focus
-                .or(project)
-                .zip(place)
-                .into_iter()
-                .for_each(|(focus, place)| editor.store(focus, "contains", place));
+            if let Some((owner, place)) = focus.or(project).zip(place) {
+                editor.store(owner, "contains", place);
+            }
         }
         if !self.status.is_empty() || !self.observation.is_empty() {
             let project = project.ok_or_else(|| {
                 misuse("the projectStatus stage names no project", "revise it with `projectName`")
             })?;
-            (!self.status.is_empty()).then(|| editor.set_status(project, &self.status)).transpose()?;
-            (!self.observation.is_empty()).then(|| editor.observe(project, &self.observation));
+            if !self.status.is_empty() {
+                editor.set_status(project, &self.status)?;
+            }
+            if !self.observation.is_empty() {
+                editor.observe(project, &self.observation);
+            }
         }
         let project = project.map(|project| editor.graph[project].name.clone()).unwrap_or_default();
         editor.close(Closed {

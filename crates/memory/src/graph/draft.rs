@@ -79,19 +79,18 @@ impl Draft {
         }
         let folder = workspace.notebook()?.folder.join("drafts");
         create_private_dir(&folder)?;
-        let (_lock, path) = (Lock::on(&folder)?, folder.join(format!("{id}.json")));
+        let _lock = Lock::on(&folder)?;
+        let path = folder.join(format!("{id}.json"));
         let bytes = std::fs::read(&path).ok();
-        bytes.iter().try_for_each(|bytes| refuse_newer(path.display(), bytes, FORMAT_VERSION))?;
-        let stored = bytes.as_ref().map_or(Ok(Stored::default()), |bytes| serde_json::from_slice(bytes));
-        let stored = stored.map_err(|error| {
-            fail(format!("{} is damaged: {error}", path.display()), "start a new session")
-        })?;
-        Ok(Self {
-            stored: Stored { schema_version: FORMAT_VERSION, ..stored },
-            path,
-            is_new: bytes.is_none(),
-            _lock,
-        })
+        let mut stored = Stored::default();
+        if let Some(bytes) = &bytes {
+            refuse_newer(path.display(), bytes, FORMAT_VERSION)?;
+            let damaged =
+                |error| fail(format!("{} is damaged: {error}", path.display()), "start a new session");
+            stored = serde_json::from_slice(bytes).map_err(damaged)?;
+        }
+        stored.schema_version = FORMAT_VERSION;
+        Ok(Self { stored, path, is_new: bytes.is_none(), _lock })
     }
 
     /// The draft of a session that was started here, or that is already recorded.
@@ -112,9 +111,9 @@ impl Draft {
 
     pub(super) fn note_load(workspace: &Workspace, id: &str, node: &Node, now: Millis) -> Result<()> {
         let mut draft = Self::open(workspace, id)?;
-        draft.stored.loaded.push(
-            json!({ "timestamp": precise_timestamp(now), "entityName": node.name, "entityType": node.kind }),
-        );
+        let load =
+            json!({ "timestamp": precise_timestamp(now), "entityName": node.name, "entityType": node.kind });
+        draft.stored.loaded.push(load);
         draft.save()
     }
 
@@ -130,12 +129,8 @@ impl Draft {
 
     /// The data of all stages as one.
     pub fn gathered(&self) -> Map<String, Value> {
-        self.stored
-            .stages
-            .iter()
-            .filter_map(|stage| stage.stage_data.as_object().cloned())
-            .flatten()
-            .collect()
+        let stages = self.stored.stages.iter();
+        stages.filter_map(|stage| stage.stage_data.as_object().cloned()).flatten().collect()
     }
 
     /// Brings the stages of a session that another store left unfinished. Returns whether they were new.

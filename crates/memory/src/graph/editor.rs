@@ -62,7 +62,9 @@ impl<'w> Editor<'w> {
         self.plan_set.refuse_new_errors(&self.known_problems)?;
         let mut files: Vec<_> = self.plan_set.changes().collect();
         let plans = files.iter().map(|(path, _)| path.clone()).collect();
-        files.extend((!self.ops.is_empty()).then(|| log::file(self.now, &self.ops)));
+        if !self.ops.is_empty() {
+            files.push(log::file(self.now, &self.ops));
+        }
         transaction::commit(&self.workspace.tree, files).map(|()| plans)
     }
 
@@ -89,7 +91,8 @@ impl<'w> Editor<'w> {
             Some((plan, _)) if has_room(&self.plan_set, plan) => return Ok(plan),
             used => used.map_or(1, |(_, number)| number + 1),
         };
-        let (repo, day) = (self.workspace.repo(), smem_base::time::date(self.now));
+        let repo = self.workspace.repo();
+        let day = smem_base::time::date(self.now);
         let whose = (
             repo.and_then(|repo| repo.branch().or(repo.head().ok()?.map(|id| id.to_string()))),
             repo.and_then(|repo| repo.identity().ok()).map(|who| who.email),
@@ -129,31 +132,30 @@ impl<'w> Editor<'w> {
         }
         let place = if kind == "task" {
             let plan = if let Some(plan) = plan { self.plan_set.find(&plan)? } else { self.ad_hoc_plan()? };
-            let new = NewTask {
-                title: name,
-                description: observations.first().cloned().unwrap_or_default(),
-                ..NewTask::default()
-            };
+            let description = observations.first().cloned().unwrap_or_default();
+            let new = NewTask { title: name, description, ..NewTask::default() };
             let task = self.plan_set.add_task(plan, &new, &|id| self.graph.knows_task(id))?;
-            self.push(Op::Create {
-                entity: Ref::Task { task: self.plan_set.id(task).to_owned() },
-                r#type: kind.to_owned(),
-            });
+            let entity = Ref::Task { task: self.plan_set.id(task).to_owned() };
+            self.push(Op::Create { entity, r#type: kind.to_owned() });
             self.graph.place_task(&self.plan_set, task)
         } else {
             self.push(Op::Create { entity: Ref::Name(name.clone()), r#type: kind.to_owned() });
             self.graph.require(&name)?
         };
-        observations.iter().skip(usize::from(kind == "task")).for_each(|text| _ = self.observe(place, text));
+        // A task's first observation is its description in the plan.
+        for text in observations.iter().skip(usize::from(kind == "task")) {
+            self.observe(place, text);
+        }
         Ok(Some(place))
     }
 
     /// Returns whether it was new.
     pub fn observe(&mut self, place: Place, text: &str) -> bool {
         let is_new = !self.graph[place].observations.iter().any(|known| known == text);
+        if is_new {
+            self.push(Op::Observe { entity: self.reference(place), text: text.to_owned() });
+        }
         is_new
-            .then(|| self.push(Op::Observe { entity: self.reference(place), text: text.to_owned() }))
-            .is_some()
     }
 
     /// Stores a relation in the graph alone.
@@ -176,10 +178,8 @@ impl<'w> Editor<'w> {
 
     /// The task behind an entity, if its file has room for more than a status.
     fn block(&self, place: Place) -> Option<&smem_plans::Task> {
-        self.graph[place]
-            .task
-            .filter(|task| !self.plan_set.is_checkbox(*task))
-            .and_then(|task| self.plan_set.at(task).1)
+        let task = self.graph[place].task.filter(|task| !self.plan_set.is_checkbox(*task))?;
+        self.plan_set.at(task).1
     }
 
     /// Takes the graph's statuses, and for a task those of the workplans too.
@@ -187,22 +187,16 @@ impl<'w> Editor<'w> {
         let status = read_status(text)?;
         self.store(place, "has_status", self.graph.require(&format!("status:{status}"))?);
         let now = self.graph[place].task.and_then(|task| self.plan_set.at(task).1).map(|task| task.status);
-        let wanted = TaskStatus::read(text).unwrap_or(if now == Some(TaskStatus::Wait) {
-            TaskStatus::Wait
-        } else {
-            TaskStatus::Todo
-        });
+        let inactive = if now == Some(TaskStatus::Wait) { TaskStatus::Wait } else { TaskStatus::Todo };
+        let wanted = TaskStatus::read(text).unwrap_or(inactive);
         self.update(place, Update { status: Some(wanted.to_string()), ..Update::default() })
     }
 
     /// The graph has only `high` and `low`; a plan keeps the finer word.
     pub(super) fn set_priority(&mut self, place: Place, text: &str) -> Result<()> {
         let priority = text.parse().unwrap_or(Priority::Low);
-        self.store(
-            place,
-            "has_priority",
-            self.graph.require(if priority >= Priority::High { "priority:high" } else { "priority:low" })?,
-        );
+        let value = if priority >= Priority::High { "priority:high" } else { "priority:low" };
+        self.store(place, "has_priority", self.graph.require(value)?);
         match self.block(place).map(|task| task.priority) {
             Some(Priority::Critical) if priority == Priority::High => Ok(()),
             Some(_) => self.update(place, Update { priority: Some(priority), ..Update::default() }),
@@ -211,16 +205,22 @@ impl<'w> Editor<'w> {
     }
 
     fn leads_to(&self, from: Place, to: Place) -> bool {
-        let (mut queue, mut seen) = (vec![from], std::collections::HashSet::new());
+        let mut queue = vec![from];
+        let mut seen = std::collections::HashSet::new();
         while let Some(place) = queue.pop().filter(|place| *place != to) {
-            queue.extend(self.graph.targets(place, "precedes").into_iter().filter(|next| seen.insert(*next)));
+            for next in self.graph.targets(place, "precedes") {
+                if seen.insert(next) {
+                    queue.push(next);
+                }
+            }
         }
         from == to || seen.contains(&to)
     }
 
     /// Returns whether it was new. Between two tasks, `precedes` is the later one's `depends_on`.
     pub fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
-        let (value, is_new) = (self.graph[to].name.clone(), !self.graph.has(from, kind, to));
+        let value = self.graph[to].name.clone();
+        let is_new = !self.graph.has(from, kind, to);
         match (kind, value.split_once(':'), self.graph[from].task_id().zip(self.block(to))) {
             _ if !is_new => {}
             ("has_status", Some(("status", status)), _) if read_status(status).is_ok() => {
@@ -230,12 +230,9 @@ impl<'w> Editor<'w> {
                 self.set_priority(from, priority)?
             }
             ("has_status" | "has_priority", ..) if self.graph[to].kind != kind[4..] => {
+                let wanted = &kind["has_".len()..];
                 return Err(misuse(
-                    format!(
-                        "`{kind}` must lead to a {}, and {value} is a {}",
-                        &kind[4..],
-                        self.graph[to].kind
-                    ),
+                    format!("`{kind}` must lead to a {wanted}, and {value} is a {}", self.graph[to].kind),
                     "use status:inactive, status:active, status:complete, priority:low or priority:high",
                 ));
             }
@@ -245,13 +242,10 @@ impl<'w> Editor<'w> {
                     "delete one of the `precedes` relations between them first",
                 ));
             }
-            ("precedes", _, Some((before, task))) => self.update(
-                to,
-                Update {
-                    depends_on: Some([&task.depends_on[..], &[before.to_owned()]].concat()),
-                    ..Update::default()
-                },
-            )?,
+            ("precedes", _, Some((before, task))) => {
+                let depends_on = [&task.depends_on[..], &[before.to_owned()]].concat();
+                self.update(to, Update { depends_on: Some(depends_on), ..Update::default() })?
+            }
             _ => self.store(from, kind, to),
         }
         Ok(is_new)
@@ -296,6 +290,9 @@ impl<'w> Editor<'w> {
     /// Returns whether it was there.
     pub(super) fn forget(&mut self, place: Place, text: String) -> bool {
         let is_known = self.graph[place].observations.contains(&text);
-        is_known.then(|| self.push(Op::Forget { entity: self.reference(place), text })).is_some()
+        if is_known {
+            self.push(Op::Forget { entity: self.reference(place), text });
+        }
+        is_known
     }
 }

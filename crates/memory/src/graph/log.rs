@@ -72,8 +72,12 @@ pub fn read_change(text: &str) -> Result<Vec<Op>, String> {
 
 /// Every change with its time, oldest first, and why some files could not be read.
 pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
-    let (mut changes, mut faults) = (Vec::new(), Vec::new());
-    let paths = workspace.list("graph").map_err(|error| faults.push(error.to_string())).unwrap_or_default();
+    let mut changes = Vec::new();
+    let mut faults = Vec::new();
+    let paths = match workspace.list("graph") {
+        Ok(paths) => paths,
+        Err(error) => return (changes, vec![error.to_string()]),
+    };
     for path in paths.iter().filter(|path| path.ends_with(".json")) {
         let time = smem_base::text::file_name(path).get(..13).and_then(|digits| digits.parse().ok());
         match workspace.read_listed(path).and_then(|file| read_change(&file.text)) {

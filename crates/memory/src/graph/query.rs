@@ -1,6 +1,6 @@
 //! The questions that the graph answers.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use smem_base::time::Millis;
@@ -9,6 +9,7 @@ use smem_plans::PlanSet;
 use super::draft::Draft;
 use super::log::Closed;
 use super::view::{Graph, Place};
+use crate::fields::first_of_each;
 use crate::given::items;
 use crate::workspace::Workspace;
 
@@ -60,7 +61,9 @@ pub struct Focus {
 pub fn focus(workspace: &Workspace, name: &str, session: Option<&str>, now: Millis) -> Result<Focus> {
     let (graph, plan_set) = Graph::settled(workspace)?;
     let place = graph.require(name.trim())?;
-    session.map(|id| Draft::note_load(workspace, id, &graph[place], now)).transpose()?;
+    if let Some(id) = session {
+        Draft::note_load(workspace, id, &graph[place], now)?;
+    }
     Ok(Focus { graph, plan_set, place })
 }
 
@@ -90,8 +93,7 @@ impl Graph {
     }
 
     pub fn of_kind(&self, places: impl IntoIterator<Item = Place>, kind: &str) -> Vec<Place> {
-        let mut seen = HashSet::new();
-        places.into_iter().filter(|place| self[*place].kind == kind && seen.insert(*place)).collect()
+        first_of_each(places.into_iter().filter(|place| self[*place].kind == kind), |place| *place)
     }
 
     /// Whatever has any relation with an entity, either way.
@@ -103,10 +105,8 @@ impl Graph {
     pub fn decisions(&self, project: Place) -> Vec<Place> {
         let mut found = self.within(project, "decision");
         let date = |place: Place| {
-            let stated = self[place]
-                .observations
-                .iter()
-                .find_map(|text| smem_base::time::parse_day(text.strip_prefix("Date:")?).ok());
+            let mut texts = self[place].observations.iter();
+            let stated = texts.find_map(|text| smem_base::time::parse_day(text.strip_prefix("Date:")?).ok());
             stated.map_or_else(|| smem_base::time::date(self[place].time), |day| day.to_string())
         };
         found.sort_by_cached_key(|place| std::cmp::Reverse((date(*place), *place)));
@@ -115,15 +115,16 @@ impl Graph {
 
     /// A milestone's tasks that are complete, in progress and not started, and the percentage that is complete.
     pub fn progress(&self, milestone: Place) -> ([Vec<Place>; 3], usize) {
-        let (tasks, mut groups) =
-            (self.of_kind(self.neighbours(milestone), "task"), <[Vec<Place>; 3]>::default());
-        tasks.iter().for_each(|task| {
-            groups[["complete", "active"]
-                .iter()
-                .position(|status| self.value(*task, "status") == Some(status))
-                .unwrap_or(2)]
-            .push(*task)
-        });
+        let tasks = self.of_kind(self.neighbours(milestone), "task");
+        let mut groups = <[Vec<Place>; 3]>::default();
+        for &task in &tasks {
+            let group = match self.value(task, "status") {
+                Some("complete") => 0,
+                Some("active") => 1,
+                _ => 2,
+            };
+            groups[group].push(task);
+        }
         let percentage = (100 * groups[0].len() + tasks.len() / 2).checked_div(tasks.len()).unwrap_or(0);
         (groups, percentage)
     }
@@ -135,11 +136,9 @@ impl Graph {
     /// For each of `tasks` that is in a sequence, what comes before and after it.
     pub fn sequencing(&self, tasks: &[Place]) -> Vec<(&str, Vec<&str>, Vec<&str>)> {
         let around = |task: &Place| {
-            (
-                &*self[*task].name,
-                self.names(&self.sources(*task, "precedes")),
-                self.names(&self.targets(*task, "precedes")),
-            )
+            let before = self.names(&self.sources(*task, "precedes"));
+            let after = self.names(&self.targets(*task, "precedes"));
+            (&*self[*task].name, before, after)
         };
         tasks.iter().map(around).filter(|(_, before, after)| before.len() + after.len() > 0).collect()
     }

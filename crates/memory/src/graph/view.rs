@@ -32,6 +32,8 @@ named_enum! {
     }
 }
 
+/// How many names an error offers in place of one that is not found.
+const MAX_SUGGESTIONS: usize = 5;
 const BUILT_IN: [&str; 5] =
     ["status:inactive", "status:active", "status:complete", "priority:low", "priority:high"];
 
@@ -91,11 +93,11 @@ fn comparable(reference: &Ref) -> Ref {
 impl Graph {
     /// The graph, and the plans that its tasks are in.
     pub fn load(workspace: &Workspace) -> Result<(Self, PlanSet)> {
-        let ((changes, faults), plan_set) = (log::load(workspace), PlanSet::in_worktree(&workspace.tree));
+        let (changes, faults) = log::load(workspace);
+        let plan_set = PlanSet::in_worktree(&workspace.tree);
         let mut graph = Self { faults, ..Self::default() };
-        graph
-            .faults
-            .extend(plan_set.files.iter().filter_map(|file| file.first_error()).map(ToString::to_string));
+        let plan_errors = plan_set.files.iter().filter_map(|file| file.first_error());
+        graph.faults.extend(plan_errors.map(ToString::to_string));
         for name in BUILT_IN {
             let (kind, value) = name.split_once(':').expect("each has a colon");
             let place = graph.add(Ref::Name(name.to_owned()), kind);
@@ -106,23 +108,24 @@ impl Graph {
             ops.into_iter().for_each(|op| graph.apply(op));
         }
         // A cancelled task has left the graph, as a deleted entity would.
-        let tasks: Vec<_> = plan_set
-            .targets()
-            .filter(|target| plan_set.at(*target).1.is_some_and(|task| task.status != TaskStatus::Cancel))
-            .collect();
-        let tasks: Vec<_> =
-            tasks.into_iter().map(|target| (graph.place_task(&plan_set, target), target)).collect();
-        graph
-            .nodes
-            .iter_mut()
-            .for_each(|node| node.is_gone |= node.task_id().is_some() && node.task.is_none());
-        tasks.into_iter().for_each(|(place, target)| graph.follow_task(place, &plan_set, target));
+        let mut tasks = Vec::new();
+        for target in plan_set.targets() {
+            if plan_set.at(target).1.is_some_and(|task| task.status != TaskStatus::Cancel) {
+                tasks.push((graph.place_task(&plan_set, target), target));
+            }
+        }
+        for node in &mut graph.nodes {
+            node.is_gone |= node.task_id().is_some() && node.task.is_none();
+        }
+        for (place, target) in tasks {
+            graph.follow_task(place, &plan_set, target);
+        }
         for (title, places) in &graph.titles {
             if places.len() > 1 || graph.places.contains_key(&Ref::Name(title.clone())) {
-                places.iter().for_each(|place| {
-                    graph.nodes[*place].name =
-                        format!("{title} ({})", graph.nodes[*place].task_id().unwrap_or_default())
-                });
+                for &place in places {
+                    let node = &mut graph.nodes[place];
+                    node.name = format!("{title} ({})", node.task_id().unwrap_or_default());
+                }
             }
         }
         Ok((graph, plan_set))
@@ -135,22 +138,19 @@ impl Graph {
     }
 
     fn add(&mut self, reference: Ref, kind: &str) -> Place {
-        let name = match &reference {
-            Ref::Name(name) | Ref::Task { task: name } => name.clone(),
-        };
+        let (Ref::Name(name) | Ref::Task { task: name }) = reference.clone();
         *self.places.entry(comparable(&reference)).or_insert_with(|| {
-            let (observations, forgotten, outgoing, incoming) = Default::default();
             self.nodes.push(Node {
                 name,
                 kind: kind.to_owned(),
-                observations,
+                observations: Vec::new(),
                 time: self.latest,
                 reference,
                 task: None,
-                forgotten,
+                forgotten: Vec::new(),
                 is_gone: false,
-                outgoing,
-                incoming,
+                outgoing: Vec::new(),
+                incoming: Vec::new(),
             });
             self.nodes.len() - 1
         })
@@ -169,18 +169,16 @@ impl Graph {
     pub(super) fn apply(&mut self, op: Op) {
         match op {
             Op::Create { entity, r#type } => drop(self.add(entity, &r#type)),
-            Op::Delete { entity } => self
-                .places
-                .remove(&comparable(&entity))
-                .into_iter()
-                .for_each(|place| self.nodes[place].is_gone = true),
+            Op::Delete { entity } => {
+                if let Some(place) = self.places.remove(&comparable(&entity)) {
+                    self.nodes[place].is_gone = true;
+                }
+            }
             Op::Observe { entity, text } => {
-                if let Some(node) = self
-                    .locate(entity)
-                    .map(|place| &mut self.nodes[place])
-                    .filter(|node| !node.observations.contains(&text))
+                if let Some(place) = self.locate(entity)
+                    && !self.nodes[place].observations.contains(&text)
                 {
-                    node.observations.push(text);
+                    self.nodes[place].observations.push(text);
                 }
             }
             Op::Forget { entity, text } => {
@@ -189,16 +187,16 @@ impl Graph {
                     node.forgotten.push(text);
                 }
             }
-            Op::Relate { from, r#type, to } => self
-                .locate(from)
-                .zip(self.locate(to))
-                .into_iter()
-                .for_each(|(from, to)| self.link(from, &r#type, to)),
-            Op::Unrelate { from, r#type, to } => self
-                .locate(from)
-                .zip(self.locate(to))
-                .into_iter()
-                .for_each(|(from, to)| self.unlink(from, &r#type, to)),
+            Op::Relate { from, r#type, to } => {
+                if let Some((from, to)) = self.locate(from).zip(self.locate(to)) {
+                    self.link(from, &r#type, to);
+                }
+            }
+            Op::Unrelate { from, r#type, to } => {
+                if let Some((from, to)) = self.locate(from).zip(self.locate(to)) {
+                    self.unlink(from, &r#type, to);
+                }
+            }
             Op::Close(session) => self.closed.push(session),
         }
     }
@@ -221,7 +219,8 @@ impl Graph {
     }
 
     pub(super) fn has(&self, from: Place, kind: &str, to: Place) -> bool {
-        let (outgoing, incoming) = (&self.nodes[from].outgoing, &self.nodes[to].incoming);
+        let outgoing = &self.nodes[from].outgoing;
+        let incoming = &self.nodes[to].incoming;
         let (edges, end) = if kind.starts_with("has_") || outgoing.len() <= incoming.len() {
             (outgoing, to)
         } else {
@@ -237,11 +236,8 @@ impl Graph {
         if node.task.replace(target).is_none() {
             let lines: Vec<_> = task.description.lines().collect();
             let is_quote = lines.iter().all(|line| line.starts_with('>'));
-            let description = lines
-                .iter()
-                .map(|line| if is_quote { line[1..].trim_start() } else { line })
-                .collect::<Vec<_>>()
-                .join("\n");
+            let unquoted = lines.iter().map(|line| if is_quote { line[1..].trim_start() } else { line });
+            let description = unquoted.collect::<Vec<_>>().join("\n");
             if !description.is_empty()
                 && !node.forgotten.contains(&description)
                 && !node.observations.contains(&description)
@@ -274,45 +270,36 @@ impl Graph {
         let values = [("status", status), ("priority", priority)]
             .map(|(kind, value)| (kind, value.and_then(|value| self.named(&format!("{kind}:{value}")))));
         self.nodes[place].outgoing.retain(|(kind, _)| !kind.starts_with("has_"));
-        values.into_iter().for_each(|(kind, value)| {
-            value.into_iter().for_each(|value| self.link(place, &format!("has_{kind}"), value))
-        });
-        let before: Vec<_> = task
-            .depends_on
-            .iter()
-            .filter_map(|id| self.places.get(&Ref::Task { task: key(id) }).copied())
-            .collect();
-        before.into_iter().for_each(|before| self.link(before, "precedes", place));
+        for (kind, value) in values {
+            if let Some(value) = value {
+                self.link(place, &format!("has_{kind}"), value);
+            }
+        }
+        for id in &task.depends_on {
+            if let Some(&before) = self.places.get(&Ref::Task { task: key(id) }) {
+                self.link(before, "precedes", place);
+            }
+        }
     }
 
     /// The entity with this name, or the task with this title or id.
     pub(crate) fn named(&self, name: &str) -> Option<Place> {
         let by_id = |id: &str| self.places.get(&Ref::Task { task: key(id) });
         let by_title = || {
-            self.titles
-                .get(&smem_base::text::one_line(name))
-                .filter(|places| places.len() == 1)
-                .map(|places| &places[0])
+            let places = self.titles.get(&smem_base::text::one_line(name))?;
+            places.first().filter(|_| places.len() == 1)
         };
         let in_brackets = || by_id(name.strip_suffix(')')?.rsplit_once(" (")?.1);
-        self.places
-            .get(&Ref::Name(name.to_owned()))
-            .or_else(by_title)
-            .or_else(|| by_id(name))
-            .or_else(in_brackets)
-            .copied()
-            .filter(|place| !self.nodes[*place].is_gone)
+        let by_name = self.places.get(&Ref::Name(name.to_owned()));
+        let found = by_name.or_else(by_title).or_else(|| by_id(name)).or_else(in_brackets);
+        found.copied().filter(|place| !self.nodes[*place].is_gone)
     }
 
     pub(crate) fn require(&self, name: &str) -> Result<Place> {
         self.named(name).ok_or_else(|| {
             let lower = name.to_lowercase();
-            let alike: Vec<_> = self
-                .nodes()
-                .filter(|node| node.name.to_lowercase().contains(&lower))
-                .take(5)
-                .map(|node| format!("{:?}", node.name))
-                .collect();
+            let alike = self.nodes().filter(|node| node.name.to_lowercase().contains(&lower));
+            let alike: Vec<_> = alike.take(MAX_SUGGESTIONS).map(|node| format!("{:?}", node.name)).collect();
             let hint = if alike.is_empty() {
                 "create it with buildcontext, or find its name with advancedcontext search".to_owned()
             } else {
@@ -353,11 +340,8 @@ impl Graph {
     }
 
     pub fn outgoing(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
-        self.nodes[place]
-            .outgoing
-            .iter()
-            .filter(|(_, to)| !self.nodes[*to].is_gone)
-            .map(|(kind, to)| (&**kind, *to))
+        let edges = self.nodes[place].outgoing.iter();
+        edges.filter(|(_, to)| !self.nodes[*to].is_gone).map(|(kind, to)| (&**kind, *to))
     }
 
     pub fn incoming(&self, place: Place) -> impl Iterator<Item = (&str, Place)> {
@@ -367,12 +351,8 @@ impl Graph {
                 .filter(move |(kind, to)| kind.starts_with("has_") && *to == place)
                 .map(move |(kind, _)| (kind, from))
         });
-        self.nodes[place]
-            .incoming
-            .iter()
-            .map(|(kind, from)| (&**kind, *from))
-            .chain(holders)
-            .filter(|(_, from)| !self.nodes[*from].is_gone)
+        let stored = self.nodes[place].incoming.iter().map(|(kind, from)| (&**kind, *from));
+        stored.chain(holders).filter(|(_, from)| !self.nodes[*from].is_gone)
     }
 
     pub fn targets(&self, place: Place, kind: &str) -> Vec<Place> {

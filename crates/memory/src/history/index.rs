@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -13,6 +12,7 @@ use smem_base::text::file_name;
 use smem_base::time::Millis;
 use smem_sessions::{Archive, Summary, Talk};
 
+use crate::recall::index::PATIENCE;
 use crate::terms;
 
 const FORMAT_VERSION: u64 = 1;
@@ -61,9 +61,10 @@ fn rows(talk: &Talk) -> Result<Vec<Row>> {
             rows.push(Row { messages: at..at, began: said.at, ended: said.at, words: String::new() });
         }
         let row = rows.last_mut().expect("one was just added");
-        (row.messages.end, row.ended) = (at + 1, said.at);
-        row.words
-            .extend(said.edited.iter().map(|path| file_name(path)).chain([&*said.text]).map(terms::indexed));
+        row.messages.end = at + 1;
+        row.ended = said.at;
+        let edited = said.edited.iter().map(|path| file_name(path));
+        row.words.extend(edited.chain([&*said.text]).map(terms::indexed));
     }
     Ok(rows)
 }
@@ -115,22 +116,19 @@ impl ProseIndex<'_> {
     /// The stretches that fit an FTS5 query best, among those that reach into a span of time.
     pub fn best(&self, query: &str, from: Millis, to: Millis) -> Result<Vec<Stretch>> {
         let folder = self.archive.search_folder();
-        let (path, schema) = (folder.join(format!("{}.db", self.name)), format!("{SCHEMA}{NOTES}"));
+        let path = folder.join(format!("{}.db", self.name));
+        let schema = format!("{SCHEMA}{NOTES}");
         let detached = create_private_dir(&folder).is_err();
-        let index = Index {
-            path: &path,
-            schema: &schema,
-            version: FORMAT_VERSION,
-            patience: Duration::from_secs(120),
-            detached,
-        };
+        let index =
+            Index { path: &path, schema: &schema, version: FORMAT_VERSION, patience: PATIENCE, detached };
         index.with(|mut db, _| {
             self.refresh(&mut db)?;
             let mut query_best = db.prepare(
                 "SELECT key, first, after, bytes FROM words CROSS JOIN stretches ON number = words.rowid
                  WHERE words MATCH ? AND ended >= ? AND began <= ? ORDER BY bm25(words), ended DESC LIMIT ?",
             )?;
-            let (mut best, mut read) = (Vec::new(), 0);
+            let mut best = Vec::new();
+            let mut read = 0;
             for row in
                 query_best.query_map(params![query, from, to, MAX_STRETCHES as i64], |row| row.try_into())?
             {

@@ -33,6 +33,8 @@ const LEAST_SCORE: f64 = 0.4;
 /// Each passage that is taken lowers the score of the others in its transcript, and more in its message.
 const IN_TRANSCRIPT: f64 = 0.97;
 const IN_MESSAGE: f64 = 0.92;
+/// A passage repeats another that has more than this many tenths of its words.
+const REPEAT_TENTHS: usize = 7;
 
 pub struct Passage {
     /// The start of its session's id, and a digest of its text.
@@ -101,17 +103,18 @@ fn passage(summary: &Summary, messages: &[Said], place: (usize, usize, Range<usi
 fn choose(mut scored: Vec<(f64, Passage)>, limit: usize) -> Vec<Passage> {
     let words =
         |text: &str| HashSet::<String>::from_iter(terms::indexed(text).split(' ').map(str::to_lowercase));
-    let (mut chosen, best) =
-        (Vec::<(Passage, HashSet<_>)>::new(), scored.first().map_or(0.0, |(score, _)| *score));
+    let mut chosen = Vec::<(Passage, HashSet<_>)>::new();
+    let best = scored.first().map_or(0.0, |(score, _)| *score);
     while let Some(at) = (0..scored.len()).rev().max_by(|a, b| scored[*a].0.total_cmp(&scored[*b].0)) {
         let (score, mut new) = scored.remove(at);
-        let (own, has_room) = (words(&new.text), chosen.len() < limit && score >= LEAST_SCORE * best);
+        let own = words(&new.text);
+        let has_room = chosen.len() < limit && score >= LEAST_SCORE * best;
         let overrules = |newer: &Passage, older: &Passage| {
             newer.at > older.at
                 && sentences(&newer.text).any(|new| sentences(&older.text).any(|old| disagrees(new, old)))
         };
         let is_repeat = |(old, theirs): &&mut (Passage, HashSet<_>)| {
-            10 * own.intersection(theirs).count() > 7 * own.len()
+            10 * own.intersection(theirs).count() > REPEAT_TENTHS * own.len()
                 && (new.text == old.text || !overrules(&new, old) && !overrules(old, &new))
         };
         if let Some((old, _)) = chosen.iter_mut().find(|old| is_repeat(old)) {
@@ -125,17 +128,15 @@ fn choose(mut scored: Vec<(f64, Passage)>, limit: usize) -> Vec<Passage> {
                     old.newer_than = Some(new.id.clone());
                 }
             }
-            scored.iter_mut().filter(|(_, other)| other.place.0 == new.place.0).for_each(|(score, other)| {
-                *score *= if other.place.1 == new.place.1 { IN_MESSAGE } else { IN_TRANSCRIPT }
-            });
+            for (score, other) in scored.iter_mut().filter(|(_, other)| other.place.0 == new.place.0) {
+                *score *= if other.place.1 == new.place.1 { IN_MESSAGE } else { IN_TRANSCRIPT };
+            }
             chosen.push((new, own));
         }
     }
     // Rules that a later release knows hold for what is shown.
-    chosen
-        .into_iter()
-        .map(|(one, _)| Passage { text: remove_secrets(&one.text).into_owned(), ..one })
-        .collect()
+    let redacted = |one: Passage| Passage { text: remove_secrets(&one.text).into_owned(), ..one };
+    chosen.into_iter().map(|(one, _)| redacted(one)).collect()
 }
 
 impl History<'_> {
@@ -172,8 +173,8 @@ impl History<'_> {
         let question = Question::new(ask.question.unwrap_or_default());
         let of_file = ask.file.and_then(|file| terms::queries(file_name(file))).map(|[all, _]| all);
         let query = [question.any_word(), of_file].into_iter().flatten().map(|part| format!("({part})"));
-        let (query, times) =
-            (query.collect::<Vec<_>>().join(" AND "), ask.from.unwrap_or(0)..=ask.to.unwrap_or(Millis::MAX));
+        let query = query.collect::<Vec<_>>().join(" AND ");
+        let times = ask.from.unwrap_or(0)..=ask.to.unwrap_or(Millis::MAX);
         if query.is_empty() || ask.limit == 0 {
             return Ok(Vec::new());
         }
@@ -198,7 +199,9 @@ impl History<'_> {
         let mut best = Vec::new();
         for (talk, (places, messages)) in read.iter_mut().enumerate() {
             scale.score(places, messages);
-            ask.file.inspect(|file| rank::weigh_for_file(places, messages, file, ask.question.is_some()));
+            if let Some(file) = ask.file {
+                rank::weigh_for_file(places, messages, file, ask.question.is_some());
+            }
             let scored = places.iter().filter(|place| place.score > 0.0);
             best.extend(scored.map(|place| {
                 (place.score, messages[place.message].at, (talk, place.message, place.range.clone()))
@@ -218,9 +221,8 @@ impl History<'_> {
             let Some(talk) = archive.talk(&key)? else { continue };
             let messages = talk.messages()?;
             let place = messages.iter().enumerate().find_map(|(at, said)| {
-                let range = passages::split(&said.text)
-                    .into_iter()
-                    .find(|range| digest(&said.text[range.clone()]) == sum)?;
+                let mut ranges = passages::split(&said.text).into_iter();
+                let range = ranges.find(|range| digest(&said.text[range.clone()]) == sum)?;
                 Some((0, at, range))
             });
             if let Some(place) = place {

@@ -112,8 +112,11 @@ impl Question {
     /// How often a text has each term.
     pub fn counts(&self, text: &str) -> [u8; MAX_TERMS] {
         let mut counts = [0u8; MAX_TERMS];
-        let mut count =
-            |word| self.term_of(word).into_iter().for_each(|at| counts[at] = counts[at].saturating_add(1));
+        let mut count = |word| {
+            if let Some(at) = self.term_of(word) {
+                counts[at] = counts[at].saturating_add(1);
+            }
+        };
         for run in terms::runs(text) {
             match run.starts_with(terms::is_unspaced) {
                 true => run.split_inclusive(|_| true).for_each(&mut count),

@@ -19,6 +19,9 @@ const WIDE: usize = 12;
 const WIDE_WEIGHT: f64 = 0.5;
 /// A passage answers nothing unless it and its neighbours have this share of the question.
 const LEAST_SHARE: f64 = 0.25;
+/// In bytes. A user's longer message is mostly pasted, and an agent's shorter one is a remark.
+const LONGEST_TYPED: usize = 2500;
+const SHORTEST_REPORT: usize = 160;
 
 /// A passage, and how often it has each term.
 pub struct Place {
@@ -52,9 +55,12 @@ pub struct Scale {
 
 impl Scale {
     pub fn of<'a>(places: impl Iterator<Item = &'a Place>, question: &Question) -> Self {
-        let (mut all, mut bytes, mut having) = (0.0, 0.0, [0.0; MAX_TERMS]);
+        let mut all = 0.0;
+        let mut bytes = 0.0;
+        let mut having = [0.0; MAX_TERMS];
         for place in places {
-            (all, bytes) = (all + 1.0, bytes + place.range.len() as f64);
+            all += 1.0;
+            bytes += place.range.len() as f64;
             having.iter_mut().zip(place.counts).for_each(|(sum, count)| *sum += f64::from(count.min(1)));
         }
         // A word that nobody said tells no passage from another.
@@ -67,27 +73,27 @@ impl Scale {
         }
     }
 
-    fn standing(&self, messages: &[Said], at: usize) -> f64 {
-        let (said, next) = (&messages[at], messages.get(at + 1));
+    fn speaker_weight(&self, messages: &[Said], at: usize) -> f64 {
+        let said = &messages[at];
+        let goes_on = messages.get(at + 1).is_some_and(|next| next.by == Speaker::Agent);
         match said.by {
-            // A long one is mostly pasted.
-            Speaker::User if said.text.len() > 2500 => 0.8,
+            Speaker::User if said.text.len() > LONGEST_TYPED => 0.8,
             Speaker::User if self.is_about_user => 1.8,
             // What was planned may not be what was done.
             Speaker::Plan => 0.8,
             // A word in passing, between two calls.
-            Speaker::Agent if said.text.len() < 160 && next.is_some_and(|next| next.by == Speaker::Agent) => {
-                0.8
-            }
+            Speaker::Agent if said.text.len() < SHORTEST_REPORT && goes_on => 0.8,
             Speaker::User | Speaker::Agent => 1.0,
         }
     }
 
     /// Scores the passages of one transcript.
     pub fn score(&self, places: &mut [Place], messages: &[Said]) {
-        let (mut shares, saturated) = (vec![0.0; places.len()], |count: f64| 2.0 * count / (count + 1.0));
+        let mut shares = vec![0.0; places.len()];
+        let saturated = |count: f64| 2.0 * count / (count + 1.0);
         for (term, weight) in self.weights.iter().enumerate() {
-            let (mut near, mut wide) = (vec![0.0; places.len()], vec![0.0; places.len()]);
+            let mut near = vec![0.0; places.len()];
+            let mut wide = vec![0.0; places.len()];
             for (at, place) in places.iter().enumerate().filter(|(_, place)| place.counts[term] > 0) {
                 let length =
                     1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * place.range.len() as f64 / self.usual_length;
@@ -108,10 +114,11 @@ impl Scale {
             }
         }
         // Of one or two keywords, a passage must have one itself.
-        let (least, is_short) = (LEAST_SHARE * self.weights.iter().sum::<f64>(), self.weights.len() <= 2);
+        let least = LEAST_SHARE * self.weights.iter().sum::<f64>();
+        let is_short = self.weights.len() <= 2;
         for (place, share) in places.iter_mut().zip(shares) {
             let is_answer = share > 0.0 && share >= least && !(is_short && place.counts == [0; MAX_TERMS]);
-            place.score *= if is_answer { self.standing(messages, place.message) } else { 0.0 };
+            place.score *= if is_answer { self.speaker_weight(messages, place.message) } else { 0.0 };
         }
     }
 }
@@ -127,7 +134,8 @@ pub fn weigh_for_file(places: &mut [Place], messages: &[Said], file: &str, has_q
     let edits = |said: &Said| said.edited.iter().any(|path| is_same_file(path, file));
     let in_session = if messages.iter().any(edits) { 0.5 } else { 0.0 };
     for place in places {
-        let (said, later) = (&messages[place.message], messages.get(place.message + 1));
+        let said = &messages[place.message];
+        let later = messages.get(place.message + 1);
         let text = &said.text[place.range.clone()];
         let words = text.split(|sign: char| !sign.is_alphanumeric() && !"/\\._-".contains(sign));
         let paths: Vec<_> = words
@@ -140,21 +148,15 @@ pub fn weigh_for_file(places: &mut [Place], messages: &[Said], file: &str, has_q
         let weight = match names_it {
             // A list of files says little about any one.
             true => {
-                (1.0 + in_session + if is_report { 0.5 } else { 0.0 }) * (text.len() as f64 / 160.0).min(1.0)
-                    / (paths.len() as f64).max(3.0)
-                    * 3.0
+                let closeness = 1.0 + in_session + if is_report { 0.5 } else { 0.0 };
+                let fullness = (text.len() as f64 / SHORTEST_REPORT as f64).min(1.0);
+                closeness * fullness / (paths.len() as f64).max(3.0) * 3.0
             }
             false if is_report && (has_question || place.range.start == 0) && turn.any(edits) => 1.0,
             false if has_question => in_session,
             false => 0.0,
         };
-        place.score = weight
-            * if has_question {
-                place.score
-            } else if said.by == Speaker::Plan {
-                0.7
-            } else {
-                1.0
-            };
+        let by_speaker = if said.by == Speaker::Plan { 0.7 } else { 1.0 };
+        place.score = weight * if has_question { place.score } else { by_speaker };
     }
 }

@@ -12,7 +12,7 @@ use crate::checkpoint::Checkpoint;
 use crate::consolidation::file::MemoryEntry;
 use crate::fields::{Fault, read_time};
 use crate::graph::view::{Graph, Node};
-use crate::sessions::file::SessionFile;
+use crate::sessions::file::{SUMMARY_SECTIONS, SessionFile};
 use crate::workspace::Workspace;
 
 named_enum! {
@@ -33,6 +33,10 @@ named_enum! {
 /// How much a word counts in each column: the text, a decision, its impact, the context, labels,
 /// alternatives, evidence and symbols, unknowns, what is next, and files.
 pub const WEIGHTS: [f64; 10] = [2.0, 1.5, 1.3, 1.1, 1.0, 0.8, 0.7, 0.6, 0.5, 0.3];
+const CONTEXT: usize = 3;
+const LABELS: usize = 4;
+const NEXT: usize = 8;
+const FILES: usize = 9;
 
 #[derive(Default)]
 pub struct Document {
@@ -65,7 +69,9 @@ fn facets(name: &'static str, values: &[String]) -> Vec<String> {
 
 pub fn checkpoint(path: &str, file: &TextFile) -> Read {
     let (found, warning) = Checkpoint::read(path, file)?;
-    let (kind, brief, git) = ([found.kind().to_owned()], found.brief.as_slice(), &found.git);
+    let kind = [found.kind().to_owned()];
+    let brief = found.brief.as_slice();
+    let git = &found.git;
     let columns: [&[&[String]]; 10] = [
         &[std::slice::from_ref(&found.description)],
         &[found.decision.as_slice()],
@@ -92,32 +98,19 @@ pub fn checkpoint(path: &str, file: &TextFile) -> Read {
 
 pub fn brief(path: &str, file: &TextFile) -> Read {
     let (brief, warning) = Brief::read(path, file)?;
-    let document = Document::of(
-        Kind::Brief,
-        &brief.id,
-        brief.last_edited().unwrap_or(0),
-        format!("{} ({})", brief.title, brief.status),
-        brief.content,
-    );
-    Ok((
-        vec![Document {
-            facets: [facets("tag", &brief.tags), facets("brief", &[brief.id])].concat(),
-            ..document
-        }],
-        warning,
-    ))
+    let title = format!("{} ({})", brief.title, brief.status);
+    let time = brief.last_edited().unwrap_or(0);
+    let mut document = Document::of(Kind::Brief, &brief.id, time, title, brief.content);
+    document.facets = [facets("tag", &brief.tags), facets("brief", &[brief.id])].concat();
+    Ok((vec![document], warning))
 }
 
 pub fn memory(workspace: &Workspace) -> Read {
     let entries = crate::consolidation::progress::load(workspace)?.0.entries;
     let document = |entry: &MemoryEntry| {
-        Document::of(
-            Kind::Memory,
-            entry.source.clone().unwrap_or_default(),
-            read_time(entry.date()).unwrap_or(0),
-            entry.section.title(),
-            entry.text().to_owned(),
-        )
+        let id = entry.source.clone().unwrap_or_default();
+        let time = read_time(entry.date()).unwrap_or(0);
+        Document::of(Kind::Memory, id, time, entry.section.title(), entry.text().to_owned())
     };
     Ok((entries.iter().map(document).collect(), None))
 }
@@ -125,66 +118,38 @@ pub fn memory(workspace: &Workspace) -> Read {
 /// Each entry of a topic file, or each section of the index.
 pub fn topic(place: &str, text: &str) -> Read {
     let document = |section: &smem_base::markdown::Section| {
-        let (time, title) = section
-            .title
-            .strip_prefix('[')
-            .and_then(|rest| rest.split_once("] "))
-            .unwrap_or(("", section.title));
+        let dated = section.title.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+        let (time, title) = dated.unwrap_or(("", section.title));
         let lines = text[section.body..section.span.end].lines().filter(|line| {
             !line.starts_with("[Full session]") && !line.ends_with(crate::sessions::index::GENERATED)
         });
-        Document::of(
-            Kind::Topic,
-            place,
-            read_time(time).unwrap_or(0),
-            title,
-            without_comments(&lines.collect::<Vec<_>>().join("\n")).replace("**", ""),
-        )
+        let body = without_comments(&lines.collect::<Vec<_>>().join("\n")).replace("**", "");
+        Document::of(Kind::Topic, place, read_time(time).unwrap_or(0), title, body)
     };
-    Ok((
-        sections(text, 0)
-            .iter()
-            .map(document)
-            .filter(|document| document.text.contains(char::is_alphanumeric))
-            .collect(),
-        None,
-    ))
+    let mut documents: Vec<_> = sections(text, 0).iter().map(document).collect();
+    documents.retain(|document| document.text.contains(char::is_alphanumeric));
+    Ok((documents, None))
 }
 
 pub fn session(place: &std::path::Path, text: String) -> Read {
     let file = SessionFile::parse(place, text)?;
     let listing = file.listing();
-    let told = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"]
-        .map(|title| file.section(title))
-        .join("\n");
-    let mut document = Document::of(
-        Kind::Session,
-        listing.id,
-        read_time(&listing.started).unwrap_or(0),
-        listing.title.clone(),
-        told.strip_prefix(&listing.title).unwrap_or(&told).to_owned(),
-    );
-    (document.columns[8], document.columns[9]) =
-        (listing.branch.unwrap_or_default(), listing.files.join("\n"));
-    Ok((
-        vec![Document {
-            facets: [facets("tag", &listing.tags), facets("file", &listing.files)].concat(),
-            ..document
-        }],
-        None,
-    ))
+    let told = SUMMARY_SECTIONS.map(|title| file.section(title)).join("\n");
+    let body = told.strip_prefix(&listing.title).unwrap_or(&told).to_owned();
+    let time = read_time(&listing.started).unwrap_or(0);
+    let mut document = Document::of(Kind::Session, listing.id, time, listing.title, body);
+    document.columns[NEXT] = listing.branch.unwrap_or_default();
+    document.columns[FILES] = listing.files.join("\n");
+    document.facets = [facets("tag", &listing.tags), facets("file", &listing.files)].concat();
+    Ok((vec![document], None))
 }
 
 pub fn entities(workspace: &Workspace) -> Read {
     let (graph, _) = Graph::load(workspace).map_err(|error| error.to_string())?;
     let document = |node: &Node| {
-        Document::of(
-            Kind::Graph,
-            node.task_id().unwrap_or_default(),
-            node.time,
-            format!("{} ({})", node.name, node.kind),
-            node.observations.join("\n"),
-        )
+        let title = format!("{} ({})", node.name, node.kind);
+        let id = node.task_id().unwrap_or_default();
+        Document::of(Kind::Graph, id, node.time, title, node.observations.join("\n"))
     };
     let documents =
         graph.nodes().filter(|node| !["status", "priority"].contains(&&*node.kind)).map(document).collect();
@@ -198,22 +163,16 @@ pub fn rule(pattern: &Pattern) -> String {
 }
 
 pub fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
-    let (mut documents, mut patterns) = (Vec::new(), Vec::new());
-    for own in catalog.patterns()? {
-        patterns.extend(catalog.is_in_force(&own)?.then_some(own));
-    }
-    for pattern in
-        patterns.into_iter().chain(catalog.included()?.into_iter().map(|included| included.pattern))
-    {
+    let mut patterns = catalog.in_force()?;
+    patterns.extend(catalog.included()?.into_iter().map(|included| included.pattern));
+    let mut documents = Vec::new();
+    for pattern in patterns {
         let rule = rule(&pattern);
         let mut columns = Document::of(Kind::Pattern, "", 0, pattern.name, rule).columns;
-        (columns[3], columns[4]) = (pattern.problem, pattern.provenance.source_key);
-        documents.push(Document {
-            kind: Kind::Pattern,
-            id: pattern.id.to_string(),
-            columns,
-            ..Document::default()
-        });
+        columns[CONTEXT] = pattern.problem;
+        columns[LABELS] = pattern.provenance.source_key;
+        let id = pattern.id.to_string();
+        documents.push(Document { kind: Kind::Pattern, id, columns, ..Document::default() });
     }
     Ok(documents)
 }

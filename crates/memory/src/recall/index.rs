@@ -40,6 +40,8 @@ const SCHEMA: &str = "
 
 /// A file this fresh could change again within one tick of the file system's clock.
 const RACY: Duration = Duration::from_millis(20);
+/// How long a search waits for another one that is bringing an index up to date.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 /// The folder of the sources that are more than one file.
 const WHOLE: &str = "";
 
@@ -83,13 +85,10 @@ fn digest(value: impl std::hash::Hash) -> u64 {
 fn listing(folder: &Path, now: SystemTime) -> Listing {
     let stamp = |entry: std::fs::DirEntry| {
         let facts = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
-        let (modified, mut hasher) = (facts.modified().ok(), std::hash::DefaultHasher::new());
-        (
-            facts.len(),
-            modified,
-            modified.filter(|time| now.duration_since(*time).is_ok_and(|age| age < RACY)).map(|_| now),
-        )
-            .hash(&mut hasher);
+        let modified = facts.modified().ok();
+        let is_racy = modified.is_some_and(|time| now.duration_since(time).is_ok_and(|age| age < RACY));
+        let mut hasher = std::hash::DefaultHasher::new();
+        (facts.len(), modified, is_racy.then_some(now)).hash(&mut hasher);
         #[cfg(unix)]
         {
             use std::os::unix::fs::MetadataExt as _;
@@ -97,11 +96,8 @@ fn listing(folder: &Path, now: SystemTime) -> Listing {
         }
         Some((entry.file_name().to_string_lossy().into_owned(), hasher.finish()))
     };
-    Vec::from_iter(smem_base::files::entries(folder))
-        .into_par_iter()
-        .with_min_len(512)
-        .filter_map(stamp)
-        .collect()
+    let entries = Vec::from_iter(smem_base::files::entries(folder));
+    entries.into_par_iter().with_min_len(512).filter_map(stamp).collect()
 }
 
 /// Everything that is indexed, and how to read it.
@@ -115,27 +111,24 @@ struct Sources<'w> {
 
 impl<'w> Sources<'w> {
     fn survey(workspace: &'w Workspace) -> Result<Self> {
-        let (tree, memories, now) = (&workspace.tree, workspace.memories(), SystemTime::now());
+        let tree = &workspace.tree;
+        let memories = workspace.memories();
+        let now = SystemTime::now();
         let listed = |folder: &Path| tree.resolve(folder).ok().map(|folder| listing(&folder, now));
         // A link is no folder here, so these need no check of their own.
-        let found = tree
-            .resolve(&memories)
-            .into_iter()
-            .flat_map(smem_base::files::entries)
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let found: Vec<_> = found
+        let entries = tree.resolve(&memories).into_iter().flat_map(smem_base::files::entries);
+        let found: Vec<_> = entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
             .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
             .filter(|(name, _)| fields::is_day(name) || brief::FOLDERS.contains(&&**name))
             .collect();
         let mut folders: Vec<_> =
             found.into_par_iter().map(|(name, path)| (name, listing(&path, now))).collect();
         let notebook = workspace.notebook().ok().map(|notebook| notebook.folder);
-        folders.extend(notebook.iter().flat_map(|folder| {
-            [
-                ("topics".to_owned(), listing(folder, now)),
-                ("sessions".to_owned(), listing(&folder.join("sessions"), now)),
-            ]
-        }));
+        if let Some(folder) = &notebook {
+            folders.push(("topics".to_owned(), listing(folder, now)));
+            folders.push(("sessions".to_owned(), listing(&folder.join("sessions"), now)));
+        }
 
         let plans = tree.resolve(smem_plans::FOLDER).into_iter().flat_map(walkdir::WalkDir::new).flatten();
         let plans = plans.filter(|entry| entry.file_type().is_dir()).map(|entry| entry.into_path());
@@ -146,15 +139,11 @@ impl<'w> Sources<'w> {
         let ledger = workspace.accepted_ledger().ok().flatten();
         let catalog = ledger.map(|ledger| Ok(ledger.readable()?.0)).transpose();
         let catalog = catalog.map_err(|error: anyhow::Error| format!("{error:#}"));
+        let commits_of = |catalog: &Snapshot| (catalog.commit, catalog.included_commits().ok());
         let whole = [
             (FILE, digest((memory, listed(&memories.join("consolidated"))))),
             ("graph", digest(graph)),
-            (
-                "catalog",
-                digest(catalog.as_ref().map(|found| {
-                    found.as_ref().map(|catalog| (catalog.commit, catalog.included_commits().ok()))
-                })),
-            ),
+            ("catalog", digest(catalog.as_ref().map(|found| found.as_ref().map(commits_of)))),
         ];
         folders.push((WHOLE.to_owned(), whole.map(|(name, stamp)| (name.to_owned(), stamp)).into()));
         Ok(Self { workspace, notebook, catalog, folders })
@@ -193,35 +182,23 @@ impl<'w> Sources<'w> {
 fn forget(db: &Connection, folder: &str, name: &str) -> Result<()> {
     let path = format!("{folder}/{name}");
     for (table, column) in [("words", "rowid"), ("details", "number"), ("documents", "number")] {
-        db.prepare_cached(&format!(
-            "DELETE FROM {table} WHERE {column} IN (SELECT number FROM documents WHERE path = ?)"
-        ))?
-        .execute([&path])?;
+        let sql =
+            format!("DELETE FROM {table} WHERE {column} IN (SELECT number FROM documents WHERE path = ?)");
+        db.prepare_cached(&sql)?.execute([&path])?;
     }
     db.prepare_cached("DELETE FROM sources WHERE folder = ? AND name = ?")?.execute([folder, name])?;
     Ok(())
 }
 
 fn store(db: &Connection, path: &str, document: &Document) -> Result<()> {
-    db.prepare_cached("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)")?.execute(params![
-        document.kind.name(),
-        document.time,
-        document.id,
-        path
-    ])?;
-    let facets: String = document
-        .facets
-        .iter()
-        .map(|facet| format!("\n{}", facet.to_lowercase().replace('\\', "/")))
-        .chain(["\n".to_owned()])
-        .collect();
+    let row = params![document.kind.name(), document.time, document.id, path];
+    db.prepare_cached("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)")?.execute(row)?;
+    let facets = document.facets.iter().map(|facet| format!("\n{}", facet.to_lowercase().replace('\\', "/")));
+    let facets = facets.collect::<String>() + "\n";
     let number = db.last_insert_rowid();
-    db.prepare_cached("INSERT INTO details VALUES (?, ?, ?, ?)")?.execute(params![
-        number,
-        remove_secrets(&facets),
-        remove_secrets(&document.title),
-        remove_secrets(&document.text)
-    ])?;
+    let [facets, title, text] = [&facets, &document.title, &document.text].map(|text| remove_secrets(text));
+    db.prepare_cached("INSERT INTO details VALUES (?, ?, ?, ?)")?
+        .execute(params![number, facets, title, text])?;
     let columns = document.columns.iter().map(|text| terms::indexed(&remove_secrets(text)));
     let sql = "INSERT INTO words (rowid, a, b, c, d, e, f, g, h, i, j) VALUES (CAST(? AS INTEGER), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     db.prepare_cached(sql)?
@@ -254,22 +231,17 @@ fn refresh(db: &mut Connection, sources: &Sources) -> Result<()> {
                 None => {}
             }
             let read = sources.read(folder, name);
-            let (unread, (documents, fault)) =
-                (read.is_err(), read.unwrap_or_else(|cause| (Vec::new(), Some(cause))));
+            let unread = read.is_err();
+            let (documents, fault) = read.unwrap_or_else(|cause| (Vec::new(), Some(cause)));
             documents.iter().try_for_each(|document| store(&db, &format!("{folder}/{name}"), document))?;
-            db.prepare_cached("INSERT INTO sources VALUES (?, ?, ?, ?, ?)")?.execute(params![
-                folder,
-                name,
-                stamp.to_string(),
-                fault.map(|fault| fault.to_string()),
-                unread
-            ])?;
+            let row = params![folder, name, stamp.to_string(), fault.map(|fault| fault.to_string()), unread];
+            db.prepare_cached("INSERT INTO sources VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
         }
         stamps.keys().try_for_each(|name| forget(&db, folder, name))?;
         db.prepare_cached("DELETE FROM folders WHERE name = ?")?.execute([folder])?;
-        now.get(folder)
-            .map(|stamp| db.prepare_cached("INSERT INTO folders VALUES (?, ?)")?.execute([folder, stamp]))
-            .transpose()?;
+        if let Some(stamp) = now.get(folder) {
+            db.prepare_cached("INSERT INTO folders VALUES (?, ?)")?.execute([folder, stamp])?;
+        }
     }
     Ok(db.commit()?)
 }
@@ -285,14 +257,9 @@ impl Search<'_> {
         let folder = workspace.environment.smem_home().ok().map(|home| home.join(SEARCH_FOLDER));
         let detached = folder.as_ref().is_none_or(|folder| create_private_dir(folder).is_err());
         let path = folder.unwrap_or_default().join(format!("notes-{}.db", workspace.key()));
-        Index {
-            path: &path,
-            schema: SCHEMA,
-            version: FORMAT_VERSION,
-            patience: Duration::from_secs(120),
-            detached,
-        }
-        .with(|mut db, _| {
+        let index =
+            Index { path: &path, schema: SCHEMA, version: FORMAT_VERSION, patience: PATIENCE, detached };
+        index.with(|mut db, _| {
             refresh(&mut db, &sources)?;
             work(Search { db, catalog: sources.catalog.as_ref().ok().and_then(Option::as_ref) })
         })
@@ -310,7 +277,10 @@ impl Search<'_> {
 
     /// The files that could not be read, or else those that were read in spite of a fault.
     pub fn faults(&self, unread: bool) -> Result<Vec<Skipped>> {
-        let mut query = self.db.prepare("SELECT ltrim(folder || '/' || name, '/'), fault FROM sources INDEXED BY sources_fault WHERE fault NOT NULL AND unread = ? ORDER BY 1")?;
+        let mut query = self.db.prepare(
+            "SELECT ltrim(folder || '/' || name, '/'), fault FROM sources INDEXED BY sources_fault
+             WHERE fault NOT NULL AND unread = ? ORDER BY 1",
+        )?;
         Ok(query
             .query_map([unread], |row| Ok(Skipped { path: row.get(0)?, reason: row.get(1)? }))?
             .collect::<Result<_, _>>()?)
@@ -329,11 +299,8 @@ impl Search<'_> {
             let ending = facet
                 .strip_prefix("file:")
                 .map(|path| format!("/{}\n", path.trim_start_matches("./").trim_start_matches('/')));
-            write!(
-                tests,
-                " AND ({has}{})",
-                ending.as_ref().map(|_| format!(" OR {has}")).unwrap_or_default()
-            )?;
+            let or_ending = if ending.is_some() { format!(" OR {has}") } else { String::new() };
+            write!(tests, " AND ({has}{or_ending})")?;
             values.extend([format!("\n{}\n", facet.replace("file:./", "file:"))].into_iter().chain(ending));
         }
         let ranked = match query.words {
@@ -349,13 +316,8 @@ impl Search<'_> {
         );
         let hit = |row: &rusqlite::Row| {
             let (kind, id, time, path, title, text, rank): (String, _, _, _, _, _, _) = row.try_into()?;
-            Ok(Hit {
-                listed: Listed { id, time, path },
-                kind: kind.parse().unwrap_or_default(),
-                title,
-                text,
-                rank,
-            })
+            let kind = kind.parse().unwrap_or_default();
+            Ok(Hit { listed: Listed { id, time, path }, kind, title, text, rank })
         };
         let mut found = self.db.prepare(&sql)?;
         let hits = found.query_map(rusqlite::params_from_iter(values), hit)?;

@@ -22,9 +22,12 @@ use smem_base::time::{DAY, Millis};
 const DEFAULT_LIMIT: usize = 5;
 /// About a thousand tokens.
 const DEFAULT_PASSAGES: usize = 14;
+/// A record that has this share of a question stands before the passages.
+const CLOSE_SHARE: f64 = 0.5;
 /// Consolidation is recommended from this many pending checkpoints on, or from a few once the oldest is a week old.
 const NEEDED_AT: usize = 10;
 const NEEDED_WHEN_OLD_AT: usize = 3;
+const WEEK: Millis = 7 * DAY;
 
 #[derive(Default)]
 pub struct Request {
@@ -47,15 +50,13 @@ pub struct Request {
 
 impl Request {
     fn query(&self, now: Millis) -> Query {
-        let days = self
-            .days
-            .filter(|days| *days > 0.0)
-            .map(|days| now.saturating_sub((days * DAY as f64) as Millis));
+        let days = self.days.filter(|days| *days > 0.0);
+        let days_ago = days.map(|days| now.saturating_sub((days * DAY as f64) as Millis));
         let (from, to) = match (self.from, self.to, self.since) {
             (Some(from), Some(to), _) => (Some(from), Some(to)),
             (_, _, Some(from)) | (Some(from), ..) => (Some(from), None),
-            (None, Some(to), None) => (Some(to.saturating_sub(7 * DAY)), Some(to)),
-            (None, None, None) => (days, None),
+            (None, Some(to), None) => (Some(to.saturating_sub(WEEK)), Some(to)),
+            (None, None, None) => (days_ago, None),
         };
         let named =
             [("type", &self.kind), ("file", &self.file), ("symbol", &self.symbol), ("brief", &self.brief)];
@@ -115,7 +116,7 @@ impl Recalled {
     /// Whether a record with this text answers the search well enough to stand before the passages.
     pub fn is_close(&self, text: &str) -> bool {
         self.found.iter().any(|found| found.has_all_words)
-            || self.search.as_ref().is_none_or(|search| Question::new(search).share_in(text) >= 0.5)
+            || self.search.as_ref().is_none_or(|search| Question::new(search).share_in(text) >= CLOSE_SHARE)
     }
 
     /// The best checkpoints of all workspaces. `Checkpoint::load` gives the text of those that find room.
@@ -125,7 +126,8 @@ impl Recalled {
 
     /// The best of all else, without entries of the memory that only repeat one of those checkpoints.
     pub fn matches(&self) -> Vec<(&Found, &Hit)> {
-        let (checkpoints, mut others) = (self.checkpoints(), self.best(|found| &found.others));
+        let checkpoints = self.checkpoints();
+        let mut others = self.best(|found| &found.others);
         others.retain(|(_, hit)| {
             hit.kind != Kind::Memory || checkpoints.iter().all(|(_, shown)| shown.listed.id != hit.listed.id)
         });
@@ -135,9 +137,10 @@ impl Recalled {
 
 fn look(workspace: &Workspace, search: &Search, asked: &Recalled) -> Result<Found> {
     // A memory file that cannot be read is among the skipped ones.
-    let ((memory, progress), all) = (progress::load(workspace).unwrap_or_default(), search.checkpoints()?);
+    let (memory, progress) = progress::load(workspace).unwrap_or_default();
+    let all = search.checkpoints()?;
     let pending: Vec<_> = all.iter().filter(|checkpoint| !progress.covers(checkpoint)).collect();
-    let is_old = pending.first().is_some_and(|oldest| asked.now - oldest.time > 7 * DAY);
+    let is_old = pending.first().is_some_and(|oldest| asked.now - oldest.time > WEEK);
     let query = Query { kinds: vec![Kind::Checkpoint], ..asked.query.clone() };
     let hit = |listed: &&Listed| Hit {
         listed: (*listed).clone(),
@@ -152,10 +155,9 @@ fn look(workspace: &Workspace, search: &Search, asked: &Recalled) -> Result<Foun
         Some(Some([all_words, any_word])) => {
             let find = |words: String| {
                 let query = Query { words: Some(words), ..query.clone() };
-                anyhow::Ok((
-                    search.find(&query)?,
-                    search.find(&Query { kinds: Kind::ALL[1..].to_vec(), ..query })?,
-                ))
+                let checkpoints = search.find(&query)?;
+                let others = search.find(&Query { kinds: Kind::ALL[1..].to_vec(), ..query })?;
+                anyhow::Ok((checkpoints, others))
             };
             let found = find(all_words)?;
             has_all_words = !found.0.is_empty() || !found.1.is_empty();
@@ -176,7 +178,7 @@ fn look(workspace: &Workspace, search: &Search, asked: &Recalled) -> Result<Foun
         others,
         has_all_words,
         memory,
-        brief: asked.search.is_none().then(|| brief::active(workspace)).flatten(),
+        brief: if asked.search.is_none() { brief::active(workspace) } else { None },
         total: all.len(),
         latest: all.last().map(|latest| latest.time),
         pending: pending.len(),
@@ -193,25 +195,22 @@ pub fn standing(workspace: &Workspace, now: Millis) -> Result<Found> {
 }
 
 pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> {
-    let (named, query) = (trimmed(&request.workspace), request.query(now));
-    let (everywhere, search) = (named == Some("all"), trimmed(&request.search).map(str::to_owned));
+    let named = trimmed(&request.workspace);
+    let query = request.query(now);
+    let everywhere = named == Some("all");
+    let search = trimmed(&request.search).map(str::to_owned);
     let workspaces = if everywhere { caller.all_workspaces() } else { vec![caller.workspace(named)?] };
     let is_plain = search.is_none() && query.from.is_none() && query.facets.is_empty() && !everywhere;
     let with_memory = request.with_memory.unwrap_or(is_plain || query.limit == 0);
-    let asked = Recalled {
-        search,
-        query,
-        everywhere,
-        with_memory,
-        replaces: is_plain && with_memory,
-        now,
-        ..Recalled::default()
-    };
+    let replaces = is_plain && with_memory;
+    let asked = Recalled { search, query, everywhere, with_memory, replaces, now, ..Recalled::default() };
     let look_in = |workspace| Search::with(workspace, |search| look(workspace, &search, &asked));
     let mut found: Vec<_> = workspaces.iter().map(look_in).collect::<Result<_>>()?;
     if found.iter().any(|found| found.has_all_words) {
-        let partial = found.iter_mut().filter(|found| !found.has_all_words);
-        partial.for_each(|found| (found.checkpoints, found.others) = Default::default());
+        for partial in found.iter_mut().filter(|found| !found.has_all_words) {
+            partial.checkpoints.clear();
+            partial.others.clear();
+        }
     }
     let mut recalled = Recalled { found, ..asked };
     if let Some(workspace) = workspaces.first()
@@ -224,22 +223,19 @@ pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> 
 }
 
 fn add_passages(recalled: &mut Recalled, workspace: &Workspace, request: &Request) -> Result<()> {
-    let (question, query) = (recalled.search.as_deref(), &recalled.query);
+    let question = recalled.search.as_deref();
+    let query = &recalled.query;
     let file = trimmed(&request.file)
         .map(|path| path.strip_prefix(&*workspace.top().to_string_lossy()).unwrap_or(path));
     // Only checkpoints have types, tags, symbols and briefs.
     if question.or(file).is_none() || query.facets.len() > usize::from(file.is_some()) {
         return Ok(());
     }
-    let ask = Ask {
-        question,
-        file,
-        from: query.from,
-        to: query.to,
-        limit: request.limit.unwrap_or(DEFAULT_PASSAGES),
-    };
+    let limit = request.limit.unwrap_or(DEFAULT_PASSAGES);
+    let ask = Ask { question, file, from: query.from, to: query.to, limit };
     let passages = History::with(workspace, recalled.everywhere, |history| history.ask(&ask))?;
-    (recalled.has_history, recalled.passages) = (passages.is_some(), Some(passages.unwrap_or_default()));
+    recalled.has_history = passages.is_some();
+    recalled.passages = Some(passages.unwrap_or_default());
     Ok(())
 }
 

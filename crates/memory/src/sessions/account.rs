@@ -13,6 +13,14 @@ use super::statements::{Statement, Turn, statements};
 const MAX_SENTENCE: usize = 320;
 const MAX_OPEN: usize = 3;
 const MAX_DECISIONS: usize = 5;
+/// In bytes. A shorter prompt mostly lets the agent go on, and a longer one is mostly pasted.
+const SHORTEST_REQUEST: usize = 40;
+const LONGEST_TYPED: usize = 1500;
+/// In bytes. A shorter text cannot stand by itself.
+const SHORTEST_LEAD: usize = 20;
+const SHORTEST_OPEN: usize = 24;
+const SHORTEST_CAUSE: usize = 70;
+const SHORTEST_DECISION: usize = 40;
 
 macro_rules! cues {
     ($($(#[$meta:meta])* $name:ident = $text:expr;)*) => {
@@ -107,7 +115,8 @@ pub fn with_stop(text: &str) -> String {
 
 /// The first statement, and those after it until they have `least` bytes.
 fn opening<'a>(statements: impl IntoIterator<Item = &'a Statement>, least: usize) -> Option<String> {
-    let (mut text, mut line) = (String::new(), 0);
+    let mut text = String::new();
+    let mut line = 0;
     for next in statements {
         let is_whole = text.len() >= least && !text.ends_with(':');
         if is_whole || !text.is_empty() && !text.ends_with(':') && text.len() + next.text.len() > MAX_SENTENCE
@@ -142,7 +151,7 @@ fn request(prompt: &Said) -> Option<String> {
 fn lead(report: &Said) -> Option<String> {
     let all = statements(&report.text);
     let is_telling = |one: &&Statement| {
-        one.text.len() > 20 && !has(&CHATTER, &one.text) && !one.text.ends_with(['?', '？'])
+        one.text.len() > SHORTEST_LEAD && !has(&CHATTER, &one.text) && !one.text.ends_with(['?', '？'])
     };
     let mut telling = all.iter().filter(is_telling).peekable();
     // The first item of a list is only a part.
@@ -153,7 +162,7 @@ fn lead(report: &Said) -> Option<String> {
 /// The report that says most about what came of a request.
 fn outcome(turns: &[Turn], asked: &str) -> Option<String> {
     // A later turn may be about something else, unless the prompts since only let the agent go on.
-    let is_brief = |turn: &&Turn| turn.prompt.is_none_or(|prompt| prompt.text.len() < 40);
+    let is_brief = |turn: &&Turn| turn.prompt.is_none_or(|prompt| prompt.text.len() < SHORTEST_REQUEST);
     let first = turns.iter().position(|turn| turn.report.is_some())?;
     let same_matter = first.max(turns.iter().skip(1).take_while(is_brief).count());
     let scored = turns.iter().enumerate().filter_map(|(at, turn)| {
@@ -180,7 +189,7 @@ fn open(turn: &Turn, asked: Option<&String>) -> Vec<String> {
         let opens_item = *at == 0 || all[at - 1].line != one.line;
         let is_offer = at + 2 >= all.len() && has(&OFFER, &one.text);
         (opens_item && has(&OPEN_HEADING, &one.heading) || has(&OPEN, &one.text) || is_offer)
-            && one.text.len() > 24
+            && one.text.len() > SHORTEST_OPEN
             && !one.text.ends_with(':')
             && !has(&SETTLED, &one.text)
     };
@@ -189,45 +198,42 @@ fn open(turn: &Turn, asked: Option<&String>) -> Vec<String> {
 
 /// The last cause that a turn stated, since an earlier one may have been a guess.
 fn diagnosis(turn: &Turn) -> Option<Diagnosis> {
-    turn.replies.iter().enumerate().rev().filter(|(_, said)| said.by == Speaker::Agent).find_map(
-        |(at, said)| {
-            let is_report = turn.report.is_some_and(|report| std::ptr::eq(report, said));
-            let files: BTreeSet<_> = match is_report {
-                true => turn.edited(0).cloned().collect(),
-                false => turn.replies[at + 1..].iter().take(2).flat_map(|said| said.edited.clone()).collect(),
-            };
-            let all =
-                statements(Some(&said.text).filter(|_| files.iter().any(|path| !path.ends_with(".md")))?);
-            let problem = turn.prompt.and_then(request).filter(|text| has(&TROUBLE, text));
-            let names_cause = |one: &Statement| {
-                let is_announced = has(&CAUSE, &one.text) || has(&CAUSE_HEADING, &one.heading);
-                // In the middle of other work, an agent mostly explains a slip that it has just made.
-                let is_sure =
-                    is_report || problem.is_some() || one.text.to_lowercase().contains("root cause");
-                is_announced && is_sure || problem.is_some() && has(&WEAK_CAUSE, &one.text)
-            };
-            let start = all
-                .iter()
-                .position(|one| names_cause(one) && !has(&HEDGE, &one.text) && !has(&NO_CAUSE, &one.text))?;
-            let is_fix = |one: &Statement| {
-                (has(&FIX, &one.text) || has(&FIX_HEADING, &one.heading)) && !has(&CHATTER, &one.text)
-            };
-            let length = 1 + all[start + 1..]
-                .iter()
-                .take_while(|one| !is_fix(one) && !has(&CHATTER, &one.text))
-                .count();
-            let cause = opening(&all[start..start + length], 150).filter(|cause| cause.len() > 70)?;
-            let fix = opening(all[start + length..].iter().filter(|one| is_fix(one)), 60);
-            let problem = problem.filter(|text| shared_words(text, &cause) > 0);
-            let cause = cause.trim_start_matches("Root cause: ").trim_start_matches("Problem: ").to_owned();
-            Some(Diagnosis { problem, cause, fix, files })
-        },
-    )
+    let replies = turn.replies.iter().enumerate().rev();
+    replies.filter(|(_, said)| said.by == Speaker::Agent).find_map(|(at, said)| {
+        let is_report = turn.report.is_some_and(|report| std::ptr::eq(report, said));
+        let files: BTreeSet<_> = match is_report {
+            true => turn.edited(0).cloned().collect(),
+            false => turn.replies[at + 1..].iter().take(2).flat_map(|said| said.edited.clone()).collect(),
+        };
+        if files.iter().all(|path| path.ends_with(".md")) {
+            return None;
+        }
+        let all = statements(&said.text);
+        let problem = turn.prompt.and_then(request).filter(|text| has(&TROUBLE, text));
+        let names_cause = |one: &Statement| {
+            let is_announced = has(&CAUSE, &one.text) || has(&CAUSE_HEADING, &one.heading);
+            // In the middle of other work, an agent mostly explains a slip that it has just made.
+            let is_sure = is_report || problem.is_some() || one.text.to_lowercase().contains("root cause");
+            is_announced && is_sure || problem.is_some() && has(&WEAK_CAUSE, &one.text)
+        };
+        let is_firm = |one: &Statement| !has(&HEDGE, &one.text) && !has(&NO_CAUSE, &one.text);
+        let start = all.iter().position(|one| names_cause(one) && is_firm(one))?;
+        let is_fix = |one: &Statement| {
+            (has(&FIX, &one.text) || has(&FIX_HEADING, &one.heading)) && !has(&CHATTER, &one.text)
+        };
+        let goes_on = |one: &&Statement| !is_fix(one) && !has(&CHATTER, &one.text);
+        let length = 1 + all[start + 1..].iter().take_while(goes_on).count();
+        let cause = opening(&all[start..start + length], 150).filter(|cause| cause.len() > SHORTEST_CAUSE)?;
+        let fix = opening(all[start + length..].iter().filter(|one| is_fix(one)), 60);
+        let problem = problem.filter(|text| shared_words(text, &cause) > 0);
+        let cause = cause.trim_start_matches("Root cause: ").trim_start_matches("Problem: ").to_owned();
+        Some(Diagnosis { problem, cause, fix, files })
+    })
 }
 
 /// What a person decided, and the choices in a plan or a report of work that was done.
 fn decisions(turn: &Turn) -> Vec<String> {
-    let typed = turn.prompt.filter(|said| said.by == Speaker::User && said.text.len() < 1500);
+    let typed = turn.prompt.filter(|said| said.by == Speaker::User && said.text.len() < LONGEST_TYPED);
     // A plan that nobody carried out decided nothing.
     let planned = turn.prompt.into_iter().chain(turn.replies).rfind(|said| said.by == Speaker::Plan);
     let done = [planned, turn.report].into_iter().flatten().filter(|_| turn.edited(0).next().is_some());
@@ -245,8 +251,8 @@ fn decisions(turn: &Turn) -> Vec<String> {
         let text = opening(choice, MAX_SENTENCE)?;
         let is_part =
             ["It ", "That ", "This ", "They ", "Both ", "But "].iter().any(|start| text.starts_with(start));
-        (text.len() > 40 && !is_part && !text.ends_with('?') && (is_listed || !has(&HEDGE, &text)))
-            .then_some(text)
+        let is_firm = !text.ends_with('?') && (is_listed || !has(&HEDGE, &text));
+        (text.len() > SHORTEST_DECISION && !is_part && is_firm).then_some(text)
     };
     messages
         .flat_map(|all| Vec::from_iter(all.chunk_by(|a, b| a.line == b.line).filter_map(of_line)))
@@ -259,11 +265,8 @@ impl Account {
         let asked = turns.iter().enumerate().find_map(|(at, turn)| Some((at, request(turn.prompt?)?)));
         let (first, asked) = asked.unzip();
         let outcome = outcome(&turns[first.unwrap_or(0)..], asked.as_deref().unwrap_or_default());
-        let last_word = turns
-            .iter()
-            .rev()
-            .find_map(|turn| lead(turn.report?))
-            .filter(|last| Some(last) != outcome.as_ref());
+        let last_lead = turns.iter().rev().find_map(|turn| lead(turn.report?));
+        let last_word = last_lead.filter(|last| Some(last) != outcome.as_ref());
         let mut open = turns.last().map(|turn| open(turn, asked.as_ref())).unwrap_or_default();
         open.retain(|item| outcome.as_ref().is_none_or(|outcome| !outcome.contains(item)));
         Self {

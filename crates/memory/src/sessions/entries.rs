@@ -8,7 +8,7 @@ use smem_base::text::{clip, clip_words, content_words};
 use smem_lessons::detect::Mended;
 
 use super::account::{Diagnosis, shared_words, with_stop};
-use super::facts::{Facts, TestRun, is_test_file};
+use super::facts::{Facts, LEAST_COMPONENT, TestRun, is_test_file};
 use super::file::SessionFile;
 use super::topic::{Supplied, Topic};
 use crate::passages::sentences;
@@ -30,18 +30,13 @@ pub struct TopicEntry {
 struct Draft(BTreeMap<&'static str, String>);
 
 fn bullets(items: impl IntoIterator<Item = String>) -> String {
-    let items: Vec<_> = items.into_iter().collect();
-    let more = items
-        .len()
-        .checked_sub(MAX_ITEMS + 1)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {} more", more + 1));
-    items
-        .iter()
-        .take(if more.is_some() { MAX_ITEMS } else { usize::MAX })
-        .chain(&more)
-        .map(|item| format!("\n- {item}"))
-        .collect()
+    let mut items: Vec<_> = items.into_iter().collect();
+    // "And 1 more" would take the room of the item that it stands for.
+    if items.len() > MAX_ITEMS + 1 {
+        let more = items.split_off(MAX_ITEMS).len();
+        items.push(format!("and {more} more"));
+    }
+    items.iter().map(|item| format!("\n- {item}")).collect()
 }
 
 fn spans(paths: &[String]) -> String {
@@ -50,26 +45,23 @@ fn spans(paths: &[String]) -> String {
 
 impl Draft {
     fn with(mut self, label: &'static str, text: impl Into<Option<String>>) -> Self {
-        self.0.extend(text.into().filter(|text| !text.is_empty()).map(|text| (label, text)));
+        if let Some(text) = text.into().filter(|text| !text.is_empty()) {
+            self.0.insert(label, text);
+        }
         self
     }
 
     /// What an agent supplied takes the place of the facts.
     fn overlay(mut self, topic: Topic, supplied: &Supplied) -> Self {
         for label in topic.labels().iter().chain(&["Title"]) {
-            let lines = supplied.get(*label).cloned().unwrap_or_default();
-            self = self.with(
-                label,
-                match () {
-                    _ if lines.is_empty() => String::new(),
-                    _ if LISTS.contains(label) => bullets(lines.iter().map(|text| line(text))),
-                    _ if CODE.contains(label) => format!("\n{}", code_block("", &lines.join("\n"))),
-                    _ if ["Command", "Error Message", "Location"].contains(label) => {
-                        code_span(&lines.join(" "))
-                    }
-                    _ => line(&lines.join(" ")),
-                },
-            );
+            let Some(lines) = supplied.get(*label).filter(|lines| !lines.is_empty()) else { continue };
+            let text = match *label {
+                _ if LISTS.contains(label) => bullets(lines.iter().map(|text| line(text))),
+                _ if CODE.contains(label) => format!("\n{}", code_block("", &lines.join("\n"))),
+                "Command" | "Error Message" | "Location" => code_span(&lines.join(" ")),
+                _ => line(&lines.join(" ")),
+            };
+            self = self.with(label, text);
         }
         self
     }
@@ -96,17 +88,16 @@ impl Draft {
 }
 
 fn fix(mended: &Mended, facts: &Facts) -> Draft {
-    let (error, proof) = (facts.shortened(&mended.error), facts.shortened(&mended.proof));
+    let error = facts.shortened(&mended.error);
+    let proof = facts.shortened(&mended.proof);
     let said = format!("Ran it {}.", facts.shortened(&mended.change));
     // A long script, or a tool's one argument, would show nothing that the sentence does not.
     let is_telling = proof.contains(' ') && !proof.contains('\n');
     let shown = if is_telling { format!("\n{}", code_block("sh", &proof)) } else { String::new() };
+    let problem = mended.goal.as_ref().map(|goal| format!("{} failed.", code_span(&facts.shortened(goal))));
     Draft::default()
         .with("Title", line(mended.title.as_ref().unwrap_or(&error)))
-        .with(
-            "Problem",
-            mended.goal.as_ref().map(|goal| format!("{} failed.", code_span(&facts.shortened(goal)))),
-        )
+        .with("Problem", problem)
         .with("Error Message", code_span(&clip(&error, 240)))
         .with("Solution", line(&said) + &shown)
         .with("Prevention", mended.advice.as_deref().map(line))
@@ -142,26 +133,23 @@ fn gist(cause: &str) -> String {
     ];
     let ends = announcing.iter().filter_map(|words| Some(cause.find(words)? + words.len()));
     let rest = &cause[ends.filter(|end| *end < 44).max().unwrap_or(0)..];
-    sentences(rest)
-        .find(|sentence| sentence.len() > 30)
-        .unwrap_or(rest)
-        .trim_end_matches(['.', ' '])
-        .to_owned()
+    let first_long = sentences(rest).find(|sentence| sentence.len() > 30);
+    first_long.unwrap_or(rest).trim_end_matches(['.', ' ']).to_owned()
 }
 
 /// The folder that most of some files are in.
 fn common_folder(paths: &[String]) -> String {
     let mut counts = BTreeMap::<&str, usize>::new();
-    paths
-        .iter()
-        .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]))
-        .for_each(|folder| *counts.entry(folder).or_default() += 1);
+    for folder in paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])) {
+        *counts.entry(folder).or_default() += 1;
+    }
     counts.retain(|_, count| 2 * *count > paths.len());
     counts.into_keys().max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
 }
 
 pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
-    let (supplied, summary) = (file.supplied(topic), file.listing().title);
+    let supplied = file.supplied(topic);
+    let summary = file.listing().title;
     // A person's or an agent's words, or a commit's, say what was done; a prompt only what was asked.
     let purpose = Some(summary.clone())
         .filter(|_| !file.is_ours("Summary"))
@@ -171,9 +159,8 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
         facts.created.iter().cloned().partition(|path| is_test_file(path));
     let finish = |draft: Draft, needed: &[&str], key: Option<String>| {
         let draft = draft.overlay(topic, &supplied);
-        Vec::from_iter(
-            draft.has(needed).then(|| draft.entry(topic, key.filter(|_| supplied.is_empty()))).flatten(),
-        )
+        let key = key.filter(|_| supplied.is_empty());
+        if draft.has(needed) { Vec::from_iter(draft.entry(topic, key)) } else { Vec::new() }
     };
     match topic {
         Topic::Testing => {
@@ -183,14 +170,10 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
                 !run.is_narrow() && run.counts.as_ref().is_some_and(|counts| !counts.contains("failed"))
             };
             let run = facts.main_test().filter(|run| is_whole(run) || !supplied.is_empty());
+            let suite = || run.map(|run| line(&clip(&run.goal, 40)));
+            let title = purpose.filter(|_| !supplied.is_empty()).or_else(suite).or(about);
             let draft = Draft::default()
-                .with(
-                    "Title",
-                    purpose
-                        .filter(|_| !supplied.is_empty())
-                        .or_else(|| run.map(|run| line(&clip(&run.goal, 40))))
-                        .or(about),
-                )
+                .with("Title", title)
                 .with("Test Suite", run.map(|run| line(&run.goal)))
                 .with("Command", run.map(|run| code_span(&clip(&facts.shortened(&run.command), 200))))
                 .with("Results", run.and_then(|run| run.counts.clone()))
@@ -200,17 +183,12 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
         }
         Topic::Debugging => {
             let named = |mended: &Mended| {
-                supplied
-                    .get("Error Message")
-                    .and_then(|lines| lines.first())
-                    .is_none_or(|error| mended.error.contains(error) || error.contains(&mended.error))
+                let error = supplied.get("Error Message").and_then(|lines| lines.first());
+                error.is_none_or(|error| mended.error.contains(error) || error.contains(&mended.error))
             };
             // An agent's account is of the first fix, unless it has a problem of its own.
-            let own = facts
-                .mended
-                .iter()
-                .position(named)
-                .filter(|_| !supplied.contains_key("Problem") || supplied.contains_key("Error Message"));
+            let has_own_problem = supplied.contains_key("Problem") && !supplied.contains_key("Error Message");
+            let own = if has_own_problem { None } else { facts.mended.iter().position(named) };
             let told =
                 own.map_or_else(|| Draft::default().with("Title", about), |at| fix(&facts.mended[at], facts));
             let others = facts.mended.iter().enumerate().filter(|(at, _)| Some(*at) != own);
@@ -223,48 +201,33 @@ pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
             told.into_iter().chain(others).take(MAX_FIXES).chain(stated.take(MAX_FIXES)).collect()
         }
         Topic::Learnings => {
-            let pages: Vec<_> = facts
-                .pages
-                .iter()
-                .filter(|page| !page.contains("localhost") && !page.contains("127.0.0.1"))
-                .collect();
+            let is_local = |page: &str| page.contains("localhost") || page.contains("127.0.0.1");
+            let pages = facts.pages.iter().filter(|page| !is_local(page));
             // That pages were read does not say what was learned from them.
             let draft = Draft::default()
                 .with("Title", about.clone())
                 .with("Context", about.filter(|_| supplied.contains_key("Title")))
-                .with("Source", bullets(pages.iter().map(|page| code_span(page))))
+                .with("Source", bullets(pages.map(|page| code_span(page))))
                 .with("Applied To", spans(&facts.files));
             finish(draft, &["Discovery", "Key Takeaways"], None)
         }
         Topic::Architecture => {
             let components: Vec<_> = components.into_iter().filter(|path| !path.ends_with(".md")).collect();
-            let (folder, is_component) = (common_folder(&components), components.len() >= 3);
+            let folder = common_folder(&components);
+            let listed = if components.len() >= LEAST_COMPONENT { &components[..] } else { &[] };
+            let names = listed.iter().map(|path| path.strip_prefix(&format!("{folder}/")).unwrap_or(path));
             let draft = Draft::default()
                 .with("Title", Some(file.listing().title).filter(|title| !title.is_empty()).or(about))
-                .with(
-                    "Location",
-                    Some(&folder).filter(|folder| !folder.is_empty()).map(|folder| code_span(folder)),
-                )
-                .with(
-                    "Key Components",
-                    bullets(
-                        components
-                            .iter()
-                            .filter(|_| is_component)
-                            .map(|path| code_span(path.strip_prefix(&format!("{folder}/")).unwrap_or(path))),
-                    ),
-                );
+                .with("Location", (!folder.is_empty()).then(|| code_span(&folder)))
+                .with("Key Components", bullets(names.map(code_span)));
             let decided = match &file.bullets("Decisions Made")[..] {
                 [one] => one.clone(),
                 all => bullets(all.to_vec()),
             };
             // A list of new files says nothing that git does not.
             let key = Some(decided.clone());
-            finish(
-                draft.with("Design Decision", decided),
-                if supplied.is_empty() { &["Design Decision"] } else { topic.labels() },
-                key,
-            )
+            let needed = if supplied.is_empty() { &["Design Decision"] } else { topic.labels() };
+            finish(draft.with("Design Decision", decided), needed, key)
         }
         // That many edits form a pattern takes judgement to see.
         Topic::Patterns => finish(

@@ -9,12 +9,16 @@ use smem_lessons::detect::{Detector, Mended, commit_subject, test_command};
 use smem_sessions::{Digest, Kind, Outcome, Step, Summary};
 
 use super::account::Account;
+use crate::fields::first_of_each;
 
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
+/// This many new files count as a component, and this many edits as a refactoring.
+pub const LEAST_COMPONENT: usize = 3;
+const LEAST_REFACTORING: usize = 6;
 
 /// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
-pub const TELLING: &str = "r3";
+pub const WORDING_REVISION: &str = "r3";
 
 named_enum! {
     /// Whether a session is over.
@@ -79,74 +83,54 @@ impl Extent {
         let ended = family.iter().map(|summary| summary.ended).max().unwrap_or(0);
         let tokens = family.iter().fold(0, |sum: u64, summary| sum.saturating_add(summary.tokens));
         let status = if now - ended > SILENCE { Status::Completed } else { Status::InProgress };
-        Self {
-            ended,
-            reach: format!("{} {}-{}-{tokens}", timestamp(ended), ended % 1000, family.len()),
-            status,
-        }
+        let reach = format!("{} {}-{}-{tokens}", timestamp(ended), ended % 1000, family.len());
+        Self { ended, reach, status }
     }
 
     /// As a session's file has it.
     pub fn stored(&self) -> String {
-        format!("{} {} {TELLING}", self.reach, self.status)
+        format!("{} {} {WORDING_REVISION}", self.reach, self.status)
     }
 }
 
 pub fn is_test_file(path: &str) -> bool {
-    smem_base::text::words(path)
-        .iter()
-        .any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
+    let words = smem_base::text::words(path);
+    words.iter().any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
 }
 
 fn push_new(list: &mut Vec<String>, item: String) {
-    list.extend(Some(item).filter(|item| !item.is_empty() && !list.contains(item)));
+    if !item.is_empty() && !list.contains(&item) {
+        list.push(item);
+    }
 }
 
 impl Facts {
     /// `digests` are the session's own transcript, and then those of its subagents and forks.
     pub fn of(digests: &[Digest], transcript: Option<String>, detector: &Detector) -> Self {
         let Some(own) = digests.first() else { return Self::default() };
-        let request = [&own.detail.plan_title, &own.detail.first_prompt]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .cloned()
-            .unwrap_or_default();
-        let mut facts = Self {
-            summary: own.summary.clone(),
-            transcript,
-            request,
-            account: Account::of(own),
-            ..Self::default()
-        };
-        let mut calls = std::collections::HashSet::new();
-        for tally in
-            digests.iter().flat_map(|digest| &digest.tallies).filter(|tally| calls.insert(tally.call))
-        {
-            (facts.calls, facts.errors) = (facts.calls + 1, facts.errors + usize::from(tally.failed));
+        let title = &own.detail.plan_title;
+        let request = if title.is_empty() { own.detail.first_prompt.clone() } else { title.clone() };
+        let account = Account::of(own);
+        let mut facts =
+            Self { summary: own.summary.clone(), transcript, request, account, ..Self::default() };
+        // A fork repeats its parent's calls.
+        for tally in first_of_each(digests.iter().flat_map(|digest| &digest.tallies), |tally| tally.call) {
+            facts.calls += 1;
+            facts.errors += usize::from(tally.failed);
         }
-        calls.clear();
-        let mut steps: Vec<_> = digests
-            .iter()
-            .flat_map(|digest| &digest.detail.steps)
-            .filter(|step| calls.insert(step.call))
-            .collect();
+        let mut steps =
+            first_of_each(digests.iter().flat_map(|digest| &digest.detail.steps), |step| step.call);
         steps.sort_by_key(|step| step.at);
         steps.into_iter().for_each(|step| facts.take(step));
-        let mut keys = std::collections::HashSet::new();
-        facts.mended = digests
-            .iter()
-            .flat_map(|digest| detector.mended(digest))
-            .filter(|mended| keys.insert(mended.key.clone()))
-            .collect();
+        let mended = digests.iter().flat_map(|digest| detector.mended(digest));
+        facts.mended = first_of_each(mended, |mended| mended.key.clone());
         facts
     }
 
     /// A path from the top of the project, if it is in it. Scratch files and an agent's own plans are not.
     pub fn within(&self, path: &str) -> Option<String> {
-        let (path, top) = (
-            path.replace('\\', "/"),
-            self.summary.project.origin.cwd.as_deref().unwrap_or_default().replace('\\', "/"),
-        );
+        let path = path.replace('\\', "/");
+        let top = self.summary.project.origin.cwd.as_deref().unwrap_or_default().replace('\\', "/");
         let is_absolute = path.starts_with(['/', '~']) || path.get(1..3) == Some(":/");
         let inside = if is_absolute {
             path.strip_prefix(&top)?.strip_prefix('/')?
@@ -169,39 +153,31 @@ impl Facts {
         let has_run = matches!(step.outcome, Outcome::Ok | Outcome::Unknown);
         match step.kind {
             Kind::Edit if has_run => {
-                for (path, inside) in
-                    step.input.lines().filter_map(|path| Some((path, self.within(path)?))).collect::<Vec<_>>()
-                {
+                for path in step.input.lines() {
+                    let Some(inside) = self.within(path) else { continue };
                     let is_whole = step.written.iter().any(|written| written == path);
-                    self.created.extend(
-                        Some(inside.clone()).filter(|inside| is_whole && !self.files.contains(inside)),
-                    );
+                    if is_whole && !self.files.contains(&inside) {
+                        self.created.push(inside.clone());
+                    }
                     self.edits += usize::from(!is_whole);
                     push_new(&mut self.files, inside);
                 }
             }
             Kind::Shell if has_run || step.outcome == Outcome::Failed => {
-                commit_subject(&step.input)
-                    .filter(|_| has_run)
-                    .into_iter()
-                    .for_each(|subject| push_new(&mut self.commits, subject));
-                let may_test = ["test", "jest", "bats", "spec", "mocha", "tox"]
-                    .iter()
-                    .any(|word| step.input.contains(word));
-                let run = may_test.then(|| test_command(&step.input)).flatten();
-                self.tests.extend(run.map(|(goal, command)| TestRun {
-                    goal,
-                    command,
-                    counts: step.tests.clone(),
-                }));
+                if has_run && let Some(subject) = commit_subject(&step.input) {
+                    push_new(&mut self.commits, subject);
+                }
+                let runners = ["test", "jest", "bats", "spec", "mocha", "tox"];
+                let may_test = runners.iter().any(|word| step.input.contains(word));
+                if may_test && let Some((goal, command)) = test_command(&step.input) {
+                    self.tests.push(TestRun { goal, command, counts: step.tests.clone() });
+                }
             }
             Kind::Other
                 if has_run && ["websearch", "webfetch", "googlewebsearch"].contains(&&*fold(&step.tool)) =>
             {
-                push_new(
-                    if step.input.starts_with("http") { &mut self.pages } else { &mut self.searches },
-                    step.input.clone(),
-                );
+                let list = if step.input.starts_with("http") { &mut self.pages } else { &mut self.searches };
+                push_new(list, step.input.clone());
             }
             _ => {}
         }
@@ -217,8 +193,8 @@ impl Facts {
             ("testing", !self.tests.is_empty()),
             ("debugging", self.errors + self.mended.len() + self.account.diagnoses.len() > 0),
             ("learning", self.pages.len() + self.searches.len() > 0),
-            ("architecture", self.created.len() >= 3),
-            ("refactoring", self.edits >= 6),
+            ("architecture", self.created.len() >= LEAST_COMPONENT),
+            ("refactoring", self.edits >= LEAST_REFACTORING),
         ];
         found.into_iter().filter(|(_, is_found)| *is_found).map(|(name, _)| name.to_owned()).collect()
     }

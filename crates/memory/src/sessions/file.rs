@@ -9,21 +9,22 @@ use smem_base::error::{fail, misuse};
 use smem_base::files::{TextFile, write_atomically};
 use smem_base::front_matter::{self, FrontMatter};
 use smem_base::markdown::{self, code_block, code_span, without_comments};
-use smem_base::text::{clip, clip_words, count, sha256_hex};
+use smem_base::text::{clip, clip_words, count, one_line, sha256_hex};
 use smem_base::time::{Millis, timestamp};
 use smem_base::yaml::{self, Node, flow_list, quoted, scalar};
 
 use super::account::{Account, shared_words, with_stop};
-use super::facts::{Extent, Facts, Status, TELLING};
+use super::facts::{Extent, Facts, Status, WORDING_REVISION};
 use super::topic::{Supplied, Topic, is_placeholder};
-use crate::fields::{first_sentence, read_list, read_time};
+use crate::fields::{first_of_each, first_sentence, read_list, read_time};
 use crate::given::items;
 use crate::notebook::Notebook;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;
+const MAX_COMMITS: usize = 4;
 /// The sections that a summary fills.
-const TOLD: [&str; 5] = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
+pub const SUMMARY_SECTIONS: [&str; 5] = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
 const FOOTER: &str = "\n---\n";
 
 /// A session in the words of a person or an agent. What is empty stays as it is.
@@ -89,6 +90,27 @@ fn summary(facts: &Facts) -> String {
     parts.map(|part| markdown::line(&facts.shortened(&part))).collect::<Vec<_>>().join("\n\n")
 }
 
+/// The commits, files, tests and pages of a session, as a list.
+fn work_done(facts: &Facts) -> String {
+    let commits = facts.commits.iter().take(MAX_COMMITS);
+    let mut work: Vec<_> = commits.map(|subject| format!("Committed: {subject}")).collect();
+    if !facts.files.is_empty() {
+        let changed = format!("Changed {}", count(facts.files.len(), "file"));
+        work.push(match facts.created.len() {
+            0 => changed,
+            whole => format!("{changed}, {whole} of them written whole"),
+        });
+    }
+    if let Some(run) = facts.main_test() {
+        let command = code_span(&clip(&facts.shortened(&run.command), 160));
+        work.push(format!("Ran {command}: {}", run.counts.as_deref().unwrap_or_default()));
+    }
+    if !facts.pages.is_empty() {
+        work.push(format!("Read {}", count(facts.pages.len(), "web page")));
+    }
+    Vec::from_iter(work.iter().map(|line| format!("- {}", markdown::line(line)))).join("\n")
+}
+
 impl SessionFile {
     pub fn parse(path: &Path, text: String) -> Result<Self, String> {
         let FrontMatter::Found { yaml, body } = front_matter::find(&text) else {
@@ -129,7 +151,7 @@ impl SessionFile {
 
     pub(super) fn blank(path: &Path, facts: &Facts) -> Self {
         let started = timestamp(facts.summary.started);
-        let sections = [
+        let titles = [
             "Summary",
             "Session Stats",
             "Work Done",
@@ -137,14 +159,12 @@ impl SessionFile {
             "Decisions Made",
             "Next Steps",
             "Notes",
-        ]
-        .map(|title| format!("## {title}\n\n"))
-        .concat();
-        let link = facts
-            .transcript
-            .as_ref()
-            .map(|path| format!("---\n\n**Full transcript:** {}\n", code_span(path)))
-            .unwrap_or_default();
+        ];
+        let sections = titles.map(|title| format!("## {title}\n\n")).concat();
+        let link = match &facts.transcript {
+            Some(path) => format!("---\n\n**Full transcript:** {}\n", code_span(path)),
+            None => String::new(),
+        };
         let text = format!(
             "---\ntimestamp_start: {started}\n---\n\n# Session: {}-{}\n\n{sections}{link}",
             &started[..10],
@@ -167,11 +187,8 @@ impl SessionFile {
 
     /// As the evidence store knows it. The plugin's files are all of Claude Code.
     pub fn key(&self) -> String {
-        format!(
-            "{}:{}",
-            self.field("flavor").unwrap_or("claude".to_owned()),
-            self.field("session_id").unwrap_or_else(|| self.id())
-        )
+        let flavor = self.field("flavor").unwrap_or("claude".to_owned());
+        format!("{flavor}:{}", self.field("session_id").unwrap_or_else(|| self.id()))
     }
 
     pub fn started(&self) -> Millis {
@@ -179,9 +196,8 @@ impl SessionFile {
     }
 
     fn span_of(&self, title: &str) -> Option<std::ops::Range<usize>> {
-        let found = markdown::sections(&self.text, self.body)
-            .into_iter()
-            .find(|section| section.title.eq_ignore_ascii_case(title))?;
+        let sections = markdown::sections(&self.text, self.body);
+        let found = sections.into_iter().find(|section| section.title.eq_ignore_ascii_case(title))?;
         let footer =
             memchr::memmem::find(&self.text.as_bytes()[found.body - 1..found.span.end], FOOTER.as_bytes());
         Some(found.body..footer.map_or(found.span.end, |at| found.body + at))
@@ -189,9 +205,8 @@ impl SessionFile {
 
     /// A section's text. One that holds only comments is unfilled.
     pub fn section(&self, title: &str) -> String {
-        self.span_of(title)
-            .map(|span| without_comments(&self.text[span]).trim().to_owned())
-            .unwrap_or_default()
+        let Some(span) = self.span_of(title) else { return String::new() };
+        without_comments(&self.text[span]).trim().to_owned()
     }
 
     pub(super) fn bullets(&self, title: &str) -> Vec<String> {
@@ -210,6 +225,7 @@ impl SessionFile {
         let files: std::collections::BTreeSet<_> =
             listed.flat_map(str::lines).map(str::trim).filter(|path| !path.is_empty()).collect();
         let waits = |key| self.field(key).is_none_or(|flag| !flag.eq_ignore_ascii_case("false"));
+        let summary = self.section("Summary");
         Listing {
             id: self.id(),
             flavor: self.field("flavor"),
@@ -218,10 +234,8 @@ impl SessionFile {
             status: self.field("status").unwrap_or_default(),
             branch: self.field("git_branch"),
             commit: self.field("git_commit"),
-            summary: smem_base::text::one_line(&self.section("Summary")),
-            title: smem_base::text::one_line(
-                self.section("Summary").split("\n\n").next().unwrap_or_default(),
-            ),
+            summary: one_line(&summary),
+            title: one_line(summary.split("\n\n").next().unwrap_or_default()),
             tags: read_list(&self.fields, "tags", true),
             activities: read_list(&self.fields, "activities_detected", true),
             files: files.into_iter().map(str::to_owned).collect(),
@@ -237,39 +251,28 @@ impl SessionFile {
             unreachable!("parsing found it")
         };
         if !yaml::mapping(&self.text, yaml.clone()).is_ok_and(|fields| fields.repeated_key().is_none()) {
-            let mut seen = std::collections::HashSet::new();
-            let keys = self
-                .fields
-                .entries()
-                .iter()
-                .filter_map(|(key, _)| key.as_text())
-                .filter(|key| seen.insert(*key));
-            let line = |key: &str| match self.fields.get(key) {
-                None => format!("{key}: null\n"),
-                Some(value) => format!(
-                    "{key}: {}\n",
-                    value.as_text().map_or_else(
-                        || flow_list(&value.items()),
-                        |text| if ["true", "false"].contains(&text) { text.to_owned() } else { scalar(text) }
-                    )
-                ),
+            let keys = self.fields.entries().iter().filter_map(|(key, _)| key.as_text());
+            let spelled = |value: &Node| match value.as_text() {
+                Some(flag @ ("true" | "false")) => flag.to_owned(),
+                Some(text) => scalar(text),
+                None => flow_list(&value.items()),
             };
-            self.text.replace_range(yaml, &keys.map(line).collect::<String>());
+            let line = |key| format!("{key}: {}\n", self.fields.get(key).map_or("null".to_owned(), spelled));
+            let lines: String = first_of_each(keys, |key| *key).into_iter().map(line).collect();
+            self.text.replace_range(yaml, &lines);
         }
         let mut text = self.text.clone();
-        values
-            .iter()
-            .try_for_each(|(key, value)| yaml::set_in_front_matter(&mut text, key, value, "\n"))
-            .map_err(|cause| self.fault(cause))?;
+        for (key, value) in values {
+            yaml::set_in_front_matter(&mut text, key, value, "\n").map_err(|cause| self.fault(cause))?;
+        }
         *self = Self::parse(&self.path, text).map_err(|cause| self.fault(cause))?;
         Ok(())
     }
 
     fn fill(&mut self, title: &str, content: &str) {
+        let gap = if content.is_empty() { "" } else { "\n" };
         match self.span_of(title) {
-            Some(span) => self
-                .text
-                .replace_range(span, &format!("{content}{}\n", if content.is_empty() { "" } else { "\n" })),
+            Some(span) => self.text.replace_range(span, &format!("{content}{gap}\n")),
             None => self.text += &format!("\n## {title}\n{content}\n"),
         }
     }
@@ -279,25 +282,21 @@ impl SessionFile {
         let has_grown = self.field("smem_seen").is_none_or(|old| !old.starts_with(&extent.reach));
         let is_over =
             extent.status == Status::Completed || (!has_grown && self.field("end_reason").is_some());
-        let (summary, tools) = (&facts.summary, facts.tools.iter().cloned().collect::<Vec<_>>().join(", "));
+        let summary = &facts.summary;
+        let tools = facts.tools.iter().cloned().collect::<Vec<_>>().join(", ");
         let known = |key: &str, value: Option<String>| {
             scalar(&value.or_else(|| self.field(key)).unwrap_or("unknown".to_owned()))
         };
         let mut tags = read_list(&self.fields, "tags", true);
         tags.retain(|tag| tag != "work-in-progress" && !facts.tags().contains(tag));
+        let commit = summary.project.origin.commit.as_ref().map(|id| id.chars().take(7).collect());
         let mut values = vec![
             ("timestamp_start", timestamp(summary.started)),
             ("timestamp_end", if is_over { timestamp(extent.ended) } else { "null".to_owned() }),
             ("session_id", scalar(&summary.id)),
             ("project", scalar(project)),
             ("git_branch", known("git_branch", summary.branch.clone())),
-            (
-                "git_commit",
-                known(
-                    "git_commit",
-                    summary.project.origin.commit.as_ref().map(|id| id.chars().take(7).collect()),
-                ),
-            ),
+            ("git_commit", known("git_commit", commit)),
             ("files_modified_count", facts.files.len().to_string()),
             ("status", if is_over { "completed" } else { "in_progress" }.to_owned()),
             ("tags", flow_list(&[facts.tags(), tags].concat())),
@@ -310,13 +309,10 @@ impl SessionFile {
         ];
         // Without its prose, a session has nothing to replace what an earlier release wrote.
         let is_retold = facts.account.asked.is_some()
-            && self.field("smem_seen").is_some_and(|old| !old.ends_with(TELLING));
-        values.extend(
-            (has_grown || is_retold)
-                .then(|| ["needs_summary", "needs_consolidation"].map(|key| (key, "true".to_owned())))
-                .into_iter()
-                .flatten(),
-        );
+            && self.field("smem_seen").is_some_and(|old| !old.ends_with(WORDING_REVISION));
+        if has_grown || is_retold {
+            values.extend(["needs_summary", "needs_consolidation"].map(|key| (key, "true".to_owned())));
+        }
         values.extend([
             ("flavor", summary.flavor.name().to_owned()),
             ("smem_version", FORMAT_VERSION.to_string()),
@@ -332,10 +328,8 @@ impl SessionFile {
         );
         self.fill("Session Stats", &stats);
         if !facts.files.is_empty() {
-            self.fill(
-                "Files Modified",
-                &code_block("", &facts.files[..facts.files.len().min(MAX_FILES)].join("\n")),
-            );
+            let listed = &facts.files[..facts.files.len().min(MAX_FILES)];
+            self.fill("Files Modified", &code_block("", &listed.join("\n")));
         }
         self.tell_facts(facts).map(|()| self)
     }
@@ -358,45 +352,18 @@ impl SessionFile {
 
     /// Whether a person or an agent has written any of its summary.
     pub(crate) fn is_told(&self) -> bool {
-        TOLD.iter().any(|title| !self.is_ours(title))
+        SUMMARY_SECTIONS.iter().any(|title| !self.is_ours(title))
     }
 
     fn tell_facts(&mut self, facts: &Facts) -> Result<()> {
-        let commits = facts.commits.iter().take(4).map(|subject| format!("Committed: {subject}"));
-        let files = (!facts.files.is_empty()).then(|| {
-            format!(
-                "Changed {}{}",
-                count(facts.files.len(), "file"),
-                if facts.created.is_empty() {
-                    String::new()
-                } else {
-                    format!(", {} of them written whole", facts.created.len())
-                }
-            )
-        });
-        let tests = facts.main_test().map(|run| {
-            format!(
-                "Ran {}: {}",
-                code_span(&clip(&facts.shortened(&run.command), 160)),
-                run.counts.clone().unwrap_or_default()
-            )
-        });
-        let pages =
-            (!facts.pages.is_empty()).then(|| format!("Read {}", count(facts.pages.len(), "web page")));
-        let work: Vec<_> = commits
-            .chain(files)
-            .chain(tests)
-            .chain(pages)
-            .map(|line| format!("- {}", markdown::line(&line)))
-            .collect();
         let mut sums = Vec::new();
         let list = |items: &[String]| {
             Vec::from_iter(items.iter().map(|item| format!("- {}", markdown::line(&facts.shortened(item)))))
                 .join("\n")
         };
         let told =
-            [summary(facts), work.join("\n"), list(&facts.account.decisions), list(&facts.account.open)];
-        for (title, text) in TOLD.into_iter().zip(told) {
+            [summary(facts), work_done(facts), list(&facts.account.decisions), list(&facts.account.open)];
+        for (title, text) in SUMMARY_SECTIONS.into_iter().zip(told) {
             // What was open may have been done since.
             let is_stale = title == "Next Steps" && facts.account.outcome.is_some();
             if self.is_ours(title) && (!text.is_empty() || is_stale) {
@@ -418,7 +385,7 @@ impl SessionFile {
     pub(super) fn summarize(&mut self, facts: &Facts, new: &NewSummary) -> Result<()> {
         self.tell_facts(facts)?;
         let told = [&new.summary, &new.work_done, &new.decisions, &new.next_steps, &new.notes];
-        for (title, lines) in TOLD.into_iter().zip(told) {
+        for (title, lines) in SUMMARY_SECTIONS.into_iter().zip(told) {
             let (bullet, joint) = if title == "Summary" { ("", " ") } else { ("- ", "\n") };
             let lines: Vec<_> =
                 items(lines).iter().map(|line| format!("{bullet}{}", markdown::line(line))).collect();
@@ -429,7 +396,9 @@ impl SessionFile {
                     "ask the user whether to replace it, then give `force`; nothing was changed",
                 ));
             }
-            (!text.is_empty()).then(|| self.fill(title, &text));
+            if !text.is_empty() {
+                self.fill(title, &text);
+            }
         }
         let mut supplied = self.topic_fields();
         for (topic, label, lines) in &new.topics {
@@ -440,10 +409,9 @@ impl SessionFile {
         }
         let mut values =
             vec![("needs_summary", "false".to_owned()), ("needs_consolidation", "true".to_owned())];
-        values.extend(
-            (!new.topics.is_empty())
-                .then(|| ("topic_fields", quoted(&serde_json::json!(supplied).to_string()))),
-        );
+        if !new.topics.is_empty() {
+            values.push(("topic_fields", quoted(&serde_json::json!(supplied).to_string())));
+        }
         self.set(&values)
     }
 

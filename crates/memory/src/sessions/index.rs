@@ -15,6 +15,8 @@ pub const GENERATED: &str = " <!-- smem -->";
 const MAX_LINES: usize = 200;
 const HEADINGS: [&str; 5] =
     ["Recent Sessions", "Active Work", "Key Patterns", "Quick Commands", "Topic Files"];
+/// The place of "Topic Files" among those.
+const TOPICS: usize = 4;
 
 /// Whether a line is ours, or one that the plugin kept up in the same way.
 fn is_generated(line: &str) -> bool {
@@ -30,12 +32,9 @@ fn is_generated(line: &str) -> bool {
 /// The file as saved, and its text without our lines.
 fn open(notebook: &Notebook) -> Result<(TextFile, String)> {
     let saved = TextFile::read_or_empty(&notebook.folder.join("MEMORY.md"))?;
-    let kept: String = saved
-        .unix_text()
-        .lines()
-        .filter(|line| !is_generated(line))
-        .map(|line| format!("{line}\n"))
-        .collect();
+    let text = saved.unix_text();
+    let kept: String =
+        text.lines().filter(|line| !is_generated(line)).map(|line| format!("{line}\n")).collect();
     Ok((saved, if kept.trim().is_empty() { format!("# {} - Project Memory\n", notebook.name) } else { kept }))
 }
 
@@ -49,12 +48,11 @@ fn save(notebook: &Notebook, saved: &TextFile, text: &str) -> Result<()> {
 
 /// Puts lines at the start or the end of a section, which is added if it is not there.
 fn insert(text: &mut String, title: &str, lines: &str, at_end: bool) {
-    match sections(text, 0)
-        .iter()
-        .find(|section| section.title == title)
-        .map(|section| if at_end { text[..section.span.end].trim_end().len() + 1 } else { section.body })
-    {
-        _ if lines.is_empty() => {}
+    if lines.is_empty() {
+        return;
+    }
+    let section = sections(text, 0).into_iter().find(|section| section.title == title);
+    match section.map(|found| if at_end { text[..found.span.end].trim_end().len() + 1 } else { found.body }) {
         Some(at) => text.insert_str(at.min(text.len()), lines),
         None => *text = format!("{}\n\n## {title}\n{lines}", text.trim_end()),
     }
@@ -120,63 +118,49 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
         )
     };
     let [patterns, commands, topics] = highlights(notebook);
-    let lines = [
-        recent.iter().map(session).collect(),
-        recent
-            .iter()
-            .find_map(|listing| listing.branch.as_ref())
-            .map(|branch| format!("Current branch: {}", smem_base::markdown::line(branch)))
-            .into_iter()
-            .collect(),
-        patterns,
-        commands,
-        topics,
-    ];
+    let branch = recent.iter().find_map(|listing| listing.branch.as_ref());
+    let active = branch.map(|branch| format!("Current branch: {}", smem_base::markdown::line(branch)));
+    let lines = [recent.iter().map(session).collect(), Vec::from_iter(active), patterns, commands, topics];
     (lines, recent.first().map(|listing| listing.started.clone()))
 }
 
 /// Returns a warning if text that is not ours leaves no room. Needs the notebook's lock.
 pub fn refresh(notebook: &Notebook) -> Result<Option<String>> {
-    let ((saved, kept), (mut lines, updated)) = (open(notebook)?, generated(notebook));
+    let (saved, kept) = open(notebook)?;
+    let (mut lines, updated) = generated(notebook);
     loop {
         let mut text = kept.clone();
         for (title, lines) in HEADINGS.iter().zip(&lines) {
-            insert(
-                &mut text,
-                title,
-                &lines.iter().map(|line| format!("{line}{GENERATED}\n")).collect::<String>(),
-                false,
-            );
+            let marked: String = lines.iter().map(|line| format!("{line}{GENERATED}\n")).collect();
+            insert(&mut text, title, &marked, false);
         }
-        if let Some(updated) = updated.as_ref().filter(|_| !lines[4].is_empty() || !lines[0].is_empty()) {
-            text.insert_str(
-                text.find('\n').map_or(0, |at| at + 1),
-                &format!("Last updated: {updated}{GENERATED}\n"),
-            );
+        if let Some(updated) = updated.as_ref().filter(|_| !lines[TOPICS].is_empty() || !lines[0].is_empty())
+        {
+            let second_line = text.find('\n').map_or(0, |at| at + 1);
+            text.insert_str(second_line, &format!("Last updated: {updated}{GENERATED}\n"));
         }
         // The links to the topics go last, since they lead to all the rest.
-        let longest = (0..4)
-            .filter(|at| !lines[*at].is_empty())
-            .max_by_key(|at| lines[*at].len())
-            .or((!lines[4].is_empty()).then_some(4));
-        match (text.lines().count() > MAX_LINES, longest) {
-            (true, Some(at)) => drop(lines[at].pop()),
-            (is_over, _) => {
-                save(notebook, &saved, &text)?;
-                return Ok(is_over.then(|| format!("MEMORY.md has more than {MAX_LINES} lines that we did not write, so it lists no sessions; shorten it.")));
-            }
+        let longest = (0..TOPICS).filter(|at| !lines[*at].is_empty()).max_by_key(|at| lines[*at].len());
+        let is_over = text.lines().count() > MAX_LINES;
+        let giving_way = &mut lines[longest.unwrap_or(TOPICS)];
+        if is_over && !giving_way.is_empty() {
+            giving_way.pop();
+            continue;
         }
+        save(notebook, &saved, &text)?;
+        let cause = format!("MEMORY.md has more than {MAX_LINES} lines that we did not write");
+        return Ok(is_over.then(|| format!("{cause}, so it lists no sessions; shorten it.")));
     }
 }
 
 /// Adds the hand-written lines of another index to the same sections. Returns how many were new.
 pub fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
-    let ((saved, mut text), found, mut added) = (open(notebook)?, sections(other, 0), 0);
+    let (saved, mut text) = open(notebook)?;
+    let found = sections(other, 0);
+    let mut added = 0;
     let top = ("Notes", &other[..found.first().map_or(other.len(), |first| first.span.start)]);
-    for (title, body) in [top]
-        .into_iter()
-        .chain(found.iter().map(|section| (section.title, &other[section.body..section.span.end])))
-    {
+    let headed = found.iter().map(|section| (section.title, &other[section.body..section.span.end]));
+    for (title, body) in [top].into_iter().chain(headed) {
         let is_own = |line: &&str| {
             !is_generated(line)
                 && !line.ends_with(" - Project Memory")
@@ -194,5 +178,8 @@ pub fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
         added += lines.len();
         insert(&mut text, title, &lines.iter().map(|line| format!("{line}\n")).collect::<String>(), true);
     }
-    (added > 0).then(|| save(notebook, &saved, &text)).transpose().map(|_| added)
+    if added > 0 {
+        save(notebook, &saved, &text)?;
+    }
+    Ok(added)
 }

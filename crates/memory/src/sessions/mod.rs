@@ -106,12 +106,11 @@ impl<'a> Sessions<'a> {
     ) -> Result<Self> {
         let summaries = store.summaries(|summary| scope.takes(summary) && !summary.automatic)?;
         let mut families = BTreeMap::<_, Vec<_>>::new();
-        session_of_each(summaries.iter())
-            .into_iter()
-            .zip(summaries)
-            .for_each(|(session, summary)| families.entry(session).or_default().push(summary));
-        let (mut notebooks, mut homes) =
-            (Vec::from_iter(workspace.map(Workspace::notebook).transpose()?), BTreeMap::new());
+        for (session, summary) in session_of_each(summaries.iter()).into_iter().zip(summaries) {
+            families.entry(session).or_default().push(summary);
+        }
+        let mut notebooks = Vec::from_iter(workspace.map(Workspace::notebook).transpose()?);
+        let mut homes = BTreeMap::new();
         let locator = Locator::open(environment)?;
         sorting::sort_out(&locator, environment)?;
         let others = if scope.repository.is_none() { Notebook::all(environment)? } else { Vec::new() };
@@ -121,7 +120,9 @@ impl<'a> Sessions<'a> {
                 notebooks.len() - 1
             })
         };
-        others.into_iter().for_each(|notebook| _ = place_of(notebook));
+        for notebook in others {
+            place_of(notebook);
+        }
         for (session, family) in &mut families {
             family.sort_by_key(|summary| (summary.key() != *session, summary.started));
             let project = &family[0].project;
@@ -134,55 +135,54 @@ impl<'a> Sessions<'a> {
     }
 
     fn facts(&self, session: &str) -> Result<Facts> {
-        let digests = self.families[session]
-            .iter()
-            .filter_map(|summary| self.store.digest(&summary.key()).transpose())
-            .collect::<Result<Vec<_>>>()?;
+        let digest = |summary: &Summary| self.store.digest(&summary.key()).transpose();
+        let digests = self.families[session].iter().filter_map(digest).collect::<Result<Vec<_>>>()?;
         Ok(Facts::of(&digests, self.store.file_of(session)?, self.detector))
     }
 
     /// Writes the file of each session that is new or has gone on; with `only`, of that one alone.
     pub fn record(&self, only: Option<&str>) -> Result<()> {
         for (place, notebook) in self.notebooks.iter().enumerate() {
-            let sessions: Vec<_> = self
-                .families
-                .iter()
-                .filter(|(session, _)| {
-                    self.homes[*session] == place && only.is_none_or(|only| only == *session)
-                })
-                .collect();
-            let (_lock, mut changed) = ((!sessions.is_empty()).then(|| notebook.lock()).transpose()?, false);
+            let is_due =
+                |session: &str| self.homes[session] == place && only.is_none_or(|only| only == session);
+            let sessions: Vec<_> = self.families.iter().filter(|(session, _)| is_due(session)).collect();
+            if sessions.is_empty() {
+                continue;
+            }
+            let _lock = notebook.lock()?;
+            let mut changed = false;
             for (session, family) in sessions {
-                let (path, seen) =
-                    (notebook.session_path(&facts::file_id(session)), Extent::of(family, self.now));
+                let path = notebook.session_path(&facts::file_id(session));
+                let seen = Extent::of(family, self.now);
                 // A file that cannot be read is named by `list`, and never overwritten.
-                let Ok(old) = path.exists().then(|| SessionFile::load(&path)).transpose() else { continue };
+                let old = if path.exists() { SessionFile::load(&path).map(Some) } else { Ok(None) };
+                let Ok(old) = old else { continue };
                 if old.as_ref().is_none_or(|old| old.field("smem_seen") != Some(seen.stored())) {
                     let facts = self.facts(session)?;
                     if !facts.is_empty() {
-                        old.unwrap_or_else(|| SessionFile::blank(&path, &facts))
-                            .follow(&facts, &notebook.name, &seen)?
-                            .save()?;
+                        let file = old.unwrap_or_else(|| SessionFile::blank(&path, &facts));
+                        file.follow(&facts, &notebook.name, &seen)?.save()?;
                         changed = true;
                     }
                 }
             }
-            changed.then(|| index::refresh(notebook)).transpose()?;
+            if changed {
+                index::refresh(notebook)?;
+            }
         }
         Ok(())
     }
 
     /// Every session file with its notebook, newest first, and those that cannot be read.
     fn files(&self) -> (Vec<(&Notebook, SessionFile)>, Vec<Skipped>) {
-        let (mut files, mut skipped) = (Vec::new(), Vec::new());
-        for (notebook, (path, file)) in self
-            .notebooks
-            .iter()
-            .flat_map(|notebook| SessionFile::all(notebook).map(move |read| (notebook, read)))
-        {
-            match file {
-                Ok(file) => files.push((notebook, file)),
-                Err(reason) => skipped.push(Skipped { path: path.display().to_string(), reason }),
+        let mut files = Vec::new();
+        let mut skipped = Vec::new();
+        for notebook in &self.notebooks {
+            for (path, file) in SessionFile::all(notebook) {
+                match file {
+                    Ok(file) => files.push((notebook, file)),
+                    Err(reason) => skipped.push(Skipped { path: path.display().to_string(), reason }),
+                }
             }
         }
         files.sort_by_cached_key(|(_, file)| std::cmp::Reverse((file.field("timestamp_start"), file.id())));
@@ -192,13 +192,10 @@ impl<'a> Sessions<'a> {
     /// The session that a user means by its id or the start of it, or by `latest`.
     fn find(&self, name: &str) -> Result<(&Notebook, SessionFile)> {
         let mut files = self.files().0;
-        let latest = || {
-            (0..files.len()).max_by_key(|at| {
-                files[*at].1.field("smem_seen").or_else(|| files[*at].1.field("timestamp_start"))
-            })
-        };
+        let last_seen =
+            |file: &SessionFile| file.field("smem_seen").or_else(|| file.field("timestamp_start"));
         let found = if ["latest", "current"].contains(&name) {
-            latest()
+            (0..files.len()).max_by_key(|at| last_seen(&files[*at].1))
         } else {
             smem_base::short_names::by_name(&files, name, "session", |(_, file)| vec![file.id(), file.key()])?
         };
@@ -243,9 +240,8 @@ impl<'a> Sessions<'a> {
 
     /// Brings the file and the topic entries of a transcript's session up to date. With a reason, it has ended.
     pub fn keep_up(&self, transcript: &str, end_reason: Option<&str>) -> Result<()> {
-        let Some((session, _)) =
-            self.families.iter().find(|(_, family)| family.iter().any(|summary| summary.key() == transcript))
-        else {
+        let has_it = |family: &[Summary]| family.iter().any(|summary| summary.key() == transcript);
+        let Some((session, _)) = self.families.iter().find(|(_, family)| has_it(family)) else {
             return Ok(());
         };
         self.record(Some(session))?;
@@ -272,18 +268,14 @@ impl<'a> Sessions<'a> {
             since.is_none_or(|since| file.field("timestamp_start") >= Some(timestamp(since)))
         });
         let mut results = Vec::new();
-        for notebook in self
-            .notebooks
-            .iter()
-            .filter(|notebook| files.iter().any(|(home, _)| home.folder == notebook.folder))
-        {
+        for notebook in &self.notebooks {
+            let own: Vec<_> = files.iter().filter(|(home, _)| home.folder == notebook.folder).collect();
+            if own.is_empty() {
+                continue;
+            }
             let _lock = notebook.lock()?;
             // Oldest first, so that a lesson is written down where it was first learned.
-            let own = files
-                .iter()
-                .rev()
-                .filter(|(home, _)| home.folder == notebook.folder)
-                .filter_map(|(_, file)| SessionFile::load(&file.path).ok());
+            let own = own.iter().rev().filter_map(|(_, file)| SessionFile::load(&file.path).ok());
             results.push(self.settle(notebook, own.collect(), force)?);
         }
         Ok(results)
@@ -293,7 +285,8 @@ impl<'a> Sessions<'a> {
     fn settle(&self, notebook: &Notebook, files: Vec<SessionFile>, force: bool) -> Result<Consolidated> {
         let mut topics =
             Topic::ALL.iter().map(|topic| TopicFile::open(notebook, *topic)).collect::<Result<Vec<_>>>()?;
-        let (mut sessions, mut done) = (Vec::new(), Vec::new());
+        let mut sessions = Vec::new();
+        let mut done = Vec::new();
         for mut file in files {
             if !force && !file.listing().needs_consolidation {
                 sessions.push((file.id(), None));
@@ -305,12 +298,8 @@ impl<'a> Sessions<'a> {
             }
             let mut written = Vec::new();
             for topic in &mut topics {
-                written.extend(
-                    topic
-                        .replace(&file, entries::of(topic.topic, &facts, &file))
-                        .into_iter()
-                        .map(|title| (topic.topic, title)),
-                );
+                let titles = topic.replace(&file, entries::of(topic.topic, &facts, &file));
+                written.extend(titles.into_iter().map(|title| (topic.topic, title)));
             }
             file.consolidated(written.iter().map(|(topic, _)| topic.file_name()).collect())?;
             sessions.push((file.id(), Some(written)));
@@ -319,11 +308,8 @@ impl<'a> Sessions<'a> {
         // Topics first: after a kill a session is then consolidated again, never left out.
         let files = topics.iter().filter_map(|topic| topic.save().transpose()).collect::<Result<Vec<_>>>()?;
         done.iter().try_for_each(SessionFile::save)?;
-        let warnings: Vec<_> = topics
-            .iter()
-            .filter_map(|topic| topic.warning.clone())
-            .chain(index::refresh(notebook)?)
-            .collect();
+        let mut warnings: Vec<_> = topics.iter().filter_map(|topic| topic.warning.clone()).collect();
+        warnings.extend(index::refresh(notebook)?);
         Ok(Consolidated { folder: notebook.folder.clone(), sessions, files, warnings })
     }
 }

@@ -63,7 +63,8 @@ impl Pickup {
             pickup.decisions.extend(decisions);
             let stopped_at = last_word.or(outcome);
             if pickup.last.is_none() && (stopped_at.is_some() || !open.is_empty()) {
-                let (is_on_branch, summary) = (is_on_branch(&summary), summary.clone());
+                let is_on_branch = is_on_branch(&summary);
+                let summary = summary.clone();
                 pickup.last = Some(LastSession { summary, is_on_branch, asked, stopped_at, open });
             }
         }

@@ -27,7 +27,9 @@ fn unlisted(line: &str) -> &str {
 pub fn statements(text: &str) -> Vec<Statement> {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\([^() ]*\)").expect("it is valid"));
-    let (mut all, mut heading, mut in_code) = (Vec::new(), String::new(), false);
+    let mut all = Vec::new();
+    let mut heading = String::new();
+    let mut in_code = false;
     let mut has_body = false;
     for (number, line) in text.lines().map(str::trim).enumerate() {
         in_code ^= line.starts_with("```");
@@ -66,7 +68,8 @@ pub struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub fn all(digest: &'a Digest) -> Vec<Self> {
-        let (mut turns, mut next) = (Vec::new(), digest.detail.steps.len());
+        let mut turns = Vec::new();
+        let mut next = digest.detail.steps.len();
         for messages in digest.prose.chunk_by(|_, later| later.by != Speaker::User).rev() {
             let prompt = messages.first().filter(|first| first.by != Speaker::Agent);
             let replies = &messages[usize::from(prompt.is_some())..];

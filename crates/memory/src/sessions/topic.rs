@@ -22,11 +22,11 @@ named_enum! {
 impl Topic {
     /// By its own name or its activity's.
     pub fn named(name: &str) -> Option<Self> {
-        [("learning", Self::Learnings), ("refactoring", Self::Patterns)]
-            .into_iter()
-            .find(|(activity, _)| *activity == name)
-            .map(|(_, topic)| topic)
-            .or(name.parse().ok())
+        match name {
+            "learning" => Some(Self::Learnings),
+            "refactoring" => Some(Self::Patterns),
+            _ => name.parse().ok(),
+        }
     }
 
     pub fn file_name(self) -> String {
@@ -67,9 +67,8 @@ impl Topic {
 }
 
 pub fn is_placeholder(text: &str) -> bool {
-    let is_slot = text
-        .strip_prefix('{')
-        .and_then(|rest| rest.strip_suffix('}'))
-        .is_some_and(|inner| inner.chars().all(|c| c.is_alphanumeric() || " /-".contains(c)));
+    let in_braces = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    let is_slot =
+        in_braces.is_some_and(|inner| inner.chars().all(|c| c.is_alphanumeric() || " /-".contains(c)));
     is_slot || ["", "todo", "tbd", "na", "none", "unknown"].contains(&&*fold(text))
 }

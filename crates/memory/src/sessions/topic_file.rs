@@ -34,22 +34,17 @@ fn digest(text: &str) -> String {
 /// An entry's subject, and whether it is as we wrote it.
 fn mark_of(entry: &str) -> Option<(&str, bool)> {
     let (before, mark) = entry.rsplit_once(MARK)?;
-    let (subject, sum) = (mark.get(..8)?, mark.get(9..17)?);
+    let subject = mark.get(..8)?;
+    let sum = mark.get(9..17)?;
     Some((subject, digest(before) == sum && mark[17..].split_whitespace().eq(["-->", "---"])))
 }
 
 /// The text before the first entry, and the entries.
 pub fn split(text: &str) -> (&str, Vec<String>) {
-    let starts: Vec<_> = sections(text, 0)
-        .iter()
-        .filter(|section| section.title.starts_with('['))
-        .map(|section| section.span.start)
-        .chain([text.len()])
-        .collect();
-    (
-        &text[..starts[0]],
-        starts.windows(2).map(|pair| format!("{}\n\n", text[pair[0]..pair[1]].trim_end())).collect(),
-    )
+    let headings = sections(text, 0).into_iter().filter(|section| section.title.starts_with('['));
+    let starts: Vec<_> = headings.map(|section| section.span.start).chain([text.len()]).collect();
+    let entries = starts.windows(2).map(|pair| format!("{}\n\n", text[pair[0]..pair[1]].trim_end()));
+    (&text[..starts[0]], entries.collect())
 }
 
 /// Whether a text links to the file of one of these sessions.
@@ -66,7 +61,8 @@ impl TopicFile {
     /// Needs the notebook's lock, since a damaged file is moved away at once.
     pub fn open(notebook: &Notebook, topic: Topic) -> Result<Self> {
         let path = notebook.folder.join(topic.file_name());
-        let (mut saved, mut warning) = (TextFile::read_or_empty(&path)?, None);
+        let mut saved = TextFile::read_or_empty(&path)?;
+        let mut warning = None;
         let text = saved.unix_text();
         let damage = [
             (text.contains(|c: char| c.is_control() && c < ' ' && !"\n\t\r\x1b".contains(c)), "is not text"),
@@ -75,14 +71,10 @@ impl TopicFile {
         ];
         if let Some((_, cause)) = damage.iter().find(|(is_damaged, _)| *is_damaged) {
             let backup = smem_base::files::set_aside(&path, "backup")?;
-            (saved, warning) = (
-                TextFile::default(),
-                Some(format!(
-                    "{} {cause}; it is kept as {} and was started again.",
-                    topic.file_name(),
-                    backup.display()
-                )),
-            );
+            saved = TextFile::default();
+            let name = topic.file_name();
+            warning =
+                Some(format!("{name} {cause}; it is kept as {} and was started again.", backup.display()));
         }
         let text = saved.unix_text();
         let (header, mut entries) = split(&text);
@@ -103,29 +95,22 @@ impl TopicFile {
     }
 
     fn insert(&mut self, entry: String) {
-        let place = self
-            .entries
-            .iter()
-            .position(|other| date_of(other) < date_of(&entry))
-            .unwrap_or(self.entries.len());
-        self.entries.insert(place, entry);
+        let first_older = self.entries.iter().position(|other| date_of(other) < date_of(&entry));
+        self.entries.insert(first_older.unwrap_or(self.entries.len()), entry);
     }
 
     /// Adds the entries of another file that this one lacks. Returns how many.
     pub fn absorb(&mut self, text: &str) -> usize {
         let (header, entries) = split(text);
-        let notes: Vec<_> = header
-            .lines()
-            .filter(|line| !line.starts_with("# ") && !line.trim().is_empty() && !self.header.contains(line))
-            .collect();
-        let new: Vec<_> = entries
-            .into_iter()
-            .filter(|entry| self.entries.iter().all(|known| digest(known) != digest(entry)))
-            .collect();
+        let is_note =
+            |line: &&str| !line.starts_with("# ") && !line.trim().is_empty() && !self.header.contains(line);
+        let notes: Vec<_> = header.lines().filter(is_note).collect();
+        let is_new = |entry: &String| self.entries.iter().all(|known| digest(known) != digest(entry));
+        let new: Vec<_> = entries.into_iter().filter(is_new).collect();
         self.changed |= !notes.is_empty() || !new.is_empty();
-        self.header.extend(
-            notes.iter().enumerate().map(|(at, line)| format!("{}\n{line}", if at == 0 { "\n" } else { "" })),
-        );
+        if !notes.is_empty() {
+            self.header += &format!("\n\n{}", notes.join("\n"));
+        }
         let added = new.len();
         new.into_iter().for_each(|entry| self.insert(entry));
         added
@@ -134,7 +119,8 @@ impl TopicFile {
     /// Makes `new` the entries of a session, but for those that the file already has from another.
     /// Returns the titles of those that were written.
     pub fn replace(&mut self, session: &SessionFile, new: Vec<TopicEntry>) -> Vec<String> {
-        let (link, before) = (format!("[Full session](sessions/{}.md)", session.id()), self.entries.clone());
+        let link = format!("[Full session](sessions/{}.md)", session.id());
+        let before = self.entries.clone();
         // An entry that the plugin's model wrote for this session says it better than the bare facts.
         let has_foreign = self.entries.iter().any(|entry| entry.contains(&link) && mark_of(entry).is_none())
             && session.supplied(self.topic).is_empty();
@@ -143,7 +129,8 @@ impl TopicFile {
         });
         let mut titles = Vec::new();
         for TopicEntry { key, title, body } in new.into_iter().filter(|_| !has_foreign) {
-            let (subject, date) = (digest(&key), smem_base::time::timestamp(session.started()));
+            let subject = digest(&key);
+            let date = smem_base::time::timestamp(session.started());
             if self.entries.iter().all(|entry| mark_of(entry).is_none_or(|(known, _)| known != subject)) {
                 let text = format!("## [{} {}] {title}\n\n{body}\n\n{link}", &date[..10], &date[11..16]);
                 self.insert(format!("{text}{MARK}{subject} {} -->\n\n---\n\n", digest(&text)));
@@ -163,11 +150,11 @@ impl TopicFile {
 
     /// Returns its path if it changed.
     pub fn save(&self) -> Result<Option<PathBuf>> {
-        let text = format!("{}\n", format!("{}\n\n{}", self.header, self.entries.concat()).trim_end());
-        self.changed
-            .then(|| {
-                write_atomically(&self.path, &self.saved.encode_lines(&text)).map(|()| self.path.clone())
-            })
-            .transpose()
+        if !self.changed {
+            return Ok(None);
+        }
+        let text = format!("{}\n\n{}", self.header, self.entries.concat());
+        write_atomically(&self.path, &self.saved.encode_lines(&format!("{}\n", text.trim_end())))?;
+        Ok(Some(self.path.clone()))
     }
 }

@@ -37,7 +37,7 @@ pub struct Remote {
 
 /// What a hub did with a record.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Receipt {
+pub(crate) struct Receipt {
     pub digest: String,
     pub refusal: Option<String>,
     /// Another maker's own ids, by the keys of ours.
@@ -81,7 +81,7 @@ impl Remote {
 
 /// Why a request did not succeed.
 #[derive(Debug)]
-pub enum Failure {
+pub(crate) enum Failure {
     /// Nothing will get through now. The text says why.
     Down(String),
     /// This request failed, and may succeed later.
@@ -98,14 +98,14 @@ pub(super) fn escaped(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, set).to_string()
 }
 
-pub struct Client<'a> {
+pub(crate) struct Client<'a> {
     pub remote: &'a Remote,
     agent: ureq::Agent,
     deadline: Option<Instant>,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(remote: &'a Remote, budget: Option<Duration>) -> Self {
+    pub(crate) fn new(remote: &'a Remote, budget: Option<Duration>) -> Self {
         #[expect(
             deprecated,
             reason = "the other provider adds post-quantum key exchange, and minutes to every install"
@@ -131,27 +131,27 @@ impl<'a> Client<'a> {
             .map_or(PATIENCE, |deadline| deadline.saturating_duration_since(Instant::now()).min(PATIENCE))
     }
 
-    pub fn get(&self, path: &[&str]) -> Result<Value, Failure> {
+    pub(crate) fn get(&self, path: &[&str]) -> Result<Value, Failure> {
         self.call(Method::GET, path, "", None::<&()>)
     }
 
-    pub fn post(&self, path: &[&str], body: &impl Serialize) -> Result<Value, Failure> {
+    pub(crate) fn post(&self, path: &[&str], body: &impl Serialize) -> Result<Value, Failure> {
         self.call(Method::POST, path, "", Some(body))
     }
 
-    pub fn search(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value, Failure> {
+    pub(crate) fn search(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value, Failure> {
         let pairs = Vec::from_iter(query.iter().map(|(name, value)| format!("{name}={}", escaped(value))));
         self.call(Method::GET, path, &format!("?{}", pairs.join("&")), None::<&()>)
     }
 
     /// A post that a hub takes only once for each `name` and body.
-    pub fn post_once(&self, path: &[&str], name: &str, body: &Value) -> Result<Value, Failure> {
+    pub(crate) fn post_once(&self, path: &[&str], name: &str, body: &Value) -> Result<Value, Failure> {
         let key = smem_base::text::sha256_hex(format!("{path:?} {name} {body}"));
         self.request(Method::POST, path, "", Some(body), Some(&key))
     }
 
     /// `path` is a list of segments, each of which is escaped.
-    pub fn call(
+    pub(crate) fn call(
         &self,
         method: Method,
         path: &[&str],

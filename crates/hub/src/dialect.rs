@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 #[derive(Default)]
-pub struct Dialect(pub Value);
+pub(crate) struct Dialect(pub Value);
 
 impl Dialect {
     /// A route, where `{}` stands for an id of any name.
@@ -16,12 +16,12 @@ impl Dialect {
         routes.iter().filter(|(listed, _)| fits(listed)).find_map(|(_, methods)| methods.get(method))
     }
 
-    pub fn has(&self, method: &str, path: &str) -> bool {
+    pub(crate) fn has(&self, method: &str, path: &str) -> bool {
         !self.0["paths"].is_object() || self.operation(method, path).is_some()
     }
 
     /// The first part of the plans' routes.
-    pub fn plans(&self) -> &'static str {
+    pub(crate) fn plans(&self) -> &'static str {
         if self.has("post", "/workplans/") { "workplans" } else { "workstreams" }
     }
 
@@ -33,14 +33,14 @@ impl Dialect {
     }
 
     /// The key by which a task names its plan.
-    pub fn plan_key(&self) -> &'static str {
+    pub(crate) fn plan_key(&self) -> &'static str {
         let fields = self.fields("post", "/tasks/");
         let is_new = fields.map_or(self.plans() == "workplans", |fields| fields.contains_key("workplan_id"));
         if is_new { "workplan_id" } else { "workstream_id" }
     }
 
     /// A body without its nulls, and without the keys that the route is known not to take.
-    pub fn fitted(&self, method: &str, path: &str, mut body: Value) -> Value {
+    pub(crate) fn fitted(&self, method: &str, path: &str, mut body: Value) -> Value {
         let known = self.fields(method, path);
         if let Some(fields) = body.as_object_mut() {
             fields

@@ -12,7 +12,7 @@ use super::client::{Client, Failure, Receipt};
 use super::dialect::Dialect;
 use super::records::{Bundle, Decision, DecisionStatus, Parcel, Resolution, Task, Workstream};
 
-pub struct Foreign<'a> {
+pub(crate) struct Foreign<'a> {
     client: &'a Client<'a>,
     repo: &'a Repo,
     root: Option<String>,
@@ -41,12 +41,12 @@ fn no_id(name: &str) -> Failure {
 }
 
 impl<'a> Foreign<'a> {
-    pub fn new(client: &'a Client<'a>, repo: &'a Repo, root: Option<String>) -> Self {
+    pub(crate) fn new(client: &'a Client<'a>, repo: &'a Repo, root: Option<String>) -> Self {
         Self { client, repo, root, dialect: None, repo_record: Value::Null }
     }
 
     /// Sends a parcel. `receipt` gains each id that the hub gives, even if a later call fails.
-    pub fn send(&mut self, parcel: &Parcel, receipt: &mut Receipt) -> Result<(), Failure> {
+    pub(crate) fn send(&mut self, parcel: &Parcel, receipt: &mut Receipt) -> Result<(), Failure> {
         if self.dialect.is_none() {
             self.repo_record = self.find_repository()?;
             self.dialect = Some(Dialect(or_nothing(self.client.get(&["openapi.json"]))?));

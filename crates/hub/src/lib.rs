@@ -1,7 +1,19 @@
-//! The State Hub: an index of workplans and catalog decisions that can always be rebuilt from git.
+//! The State Hub: an index of workplans and catalog decisions, for one clone and for a team.
 //!
-//! A clone's [`Model`] is a function of its checked-out commit and its catalog refs. The outbox
-//! compares it with what a hub has acknowledged, and a hub's [`Store`] merges what many clones send.
+//! Start with [`records`], the things that are stored and sent. A clone's [`Model`] makes them from its
+//! checked-out commit and its catalog refs. [`Model::deliver`] sends a [`Remote`] hub what that lacks,
+//! and a [`Mirror`] does so within one process. A hub's [`Store`] merges what many clones send, and
+//! [`Store::register`] decides who may write where.
+//!
+//! It keeps these rules:
+//!
+//! - The model is a function of git. A sync and a rebuild give the same rows.
+//! - There is no queue to lose. What waits is the difference between the model and a hub's receipts.
+//! - The model has only what the ledger has verified. A store marks what a client merely reports.
+//! - A store may hold records that no clone can send again, so a damaged one is set aside, not deleted.
+//! - A hub's address and token come from personal settings, never from a repository's files.
+//!
+//! It signs nothing and edits no workplan. It knows nothing of the routes and pages that serve it.
 
 mod client;
 mod dialect;

@@ -57,7 +57,7 @@ fn undo(stored: &mut Bundle, commits: &[String]) {
 }
 
 /// What a hub holds after a checkout sent its version of a plan.
-pub fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
+pub(crate) fn merge(mut stored: Bundle, sent: Bundle) -> Bundle {
     undo(&mut stored, &sent.abandoned);
     let old = revisions(&stored.workstream);
     let new = revisions(&sent.workstream);

@@ -48,7 +48,7 @@ pub(super) struct Outgoing {
 }
 
 impl Outgoing {
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let table = match self.kind {
             Kind::Pattern => PATTERN,
             Kind::Plan => PLAN,

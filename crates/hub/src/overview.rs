@@ -83,14 +83,14 @@ pub struct NextStep {
 }
 
 /// What takes reading all of one repository's tasks.
-pub struct Work {
+pub(crate) struct Work {
     steps: Vec<(Urgency, NextStep)>,
     open_plans: u32,
     open_tasks: BTreeMap<TaskStatus, u32>,
 }
 
 /// By the repositories' ids.
-pub type Steps = HashMap<String, Work>;
+pub(crate) type Steps = HashMap<String, Work>;
 
 pub struct Overview {
     pub summary: Summary,

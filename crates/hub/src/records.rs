@@ -343,7 +343,7 @@ pub enum Parcel {
 }
 
 impl Resolution {
-    pub fn withdrawal() -> Self {
+    pub(crate) fn withdrawal() -> Self {
         let rationale = "withdrawn before it was published".to_owned();
         Self {
             rationale,

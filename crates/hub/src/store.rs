@@ -139,7 +139,7 @@ impl Store {
 
     /// The same, for a record to change or to attach something to. Whoever writes to one repository chooses its
     /// ids, so of several records with this id none is taken.
-    pub fn get_only<R: Record>(&self, id: &str, repo: Option<String>) -> Result<R> {
+    pub(crate) fn get_only<R: Record>(&self, id: &str, repo: Option<String>) -> Result<R> {
         let found = self.list::<R>(&Filter { repo: repo.clone(), ..Filter::id(id) })?;
         let repos: HashSet<_> = found.iter().map(|record| record.columns().repo).collect();
         let is_unique = repos.len() <= 1;

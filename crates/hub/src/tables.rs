@@ -10,14 +10,14 @@ use smem_plans::{PlanStatus, TaskStatus, key};
 
 use super::records::{Bundle, CatalogEntry, Decision, Progress, Repository, Task, Workstream};
 
-pub const TABLES: [&str; 5] =
+pub(crate) const TABLES: [&str; 5] =
     [Repository::TABLE, Workstream::TABLE, Task::TABLE, CatalogEntry::TABLE, Decision::TABLE];
 /// The status of a deleted plan's row.
-pub const DELETED: &str = "deleted";
+pub(crate) const DELETED: &str = "deleted";
 /// Each word of a search is one more pass over a record's text.
 const MAX_SEARCH_WORDS: usize = 12;
 
-pub fn table(name: &str) -> String {
+pub(crate) fn table(name: &str) -> String {
     format!(
         "CREATE TABLE IF NOT EXISTS {name} (repo TEXT NOT NULL, key TEXT NOT NULL, id TEXT NOT NULL, parent TEXT NOT NULL,
              status TEXT NOT NULL, sort TEXT NOT NULL, digest TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (repo, key));
@@ -27,7 +27,7 @@ pub fn table(name: &str) -> String {
     )
 }
 
-pub fn schema() -> String {
+pub(crate) fn schema() -> String {
     let parents = "CREATE INDEX tasks_parent ON tasks (repo, parent, sort); CREATE INDEX decisions_parent ON decisions (repo, parent, sort);";
     TABLES.into_iter().map(table).chain([parents.to_owned(), smem_base::database::NOTES.to_owned()]).collect()
 }
@@ -157,12 +157,12 @@ impl Record for Progress {
     }
 }
 
-pub fn digest(json: &str) -> String {
+pub(crate) fn digest(json: &str) -> String {
     sha256_hex(json)[..24].to_owned()
 }
 
 /// Stores a record. Returns whether anything changed.
-pub fn put<R: Record>(db: &Connection, record: &R) -> Result<bool> {
+pub(crate) fn put<R: Record>(db: &Connection, record: &R) -> Result<bool> {
     let json = serde_json::to_string(record)?;
     let at = record.columns();
     let sql = format!(
@@ -174,14 +174,14 @@ pub fn put<R: Record>(db: &Connection, record: &R) -> Result<bool> {
     Ok(db.prepare_cached(&sql)?.execute(row)? > 0)
 }
 
-pub fn get<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<Option<R>> {
+pub(crate) fn get<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<Option<R>> {
     let sql = format!("SELECT record FROM {} WHERE repo = ? AND key = ?", R::TABLE);
     let json: Option<String> =
         db.prepare_cached(&sql)?.query_row([repo, key], |row| row.get(0)).optional()?;
     Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
 }
 
-pub fn remove<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<bool> {
+pub(crate) fn remove<R: Record>(db: &Connection, repo: &str, key: &str) -> Result<bool> {
     let sql = format!("DELETE FROM {} WHERE repo = ? AND key = ?", R::TABLE);
     Ok(db.prepare_cached(&sql)?.execute([repo, key])? > 0)
 }
@@ -207,11 +207,11 @@ pub struct Filter {
 impl Filter {
     pub const OF_OPEN_PLANS: &str = "(SELECT plan.status FROM workstreams plan WHERE plan.repo = tasks.repo AND plan.key = tasks.parent) NOT IN ('finished', 'archived')";
     pub const NEEDS_HUMAN: &str = "record ->> 'needs_human' AND status NOT IN ('done', 'cancel')";
-    pub const UNREPORTED: &str = "record ->> 'reported_by' IS NULL";
+    pub(crate) const UNREPORTED: &str = "record ->> 'reported_by' IS NULL";
     pub const MEASURED: &str = "record ->> 'effect' NOT NULL";
     pub const UNENDORSED: &str = "record ->> 'endorsements_missing' > 0";
     pub const OUTSIDE_PROPOSALS: &str = "record ->> 'proposal' IS NULL";
-    pub const PROPOSED: &str = "record ->> 'proposal' NOT NULL AND status != 'withdrawn'";
+    pub(crate) const PROPOSED: &str = "record ->> 'proposal' NOT NULL AND status != 'withdrawn'";
 
     pub fn repo(repo: &str) -> Self {
         Self { repo: Some(repo.to_owned()), ..Self::default() }
@@ -277,35 +277,35 @@ fn select<R: Record>(db: &Connection, filter: &Filter) -> Result<Vec<String>> {
     Ok(query.query_map(rusqlite::params_from_iter(values), |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-pub fn count<R: Record>(db: &Connection, filter: &Filter) -> Result<u32> {
+pub(crate) fn count<R: Record>(db: &Connection, filter: &Filter) -> Result<u32> {
     let (clause, values) = filter.clause::<R>();
     let sql = format!("SELECT count(*) FROM {} WHERE {clause}", R::TABLE);
     Ok(db.prepare_cached(&sql)?.query_row(rusqlite::params_from_iter(values), |row| row.get(0))?)
 }
 
-pub fn page<R: Record>(db: &Connection, filter: &Filter) -> Result<Page> {
+pub(crate) fn page<R: Record>(db: &Connection, filter: &Filter) -> Result<Page> {
     Ok(Page { records: select::<R>(db, filter)?, total: count::<R>(db, filter)? })
 }
 
-pub fn list<R: Record>(db: &Connection, filter: &Filter) -> Result<Vec<R>> {
+pub(crate) fn list<R: Record>(db: &Connection, filter: &Filter) -> Result<Vec<R>> {
     Ok(select::<R>(db, filter)?.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?)
 }
 
 /// Each row's key, status and digest.
-pub fn digests<R: Record>(db: &Connection, repo: &str) -> Result<Vec<(String, String, String)>> {
+pub(crate) fn digests<R: Record>(db: &Connection, repo: &str) -> Result<Vec<(String, String, String)>> {
     let sql = format!("SELECT key, status, digest FROM {} WHERE repo = ? ORDER BY +sort, key", R::TABLE);
     let mut query = db.prepare_cached(&sql)?;
     Ok(query.query_map([repo], |row| row.try_into())?.collect::<Result<_, _>>()?)
 }
 
-pub fn bundle(db: &Connection, repo: &str, plan: &str) -> Result<Option<Bundle>> {
+pub(crate) fn bundle(db: &Connection, repo: &str, plan: &str) -> Result<Option<Bundle>> {
     let Some(workstream) = get(db, repo, plan)? else { return Ok(None) };
     let tasks = list(db, &Filter { parent: Some(plan.to_owned()), ..Filter::repo(repo) })?;
     Ok(Some(Bundle { workstream, tasks, abandoned: Vec::new() }))
 }
 
 /// Stores a plan and exactly its tasks, with the counts made to fit. Returns whether anything changed.
-pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bundle) -> Result<bool> {
+pub(crate) fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bundle) -> Result<bool> {
     let mut seen = std::collections::HashSet::new();
     for task in std::mem::take(&mut tasks) {
         if seen.insert(key(&task.task_id)) {
@@ -341,7 +341,7 @@ pub fn put_bundle(db: &Connection, Bundle { mut workstream, mut tasks, .. }: Bun
     Ok(true)
 }
 
-pub fn remove_bundle(db: &Connection, repo: &str, plan: &str) -> Result<bool> {
+pub(crate) fn remove_bundle(db: &Connection, repo: &str, plan: &str) -> Result<bool> {
     remove_tasks(db, repo, plan)?;
     remove::<Workstream>(db, repo, plan)
 }

@@ -21,7 +21,7 @@ const TABLES: &str = "
     CREATE INDEX IF NOT EXISTS replies_time ON replies (time);
 ";
 
-pub fn upgrade(db: &mut Connection, path: &Path) -> Result<()> {
+pub(crate) fn upgrade(db: &mut Connection, path: &Path) -> Result<()> {
     if database::version(db)? < 2 {
         add_tokens(db, path)?;
     }

@@ -215,6 +215,6 @@ pub fn proposal_branch(name: &str) -> Result<String> {
 }
 
 /// The proposal that a signer's decisions go to when they did not name one.
-pub fn default_proposal(who: &Identity) -> String {
+pub(crate) fn default_proposal(who: &Identity) -> String {
     format!("by-{}", slug(&who.email, MAX_SLUG))
 }

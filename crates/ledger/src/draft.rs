@@ -126,14 +126,19 @@ impl Draft {
     }
 
     /// An endorsement of a pattern exactly as `catalog` holds it.
-    pub fn endorsement(catalog: &Snapshot, pattern: Pattern, stamp: &Stamp, by: &Identity) -> Result<Self> {
+    pub(crate) fn endorsement(
+        catalog: &Snapshot,
+        pattern: Pattern,
+        stamp: &Stamp,
+        by: &Identity,
+    ) -> Result<Self> {
         let note = note(NoteKind::Endorsement, &pattern, catalog.content_digest(&pattern.id)?, stamp, by);
         let message = Message::about_pattern(Action::Endorse, &pattern, Some((&note, by)), stamp);
         Ok(Self { message, files: vec![note_file(&note)], pattern: Some(pattern) })
     }
 
     /// A change of signers or policy, or `None` if `new` is what the catalog has.
-    pub fn trust(
+    pub(crate) fn trust(
         catalog: &Snapshot,
         action: Action,
         subject: &str,
@@ -169,13 +174,18 @@ impl Draft {
     }
 
     /// An admin's decision on commits that cannot be verified.
-    pub fn repair(last_verified: Oid, set_aside: &BTreeMap<Oid, Fate>, files: Files, stamp: &Stamp) -> Self {
+    pub(crate) fn repair(
+        last_verified: Oid,
+        set_aside: &BTreeMap<Oid, Fate>,
+        files: Files,
+        stamp: &Stamp,
+    ) -> Self {
         Self { message: Message::about_repair(last_verified, set_aside, stamp), files, pattern: None }
     }
 
     /// Fails if this would put a secret, or a file too large, on a branch that never forgets. A text that the
     /// same file has in one of `trees` is on the branch already, and must not block a decision.
-    pub fn screen(&self, repo: &Repo, trees: &[Oid]) -> Result<()> {
+    pub(crate) fn screen(&self, repo: &Repo, trees: &[Oid]) -> Result<()> {
         let refuse = |kind: &str, place: &str| {
             Err(fail(
                 format!("refusing to commit what looks like {kind} in {place}"),
@@ -217,7 +227,7 @@ impl Draft {
     }
 
     /// Like [`Draft::write`], where the files go into the tree `base` instead of the parent's.
-    pub fn write_over(
+    pub(crate) fn write_over(
         &self,
         repo: &Repo,
         signer: &Signer,

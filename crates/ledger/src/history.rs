@@ -110,7 +110,7 @@ impl History {
 }
 
 /// Whether two commits have any history in common. After a rebuild, old proposals have none.
-pub fn are_related(repo: &Repo, first: Oid, second: Oid) -> Result<bool> {
+pub(crate) fn are_related(repo: &Repo, first: Oid, second: Oid) -> Result<bool> {
     Ok(!History::load(repo, &[first, second])?.fork(first, second).bases.is_empty())
 }
 

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// The newest `schema_version` that this release reads, and the one that it writes.
-pub const SCHEMA_VERSION: u64 = 1;
+pub(crate) const SCHEMA_VERSION: u64 = 1;
 
 /// Sorted keys, two-space indent and a final newline. Signed history is checked against this, so
 /// the result must never change.

@@ -21,7 +21,7 @@ pub fn local_ref(branch: &str) -> String {
 }
 
 /// The remote that the catalog is shared through: `smem.remote`, the branch's own, or the first.
-pub fn remote_of(repo: &Repo) -> Option<String> {
+pub(crate) fn remote_of(repo: &Repo) -> Option<String> {
     repo.setting("smem.remote")
         .or_else(|| repo.setting(&format!("branch.{BRANCH}.remote")))
         .or_else(|| repo.remotes().into_iter().next())
@@ -93,7 +93,7 @@ impl<'r> Ledger<'r> {
     }
 
     /// Where a branch was when it was last fetched or pushed, with a proposal's seal.
-    pub fn sealed_tip(&self, branch: &str) -> Result<Option<Oid>> {
+    pub(crate) fn sealed_tip(&self, branch: &str) -> Result<Option<Oid>> {
         self.remote.as_ref().map_or(Ok(None), |remote| self.repo.fetched_tip(remote, branch))
     }
 
@@ -166,7 +166,7 @@ impl<'r> Ledger<'r> {
     }
 
     /// What this clone knows from outside any history.
-    pub fn pins(&self) -> Pins {
+    pub(crate) fn pins(&self) -> Pins {
         let state = self.state.borrow();
         Pins { root: state.root, known: state.published }
     }
@@ -239,7 +239,7 @@ impl<'r> Ledger<'r> {
     }
 
     /// The problem, if `tip` has lost commits that were already published.
-    pub fn rollback(&self, tip: Oid) -> Result<Option<Problem>> {
+    pub(crate) fn rollback(&self, tip: Oid) -> Result<Option<Problem>> {
         let Some(published) = self.state.borrow().published else { return Ok(None) };
         let cause = || format!("it does not descend from {published}, which was already published");
         Ok((!descends_from(self.repo, tip, published)?).then(|| Problem::new(tip, Rule::Rollback, cause())))
@@ -371,7 +371,7 @@ impl<'r> Ledger<'r> {
     }
 
     /// Runs `work` as the only git-smem that changes this repository's catalog.
-    pub fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.lock.borrow().is_some() {
             return work();
         }

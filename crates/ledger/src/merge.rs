@@ -10,7 +10,7 @@ use super::history::{Fork, History};
 use super::trust::{TrustFiles, is_trust_path};
 
 /// What a merge may do about one path on which its parents differ.
-pub struct Choice {
+pub(crate) struct Choice {
     /// `old` is the first parent's file and `new` the second's.
     pub change: Change,
     /// Whether each parent's file may be taken: only if the other left the path as some base has it.
@@ -18,13 +18,13 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn allows(&self, entry: Option<TreeEntry>) -> bool {
+    pub(crate) fn allows(&self, entry: Option<TreeEntry>) -> bool {
         self.may_take[0] && entry == self.change.old || self.may_take[1] && entry == self.change.new
     }
 }
 
 /// A choice for every path on which two trees differ.
-pub fn choices(repo: &Repo, history: &History, fork: &Fork, trees: [Oid; 2]) -> Result<Vec<Choice>> {
+pub(crate) fn choices(repo: &Repo, history: &History, fork: &Fork, trees: [Oid; 2]) -> Result<Vec<Choice>> {
     let bases: Vec<_> = fork.bases.iter().map(|base| history.commits[*base].tree).collect();
     // Keys and roles are one whole. Otherwise a demoted admin could fork from before the demotion,
     // change only the keys, and have both changes merged.

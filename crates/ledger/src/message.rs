@@ -24,29 +24,29 @@ named_enum! {
     }
 }
 
-pub mod trailer {
-    pub const ACTION: &str = "Smem-Action";
-    pub const PATTERN_ID: &str = "Pattern-Id";
-    pub const VERSION: &str = "Pattern-Version";
-    pub const STATUS: &str = "Pattern-Status";
-    pub const SOURCE_KEY: &str = "Source-Key";
-    pub const EVIDENCE_DIGEST: &str = "Evidence-Digest";
-    pub const CONTENT_DIGEST: &str = "Content-Digest";
-    pub const REVIEWED_BY: &str = "Reviewed-By";
-    pub const CHANGED_PATH: &str = "Changed-Path";
-    pub const LAST_VERIFIED: &str = "Last-Verified";
-    pub const ACCEPTED_COMMIT: &str = "Accepted-Commit";
-    pub const DROPPED_COMMIT: &str = "Dropped-Commit";
-    pub const DECISION_ID: &str = "Decision-Id";
-    pub const REVIEW_MODE: &str = "Review-Mode";
-    pub const RATIONALE: &str = "Rationale";
-    pub const CO_AUTHORED_BY: &str = "Co-Authored-By";
+pub(crate) mod trailer {
+    pub(crate) const ACTION: &str = "Smem-Action";
+    pub(crate) const PATTERN_ID: &str = "Pattern-Id";
+    pub(crate) const VERSION: &str = "Pattern-Version";
+    pub(crate) const STATUS: &str = "Pattern-Status";
+    pub(crate) const SOURCE_KEY: &str = "Source-Key";
+    pub(crate) const EVIDENCE_DIGEST: &str = "Evidence-Digest";
+    pub(crate) const CONTENT_DIGEST: &str = "Content-Digest";
+    pub(crate) const REVIEWED_BY: &str = "Reviewed-By";
+    pub(crate) const CHANGED_PATH: &str = "Changed-Path";
+    pub(crate) const LAST_VERIFIED: &str = "Last-Verified";
+    pub(crate) const ACCEPTED_COMMIT: &str = "Accepted-Commit";
+    pub(crate) const DROPPED_COMMIT: &str = "Dropped-Commit";
+    pub(crate) const DECISION_ID: &str = "Decision-Id";
+    pub(crate) const REVIEW_MODE: &str = "Review-Mode";
+    pub(crate) const RATIONALE: &str = "Rationale";
+    pub(crate) const CO_AUTHORED_BY: &str = "Co-Authored-By";
 }
 use trailer::*;
 
 /// What a repair does with the changes of a commit that it sets aside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Fate {
+pub(crate) enum Fate {
     #[default]
     Accepted,
     Dropped,
@@ -150,7 +150,7 @@ impl Message {
     }
 
     /// The commits that a repair names.
-    pub fn set_aside(&self) -> BTreeMap<Oid, Fate> {
+    pub(crate) fn set_aside(&self) -> BTreeMap<Oid, Fate> {
         let named = |(fate, key)| self.all(key).filter_map(move |id| Some((id.parse().ok()?, fate)));
         FATES.into_iter().flat_map(named).collect()
     }

@@ -75,7 +75,7 @@ impl fmt::Display for PatternId {
 pub struct DecisionId(String);
 
 impl DecisionId {
-    pub fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(uuid::Uuid::new_v4().to_string())
     }
 }
@@ -313,7 +313,7 @@ impl Pattern {
         json::parse(bytes, |pattern: &Self| pattern.schema_version)
     }
 
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         json::canonical(self)
     }
 

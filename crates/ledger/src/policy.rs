@@ -208,7 +208,7 @@ impl Policy {
     }
 
     /// The full key for one that may leave out its tables, as `min_sessions`.
-    pub fn full_key(&self, key: &str) -> Option<String> {
+    pub(crate) fn full_key(&self, key: &str) -> Option<String> {
         let key = key.to_lowercase().replace('-', "_");
         let known =
             self.settings().into_keys().find(|full| *full == key || full.ends_with(&format!(".{key}")));

@@ -10,9 +10,9 @@ use smem_git::{Commit, Files, MissingObject, Oid, Repo, Signer, is_tree_path};
 use super::history::History;
 
 pub const FOLDER: &str = "proofs";
-pub const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 1;
 /// It bounds what a push can make every clone rebuild.
-pub const MAX_COMMITS: usize = 5000;
+pub(crate) const MAX_COMMITS: usize = 5000;
 /// The files of a seal are all in memory while it is written. Each commit of the longest proposal gets 50 KiB.
 const MAX_BYTES: u64 = 256 << 20;
 const SUBJECT: &str = "seal: carry the signed commits up to ";
@@ -120,7 +120,7 @@ pub fn write(repo: &Repo, signer: &Signer, tip: Oid, catalog: Oid) -> Result<Oid
 }
 
 /// The last decision of a proposal, given its branch's tip.
-pub fn unsealed(repo: &Repo, tip: Oid) -> Oid {
+pub(crate) fn unsealed(repo: &Repo, tip: Oid) -> Oid {
     match repo.commit(tip).as_ref().map(|commit| (&commit.parents[..], &commit.message)) {
         Ok((&[parent], message)) if *message == format!("{SUBJECT}{parent}\n") => parent,
         _ => tip,

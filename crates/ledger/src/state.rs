@@ -139,7 +139,7 @@ impl Lock {
         File::options().read(true).write(true).create(true).truncate(false).open(path)
     }
 
-    pub fn acquire(repo: &Repo) -> Result<Self> {
+    pub(crate) fn acquire(repo: &Repo) -> Result<Self> {
         let mut file = Self::open(repo)
             .and_then(|file| file.lock().map(|()| file))
             .map_err(|error| file_error("write to", &repo.state_dir(), &error))?;
@@ -152,14 +152,14 @@ impl Lock {
     }
 
     /// The lock, if it is free and the repository is writable.
-    pub fn try_acquire(repo: &Repo) -> Option<Self> {
+    pub(crate) fn try_acquire(repo: &Repo) -> Option<Self> {
         let file = Self::open(repo).ok()?;
         file.try_lock().ok()?;
         Some(Self(file))
     }
 
     /// Runs `work`, which moves the ref `name`, so that the next holder can clean up after a kill.
-    pub fn moving<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn moving<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
         let mut file = &self.0;
         let mut note =
             |name: &str| drop(file.rewind().and_then(|()| file.write_all(format!("{name}\n").as_bytes())));

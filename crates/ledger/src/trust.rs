@@ -32,7 +32,7 @@ impl Holder {
 }
 
 /// Whether an address can stand in `allowed_signers`, where `*`, `?` and `,` are patterns, and in a path.
-pub fn is_usable_email(email: &str) -> bool {
+pub(crate) fn is_usable_email(email: &str) -> bool {
     !email.is_empty()
         && !email.starts_with(['#', '.'])
         && !email.contains(|c: char| c.is_whitespace() || c.is_control() || "*?!,\"/\\<>:|".contains(c))
@@ -43,7 +43,7 @@ pub fn is_usable_email(email: &str) -> bool {
 pub(super) struct TrustFiles([Option<TreeEntry>; 3]);
 
 impl TrustFiles {
-    pub fn of(repo: &Repo, tree: Oid) -> Result<Self> {
+    pub(crate) fn of(repo: &Repo, tree: Oid) -> Result<Self> {
         repo.entries(tree, [POLICY_PATH, SSH_KEYS, OPENPGP_KEYS]).map(Self)
     }
 }
@@ -159,13 +159,13 @@ impl Trust {
     }
 
     /// Puts a newer text in the place of a listed key's.
-    pub fn renew(&mut self, key: &PublicKey) {
+    pub(crate) fn renew(&mut self, key: &PublicKey) {
         let same = self.holders.iter_mut().filter(|holder| holder.key.fingerprint == key.fingerprint);
         same.for_each(|holder| holder.key = key.clone());
     }
 
     /// The holders here whose keys `other` lacks.
-    pub fn beyond<'a>(&'a self, other: &'a Trust) -> impl Iterator<Item = &'a Holder> {
+    pub(crate) fn beyond<'a>(&'a self, other: &'a Trust) -> impl Iterator<Item = &'a Holder> {
         self.holders.iter().filter(|holder| other.holder(&holder.key.fingerprint).is_none())
     }
 

@@ -54,7 +54,7 @@ impl Bump {
 
     /// The step that a change calls for. A resolution counts as reworded, not replaced, while at
     /// least half of its words remain.
-    pub fn for_change(old: &Pattern, new: &Pattern) -> Self {
+    pub(crate) fn for_change(old: &Pattern, new: &Pattern) -> Self {
         const LEAST_KEPT: f32 = 0.5;
         let survives = |summary: &str| {
             new.resolutions

@@ -15,7 +15,7 @@ use super::given::{self, items, prose};
 use super::workspace::Workspace;
 
 /// The first of each wins.
-pub const FOLDERS: [&str; 2] = ["briefs", "plans"];
+pub(crate) const FOLDERS: [&str; 2] = ["briefs", "plans"];
 pub(super) const MARKERS: [&str; 2] = [".active-brief", ".active-plan"];
 /// An id is a file's name, for which most systems allow 255 bytes.
 const MAX_ID: usize = 200;
@@ -23,7 +23,8 @@ const MAX_ID: usize = 200;
 named_enum! {
     /// What to do with briefs.
     pub enum Action {
-        Save = "save", Get = "get", List = "list", Activate = "activate", Update = "update", Complete = "complete", Delete = "delete",
+        Save = "save", Get = "get", List = "list", Activate = "activate",
+        Update = "update", Complete = "complete", Delete = "delete",
     }
 }
 
@@ -106,7 +107,7 @@ impl Brief {
     }
 }
 
-pub fn is_brief_path(path: &str) -> bool {
+pub(crate) fn is_brief_path(path: &str) -> bool {
     path.split_once('/').is_some_and(|(folder, name)| {
         FOLDERS.contains(&folder)
             && !name.starts_with('.')

@@ -93,7 +93,7 @@ pub struct Saved {
 }
 
 /// Whether a path below `.memories` is where a checkpoint would be.
-pub fn is_checkpoint_path(path: &str) -> bool {
+pub(crate) fn is_checkpoint_path(path: &str) -> bool {
     path.split_once('/').is_some_and(|(day, name)| {
         let name = name.to_lowercase();
         is_day(day)

@@ -103,7 +103,7 @@ fn supersedes(new: &str, old: &str) -> bool {
 }
 
 /// The same for two sentences of a conversation, most of which decide nothing.
-pub fn disagrees(new: &str, old: &str) -> bool {
+pub(crate) fn disagrees(new: &str, old: &str) -> bool {
     let bare = |sentence: &str| {
         let openings =
             ["ok", "okay", "so", "actually", "please", "always", "let's", "lets", "i", "we'll", "i'll"];

@@ -12,7 +12,7 @@ use smem_base::time::Millis;
 use smem_base::yaml::{self, Node};
 
 /// The most characters of a summary.
-pub const SUMMARY: usize = 150;
+pub(crate) const SUMMARY: usize = 150;
 
 /// What is wrong in a file.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub fn conflict(line: usize) -> Self {
+    pub(crate) fn conflict(line: usize) -> Self {
         Self { line: Some(line), cause: "a merge conflict is marked here".to_owned() }
     }
 
@@ -67,7 +67,10 @@ pub fn split_list(text: &str, by_commas: bool) -> Vec<String> {
 }
 
 /// The items in their order, without those whose key an earlier one has.
-pub fn first_of_each<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<T> {
+pub(crate) fn first_of_each<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<T> {
     let mut seen = HashSet::new();
     let mut firsts = Vec::new();
     for item in items {
@@ -78,14 +81,14 @@ pub fn first_of_each<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: i
     firsts
 }
 
-pub fn is_day(name: &str) -> bool {
+pub(crate) fn is_day(name: &str) -> bool {
     let fits =
         |(at, byte): (usize, u8)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() };
     name.len() == 10 && name.bytes().enumerate().all(fits)
 }
 
 /// A time as checkpoints and briefs have had it: a timestamp, a day, or Unix seconds or milliseconds.
-pub fn read_time(text: &str) -> Option<Millis> {
+pub(crate) fn read_time(text: &str) -> Option<Millis> {
     /// As seconds this is in the year 2286, so a larger number counts milliseconds.
     const MOST_SECONDS: f64 = 1e10;
     let Ok(number) = text.parse::<f64>() else { return smem_base::time::parse_absolute(text) };
@@ -94,7 +97,7 @@ pub fn read_time(text: &str) -> Option<Millis> {
 }
 
 /// The fields of a file in markdown or JSON, and its text. The warning is what had to be guessed.
-pub fn read_fields(
+pub(crate) fn read_fields(
     path: &str,
     file: &TextFile,
     text_key: &str,
@@ -129,13 +132,13 @@ pub fn read_fields(
     })
 }
 
-pub fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
+pub(crate) fn read_list(fields: &Node, key: &str, by_commas: bool) -> Vec<String> {
     let Some(node) = fields.get(key) else { return Vec::new() };
     node.as_text().map_or_else(|| node.items(), |text| split_list(text, by_commas))
 }
 
 /// The first sentence or line of a text.
-pub fn first_sentence(text: &str) -> String {
+pub(crate) fn first_sentence(text: &str) -> String {
     let mut lines = text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
     let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
     let sentence = line.split_once(". ").map_or(line, |(first, _)| first);

@@ -1,7 +1,22 @@
-//! Session memory: checkpoints, briefs, consolidated memory, session files, topics and the graph,
-//! with one search over all. `docs/memory.md` is the guide.
+//! Session memory: what a session leaves for later ones, and how they find it. `docs/memory.md` is the guide.
 //!
-//! Each action takes a typed request and returns a typed result, which `present/` puts into words.
+//! Start with [`Workspace`], the project that memory belongs to, and then [`recall`], which searches all of it.
+//!
+//! - In the working tree's `.memories`: each [`checkpoint`] and [`brief`], the [`consolidation`] of
+//!   checkpoints, and the [`graph`].
+//! - In the private folder: a [`Notebook`] of [`sessions`], and the index of their [`history`].
+//!
+//! It keeps these rules:
+//!
+//! - Files are the truth. An index can be deleted, and is made again when it is damaged.
+//! - Secrets are removed from a text before it is stored.
+//! - Whoever changes a workspace or a notebook holds its lock. A change to the graph and its plans is
+//!   written whole or not at all.
+//! - What a person or an agent wrote in a notebook is never overwritten unasked.
+//! - A rule reaches an agent only from a catalog that is verified and accepted.
+//!
+//! It knows nothing of the command line or of MCP. Each action takes a typed request and returns a typed
+//! result, which the front ends put into words.
 
 pub mod brief;
 pub mod checkpoint;

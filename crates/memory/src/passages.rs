@@ -9,7 +9,7 @@ const USUAL: usize = 300;
 const SHORTEST: usize = 70;
 
 /// The sentences of one line, each with the space after it.
-pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let mut rest = line;
     std::iter::from_fn(move || {
         let mut in_code = false;
@@ -35,7 +35,7 @@ pub fn sentences(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The passages of a message, in order. A heading goes with what follows it.
-pub fn split(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn split(text: &str) -> Vec<Range<usize>> {
     let mut passages = Vec::<Range<usize>>::new();
     let mut starts_paragraph = true;
     let mut add = |unit: Range<usize>, starts_paragraph: bool| {
@@ -68,7 +68,7 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
 }
 
 /// Markdown as one line, without the marks that only format it.
-pub fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let lines = text.lines().map(str::trim);
     let lines = lines.filter(|line| line.contains(char::is_alphanumeric) && !line.starts_with("```"));
     let line = |line: &str| match line.trim_start_matches('#').strip_prefix(' ') {

@@ -3,12 +3,13 @@
 
 use smem_base::text::is_filler;
 
-pub fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
+pub(crate) fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
 /// Runs of letters and digits, each all in an unspaced script or all outside one.
-pub fn runs(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn runs(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !('\u{300}'..='\u{36f}').contains(&c));
     words.flat_map(|mut rest| {
         std::iter::from_fn(move || {
@@ -21,7 +22,7 @@ pub fn runs(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The parts of `parseHTTPHeader`, or each pair of neighbours in an unspaced run.
-pub fn parts(run: &str) -> Vec<&str> {
+pub(crate) fn parts(run: &str) -> Vec<&str> {
     if run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
         return Vec::new();
     }
@@ -40,7 +41,7 @@ pub fn parts(run: &str) -> Vec<&str> {
 }
 
 /// Text as it is indexed: each word whole, and in its parts.
-pub fn indexed(text: &str) -> String {
+pub(crate) fn indexed(text: &str) -> String {
     let mut terms = String::with_capacity(text.len());
     for run in runs(text) {
         match run.starts_with(is_unspaced) {
@@ -53,7 +54,7 @@ pub fn indexed(text: &str) -> String {
 }
 
 /// The FTS5 queries for all of the words and for any. Only quoted letters and digits get into them.
-pub fn queries(text: &str) -> Option<[String; 2]> {
+pub(crate) fn queries(text: &str) -> Option<[String; 2]> {
     let mut words: Vec<_> = runs(text).take(64).collect();
     if words.iter().any(|word| !is_filler(word)) {
         words.retain(|word| !is_filler(word));

@@ -26,7 +26,7 @@ struct Write {
 }
 
 /// Writes one file. Needs the lock, with which any temporary file beside it is a killed writer's.
-pub fn write(tree: &WorkTree, path: &str, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write(tree: &WorkTree, path: &str, bytes: &[u8]) -> Result<()> {
     let place = tree.resolve(path)?;
     for other in tree.list(place.parent().unwrap_or(&place))? {
         if other.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".smem-")) {
@@ -41,7 +41,7 @@ fn bytes_of(tree: &WorkTree, path: &str) -> Result<Option<Vec<u8>>> {
 }
 
 /// Writes all of the files or none. Needs the lock.
-pub fn commit(tree: &WorkTree, files: Vec<(String, Vec<u8>)>) -> Result<()> {
+pub(crate) fn commit(tree: &WorkTree, files: Vec<(String, Vec<u8>)>) -> Result<()> {
     if files.len() < 2 {
         return files.into_iter().try_for_each(|(path, bytes)| write(tree, &path, &bytes));
     }
@@ -62,7 +62,7 @@ pub fn commit(tree: &WorkTree, files: Vec<(String, Vec<u8>)>) -> Result<()> {
 }
 
 /// Finishes a change that was cut off. Needs the lock.
-pub fn recover(tree: &WorkTree) -> Result<()> {
+pub(crate) fn recover(tree: &WorkTree) -> Result<()> {
     let path = tree.resolve(JOURNAL)?;
     if !path.exists() {
         return Ok(());

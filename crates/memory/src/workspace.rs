@@ -15,10 +15,10 @@ use smem_sessions::Membership;
 use super::notebook::Notebook;
 use super::sessions::sorting;
 
-pub const FOLDER: &str = ".memories";
+pub(crate) const FOLDER: &str = ".memories";
 
 /// The most bytes that a file below `.memories` may have.
-pub fn size_limit(name: &str) -> u64 {
+pub(crate) fn size_limit(name: &str) -> u64 {
     if name.starts_with("graph/") { MAX_FILE } else { MAX_NOTES }
 }
 
@@ -80,7 +80,7 @@ impl Caller {
     }
 
     /// The current workspace, and each that has had a checkpoint on this machine, by us or by goldfish.
-    pub fn all_workspaces(&self) -> Vec<Workspace> {
+    pub(crate) fn all_workspaces(&self) -> Vec<Workspace> {
         let ours = self
             .environment
             .smem_home()

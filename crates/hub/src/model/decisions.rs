@@ -18,10 +18,10 @@ use smem_ledger::{
 use crate::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
 use crate::tables::{self, Filter};
 
-pub const CATALOG_ROOT: &str = "catalog_root";
-pub const CATALOG_TIP: &str = "catalog_tip";
-pub const CATALOG_PROBLEM: &str = "catalog_problem";
-pub const PROPOSAL_PROBLEMS: &str = "proposal_problems";
+pub(crate) const CATALOG_ROOT: &str = "catalog_root";
+pub(crate) const CATALOG_TIP: &str = "catalog_tip";
+pub(crate) const CATALOG_PROBLEM: &str = "catalog_problem";
+pub(crate) const PROPOSAL_PROBLEMS: &str = "proposal_problems";
 
 /// The pinned root, and where the catalog and every proposal stand, here and on the remote.
 fn branches(ledger: &Ledger) -> Result<String> {
@@ -35,7 +35,7 @@ fn branches(ledger: &Ledger) -> Result<String> {
 
 /// Returns how many decisions changed. The rows hold only what the ledger's verified reading gives, so a
 /// catalog that cannot be read leaves none.
-pub fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
+pub(crate) fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize> {
     let ledger = &if offline { Ledger::new(repo)?.offline() } else { Ledger::new(repo)? };
     let (catalog, problem) = match ledger.branch_tip(BRANCH)?.map(|_| ledger.readable()).transpose() {
         Ok(None) => (None, None),

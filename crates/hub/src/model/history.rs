@@ -27,7 +27,7 @@ const KEPT_OUTLINES: usize = 20_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is too much new history for a quick sync")]
-pub struct TooMuch;
+pub(crate) struct TooMuch;
 
 /// What history needs of one version of a file. Ids are keys.
 #[derive(Default)]
@@ -60,7 +60,7 @@ pub(super) struct Indexer<'a> {
 }
 
 impl<'a> Indexer<'a> {
-    pub fn new(repo: &'a Repo, db: &'a Connection, quick: bool) -> Self {
+    pub(crate) fn new(repo: &'a Repo, db: &'a Connection, quick: bool) -> Self {
         Self {
             repo,
             db,
@@ -75,7 +75,7 @@ impl<'a> Indexer<'a> {
     }
 
     /// Runs `read`, and again after fetching what a partial clone left out.
-    pub fn fetching<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
+    pub(crate) fn fetching<T>(&self, read: impl Fn() -> Result<T>) -> Result<T> {
         let mut last = None;
         loop {
             let result = read();
@@ -88,11 +88,11 @@ impl<'a> Indexer<'a> {
         }
     }
 
-    pub fn read(&self, path: &str, blob: Oid) -> Result<PlanFile> {
+    pub(crate) fn read(&self, path: &str, blob: Oid) -> Result<PlanFile> {
         self.fetching(|| PlanFile::sized(path, self.repo.size_of(blob)?, || self.repo.blob(blob)))
     }
 
-    pub fn outline(&mut self, path: &str, entry: Option<TreeEntry>) -> Result<Rc<Outline>> {
+    pub(crate) fn outline(&mut self, path: &str, entry: Option<TreeEntry>) -> Result<Rc<Outline>> {
         let Some(entry) = entry.filter(TreeEntry::is_file) else { return Ok(Rc::default()) };
         if let Some(known) = self.outlines.get(&(path.to_owned(), entry.id)) {
             return Ok(known.clone());
@@ -115,7 +115,7 @@ impl<'a> Indexer<'a> {
         Ok(outline)
     }
 
-    pub fn plan_changes(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<smem_git::Change>> {
+    pub(crate) fn plan_changes(&self, old: Option<Oid>, new: Option<Oid>) -> Result<Vec<smem_git::Change>> {
         let mut changes = self.fetching(|| self.repo.changes_under(old, new, FOLDER))?;
         changes.retain(|change| is_plan_path(&change.path));
         Ok(changes)
@@ -138,7 +138,7 @@ impl<'a> Indexer<'a> {
     }
 
     /// Moves the model from the history of `old` to that of `new`.
-    pub fn follow(&mut self, old: Option<Oid>, new: Option<Oid>, synced: &mut Synced) -> Result<()> {
+    pub(crate) fn follow(&mut self, old: Option<Oid>, new: Option<Oid>, synced: &mut Synced) -> Result<()> {
         // The commits that were known before, at which the new history joins the old one.
         let mut joins = Vec::new();
         let mut path = Vec::from_iter(new.map(|id| (id, false)));

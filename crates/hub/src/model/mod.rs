@@ -245,7 +245,7 @@ impl<'r> Model<'r> {
     }
 
     /// Gives the hub id of a plan or task that states none. Every full clone derives the same one.
-    pub fn derived_ids(&self) -> Result<impl Fn(&str) -> String + use<>> {
+    pub(crate) fn derived_ids(&self) -> Result<impl Fn(&str) -> String + use<>> {
         let remote = || self.repo.remote_identities().into_iter().next();
         let seed = self.root()?.or_else(remote).unwrap_or_else(|| self.repo.name());
         Ok(move |id: &str| {

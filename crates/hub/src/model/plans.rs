@@ -29,7 +29,7 @@ fn named(text: &str) -> String {
 
 impl Indexer<'_> {
     /// Brings the records in line with the files of `head`. Returns how many plans changed.
-    pub fn refresh_plans(&mut self, head: Option<Oid>) -> Result<usize> {
+    pub(crate) fn refresh_plans(&mut self, head: Option<Oid>) -> Result<usize> {
         self.list_files(head)?;
         let mut plans_of = self.db.prepare_cached(
             "SELECT parent FROM tasks WHERE repo = '' AND key > ?1 || ' ' AND key < ?1 || '!'

@@ -68,8 +68,14 @@ impl Conflict {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("both sides decided on {}", self.0.iter().map(|conflict| conflict.id.as_str()).collect::<Vec<_>>().join(", "))]
+#[error("both sides decided on {}", self.ids().join(", "))]
 pub struct Conflicts(pub Vec<Conflict>);
+
+impl Conflicts {
+    fn ids(&self) -> Vec<&str> {
+        self.0.iter().map(|conflict| conflict.id.as_str()).collect()
+    }
+}
 
 #[derive(Debug)]
 pub(super) struct Replayed {
@@ -80,7 +86,7 @@ pub(super) struct Replayed {
 }
 
 impl Replayed {
-    pub fn nothing(tip: Oid) -> Self {
+    pub(crate) fn nothing(tip: Oid) -> Self {
         Self { tip, count: 0, dropped: Vec::new() }
     }
 }

@@ -22,7 +22,7 @@ const BYTES_PER_CHANGE: u64 = 1 << 10;
 pub(super) struct Allowance(u64);
 
 impl Allowance {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(MAX_BYTES)
     }
 
@@ -42,7 +42,7 @@ impl Allowance {
 
     /// The files in which a commit differs from all that it builds on. A tree that cannot be compared, or
     /// that does not fit, has none.
-    pub fn own_changes(&mut self, repo: &Repo, unproven: &Unproven) -> Result<Vec<Change>> {
+    pub(crate) fn own_changes(&mut self, repo: &Repo, unproven: &Unproven) -> Result<Vec<Change>> {
         let tree = unproven.commit.tree;
         let before = tree_of(repo, unproven.built_on.first().copied())?;
         let changes = if unproven.is_sound {
@@ -73,7 +73,7 @@ pub(super) struct Salvage<'a> {
 }
 
 impl<'a> Salvage<'a> {
-    pub fn new(base: &'a Snapshot, tip: Oid, me: &'a Identity) -> Result<Self> {
+    pub(crate) fn new(base: &'a Snapshot, tip: Oid, me: &'a Identity) -> Result<Self> {
         let changes = Allowance::new().changes(base.repo, Some(base.tree), base.repo.commit(tip)?.tree);
         let at_tip = changes.map(|all| all.into_iter().map(|change| (change.path.clone(), change)).collect());
         Ok(Self {
@@ -94,7 +94,7 @@ impl<'a> Salvage<'a> {
 
     /// Takes an accepted change if it brings something. An unproven one that a later commit has
     /// undone is taken only if the admin has named it.
-    pub fn offer(&mut self, from: &Unproven, change: &Change, is_named: bool) -> Result<()> {
+    pub(crate) fn offer(&mut self, from: &Unproven, change: &Change, is_named: bool) -> Result<()> {
         let repo = self.base.repo;
         let last = self.at_tip.as_ref().and_then(|at_tip| at_tip.get(&change.path));
         let is_at_tip = last.is_some_and(|last| last.new == change.new);
@@ -135,7 +135,7 @@ impl<'a> Salvage<'a> {
     }
 
     /// What the repair adds to the base, and the paths at which it undoes the broken tip.
-    pub fn finish(mut self) -> Result<(Files, Vec<String>)> {
+    pub(crate) fn finish(mut self) -> Result<(Files, Vec<String>)> {
         let repo = self.base.repo;
         self.files.extend(self.trust.changes_from(&self.base.trust));
         let mut restored = Vec::from_iter(self.at_tip.is_none().then(|| "everything".to_owned()));

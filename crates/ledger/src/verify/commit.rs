@@ -31,7 +31,7 @@ pub(super) struct CommitCheck {
 
 impl CommitCheck {
     /// Whether only an admin may make such a commit.
-    pub fn is_administrative(&self) -> bool {
+    pub(crate) fn is_administrative(&self) -> bool {
         matches!(self.action, Some(Action::Signer | Action::Policy | Action::Repair))
     }
 }
@@ -43,7 +43,7 @@ pub(super) struct Checker {
 }
 
 impl Checker {
-    pub fn trust(&self, repo: &Repo, tree: Oid) -> Result<Arc<Trust>, Fault> {
+    pub(crate) fn trust(&self, repo: &Repo, tree: Oid) -> Result<Arc<Trust>, Fault> {
         let files = TrustFiles::of(repo, tree)?;
         let mut trusts = self.trusts.lock().expect("no holder of the lock panics");
         if let Some(trust) = trusts.get(&files) {
@@ -60,7 +60,12 @@ impl Checker {
     }
 
     /// Checks a root or an ordinary commit. Merges and repairs need the graph, and pass here.
-    pub fn check(&self, repo: &Repo, commit: &Commit, parent_tree: Option<Oid>) -> Result<CommitCheck> {
+    pub(crate) fn check(
+        &self,
+        repo: &Repo,
+        commit: &Commit,
+        parent_tree: Option<Oid>,
+    ) -> Result<CommitCheck> {
         let message = Message::parse(&repo.message(commit)?);
         let mut check = CommitCheck::default();
         if commit.parents.len() > 1 {
@@ -75,7 +80,7 @@ impl Checker {
     }
 
     /// The role of the committer, who must have signed with a listed key. The key is noted in `check`.
-    pub fn signer(
+    pub(crate) fn signer(
         &self,
         repo: &Repo,
         commit: &Commit,

@@ -12,7 +12,7 @@ use super::proof::{Ousting, Proof};
 use super::prove::prove;
 use crate::message::Fate;
 
-pub struct Damage {
+pub(crate) struct Damage {
     /// The end of the verified line to continue.
     pub base: Oid,
     /// The commits that the admin decides on, oldest first.
@@ -22,7 +22,7 @@ pub struct Damage {
 }
 
 /// A commit that the line to continue lacks.
-pub struct Unproven {
+pub(crate) struct Unproven {
     pub commit: Commit,
     /// The commits that it changes: its parents, or the one that a valid repair went on from.
     pub built_on: Vec<Oid>,
@@ -37,7 +37,7 @@ pub struct Unproven {
 }
 
 /// Looks at a `tip` that fails to verify. `wanted` is the line that the admin has chosen, if any.
-pub fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<Damage> {
+pub(crate) fn assess(repo: &Repo, tip: Oid, pins: Pins, wanted: Option<Oid>) -> Result<Damage> {
     let proof = prove(repo, tip, Pins { known: wanted.or(pins.known), ..pins })?;
     let standing = standing_lines(&proof)?;
     let base = choose_base(&proof, &standing, wanted)?;

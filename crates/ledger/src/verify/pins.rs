@@ -18,12 +18,12 @@ pub struct Pins {
 
 impl Pins {
     /// The pins of someone who trusts `commit`.
-    pub fn trusting(repo: &Repo, commit: Oid) -> Result<Self> {
+    pub(crate) fn trusting(repo: &Repo, commit: Oid) -> Result<Self> {
         Ok(Self { root: foundation(repo, commit)?.pop(), known: Some(commit) })
     }
 
     /// These pins after a user has named a root, or a repair, with `--root` or `--repin`, for the history of `tip`.
-    pub fn naming(self, repo: &Repo, id: Oid, tip: Oid) -> Result<Self> {
+    pub(crate) fn naming(self, repo: &Repo, id: Oid, tip: Oid) -> Result<Self> {
         if !repo.has_object(id) {
             // A repair that was squashed exists only as files.
             unfold(repo, &[tip], &Checker::default(), &Default::default())?;

@@ -117,7 +117,7 @@ impl From<anyhow::Error> for Fault {
 
 impl Fault {
     /// The problem that a check found in a commit, if it found one.
-    pub fn settle<T>(commit: Oid, checked: Result<T, Fault>) -> anyhow::Result<Result<T, Problem>> {
+    pub(crate) fn settle<T>(commit: Oid, checked: Result<T, Fault>) -> anyhow::Result<Result<T, Problem>> {
         match checked {
             Ok(value) => Ok(Ok(value)),
             Err(Self::Broken(rule, cause)) => Ok(Err(Problem::new(commit, rule, cause))),

@@ -29,7 +29,7 @@ pub(super) struct Past {
 
 impl Past {
     /// Adds what the other parent of a merge has settled.
-    pub fn join(&mut self, other: &Self) {
+    pub(crate) fn join(&mut self, other: &Self) {
         if self.removed != other.removed {
             Rc::make_mut(&mut self.removed).extend(other.removed.iter().map(|(key, by)| (key.clone(), *by)));
         }
@@ -63,24 +63,24 @@ pub(super) struct Proof<'r> {
 }
 
 impl Proof<'_> {
-    pub fn id(&self, place: usize) -> Oid {
+    pub(crate) fn id(&self, place: usize) -> Oid {
         self.history.commits[place].id
     }
 
-    pub fn tip(&self) -> usize {
+    pub(crate) fn tip(&self) -> usize {
         self.history.commits.len() - 1
     }
 
-    pub fn fork(&self, first: usize, second: usize) -> Fork {
+    pub(crate) fn fork(&self, first: usize, second: usize) -> Fork {
         self.history.fork(self.id(first), self.id(second))
     }
 
-    pub fn trust(&self, place: usize) -> Result<Arc<Trust>, Fault> {
+    pub(crate) fn trust(&self, place: usize) -> Result<Arc<Trust>, Fault> {
         self.checker.trust(self.repo, self.history.commits[place].tree)
     }
 
     /// Notes the keys that `place` removes from those of `before`, and refuses one that returns.
-    pub fn change_keys(&self, before: usize, place: usize, past: &mut Past) -> Result<(), Fault> {
+    pub(crate) fn change_keys(&self, before: usize, place: usize, past: &mut Past) -> Result<(), Fault> {
         let old = self.trust(before)?;
         let new = self.trust(place)?;
         for key in new.holders.iter().map(|holder| &holder.key.fingerprint) {
@@ -95,7 +95,7 @@ impl Proof<'_> {
 
     /// The unsound commits that `tip` rests on, itself included. The walk stops at sound ones, since a
     /// repair vouches for what is below it only on the way through it.
-    pub fn unproven(&self, tip: usize) -> Vec<usize> {
+    pub(crate) fn unproven(&self, tip: usize) -> Vec<usize> {
         let mut open = vec![false; tip + 1];
         open[tip] = !self.sound[tip];
         for place in (0..=tip).rev() {
@@ -108,7 +108,7 @@ impl Proof<'_> {
 
     /// The ends of the verified lines below an unsound `tip`: the sound commits that no other sound one
     /// includes. They are in the order of their ids, since any other order is the pusher's choice.
-    pub fn lines(&self, tip: usize) -> Vec<usize> {
+    pub(crate) fn lines(&self, tip: usize) -> Vec<usize> {
         let parents = self.unproven(tip).into_iter().flat_map(|place| self.history.parents(place));
         let mut below: Vec<_> = parents.filter(|parent| self.sound[*parent]).collect();
         below.sort_unstable();
@@ -126,7 +126,7 @@ impl Proof<'_> {
 
     /// All that a repair of `tip` can name if it continues from `base`: the unproven commits, and every
     /// other one that `base` lacks.
-    pub fn beyond(&self, base: usize, tip: usize) -> Vec<usize> {
+    pub(crate) fn beyond(&self, base: usize, tip: usize) -> Vec<usize> {
         let [mut places, _] = self.fork(tip, base).sides;
         places.extend(self.unproven(tip));
         places.sort_unstable();
@@ -136,7 +136,12 @@ impl Proof<'_> {
 
     /// Whether the line that ends in `line` refuses the commit `signed`, which forked from it at `bases`.
     /// Dates are the signer's to choose, so "after a removal" means "not an ancestor of it".
-    pub fn ousts(&self, line: usize, bases: &[usize], signed: usize) -> Result<Option<Ousting>, Fault> {
+    pub(crate) fn ousts(
+        &self,
+        line: usize,
+        bases: &[usize],
+        signed: usize,
+    ) -> Result<Option<Ousting>, Fault> {
         let check = &self.checks[signed];
         if let Some(removal) = check.key.as_ref().and_then(|key| self.past[line].removed.get(key)) {
             return Ok(Some(Ousting::Removed(*removal)));
@@ -154,7 +159,7 @@ impl Proof<'_> {
     }
 
     /// Those of `places` that count in `line`, and that remove a key or demote an admin.
-    pub fn removals(&self, line: usize, places: &[usize]) -> Result<Vec<usize>, Fault> {
+    pub(crate) fn removals(&self, line: usize, places: &[usize]) -> Result<Vec<usize>, Fault> {
         let mut removals = Vec::new();
         for place in places.iter().filter(|place| !self.past[line].set_aside.contains_key(place)) {
             let commit = &self.history.commits[*place];
@@ -172,13 +177,13 @@ impl Proof<'_> {
     }
 
     /// The one of `bases` that a repair in `line` has set aside, while it still counts in `other`.
-    pub fn lost_base(&self, line: usize, other: usize, bases: &[usize]) -> Option<usize> {
+    pub(crate) fn lost_base(&self, line: usize, other: usize, bases: &[usize]) -> Option<usize> {
         let is_set_aside = |by: usize, base: &usize| self.past[by].set_aside.contains_key(base);
         bases.iter().find(|base| is_set_aside(line, base) && !is_set_aside(other, base)).copied()
     }
 
     /// The first commit that `line` refuses among those that count in `other` and that `line` lacks.
-    pub fn first_ousted(
+    pub(crate) fn first_ousted(
         &self,
         line: usize,
         other: usize,

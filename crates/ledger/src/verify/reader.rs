@@ -65,7 +65,7 @@ fn added_folder(repo: &Repo, before: Oid, after: Oid) -> Result<Option<(Oid, BTr
 
 impl ProofFiles {
     /// The proof that the tree `after` adds to the tree `before`.
-    pub fn added(repo: &Repo, before: Oid, after: Oid) -> Result<Option<Self>, Fault> {
+    pub(crate) fn added(repo: &Repo, before: Oid, after: Oid) -> Result<Option<Self>, Fault> {
         let Some((tip, files)) = added_folder(repo, before, after).map_err(blame)? else { return Ok(None) };
         valid(repo.entry(before, &seal::folder(tip))?.is_none(), "is in the catalog already")?;
         let mut proof = Self { tip, files, commits: Vec::new(), size: 0 };
@@ -130,13 +130,13 @@ impl ProofFiles {
         Ok(changes)
     }
 
-    pub fn commit_ids(&self) -> impl Iterator<Item = Oid> {
+    pub(crate) fn commit_ids(&self) -> impl Iterator<Item = Oid> {
         self.commits.iter().map(|(commit, _)| commit.id)
     }
 
     /// The commit that the proposal was put on. A rebase leaves a copy of each commit between that and the
     /// carrier. A copy that is valid by itself, or that might be, stays in the history.
-    pub fn start(&self, repo: &Repo, checker: &Checker, parent: Oid) -> Result<Oid> {
+    pub(crate) fn start(&self, repo: &Repo, checker: &Checker, parent: Oid) -> Result<Oid> {
         let parents = self.commits.iter().flat_map(|(commit, _)| commit.parents.iter().copied());
         let no_copies: HashSet<_> = self.commit_ids().chain(parents).collect();
         let mut originals = self.commits.iter().rev();
@@ -160,7 +160,7 @@ impl ProofFiles {
     }
 
     /// Rebuilds each commit's tree from its parent's. `history` has all that `start` reaches.
-    pub fn restore(&self, repo: &Repo, history: &History, start: Oid) -> Result<(), Fault> {
+    pub(crate) fn restore(&self, repo: &Repo, history: &History, start: Oid) -> Result<(), Fault> {
         let is_below = |id: Oid| history.place(id).is_some() && history.fork(id, start).sides[0].is_empty();
         valid(self.tip == start || !is_below(self.tip), "was used before")?;
         let mut known = HashSet::new();

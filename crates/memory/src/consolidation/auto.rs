@@ -11,19 +11,19 @@ use crate::checkpoint::Checkpoint;
 
 const MAX_TEXT: usize = 300;
 
-pub struct Distiller<'a> {
+pub(crate) struct Distiller<'a> {
     pub memory: Memory,
     /// When each checkpoint was made.
     times: HashMap<&'a str, Millis>,
 }
 
 impl<'a> Distiller<'a> {
-    pub fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
+    pub(crate) fn new(memory: Memory, times: HashMap<&'a str, Millis>) -> Self {
         Self { memory, times }
     }
 
     /// Takes a checkpoint in. Returns false, and changes nothing, if its decision finds no room.
-    pub fn take(&mut self, checkpoint: &Checkpoint) -> bool {
+    pub(crate) fn take(&mut self, checkpoint: &Checkpoint) -> bool {
         let date = smem_base::time::date(checkpoint.time);
         let mut entries = self.memory.entries.clone();
         let time_of =

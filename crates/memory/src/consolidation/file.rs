@@ -13,7 +13,7 @@ use crate::fields::{Fault, is_day};
 use crate::workspace::Workspace;
 
 pub const FILE: &str = "memory.yaml";
-pub const LEGACY: &str = "MEMORY.md";
+pub(crate) const LEGACY: &str = "MEMORY.md";
 /// Starts the comment that names the last run, and with it all that the memory covers.
 const COVERS: &str = "# git-smem covers: ";
 pub const MAX_ENTRIES: usize = 40;
@@ -111,7 +111,7 @@ fn read_yaml(text: &str) -> Result<Node, Fault> {
 }
 
 /// What keeps a `memory.yaml` from being committed. A merge may leave it over the cap until the next run.
-pub fn fault_in(text: &str) -> Option<Fault> {
+pub(crate) fn fault_in(text: &str) -> Option<Fault> {
     let conflict = conflict_line(text).map(Fault::conflict);
     conflict.or_else(|| match Memory::parse(text) {
         Ok((memory, runs)) => (memory.entries.len() > MAX_ENTRIES && runs.len() < 2)

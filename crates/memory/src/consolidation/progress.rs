@@ -21,7 +21,7 @@ const FORMAT_VERSION: u64 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Run {
+pub(crate) struct Run {
     schema_version: u64,
     time: String,
     after: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         smem_base::error::refuse_newer("it", text.as_bytes(), FORMAT_VERSION)
             .map_err(|error| error.to_string())?;
         serde_json::from_str(text).map_err(|error| format!("bad JSON: {error}"))
@@ -47,7 +47,7 @@ impl Run {
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub(crate) struct Progress {
     heads: Vec<String>,
     /// By name, and so by time.
     runs: BTreeMap<String, Run>,
@@ -66,7 +66,7 @@ fn goldfish_cursor(workspace: &Workspace) -> Option<Millis> {
 }
 
 /// The memory of a workspace, and which checkpoints it covers. The error names the file.
-pub fn load(workspace: &Workspace) -> Result<(Memory, Progress), String> {
+pub(crate) fn load(workspace: &Workspace) -> Result<(Memory, Progress), String> {
     let (mut memory, heads) = Memory::read(workspace)?;
     let progress = Progress::load(workspace, heads)?;
     progress.mend_merge(&mut memory);
@@ -95,11 +95,11 @@ impl Progress {
         Ok(Self { heads, runs, covered, cursor })
     }
 
-    pub fn covers(&self, checkpoint: &Listed) -> bool {
+    pub(crate) fn covers(&self, checkpoint: &Listed) -> bool {
         self.covered.contains(&checkpoint.id) || self.cursor.is_some_and(|cursor| checkpoint.time <= cursor)
     }
 
-    pub fn last_time(&self) -> Option<String> {
+    pub(crate) fn last_time(&self) -> Option<String> {
         self.runs.values().next_back().map(|run| run.time.clone()).or(self.cursor.map(precise_timestamp))
     }
 

@@ -19,8 +19,8 @@ const FORMAT_VERSION: u64 = 1;
 named_enum! {
     /// The stages of a close, in their usual order.
     pub enum StageName {
-        Summary = "summary", Achievements = "achievements", TaskUpdates = "taskUpdates", NewTasks = "newTasks",
-        ProjectStatus = "projectStatus", Assembly = "assembly",
+        Summary = "summary", Achievements = "achievements", TaskUpdates = "taskUpdates",
+        NewTasks = "newTasks", ProjectStatus = "projectStatus", Assembly = "assembly",
     }
 }
 

@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 /// An ad hoc plan takes this many tasks, which keeps both reading and editing it quick.
 const TASKS_A_PLAN: usize = 25;
 
-pub struct Editor<'w> {
+pub(crate) struct Editor<'w> {
     workspace: &'w Workspace,
     pub graph: Graph,
     plan_set: PlanSet,
@@ -40,7 +40,7 @@ pub(super) fn read_status(text: &str) -> Result<&'static str> {
 }
 
 impl<'w> Editor<'w> {
-    pub fn open(workspace: &'w Workspace, now: Millis) -> Result<Self> {
+    pub(crate) fn open(workspace: &'w Workspace, now: Millis) -> Result<Self> {
         let _lock = workspace.lock()?;
         let (graph, plan_set) = Graph::load(workspace)?;
         // Later than every change that is here, whatever the clocks of their authors said.
@@ -58,7 +58,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Writes all of it, or nothing. Returns the plans that changed.
-    pub fn commit(self) -> Result<Vec<String>> {
+    pub(crate) fn commit(self) -> Result<Vec<String>> {
         self.plan_set.refuse_new_errors(&self.known_problems)?;
         let mut files: Vec<_> = self.plan_set.changes().collect();
         let plans = files.iter().map(|(path, _)| path.clone()).collect();
@@ -77,7 +77,7 @@ impl<'w> Editor<'w> {
         self.graph[place].reference.clone()
     }
 
-    pub fn close(&mut self, session: Closed) {
+    pub(crate) fn close(&mut self, session: Closed) {
         self.push(Op::Close(session));
     }
 
@@ -119,7 +119,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Adds an entity, unless one has the name. A task goes to `plan`, or else to an ad hoc one.
-    pub fn create(
+    pub(crate) fn create(
         &mut self,
         name: &str,
         kind: &str,
@@ -150,7 +150,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Returns whether it was new.
-    pub fn observe(&mut self, place: Place, text: &str) -> bool {
+    pub(crate) fn observe(&mut self, place: Place, text: &str) -> bool {
         let is_new = !self.graph[place].observations.iter().any(|known| known == text);
         if is_new {
             self.push(Op::Observe { entity: self.reference(place), text: text.to_owned() });
@@ -218,7 +218,7 @@ impl<'w> Editor<'w> {
     }
 
     /// Returns whether it was new. Between two tasks, `precedes` is the later one's `depends_on`.
-    pub fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
+    pub(crate) fn relate(&mut self, from: Place, kind: &str, to: Place) -> Result<bool> {
         let value = self.graph[to].name.clone();
         let is_new = !self.graph.has(from, kind, to);
         match (kind, value.split_once(':'), self.graph[from].task_id().zip(self.block(to))) {

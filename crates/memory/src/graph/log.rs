@@ -10,7 +10,7 @@ const FORMAT_VERSION: u64 = 1;
 /// An entity by its name, or a task by its id, which outlasts a change of its title.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Ref {
+pub(crate) enum Ref {
     Name(String),
     Task { task: String },
 }
@@ -29,7 +29,7 @@ pub struct Closed {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
-pub enum Op {
+pub(crate) enum Op {
     Create {
         entity: Ref,
         r#type: String,
@@ -59,7 +59,7 @@ pub enum Op {
     Close(Closed),
 }
 
-pub fn read_change(text: &str) -> Result<Vec<Op>, String> {
+pub(crate) fn read_change(text: &str) -> Result<Vec<Op>, String> {
     let mut change: serde_json::Value =
         serde_json::from_str(text).map_err(|error| format!("bad JSON: {error}"))?;
     match change["schema_version"].as_u64() {
@@ -71,7 +71,7 @@ pub fn read_change(text: &str) -> Result<Vec<Op>, String> {
 }
 
 /// Every change with its time, oldest first, and why some files could not be read.
-pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
+pub(crate) fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
     let mut changes = Vec::new();
     let mut faults = Vec::new();
     let paths = match workspace.list("graph") {
@@ -89,7 +89,7 @@ pub fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
 }
 
 /// The file for a change, with one step a line so that it reads well in a review.
-pub fn file(time: Millis, ops: &[Op]) -> (String, Vec<u8>) {
+pub(crate) fn file(time: Millis, ops: &[Op]) -> (String, Vec<u8>) {
     let name = format!("{FOLDER}/graph/{time:013}-{}.json", &uuid::Uuid::new_v4().simple().to_string()[..8]);
     let lines: Vec<_> =
         ops.iter().map(|op| serde_json::to_string(op).expect("a step is plain data")).collect();

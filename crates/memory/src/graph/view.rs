@@ -56,7 +56,7 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn task_id(&self) -> Option<&str> {
+    pub(crate) fn task_id(&self) -> Option<&str> {
         if let Ref::Task { task } = &self.reference { Some(task) } else { None }
     }
 

@@ -31,13 +31,13 @@ const MAX_READ: i64 = 1536 << 10;
 const MAX_STRETCHES: usize = 400;
 
 /// Some of a transcript's messages.
-pub struct Stretch {
+pub(crate) struct Stretch {
     pub key: String,
     pub messages: Range<usize>,
 }
 
 /// The index of one project, or of all.
-pub struct ProseIndex<'a> {
+pub(crate) struct ProseIndex<'a> {
     pub archive: &'a Archive,
     pub name: String,
     pub takes: &'a dyn Fn(&Summary) -> bool,
@@ -114,7 +114,7 @@ impl ProseIndex<'_> {
     }
 
     /// The stretches that fit an FTS5 query best, among those that reach into a span of time.
-    pub fn best(&self, query: &str, from: Millis, to: Millis) -> Result<Vec<Stretch>> {
+    pub(crate) fn best(&self, query: &str, from: Millis, to: Millis) -> Result<Vec<Stretch>> {
         let folder = self.archive.search_folder();
         let path = folder.join(format!("{}.db", self.name));
         let schema = format!("{SCHEMA}{NOTES}");

@@ -7,7 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use crate::terms;
 
-pub const MAX_TERMS: usize = 32;
+pub(crate) const MAX_TERMS: usize = 32;
 /// Beyond the usual fillers, these hold a sentence together.
 const GRAMMAR: &str = "about actually after again all also am any been before being both could couldn d didn doesn don each \
     even ever get got had he her him his instead isn just ll m me more most my no not now off once one only other out \
@@ -24,7 +24,7 @@ struct Term {
     weight: f64,
 }
 
-pub struct Question {
+pub(crate) struct Question {
     terms: Vec<Term>,
     /// It asks what the user said.
     pub is_about_user: bool,
@@ -44,7 +44,7 @@ fn folded(word: &str) -> String {
 }
 
 impl Question {
-    pub fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let stemmer = Stemmer::create(Algorithm::English);
         let forms = |run| {
             let parts = terms::parts(run);
@@ -85,12 +85,12 @@ impl Question {
     }
 
     /// How much each term counts.
-    pub fn weights(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn weights(&self) -> impl Iterator<Item = f64> {
         self.terms.iter().map(|term| term.weight)
     }
 
     /// The FTS5 query for any of its words.
-    pub fn any_word(&self) -> Option<String> {
+    pub(crate) fn any_word(&self) -> Option<String> {
         let quoted: Vec<_> = self.terms.iter().map(|term| format!("\"{}\"", term.word)).collect();
         (!quoted.is_empty()).then(|| quoted.join(" OR "))
     }
@@ -110,7 +110,7 @@ impl Question {
     }
 
     /// How often a text has each term.
-    pub fn counts(&self, text: &str) -> [u8; MAX_TERMS] {
+    pub(crate) fn counts(&self, text: &str) -> [u8; MAX_TERMS] {
         let mut counts = [0u8; MAX_TERMS];
         let mut count = |word| {
             if let Some(at) = self.term_of(word) {
@@ -128,7 +128,7 @@ impl Question {
     }
 
     /// The share of the question that a text has.
-    pub fn share_in(&self, text: &str) -> f64 {
+    pub(crate) fn share_in(&self, text: &str) -> f64 {
         let had = self.weights().zip(self.counts(text)).filter(|(_, count)| *count > 0);
         had.map(|(weight, _)| weight).sum::<f64>() / self.weights().sum::<f64>()
     }

@@ -24,7 +24,7 @@ const LONGEST_TYPED: usize = 2500;
 const SHORTEST_REPORT: usize = 160;
 
 /// A passage, and how often it has each term.
-pub struct Place {
+pub(crate) struct Place {
     pub message: usize,
     pub range: Range<usize>,
     counts: [u8; MAX_TERMS],
@@ -32,7 +32,7 @@ pub struct Place {
 }
 
 /// The passages of some of a transcript's messages.
-pub fn places(messages: &[Said], wanted: impl Fn(usize) -> bool, question: &Question) -> Vec<Place> {
+pub(crate) fn places(messages: &[Said], wanted: impl Fn(usize) -> bool, question: &Question) -> Vec<Place> {
     let mut places = Vec::new();
     for (message, said) in messages.iter().enumerate().filter(|(at, _)| wanted(*at)) {
         places.extend(passages::split(&said.text).into_iter().map(|range| Place {
@@ -46,7 +46,7 @@ pub fn places(messages: &[Said], wanted: impl Fn(usize) -> bool, question: &Ques
 }
 
 /// What all the passages that were read have in common.
-pub struct Scale {
+pub(crate) struct Scale {
     /// Each term's weight, which is higher for a rare one.
     weights: Vec<f64>,
     usual_length: f64,
@@ -54,7 +54,7 @@ pub struct Scale {
 }
 
 impl Scale {
-    pub fn of<'a>(places: impl Iterator<Item = &'a Place>, question: &Question) -> Self {
+    pub(crate) fn of<'a>(places: impl Iterator<Item = &'a Place>, question: &Question) -> Self {
         let mut all = 0.0;
         let mut bytes = 0.0;
         let mut having = [0.0; MAX_TERMS];
@@ -88,7 +88,7 @@ impl Scale {
     }
 
     /// Scores the passages of one transcript.
-    pub fn score(&self, places: &mut [Place], messages: &[Said]) {
+    pub(crate) fn score(&self, places: &mut [Place], messages: &[Said]) {
         let mut shares = vec![0.0; places.len()];
         let saturated = |count: f64| 2.0 * count / (count + 1.0);
         for (term, weight) in self.weights.iter().enumerate() {
@@ -130,7 +130,7 @@ fn is_same_file(one: &str, other: &str) -> bool {
 }
 
 /// Weighs one transcript's passages by what they have to do with a file. With no question, that is their score.
-pub fn weigh_for_file(places: &mut [Place], messages: &[Said], file: &str, has_question: bool) {
+pub(crate) fn weigh_for_file(places: &mut [Place], messages: &[Said], file: &str, has_question: bool) {
     let edits = |said: &Said| said.edited.iter().any(|path| is_same_file(path, file));
     let in_session = if messages.iter().any(edits) { 0.5 } else { 0.0 };
     for place in places {

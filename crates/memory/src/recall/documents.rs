@@ -32,14 +32,14 @@ named_enum! {
 
 /// How much a word counts in each column: the text, a decision, its impact, the context, labels,
 /// alternatives, evidence and symbols, unknowns, what is next, and files.
-pub const WEIGHTS: [f64; 10] = [2.0, 1.5, 1.3, 1.1, 1.0, 0.8, 0.7, 0.6, 0.5, 0.3];
+pub(crate) const WEIGHTS: [f64; 10] = [2.0, 1.5, 1.3, 1.1, 1.0, 0.8, 0.7, 0.6, 0.5, 0.3];
 const CONTEXT: usize = 3;
 const LABELS: usize = 4;
 const NEXT: usize = 8;
 const FILES: usize = 9;
 
 #[derive(Default)]
-pub struct Document {
+pub(crate) struct Document {
     pub kind: Kind,
     /// Where to read more: an id, or a path.
     pub id: String,
@@ -53,7 +53,7 @@ pub struct Document {
 }
 
 /// The documents of one source, and what was wrong with it.
-pub type Read = Result<(Vec<Document>, Option<Fault>), Fault>;
+pub(crate) type Read = Result<(Vec<Document>, Option<Fault>), Fault>;
 
 impl Document {
     fn of(kind: Kind, id: impl Into<String>, time: Millis, title: impl Into<String>, text: String) -> Self {
@@ -67,7 +67,7 @@ fn facets(name: &'static str, values: &[String]) -> Vec<String> {
     values.iter().map(|value| format!("{name}:{value}")).collect()
 }
 
-pub fn checkpoint(path: &str, file: &TextFile) -> Read {
+pub(crate) fn checkpoint(path: &str, file: &TextFile) -> Read {
     let (found, warning) = Checkpoint::read(path, file)?;
     let kind = [found.kind().to_owned()];
     let brief = found.brief.as_slice();
@@ -96,7 +96,7 @@ pub fn checkpoint(path: &str, file: &TextFile) -> Read {
     Ok((vec![Document { id: found.id, time: found.time, columns, facets, ..Document::default() }], warning))
 }
 
-pub fn brief(path: &str, file: &TextFile) -> Read {
+pub(crate) fn brief(path: &str, file: &TextFile) -> Read {
     let (brief, warning) = Brief::read(path, file)?;
     let title = format!("{} ({})", brief.title, brief.status);
     let time = brief.last_edited().unwrap_or(0);
@@ -105,7 +105,7 @@ pub fn brief(path: &str, file: &TextFile) -> Read {
     Ok((vec![document], warning))
 }
 
-pub fn memory(workspace: &Workspace) -> Read {
+pub(crate) fn memory(workspace: &Workspace) -> Read {
     let entries = crate::consolidation::progress::load(workspace)?.0.entries;
     let document = |entry: &MemoryEntry| {
         let id = entry.source.clone().unwrap_or_default();
@@ -116,7 +116,7 @@ pub fn memory(workspace: &Workspace) -> Read {
 }
 
 /// Each entry of a topic file, or each section of the index.
-pub fn topic(place: &str, text: &str) -> Read {
+pub(crate) fn topic(place: &str, text: &str) -> Read {
     let document = |section: &smem_base::markdown::Section| {
         let dated = section.title.strip_prefix('[').and_then(|rest| rest.split_once("] "));
         let (time, title) = dated.unwrap_or(("", section.title));
@@ -131,7 +131,7 @@ pub fn topic(place: &str, text: &str) -> Read {
     Ok((documents, None))
 }
 
-pub fn session(place: &std::path::Path, text: String) -> Read {
+pub(crate) fn session(place: &std::path::Path, text: String) -> Read {
     let file = SessionFile::parse(place, text)?;
     let listing = file.listing();
     let told = SUMMARY_SECTIONS.map(|title| file.section(title)).join("\n");
@@ -144,7 +144,7 @@ pub fn session(place: &std::path::Path, text: String) -> Read {
     Ok((vec![document], None))
 }
 
-pub fn entities(workspace: &Workspace) -> Read {
+pub(crate) fn entities(workspace: &Workspace) -> Read {
     let (graph, _) = Graph::load(workspace).map_err(|error| error.to_string())?;
     let document = |node: &Node| {
         let title = format!("{} ({})", node.name, node.kind);
@@ -158,11 +158,11 @@ pub fn entities(workspace: &Workspace) -> Read {
 
 /// What a search shows of a pattern. The index holds only its words, so that no rule reaches an agent from
 /// anywhere but the verified catalog.
-pub fn rule(pattern: &Pattern) -> String {
+pub(crate) fn rule(pattern: &Pattern) -> String {
     Vec::from_iter(pattern.resolutions.iter().map(|resolution| &*resolution.summary)).join(" ")
 }
 
-pub fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
+pub(crate) fn patterns(catalog: &Snapshot) -> Result<Vec<Document>> {
     let mut patterns = catalog.in_force()?;
     patterns.extend(catalog.included()?.into_iter().map(|included| included.pattern));
     let mut documents = Vec::new();

@@ -71,7 +71,7 @@ cues! {
 }
 
 /// A bug that the session explained, and mended by an edit.
-pub struct Diagnosis {
+pub(crate) struct Diagnosis {
     /// As the user reported it.
     pub problem: Option<String>,
     pub cause: String,
@@ -80,7 +80,7 @@ pub struct Diagnosis {
 }
 
 #[derive(Default)]
-pub struct Account {
+pub(crate) struct Account {
     pub asked: Option<String>,
     pub outcome: Option<String>,
     /// How its last report began, if that is not the outcome.
@@ -96,7 +96,7 @@ fn has(cue: &Regex, text: &str) -> bool {
 }
 
 /// How many telling words two texts share.
-pub fn shared_words(one: &str, other: &str) -> usize {
+pub(crate) fn shared_words(one: &str, other: &str) -> usize {
     let stems = |text| {
         let words = content_words(text).into_iter().filter(|word| word.len() > 3);
         BTreeSet::from_iter(words.map(|word| word[..word.floor_char_boundary(6)].to_owned()))
@@ -105,7 +105,7 @@ pub fn shared_words(one: &str, other: &str) -> usize {
 }
 
 /// A text that more can follow.
-pub fn with_stop(text: &str) -> String {
+pub(crate) fn with_stop(text: &str) -> String {
     if text.ends_with(['.', ':', '!', '?', '…', '。', '：', '！']) {
         text.to_owned()
     } else {
@@ -260,7 +260,7 @@ fn decisions(turn: &Turn) -> Vec<String> {
 }
 
 impl Account {
-    pub fn of(digest: &Digest) -> Self {
+    pub(crate) fn of(digest: &Digest) -> Self {
         let turns = Turn::all(digest);
         let asked = turns.iter().enumerate().find_map(|(at, turn)| Some((at, request(turn.prompt?)?)));
         let (first, asked) = asked.unzip();

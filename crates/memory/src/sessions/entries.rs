@@ -18,7 +18,7 @@ const MAX_ITEMS: usize = 6;
 const LISTS: &[&str] = &["New Tests Added", "Lessons Learned", "Key Takeaways", "Key Components", "Benefits"];
 const CODE: &[&str] = &["Solution", "Implementation"];
 
-pub struct TopicEntry {
+pub(crate) struct TopicEntry {
     /// What it is about. A topic has one entry for each.
     pub key: String,
     pub title: String,
@@ -147,7 +147,7 @@ fn common_folder(paths: &[String]) -> String {
     counts.into_keys().max_by_key(|folder| folder.len()).unwrap_or_default().to_owned()
 }
 
-pub fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
+pub(crate) fn of(topic: Topic, facts: &Facts, file: &SessionFile) -> Vec<TopicEntry> {
     let supplied = file.supplied(topic);
     let summary = file.listing().title;
     // A person's or an agent's words, or a commit's, say what was done; a prompt only what was asked.

@@ -14,18 +14,18 @@ use crate::fields::first_of_each;
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
 /// This many new files count as a component, and this many edits as a refactoring.
-pub const LEAST_COMPONENT: usize = 3;
+pub(crate) const LEAST_COMPONENT: usize = 3;
 const LEAST_REFACTORING: usize = 6;
 
 /// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
-pub const WORDING_REVISION: &str = "r3";
+pub(crate) const WORDING_REVISION: &str = "r3";
 
 named_enum! {
     /// Whether a session is over.
     pub enum Status { InProgress = "in_progress", Completed = "completed", }
 }
 
-pub struct TestRun {
+pub(crate) struct TestRun {
     /// As `go test`.
     pub goal: String,
     pub command: String,
@@ -34,7 +34,7 @@ pub struct TestRun {
 
 impl TestRun {
     /// Whether it picks tests by name.
-    pub fn is_narrow(&self) -> bool {
+    pub(crate) fn is_narrow(&self) -> bool {
         self.command.split([' ', '=']).skip(2).any(|word| {
             ["-run", "-k", "-t", "--grep", "--filter", "--testNamePattern"].contains(&word)
                 || word.starts_with("test_") && !word.contains('.')
@@ -43,7 +43,7 @@ impl TestRun {
 }
 
 #[derive(Default)]
-pub struct Facts {
+pub(crate) struct Facts {
     pub summary: Summary,
     pub transcript: Option<String>,
     /// What it was asked to do.
@@ -65,13 +65,13 @@ pub struct Facts {
 }
 
 /// The name of a session's file. A transcript can claim any id.
-pub fn file_id(session: &str) -> String {
+pub(crate) fn file_id(session: &str) -> String {
     let id = session.split_once(':').map_or(session, |(_, id)| id);
     if is_safe_name(id) { id.to_owned() } else { format!("session-{}", &sha256_hex(session)[..16]) }
 }
 
 /// How far a session's transcripts reach, and whether it is over. A file that has this is up to date.
-pub struct Extent {
+pub(crate) struct Extent {
     pub ended: Millis,
     /// Changes whenever a transcript grows.
     pub reach: String,
@@ -79,7 +79,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn of(family: &[Summary], now: Millis) -> Self {
+    pub(crate) fn of(family: &[Summary], now: Millis) -> Self {
         let ended = family.iter().map(|summary| summary.ended).max().unwrap_or(0);
         let tokens = family.iter().fold(0, |sum: u64, summary| sum.saturating_add(summary.tokens));
         let status = if now - ended > SILENCE { Status::Completed } else { Status::InProgress };
@@ -88,12 +88,12 @@ impl Extent {
     }
 
     /// As a session's file has it.
-    pub fn stored(&self) -> String {
+    pub(crate) fn stored(&self) -> String {
         format!("{} {} {WORDING_REVISION}", self.reach, self.status)
     }
 }
 
-pub fn is_test_file(path: &str) -> bool {
+pub(crate) fn is_test_file(path: &str) -> bool {
     let words = smem_base::text::words(path);
     words.iter().any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
 }
@@ -106,7 +106,7 @@ fn push_new(list: &mut Vec<String>, item: String) {
 
 impl Facts {
     /// `digests` are the session's own transcript, and then those of its subagents and forks.
-    pub fn of(digests: &[Digest], transcript: Option<String>, detector: &Detector) -> Self {
+    pub(crate) fn of(digests: &[Digest], transcript: Option<String>, detector: &Detector) -> Self {
         let Some(own) = digests.first() else { return Self::default() };
         let title = &own.detail.plan_title;
         let request = if title.is_empty() { own.detail.first_prompt.clone() } else { title.clone() };
@@ -128,7 +128,7 @@ impl Facts {
     }
 
     /// A path from the top of the project, if it is in it. Scratch files and an agent's own plans are not.
-    pub fn within(&self, path: &str) -> Option<String> {
+    pub(crate) fn within(&self, path: &str) -> Option<String> {
         let path = path.replace('\\', "/");
         let top = self.summary.project.origin.cwd.as_deref().unwrap_or_default().replace('\\', "/");
         let is_absolute = path.starts_with(['/', '~']) || path.get(1..3) == Some(":/");
@@ -141,7 +141,7 @@ impl Facts {
     }
 
     /// Text with the project's own folder taken out of its paths.
-    pub fn shortened(&self, text: &str) -> String {
+    pub(crate) fn shortened(&self, text: &str) -> String {
         let top = self.summary.project.origin.cwd.as_deref().filter(|top| top.len() > 1);
         top.map_or(text.to_owned(), |top| {
             text.replace(&format!("cd {top} && "), "").replace(&format!("{top}/"), "")
@@ -184,11 +184,11 @@ impl Facts {
     }
 
     /// Whether nothing was asked and nothing done.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.calls == 0 && self.request.is_empty() && self.account.asked.is_none()
     }
 
-    pub fn activities(&self) -> Vec<String> {
+    pub(crate) fn activities(&self) -> Vec<String> {
         let found = [
             ("testing", !self.tests.is_empty()),
             ("debugging", self.errors + self.mended.len() + self.account.diagnoses.len() > 0),
@@ -199,7 +199,7 @@ impl Facts {
         found.into_iter().filter(|(_, is_found)| *is_found).map(|(name, _)| name.to_owned()).collect()
     }
 
-    pub fn tags(&self) -> Vec<String> {
+    pub(crate) fn tags(&self) -> Vec<String> {
         let found = [
             ("work-in-progress", !self.files.is_empty() && self.commits.is_empty()),
             ("testing", self.files.iter().any(|path| is_test_file(path))),
@@ -209,7 +209,7 @@ impl Facts {
     }
 
     /// The run that says most about how the session ended: the last that was not narrowed to a few tests.
-    pub fn main_test(&self) -> Option<&TestRun> {
+    pub(crate) fn main_test(&self) -> Option<&TestRun> {
         let counted = || self.tests.iter().rev().filter(|run| run.counts.is_some());
         counted().find(|run| !run.is_narrow()).or_else(|| counted().next())
     }

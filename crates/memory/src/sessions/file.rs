@@ -24,7 +24,8 @@ const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;
 const MAX_COMMITS: usize = 4;
 /// The sections that a summary fills.
-pub const SUMMARY_SECTIONS: [&str; 5] = ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
+pub(crate) const SUMMARY_SECTIONS: [&str; 5] =
+    ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
 const FOOTER: &str = "\n---\n";
 
 /// A session in the words of a person or an agent. What is empty stays as it is.
@@ -191,7 +192,7 @@ impl SessionFile {
         format!("{flavor}:{}", self.field("session_id").unwrap_or_else(|| self.id()))
     }
 
-    pub fn started(&self) -> Millis {
+    pub(crate) fn started(&self) -> Millis {
         self.field("timestamp_start").and_then(|text| read_time(&text)).unwrap_or(0)
     }
 

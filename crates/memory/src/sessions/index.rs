@@ -11,7 +11,7 @@ use super::topic_file::split;
 use crate::notebook::Notebook;
 
 /// Ends each line that we write.
-pub const GENERATED: &str = " <!-- smem -->";
+pub(crate) const GENERATED: &str = " <!-- smem -->";
 const MAX_LINES: usize = 200;
 const HEADINGS: [&str; 5] =
     ["Recent Sessions", "Active Work", "Key Patterns", "Quick Commands", "Topic Files"];
@@ -125,7 +125,7 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
 }
 
 /// Returns a warning if text that is not ours leaves no room. Needs the notebook's lock.
-pub fn refresh(notebook: &Notebook) -> Result<Option<String>> {
+pub(crate) fn refresh(notebook: &Notebook) -> Result<Option<String>> {
     let (saved, kept) = open(notebook)?;
     let (mut lines, updated) = generated(notebook);
     loop {
@@ -154,7 +154,7 @@ pub fn refresh(notebook: &Notebook) -> Result<Option<String>> {
 }
 
 /// Adds the hand-written lines of another index to the same sections. Returns how many were new.
-pub fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
+pub(crate) fn take_over(notebook: &Notebook, other: &str) -> Result<usize> {
     let (saved, mut text) = open(notebook)?;
     let found = sections(other, 0);
     let mut added = 0;

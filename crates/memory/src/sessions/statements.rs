@@ -7,7 +7,7 @@ use smem_sessions::{Digest, Said, Speaker};
 
 use crate::passages::{plain, sentences};
 
-pub struct Statement {
+pub(crate) struct Statement {
     pub text: String,
     /// The heading or label that it stands under, in lower case.
     pub heading: String,
@@ -24,7 +24,7 @@ fn unlisted(line: &str) -> &str {
 }
 
 /// Code, tables and quotations are left out.
-pub fn statements(text: &str) -> Vec<Statement> {
+pub(crate) fn statements(text: &str) -> Vec<Statement> {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\([^() ]*\)").expect("it is valid"));
     let mut all = Vec::new();
@@ -59,7 +59,7 @@ pub fn statements(text: &str) -> Vec<Statement> {
 }
 
 /// A person's message, and all that the agent said before their next.
-pub struct Turn<'a> {
+pub(crate) struct Turn<'a> {
     pub prompt: Option<&'a Said>,
     pub replies: &'a [Said],
     /// The reply with which the agent stopped, unless it was cut off.
@@ -67,7 +67,7 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub fn all(digest: &'a Digest) -> Vec<Self> {
+    pub(crate) fn all(digest: &'a Digest) -> Vec<Self> {
         let mut turns = Vec::new();
         let mut next = digest.detail.steps.len();
         for messages in digest.prose.chunk_by(|_, later| later.by != Speaker::User).rev() {
@@ -82,7 +82,7 @@ impl<'a> Turn<'a> {
     }
 
     /// The files that were edited, from a reply on.
-    pub fn edited(&self, from: usize) -> impl Iterator<Item = &'a String> + use<'a> {
+    pub(crate) fn edited(&self, from: usize) -> impl Iterator<Item = &'a String> + use<'a> {
         self.replies[from..].iter().flat_map(|said| &said.edited)
     }
 }

@@ -6,7 +6,7 @@ use smem_base::named_enum;
 use smem_base::text::fold;
 
 /// What a person or an agent supplied for a topic's entry: lines by label.
-pub type Supplied = BTreeMap<String, Vec<String>>;
+pub(crate) type Supplied = BTreeMap<String, Vec<String>>;
 
 named_enum! {
     /// A topic file.
@@ -37,7 +37,7 @@ impl Topic {
         ["Testing", "Debugging", "Learnings", "Architecture", "Patterns"][self as usize]
     }
 
-    pub fn purpose(self) -> &'static str {
+    pub(crate) fn purpose(self) -> &'static str {
         [
             "How tests are run, and what they taught",
             "Errors, and what fixed them",
@@ -66,7 +66,7 @@ impl Topic {
     }
 }
 
-pub fn is_placeholder(text: &str) -> bool {
+pub(crate) fn is_placeholder(text: &str) -> bool {
     let in_braces = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
     let is_slot =
         in_braces.is_some_and(|inner| inner.chars().all(|c| c.is_alphanumeric() || " /-".contains(c)));

@@ -16,7 +16,7 @@ use crate::notebook::Notebook;
 const MARK: &str = " <!-- smem ";
 const EDITED: &str = "*Edited by hand, so `git smem` no longer updates this entry.*";
 
-pub struct TopicFile {
+pub(crate) struct TopicFile {
     pub topic: Topic,
     path: PathBuf,
     saved: TextFile,
@@ -40,7 +40,7 @@ fn mark_of(entry: &str) -> Option<(&str, bool)> {
 }
 
 /// The text before the first entry, and the entries.
-pub fn split(text: &str) -> (&str, Vec<String>) {
+pub(crate) fn split(text: &str) -> (&str, Vec<String>) {
     let headings = sections(text, 0).into_iter().filter(|section| section.title.starts_with('['));
     let starts: Vec<_> = headings.map(|section| section.span.start).chain([text.len()]).collect();
     let entries = starts.windows(2).map(|pair| format!("{}\n\n", text[pair[0]..pair[1]].trim_end()));
@@ -48,7 +48,7 @@ pub fn split(text: &str) -> (&str, Vec<String>) {
 }
 
 /// Whether a text links to the file of one of these sessions.
-pub fn links_to(text: &str, ids: &[String]) -> bool {
+pub(crate) fn links_to(text: &str, ids: &[String]) -> bool {
     let mut linked = text.split("(sessions/").skip(1).filter_map(|rest| rest.split_once(".md)"));
     linked.any(|(id, _)| ids.iter().any(|wanted| wanted == id))
 }
@@ -59,7 +59,7 @@ fn date_of(entry: &str) -> &str {
 
 impl TopicFile {
     /// Needs the notebook's lock, since a damaged file is moved away at once.
-    pub fn open(notebook: &Notebook, topic: Topic) -> Result<Self> {
+    pub(crate) fn open(notebook: &Notebook, topic: Topic) -> Result<Self> {
         let path = notebook.folder.join(topic.file_name());
         let mut saved = TextFile::read_or_empty(&path)?;
         let mut warning = None;
@@ -100,7 +100,7 @@ impl TopicFile {
     }
 
     /// Adds the entries of another file that this one lacks. Returns how many.
-    pub fn absorb(&mut self, text: &str) -> usize {
+    pub(crate) fn absorb(&mut self, text: &str) -> usize {
         let (header, entries) = split(text);
         let is_note =
             |line: &&str| !line.starts_with("# ") && !line.trim().is_empty() && !self.header.contains(line);
@@ -118,7 +118,7 @@ impl TopicFile {
 
     /// Makes `new` the entries of a session, but for those that the file already has from another.
     /// Returns the titles of those that were written.
-    pub fn replace(&mut self, session: &SessionFile, new: Vec<TopicEntry>) -> Vec<String> {
+    pub(crate) fn replace(&mut self, session: &SessionFile, new: Vec<TopicEntry>) -> Vec<String> {
         let link = format!("[Full session](sessions/{}.md)", session.id());
         let before = self.entries.clone();
         // An entry that the plugin's model wrote for this session says it better than the bare facts.
@@ -142,14 +142,14 @@ impl TopicFile {
     }
 
     /// Takes out every entry that links to one of these sessions' files, edited or not, and returns their text.
-    pub fn take_entries_of(&mut self, ids: &[String]) -> String {
+    pub(crate) fn take_entries_of(&mut self, ids: &[String]) -> String {
         let taken: String = self.entries.extract_if(.., |entry| links_to(entry, ids)).collect();
         self.changed |= !taken.is_empty();
         taken
     }
 
     /// Returns its path if it changed.
-    pub fn save(&self) -> Result<Option<PathBuf>> {
+    pub(crate) fn save(&self) -> Result<Option<PathBuf>> {
         if !self.changed {
             return Ok(None);
         }

@@ -59,7 +59,7 @@ pub(crate) fn split(text: &str) -> Vec<Range<usize>> {
             while !part.is_empty() {
                 let length = part.floor_char_boundary(2 * USUAL);
                 add(at..at + length, std::mem::take(&mut starts_paragraph));
-                at = at + length;
+                at += length;
                 part = &part[length..];
             }
         }

@@ -1,4 +1,4 @@
-//! Cause rules: data that names known faults. A team's own are part of its policy. `docs/detection.md` describes the format.
+//! Cause rules: data that names known faults. A team's own are part of its policy. `docs/configuration.md` describes the format.
 
 use std::collections::BTreeMap;
 

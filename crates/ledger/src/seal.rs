@@ -1,4 +1,4 @@
-//! A proposal's signed commits as files, which outlast a squash or a rebase. `docs/trust.md` has the argument.
+//! A proposal's signed commits as files, which outlast a squash or a rebase. `docs/verification.md` has the argument.
 //!
 //! The *seal* is the last commit of a pushed proposal, and adds these files. No decision builds on it: it is made
 //! anew with each push.

@@ -57,7 +57,7 @@ impl PlanFile {
         let no_place = |what: &str| {
             fail(
                 format!("{}: {what} has no place for `{key}`", self.path),
-                "write it as front matter or a `task` block first; docs/workplans.md shows how",
+                "write it as front matter or a `task` block first; docs/plan-format.md shows how",
             )
         };
         match self.site(task)? {

@@ -1,4 +1,4 @@
-//! Proving a catalog's history. `docs/trust.md` states the rules and what they do not prove.
+//! Proving a catalog's history. `docs/verification.md` states the rules.
 //!
 //! Each commit is first checked against its parent alone, in parallel. What needs the graph
 //! (merges, removed keys, repairs) follows in one pass from the root.

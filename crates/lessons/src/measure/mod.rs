@@ -1,5 +1,5 @@
 //! Whether a rule helped. This is an observation, not an experiment: whatever else changed at the
-//! same time shows up here too. `docs/measuring.md` has the method.
+//! same time shows up here too. `docs/methods.md` has the method.
 
 mod acts;
 mod replay;

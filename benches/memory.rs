@@ -110,8 +110,8 @@ pub fn server_start() -> Result<()> {
 }
 
 pub fn session_start() -> Result<()> {
-    println!("\nsession start");
-    let (small, large, start) = (with_plans(100)?, with_plans(1000)?, [SMEM, "session", "start"]);
+    println!("\ngraph start");
+    let (small, large, start) = (with_plans(100)?, with_plans(1000)?, [SMEM, "graph", "start"]);
     let [small, large] = in_turns(7, [&|| small.time(&start), &|| large.time(&start)])?;
     println!("  1000 tasks {small}\n 10000 tasks {large}   {:.1} times", large.seconds / small.seconds);
     Ok(())

@@ -30,7 +30,7 @@ pub struct Wording {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     domain: Option<Vec<String>>,
     /// Limit it to these agents
-    #[arg(long = "agent", alias = "flavor", value_name = "AGENT", value_delimiter = ',')]
+    #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
     flavor: Option<Vec<String>>,
     /// Limit it to these paths; can be repeated
     #[arg(long, value_name = "GLOB")]

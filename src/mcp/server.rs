@@ -46,7 +46,7 @@ async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
 
 impl Server {
     fn tool(&self, name: &str) -> Result<Arc<Tool>, ErrorData> {
-        // `plan` is what `brief` was called before.
+        // Clients of goldfish 6 call `brief` by the name `plan`.
         let found = self
             .tools
             .iter()

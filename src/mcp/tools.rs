@@ -38,7 +38,7 @@ enum Run {
     Anywhere(fn(&Caller, &Args, Millis) -> Result<Answer>),
 }
 
-/// Older spellings of arguments, which work but are not listed.
+/// Arguments that clients of the replaced tools send, which work even where a tool does not list them.
 const UNLISTED: &[&str] = &["workspace", "planId", "plan_id", "briefId", "brief_id", "totalStages"];
 
 impl Tool {

@@ -22,7 +22,7 @@ pub struct Parameters {
     q: Option<String>,
     /// Only those of this workplan.
     workplan_id: Option<String>,
-    /// The same, under its older name.
+    /// The same, as the original State Hub also names it.
     workstream_id: Option<String>,
     /// Only those on this pattern.
     pub pattern_id: Option<String>,

@@ -29,7 +29,7 @@ pub struct PlanFields {
 #[derive(Deserialize, JsonSchema)]
 pub struct NewTask {
     workplan_id: Option<String>,
-    /// The same, under its older name.
+    /// The same, as the original State Hub also names it.
     workstream_id: Option<String>,
     #[serde(flatten)]
     fields: TaskFields,

@@ -96,7 +96,8 @@ pub fn table() -> Vec<Route> {
         patch("/workplans/{id}", "Change a plan", shape::<plans::PlanFields>, shape::<Workstream>, plans::update_plan),
         Route { method: Method::DELETE, ..read("/workplans/{id}", Documented, "Archive a plan", &[], shape::<Workstream>, plans::archive_plan) },
     ];
-    let older = plans.clone().map(|route| Route { path: route.path.replace("workplans", "workstreams"), ..route });
+    // The original State Hub serves plans under both names.
+    let workstreams = plans.clone().map(|route| Route { path: route.path.replace("workplans", "workstreams"), ..route });
     let others = [
         read("/health", Ours, "Whether the hub is up", &[], shape::<Health>, health),
         read("/state/health", Documented, "Whether the hub is up", &[], shape::<Health>, health),
@@ -128,5 +129,5 @@ pub fn table() -> Vec<Route> {
         Route { parameters: &["force"], ..write("/repos/{id}/patterns", Ours, "Store a pattern unless a later or a verified version is there", shape::<CatalogEntry>, shape::<Done>, |store, call| catalog::accept(store, call, Parcel::Pattern(call.body()?))) },
         write("/repos/{id}/prune", Ours, "Remove all but these plans", shape::<catalog::Kept>, shape::<Done>, catalog::prune),
     ];
-    plans.into_iter().chain(older).chain(others).collect()
+    plans.into_iter().chain(workstreams).chain(others).collect()
 }

@@ -62,7 +62,7 @@ async function overview() {
   await appears("Waits for: The vendor's contract");
   await appears("short-logs");
   has(await look("overview", "Overview"), "Waits for: A test account", "needs 1 more endorsement");
-  const [state, status] = [json("state"), json("status")];
+  const [state, status] = [json("plan summary"), json("status")];
   assert.deepEqual(
     await Promise.all(["open plans", "to do", "in progress", "waiting", "approved rules", "mistakes prevented", "tokens saved", "tokens spent"].map(tile)),
     [state.open_plans, state.tasks.todo, state.tasks.progress, state.tasks.wait, state.patterns.approved, ...["prevented", "tokens_saved", "tokens_spent"].map((name) => status.totals[name])],
@@ -79,7 +79,7 @@ async function plans() {
   assert.equal(await found("board", "carol"), 1);
   assert.equal(await found("board", "test account"), 1);
   await open("board", "Board");
-  assert.deepEqual(await totals(), ["todo", "progress", "wait", "done", "cancel"].map((status) => json("state").tasks[status] ?? 0));
+  assert.deepEqual(await totals(), ["todo", "progress", "wait", "done", "cancel"].map((status) => json("plan summary").tasks[status] ?? 0));
 
   await page.getByRole("link", { name: "Charge a card" }).click();
   has(await look("task", "Charge a card"), "A test account");

@@ -136,7 +136,7 @@ fn a_known_failure_gets_its_fix_once_a_session() {
     let labelled =
         json!({ "session_id": "6", "tool_input": input, "error": "Exit code 1\n[lint:go] error: stale" });
     assert!(hook(&ada, "claude", "failed", labelled).contains("Rebuild it."));
-    ada.smem(&["patterns", "--error", "[lint:go] error: stale"]).ok().says("Rebuild it.");
+    ada.smem(&["lookup", "--error", "[lint:go] error: stale"]).ok().says("Rebuild it.");
 
     ada.smem(&[
         "add",
@@ -145,7 +145,7 @@ fn a_known_failure_gets_its_fix_once_a_session() {
         "Run pnpm.",
         "--before",
         r"^npm install\b",
-        "--flavor",
+        "--agent",
         "claude",
     ])
     .ok();

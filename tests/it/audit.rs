@@ -38,7 +38,7 @@ fn log_and_list_filter() {
     let listed =
         |flags: &[&str]| ada.json(&[&["list"], flags].concat())["patterns"].as_array().unwrap().len();
     assert_eq!(
-        [&["--status=rejected"][..], &["--flavor=claude"], &["--flavor=grok"], &["RETURNED"]].map(listed),
+        [&["--status=rejected"][..], &["--agent=claude"], &["--agent=grok"], &["RETURNED"]].map(listed),
         [1, 2, 0, 1]
     );
     ada.smem(&["show", "sp-problem-test"]).fails("matches 2 patterns");

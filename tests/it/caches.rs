@@ -11,7 +11,7 @@ fn served(person: &Person) -> (String, u64) {
     let mut rules: Vec<_> =
         found.as_array_mut().unwrap().iter().map(|hit| hit["text"].as_str().unwrap()).collect();
     rules.sort_unstable();
-    (rules.join(" "), person.json(&["state"])["patterns"]["approved"].as_u64().unwrap_or(0))
+    (rules.join(" "), person.json(&["plan", "summary"])["patterns"]["approved"].as_u64().unwrap_or(0))
 }
 
 fn search_index(person: &Person) -> PathBuf {

@@ -111,9 +111,9 @@ fn the_change_picks_the_version() {
         (["--hint", "codex=Ask before."], "1.0.2"),
         (["--hint", "codex=Ask before."], "1.0.2"),
         (["--add-resolution", "Or use the cache."], "1.1.0"),
-        (["--flavor", "codex"], "2.0.0"),
-        (["--flavor", "codex,claude"], "2.1.0"),
-        (["--flavor", ""], "2.2.0"),
+        (["--agent", "codex"], "2.0.0"),
+        (["--agent", "codex,claude"], "2.1.0"),
+        (["--agent", ""], "2.2.0"),
         (["--resolution", "Or use the cache."], "3.0.0"),
         (["--resolution", "Something quite different."], "4.0.0"),
     ] {

@@ -14,34 +14,31 @@ fn keep_current(name: &str, expected: &str) {
     assert!(actual == expected, "{name} is out of date; refresh it with `UPDATE=1 cargo test`");
 }
 
-const OTHER_NAMES: &str = "\
-These other names work too, though help does not list them:
-
-| Name | Is the same as |
-|---|---|
-| `state` | `plan summary` |
-| `patterns` | `lookup` |
-| `session start`, `session end` | `graph start`, `graph end` |
-| `--flavor` | `--agent` |
-";
-
 #[test]
-fn short_help_has_a_dozen_commands_and_other_names_still_work() {
+fn short_help_lists_only_the_daily_commands() {
     let ada = solo();
     let short = ada.smem(&["-h"]).ok().says("git smem help").stdout;
     assert_eq!(short.lines().filter(|line| line.starts_with("  ") && !line.contains(" -")).count(), 13);
-    ada.smem(&["add", "Use pnpm", "--resolution", "Run pnpm.", "--flavor", "codex"]).ok();
-    ada.commit_plan(1, &["todo"]);
-    for (other, listed, shown) in [
-        ("state", "plan summary", "Step 1"),
-        ("patterns pnpm", "lookup pnpm", "Run pnpm."),
-        ("list --flavor codex", "list --agent codex", "Use pnpm"),
+}
+
+#[test]
+fn a_name_that_help_does_not_list_is_misuse() {
+    let ada = solo();
+    for line in [
+        "state",
+        "patterns pnpm",
+        "session start",
+        "session end --yes",
+        "list --flavor codex",
+        "add Title --resolution Text --flavor codex",
+        "graph loadcontext Kiln",
+        "graph buildcontext entities []",
+        "graph deletecontext entities []",
+        "graph advancedcontext",
     ] {
-        let said = |words| ada.shell(&format!("git smem {words}")).ok().says(shown).stdout;
-        assert_eq!(said(other), said(listed));
+        let words: Vec<_> = line.split(' ').collect();
+        assert_eq!(ada.smem(&words).status, 2, "{line}");
     }
-    ada.smem(&["graph", "start"]).ok().says("Started the session");
-    ada.smem(&["graph", "end", "--yes"]).ok().says("Recorded");
 }
 
 #[test]
@@ -59,7 +56,7 @@ fn the_command_reference_is_current() {
     let all = ada.smem(&["help"]).ok().stdout;
     let all = all.split_once("\nOptions:").unwrap().0.split_once("[COMMAND]\n\n").unwrap().1;
     let mut page = format!(
-        "# Commands\n\nGenerated from `-h` by a test. Exit status is 0, 1 for a failure or a failed check, and 2 for misuse.\n\n```text\n{top}```\n\n`git smem help` lists them all:\n\n```text\n{all}```\n\n{OTHER_NAMES}"
+        "# Commands\n\nGenerated from `-h` by a test. Exit status is 0, 1 for a failure or a failed check, and 2 for misuse.\n\n```text\n{top}```\n\n`git smem help` lists them all:\n\n```text\n{all}```\n"
     );
     for name in all
         .lines()

@@ -71,7 +71,7 @@ fn memory_commands_speak_of_flags_and_not_to_an_agent() {
     let listed = ada.smem(&["brief", "list"]).ok().says("**ete-a-zurich**").stdout;
     assert_eq!(listed.matches("in force").count(), 1);
     ada.smem(&["recall", "offline"]).ok().says("Recalled 2 other records");
-    assert!(!ada.smem(&["session", "start"]).ok().says("Started the session").stdout.contains("loadcontext"));
+    assert!(!ada.smem(&["graph", "start"]).ok().says("Started the session").stdout.contains("loadcontext"));
 
     write(&ada.repo.join(".memories/.active-brief"), "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n");
     ada.git(&["add", "--force", ".memories/.active-brief"]);

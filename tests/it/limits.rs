@@ -57,7 +57,7 @@ fn a_file_that_is_too_large_or_never_ends_is_refused_and_kept() {
         (".memories/2026-01-31/101500_ab.md", "recall", 16),
         (".memories/briefs/a.md", "brief list", 16),
         (".memories/memory.yaml", "consolidate --auto", 16),
-        (".memories/graph/1.json", "session start", 64),
+        (".memories/graph/1.json", "graph start", 64),
         ("AGENTS.md", "render", 64),
         ("../.claude/settings.json", "install --agent claude", 64),
         ("big.json", "review --auto-approve --from big.json", 64),

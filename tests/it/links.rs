@@ -34,7 +34,7 @@ fn use_everything(person: &Person) -> String {
     let said = person.shell(
         r#"set +e; exec 2>&1; smem() { git-smem "$@"; }
         echo '{}' | smem hook claude start
-        smem recall --json; smem recall x --limit 50 --workspace all; smem brief list; smem state
+        smem recall --json; smem recall x --limit 50 --workspace all; smem brief list; smem plan summary
         smem graph query; smem plan list --tasks; smem plan show workplans/1.md; smem plan list --json workplans/
         smem consolidate --apply .memories/memory.yaml; smem import .memories/graph/1772359200000-a.json"#,
     );
@@ -55,7 +55,7 @@ fn use_everything(person: &Person) -> String {
     let changed = person.shell(
         r#"set +e; exec 2>&1; smem() { git-smem "$@"; }
         smem plan set 0001-T01 done; smem plan set T01 wait --file workplans/1.md; smem plan fix
-        smem plan add --new Another; smem session end --yes; git add -A; git commit -qm Links; smem hub status"#,
+        smem plan add --new Another; smem graph end --yes; git add -A; git commit -qm Links; smem hub status"#,
     );
     format!("{}{}{}", said.stdout, json!(answers), changed.stdout)
 }

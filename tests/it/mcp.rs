@@ -92,7 +92,7 @@ fn session_end_asks_for_each_stage_prefilled_from_git() {
     ada.commit_plan(1, &["todo"]);
     ada.commit_all("Store ramps\n\nTask: APP-WP-0001-T01");
     let mut command = ada.command("git-smem");
-    command.args(["session", "end"]).env("NO_COLOR", "1").stdin(Stdio::inherit());
+    command.args(["graph", "end"]).env("NO_COLOR", "1").stdin(Stdio::inherit());
     let mut terminal = rexpect::session::spawn_command(command, Some(60_000)).unwrap();
     #[rustfmt::skip]
     let talk = [

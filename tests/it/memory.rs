@@ -280,10 +280,10 @@ fn two_branches_that_each_remember_and_close_merge_with_nothing_lost() {
                 r#"git smem checkpoint "Work on {name}" --type learning --decision "{decision}" --unknowns "Why {name}?" --next "Finish {name}"
                 git smem consolidate --auto
                 git commit -q --allow-empty -m "Did {name}"
-                id=$(git smem session start --json | sed -n 's/.*"sessionId": "\(.*\)".*/\1/p')
-                git smem session end --session-id $id --stage newTasks --stage-data '{{"newTasks": [{{"name": "Follow {name}"}}]}}'
-                git smem session end --session-id $id --stage summary --stage-data '{{"summary": "Closed {name}"}}'
-                git smem session end --session-id $id --stage assembly
+                id=$(git smem graph start --json | sed -n 's/.*"sessionId": "\(.*\)".*/\1/p')
+                git smem graph end --session-id $id --stage newTasks --stage-data '{{"newTasks": [{{"name": "Follow {name}"}}]}}'
+                git smem graph end --session-id $id --stage summary --stage-data '{{"summary": "Closed {name}"}}'
+                git smem graph end --session-id $id --stage assembly
                 git add -A; git commit -qm {name}"#
             );
             ada.shell(&script).ok();
@@ -317,7 +317,7 @@ fn two_branches_that_each_remember_and_close_merge_with_nothing_lost() {
             1,
             "the original must still read it"
         );
-        ada.smem(&["session", "start"]).ok().says("Closed left").says("Closed right");
+        ada.smem(&["graph", "start"]).ok().says("Closed left").says("Closed right");
         ada.smem(&["plan", "list", "--tasks"]).ok().says("Follow left").says("Follow right");
         ada.smem(&["plan", "check"]).ok();
 
@@ -333,7 +333,7 @@ fn no_id_workspace_or_link_leads_a_write_elsewhere() {
     let ada = newcomer();
     let outside = ada.at(ada.world.path("outside")).repo;
     assert_eq!(ada.smem(&["brief", "save", "--id", "../../x", "--title", "T", "--content", "C"]).status, 2);
-    assert_eq!(ada.smem(&["session", "end", "--session-id", "../x", "--stage", "summary"]).status, 2);
+    assert_eq!(ada.smem(&["graph", "end", "--session-id", "../x", "--stage", "summary"]).status, 2);
     for workspace in [outside.to_str().unwrap(), "..", "/"] {
         ada.smem(&["checkpoint", "Text", "--workspace", workspace]).fails("is no project");
     }

@@ -216,5 +216,5 @@ fn import_takes_both_stores_once_and_names_what_has_no_place() {
             && read(&ada, "sessions/old.md").contains("end_reason: exit")
     );
     assert_eq!(ada.json(&["plan", "list"])["plans"][0]["tasks"][0]["status"], "done");
-    ada.smem(&["session", "start"]).ok().says("Kiln - Built it");
+    ada.smem(&["graph", "start"]).ok().says("Kiln - Built it");
 }

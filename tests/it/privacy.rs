@@ -290,7 +290,7 @@ fn private_files_are_the_owners_alone_even_in_a_folder_that_was_there() {
     let path = claude(&ada, "s", &GLOB);
     write(&ada.home.join("input"), json!({ "transcript_path": path }).to_string());
     let script = "umask 0; mkdir ../smem; git smem init --generate-key; git smem install --agent claude
-        git-smem hook claude stop < ../input; echo | git-smem hook claude stop; git smem session start
+        git-smem hook claude stop < ../input; echo | git-smem hook claude stop; git smem graph start
         git smem checkpoint Words; git smem recall words; git smem suggest --title A --resolution B";
     ada.shell(script).ok();
     drop(Hub::for_team(&ada));

@@ -106,7 +106,7 @@ fn each_target_gets_its_rules_in_its_own_place() {
     ada.smem(&["policy", "set", "targets", r#"["claude", "cursor", "copilot"]"#]).ok();
     ada.smem(&["add", "Everywhere", "--resolution", "Do it."]).ok();
     ada.smem(&["add", "Scoped", "--resolution", "Only there.", "--path", "src/**/*.rs"]).ok();
-    ada.smem(&["add", "Not ours", "--resolution", "Never.", "--flavor", "codex"]).ok();
+    ada.smem(&["add", "Not ours", "--resolution", "Never.", "--agent", "codex"]).ok();
     ada.smem(&["render"]).ok();
     let files =
         "git ls-files --others | while read -r name; do echo \"== $name\"; grep -v git-smem: \"$name\"; done";

@@ -57,7 +57,7 @@ fn work_that_was_under_way_in_the_first_formats_goes_on() {
     assert_eq!(crate::hubs::Hub::start(&ada, &[]).get("/patterns/")[0]["effect"]["name"], "Use pnpm");
 
     // A draft of a session's close, and the journal of a change to the graph that was killed.
-    ada.smem(&["session", "end", "--session-id", "dev_1798222123753_3b72660cfc", "--stage", "assembly"])
+    ada.smem(&["graph", "end", "--session-id", "dev_1798222123753_3b72660cfc", "--stage", "assembly"])
         .ok()
         .says("Half closed");
     ada.smem(&["plan", "list", "--tasks"]).ok().says("Cut off");

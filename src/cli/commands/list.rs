@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',')]
     status: Vec<Status>,
     /// Only those that this agent's sessions showed, or that are limited to it
-    #[arg(long = "agent", alias = "flavor", value_name = "AGENT")]
+    #[arg(long = "agent", value_name = "AGENT")]
     flavor: Option<String>,
     #[command(flatten)]
     reading: Reading,

@@ -115,13 +115,10 @@ pub enum Command {
     Consolidate(consolidate::Args),
     Session(session::Args),
     Graph(graph::Args),
-    #[command(alias = "patterns")]
     Lookup(lookup::Args),
     Suggest(suggest::Args),
     Explain(explain::Args),
     Guard(guard::Args),
-    #[command(hide = true)]
-    State(plan::summary::Args),
     Import(import::Args),
     Mcp(mcp::Args),
     Man(man::Args),
@@ -221,7 +218,6 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Guard(args) => guard::run(ui, context, args),
         Command::Explain(args) => explain::run(ui, context, args),
         Command::Suggest(args) => suggest::run(ui, context, args),
-        Command::State(args) => plan::summary::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),
         Command::Mcp(args) => mcp::run(ui, context, args),
         Command::Man(args) => man::run(ui, args, definition()),

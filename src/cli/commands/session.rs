@@ -5,7 +5,6 @@ use smem_base::text::clip;
 use smem_base::time::Millis;
 use smem_memory::sessions::{Filter, NewSummary, Status};
 
-use super::graph::{end, start};
 use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
@@ -32,10 +31,6 @@ enum Command {
     #[command(after_help = "Example: git smem session show latest")]
     Show(Named),
     Summarize(Summarize),
-    #[command(hide = true)]
-    Start(start::Args),
-    #[command(hide = true)]
-    End(end::Args),
 }
 
 #[derive(clap::Args)]
@@ -133,8 +128,6 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 with_sessions(ui, context, &named.finding, |sessions| sessions.summarize(&named.id, &new));
             print(ui, present::summarized(done?))
         }
-        Command::Start(_) => start::run(ui, context),
-        Command::End(args) => end::run(ui, context, args),
     }
 }
 

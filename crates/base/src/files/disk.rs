@@ -36,17 +36,6 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|error| file_error("write", path, &error))
 }
 
-/// Whether `path`, which need not exist, is below the folder `top` once links are followed, and
-/// outside any `.git`.
-pub fn stays_within(path: &Path, top: &Path) -> bool {
-    let Some(existing) = path.ancestors().find(|part| part.symlink_metadata().is_ok()) else { return false };
-    let is_ordinary =
-        |inside: &Path| inside.iter().all(|part| part != ".." && !part.eq_ignore_ascii_case(".git"));
-    existing.canonicalize().is_ok_and(|real| {
-        real.strip_prefix(top.canonicalize().unwrap_or(top.to_owned())).is_ok_and(is_ordinary)
-    }) && path.strip_prefix(existing).is_ok_and(is_ordinary)
-}
-
 /// Removes the files of a folder that have not changed for so long.
 pub fn remove_older(folder: &Path, age: std::time::Duration) {
     let is_old = |entry: &fs::DirEntry| {

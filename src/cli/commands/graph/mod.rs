@@ -1,5 +1,5 @@
-pub mod end;
-pub mod start;
+mod end;
+mod start;
 
 use anyhow::Result;
 use git_smem::{mcp, present};
@@ -33,7 +33,7 @@ struct Items {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Show an entity with what surrounds it
-    #[command(alias = "loadcontext", after_help = "Example: git smem graph load Importer")]
+    #[command(after_help = "Example: git smem graph load Importer")]
     Load {
         /// Its name, or a task's id
         entity_name: String,
@@ -43,19 +43,16 @@ enum Command {
     },
     /// Add entities {name, entityType, observations}, relations {from, to, relationType} or observations {entityName, contents}
     #[command(
-        alias = "buildcontext",
         after_help = "Example: git smem graph build relations '[{\"from\": \"Importer\", \"to\": \"SQLite\", \"relationType\": \"uses\"}]'"
     )]
     Build(Items),
     /// Remove entities by name, relations, or observations {entityName, observations}
     #[command(
-        alias = "deletecontext",
         after_help = "Example: git smem graph delete entities '[\"Importer\"]'"
     )]
     Delete(Items),
     /// Ask for the whole graph or a part
     #[command(
-        alias = "advancedcontext",
         after_help = "Example: git smem graph query search '{\"query\": \"gauge\"}'"
     )]
     Query {

@@ -6,7 +6,7 @@ mod next;
 mod set;
 mod shared;
 mod show;
-pub mod summary;
+mod summary;
 
 use anyhow::Result;
 

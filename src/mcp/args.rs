@@ -1,4 +1,8 @@
 //! A tool's arguments, read as leniently as agents write them.
+//!
+//! Serde's derive does not do this job. Clients of the replaced tools send lists as JSON text, numbers
+//! as text and blanks for what is absent. An error must name the argument, so that the agent can mend
+//! its call, and must not repeat a secret; serde's errors quote the value and omit the key.
 
 use anyhow::Result;
 use serde_json::{Map, Value};

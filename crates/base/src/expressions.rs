@@ -2,6 +2,10 @@
 //!
 //! Compiling every secret rule and cause rule takes longer than most commands do. Each expression
 //! is instead reduced to words that any match must contain, and is compiled when one turns up.
+//!
+//! `regex::RegexSet` is no substitute. With the 141 cause expressions, in an unoptimised build, it took
+//! 60 ms to build against 23 ms, and 8 times as long in all to search 42 KB line by line. It also gives
+//! no captures, and no words that the hook's table could store.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -25,28 +25,17 @@ pub fn with_invisibility(text: &str) -> impl Iterator<Item = (char, bool)> {
 }
 
 /// Removes terminal escape sequences: colours, cursor moves and titles.
+/// Any other control character stays and ends a sequence, so one that was cut off costs at most its line.
 pub fn strip_escapes(text: &str) -> Cow<'_, str> {
     if !text.contains('\x1b') {
         return Cow::Borrowed(text);
     }
     let mut plain = String::with_capacity(text.len());
-    let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        if c != '\x1b' {
-            plain.push(c);
-            continue;
-        }
-        match chars.next() {
-            Some('[') => drop(chars.find(|c| ('@'..='~').contains(c))),
-            Some(']' | 'P' | '_' | '^') => {
-                let end = chars.find(|c| matches!(c, '\x07' | '\x1b' | '\n'));
-                if end == Some('\x1b') {
-                    chars.next();
-                }
-            }
-            Some('(' | ')') => drop(chars.next()),
-            _ => {}
-        }
+    let ends_piece = |c: char| c.is_control() && !matches!(c, '\x1b' | '\x07');
+    for piece in text.split_inclusive(ends_piece) {
+        let body = piece.trim_end_matches(ends_piece);
+        plain.extend(anstream::adapter::strip_str(body));
+        plain.push_str(&piece[body.len()..]);
     }
     Cow::Owned(plain)
 }
@@ -253,6 +242,7 @@ mod tests {
     #[test]
     fn escape_sequences_are_removed_whole() {
         assert_eq!(strip_escapes("\x1b[31mred\x1b[0m \x1b]0;title\x07ok\x1b]8;;x\x1b\\!"), "red ok!");
+        assert_eq!(strip_escapes("\x1b(B東京\0a\t\x1b]0;cut\r\né\x1b[3\nerror"), "東京\0a\t\r\né\nerror");
     }
 
     #[test]

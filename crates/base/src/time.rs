@@ -1,6 +1,6 @@
 //! Points in time, kept as milliseconds since the Unix epoch.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, Datelike as _, NaiveDate, NaiveDateTime};
 
 pub type Millis = i64;
 
@@ -59,38 +59,33 @@ fn parse_date(text: &str) -> Option<NaiveDate> {
     NaiveDate::parse_from_str(&text.replace(['/', '.'], "-"), "%Y-%m-%d").ok().filter(|_| year_first)
 }
 
+/// The spellings of a day that have one meaning. `th` stands for any ordinal's ending.
+#[rustfmt::skip]
+const DAY_FORMATS: &[&str] = &[
+    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日", "%Y-%B-%d", "%d.%m.%Y", "%d-%B-%Y", "%d/%B/%Y",
+    "%d %B %Y", "%dth %B %Y", "%B %d %Y", "%B %dth %Y", "%A %d %B %Y", "%A %B %d %Y",
+];
+
 /// Reads a day in any common spelling, and ignores a time after it. The error completes "it ...".
 pub fn parse_day(text: &str) -> Result<NaiveDate, &'static str> {
-    let parts: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
-    let is_month = |part: &str| part.parse::<chrono::Month>().is_ok();
-    let parts =
-        &parts[usize::from(parts.first().is_some_and(|first| first.parse::<chrono::Weekday>().is_ok()))..];
-    // The digits at the start: `9th`, `09T10`, `2026年`.
-    let number = |part: &str| part.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok();
-    let month = |part: &str| {
-        part.parse::<chrono::Month>().map(|month| month.number_from_month()).ok().or_else(|| number(part))
+    let text = text.trim().replace(',', " ");
+    let read = |format: &str| {
+        let (day, rest) = NaiveDate::parse_and_remainder(&text, format).ok()?;
+        let is_whole = day.year() > 999 && !rest.starts_with(|c: char| c.is_ascii_digit());
+        is_whole.then_some(day)
     };
-    let day = |y: &str, m: &str, d: &str| {
-        NaiveDate::from_ymd_opt(number(y).filter(|year| *year > 999)? as i32, month(m)?, number(d)?)
+    let with_any_ending = |format: &&str| {
+        ["th", "st", "nd", "rd"].iter().find_map(|ending| read(&format.replace("th", ending)))
     };
-    let found = match *parts {
-        [only] if only.len() == 8 => NaiveDate::parse_from_str(only, "%Y%m%d").ok(),
-        [only] => NaiveDate::parse_from_str(only, "%Y年%m月%d日").ok(),
-        [first, second, third, ..] if first.len() == 4 && !is_month(first) && number(first) > Some(999) => {
-            day(first, second, third)
-        }
-        [first, second, third, ..]
-            if is_month(second) || (text.contains(&format!("{first}.{second}")) && !is_month(first)) =>
-        {
-            day(third, second, first)
-        }
-        [first, second, third, ..] => match (day(third, first, second), day(third, second, first)) {
-            (Some(one), Some(other)) if one != other => return Err("could be day first or month first"),
-            (one, other) => one.or(other),
-        },
-        _ => None,
-    };
-    found.ok_or("is no date")
+    if let Some(day) = DAY_FORMATS.iter().find_map(with_any_ending) {
+        return Ok(day);
+    }
+    let day_first = read("%d/%m/%Y").or_else(|| read("%d-%m-%Y"));
+    let month_first = read("%m/%d/%Y").or_else(|| read("%m-%d-%Y"));
+    match (day_first, month_first) {
+        (Some(one), Some(other)) if one != other => Err("could be day first or month first"),
+        (one, other) => one.or(other).ok_or("is no date"),
+    }
 }
 
 /// The UTC date, as `2026-01-31`.
@@ -141,11 +136,16 @@ mod tests {
             "Thu, 19 Mar 2026",
             "19-Mar-2026",
             "2026年3月19日",
+            "Thursday, March 19, 2026",
+            "19-03-2026",
         ] {
             assert_eq!(parse_day(text).map(|day| day.to_string()).as_deref(), Ok("2026-03-19"), "{text}");
         }
         assert_eq!(parse_day("03/04/2026"), Err("could be day first or month first"));
-        assert_eq!(parse_day("soon"), Err("is no date"));
+        assert_eq!(parse_day("1st August 2026"), parse_day("2026-08-01"));
+        for text in ["soon", "19/03/26", "2026-03-199", "2026-02-30", "1701011200"] {
+            assert_eq!(parse_day(text), Err("is no date"), "{text}");
+        }
     }
 
     #[test]

@@ -98,7 +98,7 @@ pub fn notes(data: &[u8]) {
     {
         smem_memory::fault_in(&format!(".memories/{name}"), data);
     }
-    let mut text = TextFile::decode(data).unix_text();
+    let mut text = TextFile::decode_lossy(data).unix_text();
     markdown::sections(&text, 0);
     if let Ok(file) = SessionFile::parse(Path::new("a.md"), text.clone()) {
         file.listing();
@@ -129,7 +129,7 @@ pub fn blocks(data: &[u8]) {
     let wrap = |body: &str| block::wrap(body, &["1".repeat(40).parse().unwrap()]);
     let empty = wrap("");
     let (begin, end) = empty.split_once("\n\n\n").unwrap();
-    let text = TextFile::decode(data).text.replace('\x01', begin).replace('\x02', end);
+    let text = TextFile::decode_lossy(data).text.replace('\x01', begin).replace('\x02', end);
     meaning::parts(&text).iter().flat_map(meaning::Part::lines).for_each(drop);
     meaning::imports(&text);
     if let Ok(Some(found)) = block::find(&text) {

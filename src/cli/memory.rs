@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use git_smem::present::Answer;
+use smem_base::files::{TextFile, read_stdin};
 use smem_base::time::now;
 use smem_memory::sessions::Sessions;
 use smem_memory::{Caller, Skipped, Workspace};
@@ -31,14 +32,18 @@ pub fn warn_skipped(ui: &Ui, skipped: &[Skipped]) {
 
 /// Text, or with `-` what comes on standard input.
 pub fn text_or_stdin(text: Option<String>) -> Result<Option<String>> {
-    text.map(|text| {
-        if text == "-" {
-            smem_base::files::TextFile::read_or_stdin("-".as_ref()).map(|file| file.text)
-        } else {
-            Ok(text)
-        }
-    })
-    .transpose()
+    match text.as_deref() {
+        Some("-") => Ok(Some(TextFile::read_or_stdin("-".as_ref())?.text)),
+        _ => Ok(text),
+    }
+}
+
+/// The same for a program's output, in which a bad byte costs only a character.
+pub fn output_or_stdin(text: Option<String>) -> Result<Option<String>> {
+    match text.as_deref() {
+        Some("-") => Ok(Some(TextFile::decode_lossy(&read_stdin()?).text)),
+        _ => Ok(text),
+    }
 }
 
 /// Runs `work` on the sessions that the flags cover, after capturing what is new.

@@ -41,7 +41,7 @@ pub fn run(
     environment: &Environment,
     started_in: PathBuf,
 ) -> Result<Option<Value>> {
-    let input: Value = serde_json::from_str(&TextFile::decode(input).text)
+    let input: Value = serde_json::from_str(&TextFile::decode_lossy(input).text)
         .ok()
         .filter(Value::is_object)
         .context("its input is no JSON object")?;

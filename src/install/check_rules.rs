@@ -31,7 +31,7 @@ pub fn files(ledger: &Ledger, plan: Result<Plan>) -> Found {
 fn personal_settings(agent: Agent, environment: &Environment) -> Result<Option<String>> {
     let Some(switches) = &agent.instructions().switches else { return Ok(None) };
     let folder = agent.adapter().folder(&environment.home()?, environment);
-    Ok(Some(TextFile::read_or_empty(&folder.join(file_name(switches.file)))?.text))
+    Ok(Some(TextFile::read_lossy(&folder.join(file_name(switches.file)))?.text))
 }
 
 fn arrival(plan: &Plan, agent: Agent, environment: &Environment) -> Found {

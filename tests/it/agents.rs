@@ -85,6 +85,21 @@ fn a_later_change_survives_and_a_broken_file_stops_everything() {
 }
 
 #[test]
+fn settings_in_another_encoding_are_refused_and_keep_their_bytes() {
+    let ada = newcomer();
+    ada.smem(&["install", "--agent", "claude"]).ok();
+    let path = ada.home.join(".claude/settings.json");
+    write(&path, [b"// caf\xe9\n", &fs::read(&path).unwrap()[..]].concat());
+    let before = settings(&ada);
+    for command in ["install", "uninstall"] {
+        ada.smem(&[command, "--agent", "claude"]).fails("settings.json: line 1: it is not UTF-8 text");
+        assert_eq!(settings(&ada), before);
+    }
+    feed(&ada, &["claude", "start"], b"{\"session_id\": \"caf\xe9\"}");
+    assert!(!ada.home.join("smem/hook-faults.log").exists());
+}
+
+#[test]
 fn a_hook_exits_with_0_whatever_it_is_fed_and_doctor_tells() {
     let ada = solo();
     ada.smem(&["doctor"]).ok().says("no fault");
@@ -137,6 +152,8 @@ fn a_known_failure_gets_its_fix_once_a_session() {
         json!({ "session_id": "6", "tool_input": input, "error": "Exit code 1\n[lint:go] error: stale" });
     assert!(hook(&ada, "claude", "failed", labelled).contains("Rebuild it."));
     ada.smem(&["lookup", "--error", "[lint:go] error: stale"]).ok().says("Rebuild it.");
+    let piped = r"printf 'caf\351\n[lint:go] error: stale' | git smem lookup --error -";
+    ada.shell(piped).ok().says("Rebuild it.");
 
     ada.smem(&[
         "add",

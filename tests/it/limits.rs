@@ -74,8 +74,9 @@ fn a_file_that_is_too_large_or_never_ends_is_refused_and_kept() {
         capped(&ada, line).fails("larger than 64 MiB");
     }
     capped(&ada, "git smem plan check /dev/zero").fails("larger than 4 MiB");
-    capped(&ada, "head -c 2000000 /dev/zero | git smem checkpoint -").says("longer than 1 MiB");
-    capped(&ada, "head -c 5000000 /dev/zero | git smem policy edit --from -").fails("larger than 4 MiB");
+    capped(&ada, r"head -c 2000000 /dev/zero | tr '\0' x | git smem checkpoint -").says("longer than 1 MiB");
+    capped(&ada, r"head -c 5000000 /dev/zero | tr '\0' x | git smem policy edit --from -")
+        .fails("larger than 4 MiB");
     assert_eq!(ada.commits(), 2);
 }
 

@@ -11,7 +11,8 @@ const TESTS: Call = ("cargo test 2>&1 | tail", 0, "test result: ok. 11 passed; 0
 const COMMIT: Call = ("git commit -m 'Keep times in UTC'", 0, "[main 1a2b3c4] Keep");
 
 fn notebook(person: &Person) -> PathBuf {
-    std::fs::read_dir(person.home.join("smem/projects")).unwrap().next().unwrap().unwrap().path()
+    let entries = std::fs::read_dir(person.home.join("smem/projects")).unwrap();
+    entries.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap()
 }
 
 fn read(person: &Person, name: &str) -> String {
@@ -165,6 +166,41 @@ fn a_session_starts_where_the_last_one_on_its_branch_stopped_and_repeats_no_rule
 }
 
 #[test]
+fn a_note_in_another_encoding_keeps_its_bytes_and_stops_no_other() {
+    let ada = newcomer();
+    claude(&ada, "one", &[GLOB[0], GLOB[1], TESTS]);
+    ada.smem(&["consolidate", "latest"]).ok();
+    let latin = b"# Mine\ncaf\xe9\n";
+    for name in ["MEMORY.md", "testing.md", "own.md"] {
+        write(&notebook(&ada).join(name), latin);
+    }
+    ada.smem(&["consolidate", "one", "--force"]).ok().says("MEMORY.md: line 2: it is not UTF-8 text");
+    assert!(read(&ada, "testing.md").contains("11 passed"));
+
+    let plugin = ada.home.join(".claude/projects/app/memory");
+    let front = "---\ntimestamp_start: 2026-02-01T09:00:00Z\nsession_id: old\n---\n\n## Summary\nCafé ";
+    write(&plugin.join("sessions/old.md"), [front.as_bytes(), b"cut \xe6\x9d\n"].concat());
+    write(&plugin.join("own.md"), "Theirs\n");
+    std::fs::rename(notebook(&ada).join("MEMORY.md"), notebook(&ada).join("index")).unwrap();
+    ada.smem(&["import"]).ok().says("own.md differs");
+    ada.smem(&["session", "show", "old"]).ok().says("Café cut");
+    for name in ["index", "testing.md.backup-1", "own.md"] {
+        assert_eq!(std::fs::read(notebook(&ada).join(name)).unwrap(), latin, "{name}");
+    }
+
+    ada.smem(&["checkpoint", "Chose a kiln"]).ok();
+    ada.write(".memories/photo.png", b"\x89PNG\0");
+    ada.git(&["add", "--all"]);
+    ada.smem(&["hook", "pre-commit"]).ok();
+    ada.write(".memories/2026-01-31/101500_ab.md", latin);
+    let recalled = ada.json(&["recall"]);
+    assert_eq!(recalled["checkpoints"].as_array().unwrap().len(), 1);
+    assert!(recalled["skipped"].to_string().contains("line 2: it is not UTF-8 text"), "{recalled}");
+    ada.git(&["add", "--all"]);
+    ada.smem(&["hook", "pre-commit"]).fails("101500_ab.md:2");
+}
+
+#[test]
 fn import_takes_both_stores_once_and_names_what_has_no_place() {
     let ada = newcomer();
     let plugin = ada.home.join(".claude/projects/app/memory");
@@ -203,6 +239,8 @@ fn import_takes_both_stores_once_and_names_what_has_no_place() {
     let state = || {
         ada.shell("find . ../smem/projects -name .git -prune -o -type f -exec cksum {} + | sort").ok().stdout
     };
+    // The first command that finds the notebooks leaves a stamp beside them.
+    ada.smem(&["session", "list"]).ok();
     let before = state();
     ada.smem(&["import", "../old", "../.claude"]).ok().says("0 entities").says("0 sessions");
     assert_eq!(state(), before);

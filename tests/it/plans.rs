@@ -73,6 +73,21 @@ fn check_names_file_line_and_cause_across_plans() {
 }
 
 #[test]
+fn a_plan_in_another_encoding_is_named_and_stops_no_other() {
+    let ada = newcomer();
+    let latin = [plan(1, &["todo"]).as_bytes(), b"caf\xe9\n"].concat();
+    ada.write("workplans/a.md", &latin);
+    ada.commit_plan(2, &["todo"]);
+    ada.smem(&["plan", "check"]).fails("workplans/a.md:14").says("save the file as UTF-8");
+    ada.smem(&["plan", "set", "0001-T01", "done"]).fails("it is not UTF-8 text");
+    ada.smem(&["plan", "set", "0002-T01", "done"]).ok();
+    assert_eq!(std::fs::read(ada.repo.join("workplans/a.md")).unwrap(), latin);
+    ada.write("workplans/a.md", plan(1, &["progress"]));
+    ada.commit_all("Save as UTF-8");
+    ada.smem(&["plan", "show", "0001-T01"]).ok().says("progress by ada");
+}
+
+#[test]
 fn edits_keep_the_encoding_and_fix_writes_the_same_ids_in_every_clone() {
     let ada = newcomer();
     let wide = |text: &str| -> Vec<u8> {

@@ -13,7 +13,6 @@ fn every_byte_outside_the_block_stays() {
         b"# Mine\n\ntext  \n\n".to_vec(),
         b"no final newline".to_vec(),
         b"\xef\xbb\xbfa\r\nb\r\n".to_vec(),
-        b"caf\xe9\n".to_vec(),
         utf16("\u{feff}é\r\n"),
     ] {
         write(&path, &original);
@@ -26,6 +25,42 @@ fn every_byte_outside_the_block_stays() {
         assert_eq!(fs::read(&path).unwrap(), original);
         assert!(!ada.repo.join("CLAUDE.md").exists());
     }
+}
+
+#[test]
+fn a_file_in_another_encoding_is_refused_and_no_file_changes() {
+    let ada = solo();
+    ada.promote("a");
+    ada.write("CLAUDE.md", "Mine.\n");
+    let path = ada.repo.join("AGENTS.md");
+    for (original, line) in [
+        (&b"# Rules\n\ncaf\xe9\n"[..], 3),
+        (b"# Shift-JIS\r\n\x8b\x4b\x91\xa5\r\n", 2),
+        (b"# GBK \xb9\xe6\xd4\xf2\n", 1),
+        (b"#\0 \0R\0\n\0", 1),
+    ] {
+        write(&path, original);
+        let cause = format!("AGENTS.md: line {line}: it is not UTF-8 text");
+        ada.smem(&["render"]).fails(&cause).says("save the file as UTF-8");
+        assert_eq!(fs::read(&path).unwrap(), original);
+        assert_eq!(ada.read("CLAUDE.md"), "Mine.\n");
+    }
+}
+
+#[test]
+fn a_bad_byte_hides_no_block_and_matters_only_in_a_file_that_has_or_gets_one() {
+    let ada = solo();
+    ada.promote("a");
+    ada.write("sub/AGENTS.md", b"caf\xe9\n");
+    ada.commit_all("Nested");
+    ada.smem(&["render"]).ok();
+    let edited = ada.read("AGENTS.md").replace("Mind a.", "Push.");
+    ada.write("AGENTS.md", [b"caf\xe9\n\n", edited.as_bytes()].concat());
+    ada.smem(&["render", "--check"]).fails("it is not UTF-8 text");
+    ada.git(&["add", "AGENTS.md"]);
+    ada.smem(&["hook", "pre-commit"]).fails("it is not UTF-8 text");
+    ada.smem(&["retire", "a"]).ok();
+    ada.smem(&["render"]).fails("AGENTS.md: line 1: it is not UTF-8 text");
 }
 
 #[test]

@@ -43,12 +43,12 @@ impl Site<'_> {
 
     /// One of the person's own settings files.
     pub(super) fn own(&self, path: &Path) -> Value {
-        parse(path, &TextFile::read(path).unwrap_or_default().text)
+        parse(path, &TextFile::read_lossy(path).unwrap_or_default().text)
     }
 
     /// One of the repository's.
     pub(super) fn of_repository(&self, path: impl AsRef<Path>) -> Value {
-        let file = self.repository.as_ref().and_then(|tree| tree.read(&path).ok()?);
+        let file = self.repository.as_ref().and_then(|tree| tree.read_lossy(&path).ok());
         parse(path.as_ref(), &file.unwrap_or_default().text)
     }
 

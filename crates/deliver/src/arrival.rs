@@ -37,10 +37,9 @@ fn parts_within(file: &InstructionFile, limit: usize) -> HashSet<Part> {
     parts(&file.file.text[block.place.start..end]).iter().map(Part::without_code_marks).collect()
 }
 
-/// The part that each wording of a rule is, as `file` would hold it.
-pub(super) fn parts_of(pattern: &Pattern, file: &InstructionFile) -> Vec<Part> {
-    let texts = wordings(pattern).into_iter().map(|text| file.file.as_saved(&text));
-    texts.flat_map(|text| parts(&text)).map(|part| part.without_code_marks()).collect()
+/// The part that each wording of a rule is.
+pub(super) fn parts_of(pattern: &Pattern) -> Vec<Part> {
+    wordings(pattern).iter().flat_map(|text| parts(text)).map(|part| part.without_code_marks()).collect()
 }
 
 impl Plan {
@@ -75,9 +74,8 @@ impl Plan {
         let mut arrival =
             Arrival { wanted: 0, loaded: 0, repeated: 0, files: BTreeSet::new(), obstacle: None };
         for (pattern, _) in wanted {
-            let holding = files
-                .iter()
-                .filter(|(held, file)| parts_of(pattern, file).iter().any(|it| held.contains(it)));
+            let forms = parts_of(pattern);
+            let holding = files.iter().filter(|(held, _)| forms.iter().any(|form| held.contains(form)));
             let holding: Vec<_> = holding.map(|(_, file)| file.name.clone()).collect();
             arrival.wanted += 1;
             arrival.loaded += usize::from(!holding.is_empty());

@@ -43,7 +43,7 @@ pub fn is_rendered(ledger: &Ledger) -> bool {
 /// still differ from the plan's, if the team has added an instruction file or upgraded git-smem since.
 fn has_only_rules(plan: &Plan, file: &FilePlan) -> bool {
     let Some(version) = file.before.versions().next() else { return false };
-    let rules = plan.rules.iter().flat_map(|(pattern, _)| parts_of(pattern, &file.before));
+    let rules = plan.rules.iter().flat_map(|(pattern, _)| parts_of(pattern));
     let frame = frame_parts(&plan.tree, &file.before);
     let mut unseen: HashSet<_> = rules.chain(frame.iter().map(Part::without_code_marks)).collect();
     version.is_untouched
@@ -99,6 +99,7 @@ pub fn check(ledger: &Ledger, staged: &HashMap<String, Vec<u8>>) -> Result<Check
         let problem = |cause: &str, hint: &str| Problem::error(&file.name, file.line(), cause, hint);
         checked.problems.push(match &file.block {
             Ok(None) => continue,
+            _ if let Some(fault) = file.not_text => fault.problem(&file.name),
             Err(Damaged(line)) => Problem { line: *line, ..problem(DAMAGED, START_OVER) },
             Ok(Some(block)) if block.is_in_conflict => problem(
                 "the git-smem block has a merge conflict",

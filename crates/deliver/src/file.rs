@@ -6,7 +6,7 @@ use smem_agents::Adapted as _;
 use smem_agents::instructions::AGENTS_MD;
 use smem_base::Agent;
 use smem_base::error::fail;
-use smem_base::files::TextFile;
+use smem_base::files::{NotText, TextFile};
 use smem_base::front_matter::{self, FrontMatter};
 use smem_base::meaning::parts;
 use smem_base::text::line_at;
@@ -83,6 +83,8 @@ pub struct InstructionFile {
     pub exists: bool,
     pub is_link: bool,
     pub file: TextFile,
+    /// Such a file is never written. It is still searched, so that a bad byte hides no block from the check.
+    pub not_text: Option<NotText>,
     pub block: Result<Option<Block>, Damaged>,
 }
 
@@ -142,26 +144,28 @@ impl InstructionFile {
     }
 
     pub fn plan(self, content: Option<&Content>, commits: &[Oid]) -> Result<FilePlan> {
+        if let Some(fault) = self.not_text {
+            return Err(fault.error(&self.name));
+        }
         if let Err(Damaged(line)) = self.block {
             let cause = format!("{}: line {line}: {DAMAGED}", self.name);
             return Err(fail(cause, format!("{START_OVER}; nothing was written")));
         }
-        // An encoding may lack some characters, and the checksum must fit what is read back.
-        let body = content.map(|content| self.file.as_saved(&content.body));
+        let body = content.map(|content| &content.body);
         let front_matter = content.map_or("", |content| &content.front_matter);
         let old = &self.file.text;
         // A formatter may change the quotes and the indentation.
         let keys =
             |text: &str| -> Vec<_> { text.lines().map(|line| line.trim().replace('\'', "\"")).collect() };
-        let keeps_front_matter = keys(&old[..self.head()]) == keys(&self.file.as_saved(front_matter));
+        let keeps_front_matter = keys(&old[..self.head()]) == keys(front_matter);
         let version =
             self.block().filter(|block| !block.is_in_conflict).and_then(|block| block.versions.first());
-        let means_the_same = match (version, &body) {
+        let means_the_same = match (version, body) {
             (Some(version), Some(body)) => keeps_front_matter && parts(&version.body) == parts(body),
             _ => false,
         };
         let mut new = front_matter.replace('\n', self.file.line_end())
-            + &self.with_block(body.as_ref().map(|body| block::wrap(body, commits)).as_deref());
+            + &self.with_block(body.map(|body| block::wrap(body, commits)).as_deref());
         if means_the_same
             && version.is_some_and(|version| version.commit.iter().chain(&version.included).eq(commits))
         {

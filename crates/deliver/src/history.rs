@@ -30,7 +30,7 @@ pub fn first_rendered(repo: &Repo, patterns: &[Pattern]) -> Result<HashMap<Patte
             .filter(|change| is_instruction_path(&change.path));
         for text in files
             .filter_map(|change| repo.blob(change.new?.id).ok())
-            .map(|bytes| TextFile::decode(&bytes).text)
+            .map(|bytes| TextFile::decode_lossy(&bytes).text)
         {
             // A pattern may have had another name then.
             let Some(version) = block::find(&text).ok().flatten().and_then(|mut block| block.versions.pop())

@@ -111,8 +111,7 @@ pub fn refuse_hand_edits(catalog: &Snapshot, plan: &Plan) -> Result<()> {
                 Snapshot::at(catalog.repo, commit).and_then(|then| then.patterns()).unwrap_or_default(),
             );
         }
-        let rules =
-            patterns.iter().flat_map(wordings).flat_map(|text| parts(&file.before.file.as_saved(&text)));
+        let rules = patterns.iter().flat_map(wordings).flat_map(|text| parts(&text));
         let known: Vec<_> = rules.chain(frame_parts(&plan.tree, &file.before)).collect();
         let known: HashSet<_> = known.iter().flat_map(Part::lines).collect();
         let held: Vec<_> = file.before.versions().flat_map(|version| parts(&version.body)).collect();

@@ -83,12 +83,17 @@ impl Tree {
 
     pub fn open(&self, name: &str) -> Result<InstructionFile> {
         let real = self.real(name)?;
-        let file = match self.overlay.get(&real) {
-            Some(bytes) => Some(TextFile::decode(bytes)),
-            None => self.work_tree.read(&real)?,
+        let bytes = match self.overlay.get(&real) {
+            Some(bytes) => Some(bytes.clone()),
+            None => self.work_tree.read_bytes(&real)?,
+        };
+        let exists = bytes.is_some();
+        let bytes = bytes.unwrap_or_default();
+        let (file, not_text) = match TextFile::decode(&bytes) {
+            Ok(file) => (file, None),
+            Err(fault) => (TextFile::decode_lossy(&bytes), Some(fault)),
         };
         let is_link = self.top().join(name).is_symlink() || self.is_text_link(name);
-        let (exists, file) = (file.is_some(), file.unwrap_or_default());
         Ok(InstructionFile {
             name: name.to_owned(),
             real,
@@ -96,6 +101,7 @@ impl Tree {
             is_link,
             block: block::find(&file.text),
             file,
+            not_text,
         })
     }
 

@@ -276,7 +276,7 @@ mod tests {
     use smem_testing::{awkward_text, seeded};
 
     fn read(name: &str, text: &str) -> Checkpoint {
-        Checkpoint::read(&format!("2026-03-01/{name}"), &TextFile::decode(text.as_bytes())).unwrap().0
+        Checkpoint::read(&format!("2026-03-01/{name}"), &TextFile::decode_lossy(text.as_bytes())).unwrap().0
     }
 
     #[test]
@@ -302,7 +302,7 @@ mod tests {
         assert_eq!(read("100000_ab.md", "Just words").time, old.time);
         let (broken, warning) = Checkpoint::read(
             "2026-03-01/x.md",
-            &TextFile::decode(b"---\nid: k\nsummary: Fix: it\ntags:\n  - t\n---\nText"),
+            &TextFile::decode_lossy(b"---\nid: k\nsummary: Fix: it\ntags:\n  - t\n---\nText"),
         )
         .unwrap();
         assert_eq!(
@@ -311,7 +311,9 @@ mod tests {
         );
         assert!(warning.unwrap().to_string().starts_with("line 3: bad YAML"));
         for unreadable in ["", "a\0b\0\0", "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"] {
-            assert!(Checkpoint::read("2026-03-01/x.md", &TextFile::decode(unreadable.as_bytes())).is_err());
+            assert!(
+                Checkpoint::read("2026-03-01/x.md", &TextFile::decode_lossy(unreadable.as_bytes())).is_err()
+            );
         }
     }
 

@@ -45,6 +45,11 @@ fn read(workspace: &Workspace, path: &Path) -> Result<TextFile> {
     workspace.tree.check_named(path).and_then(|()| TextFile::read(path))
 }
 
+/// A session file or a tool log, in which the plugin cuts text by bytes, even inside a character.
+fn read_cut(workspace: &Workspace, path: &Path) -> Result<TextFile> {
+    workspace.tree.check_named(path).and_then(|()| TextFile::read_lossy(path))
+}
+
 fn name_of(path: &Path) -> String {
     file_name(&path.to_string_lossy()).to_owned()
 }
@@ -72,7 +77,7 @@ pub fn usual_places(workspace: &Workspace) -> Result<Vec<PathBuf>> {
 
 /// The activities that the plugin's tool log shows. The log itself holds whole files, and stays behind.
 fn logged_activities(workspace: &Workspace, path: &Path) -> Vec<&'static str> {
-    let text = read(workspace, path).map(|file| file.text).unwrap_or_default();
+    let text = read_cut(workspace, path).map(|file| file.text).unwrap_or_default();
     let records: Vec<Value> =
         serde_json::Deserializer::from_str(&text).into_iter().map_while(Result::ok).collect();
     let rules = [
@@ -97,8 +102,8 @@ fn session(workspace: &Workspace, notebook: &Notebook, folder: &Path, path: &Pat
         .filter(|id| is_safe_name(id))
         .ok_or("it is no session file")?
         .to_owned();
-    let text =
-        remove_secrets(&read(workspace, path).map_err(|error| error.to_string())?.unix_text()).into_owned();
+    let text = remove_secrets(&read_cut(workspace, path).map_err(|error| error.to_string())?.unix_text())
+        .into_owned();
     let mut file = SessionFile::parse(&notebook.session_path(&id), text)?;
     let (mut activities, mut values) = (file.listing().activities, Vec::new());
     activities.extend(
@@ -185,7 +190,9 @@ impl Imported {
                     entries += file.absorb(&text);
                     file.save()?;
                 }
-                (Some(text), None) if TextFile::read(&ours).is_ok_and(|known| known.text != text) => {
+                (Some(text), None)
+                    if ours.exists() && !TextFile::read(&ours).is_ok_and(|known| known.text == text) =>
+                {
                     self.unplaced.push(format!("{}: {} differs from it", path.display(), ours.display()))
                 }
                 (Some(text), None) => write_atomically(&ours, text.as_bytes())?,

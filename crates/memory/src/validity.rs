@@ -1,6 +1,6 @@
 //! Whether a file below `.memories` is fit to be committed.
 
-use smem_base::files::{TextFile, too_large};
+use smem_base::files::{NotText, TextFile, too_large};
 use smem_base::redact::locate_secret;
 
 use super::brief::{Brief, is_brief_path};
@@ -25,11 +25,19 @@ pub fn fault_in(path: &str, bytes: &[u8]) -> Option<(usize, String, &'static str
     if bytes.len() as u64 > limit {
         return Some((1, too_large(limit).to_string(), "shorten or split it"));
     }
-    let file = TextFile::decode(bytes);
+    let file = TextFile::decode_lossy(bytes);
     let text = &file.text;
     if let Some((kind, offset)) = locate_secret(text) {
         let line = smem_base::text::line_at(text, offset);
         return Some((line, format!("it holds {kind}"), "take the secret out"));
+    }
+    // Other files turn up in the folder too, such as pictures.
+    let is_read = is_checkpoint_path(name)
+        || is_brief_path(name)
+        || [memory_file::FILE, memory_file::LEGACY].contains(&name)
+        || name.ends_with(".json");
+    if is_read && let Err(fault) = TextFile::decode(bytes) {
+        return Some((fault.line, NotText::CAUSE.to_owned(), NotText::HINT));
     }
     let fault = match name {
         _ if is_checkpoint_path(name) => {

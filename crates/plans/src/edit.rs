@@ -35,7 +35,6 @@ pub struct NewTask {
 impl PlanFile {
     fn splice(&mut self, (range, new): Splice) {
         self.saved.text.replace_range(range, &new);
-        self.saved.text = self.saved.as_saved(&self.saved.text);
         (self.parsed, self.changed) = (parse(&self.path, &self.saved.text), true);
     }
 

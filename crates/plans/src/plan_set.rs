@@ -43,8 +43,12 @@ impl PlanFile {
         if bytes.len() as u64 > MAX_PLAN {
             return Self::too_large(path);
         }
-        let saved = TextFile::decode(bytes);
-        Self { path: path.to_owned(), parsed: parse(path, &saved.text), saved, changed: false }
+        match TextFile::decode(bytes) {
+            Ok(saved) => {
+                Self { path: path.to_owned(), parsed: parse(path, &saved.text), saved, changed: false }
+            }
+            Err(fault) => Self::with_only(fault.problem(path)),
+        }
     }
 
     /// Reads a file of a known size only if that is within the limit.
@@ -57,13 +61,13 @@ impl PlanFile {
     }
 
     fn unreadable(path: &str, cause: String, hint: &str) -> Self {
-        let parsed = Parsed {
-            plan: None,
-            problems: vec![Problem::error(path, 1, cause, hint)],
-            header: Site::Nowhere,
-            sites: Vec::new(),
-        };
-        Self { path: path.to_owned(), saved: TextFile::default(), parsed, changed: false }
+        Self::with_only(Problem::error(path, 1, cause, hint))
+    }
+
+    fn with_only(problem: Problem) -> Self {
+        let path = problem.file.clone();
+        let parsed = Parsed { plan: None, problems: vec![problem], header: Site::Nowhere, sites: Vec::new() };
+        Self { path, saved: TextFile::default(), parsed, changed: false }
     }
 
     fn load(place: &Path, path: &str) -> Result<Self> {

@@ -3,7 +3,7 @@ use git_smem::app::{Lookup, lookup};
 use git_smem::present;
 
 use crate::cli::context::Context;
-use crate::cli::memory::{print, text_or_stdin};
+use crate::cli::memory::{output_or_stdin, print};
 use crate::cli::ui::Ui;
 
 /// Find the approved fix for an error or a task
@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let error =
-        text_or_stdin(args.error)?.map(|text| smem_base::text::clip_middle(&text, 500_000).into_owned());
+        output_or_stdin(args.error)?.map(|text| smem_base::text::clip_middle(&text, 500_000).into_owned());
     let wanted = Lookup { task: args.task, error, command: args.command, limit: args.limit };
     print(ui, present::patterns(&lookup(&context.workspace(None)?, &wanted)?))
 }

@@ -57,11 +57,20 @@ fn through(
 }
 
 /// A file of the site's settings, which is empty if it is missing.
-pub fn read(site: &Site, path: &Path) -> Result<TextFile> {
+fn read(site: &Site, path: &Path) -> Result<TextFile> {
     match site.repository.as_ref().filter(|_| site.is_shared) {
         Some(tree) => Ok(tree.read(path)?.unwrap_or_default()),
         None => TextFile::read_or_empty(path),
     }
+}
+
+/// Whether a file of the site's settings names our program, however it was saved.
+pub fn names_us(site: &Site, path: &Path) -> bool {
+    let file = match site.repository.as_ref().filter(|_| site.is_shared) {
+        Some(tree) => tree.read_lossy(path),
+        None => TextFile::read_lossy(path),
+    };
+    file.is_ok_and(|file| file.text.contains(PROGRAM))
 }
 
 /// Where a file's bytes go. A person's settings are often links into a folder of dotfiles.
@@ -128,7 +137,7 @@ impl Change {
     }
 
     pub fn removing(site: &Site, path: &Path, parts: &[Part]) -> Result<Option<Self>> {
-        if !read(site, path).is_ok_and(|file| file.text.contains(PROGRAM)) {
+        if !names_us(site, path) {
             return Ok(None);
         }
         let (mut change, file) = Self::open(site, path)?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use smem_agents::{Adapted as _, PROGRAM, Part, Settings, Site};
+use smem_agents::{Adapted as _, Part, Settings, Site};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::files::WorkTree;
@@ -103,9 +103,7 @@ impl Setup<'_> {
     }
 
     pub fn has_hooks(&self, agent: Agent) -> bool {
-        let file =
-            self.places().and_then(|site| receipt::read(&site, &agent.adapter().settings(&site).hooks.0));
-        file.is_ok_and(|file| file.text.contains(PROGRAM))
+        self.places().is_ok_and(|site| receipt::names_us(&site, &agent.adapter().settings(&site).hooks.0))
     }
 
     /// Every file is read and changed in memory first, so that one which does not parse changes nothing.

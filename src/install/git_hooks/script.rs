@@ -18,7 +18,7 @@ pub enum OurLine {
 
 impl OurLine {
     pub fn in_file(path: &Path) -> Self {
-        Self::in_text(&TextFile::read(path).unwrap_or_default().text)
+        Self::in_text(&TextFile::read_lossy(path).unwrap_or_default().text)
     }
 
     fn in_text(text: &str) -> Self {

@@ -9,6 +9,5 @@ mod work_tree;
 pub use disk::*;
 pub use glob::fits_glob;
 pub use lock::Lock;
-pub use text::TextFile;
-pub use text::{MAX_FILE, MAX_NOTES, read_up_to, sniff, too_large};
+pub use text::{MAX_FILE, MAX_NOTES, NotText, TextFile, read_stdin, read_up_to, too_large};
 pub use work_tree::WorkTree;

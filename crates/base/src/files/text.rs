@@ -1,13 +1,15 @@
-//! Reading text however it was saved, up to a limit.
+//! Reading text, up to a limit. Text is UTF-8, or UTF-16 with a byte order mark.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::error::file_error;
+use crate::error::{fail, file_error};
+use crate::problem::Problem;
+use crate::text::line_at;
 
 /// The most that is read of any file but a transcript.
 pub const MAX_FILE: u64 = 64 << 20;
@@ -38,41 +40,73 @@ pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     take_up_to(&file, file.metadata()?.len(), limit)
 }
 
-/// A text file's content, and how to save it the same way again.
-#[derive(Clone, Debug)]
-pub struct TextFile {
-    /// The text without a byte order mark. Line ends are as saved.
-    pub text: String,
-    encoding: &'static Encoding,
-    mark: Vec<u8>,
+/// The same, with an error that names the file.
+pub(super) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    read_up_to(path, limit).map_err(|error| file_error("read", path, &error))
 }
 
-/// The encoding that a file's first bytes show, and the length of its byte order mark.
-pub fn sniff(head: &[u8]) -> (&'static Encoding, usize) {
-    Encoding::for_bom(head).unwrap_or(match head {
-        [1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    })
+const STDIN: &str = "standard input";
+
+pub fn read_stdin() -> Result<Vec<u8>> {
+    take_up_to(io::stdin(), 0, MAX_FILE).map_err(|error| file_error("read", Path::new(STDIN), &error))
 }
 
-impl Default for TextFile {
-    fn default() -> Self {
-        Self::decode(b"")
+/// Bytes that are neither UTF-8 nor marked as UTF-16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotText {
+    /// The first line that shows it.
+    pub line: usize,
+}
+
+impl NotText {
+    pub const CAUSE: &str = "it is not UTF-8 text";
+    pub const HINT: &str =
+        "save the file as UTF-8, in an editor or with `iconv -f ITS-ENCODING -t UTF-8`; nothing was changed";
+
+    pub fn problem(self, file: &str) -> Problem {
+        Problem::error(file, self.line, Self::CAUSE, Self::HINT)
+    }
+
+    pub fn error(self, file: impl std::fmt::Display) -> anyhow::Error {
+        fail(format!("{file}: line {}: {}", self.line, Self::CAUSE), Self::HINT)
     }
 }
 
+/// A text file's content, and how to save it the same way again.
+#[derive(Clone, Debug, Default)]
+pub struct TextFile {
+    /// The text without a byte order mark. Line ends are as saved.
+    pub text: String,
+    /// The encoding that its byte order mark names, if it has one.
+    marked: Option<&'static Encoding>,
+}
+
 impl TextFile {
-    /// Decodes UTF-8 or UTF-16. Anything else is taken as Windows-1252, which keeps every byte.
-    pub fn decode(bytes: &[u8]) -> Self {
-        let (encoding, mark) = sniff(bytes);
-        match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
-            Some(text) => Self { text: text.into_owned(), encoding, mark: bytes[..mark].to_vec() },
-            None => {
-                let text = WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned();
-                Self { text, encoding: WINDOWS_1252, mark: Vec::new() }
-            }
+    /// Decodes as a byte order mark says, and else as UTF-8. No other encoding is guessed.
+    pub fn decode(bytes: &[u8]) -> Result<Self, NotText> {
+        let mut decoder = UTF_8.new_decoder();
+        let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+        let mut text = String::with_capacity(room.expect("the bytes fit in memory"));
+        let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+        // UTF-16 without its mark can be valid UTF-8, with a NUL beside each letter and the first line end.
+        if text.lines().take(2).any(|line| line.contains('\0')) {
+            return Err(NotText { line: 1 });
         }
+        if result != DecoderResult::InputEmpty {
+            return Err(NotText { line: line_at(&text, text.len()) });
+        }
+        Ok(Self { text, marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding) })
+    }
+
+    /// For text that is only searched or copied: a bad byte becomes U+FFFD. Never save it over its source.
+    pub fn decode_lossy(bytes: &[u8]) -> Self {
+        Self { text: UTF_8.decode(bytes).0.into_owned(), marked: None }
+    }
+
+    /// Reads a file for [`TextFile::decode_lossy`]. One that is missing is empty.
+    pub fn read_lossy(path: &Path) -> Result<Self> {
+        let bytes = if path.exists() { read_bytes(path, MAX_FILE)? } else { Vec::new() };
+        Ok(Self::decode_lossy(&bytes))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -80,7 +114,7 @@ impl TextFile {
     }
 
     pub fn read_up_to(path: &Path, limit: u64) -> Result<Self> {
-        Ok(Self::decode(&read_up_to(path, limit).map_err(|error| file_error("read", path, &error))?))
+        Self::decode(&read_bytes(path, limit)?).map_err(|fault| fault.error(path.display()))
     }
 
     /// For a file that is about to be written: one that is missing is empty, but an unreadable one is not.
@@ -93,8 +127,7 @@ impl TextFile {
         if path != Path::new("-") {
             return Self::read(path);
         }
-        let bytes = take_up_to(io::stdin(), 0, MAX_FILE);
-        Ok(Self::decode(&bytes.map_err(|error| file_error("read", Path::new("standard input"), &error))?))
+        Self::decode(&read_stdin()?).map_err(|fault| fault.error(STDIN))
     }
 
     /// The text with Unix line ends.
@@ -110,11 +143,6 @@ impl TextFile {
         }
     }
 
-    /// `text` as it would be read back from this file: a legacy encoding spells what it lacks as `&#N;`.
-    pub fn as_saved(&self, text: &str) -> String {
-        self.encoding.decode_without_bom_handling(&self.encode(text)[self.mark.len()..]).0.into_owned()
-    }
-
     /// Like [`TextFile::encode`], for text with Unix line ends.
     pub fn encode_lines(&self, text: &str) -> Vec<u8> {
         self.encode(&text.replace('\n', self.line_end()))
@@ -122,15 +150,16 @@ impl TextFile {
 
     /// The bytes of `text`, saved as this file was.
     pub fn encode(&self, text: &str) -> Vec<u8> {
-        let mut bytes = self.mark.clone();
-        if self.encoding == UTF_16LE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
-        } else if self.encoding == UTF_16BE {
-            bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+        let Some(encoding) = self.marked else { return text.into() };
+        let marked = format!("\u{feff}{text}");
+        // encoding_rs writes no UTF-16.
+        if encoding == UTF_16LE {
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if encoding == UTF_16BE {
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
         } else {
-            bytes.extend_from_slice(&self.encoding.encode(text).0);
+            marked.into_bytes()
         }
-        bytes
     }
 }
 
@@ -138,23 +167,37 @@ impl TextFile {
 mod tests {
     use super::*;
 
+    fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    }
+
     #[test]
-    fn every_encoding_reads_the_same_and_keeps_its_bytes() {
+    fn every_marked_encoding_reads_the_same_and_keeps_its_bytes() {
         let text = "# café\r\n";
-        let utf16 = |order: fn(u16) -> [u8; 2], mark: &str| -> Vec<u8> {
-            format!("{mark}{text}").encode_utf16().flat_map(order).collect()
-        };
+        let marked = format!("\u{feff}{text}");
         for bytes in [
-            text.as_bytes().to_vec(),
-            format!("\u{feff}{text}").into_bytes(),
-            utf16(u16::to_le_bytes, "\u{feff}"),
-            utf16(u16::to_be_bytes, "\u{feff}"),
-            utf16(u16::to_le_bytes, ""),
-            b"# caf\xe9\r\n".to_vec(),
+            text.into(),
+            marked.clone().into_bytes(),
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
         ] {
-            let file = TextFile::decode(&bytes);
+            let file = TextFile::decode(&bytes).unwrap();
             assert_eq!((file.text.as_str(), file.line_end()), (text, "\r\n"));
             assert_eq!(file.encode(&file.text), bytes);
+            assert_eq!(TextFile::decode_lossy(&bytes).text, text);
         }
+    }
+
+    #[test]
+    fn other_bytes_are_refused_at_their_line() {
+        for (name, bytes, line) in [
+            ("Latin-1", b"a\ncaf\xe9".to_vec(), 2),
+            ("Shift-JIS", b"\xef\xbf\xbd\r\n\r\n\x8b\x4b\x91\xa5\r\n".to_vec(), 3),
+            ("half a UTF-16 pair", b"\xff\xfea\0\n\0\x00\xd8b\0".to_vec(), 2),
+            ("UTF-16 without a mark", utf16("\nabc", u16::to_le_bytes), 1),
+        ] {
+            assert_eq!(TextFile::decode(&bytes).unwrap_err(), NotText { line }, "{name}");
+        }
+        assert_eq!(TextFile::decode_lossy(b"\xe9 \xc3\xa9").text, "\u{fffd} é");
     }
 }

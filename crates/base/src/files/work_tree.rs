@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::disk::{entries, remove_file, write_atomically};
-use super::text::{MAX_FILE, TextFile};
+use super::text::{MAX_FILE, TextFile, read_bytes};
 use crate::error::fail;
 
 /// More links in a row than this are taken for a circle.
@@ -99,6 +99,17 @@ impl WorkTree {
     pub fn read_up_to(&self, path: impl AsRef<Path>, limit: u64) -> Result<Option<TextFile>> {
         let real = self.reach(path)?;
         real.exists().then(|| TextFile::read_up_to(&real, limit)).transpose()
+    }
+
+    /// A file's bytes, or `None` if there is none.
+    pub fn read_bytes(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+        let real = self.reach(path)?;
+        real.exists().then(|| read_bytes(&real, MAX_FILE)).transpose()
+    }
+
+    /// Like [`TextFile::read_lossy`].
+    pub fn read_lossy(&self, path: impl AsRef<Path>) -> Result<TextFile> {
+        TextFile::read_lossy(&self.reach(path)?)
     }
 
     /// Replaces a file in one step. A link stays a link, and its target gets the bytes.

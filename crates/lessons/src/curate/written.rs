@@ -41,7 +41,7 @@ pub(super) fn passages(top: &Path) -> Vec<Passage> {
     let files =
         INSTRUCTION_FILES.iter().map(|name| top.join(name)).chain(in_folders.map(|entry| entry.into_path()));
     let read = |path: std::path::PathBuf| {
-        let text = TextFile::read(&path).ok()?.text;
+        let text = TextFile::read_lossy(&path).ok()?.text;
         Some(split(
             &path.strip_prefix(top).ok()?.to_string_lossy(),
             &text[..text.floor_char_boundary(MAX_COMPARED)],

@@ -124,6 +124,14 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
     (lines, recent.first().map(|listing| listing.started.clone()))
 }
 
+/// Like [`refresh`], for work that goes on without the index: a file that cannot be read is a warning.
+pub fn refresh_or_warn(notebook: &Notebook) -> Result<Option<String>> {
+    match open(notebook) {
+        Ok(_) => refresh(notebook),
+        Err(error) => Ok(Some(format!("{error}, so it was not updated."))),
+    }
+}
+
 /// Returns a warning if text that is not ours leaves no room. Needs the notebook's lock.
 pub(crate) fn refresh(notebook: &Notebook) -> Result<Option<String>> {
     let (saved, kept) = open(notebook)?;

@@ -167,7 +167,7 @@ impl<'a> Sessions<'a> {
                 }
             }
             if changed {
-                index::refresh(notebook)?;
+                index::refresh_or_warn(notebook)?;
             }
         }
         Ok(())
@@ -309,7 +309,7 @@ impl<'a> Sessions<'a> {
         let files = topics.iter().filter_map(|topic| topic.save().transpose()).collect::<Result<Vec<_>>>()?;
         done.iter().try_for_each(SessionFile::save)?;
         let mut warnings: Vec<_> = topics.iter().filter_map(|topic| topic.warning.clone()).collect();
-        warnings.extend(index::refresh(notebook)?);
+        warnings.extend(index::refresh_or_warn(notebook)?);
         Ok(Consolidated { folder: notebook.folder.clone(), sessions, files, warnings })
     }
 }

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use smem_base::files::{TextFile, write_atomically};
+use smem_base::files::{MAX_FILE, TextFile, read_up_to, write_atomically};
 use smem_base::markdown::{conflict_line, ends_in_code, sections};
 use smem_base::text::sha256_hex;
 
@@ -61,10 +61,12 @@ impl TopicFile {
     /// Needs the notebook's lock, since a damaged file is moved away at once.
     pub(crate) fn open(notebook: &Notebook, topic: Topic) -> Result<Self> {
         let path = notebook.folder.join(topic.file_name());
-        let mut saved = TextFile::read_or_empty(&path)?;
+        let has_bad_bytes = read_up_to(&path, MAX_FILE).is_ok_and(|bytes| TextFile::decode(&bytes).is_err());
+        let mut saved = if has_bad_bytes { TextFile::default() } else { TextFile::read_or_empty(&path)? };
         let mut warning = None;
         let text = saved.unix_text();
         let damage = [
+            (has_bad_bytes, "is not UTF-8 text"),
             (text.contains(|c: char| c.is_control() && c < ' ' && !"\n\t\r\x1b".contains(c)), "is not text"),
             (conflict_line(&text).is_some(), "has conflict markers"),
             (ends_in_code(&text), "has a code fence that is never closed"),

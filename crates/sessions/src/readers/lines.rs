@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use encoding_rs::UTF_8;
-use smem_base::files::{TextFile, read_up_to, sniff};
+use encoding_rs::{Encoding, UTF_8};
+use smem_base::files::{TextFile, read_up_to};
 
 use super::document::{Document, NotJson};
 use super::json::Json;
@@ -31,7 +31,7 @@ pub(super) fn read_document(path: &Path) -> Result<String> {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
             bail!("it is larger than 1 GiB, the limit for a transcript that cannot be streamed")
         }
-        bytes => Ok(TextFile::decode(&bytes?).text),
+        bytes => Ok(TextFile::decode_lossy(&bytes?).text),
     }
 }
 
@@ -62,7 +62,7 @@ fn open(path: &Path) -> Result<Box<dyn BufRead>> {
         )));
     }
     let mut input = BufReader::with_capacity(BUFFER, file);
-    match sniff(input.fill_buf()?) {
+    match Encoding::for_bom(input.fill_buf()?).unwrap_or((UTF_8, 0)) {
         (encoding, mark) if encoding == UTF_8 => {
             input.consume(mark);
             Ok(Box::new(input))

@@ -18,7 +18,7 @@ const UNDER_WAY: &str = "forgetting";
 const NOTE: &str = "forgotten ";
 
 fn read(path: &Path) -> Result<BTreeSet<String>> {
-    Ok(TextFile::read_or_empty(path)?.text.lines().map(str::to_owned).collect())
+    Ok(TextFile::read_lossy(path)?.text.lines().map(str::to_owned).collect())
 }
 
 fn add(path: &Path, fingerprints: impl IntoIterator<Item = String>) -> Result<()> {

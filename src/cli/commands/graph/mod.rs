@@ -47,14 +47,10 @@ enum Command {
     )]
     Build(Items),
     /// Remove entities by name, relations, or observations {entityName, observations}
-    #[command(
-        after_help = "Example: git smem graph delete entities '[\"Importer\"]'"
-    )]
+    #[command(after_help = "Example: git smem graph delete entities '[\"Importer\"]'")]
     Delete(Items),
     /// Ask for the whole graph or a part
-    #[command(
-        after_help = "Example: git smem graph query search '{\"query\": \"gauge\"}'"
-    )]
+    #[command(after_help = "Example: git smem graph query search '{\"query\": \"gauge\"}'")]
     Query {
         /// graph, search, nodes, related, decisions or milestone
         #[arg(value_name = "TYPE", default_value = "graph")]

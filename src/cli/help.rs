@@ -73,7 +73,7 @@ mod tests {
     fn every_command_is_in_a_group_and_has_an_example() {
         let cli = crate::cli::Cli::command();
         cli.clone().debug_assert();
-        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+        for command in cli.get_subcommands() {
             assert!(super::ALL.iter().any(|(_, names)| names.contains(&command.get_name())), "{command}");
             assert!(
                 command.get_after_help().is_some_and(|text| text.to_string().contains("git smem ")),

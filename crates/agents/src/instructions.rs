@@ -72,7 +72,7 @@ pub struct Reading {
 }
 
 impl Instructions {
-    pub const NONE: Self = Self {
+    pub(crate) const NONE: Self = Self {
         groups: &[],
         personal: &[],
         hides_subfolders: false,

@@ -14,7 +14,7 @@ fn code(error: &anyhow::Error) -> Option<ErrorCode> {
 }
 
 /// Whether the file itself is broken.
-pub fn is_damage(error: &anyhow::Error) -> bool {
+pub(crate) fn is_damage(error: &anyhow::Error) -> bool {
     matches!(code(error), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
         || error.is::<Unusable>()
 }

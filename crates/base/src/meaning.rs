@@ -60,7 +60,7 @@ fn is_glued(text: &str, span: &Range<usize>) -> bool {
 }
 
 /// Where the marks are that a parser takes for emphasis although they are part of a word.
-pub fn glued_marks(text: &str) -> Vec<usize> {
+pub(crate) fn glued_marks(text: &str) -> Vec<usize> {
     let is_emphasis = |event: &Event| matches!(event, Event::Start(Tag::Emphasis | Tag::Strong));
     let spans = Parser::new(text).into_offset_iter().filter(|(event, _)| is_emphasis(event));
     let glued = spans.filter(|(_, span)| is_glued(text, span) || text[span.start..].starts_with("__"));

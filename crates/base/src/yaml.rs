@@ -12,7 +12,7 @@ use crate::text::fold;
 
 pub const MAX_DEPTH: usize = 32;
 /// The bytes that aliases may add to one document.
-pub const MAX_ALIASED: usize = 1 << 20;
+pub(crate) const MAX_ALIASED: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -40,7 +40,7 @@ pub struct Invalid {
 
 impl Invalid {
     /// The fault with its line in `text`.
-    pub fn located(&self, text: &str) -> String {
+    pub(crate) fn located(&self, text: &str) -> String {
         format!("line {}: bad YAML: {}", crate::text::line_at(text, self.offset), self.cause)
     }
 }

@@ -109,7 +109,7 @@ impl InstructionFile {
     }
 
     /// Whether its block no longer fits its checksum.
-    pub fn is_touched(&self) -> bool {
+    pub(crate) fn is_touched(&self) -> bool {
         self.versions().any(|version| !version.is_untouched)
     }
 
@@ -134,12 +134,12 @@ impl InstructionFile {
     }
 
     /// What the team wrote.
-    pub fn team_text(&self) -> String {
+    pub(crate) fn team_text(&self) -> String {
         self.with_block(None)
     }
 
     /// Whether the file would be there without us.
-    pub fn is_the_teams(&self) -> bool {
+    pub(crate) fn is_the_teams(&self) -> bool {
         self.is_link || !self.team_text().trim().is_empty()
     }
 

@@ -56,7 +56,7 @@ pub struct Layout {
 
 impl Place {
     /// The file's path and front matter for one pattern.
-    pub fn file_for(&self, pattern: &Pattern) -> (String, String) {
+    pub(crate) fn file_for(&self, pattern: &Pattern) -> (String, String) {
         let folder = self.owner.and_then(|agent| agent.instructions().rule_folder.as_ref());
         let Some(folder) = folder.filter(|folder| self.path == rule_file(folder, "smem")) else {
             return (self.path.clone(), String::new());

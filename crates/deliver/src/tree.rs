@@ -53,7 +53,7 @@ impl Tree {
         tree
     }
 
-    pub fn is_text_link(&self, name: &str) -> bool {
+    pub(crate) fn is_text_link(&self, name: &str) -> bool {
         self.text_links.contains(name) && !self.top().join(name).is_symlink()
     }
 
@@ -106,7 +106,7 @@ impl Tree {
     }
 
     /// Whether a file would be there without us.
-    pub fn is_the_teams(&self, name: &str) -> bool {
+    pub(crate) fn is_the_teams(&self, name: &str) -> bool {
         self.has(name) && self.open(name).map_or(true, |file| file.is_the_teams())
     }
 
@@ -120,7 +120,7 @@ impl Tree {
     }
 
     /// Every file that may hold a block, once. One that cannot be read matters only if there is something to write to it.
-    pub fn instruction_files(&self) -> Vec<InstructionFile> {
+    pub(crate) fn instruction_files(&self) -> Vec<InstructionFile> {
         let rule_files =
             rule_folders().flat_map(|folder| self.list(folder)).filter(|path| is_rule_file(path));
         let names = team_files().map(str::to_owned).chain(rule_files).filter(|name| self.has(name));

@@ -105,7 +105,8 @@ fn session(workspace: &Workspace, notebook: &Notebook, folder: &Path, path: &Pat
     let text = remove_secrets(&read_cut(workspace, path).map_err(|error| error.to_string())?.unix_text())
         .into_owned();
     let mut file = SessionFile::parse(&notebook.session_path(&id), text)?;
-    let (mut activities, mut values) = (file.listing().activities, Vec::new());
+    let mut activities = file.listing().activities;
+    let mut values = Vec::new();
     activities.extend(
         logged_activities(workspace, &folder.join(format!(".tool-activity-{id}.jsonl")))
             .into_iter()
@@ -134,8 +135,8 @@ fn field<T: std::str::FromStr<Err: std::fmt::Display>>(item: &Value, key: &str) 
 
 /// Returns whether it was new, and else how many of its observations were.
 fn entity(editor: &mut Editor, item: &Value) -> Result<(bool, usize)> {
-    let (name, kind) =
-        (clean(&field::<String>(item, "name")?), field::<EntityType>(item, "entityType")?.name());
+    let name = clean(&field::<String>(item, "name")?);
+    let kind = field::<EntityType>(item, "entityType")?.name();
     let observations = items(&super::fields::read_list(&Node::from_json(item), "observations", false));
     if editor.create(&name, kind, &observations, field(item, "plan").ok())?.is_some() {
         return Ok((true, 0));
@@ -150,7 +151,9 @@ fn entity(editor: &mut Editor, item: &Value) -> Result<(bool, usize)> {
 /// Returns whether it was new.
 fn relation(editor: &mut Editor, item: &Value) -> Result<bool> {
     let end = |key| editor.graph.require(&field::<String>(item, key)?);
-    let (from, kind, to) = (end("from")?, field::<RelationType>(item, "relationType")?.name(), end("to")?);
+    let from = end("from")?;
+    let kind = field::<RelationType>(item, "relationType")?.name();
+    let to = end("to")?;
     // There the first status in the file counts, and here one that was set since must stay.
     let is_settled = kind.strip_prefix("has_").is_some_and(|kind| editor.graph.value(from, kind).is_some());
     Ok(!is_settled && editor.relate(from, kind, to)?)
@@ -162,7 +165,9 @@ impl Imported {
         let notebook = workspace.notebook()?;
         let lock = notebook.lock()?;
         let mut suggested = Vec::new();
-        let (mut sessions, mut entries, mut other) = (0, 0, None);
+        let mut sessions = 0;
+        let mut entries = 0;
+        let mut other = None;
         for path in children(&folder.join("sessions")) {
             match session(workspace, &notebook, folder, &path) {
                 Ok(is_new) => sessions += usize::from(is_new),
@@ -223,8 +228,10 @@ impl Imported {
     }
 
     fn graph(&mut self, workspace: &Workspace, graph: &Value, now: Millis) -> Result<String> {
-        let (mut editor, mut entities, mut relations, mut observations) =
-            (Editor::open(workspace, now)?, 0, 0, 0);
+        let mut editor = Editor::open(workspace, now)?;
+        let mut entities = 0;
+        let mut relations = 0;
+        let mut observations = 0;
         for item in graph["entities"].as_array().into_iter().flatten() {
             match entity(&mut editor, item) {
                 Ok((is_new, more)) => {
@@ -256,7 +263,8 @@ impl Imported {
         all: serde_json::Map<String, Value>,
         now: Millis,
     ) -> Result<String> {
-        let (mut closed, mut open) = (Vec::new(), 0);
+        let mut closed = Vec::new();
+        let mut open = 0;
         for (id, records) in all {
             let records = records.as_array().cloned().unwrap_or_default();
             let text = |value: &Value| for_memory(value.as_str().unwrap_or_default());

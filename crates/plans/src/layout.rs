@@ -152,13 +152,13 @@ impl Layout {
     }
 
     /// The last heading that lies within `range`.
-    pub fn heading_in(&self, range: Range<usize>) -> Option<&Heading> {
+    pub(crate) fn heading_in(&self, range: Range<usize>) -> Option<&Heading> {
         let before = &self.headings[..self.headings.partition_point(|heading| heading.span.end <= range.end)];
         before.last().filter(|heading| heading.span.start >= range.start)
     }
 
     /// The headings that start at `offset` or later.
-    pub fn headings_from(&self, offset: usize) -> &[Heading] {
+    pub(crate) fn headings_from(&self, offset: usize) -> &[Heading] {
         &self.headings[self.headings.partition_point(|heading| heading.span.start < offset)..]
     }
 
@@ -184,7 +184,7 @@ impl Layout {
 
 impl Block {
     /// What its `id:` line says, even if the block is no valid YAML.
-    pub fn stated_id<'t>(&self, text: &'t str) -> Option<&'t str> {
+    pub(crate) fn stated_id<'t>(&self, text: &'t str) -> Option<&'t str> {
         let line = text[self.yaml.clone()]
             .lines()
             .find(|line| key_of(line.trim_start()).is_some_and(|key| key.eq_ignore_ascii_case("id")))?;

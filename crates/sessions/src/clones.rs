@@ -125,7 +125,7 @@ impl Clones {
     }
 
     /// The project of whoever claimed this clone or folder.
-    pub fn claimant(&self, id: &str) -> Option<&String> {
+    pub(crate) fn claimant(&self, id: &str) -> Option<&String> {
         self.claims.get(id).map(|number| &self.all[*number].project)
     }
 

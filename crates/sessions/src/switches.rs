@@ -92,7 +92,7 @@ impl Switches {
     }
 
     /// Like [`Self::observe`], for a clone.
-    pub fn observe_clone(&mut self, settings: &Settings, users: Keeps) {
+    pub(crate) fn observe_clone(&mut self, settings: &Settings, users: Keeps) {
         self.observe(settings);
         self.are_the_users = self.keeps == users && !settings.is_local(CAPTURE) && !settings.is_local(PROSE);
     }
@@ -104,7 +104,7 @@ impl Switches {
     }
 
     /// A clone that is gone keeps its switch off for the project, until another clone sets that switch itself.
-    pub fn give_way_to(&mut self, other_clone: &Settings) {
+    pub(crate) fn give_way_to(&mut self, other_clone: &Settings) {
         if other_clone.is_local(if self.keeps == Keeps::Nothing { CAPTURE } else { PROSE }) {
             self.follow(other_clone);
         }

@@ -90,7 +90,7 @@ impl Invocation {
     }
 
     /// Whether its messages may open with `name` and a colon.
-    pub fn speaks_as(&self, name: &str) -> bool {
+    pub(crate) fn speaks_as(&self, name: &str) -> bool {
         self.program() == name
             || self.launcher.iter().any(|word| word.text == name)
             || other_names(self.program()).contains(&name)

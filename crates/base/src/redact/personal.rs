@@ -57,7 +57,7 @@ pub fn generalise(text: &str) -> Cow<'_, str> {
 }
 
 /// Replaces only folders and account ids.
-pub fn generalise_places(text: &str) -> Cow<'_, str> {
+pub(crate) fn generalise_places(text: &str) -> Cow<'_, str> {
     apply(text, PLACES.len())
 }
 

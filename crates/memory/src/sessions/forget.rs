@@ -18,7 +18,8 @@ use crate::notebook::Notebook;
 pub fn remove_from(notebook: &Notebook, is_forgotten: &dyn Fn(&str) -> bool) -> Result<()> {
     let _lock = notebook.lock()?;
     let is_forgotten_id = |id: &str| Agent::ALL.iter().any(|agent| is_forgotten(&format!("{agent}:{id}")));
-    let (mut ids, mut doomed) = (Vec::new(), Vec::<PathBuf>::new());
+    let mut ids = Vec::new();
+    let mut doomed = Vec::<PathBuf>::new();
     for path in entries(notebook.folder.join("sessions")).map(|entry| entry.path()) {
         let name = file_name(&path.to_string_lossy()).to_owned();
         let id = name.rsplit_once(".md").map_or(&*name, |(id, _)| id);

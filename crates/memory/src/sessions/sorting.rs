@@ -54,7 +54,8 @@ fn former_users(clones: &Clones, summaries: &[Summary], locator: &Locator) -> Us
 fn move_sessions(from: &Notebook, to: &Notebook, ids: &[String]) -> Result<()> {
     let _locks = (from.lock()?, to.lock()?);
     for topic in Topic::ALL {
-        let (mut source, mut target) = (TopicFile::open(from, *topic)?, TopicFile::open(to, *topic)?);
+        let mut source = TopicFile::open(from, *topic)?;
+        let mut target = TopicFile::open(to, *topic)?;
         target.absorb(&source.take_entries_of(ids));
         target.save()?;
         source.save()?;
@@ -63,8 +64,8 @@ fn move_sessions(from: &Notebook, to: &Notebook, ids: &[String]) -> Result<()> {
         let target = to.session_path(id);
         rename(&from.session_path(id), &if target.exists() { free_name(&target, "backup") } else { target })?;
     }
-    index::refresh(from)?;
-    index::refresh(to).map(drop)
+    index::refresh_or_warn(from)?;
+    index::refresh_or_warn(to).map(drop)
 }
 
 /// Moves what is in one folder into another. Where both have a file of one name, both are kept.
@@ -103,7 +104,7 @@ fn inherit(from: &Notebook, to: &Notebook) -> Result<()> {
         remove_file(&own_index)?;
     }
     move_files(&from.folder, &to.folder)?;
-    index::refresh(to).map(drop)
+    index::refresh_or_warn(to).map(drop)
 }
 
 fn keys_in_use(clones: &Clones) -> BTreeSet<String> {

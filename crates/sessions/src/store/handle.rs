@@ -42,7 +42,7 @@ impl Seen {
     }
 
     /// Where the session ran, if that was settled when the file was passed over.
-    pub fn settled_project(&self) -> Option<Project> {
+    pub(crate) fn settled_project(&self) -> Option<Project> {
         self.passed_over.clone().filter(Project::is_settled)
     }
 }

@@ -1,6 +1,6 @@
 //! The settings `smem.capture` and `smem.prose`, and when they were off.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use smem_base::time::{Millis, now};
@@ -63,7 +63,7 @@ pub struct Switches {
     pub are_the_users: bool,
 }
 
-fn last_changed(file: &PathBuf) -> Option<Millis> {
+fn last_changed(file: &Path) -> Option<Millis> {
     let time = file.metadata().ok()?.modified().ok()?;
     Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as Millis)
 }

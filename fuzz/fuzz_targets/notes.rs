@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| git_smem::fuzz::notes(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| targets::notes(data));

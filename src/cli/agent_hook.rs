@@ -3,12 +3,13 @@
 
 use std::io::{Read as _, Write as _};
 
-use git_smem::hook::HookLine;
-use git_smem::install::git_hooks::Hook;
-use git_smem::install::hook_log::record_fault;
 use smem_agents::{Moment, ROOT_FLAG};
 use smem_base::Agent;
 use smem_base::environment::Environment;
+
+use crate::hook::HookLine;
+use crate::install::git_hooks::Hook;
+use crate::install::hook_log::record_fault;
 
 const MAX_INPUT: u64 = 64 << 20;
 
@@ -52,7 +53,7 @@ pub fn run() -> bool {
     let mut input = Vec::new();
     let read = std::io::stdin().take(MAX_INPUT).read_to_end(&mut input).map_err(anyhow::Error::from);
     match read.and_then(|_| {
-        git_smem::hook::run(line, &input, &environment, std::env::current_dir().unwrap_or_default())
+        crate::hook::run(line, &input, &environment, std::env::current_dir().unwrap_or_default())
     }) {
         Ok(answer) => answer.into_iter().for_each(|answer| drop(writeln!(std::io::stdout(), "{answer}"))),
         Err(error) => record_fault(&environment, &label, &format!("{error:#}")),

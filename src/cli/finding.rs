@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::app::Finder;
 use indicatif::{ProgressBar, ProgressStyle};
 use smem_base::error::fail;
 use smem_base::text::count;
@@ -16,6 +15,7 @@ use smem_sessions::{Places, Report, Scope, Store};
 
 use super::context::{Context, moment, readable};
 use super::ui::Ui;
+use crate::app::Finder;
 
 pub const CLAIM: &str =
     "`git smem capture --doubtful` lists the sessions that you can claim for this repository";

@@ -1,7 +1,6 @@
 //! What the memory commands share.
 
 use anyhow::Result;
-use git_smem::present::Answer;
 use smem_base::files::{TextFile, read_stdin};
 use smem_base::time::now;
 use smem_memory::sessions::Sessions;
@@ -10,6 +9,7 @@ use smem_memory::{Caller, Skipped, Workspace};
 use super::context::Context;
 use super::finding::{Finding, capture, optional_catalog};
 use super::ui::Ui;
+use crate::present::Answer;
 
 impl Context {
     pub fn caller(&self) -> Caller {

@@ -8,5 +8,5 @@ mod marks;
 mod run;
 mod stop;
 
-pub use guarding::{AS_WRITTEN, Level};
+pub use guarding::Level;
 pub use run::{HookLine, run};

@@ -22,6 +22,7 @@ mod examples;
 mod fallback;
 mod first_days;
 mod forgery;
+mod fuzz;
 #[cfg(unix)]
 mod git_hooks;
 #[cfg(unix)]

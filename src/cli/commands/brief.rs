@@ -1,11 +1,11 @@
 use anyhow::Result;
-use git_smem::present;
 use smem_base::time::now;
 use smem_memory::brief::{self, Action, Fields, Request, Status};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Keep a short statement of direction across sessions
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::app::Finder;
 use smem_base::text::{count, shell_word};
 use smem_base::time::date;
 use smem_git::Repo;
 use smem_sessions::{Membership, Store, Totals, Unclaimed, totals};
 
+use crate::app::Finder;
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::Ui;

@@ -1,11 +1,11 @@
 use anyhow::Result;
-use git_smem::present;
 use smem_base::time::now;
 use smem_memory::checkpoint::{self, NewCheckpoint, Type};
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Save what a later session should know
 #[derive(clap::Args)]

@@ -1,10 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git_smem::present::{
-    self,
-    consolidation::{answer, message, prompt},
-};
 use smem_base::files::TextFile;
 use smem_base::time::now;
 use smem_memory::consolidation::{self, Method};
@@ -13,6 +9,10 @@ use crate::cli::context::Context;
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
+use crate::present::{
+    self,
+    consolidation::{answer, message, prompt},
+};
 
 /// Distil checkpoints into memory.yaml, or a session into the topic files
 ///

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::install::doctor::{Health, checks};
 
 use crate::cli::context::Context;
 use crate::cli::error::Reported;
 use crate::cli::ui::{Style, Ui};
+use crate::install::doctor::{Health, checks};
 
 /// Check the set-up, and say how to mend each fault
 #[derive(clap::Args)]

@@ -1,5 +1,4 @@
 use anyhow::Result;
-use git_smem::present;
 use smem_base::text::shell_word;
 use smem_lessons::curate::explain::{self, Explanation, History};
 use smem_lessons::curate::suggestions;
@@ -10,6 +9,7 @@ use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Read the failures that have no known fix, and suggest a cause and a fix
 ///

@@ -1,6 +1,4 @@
 use anyhow::Result;
-use git_smem::hook::Level;
-use git_smem::present;
 use serde_json::json;
 use smem_agents::Adapted as _;
 use smem_base::Agent;
@@ -18,6 +16,8 @@ use crate::cli::display;
 use crate::cli::guard_flags::GuardFlags;
 use crate::cli::memory::print;
 use crate::cli::ui::{Style, Ui};
+use crate::hook::Level;
+use crate::present;
 
 /// List the guards, or see what they would do to a call
 ///

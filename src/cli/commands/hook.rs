@@ -1,8 +1,6 @@
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use git_smem::install::git_hooks::{Hook, PROBE};
-use git_smem::install::staged;
 use smem_base::problem::Problem;
 use smem_git::staged_paths;
 use smem_hub::{Effort, Model};
@@ -10,6 +8,8 @@ use smem_hub::{Effort, Model};
 use crate::cli::context::Context;
 use crate::cli::error::Reported;
 use crate::cli::ui::Ui;
+use crate::install::git_hooks::{Hook, PROBE};
+use crate::install::staged;
 
 /// What the installed hooks run
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::app::{Lookup, lookup};
-use git_smem::present;
 
+use crate::app::{Lookup, lookup};
 use crate::cli::context::Context;
 use crate::cli::memory::{output_or_stdin, print};
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Find the approved fix for an error or a task
 #[derive(clap::Args)]

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::mcp::{self, Group};
 use serde_json::json;
 use smem_base::error::fail;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+use crate::mcp::{self, Group};
 
 /// Serve the memory to an agent over MCP, on standard input and output
 #[derive(clap::Args)]

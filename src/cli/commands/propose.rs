@@ -68,7 +68,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ui.line(format!("Opened the proposal {name}: {then}."))
         });
     };
-    let (title, description) = git_smem::app::describe(&ledger, &open)?;
+    let (title, description) = crate::app::describe(&ledger, &open)?;
     let forge = forge::kind(&ledger)?;
     let link = forge::compare_link(&ledger, forge, &open.branch);
     let request =

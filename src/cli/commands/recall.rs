@@ -1,11 +1,11 @@
 use anyhow::Result;
-use git_smem::present::{self, Detail};
 use smem_base::time::{Millis, now};
 use smem_memory::recall::{self, Request};
 
 use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
+use crate::present::{self, Detail};
 
 /// Restore context, or ask what past sessions said
 ///

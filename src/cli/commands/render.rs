@@ -1,5 +1,4 @@
 use anyhow::Result;
-use git_smem::install::agents::Setup;
 use smem_base::Agent;
 use smem_base::error::fail;
 use smem_base::text::count;
@@ -8,6 +7,7 @@ use smem_ledger::{BRANCH, Ledger, PROPOSALS, Snapshot};
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;
+use crate::install::agents::Setup;
 
 /// Write the approved rules to the agents' instruction files
 ///

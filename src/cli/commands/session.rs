@@ -1,5 +1,4 @@
 use anyhow::Result;
-use git_smem::{mcp, present};
 use serde_json::json;
 use smem_base::text::clip;
 use smem_base::time::Millis;
@@ -9,6 +8,7 @@ use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
+use crate::{mcp, present};
 
 /// List, show and summarize your agents' sessions
 #[derive(clap::Args)]

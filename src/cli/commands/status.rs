@@ -1,9 +1,9 @@
 use anyhow::Result;
-use git_smem::{app, present};
 use smem_ledger::Ledger;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::ui::Ui;
+use crate::{app, present};
 
 /// Show where things stand, and the next step; this is the default
 #[derive(clap::Args)]

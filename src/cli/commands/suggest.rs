@@ -1,5 +1,4 @@
 use anyhow::Result;
-use git_smem::present;
 use smem_base::text::count;
 use smem_lessons::curate::suggestions::{self, Suggestion};
 use smem_memory::given;
@@ -7,6 +6,7 @@ use smem_memory::given;
 use crate::cli::context::Context;
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Suggest a lesson or its wording for review, or list what agents suggested
 #[derive(clap::Args)]

@@ -84,7 +84,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     })?;
     synced.dropped.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
     for waiting in team::waiting(&ledger, &catalog, &proposal::list(&ledger)?)? {
-        let text = git_smem::present::status::waiting(&waiting);
+        let text = crate::present::status::waiting(&waiting);
         if matches!(waiting, Waiting::Removal(..)) { ui.warn(text) } else { ui.hint(text) }
     }
     if (synced.received > 0 || !updated.is_empty()) && !smem_deliver::is_rendered(&ledger) {

@@ -1,10 +1,10 @@
 use anyhow::Result;
-use git_smem::install::agents::Setup;
-use git_smem::install::git_hooks::{self, Manager};
 use smem_base::Agent;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+use crate::install::agents::Setup;
+use crate::install::git_hooks::{self, Manager};
 
 /// Take out what install put in; the catalog and your data stay
 ///

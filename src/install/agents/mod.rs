@@ -5,5 +5,5 @@ mod health;
 mod receipt;
 mod setup;
 
-pub use health::{Health, health, obstacles, try_program};
-pub use setup::{Done, ReadOnly, Setup};
+pub use health::{health, obstacles, try_program};
+pub use setup::{ReadOnly, Setup};

@@ -7,4 +7,4 @@ mod setup;
 
 pub use hook::{Hook, PROBE};
 pub use managers::Manager;
-pub use setup::{Installed, install, uninstall};
+pub use setup::{install, uninstall};

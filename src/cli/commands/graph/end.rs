@@ -1,5 +1,4 @@
 use anyhow::Result;
-use git_smem::present::{self, Answer};
 use serde_json::json;
 use smem_base::error::misuse;
 use smem_base::time::{DAY, now, parse_timestamp};
@@ -12,6 +11,7 @@ use smem_plans::{PlanSet, task_trailers};
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::{Style, Ui};
+use crate::present::{self, Answer};
 
 /// Record a work session: summary, achievements, task updates, new tasks and project status
 ///
@@ -151,9 +151,9 @@ pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     if let Some(stage) = &args.stage {
         (args.next_stage_needed, args.stage_data) =
             (args.next_stage_needed.or(Some(stage != "assembly")), text_or_stdin(args.stage_data)?);
-        let mut given = git_smem::mcp::Args::from(json!(args));
+        let mut given = crate::mcp::Args::from(json!(args));
         given.0.insert("isRevision".to_owned(), args.revises_stage.is_some().into());
-        return print(ui, git_smem::mcp::graph::end_session(workspace, &given, now())?);
+        return print(ui, crate::mcp::graph::end_session(workspace, &given, now())?);
     }
     if !args.yes && !ui.is_interactive() {
         return Err(misuse(

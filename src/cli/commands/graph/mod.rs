@@ -2,7 +2,6 @@ mod end;
 mod start;
 
 use anyhow::Result;
-use git_smem::{mcp, present};
 use serde_json::json;
 use smem_base::time::now;
 use smem_memory::graph::focus;
@@ -10,6 +9,7 @@ use smem_memory::graph::focus;
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
 use crate::cli::ui::Ui;
+use crate::{mcp, present};
 
 /// Read and change the knowledge graph, and record a work session in it
 #[derive(clap::Args)]

@@ -1,11 +1,11 @@
 use anyhow::Result;
-use git_smem::present;
 use smem_base::time::now;
 use smem_memory::graph::start_session;
 
 use crate::cli::context::Context;
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
+use crate::present;
 
 /// Start a work session, and show what is active
 #[derive(clap::Args)]

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use git_smem::web::{self, Access};
 use smem_base::error::fail;
 use smem_git::Repo;
 use smem_hub::{Effort, Mirror, Model, Store, Tokens};
@@ -13,6 +12,7 @@ use smem_ledger::team::{self, SyncOptions};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+use crate::web::{self, Access};
 
 const MIN_PUBLIC_TOKEN: usize = 16;
 const FETCH: Duration = Duration::from_secs(60);

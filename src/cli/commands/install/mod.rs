@@ -1,8 +1,6 @@
 mod ci;
 
 use anyhow::Result;
-use git_smem::install::agents::{ReadOnly, Setup, obstacles, try_program};
-use git_smem::install::{Step, git_hooks};
 use smem_agents::Adapted as _;
 use smem_base::Agent;
 use smem_base::error::{fail, misuse};
@@ -12,6 +10,8 @@ use smem_ledger::Ledger;
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
 use crate::cli::ui::Ui;
+use crate::install::agents::{ReadOnly, Setup, obstacles, try_program};
+use crate::install::{Step, git_hooks};
 
 /// Set up your agents, the git hooks or the CI gate
 ///

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use git_smem::{app, present};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+use crate::{app, present};
 
 /// Sum up the plans: next steps, waiting tasks and pending decisions
 #[derive(clap::Args)]

@@ -200,3 +200,14 @@ fn no_hook_writes_a_command_to_disk() {
         assert!(ask("after", reported).contains("What ran: bun login tulip-marmalade"));
     }
 }
+
+#[test]
+fn shared_hooks_that_name_no_root_gain_it_and_keep_their_layout() {
+    let (ada, _) = visit();
+    let current = ada.read(".claude/settings.json");
+    let rootless = regex::Regex::new(" --root [0-9a-f]+").unwrap().replace_all(&current, "");
+    assert_ne!(rootless, current);
+    write(&ada.repo.join(".claude/settings.json"), &*rootless);
+    ada.smem(&["install", "--agent", "claude", "--shared"]).ok();
+    assert_eq!(ada.read(".claude/settings.json"), current);
+}

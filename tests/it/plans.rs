@@ -88,6 +88,13 @@ fn a_plan_in_another_encoding_is_named_and_stops_no_other() {
 }
 
 #[test]
+fn a_plan_that_is_refused_for_its_encoding_keeps_its_id() {
+    let ada = newcomer();
+    ada.write("workplans/a.md", [plan(1, &["todo"]).as_bytes(), b"caf\xe9\n"].concat());
+    ada.smem(&["plan", "add", "--new", "Next"]).ok().says("APP-WP-0002");
+}
+
+#[test]
 fn edits_keep_the_encoding_and_fix_writes_the_same_ids_in_every_clone() {
     let ada = newcomer();
     let wide = |text: &str| -> Vec<u8> {

@@ -373,6 +373,7 @@ impl PlanSet {
             .plans()
             .into_iter()
             .map(|plan| plan.id.clone())
+            .chain(self.files.iter().filter_map(|file| file.refused_id.clone()))
             .chain(elsewhere.iter().map(|path| id::of_path(path)));
         let numbered = ids.filter_map(|id| {
             let (prefix, number) = id.rsplit_once("-WP-")?;
@@ -414,6 +415,7 @@ impl PlanSet {
         );
         let text = format!("---\n{header}\n---\n\n# {}\n\n{}", escaped(&title), prose(&new.description));
         self.files.push(PlanFile {
+            refused_id: None,
             changed: true,
             ..PlanFile::new(&path, format!("{}\n", text.trim_end()).as_bytes())
         });

@@ -36,6 +36,8 @@ pub struct PlanFile {
     pub(super) saved: TextFile,
     pub(super) parsed: Parsed,
     pub(super) changed: bool,
+    /// The id in a file that was refused for its encoding. No new plan may get it.
+    pub(super) refused_id: Option<String>,
 }
 
 impl PlanFile {
@@ -45,9 +47,13 @@ impl PlanFile {
         }
         match TextFile::decode(bytes) {
             Ok(saved) => {
-                Self { path: path.to_owned(), parsed: parse(path, &saved.text), saved, changed: false }
+                let parsed = parse(path, &saved.text);
+                Self { path: path.to_owned(), parsed, saved, changed: false, refused_id: None }
             }
-            Err(fault) => Self::with_only(fault.problem(path)),
+            Err(fault) => {
+                let plan = parse(path, &TextFile::decode_lossy(bytes).text).plan;
+                Self { refused_id: plan.map(|plan| plan.id), ..Self::with_only(fault.problem(path)) }
+            }
         }
     }
 
@@ -67,7 +73,7 @@ impl PlanFile {
     fn with_only(problem: Problem) -> Self {
         let path = problem.file.clone();
         let parsed = Parsed { plan: None, problems: vec![problem], header: Site::Nowhere, sites: Vec::new() };
-        Self { path, saved: TextFile::default(), parsed, changed: false }
+        Self { path, saved: TextFile::default(), parsed, changed: false, refused_id: None }
     }
 
     fn load(place: &Path, path: &str) -> Result<Self> {

@@ -100,8 +100,12 @@ fn add_hook(events: &CstObject, event: &str, ours: &Value) -> Result<(), String>
         Some(handlers) => !handlers.is_empty() && handlers.iter().all(is_our_handler),
         None => is_our_handler(known),
     };
-    match entries().find(|(known, _)| is_only_ours(known)).and_then(|(_, node)| node.as_object()) {
-        Some(older) => drop(older.replace_with(input(ours))),
+    match entries().find(|(known, _)| is_only_ours(known)).and_then(|(_, node)| node.element_index()) {
+        // Replacing the node in one step would lose its indentation.
+        Some(place) => {
+            list.insert(place + 1, input(ours));
+            list.elements().swap_remove(place).remove();
+        }
         None => {
             remove_handlers(events, event);
             list.append(input(ours));

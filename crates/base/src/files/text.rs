@@ -60,8 +60,7 @@ pub struct NotText {
 
 impl NotText {
     pub const CAUSE: &str = "it is not UTF-8 text";
-    pub const HINT: &str =
-        "save the file as UTF-8, in an editor or with `iconv -f ITS-ENCODING -t UTF-8`; nothing was changed";
+    pub const HINT: &str = "save the file as UTF-8, in an editor or with `iconv -f ITS-ENCODING -t UTF-8 FILE > NEW-FILE`; nothing was changed";
 
     pub fn problem(self, file: &str) -> Problem {
         Problem::error(file, self.line, Self::CAUSE, Self::HINT)

@@ -69,7 +69,8 @@ fn each_page_says_what_the_command_line_says() {
     );
     let bo = ada.world.person("bo");
     ada.smem(&["signer", "add", &bo.email, &bo.public_key("key")]).ok();
-    bo.start_repository(&[]);
-    bo.smem(&["init"]).ok();
-    clients::node(&ada, "dashboard-truth.js", &[&bo.repo.to_string_lossy(), SHOTS]).ok();
+    let empty = ada.at(ada.home.join("empty"));
+    empty.start_repository(&[]);
+    empty.smem(&["init"]).ok();
+    clients::node(&ada, "dashboard-truth.js", &[&empty.repo.to_string_lossy(), SHOTS]).ok();
 }

@@ -54,6 +54,11 @@ fn real_path(path: &Path) -> PathBuf {
     real.unwrap_or_else(|| path.to_owned())
 }
 
+/// The file that each section of some settings was read from.
+pub(super) fn files_of(config: &gix::config::File) -> impl Iterator<Item = PathBuf> {
+    config.sections().filter_map(|section| section.meta().path.as_deref().map(real_path))
+}
+
 /// A setting that is a size, such as `64m`. Outside a repository it comes from the user's own settings.
 pub fn size_setting(repo: Option<&Repo>, key: &str) -> Result<Option<u64>> {
     let value = match repo {
@@ -207,8 +212,7 @@ impl Repo {
 
     /// The files that the settings were read from.
     pub fn setting_files(&self) -> Vec<PathBuf> {
-        let config = self.inner.config_snapshot();
-        config.sections().filter_map(|section| section.meta().path.as_deref().map(real_path)).collect()
+        files_of(self.inner.config_snapshot().plumbing()).collect()
     }
 
     pub fn setting_is_on(&self, key: &str) -> bool {

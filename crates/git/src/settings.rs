@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::error::fail;
 
-use super::repo::Repo;
+use super::repo::{Repo, files_of};
 
 pub struct Settings(gix::config::File);
 
@@ -31,8 +31,7 @@ impl Settings {
 
     /// The files that they were read from.
     pub fn files(&self) -> Vec<PathBuf> {
-        let paths = self.0.sections().filter_map(|section| section.meta().path.as_ref()?.canonicalize().ok());
-        std::collections::BTreeSet::from_iter(paths).into_iter().collect()
+        std::collections::BTreeSet::from_iter(files_of(&self.0)).into_iter().collect()
     }
 }
 

@@ -37,8 +37,7 @@ struct Met {
 
 impl Met {
     fn folder(&self) -> &str {
-        let origin = &self.project.origin;
-        origin.cwd.as_deref().or(origin.path_hash.as_deref()).unwrap_or(NO_FOLDER)
+        self.project.origin.folder().unwrap_or(NO_FOLDER)
     }
 }
 

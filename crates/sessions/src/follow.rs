@@ -11,13 +11,13 @@ use smem_base::Agent;
 use smem_base::text::sha256_hex;
 use smem_base::time::Millis;
 
-use super::intake::{Intake, note_name};
+use super::intake::Intake;
 use super::locator::Locator;
 use super::project::Origin;
 use super::readers::{self, Found, Source};
 use super::recorder::{Progress, Recorder, Visit};
 use super::run::READER_REVISION;
-use super::store::Seen;
+use super::store::{Seen, withheld_note};
 use super::withheld::Remains;
 use super::{Analyser, Store};
 
@@ -80,7 +80,7 @@ fn follow_one(
     if visits.iter().all(|visit| !Path::new(&visit.folder).starts_with(folder)) {
         visits.push(Visit { folder: folder.to_string_lossy().into_owned(), at: Millis::MIN });
     }
-    let withheld = store.note(&note_name(&digest.summary.key()))?;
+    let withheld = store.note(&withheld_note(&digest.summary.key()))?;
     let intake = Intake::of(digest, &visits, source, withheld, locator, analyser)?;
     // A last line that is not finished is left for the next capture.
     let offset = progress.offset();

@@ -11,9 +11,9 @@ use super::locator::Locator;
 use super::project::Project;
 use super::readers::Source;
 use super::recorder::Visit;
-use super::store::{Packed, Seen, Store, fingerprint};
+use super::store::{Packed, Seen, Store, withheld_note};
 use super::switches::Limit;
-use super::withheld::{NOTE, Remains, Withheld};
+use super::withheld::{Remains, Withheld};
 
 /// What goes into the store for one transcript.
 pub(super) struct Intake {
@@ -23,10 +23,6 @@ pub(super) struct Intake {
     withheld: Withheld,
     /// `None` if nothing remains.
     packed: Option<Packed>,
-}
-
-pub(super) fn note_name(key: &str) -> String {
-    format!("{NOTE}{}", fingerprint(key))
 }
 
 /// A transcript that was last written while a switch was off falls under it as a whole, whatever its own times say.
@@ -74,7 +70,7 @@ impl Intake {
         let mut seen = Seen { size, modified: source.modified, transcript: None, passed_over: None };
         let mut is_stored = false;
         if self.withheld != Withheld::default() {
-            store.put_note(&note_name(&self.key), &self.withheld)?;
+            store.put_note(&withheld_note(&self.key), &self.withheld)?;
         }
         if let Some(packed) = &self.packed {
             is_stored = store.put(packed, analyser)?;

@@ -234,13 +234,10 @@ impl Search {
 
     /// What a claim on a session is kept under.
     fn claim_id(&mut self, project: &Project) -> String {
-        let origin = &project.origin;
         match (self.clone_of(project), project.clone_dir()) {
             (Some(number), _) => self.clones.all[number].id.clone(),
             (None, Some(dir)) => dir.id(),
-            (None, None) => {
-                format!("folder {}", origin.cwd.as_ref().or(origin.path_hash.as_ref()).map_or("", |it| it))
-            }
+            (None, None) => format!("folder {}", project.origin.folder().unwrap_or_default()),
         }
     }
 
@@ -365,9 +362,8 @@ impl Locator {
 
     /// Its [`Self::owner`]. Sessions that have none are kept apart by their clone or their folder.
     pub fn identity(&self, project: &Project) -> String {
-        let Origin { cwd, path_hash, .. } = &project.origin;
-        let place = project.git_dir.as_ref().or(cwd.as_ref()).or(path_hash.as_ref());
-        self.owner(project).or(place.cloned()).unwrap_or_default()
+        let place = project.git_dir.as_deref().or(project.origin.folder());
+        self.owner(project).unwrap_or_else(|| place.unwrap_or_default().to_owned())
     }
 
     pub(super) fn clone_of(&self, project: &Project) -> Option<KnownClone> {

@@ -22,6 +22,13 @@ pub struct Origin {
     pub path_hash: Option<String>,
 }
 
+impl Origin {
+    /// Its folder, or else the hash that stands for it.
+    pub(super) fn folder(&self) -> Option<&str> {
+        self.cwd.as_deref().or(self.path_hash.as_deref())
+    }
+}
+
 /// A session's origin, and the clone that was found there when the session was first seen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]

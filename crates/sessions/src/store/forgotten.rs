@@ -15,7 +15,7 @@ use super::schema::fingerprint;
 
 const DONE: &str = "forgotten";
 const UNDER_WAY: &str = "forgetting";
-const NOTE: &str = "forgotten ";
+pub(super) const NOTE: &str = "forgotten ";
 
 fn read(path: &Path) -> Result<BTreeSet<String>> {
     Ok(TextFile::read_lossy(path)?.text.lines().map(str::to_owned).collect())

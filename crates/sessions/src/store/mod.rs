@@ -16,4 +16,4 @@ pub use handle::Store;
 pub(super) use packed::Packed;
 pub use rescue::set_aside;
 pub use schema::SEARCH_FOLDER;
-pub(super) use schema::fingerprint;
+pub(super) use schema::{fingerprint, withheld_note};

@@ -21,13 +21,14 @@ use super::schema::{self, FILE};
 use super::{forgotten, pages, scrub};
 use crate::digest::{Detail, Digest, Summary};
 use crate::prose::{self, Said};
+use crate::withheld;
 
 /// Opens the name of the note that a copy was taken in. Its value says whether a person was told.
 pub(super) const TAKEN_IN: &str = "rescued ";
 /// Where a copy is written before it gets its name.
 pub(super) const COPYING: &str = "copying";
 /// The notes that say what a person asked for. The others only save time.
-const LASTING_NOTES: [&str; 2] = ["forgotten ", "withheld "];
+const LASTING_NOTES: [&str; 2] = [forgotten::NOTE, withheld::NOTE];
 
 /// A row that is whole. Its columns tell which table it is of.
 enum Row {

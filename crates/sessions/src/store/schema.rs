@@ -72,8 +72,7 @@ fn note_withheld_prose(db: &Connection) -> Result<()> {
     let sql = "SELECT key, ended FROM transcripts WHERE key IN (SELECT key FROM details) AND key NOT IN (SELECT key FROM prose)";
     for row in db.prepare(sql)?.query_map([], |row| row.try_into())? {
         let (key, ended): (String, _) = row?;
-        let name = format!("{}{}", withheld::NOTE, fingerprint(&key));
-        database::set_note(db, &name, &serde_json::to_string(&Withheld::prose_until(ended))?)?;
+        database::set_note(db, &withheld_note(&key), &serde_json::to_string(&Withheld::prose_until(ended))?)?;
     }
     Ok(batch.commit()?)
 }
@@ -98,4 +97,9 @@ pub(super) fn migrate(db: &mut Connection, path: &Path) -> Result<()> {
 /// Stands for a name where the name itself should not be kept.
 pub fn fingerprint(name: &str) -> String {
     sha256_hex(name)[..24].to_owned()
+}
+
+/// The name of the note on what the switches kept out of a transcript.
+pub fn withheld_note(key: &str) -> String {
+    format!("{}{}", withheld::NOTE, fingerprint(key))
 }

@@ -153,6 +153,8 @@ fn is_guarded(ada: &Person, agent: &str) {
     assert!([&main[2], &subagent[1]].iter().all(|request| request.contains("Never run `./mark --all`")));
     let unexplained = ada.json(&["detect", "--min-sessions", "1"]).to_string();
     assert!(!unexplained.contains("stopped this call"), "{unexplained}");
+    // The line that the model wrote never ran.
+    ada.smem(&["add", "Again", "--never", "./mark --colour", "--dry-run"]).ok().says("touched 0 of");
 }
 
 /// Nobody is there to be asked, so a call that needs permission does not run.

@@ -27,5 +27,5 @@ pub use judge::{Response, Ruling, rule_on};
 pub use machine::{Machine, System};
 pub use spec::{Act, Backtest, Edit, Expansion, Guard, Shape};
 pub use tool::Tool;
-pub use wording::STOPPED;
+pub use wording::{CORRECTED, STOPPED, UNFINISHED, WHAT_RAN};
 pub use written::Written;

@@ -8,6 +8,12 @@ use super::spec::{Act, Edit, Expansion, Guard, Shape};
 
 /// How the reason for a stop begins. Capture knows a stopped call by it, so it must not change.
 pub const STOPPED: &str = "git smem stopped this call";
+/// How the note on a corrected call begins. Capture knows such a call by it, so it must not change.
+pub const CORRECTED: &str = "git smem corrected this call";
+/// Opens the last part of that note, which is the line that ran. Capture reads the line from there.
+pub const WHAT_RAN: &str = "\nWhat ran: ";
+/// How the reason begins for which a turn may not end. Capture tells it from a person's prompt by this.
+pub const UNFINISHED: &str = "git smem stopped this turn from ending";
 
 fn listed(words: &[String], joint: &str) -> String {
     words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(joint)

@@ -84,7 +84,7 @@ pub enum Outcome {
     Failed,
     /// It ran, but its exit status was not recorded.
     Unknown,
-    /// The user or a policy said no.
+    /// The user or a policy said no, or a guard ran another line that the transcript does not give.
     Refused,
     /// It was interrupted, or stopped because a sibling call failed.
     Cancelled,
@@ -106,6 +106,9 @@ pub enum Sandbox {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hunk {
+    /// The file, as the step's `input` names it. Only `Store::map_digests_with_edit_text` gives it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub path: String,
     pub removed: String,
     pub added: String,
 }
@@ -123,11 +126,18 @@ pub struct Step {
     /// The agent's name for the tool; empty for the shell.
     #[serde(skip_serializing_if = "is_default")]
     pub tool: String,
-    /// The shell line, the edited paths (one a line), or the tool's main argument.
+    /// The shell line, the edited paths (one a line), or the tool's main argument. Of a line that a guard
+    /// corrected, it is the one that ran.
     pub input: String,
     /// Where a shell line ran, if not in the session's own folder.
     #[serde(skip_serializing_if = "is_default")]
     pub dir: Option<String>,
+    /// Where the agent's shell stood at this call of any kind, if not in the session's own folder.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shell_folder: Option<String>,
+    /// The branch at this call, if the transcript names another than the session's own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub sandbox: Sandbox,
     #[serde(skip_serializing_if = "is_default")]
@@ -155,6 +165,40 @@ impl Step {
             Outcome::Ok => Some(false),
             Outcome::Failed => Some(true),
             _ => None,
+        }
+    }
+
+    /// Whether an earlier reading of this call knew more of its result.
+    fn knows_less_than(&self, earlier: &Step) -> bool {
+        match self.outcome {
+            Outcome::Pending => earlier.outcome != Outcome::Pending,
+            // Its line never ran, so any output was that of another.
+            Outcome::Refused => false,
+            _ => self.output.is_empty() && !earlier.output.is_empty(),
+        }
+    }
+}
+
+/// The branch and the folder of a session, which its steps do not repeat.
+#[derive(PartialEq)]
+struct Start {
+    branch: Option<String>,
+    folder: Option<String>,
+}
+
+impl Start {
+    fn of(summary: &Summary) -> Self {
+        Self { branch: summary.branch.clone(), folder: summary.project.origin.cwd.clone() }
+    }
+
+    /// Makes steps that were read with this start say the same under another.
+    fn restate(&self, steps: &mut [Step], other: &Self) {
+        let restated = |own: Option<String>, was: &Option<String>, now: &Option<String>| {
+            own.or_else(|| was.clone()).filter(|value| Some(value) != now.as_ref())
+        };
+        for step in steps.iter_mut().filter(|_| self != other) {
+            step.branch = restated(step.branch.take(), &self.branch, &other.branch);
+            step.shell_folder = restated(step.shell_folder.take(), &self.folder, &other.folder);
         }
     }
 }
@@ -206,7 +250,9 @@ impl Digest {
 
     /// Takes in what an earlier digest of the same transcript holds and this one lacks, so that a
     /// transcript that was cut short or rewritten never lowers the evidence.
-    pub fn absorb(&mut self, old: Digest) {
+    pub fn absorb(&mut self, mut old: Digest) {
+        let new_start = Start::of(&self.summary);
+        let old_start = Start::of(&old.summary);
         let new = &mut self.summary;
         let was = old.summary;
         if was.started != 0 && (new.started == 0 || was.started < new.started) {
@@ -224,6 +270,10 @@ impl Digest {
         {
             new.project = was.project;
         }
+        // A transcript that lost its first lines may now begin somewhere else.
+        let start = Start::of(new);
+        new_start.restate(&mut self.detail.steps, &start);
+        old_start.restate(&mut old.detail.steps, &start);
 
         let known: HashMap<_, _> =
             self.tallies.iter().enumerate().map(|(at, tally)| (tally.call, at)).collect();
@@ -241,12 +291,7 @@ impl Digest {
         let mut lost = Vec::new();
         for step in old.detail.steps {
             match known.get(&step.call) {
-                Some(&at)
-                    if detail.steps[at].outcome == Outcome::Pending
-                        || detail.steps[at].output.is_empty() && !step.output.is_empty() =>
-                {
-                    detail.steps[at] = step;
-                }
+                Some(&at) if detail.steps[at].knows_less_than(&step) => detail.steps[at] = step,
                 Some(_) => {}
                 None => lost.push(step),
             }

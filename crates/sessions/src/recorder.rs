@@ -14,6 +14,7 @@ use smem_guard::STOPPED;
 use smem_shell::excerpt::{self, Standing};
 
 use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
+use super::hook_text::{Correction, is_stop_feedback};
 use super::project::{Origin, Project};
 use super::prose::{self, Said, Speaker};
 
@@ -60,7 +61,11 @@ pub(super) struct Recorder<'a> {
     last_trouble: Option<usize>,
     /// Where relative paths start.
     folder: String,
+    /// The branch now, if it is not the session's own.
+    branch: Option<String>,
     visits: HashMap<String, Millis>,
+    /// Shell lines and all that edits write are kept whole. Such a digest is not for the store.
+    is_unclipped: bool,
     /// Says which limit a line was beyond.
     pub left_out: Option<String>,
     /// Set while a growing transcript is followed.
@@ -86,6 +91,7 @@ pub(super) struct Progress {
     last_trouble: Option<usize>,
     /// Where relative paths start.
     folder: String,
+    branch: Option<String>,
     visits: HashMap<String, Millis>,
 }
 
@@ -102,7 +108,7 @@ impl Progress {
 
 fn clean(text: &str, max: usize) -> String {
     // Wide enough for any secret that begins in the part that is kept.
-    let text = &text[..text.floor_char_boundary(max + 8192)];
+    let text = &text[..text.floor_char_boundary(max.saturating_add(8192))];
     clip(&remove_secrets(&strip_escapes(text)), max).into_owned()
 }
 
@@ -124,16 +130,33 @@ impl<'a> Recorder<'a> {
             now: 0,
             last_trouble: None,
             folder: String::new(),
+            branch: None,
             visits: HashMap::new(),
+            is_unclipped: false,
             left_out: None,
             place_in_file: None,
         }
     }
 
+    /// One that keeps shell lines and the text of every edit whole.
+    pub fn unclipped(flavor: Agent, id: &str, placer: Placer<'a>) -> Self {
+        Self { is_unclipped: true, ..Self::new(flavor, id, placer) }
+    }
+
     /// One that follows a growing file, from its start or from where another stopped.
     pub fn resuming(flavor: Agent, id: &str, placer: Placer<'a>, progress: Option<Progress>) -> Self {
-        let Some(Progress { place, digest, wanted, waiting, replies, now, last_trouble, folder, visits }) =
-            progress
+        let Some(Progress {
+            place,
+            digest,
+            wanted,
+            waiting,
+            replies,
+            now,
+            last_trouble,
+            folder,
+            branch,
+            visits,
+        }) = progress
         else {
             return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
         };
@@ -151,7 +174,9 @@ impl<'a> Recorder<'a> {
             now,
             last_trouble,
             folder,
+            branch,
             visits,
+            is_unclipped: false,
             left_out: None,
             place_in_file: Some(place),
         }
@@ -170,6 +195,7 @@ impl<'a> Recorder<'a> {
             now,
             last_trouble,
             folder: self.folder.clone(),
+            branch: self.branch.clone(),
             visits: self.visits.clone(),
         }
     }
@@ -200,6 +226,14 @@ impl<'a> Recorder<'a> {
         if !folder.is_empty() && self.folder != folder {
             self.folder = folder.to_owned();
             self.visit(Path::new(""));
+        }
+    }
+
+    /// Says that this branch is checked out now. An empty name says nothing.
+    pub fn on_branch(&mut self, name: &str) {
+        if !name.is_empty() {
+            let is_own = self.digest.summary.branch.as_deref() == Some(name);
+            self.branch = (!is_own).then(|| clean(name, MAX_TEXT));
         }
     }
 
@@ -282,6 +316,9 @@ impl<'a> Recorder<'a> {
 
     /// The same, or what another agent asks of this one.
     pub fn prompt_by(&mut self, by: Speaker, text: &str) {
+        if is_stop_feedback(text) {
+            return;
+        }
         self.say(by, text);
         if std::mem::take(&mut self.digest.detail.ends_interrupted) {
             let call = self.digest.detail.steps.last().map(|step| step.call);
@@ -339,7 +376,36 @@ impl<'a> Recorder<'a> {
 
     /// Whether an edit made now could be the fix for something, so that its lines are worth reading.
     pub fn wants_hunks(&self) -> bool {
-        self.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
+        self.is_unclipped
+            || self.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
+    }
+
+    /// Whether the text of a file that is written whole is worth reading.
+    pub fn wants_whole_files(&self) -> bool {
+        self.is_unclipped
+    }
+
+    fn limit(&self, when_stored: usize) -> usize {
+        if self.is_unclipped { usize::MAX } else { when_stored }
+    }
+
+    fn clean_line(&self, command: &str) -> String {
+        clip_middle(&remove_secrets(&strip_escapes(command.trim())), self.limit(MAX_COMMAND)).into_owned()
+    }
+
+    fn clean_hunk(&self, hunk: &Hunk) -> Hunk {
+        let max = self.limit(MAX_TEXT);
+        Hunk {
+            path: if self.is_unclipped { clean(&hunk.path, max) } else { String::new() },
+            removed: clean(&hunk.removed, max),
+            added: clean(&hunk.added, max),
+        }
+    }
+
+    /// A folder as a step has it: not at all if it is the session's own.
+    fn other_folder(&self, folder: &str) -> Option<String> {
+        let is_own = self.digest.summary.project.origin.cwd.as_deref() == Some(folder);
+        (!is_own).then(|| clean(folder, MAX_TEXT))
     }
 
     pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
@@ -350,24 +416,27 @@ impl<'a> Recorder<'a> {
         }
         let call = self.call_id(id);
         let tokens = self.digest.summary.tokens;
-        let blank = Step { call, at: self.now, tokens, outcome: Outcome::Pending, ..Step::default() };
+        let blank = Step {
+            call,
+            at: self.now,
+            tokens,
+            shell_folder: self.other_folder(&self.folder).filter(|folder| !folder.is_empty()),
+            branch: self.branch.clone(),
+            outcome: Outcome::Pending,
+            ..Step::default()
+        };
         let step = match action {
             Action::Shell { command, dir, sandbox } => {
-                let dir = dir.filter(|dir| Some(dir) != self.digest.summary.project.origin.cwd.as_ref());
-                let input =
-                    clip_middle(&remove_secrets(&strip_escapes(command.trim())), MAX_COMMAND).into_owned();
-                Step { input, dir: dir.map(|dir| clean(&dir, MAX_TEXT)), sandbox, ..blank }
+                let dir = dir.and_then(|dir| self.other_folder(&dir));
+                Step { input: self.clean_line(&command), dir, sandbox, ..blank }
             }
             Action::Edit { paths, hunks, written } => {
-                let tidy = |hunk: &Hunk| Hunk {
-                    removed: clean(&hunk.removed, MAX_TEXT),
-                    added: clean(&hunk.added, MAX_TEXT),
-                };
-                let hunks = hunks.iter().take(MAX_HUNKS).map(tidy).collect();
+                let hunks =
+                    hunks.iter().take(self.limit(MAX_HUNKS)).map(|hunk| self.clean_hunk(hunk)).collect();
                 Step {
                     kind: Kind::Edit,
                     tool: clean(tool, MAX_TEXT),
-                    input: clean(&paths.join("\n"), 4 * MAX_COMMAND),
+                    input: clean(&paths.join("\n"), self.limit(4 * MAX_COMMAND)),
                     hunks,
                     written: written.iter().map(|path| clean(path, MAX_TEXT)).collect(),
                     ..blank
@@ -402,8 +471,29 @@ impl<'a> Recorder<'a> {
 
     /// Makes one step of several commands whose outputs cannot be told apart.
     pub fn merge(&mut self, into: StepRef, from: StepRef) {
+        // That line never ran.
+        if self.step(from).outcome == Outcome::Refused {
+            return;
+        }
         let joined = format!("{}\n{}", self.step(into).input, self.step(from).input);
-        self.digest.detail.steps[into.0].input = clip_middle(&joined, MAX_COMMAND).into_owned();
+        self.digest.detail.steps[into.0].input = clip_middle(&joined, self.limit(MAX_COMMAND)).into_owned();
+    }
+
+    /// A guard had another line run in place of this step's. It may be told before or after the result.
+    pub fn corrected(&mut self, at: StepRef, correction: &Correction) {
+        let ran = correction.ran.map(|line| self.clean_line(line));
+        let step = &mut self.digest.detail.steps[at.0];
+        match ran {
+            _ if step.kind != Kind::Shell => {}
+            Some(line) => step.input = line,
+            // Whatever came of the call says nothing of the line that the model wrote.
+            None => {
+                step.outcome = Outcome::Refused;
+                step.exit = None;
+                step.tests = None;
+                step.output.clear();
+            }
+        }
     }
 
     /// Output of a command that goes on running.

@@ -27,7 +27,7 @@ fn ok(command: &str) -> Step {
 }
 
 fn edit(path: &str, removed: &str, added: &str) -> Step {
-    let hunks = vec![Hunk { removed: removed.to_owned(), added: added.to_owned() }];
+    let hunks = vec![Hunk { removed: removed.to_owned(), added: added.to_owned(), ..Hunk::default() }];
     Step { kind: Kind::Edit, tool: "Edit".to_owned(), input: path.to_owned(), hunks, ..Step::default() }
 }
 

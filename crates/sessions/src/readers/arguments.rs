@@ -14,6 +14,8 @@ const SHELLS: &[&str] = &[
     "run_shell_command", "run_terminal_command", "run_terminal_cmd",
 ];
 const SUBJECTS: &[&str] = &["skill", "subagent_type", "url", "query"];
+/// The arguments that hold all of a new file, or of a notebook's cell.
+const CONTENTS: &[&str] = &["content", "contents", "file_text", "new_source"];
 
 /// Counts a call and starts its step, unless the transcript already had it.
 pub(super) fn record_call(
@@ -58,8 +60,14 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, recorder: &m
     let several = arguments.get("edits").items();
     let paths: Vec<_> = arguments.any(PATHS).string().into_iter().collect();
     let written = if is_one_of(&["write", "write_file", "create"]) { paths.clone() } else { Vec::new() };
-    let hunks =
+    let mut hunks: Vec<_> =
         if with_hunks { several.chain([arguments]).filter_map(replacement).collect() } else { Vec::new() };
+    if recorder.wants_whole_files() {
+        hunks.extend(arguments.any(CONTENTS).string().map(|added| Hunk { added, ..Hunk::default() }));
+    }
+    for hunk in &mut hunks {
+        hunk.path = paths.first().cloned().unwrap_or_default();
+    }
     Action::Edit { paths, hunks, written }
 }
 
@@ -87,6 +95,7 @@ fn replacement(edit: Json) -> Option<Hunk> {
     Some(Hunk {
         removed: old[head..old.len() - tail].join("\n"),
         added: new[head..new.len() - tail].join("\n"),
+        ..Hunk::default()
     })
 }
 
@@ -94,17 +103,16 @@ fn replacement(edit: Json) -> Option<Hunk> {
 pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
     let (mut paths, mut hunks, mut hunk) = (Vec::new(), Vec::new(), Hunk::default());
     for line in patch.lines().chain([""]) {
-        paths.extend(
-            PATCH_HEADERS
-                .iter()
-                .find_map(|header| line.strip_prefix(header))
-                .map(|path| path.trim().to_owned()),
-        );
         let side = match line.as_bytes().first() {
             Some(b'-') if with_hunks => &mut hunk.removed,
             Some(b'+') if with_hunks => &mut hunk.added,
             _ => {
-                hunks.extend(Some(std::mem::take(&mut hunk)).filter(|hunk| *hunk != Hunk::default()));
+                if hunk != Hunk::default() {
+                    let path = paths.last().cloned().unwrap_or_default();
+                    hunks.push(Hunk { path, ..std::mem::take(&mut hunk) });
+                }
+                let named = PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header));
+                paths.extend(named.map(|path| path.trim().to_owned()));
                 continue;
             }
         };

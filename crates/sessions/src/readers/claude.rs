@@ -11,6 +11,7 @@ use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
 use crate::digest::{Kind, Outcome, Sandbox};
+use crate::hook_text::Correction;
 use crate::project::Origin;
 use crate::prose::Speaker;
 use crate::recorder::{Action, Recorder, StepRef};
@@ -77,6 +78,9 @@ struct Session {
 impl Session {
     fn take(&mut self, line: Json, recorder: &mut Recorder) -> Record {
         let kind = line.get("type").text();
+        if kind == "attachment" {
+            hook_context(line.get("attachment"), recorder);
+        }
         if kind != "user" && kind != "assistant" {
             return if BOOKKEEPING.contains(&&*kind) { Record::Known } else { Record::Unknown };
         }
@@ -141,6 +145,7 @@ impl Session {
         if let Action::Shell { dir, .. } = &mut action {
             *dir = line.get("cwd").string();
         }
+        recorder.on_branch(&line.get("gitBranch").text());
         recorder.begin(&id, &tool, action);
     }
 
@@ -179,6 +184,18 @@ impl Session {
             Some(task) => drop(self.background.insert(task.to_owned(), step)),
             None => recorder.exited(step, Some(0), &text),
         }
+    }
+}
+
+/// After a rewrite the call keeps the line that the model wrote, and only the hook's note has the one that ran.
+fn hook_context(attachment: Json, recorder: &mut Recorder) {
+    if attachment.get("type").text() != "hook_additional_context" {
+        return;
+    }
+    let Some(step) = recorder.find(&attachment.get("toolUseID").text()) else { return };
+    let contexts = attachment.get("content").parts();
+    if let Some(correction) = contexts.iter().find_map(|context| Correction::in_context(context)) {
+        recorder.corrected(step, &correction);
     }
 }
 

@@ -15,6 +15,7 @@ use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
 use crate::digest::{CallId, Kind, Outcome, Sandbox};
+use crate::hook_text::Correction;
 use crate::project::Origin;
 use crate::prose::Speaker;
 use crate::recorder::{Action, Recorder, StepRef};
@@ -77,6 +78,8 @@ struct Session {
     cells: HashMap<String, Vec<StepRef>>,
     /// The commands of the latest script.
     scripted: Vec<StepRef>,
+    /// The commands that have no output yet and were not corrected, oldest first.
+    unanswered: Vec<StepRef>,
     /// A digest, since this state may be stored.
     last_prompt: Option<CallId>,
 }
@@ -111,6 +114,12 @@ impl Session {
                 let text = payload.get("content").joined();
                 recorder
                     .say(if text.contains("<proposed_plan>") { Speaker::Plan } else { Speaker::Agent }, &text)
+            }
+            // What a hook adds has this role, and no tool's output does.
+            ("response_item", "message") if payload.get("role").text() == "developer" => {
+                for context in payload.get("content").parts() {
+                    self.hook_context(&context, recorder);
+                }
             }
             // The summary was saved as the model's reply just before.
             ("compacted", _) => recorder.unsay(&payload.get("message").text()),
@@ -211,7 +220,9 @@ impl Session {
             "exec" => Some(Awaited::Script(self.script(&id, &arguments.text(), recorder))),
             _ => {
                 let action = action(&tool, arguments, self.sandbox, recorder);
-                recorder.begin(&id, &tool, action);
+                let is_shell = matches!(action, Action::Shell { .. });
+                let step = recorder.begin(&id, &tool, action);
+                self.unanswered.extend(is_shell.then_some(step));
                 None
             }
         };
@@ -223,17 +234,31 @@ impl Session {
             codex_script::calls(script).into_iter().enumerate().filter_map(|(number, call)| match call {
                 ScriptCall::Run { command, dir, escalated } => {
                     let sandbox = if escalated { Sandbox::Escaped } else { self.sandbox };
-                    Some(recorder.begin(
-                        &format!("{id}#{number}"),
-                        "",
-                        Action::Shell { command, dir, sandbox },
-                    ))
+                    let action = Action::Shell { command, dir, sandbox };
+                    let step = recorder.begin(&format!("{id}#{number}"), "", action);
+                    self.unanswered.push(step);
+                    Some(step)
                 }
                 // A script seldom prints the process id, so a poll is taken to be about the latest command.
                 ScriptCall::Poll(process) => self.processes.get(&process).or(self.scripted.last()).copied(),
             });
         self.scripted = steps.collect();
         self.scripted.clone()
+    }
+
+    /// Our note on a corrected call comes before that call's output, and does not say which call it is about.
+    fn hook_context(&mut self, context: &str, recorder: &mut Recorder) {
+        let Some(correction) = Correction::in_context(context) else { return };
+        self.unanswered.retain(|step| recorder.is_open(*step));
+        let fit = |step: &StepRef| correction.fit(&recorder.step(*step).input);
+        // A script may have computed the line, which then has no step.
+        let may_be_it = |step: &StepRef| fit(step) > 0 || !self.scripted.contains(step);
+        // Of several that fit as well, the oldest runs first.
+        let Some(step) = self.unanswered.iter().copied().filter(may_be_it).rev().max_by_key(fit) else {
+            return;
+        };
+        self.unanswered.retain(|other| *other != step);
+        recorder.corrected(step, &correction);
     }
 
     fn output(&mut self, result: Json, recorder: &mut Recorder) {
@@ -257,6 +282,7 @@ impl Session {
     }
 
     fn settle(&mut self, step: StepRef, status: Status, output: &str, recorder: &mut Recorder) {
+        self.unanswered.retain(|other| *other != step);
         match status {
             Status::Exited(code) => recorder.exited(step, Some(code), output),
             Status::Running(process) => {
@@ -305,6 +331,7 @@ impl Session {
             }
             _ => {
                 let Some((first, others)) = steps.split_first() else { return };
+                self.unanswered.retain(|step| !others.contains(step));
                 others.iter().for_each(|other| recorder.merge(*first, *other));
                 let output = results.iter().map(|(_, output)| output.as_str()).collect::<Vec<_>>().join("\n");
                 let failure = results.into_iter().map(|(status, _)| status).find(Status::counts_as_failed);
@@ -339,7 +366,10 @@ fn files_changed(event: Json, recorder: &mut Recorder) {
     if recorder.find(&id).is_none() {
         let changes = event.get("changes");
         let describe = |(path, change): (Cow<str>, Json)| {
-            format!("*** Update File: {path}\n{}\n", change.get("unified_diff").text())
+            let is_wanted = recorder.wants_whole_files() && change.get("type").text() == "add";
+            let content = if is_wanted { change.get("content").text() } else { Cow::default() };
+            let added: String = content.lines().map(|line| format!("+{line}\n")).collect();
+            format!("*** Update File: {path}\n{added}{}\n", change.get("unified_diff").text())
         };
         let action =
             patch_action(&changes.fields().map(describe).collect::<String>(), recorder.wants_hunks());

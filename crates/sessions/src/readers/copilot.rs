@@ -55,7 +55,10 @@ impl Session {
         let id = data.get("toolCallId").text();
         match kind {
             "session.start" => start(data, recorder),
-            "session.context_changed" => recorder.enter(&data.get("cwd").text()),
+            "session.context_changed" => {
+                recorder.enter(&data.get("cwd").text());
+                recorder.on_branch(&data.get("branch").text());
+            }
             // One with a source is a task for a subagent.
             "user.message" if data.get("source").text().starts_with("agent") => {
                 recorder.say(Speaker::Plan, &data.get("content").text())

@@ -1,4 +1,6 @@
 //! Gemini CLI: `tmp/<project>/chats/session-*.json`, one document, or `.jsonl`, a log of changes.
+//!
+//! It records a corrected call with the line that ran, so our note in the result need not be read.
 
 use std::collections::HashMap;
 use std::path::Path;

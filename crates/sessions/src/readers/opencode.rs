@@ -1,4 +1,6 @@
 //! OpenCode: its SQLite database, and the JSON that `opencode export` prints.
+//!
+//! It records a corrected call with the line that ran, so our note in the result need not be read.
 
 use std::path::Path;
 

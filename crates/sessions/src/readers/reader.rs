@@ -32,6 +32,14 @@ pub(crate) struct Source {
 }
 
 impl Source {
+    /// The one that has this [`Self::name`], whether or not it still exists.
+    pub fn named(agent: Agent, name: &str) -> Self {
+        let in_database = name.rsplit_once('#').filter(|(path, _)| path.ends_with(".db"));
+        let path = in_database.map_or(name, |(path, _)| path).into();
+        let session = in_database.map(|(_, session)| session.to_owned());
+        Self { agent, path, session, size: 0, modified: 0 }
+    }
+
     pub fn name(&self) -> String {
         let path = self.path.to_string_lossy();
         self.session.as_ref().map_or_else(|| path.to_string(), |session| format!("{path}#{session}"))

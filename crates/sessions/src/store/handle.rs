@@ -178,6 +178,14 @@ impl Store {
         wanted: impl Fn(&Summary) -> bool,
         map: impl Fn(&Digest, &str) -> T + Sync,
     ) -> Result<Vec<T>> {
+        self.map_owned_digests(wanted, |digest, findings| map(&digest, findings))
+    }
+
+    pub(super) fn map_owned_digests<T: Send>(
+        &self,
+        wanted: impl Fn(&Summary) -> bool,
+        map: impl Fn(Digest, &str) -> T + Sync,
+    ) -> Result<Vec<T>> {
         self.mending(|| {
             let mut all = Vec::new();
             for summaries in self.summaries(&wanted)?.chunks(256) {
@@ -185,7 +193,7 @@ impl Store {
                 for summary in summaries {
                     stored.extend(Packed::read(&self.db, &summary.key())?);
                 }
-                let mapped = stored.par_iter().map(|one| Ok(map(&one.unpack()?, &one.findings)));
+                let mapped = stored.par_iter().map(|one| Ok(map(one.unpack()?, &one.findings)));
                 all.extend(mapped.collect::<Result<Vec<_>>>()?);
             }
             Ok(all)

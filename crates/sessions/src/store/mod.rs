@@ -1,6 +1,7 @@
 //! The evidence store: one private SQLite file that outlives the transcripts, and so is often the only copy.
 
 mod archive;
+mod edit_text;
 mod forgotten;
 mod handle;
 mod packed;
@@ -11,6 +12,7 @@ mod scrub;
 mod upkeep;
 
 pub use archive::{Archive, Talk};
+pub use edit_text::EditText;
 pub(super) use handle::Seen;
 pub use handle::Store;
 pub(super) use packed::Packed;

@@ -7,7 +7,7 @@ use smem_base::inert;
 use smem_base::text::count;
 use smem_deliver::rule_text;
 use smem_ledger::team::proposal::Proposal;
-use smem_ledger::{Ledger, Pattern, Snapshot, Status, diff};
+use smem_ledger::{GuardChange, Ledger, Pattern, Snapshot, Status, diff};
 
 /// A title and a body.
 pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {
@@ -33,6 +33,11 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
         let concerns = smem_lessons::curate::concerns(&after);
         if !concerns.is_empty() && after.status.is_promoted() {
             writeln!(body, "**Read with care:** it carries {}.\n", concerns.join(" and "))?;
+        }
+        // A decision on an included rule has no earlier version here.
+        let included = held.iter().find(|held| held.decision.id == id).map(|held| &held.pattern);
+        if let Some(change) = GuardChange::between(before.as_ref().or(included), Some(&after)) {
+            writeln!(body, "**Guard:** {}\n", inert(&change.to_string()))?;
         }
         let read = |pattern: Option<&Pattern>| {
             pattern.filter(|pattern| pattern.status == Status::Approved).map(rule_text)

@@ -5,7 +5,7 @@ use serde_json::Value;
 use smem_base::text::{clip, count, one_line, shell_word};
 use smem_guard::Guard;
 use smem_ledger::diff::FieldChange;
-use smem_ledger::{Evidence, Pattern, Shortfall, Status};
+use smem_ledger::{Evidence, GuardChange, Pattern, Shortfall, Status};
 use smem_lessons::curate::Mention;
 use smem_lessons::detect::{Example, Fix};
 use smem_lessons::measure::Counts;
@@ -160,6 +160,11 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What becomes of a guard, laid out as a field's change is.
+pub fn guard_change(ui: &Ui, label: &str, change: &GuardChange) -> String {
+    format!("  {}\n{}", ui.paint(Style::Dim, label), ui.hanging("    ", &one_line(&change.to_string())))
 }
 
 /// One field's change, with removed and added words marked as `git diff --word-diff` does.

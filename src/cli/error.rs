@@ -29,6 +29,10 @@ pub fn report(ui: &Ui, result: anyhow::Result<()>) -> ExitCode {
             one_line(&conflict.ours),
             one_line(&conflict.theirs)
         ));
+        conflict
+            .guard_change
+            .iter()
+            .for_each(|change| ui.alert(display::guard_change(ui, "guard, with ours", change)));
         conflict.fields.iter().for_each(|change| ui.alert(display::field_change(ui, change)));
     }
     if let Some(conflicts) = conflicts.filter(|_| ui.json) {

@@ -69,7 +69,8 @@ async function overview() {
   );
   assert.deepEqual((await totals()).slice(0, 4), [json("propose").proposals.length, 1, state.blocked_plans.length, state.blocked_tasks.length]);
   await page.getByRole("link", { name: "short-logs" }).click();
-  has(await look("proposal", "short-logs"), "Agents read before", "Nothing.", "Log one line for each request.");
+  has(await look("proposal", "short-logs"), "Agents read before", "Nothing.", "Log one line for each request.",
+    "The rule gains a guard", "logtool dump");
   assert.deepEqual(await totals(), [json("propose").proposals[0].decisions.length]);
 }
 
@@ -151,7 +152,7 @@ try {
     git smem policy set endorsements 1
     git smem add 'Use pnpm' --resolution 'Run \`pnpm install\`, never npm.'
     git smem measure
-    git smem add 'Keep logs short' --resolution 'Log one line for each request.' --proposal short-logs`);
+    git smem add 'Keep logs short' --resolution 'Log one line for each request.' --never 'logtool dump' --proposal short-logs`);
   for (const tour of [overview, plans, catalog, faults]) await tour();
 } finally {
   hub.kill();

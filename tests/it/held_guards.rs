@@ -57,7 +57,7 @@ fn an_own_guard_outlasts_every_decision_until_one_is_endorsed() {
         ada.smem(command).ok().says("still acts");
     }
     assert_eq!(ada.json(&["guard", "test", "dbtool wipe"])["action"], "stop");
-    ada.smem(&["endorse", KEY]).ok().says("no guard");
+    ada.smem(&["endorse", KEY]).ok().says("loses its guard");
     ada.smem(&["verify"]).ok();
     assert!(!is_guarded(&ada));
 

@@ -27,6 +27,7 @@ mod fuzz;
 mod git_hooks;
 #[cfg(unix)]
 mod gitea;
+mod guard_changes;
 mod guards;
 mod held_guards;
 mod history;

@@ -293,6 +293,8 @@ pub struct Decision {
     pub evidence: Option<Value>,
     /// What it changed in the pattern.
     pub changes: Vec<FieldChange>,
+    /// What it does to the pattern's guard, in words. `changes` does not repeat that.
+    pub guard_change: Option<String>,
     pub signer: Option<String>,
     pub commit: Option<String>,
     pub date: String,

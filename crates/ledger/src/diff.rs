@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::guard_change::GuardChange;
 use super::pattern::{Pattern, PatternId};
 use super::policy::leaves;
 use super::snapshot::Snapshot;
@@ -25,7 +26,21 @@ pub struct Difference {
     pub name: String,
     pub old_version: Option<String>,
     pub new_version: Option<String>,
+    pub guard_change: Option<GuardChange>,
     pub fields: Vec<FieldChange>,
+}
+
+impl Difference {
+    /// Whether a field is a part of the guard that a person need not see beside `guard_change`.
+    pub fn is_in_words(&self, field: &str) -> bool {
+        let is_replaced = self.guard_change.as_ref().is_some_and(|change| change.replaces_fields);
+        field.starts_with("guard.backtest.") || is_replaced && field.starts_with("guard.")
+    }
+
+    /// The fields but those that are in words.
+    pub fn other_fields(&self) -> Vec<FieldChange> {
+        self.fields.iter().filter(|change| !self.is_in_words(&change.field)).cloned().collect()
+    }
 }
 
 fn flatten(path: String, value: Value, into: &mut BTreeMap<String, Value>) {
@@ -74,6 +89,7 @@ pub fn patterns(old: Option<&Pattern>, new: Option<&Pattern>) -> Option<Differen
         name: named.name.clone(),
         old_version: old.map(version),
         new_version: new.map(version),
+        guard_change: GuardChange::between(old, new),
         fields: compare(fields(old), fields(new)),
     })
 }
@@ -104,6 +120,7 @@ pub fn catalogs(old: &Snapshot, new: &Snapshot) -> Result<Vec<Difference>> {
             name: name.into(),
             old_version: None,
             new_version: None,
+            guard_change: None,
             fields,
         });
     }

@@ -24,6 +24,7 @@ pub mod diff;
 mod draft;
 mod export;
 mod gate;
+mod guard_change;
 mod held;
 pub mod history;
 mod include;
@@ -54,6 +55,7 @@ pub use decider::{Decided, Decider, no_signing_key, proposal_branch, require_rol
 pub(crate) use decider::{check_own, default_proposal};
 pub use draft::Draft;
 pub use gate::{Gate, Shortfall};
+pub use guard_change::GuardChange;
 pub use held::HeldGuard;
 pub use include::Included;
 pub use json::{Unreadable, plain_number};

@@ -7,6 +7,7 @@ use smem_base::time::{Millis, timestamp};
 use smem_git::{Commit, Oid, Repo};
 
 use super::action::Action;
+use super::guard_change::GuardChange;
 use super::message::{Message, trailer};
 use super::note::Note;
 use super::pattern::{Pattern, PatternId};
@@ -42,6 +43,21 @@ pub struct LogEntry {
 }
 
 impl LogEntry {
+    /// The decision's pattern at `parent`, the commit that it builds on, and after it. An unproven one has neither.
+    pub fn versions(&self, repo: &Repo, parent: Option<Oid>) -> Result<[Option<Pattern>; 2]> {
+        let id = self.pattern_id.clone().and_then(|id| PatternId::try_from(id).ok()).filter(|_| self.proven);
+        let at = |commit: Option<Oid>| -> Result<_> {
+            let Some((id, commit)) = id.as_ref().zip(commit) else { return Ok(None) };
+            pattern_in(repo, repo.commit(commit)?.tree, id)
+        };
+        Ok([at(parent).unwrap_or_default(), at(Some(self.commit))?])
+    }
+
+    pub fn guard_change(&self, repo: &Repo) -> Result<Option<GuardChange>> {
+        let [before, after] = self.versions(repo, repo.commit(self.commit)?.parents.first().copied())?;
+        Ok(GuardChange::between(before.as_ref(), after.as_ref()))
+    }
+
     pub fn of(commit: &Commit) -> Self {
         let message = Message::parse(&commit.message).ok();
         let get = |key| message.as_ref().and_then(|message| message.get(key)).map(str::to_owned);

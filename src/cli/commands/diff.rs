@@ -122,11 +122,17 @@ fn print(ui: &Ui, difference: &Difference, with_evidence: bool) -> Result<()> {
         (None, None) => String::new(),
     };
     ui.line(ui.paint(Style::Bold, format!("{}{versions}", difference.id)))?;
+    difference
+        .guard_change
+        .iter()
+        .try_for_each(|change| ui.line(display::guard_change(ui, "guard", change)))?;
     let is_detail = |field: &str| {
         let in_evidence = field
             .strip_prefix("provenance.evidence.")
             .is_some_and(|key| !["frequency", "flavors", "cost_impact"].contains(&key));
-        in_evidence || difference.old_version.is_none() && field.ends_with(".placement")
+        in_evidence
+            || difference.is_in_words(field)
+            || difference.old_version.is_none() && field.ends_with(".placement")
     };
     let shown = difference.fields.iter().filter(|change| with_evidence || !is_detail(&change.field));
     shown.into_iter().try_for_each(|change| ui.line(display::field_change(ui, change)))

@@ -1,12 +1,13 @@
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
-use smem_base::text::{count, shell_word};
+use smem_base::text::{count, one_line, shell_word};
 use smem_deliver::rule_text;
 use smem_ledger::team::{self, Choices, SyncOptions, proposal};
-use smem_ledger::{Decider, ReviewMode, Status, proposal_branch};
+use smem_ledger::{Decider, GuardChange, Pattern, ReviewMode, Snapshot, Status, proposal_branch};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, describe};
+use crate::cli::display;
 use crate::cli::ui::Ui;
 
 /// Vouch for a teammate's pattern, exactly as it now reads
@@ -79,6 +80,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         )?;
     }
     let held = catalog.held_guards()?;
+    let open = name.as_ref().map(|name| proposal::find(&ledger, name)).transpose()?.flatten();
+    let base = open.map(|open| Snapshot::at(ledger.repo, open.base)).transpose()?;
     for id in ids {
         let digest = catalog.content_digest(&id)?;
         let decided = decider.decide(|now| {
@@ -99,9 +102,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             };
             let (id, version) = (&held.pattern.id, &held.pattern.version);
             ui.line(format!("{when}, the decision takes the place of the guard of {id} {version}."))?;
-            held.pattern.guard().iter().try_for_each(|guard| ui.field("Before", guard.to_string()))?;
-            let after = held.decision.guard().filter(|_| held.decision.status == Status::Approved);
-            ui.field("After", after.map_or("no guard".to_owned(), |guard| guard.to_string()))?;
+            print_guard(ui, Some(&held.pattern), &held.decision)?;
+        }
+        if decided.is_some() && held.iter().all(|held| held.decision.id != id) {
+            let before = base.as_ref().unwrap_or(&catalog).pattern(&id)?;
+            print_guard(ui, before.as_ref(), &catalog.require(id.as_str())?)?;
         }
         endorsed.push(serde_json::json!({ "id": id, "content_digest": digest, "commit": decided.as_ref().and_then(|decided| decided.commit) }));
     }
@@ -121,4 +126,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         (None, false) => ui.hint("run `git smem sync` to share it"),
     }
     ui.report(&serde_json::json!({ "endorsed": endorsed, "dry_run": args.deciding.dry_run }), || Ok(()))
+}
+
+/// What becomes of the guard. One that stays as it was is endorsed too, so it is shown as well.
+fn print_guard(ui: &Ui, before: Option<&Pattern>, after: &Pattern) -> Result<()> {
+    match GuardChange::between(before, Some(after)) {
+        Some(change) => ui.field("Guard", one_line(&change.to_string())),
+        None if after.status != Status::Approved || !after.has_guard() => Ok(()),
+        None => match after.guard() {
+            Some(guard) => display::guard(ui, &guard),
+            None => ui.field("Guard", "cannot be read by this release"),
+        },
+    }
 }

@@ -1,7 +1,8 @@
 use anyhow::Result;
+use smem_base::text::one_line;
 use smem_base::time::{Millis, date};
-use smem_ledger::Action;
 use smem_ledger::log::{self, LogEntry};
+use smem_ledger::{Action, GuardChange};
 
 use crate::cli::context::{Context, Reading, end_moment, moment};
 use crate::cli::deciding::summary;
@@ -35,6 +36,13 @@ pub struct Args {
     reading: Reading,
 }
 
+#[derive(serde::Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    entry: LogEntry,
+    guard_change: Option<GuardChange>,
+}
+
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let ledger = context.ledger()?;
     let catalog = args.reading.catalog(ui, &ledger)?;
@@ -53,13 +61,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             })
             && (args.since.unwrap_or(Millis::MIN)..=args.until.unwrap_or(Millis::MAX)).contains(&entry.time)
     };
-    let entries: Vec<_> = log::entries(ledger.repo, catalog.commit)?
+    let entries = log::entries(ledger.repo, catalog.commit)?
         .into_iter()
         .filter(fits)
         .take(args.max_count.unwrap_or(usize::MAX))
-        .collect();
+        .map(|entry| Ok(Listed { guard_change: entry.guard_change(ledger.repo)?, entry }))
+        .collect::<Result<Vec<_>>>()?;
     ui.report(&serde_json::json!({ "decisions": entries }), || {
-        for entry in &entries {
+        for Listed { entry, guard_change } in &entries {
             let proof = match entry {
                 LogEntry { proven: true, .. } => String::new(),
                 LogEntry { dropped: true, .. } => ui.paint(Style::Yellow, " (dropped by a repair)"),
@@ -79,6 +88,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 &ui.paint(Style::Dim, format!("{} {}{mode}{about}", date(entry.time), entry.signer)),
             ))?;
             entry.rationale.iter().try_for_each(|reason| ui.line(ui.hanging("    ", reason)))?;
+            if let Some(change) = guard_change {
+                ui.line(ui.hanging("    ", &one_line(&change.to_string())))?;
+            }
         }
         Ok(())
     })

@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use smem_base::text::count;
-use smem_ledger::BRANCH;
 use smem_ledger::team::{self, Choices, SyncOptions, proposal};
+use smem_ledger::{BRANCH, Snapshot, diff};
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{render_hint, warn_unendorsed};
+use crate::cli::display;
 use crate::cli::ui::Ui;
 
 /// Verify a proposal and merge it into the catalog
@@ -30,6 +33,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let before = ledger.tip()?;
     let merged = proposal::merge(&ledger, name)?;
+    let differences = diff::catalogs(&Snapshot::at(ledger.repo, before)?, &ledger.verified()?)?;
+    let guard_changes: BTreeMap<_, _> = differences
+        .into_iter()
+        .filter_map(|difference| Some((difference.id, difference.guard_change?)))
+        .collect();
     let options = SyncOptions { no_proposal: true, ..SyncOptions::default() };
     let synced = args.push.then(|| team::sync(&ledger, &options)).transpose()?;
     if let Some(team::Synced { refused: Some(reason), remote, .. }) = &synced {
@@ -41,12 +49,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     warn_unendorsed(ui, before, &ledger.verified()?, "")?;
     ledger.verified()?.held_guards()?.iter().for_each(|held| ui.hint(held.to_string()));
     let tip = ledger.tip()?;
-    ui.report(&serde_json::json!({ "name": name, "decisions": merged, "tip": tip, "sync": synced }), || {
+    let json = serde_json::json!({
+        "name": name, "decisions": merged, "guard_changes": guard_changes, "tip": tip, "sync": synced,
+    });
+    ui.report(&json, || {
         match merged {
             0 => ui.line(format!("{BRANCH} already holds all of {name}.")),
             _ => ui
                 .line(format!("Verified {name} and merged its {} into {BRANCH}.", count(merged, "decision"))),
-        }
+        }?;
+        guard_changes.iter().try_for_each(|(id, change)| ui.line(display::guard_change(ui, id, change)))
     })?;
     synced.iter().try_for_each(|synced| super::sync::print(ui, synced))?;
     if !smem_deliver::is_rendered(&ledger) {

@@ -27,6 +27,7 @@
 /**
  * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string, rationale: ?string,
  *   verification: string, reported_by: ?string, proposal: ?string, pattern_id: ?string, review_mode: ?string, rule: (?string)[],
+ *   guard_change?: ?string,
  *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string, reported_by: ?string}}} Decision
  */
 /** @typedef {{repo_id: string, name: string, decisions: number, signers: string[]}} Proposal */

@@ -80,13 +80,20 @@ export const decisionCard = (place) => (decision) => {
 };
 
 /**
+ * @param {Decision} decision
+ * @returns {[string, Child[]][]} A row on its guard, if it does anything to one.
+ */
+const guardRows = ({ guard_change }) => (guard_change ? [["Guard", rich(guard_change)]] : []);
+
+/**
  * The same with what it changed.
  * @param {Place} place
  * @returns {(decision: Decision) => Child[]}
  */
 export const versionCard = (place) => (decision) => {
   const changes = decision.changes.filter(({ field }) => !field.startsWith("guard.backtest"));
-  return [...decisionCard(place)(decision), changes.length > 0 && fields(changes.map(difference))];
+  const rows = [...guardRows(decision), ...changes.map(difference)];
+  return [...decisionCard(place)(decision), rows.length > 0 && fields(rows)];
 };
 
 /** @param {?string} rule It is markdown, with its name in bold. */
@@ -101,7 +108,8 @@ export async function proposal(place) {
   const { id, of } = place.query;
   const card = (/** @type {Decision} */ decision) => {
     const [before, after] = decision.rule;
-    const sides = before !== after && fields([["Agents read before", asRead(before)], ["Agents read after", asRead(after)]]);
+    const sides = before !== after
+      && fields([...guardRows(decision), ["Agents read before", asRead(before)], ["Agents read after", asRead(after)]]);
     return [...(sides ? decisionCard : versionCard)(place)(decision), sides];
   };
   const { list, total } = await cards("audit/", { repo_id: of, proposal: id, status: "open,resolved,noted" }, card, "It has been merged or withdrawn.");

@@ -12,7 +12,7 @@ use smem_ledger::log::{self, LogEntry};
 use smem_ledger::team::proposal;
 use smem_ledger::verify::unfolded;
 use smem_ledger::{
-    Action, BRANCH, Ledger, PROPOSALS, Pattern, PatternId, Snapshot, Status, diff, local_ref, pattern_in,
+    Action, BRANCH, GuardChange, Ledger, PROPOSALS, Pattern, Snapshot, Status, diff, local_ref,
 };
 
 use crate::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
@@ -144,7 +144,7 @@ fn decisions(
             pattern.filter(|pattern| pattern.status == Status::Approved).map(|pattern| rule_text(&pattern))
         };
         let rule =
-            if proposal.is_some() { versions(ledger.repo, &entry, parent)?.map(read) } else { [None, None] };
+            if proposal.is_some() { entry.versions(ledger.repo, parent)?.map(read) } else { [None, None] };
         let is_verdict =
             matches!(entry.action, Some(Action::Promote | Action::Reject | Action::Bump | Action::Retire));
         let status = match entry.action {
@@ -193,22 +193,13 @@ fn verified_proposal(ledger: &Ledger, name: &str) -> Result<Option<proposal::Pro
     Ok(Some(found))
 }
 
-/// A decision's pattern before it and after it.
-fn versions(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<[Option<Pattern>; 2]> {
-    let id = entry.pattern_id.clone().and_then(|id| PatternId::try_from(id).ok()).filter(|_| entry.proven);
-    let at = |commit: Option<Oid>| -> Result<_> {
-        let Some((id, commit)) = id.as_ref().zip(commit) else { return Ok(None) };
-        pattern_in(repo, repo.commit(commit)?.tree, id)
-    };
-    Ok([at(parent).unwrap_or_default(), at(Some(entry.commit))?])
-}
-
 /// The part of a decision that its commit fixes for good.
 fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decision> {
-    let [before, after] = versions(repo, entry, parent)?;
+    let [before, after] = entry.versions(repo, parent)?;
+    let guard_change = GuardChange::between(before.as_ref(), after.as_ref());
     // The first version is all new, and the decision's own fields stand beside the changes.
     let difference = before.as_ref().and_then(|before| diff::patterns(Some(before), after.as_ref()));
-    let mut changes = difference.map(|difference| difference.fields).unwrap_or_default();
+    let mut changes = difference.map(|difference| difference.other_fields()).unwrap_or_default();
     let is_default = |change: &diff::FieldChange| {
         change.field.ends_with(".placement")
             && change.old.is_none()
@@ -227,6 +218,7 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
         source_key: entry.source_key.clone(),
         evidence: after.map(|pattern| pattern.provenance.evidence.0.into()),
         changes,
+        guard_change: guard_change.map(|change| change.to_string()),
         signer: Some(entry.signer.clone()),
         decided_by: Some(entry.signer.clone()),
         commit: Some(entry.commit.to_string()),

@@ -29,7 +29,7 @@ use smem_plans::key;
 
 const FORMAT_VERSION: u64 = 1;
 /// Raise this when the same commits would give other records; models are then rebuilt.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 const SCHEMA: &str = "
     -- Every commit below HEAD. With its parents kept here, one can be taken out after git has pruned it.
     CREATE TABLE commits (id TEXT PRIMARY KEY, depth INTEGER NOT NULL, parents TEXT NOT NULL, root TEXT NOT NULL) WITHOUT ROWID;

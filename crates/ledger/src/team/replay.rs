@@ -46,13 +46,14 @@ pub struct Conflict {
     pub id: String,
     pub ours: String,
     pub theirs: String,
-    /// From theirs to ours.
+    /// From theirs to ours, as are the fields.
+    pub guard_change: Option<crate::GuardChange>,
     pub fields: Vec<crate::diff::FieldChange>,
 }
 
 impl Conflict {
     pub(super) fn on_policy(ours: String, theirs: String) -> Self {
-        Self { id: "policy".to_owned(), ours, theirs, fields: Vec::new() }
+        Self { id: "policy".to_owned(), ours, theirs, guard_change: None, fields: Vec::new() }
     }
 
     pub(super) fn between(ours: &Pattern, theirs: &Pattern) -> Self {
@@ -60,10 +61,11 @@ impl Conflict {
             format!("{} by {} ({status} {version}): {}", decision.action, decision.by, decision.rationale)
         };
         let difference = crate::diff::patterns(Some(theirs), Some(ours));
-        let mut fields = difference.map(|difference| difference.fields).unwrap_or_default();
+        let mut fields = difference.as_ref().map(|difference| difference.other_fields()).unwrap_or_default();
+        let guard_change = difference.and_then(|difference| difference.guard_change);
         let hidden = ["decision.", "provenance.evidence.", "distribution_ready", "rendering_hints."];
         fields.retain(|change| !hidden.iter().any(|start| change.field.starts_with(start)));
-        Self { id: ours.id.to_string(), ours: describe(ours), theirs: describe(theirs), fields }
+        Self { id: ours.id.to_string(), ours: describe(ours), theirs: describe(theirs), guard_change, fields }
     }
 }
 

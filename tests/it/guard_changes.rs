@@ -1,0 +1,67 @@
+//! Wherever a person decides on a rule, they read what becomes of its guard.
+
+use crate::world::{Person, solo, team};
+
+const KEY: &str = "manual:no-wipe";
+const ADD: [&str; 6] = ["add", "No wipe", "--resolution", "Be careful.", "--never", "dbtool wipe"];
+
+fn latest_change(person: &Person) -> String {
+    let logged = person.json(&["log", "-n", "1"])["decisions"][0]["guard_change"].take();
+    assert_eq!(logged, person.json(&["diff"])["changes"][0]["guard_change"]);
+    logged.as_str().unwrap_or_default().to_owned()
+}
+
+#[test]
+fn diff_and_log_say_what_each_decision_does_to_the_guard() {
+    let ada = solo();
+    for (decision, parts) in [
+        (&ADD[..], &["gains a guard", "`dbtool wipe`"][..]),
+        (&["edit", KEY, "--never", "dbtool drop"], &["The old one", "`dbtool wipe`", "`dbtool drop`"]),
+        (&["edit", KEY, "--path", "db/**"], &["held everywhere, and now holds only in `db/**`"]),
+        (&["edit", KEY, "--resolution", "Be very careful."], &[]),
+        (&["retire", KEY], &["loses its guard", "`dbtool drop`", "now retired"]),
+        (&["promote", KEY], &["gains a guard", "only in `db/**`"]),
+        (&["edit", KEY, "--no-guard"], &["loses its guard", "`dbtool drop`"]),
+    ] {
+        ada.smem(decision).ok();
+        let change = latest_change(&ada);
+        assert_eq!(change.is_empty(), parts.is_empty(), "{decision:?}: {change}");
+        assert!(parts.iter().all(|part| change.contains(part)), "{decision:?}: {change}");
+    }
+    ada.smem(&["log"]).ok().says("loses its guard");
+    let shown = ada.smem(&["diff"]).ok().says("loses its guard").stdout;
+    assert!(!shown.contains("guard."), "{shown}");
+}
+
+#[test]
+fn everyone_who_handles_a_proposal_reads_of_its_guard() {
+    let [ada, bo, _] = team();
+    ada.smem(&ADD).ok();
+    ada.smem(&["sync"]).ok();
+    ada.smem(&["edit", KEY, "--no-guard"]).ok();
+    ada.smem(&["propose", "tidy", "--push"]).ok().says("**Guard:** The rule loses its guard");
+    bo.smem(&["sync"]).ok();
+    for command in [&["diff", "--proposal", "tidy"][..], &["endorse", "tidy"], &["merge", "tidy"]] {
+        bo.smem(command).ok().says("loses its guard").says("dbtool wipe");
+    }
+}
+
+#[test]
+fn a_guards_words_stay_text_in_a_pull_request() {
+    let [ada, ..] = team();
+    ada.smem(&ADD).ok();
+    ada.smem(&["edit", KEY, "--path", "a`<img src=x><!--"]).ok();
+    let body = ada.smem(&["propose", "tidy", "--push"]).ok().stdout;
+    let line = body.lines().find(|line| line.starts_with("**Guard:**")).unwrap();
+    assert!(line.contains("img src") && !line.contains("`<img") && !line.contains("<!--"), "{line}");
+}
+
+#[test]
+fn a_conflict_says_what_our_side_does_to_the_guard() {
+    let [ada, bo, _] = team();
+    ada.smem(&ADD).ok();
+    ada.smem(&["sync"]).ok();
+    bo.shell("git smem sync && git smem edit no-wipe --resolution 'Take care.' && git smem sync").ok();
+    ada.smem(&["retire", KEY]).ok();
+    ada.smem(&["sync"]).fails("both sides").says("loses its guard");
+}

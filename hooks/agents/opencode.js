@@ -36,7 +36,7 @@ export const GitSmem = async ({ directory }) => {
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       if (["read", "glob", "grep"].includes(tool)) return;
-      const said = await hook("before", sessionID, { tool_name: tool, tool_input: args });
+      const said = await hook("before", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args });
       if (said.permissionDecisionReason) throw new Error(said.permissionDecisionReason);
       Object.assign(args, said.updatedInput);
       if (said.additionalContext) early.set(callID, said.additionalContext);
@@ -44,7 +44,7 @@ export const GitSmem = async ({ directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       if (!result) return;
       const tool_response = { output: result.output, exit: result.metadata?.exit };
-      const said = tool === "bash" ? await hook("after", sessionID, { tool_name: tool, tool_input: args, tool_response }) : {};
+      const said = tool === "bash" ? await hook("after", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args, tool_response }) : {};
       // The tags keep a hint from being taken for the command's output when the session is captured.
       for (const hint of [early.get(callID), said.additionalContext]) {
         if (hint) result.output += `\n\n<hook_context>\n${hint}\n</hook_context>`;

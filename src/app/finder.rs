@@ -93,7 +93,16 @@ impl Finder {
 
     /// Gives candidates their guards. It reads the detail of every session, so only those who show a guard ask.
     pub fn offer_guards(&self, candidates: &mut [Candidate]) -> Result<()> {
-        curate::backtest::offer(&self.store, &self.scope, candidates)
+        curate::backtest::offer(self.past(), candidates)
+    }
+
+    /// The sessions that guards are tried on.
+    pub fn past(&self) -> curate::backtest::Past<'_> {
+        curate::backtest::Past {
+            store: &self.store,
+            scope: &self.scope,
+            here: smem_guard::System::here(&self.environment),
+        }
     }
 
     /// The captured sessions, with their files brought up to date.

@@ -2,6 +2,7 @@
 
 mod describe;
 mod finder;
+mod guards;
 mod lookup;
 mod start;
 mod state;
@@ -9,6 +10,7 @@ mod status;
 
 pub use describe::describe;
 pub use finder::{Finder, with_sessions};
+pub use guards::{SuggestedGuard, suggest_guard, vetted};
 pub use lookup::{Lookup, lookup};
 pub use start::{StartContext, start_context};
 pub use state::{State, state};

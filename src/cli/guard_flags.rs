@@ -9,6 +9,7 @@ use smem_lessons::curate::backtest;
 use super::context::Context;
 use super::finding::{self, Finding};
 use super::ui::Ui;
+use crate::app::vetted;
 
 #[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "A guard, which acts before the call runs")]
@@ -22,9 +23,21 @@ pub struct GuardFlags {
     /// Allow it when it has this flag, operand or variable; can be repeated
     #[arg(long, value_name = "WORD", requires = "never", allow_hyphen_values = true)]
     unless: Vec<String>,
-    /// Stop edits of this file, folder or glob; can be repeated
+    /// Stop it only if its words, such as a commit's message, hold this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    with_text: Option<String>,
+    /// Stop it only if its words lack this text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    without_text: Option<String>,
+    /// Stop edits of this file, folder or glob, as in .gitignore; can be repeated
     #[arg(long, value_name = "PATH")]
     never_edit: Vec<String>,
+    /// Stop an edit that adds this text to a file; can be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    never_write: Vec<String>,
+    /// Read the texts of --never-write, --with-text and --without-text as regular expressions
+    #[arg(long)]
+    regex: bool,
     /// Stop this skill; can be repeated
     #[arg(long, value_name = "NAME")]
     never_skill: Vec<String>,
@@ -34,10 +47,34 @@ pub struct GuardFlags {
     /// Give the rule at the first edit of such a file; can be repeated
     #[arg(long, value_name = "GLOB")]
     remind_on: Vec<String>,
-    /// Only on this system or in this shell: linux, macos, windows, bash or zsh
+    /// Correct this command, so that it runs in the folder of --run-from; can be repeated
+    #[arg(long, value_name = "COMMAND")]
+    run: Vec<String>,
+    /// That folder, from the top of the repository
+    #[arg(long, value_name = "FOLDER")]
+    run_from: Option<String>,
+    /// This command must have passed since the last edit; can be repeated
+    #[arg(long, value_name = "COMMAND")]
+    must_pass: Vec<String>,
+    /// This file, folder or glob must change too; can be repeated
+    #[arg(long, value_name = "PATH")]
+    must_change: Vec<String>,
+    /// Only edits of these files call for --must-pass or --must-change; can be repeated
+    #[arg(long, value_name = "PATH")]
+    when_changed: Vec<String>,
+    /// When they are checked: commit, push, end-of-turn, or before any command; can be repeated [default: commit and end-of-turn]
+    #[arg(long, value_name = "MOMENT")]
+    at: Vec<String>,
+    /// Only for these files, and for commands in these folders; `!` makes an exception; can be repeated
+    #[arg(long, value_name = "PATH")]
+    only_in: Vec<String>,
+    /// Only on this branch or glob; `!` makes an exception; can be repeated
+    #[arg(long, value_name = "BRANCH", value_delimiter = ',')]
+    on_branch: Vec<String>,
+    /// Only on this system or in this shell: linux, macos, windows, bash, zsh or powershell
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only_on: Vec<String>,
-    /// Do not let an agent through when it insists
+    /// Do not let an agent through when it insists, nor where it cannot be told what a call does
     #[arg(long)]
     firm: bool,
 }
@@ -54,9 +91,30 @@ impl GuardFlags {
     }
 
     pub fn written(&self) -> Written {
-        let Self { never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on, firm } =
-            self.clone();
-        Written { never, instead, unless, never_edit, never_skill, never_tool, remind_on, only_on, firm }
+        let flags = self.clone();
+        Written {
+            never: flags.never,
+            instead: flags.instead,
+            unless: flags.unless,
+            with_text: flags.with_text,
+            without_text: flags.without_text,
+            never_edit: flags.never_edit,
+            never_write: flags.never_write,
+            regex: flags.regex,
+            never_skill: flags.never_skill,
+            never_tool: flags.never_tool,
+            remind_on: flags.remind_on,
+            run: flags.run,
+            run_from: flags.run_from,
+            must_pass: flags.must_pass,
+            must_change: flags.must_change,
+            when_changed: flags.when_changed,
+            at: flags.at,
+            only_in: flags.only_in,
+            on_branch: flags.on_branch,
+            only_on: flags.only_on,
+            firm: flags.firm,
+        }
     }
 
     /// The guard that the flags give or make of the pattern's own, once the person has seen its back-test.
@@ -65,25 +123,30 @@ impl GuardFlags {
         ui: &Ui,
         context: &Context,
         catalog: &Snapshot,
-        old: &Pattern,
+        pattern: &Pattern,
         is_dry_run: bool,
     ) -> Result<Option<Tested>> {
         if self.is_empty() {
             return Ok(None);
         }
         let written = self.written();
-        let Some(guard) = written.guard()? else {
-            let mut guard = old
-                .guard()
-                .ok_or_else(|| misuse("there is no guard to change", "name a call too, as with --never"))?;
-            written.narrow(&mut guard)?;
-            return Ok(Some(Tested { guard, resolution: String::new() }));
+        let (guard, resolution) = match written.guard()? {
+            Some(guard) => (guard, written.resolution()),
+            None => {
+                let mut guard = pattern.guard().ok_or_else(|| {
+                    misuse("there is no guard to change", "name a call too, as with --never")
+                })?;
+                written.narrow(&mut guard)?;
+                (guard, String::new())
+            }
         };
+        let notes = vetted(&guard, &context.folder, &context.environment)?;
         let finder = Finding::default().open_as_last(ui, context, Some(catalog), &catalog.patterns()?)?;
         finding::capture(ui, &finder)?;
-        let guard = backtest::tested(&finder.store, &finder.scope, guard)?;
+        let guard = backtest::tested(finder.past(), guard, &pattern.scope.paths)?;
+        notes.iter().for_each(|note| ui.note(note));
         confirm(ui, &guard, is_dry_run)?;
-        Ok(Some(Tested { guard, resolution: written.resolution() }))
+        Ok(Some(Tested { guard, resolution }))
     }
 }
 

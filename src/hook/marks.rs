@@ -1,13 +1,12 @@
-//! What a model has been told in its present context. Each hint or stop is an empty file, which is
-//! named by a digest. No command is ever written here, since any may hold a secret.
+//! Small files in which hooks remember things, each named by a digest: what a model has been told, and what is still
+//! to be done. No command is ever written here, since any may hold a secret.
 
 use std::fs;
-use std::io::Write as _;
+use std::io::{Read as _, Seek as _, Write as _};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use smem_agents::Event;
 use smem_base::environment::Environment;
 use smem_base::error::file_error;
 use smem_base::files::{create_private_dir, entries, remove_older};
@@ -15,24 +14,22 @@ use smem_base::text::sha256_hex;
 
 const KEEP: Duration = Duration::from_secs(14 * 86_400);
 
-/// The marks of one context: a session's own, or one subagent's.
+/// The marks of one owner, such as a session.
 pub struct Marks {
     folder: PathBuf,
     prefix: String,
 }
 
 impl Marks {
-    pub fn of(event: &Event, environment: &Environment) -> Result<Self> {
-        let context =
-            [&event.session, &event.subagent].map(|id| id.as_deref().unwrap_or_default()).join("\n");
+    pub fn of(owner: &str, environment: &Environment) -> Result<Self> {
         Ok(Self {
             folder: environment.smem_home()?.join("hinted"),
-            prefix: sha256_hex(context)[..16].to_owned(),
+            prefix: sha256_hex(owner)[..16].to_owned(),
         })
     }
 
-    fn path(&self, hint: &str) -> PathBuf {
-        self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(hint)[..16]))
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(name)[..16]))
     }
 
     /// Whether a hook deals with an event that both the person's hook and the repository's may get. It is for the
@@ -46,11 +43,15 @@ impl Marks {
         is_first || self.path(&own).exists()
     }
 
-    /// Marks a hint as given, and says whether it is new. Of calls that run side by side, one wins.
-    pub fn claim(&self, hint: &str) -> Result<bool> {
+    /// Makes a mark, and says whether it is new. Of calls that run side by side, one wins.
+    pub fn claim(&self, name: &str) -> Result<bool> {
+        self.claim_with(name, "")
+    }
+
+    pub fn claim_with(&self, name: &str, text: &str) -> Result<bool> {
         create_private_dir(&self.folder)?;
-        let path = self.path(hint);
-        match fs::File::create_new(&path) {
+        let path = self.path(name);
+        match fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
             Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
                 Err(file_error("create", &path, &error))
             }
@@ -58,23 +59,43 @@ impl Marks {
         }
     }
 
-    fn note_path(&self) -> PathBuf {
-        self.folder.join(format!("{}-pending", self.prefix))
+    /// It is empty if there is no such mark.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
     }
 
-    /// Leaves a line for the hook that runs after a call.
-    pub fn leave(&self, line: &str) -> Result<()> {
+    /// Adds lines to a mark. Hooks that run side by side take turns.
+    pub fn append(&self, name: &str, lines: impl IntoIterator<Item = String>) -> Result<()> {
+        let text: String = lines.into_iter().map(|line| line + "\n").collect();
+        if text.is_empty() {
+            return Ok(());
+        }
         create_private_dir(&self.folder)?;
-        let path = self.note_path();
-        let file = fs::File::options().create(true).append(true).open(&path);
-        file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
-            .map_err(|error| file_error("write", &path, &error))
+        let path = self.path(name);
+        let append = || {
+            let mut file = fs::File::options().create(true).read(true).append(true).open(&path)?;
+            file.lock()?;
+            file.write_all(text.as_bytes())
+        };
+        append().map_err(|error| file_error("write", &path, &error))
     }
 
-    /// Takes all the lines that were left.
-    pub fn collect(&self) -> String {
-        let path = self.note_path();
-        fs::read_to_string(&path).ok().filter(|_| fs::remove_file(&path).is_ok()).unwrap_or_default()
+    /// Takes the lines that are due out of a mark.
+    pub fn take(&self, name: &str, mut is_due: impl FnMut(&str) -> bool) -> Vec<String> {
+        let mut take = || {
+            let mut file = fs::File::options().read(true).write(true).open(self.path(name))?;
+            file.lock()?;
+            let mut text = String::new();
+            file.read_to_string(&mut text)?;
+            let (due, left): (Vec<_>, Vec<_>) = text.split_inclusive('\n').partition(|line| is_due(line));
+            if !due.is_empty() {
+                file.set_len(0)?;
+                file.rewind()?;
+                file.write_all(left.concat().as_bytes())?;
+            }
+            std::io::Result::Ok(due.into_iter().map(str::to_owned).collect())
+        };
+        take().unwrap_or_default()
     }
 
     pub fn clear(&self) {

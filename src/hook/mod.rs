@@ -6,7 +6,7 @@
 mod guarding;
 mod marks;
 mod run;
+mod session;
 mod stop;
 
-pub use guarding::Level;
 pub use run::{HookLine, run};

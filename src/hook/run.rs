@@ -1,24 +1,22 @@
 //! From a hook's input to its answer.
 
-use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use serde_json::Value;
-use smem_agents::{Adapted as _, Answer, Moment, ToolCall};
+use smem_agents::{Adapted as _, Answer, Moment};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::files::TextFile;
 use smem_base::time::now;
-use smem_deliver::Table;
-use smem_deliver::hints::{Hint, HintQuery};
+use smem_deliver::Live;
 use smem_git::Oid;
-use smem_guard::Tool;
-use smem_ledger::Acceptance;
+use smem_guard::World as _;
 use smem_memory::{Caller, Workspace};
+use smem_shell::resolved;
 
 use super::guarding::Guards;
-use super::marks::Marks;
+use super::session::HookSession;
 use super::stop;
 use crate::install::agents::Setup;
 use crate::install::hook_log;
@@ -48,14 +46,16 @@ pub fn run(
     let borrower =
         Agent::ALL.iter().copied().find(|other| other.adapter().borrows(owner, &input, environment));
     let agent = borrower.unwrap_or(owner);
-    let Some(mut event) = agent.adapter().event(moment, &input) else { return Ok(None) };
-    let (folder, marks) = (event.folder.clone().unwrap_or(started_in), Marks::of(&event, environment)?);
+    let Some(event) = agent.adapter().event(moment, &input) else { return Ok(None) };
+    let folder = event.folder.clone().unwrap_or(started_in);
+    let session = HookSession::of(agent, &event, environment)?;
+    let marks = &session.marks;
     if event.forgets {
         marks.clear();
     }
     let workspace =
         || Caller { environment: environment.clone(), folder: folder.clone() }.workspace(None).ok();
-    let answer = |text| agent.adapter().answer(moment, &Answer::Context(text), &input);
+    let answer = |said: Answer| agent.adapter().answer(moment, &said, &input);
     let has_hooks = |agent, project: Option<&Path>| Setup { environment, project }.has_hooks(agent);
     // One event may reach us twice: through a borrowed hook and the agent's own, or through the person's and the
     // repository's. The second would repeat the context, or be taken for the agent insisting.
@@ -64,11 +64,20 @@ pub fn run(
         let has_both = || top.is_some() && has_hooks(owner, None) && has_hooks(owner, top);
         has_own_hooks || has_both() && !marks.takes(&input.to_string(), root.is_some())
     };
-    let table = || Table::around(&folder, &Acceptance::of(environment), root);
-    if root.is_some() && matches!(moment, Moment::Start | Moment::Stop | Moment::End) {
-        // Reading the table accepts the root. A catalog that cannot be read must not cost the memory.
-        drop(table());
+    let homes = [folder.clone()].into_iter().chain(agent.adapter().project(environment)).collect();
+    let world = Live::new(homes, environment, Some(agent), root, &session);
+    if root.is_some() {
+        // Reading the rules accepts the root.
+        world.session_checkout();
     }
+    let call = event.call.as_ref();
+    let guards = Guards {
+        session: &session,
+        world: &world,
+        folder: &resolved(&folder, call.and_then(|call| call.folder.as_deref()).unwrap_or_default()),
+        machine: &agent.adapter().machine(call.map_or("", |call| &call.name), environment),
+        compactions: &|| agent.adapter().compactions(&input),
+    };
     match moment {
         Moment::Start => {
             hook_log::record_run(environment, agent);
@@ -78,57 +87,34 @@ pub fn run(
                 (workspace.repo().is_some() || workspace.memories().is_dir()) && !is_for_another_hook(top)
             };
             let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
-            Ok(present::start_context(&app::start_context(&workspace, now())?).and_then(answer))
+            Ok(present::start_context(&app::start_context(&workspace, now())?)
+                .map(Answer::Context)
+                .and_then(answer))
         }
         Moment::Before | Moment::After | Moment::Failed => {
-            let Some(call) = event.call.take() else { return Ok(None) };
-            let Some(table) = table()? else { return Ok(None) };
-            let guards = Guards { agent, table: &table, marks: &marks, folder: &folder, environment };
-            if call.result.is_none()
-                && let Some(said) = guards.before(&call, || is_for_another_hook(Some(&table.top)))?
-            {
-                return Ok(agent.adapter().answer(moment, &said, &input));
+            let Some(call) = call else { return Ok(None) };
+            let said = match call.result {
+                None => guards.before(call, || {
+                    is_for_another_hook(world.session_checkout().as_ref().map(|own| &*own.top))
+                })?,
+                Some(_) => guards.after(call).map(Answer::Context),
+            };
+            match said {
+                Some(said) => Ok(answer(said)),
+                None => world.finish().map(|()| None),
             }
-            let hints = hints_for(agent, &call, &table);
-            if let Some(note) = call.result.as_ref().and_then(|_| guards.after(&call, &hints)) {
-                return Ok(answer(note));
-            }
-            let compactions = LazyCell::new(|| agent.adapter().compactions(&input));
-            for hint in hints {
-                if let Some(answer) = answer(hint.text)
-                    && marks.claim(&format!("{} {}", hint.id, *compactions))?
-                {
-                    return Ok(Some(answer));
-                }
-            }
-            Ok(None)
         }
         Moment::Stop | Moment::End => {
             hook_log::record_run(environment, agent);
-            let is_due = |workspace: &Workspace| {
-                borrower.is_some() || !is_for_another_hook(workspace.repo().and_then(|repo| repo.workdir()))
-            };
-            workspace()
-                .filter(is_due)
-                .map(|workspace| stop::capture(agent, moment, &event, &workspace))
-                .transpose()?;
-            Ok(None)
+            let Some(workspace) = workspace() else { return Ok(None) };
+            let is_doubled = is_for_another_hook(workspace.repo().and_then(|repo| repo.workdir()));
+            let said = (event.ends_turn && !is_doubled).then(|| guards.end_turn()).flatten();
+            match said {
+                // The turn goes on, and is captured when it does end.
+                Some(said) => Ok(answer(said)),
+                None if is_doubled && borrower.is_none() => Ok(None),
+                None => stop::capture(agent, moment, &event, &workspace).map(|()| None),
+            }
         }
-    }
-}
-
-fn hints_for(agent: Agent, ToolCall { name, tool, result }: &ToolCall, table: &Table) -> Vec<Hint> {
-    let failed = result.as_ref().and_then(|result| result.failed);
-    let command = match tool {
-        Tool::Shell { command } => command,
-        _ if failed == Some(true) => name,
-        _ => return Vec::new(),
-    };
-    let find = |output| table.hints(agent, &HintQuery { command: command.clone(), failed, output });
-    match (result.as_ref().map(|result| result.output.clone()), agent.adapter().takes_context_before()) {
-        (None, true) => find(None),
-        (None, false) => Vec::new(),
-        (output, true) => find(output),
-        (output, false) => find(output).into_iter().chain(find(None)).collect(),
     }
 }

@@ -6,7 +6,6 @@ use smem_base::error::misuse;
 use smem_base::named_enum;
 use smem_base::time::{Millis, parse_end, parse_moment};
 use smem_guard::Written;
-use smem_lessons::curate::backtest;
 use smem_lessons::curate::explain::{self, Explanation, History};
 use smem_lessons::curate::suggestions::{self, Suggestion};
 use smem_lessons::detect::{Candidate, Options};
@@ -180,17 +179,28 @@ pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Re
         never: list("never")?,
         instead: list("instead")?,
         unless: list("unless")?,
+        with_text: args.text("with_text")?,
+        without_text: args.text("without_text")?,
         never_edit: list("never_edit")?,
+        never_write: list("never_write")?,
+        regex: args.is_on("regex")?,
         never_skill: list("never_skill")?,
         never_tool: list("never_tool")?,
-        ..Written::default()
+        remind_on: list("remind_on")?,
+        run: list("run")?,
+        run_from: args.text("run_from")?,
+        must_pass: list("must_pass")?,
+        must_change: list("must_change")?,
+        when_changed: list("when_changed")?,
+        at: list("at")?,
+        only_in: list("only_in")?,
+        on_branch: list("on_branch")?,
+        only_on: list("only_on")?,
+        firm: args.is_on("firm")?,
     };
-    let new = Suggestion::of_guard(args.required("title")?, args.text("resolution")?, &written)?;
-    let finder = app::Finder::of_workspace(workspace)?;
-    let tested = new.guard.clone().map(|guard| backtest::tested(&finder.store, &finder.scope, guard));
-    let tested = tested.transpose()?;
-    let key = suggestions::add(&workspace.notebook()?.folder, new)?;
-    Ok(tested.map_or_else(|| present::suggested(&key), |guard| present::suggested_guard(&key, &guard)))
+    let suggested =
+        app::suggest_guard(workspace, args.required("title")?, args.text("resolution")?, &written)?;
+    Ok(present::suggested_guard(&suggested))
 }
 
 /// The store, and all that recurs in a workspace's sessions, after capturing what is new.

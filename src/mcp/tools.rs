@@ -170,8 +170,10 @@ pub fn tools() -> Vec<Tool> {
             schema("resolution:s! title:s key:s command:s error:s", &[]),
             In(memory::suggest)),
         write("suggest_guard", Patterns,
-            "Suggest a guard for a rule that the user states. never: as 'git push main'.",
-            schema("title:s! resolution:s never:l instead:l unless:l never_edit:l never_skill:l never_tool:l", &[]),
+            "Suggest a guard for a rule that the user states. never: as 'git push main'. at: commit, push, end-of-turn or a command.",
+            schema("title:s! resolution:s never:l instead:l unless:l with_text:s without_text:s never_edit:l never_write:l \
+                regex:b never_skill:l never_tool:l remind_on:l run:l run_from:s must_pass:l \
+                must_change:l when_changed:l at:l only_in:l on_branch:l only_on:l firm:b", &[]),
             In(memory::suggest_guard)),
         read("unexplained", Patterns,
             "List recurring failures with no known fix; a key shows one's calls and what followed.",

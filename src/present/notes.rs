@@ -3,12 +3,12 @@
 use serde_json::json;
 use smem_base::text::count;
 use smem_base::time::precise_timestamp;
-use smem_guard::Guard;
 use smem_ledger::Pattern;
 use smem_memory::brief::{Action, Brief, Outcome};
 use smem_memory::checkpoint::Saved;
 
 use super::answer::{Answer, labelled};
+use crate::app::SuggestedGuard;
 
 pub fn checkpoint(Saved { checkpoint, path, is_redacted }: &Saved) -> Answer {
     let (git, lacks, time) = (&checkpoint.git, checkpoint.lacks(), precise_timestamp(checkpoint.time));
@@ -74,13 +74,14 @@ pub fn patterns(found: &[Pattern]) -> Answer {
     )
 }
 
-pub fn suggested_guard(key: &str, guard: &Guard) -> Answer {
+pub fn suggested_guard(SuggestedGuard { key, guard, notes }: &SuggestedGuard) -> Answer {
     let examples = guard.backtest.iter().flat_map(|test| &test.examples);
     let touched: String = examples.map(|example| format!("\n- {example}")).collect();
     let record = guard.record().map(|record| format!(" In past sessions it {record}.")).unwrap_or_default();
     let next = "It does nothing until a person adopts it in `git smem review`.";
-    let text = format!("Suggested {key}. Its guard {guard}.{record}{touched}\n{next}");
-    Answer::new(text, json!({ "key": key, "guard": guard }))
+    let noted: String = notes.iter().map(|note| format!("\n{note}")).collect();
+    let text = format!("Suggested {key}. Its guard {guard}.{record}{touched}{noted}\n{next}");
+    Answer::new(text, json!({ "key": key, "guard": guard, "notes": notes }))
 }
 
 pub fn suggested(key: &str) -> Answer {

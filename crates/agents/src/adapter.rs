@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use smem_base::Agent;
 use smem_base::environment::Environment;
+use smem_guard::Machine;
 
 use super::event::{Answer, Event, Moment};
 use super::instructions::Instructions;
@@ -59,6 +60,38 @@ pub trait Adapter: Sync {
     /// Whether a hook can correct a call without approving it. If not, the call is stopped with the right command.
     fn takes_rewrites(&self) -> bool {
         false
+    }
+
+    /// Whether another hook runs beside ours before a shell call. Each is given the line that the model wrote, and
+    /// of two rewrites only one runs.
+    fn has_rival_hook(&self, _site: &Site) -> bool {
+        false
+    }
+
+    /// The shell that runs its lines on a machine, where that is not the person's own.
+    fn shell(&self, _machine: &Machine, _environment: &Environment) -> Option<&'static str> {
+        None
+    }
+
+    /// The machine on which one of its tools runs a line.
+    fn machine(&self, tool: &str, environment: &Environment) -> Machine {
+        let here = Machine::here(environment);
+        let shell = if tool.eq_ignore_ascii_case("powershell") {
+            Some("powershell")
+        } else {
+            self.shell(&here, environment)
+        };
+        Machine { shell: shell.map_or(here.shell, str::to_owned), ..here }
+    }
+
+    /// The folder in which the session began, if it tells its hooks.
+    fn project(&self, _environment: &Environment) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether a call failed, for an agent that says so only in its transcript. `tail` is the end of that.
+    fn has_failed(&self, _tail: &str, _call: &str) -> Option<bool> {
+        None
     }
 
     /// What to print for an answer to that input. `None` means that the model would not get it.

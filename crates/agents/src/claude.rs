@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::yaml::quoted;
+use smem_guard::{Machine, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::event::{Answer, Event, Moment, ToolCall, outcome};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
 use super::settings::{Hook, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -57,6 +58,9 @@ const HOOKS: &[Hook] = &[
     ("SessionEnd", None, Moment::End),
 ];
 
+const REPOSITORY_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
+const PLUGIN_HOOKS: [&str; 2] = ["hooks/hooks.json", ".claude-plugin/plugin.json"];
+
 pub struct Claude;
 
 impl Adapter for Claude {
@@ -94,10 +98,8 @@ impl Adapter for Claude {
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
-        let settings = site.layers(
-            self.folder(&site.home, site.environment).join("settings.json"),
-            &[".claude/settings.json", ".claude/settings.local.json"],
-        );
+        let settings =
+            site.layers(self.folder(&site.home, site.environment).join("settings.json"), REPOSITORY_SETTINGS);
         let state = site.own(&state_file(site));
         let projects = || state["projects"].as_object().into_iter().flatten();
         let here = projects().find(|(folder, _)| site.top() == Some(Path::new(folder))).map(|(_, here)| here);
@@ -125,17 +127,51 @@ impl Adapter for Claude {
         let response = &input["tool_response"];
         let result = match moment {
             Moment::Failed if input["is_interrupt"] == true => return None,
-            Moment::Failed => Some(ToolResult::new(&[&input["error"]], Some(true))),
-            Moment::After if response.is_string() => Some(ToolResult::new(&[response], None)),
-            Moment::After => Some(ToolResult::new(&[&response["stdout"], &response["stderr"]], Some(false))),
+            Moment::Failed => Some(outcome(&[&input["error"]], Some(true))),
+            Moment::After if response.is_string() => Some(outcome(&[response], None)),
+            Moment::After => Some(outcome(&[&response["stdout"], &response["stderr"]], Some(false))),
             _ => None,
         };
-        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["Bash", "PowerShell"], result);
+        let call = ToolCall::new(
+            &input["tool_name"],
+            &input["tool_use_id"],
+            &input["tool_input"],
+            &["Bash", "PowerShell"],
+            result,
+        );
         Some(Event { call, ..common::event(input) })
     }
 
     fn takes_rewrites(&self) -> bool {
         true
+    }
+
+    fn has_rival_hook(&self, site: &Site) -> bool {
+        let folder = self.folder(&site.home, site.environment);
+        let settings = site.layers(folder.join("settings.json"), REPOSITORY_SETTINGS);
+        let installed = site.own(&folder.join("plugins/installed_plugins.json"));
+        let is_enabled = |name: &str| {
+            settings.all().filter_map(|one| one["enabledPlugins"].get(name)).last()
+                == Some(&Value::Bool(true))
+        };
+        let plugins =
+            installed["plugins"].as_object().into_iter().flatten().filter(|(name, _)| is_enabled(name));
+        let places = plugins
+            .flat_map(|(_, copies)| copies.as_array().into_iter().flatten())
+            .filter_map(|copy| copy["installPath"].as_str());
+        let of_plugins: Vec<_> = places
+            .flat_map(|place| PLUGIN_HOOKS.map(|file| site.own(&Path::new(place).join(file))))
+            .collect();
+        settings.all().chain(&of_plugins).any(|one| common::has_other_hook(one, "PreToolUse", "Bash"))
+    }
+
+    fn shell(&self, machine: &Machine, environment: &Environment) -> Option<&'static str> {
+        let has_zsh = || machine.system == System::Macos || environment.has_program("zsh");
+        (!["bash", "zsh"].contains(&&*machine.shell)).then(|| if has_zsh() { "zsh" } else { "bash" })
+    }
+
+    fn project(&self, environment: &Environment) -> Option<PathBuf> {
+        environment.path("CLAUDE_PROJECT_DIR")
     }
 
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {

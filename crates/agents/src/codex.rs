@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::text::{count, sha256_hex};
+use smem_guard::{Machine, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::event::{Answer, Event, Moment, ToolCall, outcome};
 use super::instructions::{AGENTS_MD, Instructions, SizeLimit, Switches};
 use super::settings::{Hook, Part, Settings, call, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -108,17 +109,46 @@ impl Adapter for Codex {
 
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
         let result = matches!(moment, Moment::After | Moment::Failed).then(|| {
-            // Only older releases put a header with the exit status before the output.
-            let header = input["tool_response"].as_str().and_then(|text| text.split_once("\nOutput:"));
-            let status = header.and_then(|(header, _)| header.split_once("Process exited with code "));
-            ToolResult::new(&[&input["tool_response"]], status.map(|(_, code)| !code.starts_with('0')))
+            outcome(&[&input["tool_response"]], input["tool_response"].as_str().and_then(status_in))
         });
-        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["Bash"], result);
+        let call = ToolCall::new(
+            &input["tool_name"],
+            &input["tool_use_id"],
+            &input["tool_input"],
+            &["Bash"],
+            result,
+        );
         Some(Event { call, ..common::event(input) })
     }
 
     fn takes_rewrites(&self) -> bool {
         true
+    }
+
+    fn has_rival_hook(&self, site: &Site) -> bool {
+        let layers = ["hooks.json", "config.toml"].map(|name| {
+            site.layers(self.folder(&site.home, site.environment).join(name), &[&format!(".codex/{name}")])
+        });
+        layers
+            .iter()
+            .flat_map(|one| one.all())
+            .any(|settings| common::has_other_hook(settings, "PreToolUse", "Bash"))
+    }
+
+    fn shell(&self, machine: &Machine, _: &Environment) -> Option<&'static str> {
+        (machine.system == System::Windows).then_some("powershell")
+    }
+
+    fn has_failed(&self, tail: &str, call: &str) -> Option<bool> {
+        let status = |line: &str| {
+            let record: Value = serde_json::from_str(line).ok()?;
+            let payload = &record["payload"];
+            let ended = [&payload["item"], payload]
+                .into_iter()
+                .find(|one| one["id"] == call || one["call_id"] == call)?;
+            ended["exit_code"].as_i64().map(|code| code != 0).or_else(|| status_in(ended["output"].as_str()?))
+        };
+        tail.lines().rev().filter(|line| line.contains(call)).find_map(status)
     }
 
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
@@ -129,6 +159,12 @@ impl Adapter for Codex {
         }
         Some(printed)
     }
+}
+
+/// Whether the header before a command's output says that it failed. Only older releases give a hook that header.
+fn status_in(output: &str) -> Option<bool> {
+    let (header, _) = output.split_once("\nOutput:")?;
+    header.split_once("Process exited with code ").map(|(_, code)| !code.starts_with('0'))
 }
 
 /// How many of our hooks in `file` Codex will not run. `states` is its record of what the person trusted,

@@ -1,9 +1,10 @@
 //! The form of hooks that Claude Code has, and that most other agents took over.
 
 use serde_json::{Value, json};
+use smem_base::expressions::Lazy;
 
 use super::event::{Answer, Event, Moment, text};
-use super::settings::{Hook, Part};
+use super::settings::{Hook, PROGRAM, Part};
 
 /// `handler` gives the keys with the command line and the time limit.
 pub fn hooks(hooks: &[Hook], handler: impl Fn(Moment) -> Value) -> Part {
@@ -18,6 +19,16 @@ pub fn hooks(hooks: &[Hook], handler: impl Fn(Moment) -> Value) -> Part {
     Part::Hooks { events: hooks.iter().map(group).collect(), version: None }
 }
 
+/// Whether some settings have a hook of somebody else's that runs at `event` for `tool`.
+pub fn has_other_hook(settings: &Value, event: &str, tool: &str) -> bool {
+    let is_for_tool = |group: &&Value| {
+        text(&group["matcher"]).is_none_or(|matcher| matcher == "*" || Lazy::new(matcher).is_match(tool))
+    };
+    let groups = settings["hooks"][event].as_array().into_iter().flatten().filter(is_for_tool);
+    let mut hooks = groups.flat_map(|group| group["hooks"].as_array().into_iter().flatten());
+    hooks.any(|hook| hook["async"] != true && !hook.to_string().contains(PROGRAM))
+}
+
 /// All but the tool call, whose result each agent gives in its own way.
 pub fn event(input: &Value) -> Event {
     Event {
@@ -27,6 +38,7 @@ pub fn event(input: &Value) -> Event {
         transcript: text(&input["transcript_path"]).map(Into::into),
         forgets: input["hook_event_name"] == "PreCompact"
             || matches!(input["source"].as_str(), Some("compact" | "clear")),
+        ends_turn: input["hook_event_name"] == "Stop",
         reason: text(&input["reason"]),
         call: None,
     }
@@ -35,6 +47,7 @@ pub fn event(input: &Value) -> Event {
 /// A rewrite comes with no decision, so the corrected call goes through the usual permission rules.
 pub fn answer(answer: &Answer, input: &Value) -> Value {
     let mut own = match answer {
+        Answer::GoOn(reason) => return json!({ "decision": "block", "reason": reason }),
         Answer::Context(text) => json!({ "additionalContext": text }),
         Answer::Deny(reason) => json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
         Answer::Rewrite { command, note } => {

@@ -7,10 +7,11 @@ use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::text::one_line;
 use smem_base::yaml::quoted;
+use smem_guard::Outcome;
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
+use super::event::{Answer, Event, Moment, ToolCall, decoded, outcome, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, portable, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -120,11 +121,11 @@ impl Adapter for Copilot {
         let field =
             |own, borrowed| input.pointer(own).or_else(|| input.pointer(borrowed)).unwrap_or(&Value::Null);
         let result = match moment {
-            Moment::Failed => Some(ToolResult::new(&[&input["error"]], Some(true))),
+            Moment::Failed => Some(outcome(&[&input["error"]], Some(true))),
             Moment::After => {
                 let text = field("/toolResult/textResultForLlm", "/tool_result/text_result_for_llm");
                 let ShellOutput { output, exit, .. } = shell_output(text.as_str().unwrap_or_default());
-                Some(ToolResult { output: output.to_owned(), failed: exit.map(|exit| exit != 0) })
+                Some(Outcome { output: output.to_owned(), failed: exit.map(|exit| exit != 0) })
             }
             _ => None,
         };
@@ -136,7 +137,14 @@ impl Adapter for Copilot {
             transcript: text(field("/transcriptPath", "/transcript_path")).map(Into::into),
             // Only the input before a compaction has this.
             forgets: input.get("trigger").is_some(),
-            call: ToolCall::new(tool, &arguments, &["bash", "powershell", "Bash"], result),
+            ends_turn: moment == Moment::Stop && input.get("trigger").is_none(),
+            call: ToolCall::new(
+                tool,
+                field("/toolCallId", "/tool_use_id"),
+                &arguments,
+                &["bash", "powershell", "Bash"],
+                result,
+            ),
             ..common::event(input)
         })
     }
@@ -147,6 +155,7 @@ impl Adapter for Copilot {
             Answer::Deny(reason) => {
                 json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
             }
+            Answer::GoOn(_) => return Some(common::answer(answer, input)),
             Answer::Rewrite { .. } => return None,
         };
         // Of Claude Code's events, only this one takes Claude Code's answer.

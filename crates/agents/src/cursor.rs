@@ -8,7 +8,7 @@ use smem_base::environment::Environment;
 use smem_base::text::one_line;
 
 use super::adapter::Adapter;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult, decoded, text};
+use super::event::{Answer, Event, Moment, ToolCall, decoded, outcome, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Part, Settings, line};
 use super::site::Site;
@@ -82,13 +82,20 @@ impl Adapter for Cursor {
         let result = (moment == Moment::After).then(|| {
             let result = decoded(&input["tool_output"]);
             let parts = [&result, &result["stdout"], &result["stderr"], &result["output"]];
-            ToolResult::new(&parts, result["exitCode"].as_i64().map(|code| code != 0))
+            outcome(&parts, result["exitCode"].as_i64().map(|code| code != 0))
         });
         Some(Event {
             session: text(&input["conversation_id"]).or_else(|| text(&input["session_id"])),
             folder: text(&input["cwd"]).or_else(|| text(&input["workspace_roots"][0])).map(Into::into),
+            ends_turn: input["hook_event_name"] == "stop" && input["status"] == "completed",
             forgets: input["hook_event_name"] == "preCompact",
-            call: ToolCall::new(&input["tool_name"], &decoded(&input["tool_input"]), &["Shell"], result),
+            call: ToolCall::new(
+                &input["tool_name"],
+                &input["tool_use_id"],
+                &decoded(&input["tool_input"]),
+                &["Shell"],
+                result,
+            ),
             ..Event::default()
         })
     }
@@ -105,6 +112,7 @@ impl Adapter for Cursor {
             Answer::Deny(reason) => {
                 Some(json!({ "permission": "deny", "agent_message": reason, "user_message": reason }))
             }
+            Answer::GoOn(reason) => Some(json!({ "followup_message": reason })),
             Answer::Context(_) | Answer::Rewrite { .. } => None,
         }
     }

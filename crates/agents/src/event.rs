@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use smem_base::named_enum;
-use smem_guard::Tool;
+use smem_guard::{FileEdit, Outcome, Tool};
 
 named_enum! {
     /// When a hook runs. It is the last word of the hook's command line.
@@ -42,6 +42,8 @@ pub struct Event {
     pub transcript: Option<PathBuf>,
     /// The model loses what it was told so far, as in a compaction.
     pub forgets: bool,
+    /// The agent is about to hand the turn back, and a hook may still hold it.
+    pub ends_turn: bool,
     /// Why the session ends.
     pub reason: Option<String>,
     pub call: Option<ToolCall>,
@@ -51,43 +53,57 @@ pub struct Event {
 pub struct ToolCall {
     /// The agent's name for the tool.
     pub name: String,
+    /// The agent's name for this one call.
+    pub id: Option<String>,
     pub tool: Tool,
+    /// The folder that the shell tool is given.
+    pub folder: Option<String>,
     /// `None` before it has run.
-    pub result: Option<ToolResult>,
+    pub result: Option<Outcome>,
 }
 
-/// The tools with which agents change files, the arguments that name a file, and the lines of a patch that do.
+/// The tools with which agents change files.
 #[rustfmt::skip]
 pub const EDITORS: &[&str] = &[
     "edit", "write", "multiedit", "notebookedit", "replace", "write_file", "search_replace", "create", "apply_patch", "patch", "delete",
     "strreplace",
 ];
+/// The arguments that name a file, a shell's folder, the text that an edit replaces, its new text, and a whole file's.
 pub const PATHS: &[&str] =
     &["file_path", "filePath", "notebook_path", "target_file", "absolute_path", "path"];
-pub const PATCH_HEADERS: [&str; 4] =
-    ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+pub const FOLDERS: &[&str] = &["workdir", "dir_path", "directory", "working_directory"];
+pub const REMOVED: &[&str] = &["old_string", "oldString", "old_str"];
+pub const ADDED: &[&str] = &["new_string", "newString", "new_str", "new_source"];
+const CONTENTS: &[&str] = &["content", "contents", "file_text"];
+
+fn first(input: &Value, keys: &[&str]) -> Option<String> {
+    keys.iter().find_map(|key| text(&input[key]))
+}
 
 /// Any tool but the shell.
 fn tool_named(name: &str, input: &Value) -> Tool {
-    let first = |keys: &[&str]| keys.iter().find_map(|key| text(&input[key]));
     if Tool::is_skill(name) {
-        return Tool::Skill { name: first(&["skill", "name"]).unwrap_or_default() };
+        return Tool::Skill { name: first(input, &["skill", "name"]).unwrap_or_default() };
     }
     if !EDITORS.iter().any(|known| known.eq_ignore_ascii_case(name)) {
         return Tool::Other { name: name.to_owned() };
     }
-    let patch =
-        text(input).or_else(|| first(&["command", "patchText", "patch", "input"])).unwrap_or_default();
-    let patched =
-        patch.lines().filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
-    Tool::Edit { paths: patched.map(|path| path.trim().to_owned()).chain(first(PATHS)).collect() }
-}
-
-#[derive(Debug, PartialEq)]
-pub struct ToolResult {
-    pub output: String,
-    /// `None` where the agent does not say.
-    pub failed: Option<bool>,
+    let patch = text(input).or_else(|| first(input, &["command", "patchText", "patch", "input"]));
+    let parts = || input["edits"].as_array().into_iter().flatten().chain([input]);
+    let joined = |keys| Vec::from_iter(parts().filter_map(|part| first(part, keys))).join("\n");
+    let whole = first(input, CONTENTS);
+    let edit = |path| FileEdit {
+        path,
+        is_whole: whole.is_some(),
+        added: whole.or_else(|| Some(joined(ADDED))),
+        removed: joined(REMOVED),
+    };
+    Tool::Edit {
+        files: FileEdit::of_patch(&patch.unwrap_or_default())
+            .into_iter()
+            .chain(first(input, PATHS).map(edit))
+            .collect(),
+    }
 }
 
 /// What a hook tells the agent. No answer approves a call.
@@ -98,6 +114,8 @@ pub enum Answer {
     Deny(String),
     /// The shell line to run in place of the one given, and what to tell the model.
     Rewrite { command: String, note: String },
+    /// The turn may not end yet, and why.
+    GoOn(String),
 }
 
 /// A field's text, unless it is missing or empty.
@@ -115,21 +133,26 @@ impl ToolCall {
     /// `shells` are the agent's names for its shell tools.
     pub(super) fn new(
         name: &Value,
+        id: &Value,
         input: &Value,
         shells: &[&str],
-        result: Option<ToolResult>,
+        mut result: Option<Outcome>,
     ) -> Option<Self> {
-        let tool = match text(name).filter(|name| !shells.contains(&name.as_str())) {
-            Some(name) => tool_named(&name, input),
-            None => Tool::Shell { command: text(&input["command"])? },
+        let (tool, folder) = match text(name).filter(|name| !shells.contains(&name.as_str())) {
+            Some(name) => (tool_named(&name, input), None),
+            None => (Tool::Shell { command: text(&input["command"])? }, first(input, FOLDERS)),
         };
-        Some(Self { name: text(name).unwrap_or_default(), tool, result })
+        // Such a call is answered at once, before its command has any status.
+        if let Some(result) =
+            result.as_mut().filter(|_| input["run_in_background"] == true || input["is_background"] == true)
+        {
+            result.failed.take_if(|failed| !*failed);
+        }
+        Some(Self { name: text(name).unwrap_or_default(), id: text(id), tool, folder, result })
     }
 }
 
-impl ToolResult {
-    /// From those of `parts` that are text.
-    pub(super) fn new(parts: &[&Value], failed: Option<bool>) -> Self {
-        Self { output: parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join("\n"), failed }
-    }
+/// From those of `parts` that are text.
+pub(super) fn outcome(parts: &[&Value], failed: Option<bool>) -> Outcome {
+    Outcome { output: parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join("\n"), failed }
 }

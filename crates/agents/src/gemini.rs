@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::files::{MAX_FILE, read_up_to};
+use smem_guard::{Machine, Outcome, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::event::{Answer, Event, Moment, ToolCall};
 use super::instructions::{Instructions, Switches};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -138,15 +139,22 @@ impl Adapter for Gemini {
         let result = matches!(moment, Moment::After | Moment::Failed).then(|| {
             let (exit, output) =
                 shell_output(input["tool_response"]["llmContent"].as_str().unwrap_or_default());
-            ToolResult { output: output.to_owned(), failed: Some(exit.is_some_and(|exit| exit != 0)) }
+            Outcome { output: output.to_owned(), failed: Some(exit.is_some_and(|exit| exit != 0)) }
         });
         let event = common::event(input);
         Some(Event {
-            call: ToolCall::new(&input["tool_name"], &input["tool_input"], &["run_shell_command"], result),
+            call: ToolCall::new(
+                &input["tool_name"],
+                &input["tool_use_id"],
+                &input["tool_input"],
+                &["run_shell_command"],
+                result,
+            ),
             // A subagent's calls look like its parent's, so the start and the end of one count as a new context.
             forgets: event.forgets || compresses || input["tool_name"] == "invoke_agent",
             // A changed message is written again, so the file must be read whole.
             transcript: None,
+            ends_turn: input["hook_event_name"] == "AfterAgent",
             ..event
         })
     }
@@ -166,10 +174,24 @@ impl Adapter for Gemini {
         true
     }
 
+    fn has_rival_hook(&self, site: &Site) -> bool {
+        let settings = site.layers(
+            self.folder(&site.home, site.environment).join("settings.json"),
+            &[".gemini/settings.json"],
+        );
+        settings.all().any(|one| common::has_other_hook(one, "BeforeTool", "run_shell_command"))
+    }
+
+    fn shell(&self, machine: &Machine, _: &Environment) -> Option<&'static str> {
+        (machine.system == System::Windows).then_some("powershell")
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
         let text = match answer {
             Answer::Context(text) => text,
-            Answer::Deny(reason) => return Some(json!({ "decision": "deny", "reason": reason })),
+            Answer::Deny(reason) | Answer::GoOn(reason) => {
+                return Some(json!({ "decision": "deny", "reason": reason }));
+            }
             Answer::Rewrite { command, .. } => {
                 let own = json!({ "hookEventName": "BeforeTool", "tool_input": common::with_command(input, command) });
                 return Some(json!({ "hookSpecificOutput": own }));

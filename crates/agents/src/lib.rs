@@ -23,7 +23,7 @@ mod settings;
 mod site;
 
 pub use adapter::Adapter;
-pub use event::{Answer, EDITORS, Event, Moment, PATCH_HEADERS, PATHS, ToolCall, ToolResult};
+pub use event::{ADDED, Answer, EDITORS, Event, FOLDERS, Moment, PATHS, REMOVED, ToolCall};
 pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 

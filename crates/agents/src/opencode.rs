@@ -7,7 +7,7 @@ use smem_base::environment::Environment;
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, ToolResult};
+use super::event::{Answer, Event, Moment, ToolCall, outcome};
 use super::instructions::{AGENTS_MD, Instructions};
 use super::settings::{PROGRAM, Part, Settings, root_words};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
@@ -67,10 +67,15 @@ impl Adapter for Opencode {
 
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
         let response = &input["tool_response"];
-        let result = (moment == Moment::After).then(|| {
-            ToolResult::new(&[&response["output"]], response["exit"].as_i64().map(|code| code != 0))
-        });
-        let call = ToolCall::new(&input["tool_name"], &input["tool_input"], &["bash"], result);
+        let result = (moment == Moment::After)
+            .then(|| outcome(&[&response["output"]], response["exit"].as_i64().map(|code| code != 0)));
+        let call = ToolCall::new(
+            &input["tool_name"],
+            &input["tool_use_id"],
+            &input["tool_input"],
+            &["bash"],
+            result,
+        );
         Some(Event { call, ..common::event(input) })
     }
 

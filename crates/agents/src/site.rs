@@ -82,6 +82,10 @@ impl Site<'_> {
 pub(super) struct Layers(Vec<(PathBuf, Value)>);
 
 impl Layers {
+    pub fn all(&self) -> impl Iterator<Item = &Value> {
+        self.0.iter().map(|(_, settings)| settings)
+    }
+
     /// The setting at a JSON pointer, and the file that decides it.
     pub fn get(&self, pointer: &str) -> Option<(&Value, &Path)> {
         self.0.iter().rev().find_map(|(path, settings)| Some((settings.pointer(pointer)?, path.as_path())))

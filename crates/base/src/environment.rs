@@ -34,6 +34,14 @@ impl Environment {
         self.text("SMEM_OS").map_or(cfg!(windows), |system| system == "windows")
     }
 
+    /// Whether the shell would find a program by this name.
+    pub fn has_program(&self, name: &str) -> bool {
+        let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat", ""] } else { &[""] };
+        let path = self.path("PATH").or_else(|| self.path("Path")).unwrap_or_default();
+        std::env::split_paths(&path)
+            .any(|folder| endings.iter().any(|ending| folder.join(format!("{name}{ending}")).is_file()))
+    }
+
     pub fn home(&self) -> Result<PathBuf> {
         self.path("HOME")
             .or_else(|| self.path("USERPROFILE"))

@@ -11,8 +11,9 @@ use anyhow::Result;
 use smem_git::Repo;
 use smem_ledger::Ledger;
 
+const FILE: &str = "hints";
 /// Raise this when the same catalog would give other text.
-const FORMAT_VERSION: u32 = 4;
+const FORMAT_VERSION: u32 = 5;
 /// Enough of a file to hold a commit id, since two writes within one tick of the clock have one time.
 const START: u64 = 256;
 
@@ -43,13 +44,8 @@ fn read(git_dir: &Path, path: &Path) -> Option<String> {
 }
 
 /// What `make` gives for the catalog of the repository at `top`; nothing if it has none.
-pub(super) fn cached(
-    top: &Path,
-    git_dir: &Path,
-    name: &str,
-    make: fn(&Ledger) -> Result<String>,
-) -> Result<String> {
-    let path = git_dir.join("smem").join(name);
+pub(super) fn cached(top: &Path, git_dir: &Path, make: fn(&Ledger) -> Result<String>) -> Result<String> {
+    let path = git_dir.join("smem").join(FILE);
     if let Some(text) = read(git_dir, &path) {
         return Ok(text);
     }

@@ -189,6 +189,17 @@ impl Repo {
         listing.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
+    /// The paths that the checked-out branch has changed since it left the remote's main branch. With no remote it is
+    /// the local one.
+    pub fn changed_on_branch(&self) -> Vec<String> {
+        let since = |base: &&str| {
+            let arguments = ["diff", "--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z"];
+            output(self.git().args(arguments).args([&format!("{base}...HEAD"), "--"])).ok()
+        };
+        let bases = ["origin/HEAD", "origin/main", "origin/master", "@{upstream}", "main", "master"];
+        bases.iter().find_map(since).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+    }
+
     /// The paths below `folder` that differ from the checked-out commit, untracked ones too.
     pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>> {
         let Some(top) = self.workdir() else { return Ok(Vec::new()) };

@@ -1,72 +1,120 @@
 //! A tool call as a guard sees it, whichever agent makes it.
 
 use std::cell::OnceCell;
+use std::path::Path;
 
-use smem_base::text::words;
-use smem_shell::Script;
+use smem_base::text::strip_escapes;
+use smem_shell::{Checkout, Dialect, Line};
 
+use super::changes::{self, Change};
+use super::machine::Machine;
+use super::rule::{Cue, sign};
 use super::tool::Tool;
+use super::world::World;
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub output: String,
+    /// `None` where the agent does not say.
+    pub failed: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub tool: &'a Tool,
-    /// The top of the repository.
-    pub top: &'a str,
-    /// The folder in which the call runs.
-    pub folder: &'a str,
-    /// Asked only for a `git push`.
-    pub branch: &'a dyn Fn() -> Option<String>,
-    script: OnceCell<Script>,
+    /// Where it starts.
+    pub folder: &'a Path,
+    pub machine: &'a Machine,
+    /// `None` before it has run.
+    pub outcome: Option<&'a Outcome>,
 }
 
-impl<'a> Call<'a> {
-    pub fn new(
-        tool: &'a Tool,
-        top: &'a str,
-        folder: &'a str,
-        branch: &'a dyn Fn() -> Option<String>,
-    ) -> Self {
-        Self { tool, top, folder, branch, script: OnceCell::new() }
-    }
+/// A call with all that it would do.
+pub(super) struct Scene<'a> {
+    pub call: Call<'a>,
+    pub world: &'a dyn World,
+    /// Empty for any tool but the shell.
+    pub text: &'a str,
+    pub line: Line,
+    /// The working tree of each step. It is `None` outside of any, and where the step's folder is not known.
+    pub checkouts: Vec<Option<Checkout>>,
+    pub changes: Vec<Change>,
+    pub session_checkout: Option<Checkout>,
+    believed: OnceCell<String>,
+}
 
-    pub(super) fn line(&self) -> &'a str {
-        if let Tool::Shell { command } = self.tool { command } else { "" }
-    }
-
-    /// What the line runs, unless it does not parse.
-    pub(super) fn script(&self) -> Option<&Script> {
-        Some(self.script.get_or_init(|| Script::parse(self.line()))).filter(|script| script.is_parsed)
-    }
-
-    /// A path from the top of the repository, unless it is outside. `moved` is where a `cd` went.
-    pub(super) fn inside(&self, moved: Option<&str>, path: &str) -> Option<String> {
-        fn parts<'p>(paths: impl IntoIterator<Item = &'p str>) -> Vec<&'p str> {
-            let mut parts = Vec::new();
-            for path in paths {
-                if path.starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":") {
-                    parts.clear();
-                }
-                for part in path.split(['/', '\\']).filter(|part| !["", "."].contains(part)) {
-                    if part == ".." { _ = parts.pop() } else { parts.push(part) }
-                }
-            }
-            parts
+impl<'a> Scene<'a> {
+    pub fn of(call: Call<'a>, world: &'a dyn World) -> Self {
+        let text = call.tool.line().unwrap_or_default();
+        let line = Line::read(text, call.folder, Dialect::of(&call.machine.shell), world);
+        Self {
+            checkouts: line.steps.iter().map(|step| step.checkout(world)).collect(),
+            changes: changes::of(call, &line, world),
+            session_checkout: world.session_checkout(),
+            believed: OnceCell::new(),
+            call,
+            world,
+            text,
+            line,
         }
-        let whole = parts([self.folder].into_iter().chain(moved).chain([path]));
-        whole.strip_prefix(&parts([self.top])[..]).map(|rest| rest.join("/"))
     }
-}
 
-/// Whether an agent's name for an MCP tool is `wanted`. Each agent joins the server's name to the tool's in its own
-/// way, and Cursor gives the tool's alone.
-pub(super) fn is_tool(name: &str, wanted: &str) -> bool {
-    let parts = |name: &str| {
-        let all = words(&name.replace(['_', '-'], " "));
-        Vec::from_iter(all.into_iter().skip_while(|word| word == "mcp"))
-    };
-    let (own, parts) = (parts(name), parts(wanted));
-    match () {
-        _ if own.is_empty() || parts.is_empty() => false,
-        _ if wanted.ends_with('*') => own.starts_with(&parts),
-        _ => own == parts || name.starts_with("MCP:") && parts.ends_with(&own),
+    /// The working trees whose guards may have a say, each once.
+    pub fn concerned(&self) -> Vec<&Checkout> {
+        let of_files = self.changes.iter().flat_map(|change| &change.names).map(|name| &name.checkout);
+        let mut all = Vec::new();
+        for checkout in self.session_checkout.iter().chain(self.checkouts.iter().flatten()).chain(of_files) {
+            if !all.contains(&checkout) {
+                all.push(checkout);
+            }
+        }
+        all
+    }
+
+    pub fn cue(&self) -> Cue {
+        let kind = if self.call.tool.line().is_some() { sign::SHELL } else { sign::TOOL };
+        let mut call = format!("{kind} {}", self.text);
+        for (step, checkout) in self.line.steps.iter().zip(&self.checkouts) {
+            call.extend([" ", &step.arguments.program, " ", step.arguments.name()]);
+            let has_glob = step.words.iter().any(|word| word.glob.is_some() || word.text.starts_with("=="));
+            call.extend(has_glob.then_some(sign::GLOB));
+            call.extend(
+                checkout
+                    .iter()
+                    .filter(|checkout| Some(&checkout.top) != step.folder.as_ref())
+                    .map(|_| sign::MOVED),
+            );
+        }
+        if !self.changes.is_empty() || !self.line.is_parsed {
+            call.push_str(sign::EDIT);
+        }
+        call.make_ascii_lowercase();
+        Cue {
+            call,
+            output: self.call.outcome.map(|outcome| strip_escapes(&outcome.ends()).to_ascii_lowercase()),
+        }
+    }
+
+    /// The shell line, or else the tool's name.
+    pub fn command(&self) -> &str {
+        match self.call.tool {
+            Tool::Skill { .. } => "Skill",
+            Tool::Edit { .. } => "Edit",
+            Tool::Other { name } => name,
+            Tool::Shell { .. } | Tool::EndOfTurn => self.text,
+        }
+    }
+
+    /// The lines of the output that may tell of a failure.
+    pub fn believed(&self) -> &str {
+        self.believed.get_or_init(|| {
+            let may_tell =
+                |outcome: &&Outcome| self.call.tool.line().is_some() || outcome.failed == Some(true);
+            self.call
+                .outcome
+                .filter(may_tell)
+                .map(|outcome| outcome.believed(self.command()))
+                .unwrap_or_default()
+        })
     }
 }

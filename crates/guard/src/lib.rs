@@ -1,31 +1,44 @@
-//! Guards: the part of a pattern that acts on a tool call before it runs.
+//! Guards: the part of a pattern that acts on a tool call, or at the end of a turn.
 //!
-//! A [`Guard`] is the stored form, and [`Written`] makes one from a person's flags. [`rule_on`] says what several
-//! guards make of one [`Call`]. Start at `judge.rs`.
+//! A [`Guard`] is the stored form, and [`Written`] makes one from a person's flags. A [`Rule`] is a guard or a
+//! reminder as a hook applies it. [`decide`] says what all rules make of one [`Call`], for the hook, `guard test` and
+//! the back-test alike. Start at `decide.rs`.
 //!
-//! Everything here is a function of the guard, the call and the kind of [`Machine`]. The hook and the
-//! back-test call the same one, [`Guard::judge`]. A rewrite is a few typed edits, so text from a transcript
-//! cannot add a command through it.
+//! A rule answers yes, no or unknown. On unknown a firm guard stops the call, and any other lets it pass. A rewrite
+//! is a few typed edits, so text from a transcript cannot add a command through it.
 //!
-//! It knows no agent, catalog or repository: the caller passes plain data.
+//! It knows no agent and no catalog, and touches no file: what it needs to know, it asks of a [`World`].
 
 mod call;
-mod expansion;
+mod causes;
+mod changes;
+mod command;
+mod decide;
+mod failing;
 mod judge;
 mod machine;
+mod need;
 mod rewrite;
-mod shape;
+mod rule;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tool;
+mod typed;
+mod vet;
 mod wording;
+mod world;
 mod written;
 
-pub use call::Call;
-pub use judge::{Response, Ruling, rule_on};
+pub use call::{Call, Outcome};
+pub use causes::{Causes, Recogniser};
+pub use decide::{AS_WRITTEN, Acting, Ruling, Verdict, decide};
 pub use machine::{Machine, System};
-pub use spec::{Act, Backtest, Edit, Expansion, Guard, Shape};
-pub use tool::Tool;
+pub use need::{Fact, What};
+pub use rule::{Cue, Rule};
+pub use spec::{Act, Backtest, Edit, Expansion, Guard, Need, Shape};
+pub use tool::{FileEdit, PATCH_HEADERS, Tool};
 pub use wording::{CORRECTED, STOPPED, UNFINISHED, WHAT_RAN};
+pub use world::{Changed, Level, World};
 pub use written::Written;

@@ -2,7 +2,7 @@
 
 use smem_base::environment::Environment;
 use smem_base::named_enum;
-use smem_base::text::file_name;
+use smem_shell::program_name;
 
 named_enum! {
     /// An operating system.
@@ -20,30 +20,29 @@ pub struct Machine {
     pub shell: String,
 }
 
+impl System {
+    pub fn here(environment: &Environment) -> Self {
+        let named = environment.text("SMEM_OS").and_then(|name| name.parse().ok());
+        named.or(std::env::consts::OS.parse().ok()).unwrap_or(Self::Linux)
+    }
+
+    /// The system that recorded a session in `folder`. Where any system may have such a folder, it is this one.
+    pub fn of_session(self, folder: &str) -> Self {
+        let is_under = |tops: &[&str]| tops.iter().any(|top| folder.starts_with(top));
+        match self {
+            _ if is_under(&["/Users/", "/private/", "/Volumes/"]) => Self::Macos,
+            _ if folder.get(1..2) == Some(":") || folder.starts_with("\\\\") => Self::Windows,
+            Self::Windows => Self::Linux,
+            _ if is_under(&["/home/", "/root/"]) => Self::Linux,
+            _ => self,
+        }
+    }
+}
+
 impl Machine {
     pub fn here(environment: &Environment) -> Self {
-        let name = environment.text("SMEM_OS").map(|name| name.to_lowercase());
-        let named = |name: &str| System::ALL.iter().copied().find(|system| system.name() == name);
-        let system = name.as_deref().and_then(named).or(named(std::env::consts::OS)).unwrap_or(System::Linux);
-        let shell =
-            environment.text("SHELL").map(|path| file_name(&path).trim_end_matches(".exe").to_owned());
-        Self::with_shell(system, shell)
-    }
-
-    /// The machine that recorded a session in `folder`. `shell` is one that spoke in it.
-    pub fn of_session(folder: &str, shell: Option<&str>) -> Self {
-        let system = match folder {
-            _ if ["/Users/", "/private/", "/Volumes/"].iter().any(|top| folder.starts_with(top)) => {
-                System::Macos
-            }
-            _ if folder.get(1..2) == Some(":") || folder.starts_with("\\\\") => System::Windows,
-            _ => System::Linux,
-        };
-        Self::with_shell(system, shell.map(str::to_owned))
-    }
-
-    fn with_shell(system: System, shell: Option<String>) -> Self {
+        let system = System::here(environment);
         let usual = || if system == System::Macos { "zsh" } else { "bash" }.to_owned();
-        Self { system, shell: shell.unwrap_or_else(usual) }
+        Self { system, shell: environment.text("SHELL").map_or_else(usual, |path| program_name(&path)) }
     }
 }

@@ -1,15 +1,85 @@
 //! What a tool call asks for, whichever agent makes it.
 
-#[derive(Debug, PartialEq)]
+use smem_base::text::words;
+
+/// The lines of a patch that name a file.
+pub const PATCH_HEADERS: [&str; 4] =
+    ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Tool {
-    Shell { command: String },
-    Edit { paths: Vec<String> },
-    Skill { name: String },
-    Other { name: String },
+    Shell {
+        command: String,
+    },
+    Edit {
+        files: Vec<FileEdit>,
+    },
+    Skill {
+        name: String,
+    },
+    Other {
+        name: String,
+    },
+    /// No call: the agent is about to hand the turn back.
+    EndOfTurn,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileEdit {
+    pub path: String,
+    /// `None` where the text is not known.
+    pub added: Option<String>,
+    pub removed: String,
+    /// What is added takes the place of all that the file holds.
+    pub is_whole: bool,
+}
+
+impl FileEdit {
+    /// One of which only the file is known.
+    pub fn of(path: &str) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
+    /// Those of a patch in the `*** Update File:` format.
+    pub fn of_patch(patch: &str) -> Vec<Self> {
+        let mut files: Vec<Self> = Vec::new();
+        for line in patch.lines() {
+            if let Some(path) = PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)) {
+                files.push(Self { added: Some(String::new()), ..Self::of(path.trim()) });
+            }
+            let Some(file) = files.last_mut() else { continue };
+            match line.split_at_checked(1) {
+                Some(("+", text)) => file.added.get_or_insert_default().extend([text, "\n"]),
+                Some(("-", text)) => file.removed.extend([text, "\n"]),
+                _ => {}
+            }
+        }
+        files
+    }
 }
 
 impl Tool {
     pub fn is_skill(name: &str) -> bool {
         ["skill", "activate_skill"].iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// The shell line, if it is one.
+    pub fn line(&self) -> Option<&str> {
+        if let Self::Shell { command } = self { Some(command) } else { None }
+    }
+}
+
+/// Whether an agent's name for an MCP tool is `wanted`. Each agent joins the server's name to the tool's in its own
+/// way, and Cursor gives the tool's alone.
+pub(super) fn is_tool(name: &str, wanted: &str) -> bool {
+    let parts = |name: &str| {
+        let all = words(&name.replace(['_', '-'], " "));
+        Vec::from_iter(all.into_iter().skip_while(|word| word == "mcp"))
+    };
+    let (own, parts) = (parts(name), parts(wanted));
+    match () {
+        _ if own.is_empty() || parts.is_empty() => false,
+        _ if wanted.ends_with('*') => own.starts_with(&parts),
+        _ => own == parts || name.starts_with("MCP:") && parts.ends_with(&own),
     }
 }

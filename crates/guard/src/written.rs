@@ -2,10 +2,16 @@
 
 use anyhow::Result;
 use smem_base::error::misuse;
-use smem_shell::{Invocation, Script, is_shell, subcommand_count};
+use smem_shell::is_shell;
 
 use super::machine::System;
-use super::spec::{Act, Edit, Guard, Shape};
+use super::spec::{Act, Edit, Guard, Need, Shape};
+use super::typed::{correction, shape_of};
+use super::wording::{listed, with_exceptions};
+
+const END_OF_TURN: &str = "end-of-turn";
+/// When a need holds, unless the person says.
+const USUAL_MOMENTS: [&str; 2] = ["commit", END_OF_TURN];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Written {
@@ -15,158 +21,275 @@ pub struct Written {
     pub instead: Vec<String>,
     /// Words with which those commands are allowed.
     pub unless: Vec<String>,
+    /// Those commands are stopped only if their words hold this text.
+    pub with_text: Option<String>,
+    /// They are stopped only if their words lack it.
+    pub without_text: Option<String>,
     pub never_edit: Vec<String>,
+    pub never_write: Vec<String>,
+    /// The texts are regular expressions.
+    pub regex: bool,
     pub never_skill: Vec<String>,
     pub never_tool: Vec<String>,
     pub remind_on: Vec<String>,
+    /// Commands that have to run in the folder `run_from`.
+    pub run: Vec<String>,
+    pub run_from: Option<String>,
+    pub must_pass: Vec<String>,
+    pub must_change: Vec<String>,
+    pub when_changed: Vec<String>,
+    /// `commit`, `push`, `end-of-turn`, or a command.
+    pub at: Vec<String>,
+    pub only_in: Vec<String>,
+    pub on_branch: Vec<String>,
     /// Systems and shells.
     pub only_on: Vec<String>,
     pub firm: bool,
 }
 
-fn one_command(text: &str) -> Result<Invocation> {
-    let mut script = Script::parse(text);
-    let is_one = script.is_parsed && !script.is_compound;
-    script.invocations.pop().filter(|_| is_one).ok_or_else(|| {
-        misuse(
-            format!("{text:?} is not one command"),
-            "give a program and its words, such as 'git push --force'",
-        )
-    })
-}
-
-fn texts(run: &Invocation) -> Vec<String> {
-    run.launcher.iter().chain(&run.words).map(|word| word.text.clone()).collect()
-}
-
-/// The edits from one command to another.
-fn edits(wrong: &Invocation, right: &Invocation) -> Vec<Edit> {
-    let set = |(name, value): (&str, &str)| Edit::Set { name: name.to_owned(), value: value.to_owned() };
-    let mut edits: Vec<_> = right.variables().map(set).collect();
-    let (old, mut new) = (texts(wrong), texts(right));
-    if wrong.launcher.is_empty() && !right.launcher.is_empty() && wrong.program() == right.program() {
-        edits.push(Edit::Launcher(new.drain(..right.launcher.len()).collect()));
-    }
-    let only = |own: &[String], other: &[String]| {
-        Vec::from_iter(own.iter().filter(|word| !other.contains(word)).cloned())
+/// Paths as a `.gitignore` has them.
+fn paths(given: &[String]) -> Result<Vec<String>> {
+    let tidy = |path: &String| {
+        let path = path.trim().replace('\\', "/");
+        let own = path.trim_start_matches('!');
+        let is_outside =
+            own.starts_with('~') || own.split('/').any(|part| part == "..") || own.get(1..3) == Some(":/");
+        match own.is_empty() || is_outside {
+            true => Err(misuse(
+                format!("{path:?} names nothing in the repository"),
+                "give a path from its top, as in .gitignore",
+            )),
+            false if own == "." || own == "./" || own == "/" => Ok(path.replace(own, "*")),
+            false => Ok(path),
+        }
     };
-    let (dropped, added) = (only(&old, &new), only(&new, &old));
-    edits.extend(
-        dropped.iter().zip(&added).map(|(from, to)| Edit::Swap { from: from.clone(), to: to.clone() }),
-    );
-    edits.extend(dropped.iter().skip(added.len()).cloned().map(Edit::Drop));
-    edits.extend(added.iter().skip(dropped.len()).cloned().map(Edit::Add));
-    edits
+    given.iter().map(tidy).collect()
+}
+
+fn moment(name: &str) -> Result<Shape> {
+    match name.trim() {
+        END_OF_TURN => Ok(Shape { end_of_turn: true, ..Shape::default() }),
+        name @ ("commit" | "push") => Ok(Shape::of_command(["git", name])),
+        command => shape_of(command),
+    }
 }
 
 impl Written {
-    fn command(&self, wrong: &str, right: Option<&String>) -> Result<Shape> {
-        let run = one_command(wrong)?;
-        let mut command = texts(&run);
-        let with = command.split_off(1 + subcommand_count(&command));
-        let mut shape = Shape { command, with, without: self.unless.clone(), ..Shape::default() };
-        let Some(right) = right else { return Ok(shape) };
-        let other = one_command(right)?;
-        shape.edits = edits(&run, &other);
-        // The right form must not be taken for the wrong one.
-        for edit in &shape.edits {
-            match edit {
-                Edit::Launcher(_) => shape.bare = true,
-                Edit::Add(word) if shape.edits.len() == 1 => {
-                    shape.without.extend(word.split('=').next().map(str::to_owned))
-                }
-                Edit::Set { name, .. } => shape.without.push(name.clone()),
-                Edit::Swap { from, to } if to.ends_with(&format!("/{from}")) => shape.bare = true,
-                _ => {}
-            }
+    /// Refuses a flag that says more of another, which is missing.
+    fn check_company(&self) -> Result<()> {
+        let has_need = !self.must_pass.is_empty() || !self.must_change.is_empty();
+        let has_text = self.with_text.is_some() || self.without_text.is_some();
+        let pairs = [
+            (!self.unless.is_empty(), "unless", !self.never.is_empty(), "`never`"),
+            (has_text, "with-text` or `without-text", !self.never.is_empty(), "`never`"),
+            (
+                self.regex,
+                "regex",
+                has_text || !self.never_write.is_empty(),
+                "`never-write`, `with-text` or `without-text`",
+            ),
+            (!self.run.is_empty(), "run", self.run_from.is_some(), "`run-from`"),
+            (self.run_from.is_some(), "run-from", !self.run.is_empty(), "`run`"),
+            (!self.at.is_empty(), "at", has_need, "`must-pass` or `must-change`"),
+            (!self.when_changed.is_empty(), "when-changed", has_need, "`must-pass` or `must-change`"),
+        ];
+        if let Some((_, given, _, needed)) =
+            pairs.iter().find(|(is_given, _, has_company, _)| *is_given && !has_company)
+        {
+            return Err(misuse(format!("`{given}` does nothing on its own"), format!("give {needed} too")));
         }
-        let guard = Guard { action: Act::Rewrite, calls: vec![shape.clone()], ..Guard::default() };
-        let result = guard.check().map(|()| guard.try_on(wrong));
-        match result {
-            Ok(Some(line)) if texts(&one_command(&line)?) == texts(&other) => Ok(shape),
-            _ => Err(misuse(
-                format!(
-                    "`{wrong}` cannot be corrected to `{right}`: {}",
-                    result
-                        .err()
-                        .unwrap_or("it takes more than dropping, swapping or adding words".to_owned())
-                ),
-                "leave out `instead`, so that the call is stopped, and give the right command in the resolution",
-            )),
-        }
-    }
-
-    /// `None` if it names no call.
-    pub fn guard(&self) -> Result<Option<Guard>> {
         if !self.instead.is_empty() && self.instead.len() != self.never.len() {
             return Err(misuse(
                 "each `never` needs its own `instead`",
                 "give one for each, in the same order, or none",
             ));
         }
-        let commands =
-            self.never.iter().enumerate().map(|(at, wrong)| self.command(wrong, self.instead.get(at)));
-        let mut calls = commands.collect::<Result<Vec<_>>>()?;
-        let each = |names: &[String], shape: fn(String) -> Shape| {
-            Vec::from_iter(names.iter().map(|name| shape(name.trim().to_owned())))
-        };
-        calls.extend(each(&self.never_edit, |path| Shape { path, ..Shape::default() }));
-        calls.extend(each(&self.never_skill, |skill| Shape { skill, ..Shape::default() }));
-        calls.extend(each(&self.never_tool, |tool| Shape { tool, ..Shape::default() }));
-        let action = match (self.remind_on.is_empty(), calls.is_empty()) {
-            (true, true) => return Ok(None),
-            (false, false) => {
-                return Err(misuse("one guard cannot both stop and remind", "make two patterns"));
-            }
-            (false, true) => Act::Remind,
-            (true, false) if self.instead.is_empty() => Act::Stop,
-            (true, false) => Act::Rewrite,
-        };
-        calls.extend(each(&self.remind_on, |path| Shape { path, ..Shape::default() }));
-        let mut guard = Guard { action, calls, ..Guard::default() };
-        self.narrow(&mut guard)?;
-        guard
-            .check()
-            .map_err(|cause| misuse(format!("this is no guard: {cause}"), "see `git smem add --help`"))?;
-        Ok(Some(guard))
-    }
-
-    /// Gives a guard the machines and the firmness that were asked for.
-    pub fn narrow(&self, guard: &mut Guard) -> Result<()> {
-        guard.firm |= self.firm;
-        if !self.only_on.is_empty() {
-            (guard.systems, guard.shells) = Default::default();
-        }
-        for name in self.only_on.iter().map(|name| name.to_lowercase()) {
-            match System::ALL.iter().find(|system| system.name() == name) {
-                Some(system) => guard.systems.push(*system),
-                None if is_shell(&name) || name == "fish" => guard.shells.push(name),
-                None => {
-                    return Err(misuse(
-                        format!("{name:?} is no system or shell"),
-                        "give linux, macos, windows, bash or zsh",
-                    ));
-                }
-            }
+        if self
+            .never_write
+            .iter()
+            .chain(&self.with_text)
+            .chain(&self.without_text)
+            .any(|text| text.trim().is_empty())
+        {
+            return Err(misuse("a text to look for is empty", "give the very text, such as console.log"));
         }
         Ok(())
     }
 
+    fn command(&self, wrong: &str, right: Option<&String>) -> Result<Shape> {
+        let shape = right.map_or_else(|| shape_of(wrong), |right| correction(wrong, right))?;
+        Ok(Shape {
+            without: [&self.unless[..], &shape.without].concat(),
+            text: self.with_text.clone().unwrap_or_default(),
+            without_text: self.without_text.clone().unwrap_or_default(),
+            regex: self.regex && (self.with_text.is_some() || self.without_text.is_some()),
+            ..shape
+        })
+    }
+
+    /// The calls that are wrong whatever came before them.
+    fn forbidden(&self) -> Result<Vec<Shape>> {
+        let commands =
+            self.never.iter().enumerate().map(|(at, wrong)| self.command(wrong, self.instead.get(at)));
+        let mut calls = commands.collect::<Result<Vec<_>>>()?;
+        let folder =
+            self.run_from.iter().map(|folder| folder.trim().trim_start_matches("./").trim_matches('/'));
+        let edits = Vec::from_iter(
+            folder.map(|folder| Edit::RunFrom(if folder.is_empty() { "." } else { folder }.to_owned())),
+        );
+        for command in &self.run {
+            calls.push(Shape { edits: edits.clone(), ..shape_of(command)? });
+        }
+        calls.extend(paths(&self.never_edit)?.into_iter().map(|path| Shape { path, ..Shape::default() }));
+        let of_text = |text: &String| Shape {
+            path: "*".to_owned(),
+            text: text.clone(),
+            regex: self.regex,
+            ..Shape::default()
+        };
+        calls.extend(self.never_write.iter().map(of_text));
+        calls.extend(
+            self.never_skill.iter().map(|name| Shape { skill: name.trim().to_owned(), ..Shape::default() }),
+        );
+        calls.extend(
+            self.never_tool.iter().map(|name| Shape { tool: name.trim().to_owned(), ..Shape::default() }),
+        );
+        Ok(calls)
+    }
+
+    fn moments(&self) -> Vec<&str> {
+        if self.at.is_empty() { USUAL_MOMENTS.to_vec() } else { self.at.iter().map(String::as_str).collect() }
+    }
+
+    /// A guard of each kind that the words ask for.
+    fn kinds(&self) -> Result<Vec<Guard>> {
+        let corrects = !self.instead.is_empty() || !self.run.is_empty();
+        let forbidding = Guard {
+            action: if corrects { Act::Rewrite } else { Act::Stop },
+            calls: self.forbidden()?,
+            ..Guard::default()
+        };
+        let files = paths(&self.remind_on)?.into_iter().map(|path| Shape { path, ..Shape::default() });
+        let reminding = Guard { action: Act::Remind, calls: files.collect(), ..Guard::default() };
+        let need = Need {
+            passed: self.must_pass.iter().map(|command| shape_of(command)).collect::<Result<_>>()?,
+            changed: paths(&self.must_change)?,
+            when_changed: paths(&self.when_changed)?,
+        };
+        let moments = if need == Need::default() { Vec::new() } else { self.moments() };
+        let waiting = Guard {
+            calls: moments.into_iter().map(moment).collect::<Result<_>>()?,
+            needs: Some(need),
+            ..Guard::default()
+        };
+        Ok([forbidding, reminding, waiting].into_iter().filter(|guard| !guard.calls.is_empty()).collect())
+    }
+
+    /// `None` if it names no call.
+    pub fn guard(&self) -> Result<Option<Guard>> {
+        self.check_company()?;
+        let mut kinds = self.kinds()?;
+        let Some(mut guard) = kinds.pop() else { return Ok(None) };
+        if !kinds.is_empty() {
+            return Err(misuse(
+                "one guard either forbids a call, reminds, or waits for something",
+                "make a pattern for each",
+            ));
+        }
+        self.narrow(&mut guard)?;
+        Ok(Some(guard))
+    }
+
+    /// Gives a guard the places, the machines and the firmness that were asked for. An empty value lifts a limit.
+    pub fn narrow(&self, guard: &mut Guard) -> Result<()> {
+        let filled = |given: &[String]| {
+            Vec::from_iter(given.iter().map(|one| one.trim().to_owned()).filter(|one| !one.is_empty()))
+        };
+        guard.firm |= self.firm;
+        if !self.only_in.is_empty() {
+            guard.paths = paths(&filled(&self.only_in))?;
+        }
+        if !self.on_branch.is_empty() {
+            guard.branches =
+                filled(&self.on_branch).iter().map(|name| name.replacen("refs/heads/", "", 1)).collect();
+        }
+        if !self.only_on.is_empty() {
+            (guard.systems, guard.shells) = Default::default();
+        }
+        for name in filled(&self.only_on).iter().map(|name| name.to_lowercase()) {
+            match name.parse::<System>() {
+                Ok(system) => guard.systems.push(system),
+                Err(_) if is_shell(&name) || name == "powershell" => guard.shells.push(name),
+                Err(_) => {
+                    return Err(misuse(
+                        format!("{name:?} is no system or shell"),
+                        "give linux, macos, windows, bash, zsh or powershell; a branch goes with `on-branch`",
+                    ));
+                }
+            }
+        }
+        guard
+            .check()
+            .map_err(|cause| misuse(format!("this is no guard: {cause}"), "see `git smem add --help`"))
+    }
+
+    fn of_need(&self) -> Option<String> {
+        let moment = |name: &str| match name {
+            "commit" | "push" => name.to_owned(),
+            END_OF_TURN => "end your turn".to_owned(),
+            command => format!("run `{command}`"),
+        };
+        let before = Vec::from_iter(self.moments().into_iter().map(moment)).join(" or ");
+        let passes = (!self.must_pass.is_empty())
+            .then(|| format!("run {} and see it pass", listed(&self.must_pass, " and ")));
+        let changes =
+            (!self.must_change.is_empty()).then(|| format!("update {}", listed(&self.must_change, " and ")));
+        let tasks = Some(Vec::from_iter(changes.into_iter().chain(passes)).join(", and "))
+            .filter(|text| !text.is_empty())?;
+        Some(match self.when_changed.is_empty() {
+            true => format!("Before you {before}, {tasks}"),
+            false => format!(
+                "If you change {}, {tasks} before you {before}",
+                with_exceptions(&self.when_changed, "any file")
+            ),
+        })
+    }
+
+    fn of_command(&self, at: usize) -> String {
+        let wrong = &self.never[at];
+        let with = self.with_text.iter().map(|text| format!(" with `{text}`"));
+        let lacking: Vec<_> = self.unless.iter().chain(&self.without_text).collect();
+        let without = (!lacking.is_empty()).then(|| format!(" without {}", listed(lacking, " or ")));
+        let more: String = with.chain(without).collect();
+        match self.instead.get(at) {
+            Some(right) => format!("Use `{right}`, never `{wrong}`{more}"),
+            None => format!("Never run `{wrong}`{more}"),
+        }
+    }
+
     /// The rule in a sentence or two, for a person who gave no resolution.
     pub fn resolution(&self) -> String {
-        let commands = self.never.iter().enumerate().map(|(at, wrong)| match self.instead.get(at) {
-            Some(right) => format!("Use `{right}`, never `{wrong}`."),
-            None if self.unless.is_empty() => format!("Never run `{wrong}`."),
-            None => format!("Never run `{wrong}` without `{}`.", self.unless.join("` or `")),
-        });
-        let kinds = [
-            ("edit", &self.never_edit),
+        let mut sentences: Vec<_> = (0..self.never.len()).map(|at| self.of_command(at)).collect();
+        let folder = self.run_from.as_deref().unwrap_or_default();
+        sentences.extend(self.run.iter().map(|command| format!("Run `{command}` from `{folder}`")));
+        sentences.extend(
+            (!self.never_edit.is_empty())
+                .then(|| format!("Do not edit {}", with_exceptions(&self.never_edit, "any file"))),
+        );
+        let write = if self.regex { "write text that matches" } else { "write" };
+        for (verb, names) in [
+            (write, &self.never_write),
             ("use the skill", &self.never_skill),
             ("use the tool", &self.never_tool),
-        ];
-        let others = kinds
-            .into_iter()
-            .flat_map(|(verb, names)| names.iter().map(move |name| format!("Do not {verb} `{name}`.")));
-        commands.chain(others).collect::<Vec<_>>().join(" ")
+        ] {
+            sentences.extend(names.iter().map(|name| format!("Do not {verb} `{name}`")));
+        }
+        sentences.extend(self.of_need());
+        let place =
+            (!self.only_in.is_empty()).then(|| format!(" in {}", with_exceptions(&self.only_in, "any path")));
+        let branch = (!self.on_branch.is_empty())
+            .then(|| format!(" on {}", with_exceptions(&self.on_branch, "any branch")));
+        let limits: String = place.into_iter().chain(branch).collect();
+        Vec::from_iter(sentences.iter().map(|sentence| format!("{sentence}{limits}."))).join(" ")
     }
 }

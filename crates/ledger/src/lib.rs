@@ -61,7 +61,7 @@ pub use include::Included;
 pub use json::{Unreadable, plain_number};
 pub(crate) use ledger::no_proposal;
 pub use ledger::{BRANCH, Ledger, PROPOSALS, local_ref};
-pub use matcher::{Matcher, Recogniser};
+pub use matcher::Matcher;
 pub(crate) use message::{Fate, trailer};
 pub use message::{Message, ReviewMode, Stamp, is_person};
 pub use note::{Note, NoteKind};

@@ -4,8 +4,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use smem_base::expressions::{Lazy, compile, fault, may_be_empty};
-use smem_shell::without_prefix;
+use smem_base::expressions::{compile, fault, may_be_empty};
+use smem_guard::{Causes, Guard, Recogniser};
 
 const MAX_CAUSES: usize = 100;
 
@@ -30,11 +30,17 @@ impl Matcher {
         *self == Self::default()
     }
 
+    fn causes(&self) -> Causes {
+        Causes { cause: self.cause.clone(), command: self.command.clone() }
+    }
+
     pub fn recogniser(&self) -> Recogniser {
-        Recogniser {
-            causes: self.cause.iter().map(Lazy::new).collect(),
-            command: self.command.as_ref().map(Lazy::new),
-        }
+        self.causes().recogniser()
+    }
+
+    /// The guard that gives a pattern's fix when this matches.
+    pub fn reminder(&self) -> Option<Guard> {
+        Guard::of_match(self.before.as_deref(), self.causes())
     }
 
     /// The error quotes the expression at fault.
@@ -58,22 +64,5 @@ impl Matcher {
             }
         }
         Ok(())
-    }
-}
-
-/// A matcher that is ready for use.
-pub struct Recogniser {
-    causes: Vec<Lazy>,
-    command: Option<Lazy>,
-}
-
-impl Recogniser {
-    /// Whether an output line shows the cause. It counts without a task runner's label, as in detection.
-    /// With no command, the line alone decides.
-    pub fn knows(&self, command: Option<&str>, line: &str) -> bool {
-        let bare = without_prefix(line);
-        let shows_cause = |cause: &Lazy| cause.is_match(line) || (bare != line && cause.is_match(bare));
-        let commands = self.command.as_ref().zip(command);
-        self.causes.iter().any(shows_cause) && commands.is_none_or(|(wanted, run)| wanted.matches_a_line(run))
     }
 }

@@ -21,8 +21,6 @@ pub struct Invocation {
     pub fed_by: Option<String>,
     /// It takes a here-document, or its output goes to a file.
     pub writes: bool,
-    /// The files that its output goes to.
-    pub outputs: Vec<String>,
     /// It is followed by `||`, or its errors are thrown away, so a failure would leave no trace.
     pub may_fail: bool,
 }
@@ -113,23 +111,6 @@ impl Invocation {
                 self.writes
                     && (["cat", "echo", "printf", "tee"].contains(&program) || program.starts_with("python"))
             }
-        }
-    }
-
-    /// The programs that have [`Self::edited_files`].
-    pub const EDITORS: [&str; 6] = ["sed", "perl", "cat", "echo", "printf", "tee"];
-
-    /// The files that it changes by hand. What a generator writes is not among them.
-    pub fn edited_files(&self) -> Vec<&str> {
-        let operands = self.arguments().filter(|word| !word.starts_with('-') && !word.is_empty());
-        match self.program() {
-            // The first operand is the script.
-            "sed" | "perl" if self.is_hand_edit() => operands.skip(1).collect(),
-            "tee" if self.writes || self.fed_by.as_deref().is_some_and(|by| Self::EDITORS.contains(&by)) => {
-                operands.collect()
-            }
-            program if Self::EDITORS.contains(&program) => self.outputs.iter().map(String::as_str).collect(),
-            _ => Vec::new(),
         }
     }
 

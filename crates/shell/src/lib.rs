@@ -1,25 +1,36 @@
-//! What a command line runs, and which lines of its output matter. Nothing is ever executed or expanded.
+//! What a command line does, and which lines of its output matter. Nothing is ever executed.
 //!
-//! A [`Script`] lists the invocations of a line. It sees through variables, pipes, `&&`, loops and
-//! launchers, and never into quoted text or a here-document. Each [`Word`] knows its place in the
-//! line, so that a caller can change one word and leave the rest as it was typed. Start at `script.rs`.
+//! One grammar gives two views. A [`Line`] has the steps that a shell would take, with their variables expanded and
+//! their folders and branches followed, and says "unknown" where it cannot tell. Guards judge that. Start at
+//! `line/walk.rs`. A [`Script`] has the commands as they were typed, by which a failure is named.
 //!
-//! [`excerpt`] picks the bounded part of an output that the store keeps and that hints are matched against.
+//! [`Arguments`] sorts a command's words by the data in `catalog/programs/`. Each [`Word`] knows its place in the
+//! line, so that a caller can change one word and leave the rest as it was typed.
 //!
-//! Everything here is a function of text. It touches no file.
+//! [`excerpt`] picks the bounded part of an output that the store keeps and that reminders are matched against.
+//!
+//! It touches no file: what it needs to know of a machine, it asks of a [`Disk`].
 
+mod arguments;
 pub mod excerpt;
 mod invocation;
 mod labels;
+mod line;
 mod programs;
 mod script;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod word;
 
+pub use arguments::{Arguments, Given, GivenFlag, Runs, program_name};
 pub use invocation::Invocation;
 pub use labels::without_prefix;
-pub use programs::{has_subcommands, is_launcher, is_shell, subcommand_count, takes_value};
+pub use line::{
+    Answer, Argument, Checkout, Dialect, Disk, Entry, HOLE, Line, NoDisk, Output, Statuses, Step, resolved,
+};
+pub use programs::{has_subcommands, is_shell};
 pub use script::Script;
-pub use word::Word;
+pub use usage::{Role, Usage};
+pub use word::{Word, is_name};

@@ -1,20 +1,9 @@
-//! What is known about particular programs.
+//! How a failure is named after its command. Candidates' keys hold these names, so they do not follow the data on
+//! programs, which grows.
 
+use super::arguments::{Arguments, Runs};
 use super::word::Word;
 
-/// Words that start another program in a project's own environment.
-#[rustfmt::skip]
-const LAUNCHERS: &[&[&str]] = &[
-    &["npx"], &["bunx"], &["uvx"], &["pnpm", "exec"], &["pnpm", "dlx"], &["npm", "exec"], &["yarn", "exec"], &["corepack"],
-    &["uv", "run"], &["poetry", "run"], &["pipenv", "run"], &["pdm", "run"], &["hatch", "run"], &["python", "-m"], &["python3", "-m"],
-    &["bundle", "exec"], &["mise", "exec"], &["mise", "x"], &["direnv", "exec", "."], &["nix", "develop", "-c"], &["xcrun"], &["sudo"],
-    &["fnm", "exec"], &["asdf", "exec"], &["rbenv", "exec"], &["volta", "run"], &["pixi", "run"], &["timeout"],
-];
-/// Flags of those launchers that take a value.
-#[rustfmt::skip]
-const LAUNCHER_FLAGS: &[&str] = &[
-    "-k", "-p", "-s", "-u", "--directory", "--extra", "--from", "--group", "--package", "--project", "--python", "--signal", "--using", "--with",
-];
 /// Flags that come before a subcommand and take a value.
 pub(super) const VALUED_FLAGS: &[&str] =
     &["-C", "-c", "-F", "-f", "-w", "--filter", "--prefix", "--dir", "--cwd", "--workspace", "--project"];
@@ -84,65 +73,11 @@ pub fn has_subcommands(program: &str) -> bool {
 
 /// How many of the first words are one launcher with its own arguments. Some word is always left.
 pub(super) fn launcher_length(words: &[Word]) -> Option<usize> {
-    let opens =
-        |launcher: &&&[&str]| launcher.iter().eq(words.iter().map(|word| &word.text).take(launcher.len()));
-    let launcher = *LAUNCHERS.iter().find(opens)?;
-    let mut length = launcher.len();
-    while let Some(flag) = words.get(length).filter(|word| word.text.starts_with('-')) {
-        length += 1 + usize::from(LAUNCHER_FLAGS.contains(&flag.text.as_str()));
+    let arguments = Arguments::read(&Vec::from_iter(words.iter().map(|word| word.text.as_str())));
+    let launches = arguments.is_launcher() || arguments.program == "timeout";
+    match &arguments.runs[..] {
+        [Runs::Module(command)] if words[0].text == arguments.program => Some(command.start),
+        [Runs::Words(command)] if launches && !command.is_empty() => Some(command.start),
+        _ => None,
     }
-    match launcher {
-        // The time that it allows.
-        ["timeout"] => length += 1,
-        // The tools that it provides.
-        ["mise", _] => length = words.iter().position(|word| word.text == "--").map_or(length, |at| at + 1),
-        _ => {}
-    }
-    (length < words.len()).then_some(length)
-}
-
-/// Whether a program's flag takes the next word as its value.
-pub fn takes_value(program: &str, flag: &str) -> bool {
-    match program {
-        "git" => ["-C", "-c", "-o"].contains(&flag),
-        "cargo" => [
-            "-p",
-            "-F",
-            "-j",
-            "--package",
-            "--bin",
-            "--test",
-            "--example",
-            "--features",
-            "--target",
-            "--manifest-path",
-            "--profile",
-        ]
-        .contains(&flag),
-        "gh" => ["-R", "--repo"].contains(&flag),
-        _ => VALUED_FLAGS.contains(&flag),
-    }
-}
-
-/// How many of the words after a program say what it is to do.
-pub fn subcommand_count(words: &[String]) -> usize {
-    let is_name = |at: usize| {
-        words.get(at).is_some_and(|word| {
-            word.starts_with(|c: char| c.is_ascii_lowercase()) && !word.contains(['/', '.'])
-        })
-    };
-    match is_name(1) && !is_viewer(&words[0], "") {
-        true => 1 + usize::from(is_name(2) && GROUPS.contains(&&*words[1])),
-        false => 0,
-    }
-}
-
-/// Whether these words are a launcher that only gives a program the project's environment.
-pub fn is_launcher(words: &[String]) -> bool {
-    let as_word = |text: &str| Word { raw: text.to_owned(), text: text.to_owned(), span: None };
-    let line: Vec<_> = words.iter().map(|word| as_word(word)).chain([as_word("program")]).collect();
-    // These fetch what they are given, or raise its rights.
-    let is_risky =
-        |word: &String| ["sudo", "dlx", "uvx", "--with", "--from", "--package", "-p"].contains(&&**word);
-    !words.iter().any(is_risky) && launcher_length(&line) == Some(words.len())
 }

@@ -1,4 +1,5 @@
-//! From the commands of a line to its invocations, each with the variables and the folder that it gets.
+//! The commands of a line as they were typed, each once and with nothing expanded. That names a failure alike in
+//! every session. What a line would really do is a [`crate::Line`].
 
 use std::rc::Rc;
 
@@ -6,7 +7,7 @@ use smem_base::text::file_name;
 
 use super::invocation::Invocation;
 use super::programs::{is_shell, launcher_length};
-use super::syntax::{self, Command, MAX_WORDS, Node};
+use super::syntax::{self, Command, Joint, MAX_WORDS, Node, Piece, Redirection, Spelling};
 use super::word::Word;
 
 /// How many shells deep `sh -c` is followed.
@@ -51,8 +52,16 @@ struct Setting {
     dir: Option<Rc<str>>,
     may_fail: bool,
     is_indirect: bool,
+    /// It follows a `|`.
+    is_piped: bool,
     /// How many `sh -c` are around it.
     shells: usize,
+}
+
+impl Setting {
+    fn indirect(&self) -> Self {
+        Self { is_indirect: true, shells: self.shells, ..Self::default() }
+    }
 }
 
 struct Walk {
@@ -71,21 +80,56 @@ impl Walk {
             syntax = syntax::read(line.lines().next().unwrap_or_default(), &mut self.words_left);
         }
         self.script.is_compound |= syntax.is_compound;
-        self.nodes(syntax.nodes, &mut setting.clone());
-        self.nodes(syntax.indirect, &mut Setting { is_indirect: true, ..setting.clone() });
+        self.nodes(&syntax.nodes, &mut setting.clone());
     }
 
-    fn nodes(&mut self, nodes: Vec<Node>, setting: &mut Setting) {
-        for node in nodes {
-            match node {
-                Node::Command(command) => self.command(command, setting),
-                Node::Subshell(nodes) => self.nodes(nodes, &mut setting.clone()),
-                Node::MayFail(nodes) => {
-                    let outer = std::mem::replace(&mut setting.may_fail, true);
-                    self.nodes(nodes, setting);
-                    setting.may_fail = outer;
+    fn nodes(&mut self, nodes: &[Node], setting: &mut Setting) {
+        nodes.iter().for_each(|node| self.node(node, setting));
+    }
+
+    fn node(&mut self, node: &Node, setting: &mut Setting) {
+        match node {
+            Node::Command(command) => self.command(command, setting),
+            Node::Group(nodes) | Node::Loop(nodes) => self.nodes(nodes, setting),
+            Node::Subshell(nodes) => self.nodes(nodes, &mut setting.clone()),
+            Node::Pipeline(stages) => {
+                for (at, stage) in stages.iter().enumerate() {
+                    let is_piped = at > 0 && matches!(stage, Node::Command(_));
+                    self.node(stage, &mut Setting { is_piped, ..setting.clone() });
                 }
             }
+            Node::Chain(first, others) => {
+                let outer = setting.may_fail;
+                let mut tried = &**first;
+                for (joint, next) in others {
+                    setting.may_fail = outer || *joint == Joint::Or;
+                    self.node(tried, setting);
+                    tried = next;
+                }
+                setting.may_fail = outer;
+                self.node(tried, setting);
+            }
+            Node::Not(node) | Node::Background(node) | Node::Redirected(node, _) => self.node(node, setting),
+            Node::If(branches, otherwise) => {
+                let all = branches.iter().flat_map(|(condition, body)| [condition, body]).chain([otherwise]);
+                all.for_each(|nodes| self.nodes(nodes, setting));
+            }
+            Node::For { words, body, .. } => {
+                self.substitutions(words, setting);
+                self.nodes(body, setting);
+            }
+            Node::Case(words, bodies) => {
+                self.substitutions(words, setting);
+                bodies.iter().for_each(|body| self.nodes(body, setting));
+            }
+            Node::Test(words) => self.substitutions(words, setting),
+            Node::Function(_, body) => self.node(body, &mut setting.indirect()),
+        }
+    }
+
+    fn substitutions<'w>(&mut self, words: impl IntoIterator<Item = &'w Spelling>, setting: &Setting) {
+        for nodes in words.into_iter().flat_map(|word| Piece::substitutions(&word.pieces)) {
+            self.nodes(nodes, &mut setting.indirect());
         }
     }
 
@@ -93,8 +137,10 @@ impl Walk {
         if setting.is_indirect { &mut self.script.indirect } else { &mut self.script.invocations }
     }
 
-    fn command(&mut self, command: Command, setting: &mut Setting) {
-        let (mut words, mut launcher, mut env) = (command.words, Vec::new(), Vec::new());
+    fn command(&mut self, Command { words, redirections }: &Command, setting: &mut Setting) {
+        self.substitutions(words.iter().chain(redirections.iter().map(|one| &one.target)), setting);
+        let mut words: Vec<_> = words.iter().map(|spelling| spelling.word.clone()).collect();
+        let (mut launcher, mut env) = (Vec::new(), Vec::new());
         if setting.shells > 0 {
             words.iter_mut().for_each(|word| word.span = None);
         }
@@ -116,7 +162,7 @@ impl Walk {
             }
         }
         words.drain(..start);
-        let may_fail = setting.may_fail || command.silenced;
+        let may_fail = setting.may_fail || redirections.iter().any(Redirection::silences);
         let all_env = |env: Vec<_>| setting.env.iter().cloned().chain(env).collect();
         match &words[..] {
             [] => setting.env.extend(env),
@@ -132,17 +178,17 @@ impl Walk {
             {
                 let (env, dir, shells) = (all_env(env), setting.dir.clone(), setting.shells + 1);
                 let first = self.found(setting).len();
-                self.line(&inner.text, &Setting { env, dir, may_fail, shells, ..*setting });
+                self.line(&inner.text, &Setting { env, dir, may_fail, shells, is_piped: false, ..*setting });
                 if let Some(run) = self.found(setting).get_mut(first) {
                     run.launcher.splice(..0, launcher);
                 }
             }
             _ => {
                 let found = self.found(setting);
-                let fed_by = found.last().filter(|_| command.piped).map(Invocation::goal);
-                let (env, dir, writes) = (all_env(env), setting.dir.clone(), command.writes);
-                let outputs = command.outputs;
-                found.push(Invocation { env, launcher, words, dir, fed_by, writes, outputs, may_fail });
+                let fed_by = found.last().filter(|_| setting.is_piped).map(Invocation::goal);
+                let writes = redirections.iter().any(|one| one.is_document() || one.writes_a_file());
+                let (env, dir) = (all_env(env), setting.dir.clone());
+                found.push(Invocation { env, launcher, words, dir, fed_by, writes, may_fail });
             }
         }
     }

@@ -23,13 +23,17 @@ impl Word {
     /// The name and the value, if this sets a variable.
     pub fn assignment(&self) -> Option<(&str, &str)> {
         let (name, value) = self.text.split_once('=')?;
-        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        is_name.then_some((name, value))
+        is_name(name).then_some((name, value))
     }
 
     /// The words as typed, with a space between each two.
     pub fn join<'a>(words: impl IntoIterator<Item = &'a Word>) -> String {
         words.into_iter().map(|word| word.raw.as_str()).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Whether a variable can have this name.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -2,22 +2,23 @@ use anyhow::Result;
 use serde_json::json;
 use smem_agents::Adapted as _;
 use smem_base::Agent;
+use smem_base::environment::Environment;
 use smem_base::error::misuse;
 use smem_base::text::count;
-use smem_deliver::{Guarding, guarded, select};
-use smem_guard::{Call, Machine, Tool, rule_on};
+use smem_deliver::{Live, Session, guarded, level, select};
+use smem_guard::{Acting, Call, FileEdit, Level, Machine, Ruling, Tool, Verdict, decide};
 use smem_ledger::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
-use smem_lessons::curate::suggestions::{self, Suggestion};
 use smem_lessons::measure::Counts;
 use smem_memory::given;
+use smem_shell::Checkout;
 
 use crate::cli::context::{Context, readable};
 use crate::cli::display;
 use crate::cli::guard_flags::GuardFlags;
 use crate::cli::memory::print;
 use crate::cli::ui::{Style, Ui};
-use crate::hook::Level;
-use crate::present;
+use crate::install::agents::Setup;
+use crate::{app, present};
 
 /// List the guards, or see what they would do to a call
 ///
@@ -46,6 +47,9 @@ enum Command {
 struct Test {
     #[command(flatten)]
     call: Tried,
+    /// The text that the edit adds
+    #[arg(long, value_name = "TEXT", requires = "edit", allow_hyphen_values = true)]
+    text: Option<String>,
     /// Only the guards that this agent gets
     #[arg(long)]
     agent: Option<Agent>,
@@ -87,11 +91,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             let title = given::trimmed(&Some(args.title))
                 .map(str::to_owned)
                 .ok_or_else(|| misuse("a guard needs a title", "say the rule in a line"))?;
-            let new = Suggestion::of_guard(title, args.resolution, &args.guard.written())?;
-            print(
-                ui,
-                present::suggested(&suggestions::add(&context.workspace(None)?.notebook()?.folder, new)?),
-            )
+            let suggested =
+                app::suggest_guard(&context.workspace(None)?, title, args.resolution, &args.guard.written())?;
+            print(ui, present::suggested_guard(&suggested))
         }
     }
 }
@@ -158,7 +160,7 @@ fn list(ui: &Ui, context: &Context) -> Result<()> {
         let waiting = held.map(HeldGuard::to_string);
         json!({ "id": id, "name": name, "guard": guard, "counts": counts, "idle": idle, "waiting": waiting })
     };
-    note_level(ui, Level::of(ledger.repo));
+    note_level(ui, level(ledger.repo));
     ui.report(&json!({ "guards": Vec::from_iter(rows.iter().map(entry)) }), || {
         rows.iter().try_for_each(|row| print_guard(ui, row))?;
         if rows.is_empty() {
@@ -182,59 +184,75 @@ fn print_guard(ui: &Ui, Row { pattern, counts, idle, held }: &Row) -> Result<()>
     ui.line("")
 }
 
-fn test(ui: &Ui, context: &Context, Test { call, agent }: Test) -> Result<()> {
+/// A session of one agent, or of any, in which nothing has happened yet.
+struct NewSession<'a> {
+    agent: Option<Agent>,
+    environment: &'a Environment,
+}
+
+impl Session for NewSession<'_> {
+    fn takes_rewrites(&self, checkout: Option<&Checkout>) -> bool {
+        let setup = Setup { environment: self.environment, project: checkout.map(|checkout| &*checkout.top) };
+        self.agent.is_none_or(|agent| setup.takes_rewrites(agent))
+    }
+}
+
+fn test(ui: &Ui, context: &Context, Test { call, text, agent }: Test) -> Result<()> {
+    let Context { folder, environment, .. } = context;
     let ledger = context.ledger()?;
     let tool = match call {
-        Tried { edit: Some(path), .. } => Tool::Edit { paths: vec![path] },
+        Tried { edit: Some(path), .. } => Tool::Edit {
+            files: vec![FileEdit { added: Some(text.unwrap_or_default()), ..FileEdit::of(&path) }],
+        },
         Tried { skill: Some(name), .. } => Tool::Skill { name },
         Tried { tool: Some(name), .. } => Tool::Other { name },
         Tried { line, .. } => Tool::Shell { command: line.unwrap_or_default() },
     };
-    let catalog = readable(ui, &ledger)?;
-    let is_accepted = check_acceptance(ui, context, &ledger);
-    let all = guarded(&catalog, &select(&catalog)?.0)?;
-    let all: Vec<_> = all
-        .iter()
-        .filter_map(Guarding::of)
-        .filter(|one| agent.is_none_or(|agent| one.is_for(agent)))
-        .collect();
-    let (top, folder) = (
-        ledger.repo.workdir().unwrap_or(&context.folder).to_string_lossy(),
-        context.folder.to_string_lossy(),
-    );
-    let (branch, level) = (|| ledger.repo.branch(), Level::of(ledger.repo));
-    let guards =
-        Vec::from_iter(all.iter().map(|one| &one.guard).filter(|_| is_accepted && level != Level::Off));
-    let ruling =
-        rule_on(&guards, &Call::new(&tool, &top, &folder, &branch), &Machine::here(&context.environment));
-    let may_rewrite = level == Level::On && agent.is_none_or(|agent| agent.adapter().takes_rewrites());
-    let corrected = ruling.corrected.as_ref().filter(|_| ruling.stops.is_empty());
-    let (action, places, outcome) = match corrected {
-        _ if !ruling.stops.is_empty() => ("stop", &ruling.stops, "It would be stopped.".to_owned()),
-        Some(line) if may_rewrite => {
-            ("rewrite", &ruling.rewrites, format!("It would be corrected to: {line}"))
+    readable(ui, &ledger)?;
+    check_acceptance(ui, context, &ledger);
+    note_level(ui, level(ledger.repo));
+    let session = NewSession { agent, environment };
+    let world = Live::new(vec![folder.clone()], environment, agent, None, &session);
+    let machine =
+        agent.map_or_else(|| Machine::here(environment), |agent| agent.adapter().machine("", environment));
+    let Ruling { verdict, acting, reminders, unsure, .. } =
+        decide(Call { tool: &tool, folder, machine: &machine, outcome: None }, &world);
+    world.finish()?;
+    let (action, corrected, shown, outcome) = match &verdict {
+        Verdict::Stop(None) => ("stop", None, acting, "It would be stopped.".to_owned()),
+        Verdict::Stop(Some(line)) => {
+            ("stop", Some(line), acting, format!("It would be stopped, and the agent told to run: {line}"))
         }
-        Some(line) => {
-            ("stop", &ruling.rewrites, format!("It would be stopped, and the agent told to run: {line}"))
+        Verdict::Rewrite(line) => {
+            ("rewrite", Some(line), acting, format!("It would be corrected to: {line}"))
         }
-        None if !ruling.reminders.is_empty() => {
-            ("remind", &ruling.reminders, "It would run, with a reminder.".to_owned())
+        Verdict::Pass if !reminders.is_empty() => {
+            ("remind", None, reminders, "It would run, with a reminder.".to_owned())
         }
-        None => (
-            "pass",
-            &ruling.stops,
-            format!("It would run as it is: none of {} acts on it.", count(guards.len(), "guard")),
-        ),
+        Verdict::Pass => ("pass", None, Vec::new(), "It would run as it is: no guard acts on it.".to_owned()),
     };
-    let acting: Vec<_> = places.iter().map(|at| &all[*at]).collect();
-    note_level(ui, level);
-    let ids = Vec::from_iter(acting.iter().map(|one| &one.id));
-    ui.report(&json!({ "action": action, "command": corrected, "patterns": ids }), || {
-        ui.line(&outcome)?;
-        acting.iter().try_for_each(|one| {
-            ui.field("Rule", format!("{} ({})", one.name, one.id))?;
-            ui.field("Guard", one.guard.to_string())?;
-            ui.field("Fix", &one.fix)
-        })
-    })
+    let ids = |all: &[Acting]| Vec::from_iter(all.iter().map(|one| one.rule.id.clone()));
+    ui.report(
+        &json!({ "action": action, "command": corrected, "patterns": ids(&shown), "unknown": ids(&unsure) }),
+        || {
+            ui.line(&outcome)?;
+            shown.iter().try_for_each(|one| print_acting(ui, one))?;
+            let cannot_tell = |one: &Acting| {
+                format!(
+                    "\"{}\" cannot tell whether it applies. A firm guard would stop the call.",
+                    one.rule.name
+                )
+            };
+            unsure.iter().try_for_each(|one| ui.field("Unknown", cannot_tell(one)))
+        },
+    )
+}
+
+fn print_acting(ui: &Ui, Acting { rule, detail, .. }: &Acting) -> Result<()> {
+    ui.field("Rule", format!("{} ({})", rule.name, rule.id))?;
+    if !rule.is_of_match() {
+        ui.field("Guard", rule.guard.to_string())?;
+    }
+    ui.field("Fix", &rule.fix)?;
+    if detail.is_empty() { Ok(()) } else { ui.field("Why", detail) }
 }

@@ -106,6 +106,12 @@ impl Setup<'_> {
         self.places().is_ok_and(|site| receipt::names_us(&site, &agent.adapter().settings(&site).hooks.0))
     }
 
+    /// Whether a line that a guard has corrected is sure to be the one that the agent runs.
+    pub fn takes_rewrites(&self, agent: Agent) -> bool {
+        agent.adapter().takes_rewrites()
+            && !self.places().is_ok_and(|site| agent.adapter().has_rival_hook(&site))
+    }
+
     /// Every file is read and changed in memory first, so that one which does not parse changes nothing.
     /// One that is read-only holds up no other.
     fn change(

@@ -7,7 +7,7 @@ mod text;
 mod work_tree;
 
 pub use disk::*;
-pub use glob::fits_glob;
+pub use glob::{fits_glob, is_listed};
 pub use lock::Lock;
 pub use text::{MAX_FILE, MAX_NOTES, NotText, TextFile, read_stdin, read_up_to, too_large};
 pub use work_tree::WorkTree;

@@ -133,9 +133,13 @@ impl Subject {
         Ok(if rank(&with_new) > rank(&pattern) { with_new } else { pattern })
     }
 
-    /// The guard that its candidate offers, unless the pattern has one already.
+    /// The guard that its candidate offers, unless the pattern has one already. One that withholds its fix only
+    /// stands in until a person has read that.
     pub fn offered_guard(&self, pattern: &Pattern) -> Option<&Guard> {
-        let candidate = self.candidate.as_ref().filter(|_| !pattern.has_guard())?;
+        let candidate = self
+            .candidate
+            .as_ref()
+            .filter(|_| !pattern.has_guard() || pattern.guard().is_some_and(|own| own.withholds_fix))?;
         candidate.guard.as_ref().filter(|guard| guard.backtest.is_some())
     }
 

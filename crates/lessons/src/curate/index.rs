@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use smem_base::expressions::ExpressionSet;
 use smem_base::redact::for_sharing;
+use smem_guard::Recogniser;
 use smem_ledger::json::for_each_string;
-use smem_ledger::{Evidence, MANUAL, Pattern, Recogniser};
+use smem_ledger::{Evidence, MANUAL, Pattern};
 
 use super::suggestions::SUGGESTED;
 use super::survey::MANUAL_SIGNAL;

@@ -13,6 +13,7 @@ pub mod outcome;
 mod outline;
 pub mod pool;
 mod queue;
+mod recorded;
 mod safety;
 pub mod suggestions;
 mod survey;

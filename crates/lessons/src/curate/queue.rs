@@ -10,7 +10,7 @@ use super::decide::{self, Signoff, Subject, is_news};
 use super::index::{PatternIndex, has_grown};
 use super::outcome::{ReviewOutcome, Reviewed};
 use super::safety::concerns;
-use super::unattended::objection;
+use super::unattended::{Adoption, adoption};
 use crate::detect::Candidate;
 
 /// Why something is in the queue.
@@ -180,10 +180,8 @@ pub fn auto_approve(
             continue;
         }
         let offered = item.subject.offered_guard(pattern).filter(|_| queue.with_guards);
-        let objection = offered.and_then(|guard| objection(guard, pattern));
-        let guard = offered.filter(|_| objection.is_none());
-        let adopt =
-            |pattern: &mut Pattern| guard.into_iter().for_each(|guard| pattern.set_guard(Some(guard)));
+        let Adoption { guard, objection } = offered.map(adoption).unwrap_or_default();
+        let adopt = |pattern: &mut Pattern| guard.iter().for_each(|guard| pattern.set_guard(Some(guard)));
         let promote = |catalog: &Snapshot| {
             // Someone may have decided since the queue was made, and no machine overrules them.
             let is_as_seen = catalog.pattern(&item.subject.id)?.map(|now| now.decision.id)
@@ -192,8 +190,9 @@ pub fn auto_approve(
         };
         let decided = decider.decide(promote)?;
         let mut notes: Vec<_> = needs(queue.gate.below_distribution(pattern)).collect();
-        notes.extend(guard.map(|guard| format!("its guard {guard}")));
-        notes.extend(objection.map(|why| format!("its guard is left for a person, as {why}")));
+        notes.extend(guard.as_ref().map(|guard| format!("its guard {guard}")));
+        let left = if guard.is_some() { "a guard that gives the fix" } else { "its guard" };
+        notes.extend(objection.map(|why| format!("{left} is left for a person, as {why}")));
         outcome.guards_left.extend(objection.map(|_| pattern.provenance.source_key.clone()));
         notes.extend(duplicates.iter().map(|duplicate| format!("resembles {}", duplicate.place)));
         notes.extend(

@@ -1,54 +1,65 @@
-//! The guards that may be signed with no person looking. Whatever is not listed here waits for a person.
+//! What may be signed of a guard with no person looking.
 //!
-//! A back-test shows only that a guard harmed no past call. That a flag was once added or dropped says nothing
-//! about what the flag means to the next call, so no such edit is listed.
+//! A back-test shows only that a guard harmed no past call. That a flag was once added or dropped says nothing about
+//! what the flag means to the next call, so such an edit waits for a person. Until then the call is only refused.
 
-use smem_guard::{Act, Edit, Expansion, Guard, Shape};
-use smem_ledger::Pattern;
+use smem_guard::{Act, Edit, Guard, Shape};
+use smem_shell::Usage;
 
-use crate::detect::{Candidate, only_refuses};
-
-/// The two names that one program has, depending on the system (PEP 394). A number at the end proves nothing
-/// in general: `base64` is no version of `base`.
-const SAME_PROGRAM: [(&str, &str); 2] = [("python", "python3"), ("pip", "pip3")];
+use crate::detect::Candidate;
 
 /// Whether a shape's edits leave the program with the very words that the agent meant it to get.
 fn keeps_meaning(shape: &Shape) -> bool {
+    let program = shape.command.first();
+    let usage = program.and_then(|program| Usage::of(program));
     match &shape.edits[..] {
-        // `part_[abcd].csv` may be a glob that the shell is meant to expand, so brackets are not listed.
-        [Edit::Quote] => {
-            matches!(shape.unquoted, Some(Expansion::FlagValue | Expansion::Query | Expansion::Equals))
-        }
+        [Edit::Quote | Edit::FromTop] => shape.is_sure_to_fail(),
+        // A number at the end proves nothing: `base64` is no version of `base`.
         [Edit::Swap { from, to }] => {
-            shape.bare && shape.command.first() == Some(from) && SAME_PROGRAM.contains(&(from, to))
+            shape.bare && program == Some(from) && usage.is_some_and(|usage| usage.names.contains(&&**to))
         }
+        [Edit::Drop(word)] => program == Some(word) && usage.is_some_and(|usage| usage.is_transparent),
         _ => false,
     }
 }
 
-/// A stop gives the pattern's resolutions as its reason, and the agent does what they say.
-fn prescribes_nothing(shape: &Shape, pattern: &Pattern) -> bool {
-    pattern.resolutions.iter().all(|resolution| only_refuses(&resolution.summary, shape))
+#[derive(Default)]
+pub(super) struct Adoption {
+    pub guard: Option<Guard>,
+    /// Why the guard as it was offered needs a person.
+    pub objection: Option<&'static str>,
 }
 
-/// Why a guard needs a person, if it does. `pattern` is the one that would get it.
-pub(super) fn objection(guard: &Guard, pattern: &Pattern) -> Option<&'static str> {
-    let of_shape = |shape: &Shape| match guard.action {
-        Act::Remind => None,
-        Act::Rewrite if !shape.edits.is_empty() => {
-            (!keeps_meaning(shape)).then_some("it could change what a command is meant to do")
-        }
-        Act::Rewrite | Act::Stop => {
-            (!prescribes_nothing(shape, pattern)).then_some("it could lead the agent to another command")
-        }
-    };
+/// A stop that costs the agent no more than the failure would, and tells it no more. One for a word that is
+/// lacking would tell it what to add.
+fn refusal(guard: &Guard) -> Option<Guard> {
+    let refused = guard.calls.iter().filter(|shape| shape.without.is_empty());
+    let calls: Vec<_> = refused.map(|shape| Shape { edits: Vec::new(), ..shape.clone() }).collect();
+    (calls.len() == guard.calls.len()).then(|| Guard {
+        action: Act::Stop,
+        calls,
+        withholds_fix: true,
+        ..guard.clone()
+    })
+}
+
+pub(super) fn adoption(guard: &Guard) -> Adoption {
+    let left = |why| Adoption { guard: None, objection: Some(why) };
     // What the shell does needs no failure to prove it.
-    let is_shells_own = guard.calls.iter().all(|shape| shape.unquoted.is_some());
+    let is_shells_own = guard.calls.iter().all(Shape::is_sure_to_fail);
     match &guard.backtest {
-        _ if guard.firm => Some("it is firm"),
-        Some(test) if test.false_stops > 0 => Some("it would have touched a sound call"),
-        Some(test) if test.stopped > 0 || is_shells_own => guard.calls.iter().find_map(of_shape),
-        _ => Some("it has met no failure"),
+        _ if guard.firm => left("it is firm"),
+        Some(test) if test.false_stops > 0 => left("it would have touched a sound call"),
+        _ if !is_shells_own && guard.backtest.as_ref().is_none_or(|test| test.stopped == 0) => {
+            left("it has met no failure")
+        }
+        _ if guard.action == Act::Remind || guard.calls.iter().all(keeps_meaning) => {
+            Adoption { guard: Some(guard.clone()), objection: None }
+        }
+        _ if guard.action == Act::Rewrite => {
+            Adoption { guard: refusal(guard), ..left("it could change what a command is meant to do") }
+        }
+        _ => Adoption { guard: refusal(guard), ..left("it could lead the agent to another command") },
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smem_base::redact::{BLANK, for_sharing};
 use smem_base::text::file_name;
-use smem_guard::{Act, Edit, Expansion, Guard, Machine, Shape, Tool};
+use smem_guard::{Act, Edit, Expansion, Guard, Shape, System, Tool, Verdict};
 use smem_ledger::ChangeKind;
 use smem_shell::excerpt::is_from_zsh;
 use smem_shell::{Invocation, Script};
@@ -89,8 +89,8 @@ fn edit_of(change: &Change, goal: &str) -> Option<Edit> {
 fn borne_out(guard: &Guard, hits: &[Hit]) -> usize {
     let runs = |line: &str| Vec::from_iter(Script::parse(line).invocations.iter().map(Invocation::typed));
     let is_alike = |(_, failure): &&Hit| {
-        let both = failure.recovery.as_ref().zip(guard.try_on(&failure.command));
-        both.is_some_and(|(recovery, corrected)| {
+        let Verdict::Rewrite(corrected) = guard.try_on(&failure.command) else { return false };
+        failure.recovery.as_ref().is_some_and(|recovery| {
             let (old, passed) = (runs(&failure.command), runs(&recovery.command));
             let is_env = matches!(guard.calls[0].edits[..], [Edit::Set { .. }]);
             runs(&corrected).iter().any(|new| (is_env || !old.contains(new)) && passed.contains(new))
@@ -99,23 +99,26 @@ fn borne_out(guard: &Guard, hits: &[Hit]) -> usize {
     sessions(hits.iter().take(200).filter(is_alike))
 }
 
-/// The shell's own rules say which words it aborts on, so they are all proposed at once.
-fn of_zsh(hits: &[Hit]) -> Option<Vec<Guard>> {
-    let is_expansion = |failure: &Failure| {
-        let line = &failure.cause.line;
-        is_from_zsh(line) && (line.contains("no matches found") || line.ends_with("= not found"))
+/// For a failure that the shell's own rules explain, the guard that looks at the disk.
+fn of_disk(hits: &[Hit]) -> Option<Guard> {
+    let of_line = |line: &str| {
+        let quoting = |kind| {
+            (
+                Shape { unquoted: Some(kind), edits: vec![Edit::Quote], ..Shape::default() },
+                vec!["zsh".to_owned()],
+            )
+        };
+        match line {
+            _ if is_from_zsh(line) && line.contains("no matches found") => Some(quoting(Expansion::NoMatch)),
+            _ if is_from_zsh(line) && line.ends_with("= not found") => Some(quoting(Expansion::Equals)),
+            _ if line.contains("cd:") && line.contains("o such file or directory") => {
+                Some((Shape { misplaced: true, edits: vec![Edit::FromTop], ..Shape::default() }, Vec::new()))
+            }
+            _ => None,
+        }
     };
-    let (_, first) = hits.iter().find(|(_, failure)| is_expansion(failure))?;
-    let kinds = Expansion::ALL
-        .iter()
-        .filter(|kind| (**kind == Expansion::Equals) == first.cause.line.ends_with("= not found"));
-    let guard = |kind: &Expansion| Guard {
-        action: Act::Rewrite,
-        calls: vec![Shape { unquoted: Some(*kind), edits: vec![Edit::Quote], ..Shape::default() }],
-        shells: vec!["zsh".to_owned()],
-        ..Guard::default()
-    };
-    Some(kinds.map(guard).collect())
+    let (shape, shells) = hits.iter().find_map(|(_, failure)| of_line(&failure.cause.line))?;
+    Some(Guard { action: Act::Rewrite, calls: vec![shape], shells, ..Guard::default() })
 }
 
 /// A linter's rule is given at the first edit of a file of the kind that it is about.
@@ -145,8 +148,8 @@ pub(super) fn proposals(hits: &[Hit], votes: &[Vote]) -> Vec<Guard> {
     if hits.first().is_none_or(|(_, failure)| failure.cause.is_lint()) {
         return Vec::from_iter(reminder(hits));
     }
-    if let Some(guards) = of_zsh(hits) {
-        return guards;
+    if let Some(guard) = of_disk(hits) {
+        return vec![guard];
     }
     let working: Vec<_> = votes.iter().filter(|vote| vote.works()).take(MAX_CHANGES).collect();
     let mut blamed: Vec<_> = hits.iter().filter_map(|(_, failure)| of_blame(failure)).collect();
@@ -161,16 +164,10 @@ pub(super) fn proposals(hits: &[Hit], votes: &[Vote]) -> Vec<Guard> {
     let is_path = |shape: &Shape| shape.bare && shape.command[0].contains('/');
     shapes.retain(|shape| !is_path(shape) && seen.insert(shape.clone()));
 
-    let system = |(transcript, _): &Hit| {
-        Machine::of_session(transcript.summary.project.origin.cwd.as_deref().unwrap_or_default(), None).system
-    };
-    let systems: BTreeSet<_> = hits.iter().filter(|_| is_local(hits[0].1)).map(system).collect();
+    // The back-test narrows these to the systems that met the failure.
+    let systems = if is_local(hits[0].1) { System::ALL } else { &[] };
     let guard = |shape: Shape| {
-        let stop = Guard {
-            calls: vec![shape.clone()],
-            systems: systems.iter().copied().collect(),
-            ..Guard::default()
-        };
+        let stop = Guard { calls: vec![shape.clone()], systems: systems.to_vec(), ..Guard::default() };
         // Another flag may do another job, unless the failure itself blames the first.
         let cases = working.iter().filter(|vote| vote.sessions.len() > 1).map(|vote| vote.cases[0]);
         let cases = cases.filter(|case| case.change.kind != ChangeKind::Swap || case.is_named());

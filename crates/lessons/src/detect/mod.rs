@@ -49,7 +49,6 @@ pub use findings::Goal;
 pub use observed::{ObservedFailure, ObservedSession};
 pub(crate) use observed::{failed_calls, goals};
 pub use pooled::PooledSession;
-pub(crate) use refusal::only_refuses;
 pub use session::{Mended, commit_subject};
 pub use tally::Transcripts;
 pub use vocabulary::{is_harmful, test_command};

@@ -1,8 +1,8 @@
 //! Turning any agent's tool name and arguments into an agent-neutral action.
 
-use smem_agents::{EDITORS, PATCH_HEADERS, PATHS};
+use smem_agents::{ADDED, EDITORS, FOLDERS, PATHS, REMOVED};
 use smem_base::text::{file_name, shell_word};
-use smem_guard::Tool;
+use smem_guard::{PATCH_HEADERS, Tool};
 
 use super::json::Json;
 use crate::digest::{Hunk, Sandbox};
@@ -37,7 +37,7 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, recorder: &m
     if is_one_of(SHELLS) {
         let escapes = arguments.get("sandbox_permissions").text() == "require_escalated"
             || arguments.any(&["with_escalated_permissions", "dangerouslyDisableSandbox"]).is_true();
-        let dir = arguments.any(&["workdir", "dir_path", "directory", "working_directory"]).string();
+        let dir = arguments.any(FOLDERS).string();
         let command = command_line(arguments.any(&["command", "cmd"]));
         return Action::Shell { command, dir, sandbox: if escapes { Sandbox::Escaped } else { sandbox } };
     }
@@ -87,8 +87,8 @@ fn is_shell_flag(shell: &str, flag: &str) -> bool {
 
 /// The lines that differ between an edit's old and new text.
 fn replacement(edit: Json) -> Option<Hunk> {
-    let old = edit.any(&["old_string", "oldString", "old_str"]).str()?;
-    let new = edit.any(&["new_string", "newString", "new_str"]).text();
+    let old = edit.any(REMOVED).str()?;
+    let new = edit.any(ADDED).text();
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();

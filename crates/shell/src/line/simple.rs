@@ -1,0 +1,257 @@
+//! One simple command, and what its wrappers run.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::expand::{Argument, HOLE};
+use super::state::{Flow, Shell, State};
+use super::step::{Output, Step, folder_from};
+use super::walk::{Context, Dialect, Walk};
+use crate::arguments::{Arguments, Runs};
+use crate::syntax::{Command, Node, Piece, Redirection, Spelling};
+use crate::usage::Role;
+use crate::word::is_name;
+
+/// How many wrappers deep a command is followed.
+const MAX_WRAPPERS: usize = 12;
+/// The wrappers that are part of the shell, so that a `cd` behind one moves the shell itself.
+const IN_SAME_SHELL: [&str; 4] = ["builtin", "command", "eval", "noglob"];
+
+fn is_assignment(spelling: &Spelling) -> bool {
+    let name = match spelling.pieces.first() {
+        Some(Piece::Bare(text, _)) => text.split_once('=').map(|(name, _)| name.trim_end_matches('+')),
+        _ => None,
+    };
+    name.is_some_and(is_name)
+}
+
+/// Does what `NAME=value` does.
+pub(super) fn assign(variables: &mut BTreeMap<String, String>, assignment: &str) {
+    let Some((name, value)) = assignment.split_once('=') else { return };
+    match name.strip_suffix('+') {
+        Some(name) => variables.entry(name.to_owned()).or_insert(HOLE.into()).push_str(value),
+        None => _ = variables.insert(name.to_owned(), value.to_owned()),
+    }
+}
+
+impl Walk<'_> {
+    /// The context of a command that has these redirections.
+    pub(super) fn redirected(&mut self, redirections: &[Redirection], state: &mut State) -> Context {
+        let mut context = self.context.clone();
+        for redirection in redirections {
+            context.may_fail |= redirection.silences();
+            if let Some(document) = redirection.document.get() {
+                context.input = Some(self.text(document, state));
+            } else if redirection.operator == "<<<" {
+                context.input = Some(self.text(&redirection.target.pieces, state) + "\n");
+            } else if redirection.operator == "<" {
+                self.expand(&redirection.target, state);
+                (context.input, context.fed_by) = (None, None);
+            } else if redirection.writes_a_file() {
+                let appends = redirection.operator.ends_with(">>");
+                let files = self.expand(&redirection.target, state);
+                context.outputs.extend(files.into_iter().map(|file| Output { file, appends }));
+            }
+        }
+        context
+    }
+
+    pub(super) fn command(&mut self, Command { words, redirections }: &Command, mut state: State) -> Flow {
+        let first_step = self.line.steps.len();
+        let start = words.first().and_then(|first| Some(first.word.span.as_ref()?.start));
+        let (assignments, words) =
+            words.split_at(words.iter().take_while(|word| is_assignment(word)).count());
+        let declares =
+            words.first().is_some_and(|first| super::builtins::DECLARATIONS.contains(&&*first.word.text));
+        let mut arguments = Vec::new();
+        for word in words {
+            match declares && is_assignment(word) {
+                true => arguments.push(Argument::of(self.text(&word.pieces, &mut state))),
+                false => arguments.extend(self.expand(word, &mut state)),
+            }
+        }
+        let context = Context { start, ..self.redirected(redirections, &mut state) };
+        let outer = state.shell.variables.clone();
+        for assignment in assignments {
+            let text = self.text(&assignment.pieces, &mut state);
+            assign(&mut state.shell.variables, &text);
+        }
+        if arguments.is_empty() && context.outputs.is_empty() {
+            return if self.line.steps.len() > first_step { Flow::open(state) } else { Flow::passes(state) };
+        }
+        let is_for_one_command = !assignments.is_empty() && !arguments.is_empty();
+        let mut flow = self.with(|own| *own = context, |walk| walk.start(arguments, state));
+        if is_for_one_command {
+            flow.passed.shell.variables = outer.clone();
+            flow.failed.shell.variables = outer;
+        }
+        flow
+    }
+
+    fn call(&mut self, body: &Node, words: &[Argument], state: State) -> Flow {
+        let parameters = words.iter().map(Argument::one_match).collect();
+        let (flow, returns) = self.catching(|walk| {
+            walk.with(|context| context.parameters = Some(parameters), |walk| walk.node(body, state))
+        });
+        returns.into_iter().fold(flow, |flow, state| flow.either(&Flow::open(state)))
+    }
+
+    fn step(&self, words: Vec<Argument>, state: &State) -> Step {
+        let Context { start, wrapper, fed_by, may_fail, is_conditional, dialect, .. } = self.context;
+        let arguments = Arguments::read(&Vec::from_iter(words.iter().map(|word| word.text.as_str())));
+        let folder = state.shell.folder.clone();
+        let moved = |folder: Option<_>, to: &crate::Given| folder_from(folder.as_deref(), &to.text);
+        let mut step = Step {
+            works_in: arguments.with_role(Role::Folder).fold(folder.clone(), moved),
+            words,
+            arguments,
+            start,
+            wrapper,
+            fed_by,
+            variables: state.shell.variables.clone(),
+            folder,
+            outputs: self.context.outputs.clone(),
+            input: self.context.input.clone(),
+            statuses: state.statuses.clone(),
+            may_fail,
+            is_conditional,
+            has_own_path: state.shell.has_own_path || state.shell.variables.contains_key("PATH"),
+            has_changed_disk: state.has_changed_disk || state.is_unreached,
+            is_in_zsh: dialect == Dialect::Zsh && !state.shell.has_own_options,
+            switches: state.switches.clone(),
+        };
+        if step.arguments.name() == "git" {
+            super::git::complete(&mut step, self.disk);
+        }
+        step
+    }
+
+    fn start(&mut self, words: Vec<Argument>, mut state: State) -> Flow {
+        let is_wrapped = self.context.wrapper.is_some() && !self.context.is_inner;
+        if let Some(body) =
+            words.first().and_then(|name| self.functions.get(&name.text)).filter(|_| !is_wrapped).cloned()
+        {
+            return self.call(&body, &words[1..], state);
+        }
+        let step = self.step(words, &state);
+        if self.line.wrappers(&step).count() > MAX_WRAPPERS {
+            self.line.is_parsed = false;
+            return Flow::open(state);
+        }
+        let place = self.line.steps.len();
+        self.line.steps.push(step.clone());
+        state.has_changed_disk |= !step.outputs.is_empty();
+        let mut flow = match self.builtin(&step, state.clone()) {
+            Some(flow) => flow,
+            None if !step.arguments.runs.is_empty() => self.wrapped(&step, place, state),
+            None => {
+                state.has_changed_disk |= !step.arguments.only_views();
+                super::git::effect(&step, state, self.disk)
+            }
+        };
+        flow.passed.statuses.add(place);
+        flow
+    }
+
+    /// Follows all that a wrapper runs.
+    fn wrapped(&mut self, step: &Step, place: usize, mut state: State) -> Flow {
+        let name = step.arguments.name();
+        if IN_SAME_SHELL.contains(&name) {
+            return self.run(step, place, &step.arguments.runs[0], state);
+        }
+        let mut flow = Flow::open(state.clone());
+        for runs in &step.arguments.runs {
+            flow = self.apart(state, |walk, mut state| {
+                state.shell = Shell {
+                    folder: step
+                        .works_in
+                        .clone()
+                        .filter(|_| !step.arguments.has_any(&["-execdir", "-okdir"])),
+                    variables: state.shell.variables,
+                    has_own_path: step.has_own_path || step.arguments.is_launcher(),
+                    exits_at_failure: step.arguments.usage().is_some_and(|usage| usage.is_shell)
+                        && step.arguments.has_any(&["-e"]),
+                    ..Shell::default()
+                };
+                step.arguments
+                    .variables
+                    .iter()
+                    .for_each(|at| assign(&mut state.shell.variables, &step.words[*at].text));
+                walk.run(step, place, runs, state)
+            });
+            state = flow.clone().anyway();
+        }
+        match name {
+            "exec" => {
+                self.exits.push(flow);
+                Flow::leaves(&state)
+            }
+            // They may run their command any number of times, and `find` does not even pass its status on.
+            "find" | "xargs" => Flow::open(state),
+            _ => flow,
+        }
+    }
+
+    fn run(&mut self, step: &Step, place: usize, runs: &Runs, state: State) -> Flow {
+        let name = step.arguments.name();
+        let text = match runs {
+            Runs::Words(range) | Runs::Module(range) => {
+                let words = inner_words(step, &step.words[range.clone()]);
+                let own = |context: &mut Context| {
+                    context.wrapper = Some(place);
+                    context.is_conditional |= matches!(name, "find" | "xargs");
+                    context.input.take_if(|_| name == "xargs");
+                };
+                return self.with(own, |walk| walk.start(words, state));
+            }
+            Runs::Line(text) => text.clone(),
+            Runs::Input if step.input.is_none() && step.fed_by.is_none() => return Flow::open(state),
+            Runs::Input => step.input.clone().unwrap_or(HOLE.into()),
+        };
+        let own = |context: &mut Context| {
+            (context.wrapper, context.is_inner) = (Some(place), true);
+            if *runs == Runs::Input {
+                (context.input, context.fed_by) = (None, None);
+            }
+            if name != "eval" {
+                context.dialect = Dialect::of(name);
+                context.is_tested = false;
+                let after_name = step.words.iter().skip(step.arguments.flags_end + 2);
+                context.parameters = Some(Rc::from_iter(after_name.map(Argument::one_match)));
+            }
+        };
+        self.with(own, |walk| walk.source(&text, state))
+    }
+}
+
+/// The words of the command that a wrapper runs, with those that `find` and `xargs` fill in.
+fn inner_words(wrapper: &Step, words: &[Argument]) -> Vec<Argument> {
+    let arguments = &wrapper.arguments;
+    let (marker, value) = match arguments.name() {
+        "find" => (
+            "{}",
+            format!(
+                "{}/{HOLE}",
+                arguments.operands.first().map_or(".", |start| start.text.trim_end_matches('/'))
+            ),
+        ),
+        "xargs" => {
+            let plain = wrapper
+                .input
+                .as_deref()
+                .filter(|text| !text.contains(['\'', '"', '\\']) && arguments.flags.is_empty());
+            let Some(replace) = arguments.flag("-I").or(arguments.flag("-i")) else {
+                let read = plain.unwrap_or("\0").split_whitespace();
+                let read = read.map(|text| Argument { is_operand: true, ..Argument::of(text) });
+                return words.iter().cloned().chain(read).collect();
+            };
+            (replace.value.as_ref().map_or("{}", |marker| &marker.text), HOLE.into())
+        }
+        _ => return words.to_vec(),
+    };
+    let filled = |word: &Argument| match word.text.contains(marker) {
+        true => Argument { is_operand: true, ..Argument::of(word.text.replace(marker, &value)) },
+        false => word.clone(),
+    };
+    words.iter().map(filled).collect()
+}

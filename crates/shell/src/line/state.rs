@@ -1,0 +1,202 @@
+//! What the commands before a point of a line leave behind.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::expand::HOLE;
+
+/// In this order, "and" is the lesser of two answers and "or" the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    No,
+    Unknown,
+    Yes,
+}
+
+impl Answer {
+    pub fn all(answers: impl IntoIterator<Item = Self>) -> Self {
+        answers.into_iter().min().unwrap_or(Self::Yes)
+    }
+
+    pub fn any(answers: impl IntoIterator<Item = Self>) -> Self {
+        answers.into_iter().max().unwrap_or(Self::No)
+    }
+}
+
+impl From<bool> for Answer {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}
+
+impl From<Option<bool>> for Answer {
+    fn from(holds: Option<bool>) -> Self {
+        holds.map_or(Self::Unknown, Self::from)
+    }
+}
+
+impl std::ops::Not for Answer {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Unknown => Self::Unknown,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
+/// The steps that passed on the way to some point, by their places in the line.
+#[derive(Clone, Debug, Default)]
+pub struct Statuses {
+    surely: BTreeSet<usize>,
+    perhaps: BTreeSet<usize>,
+}
+
+impl Statuses {
+    pub fn has_passed(&self, step: usize) -> Answer {
+        match self.perhaps.contains(&step) {
+            true => Answer::Unknown.max(self.surely.contains(&step).into()),
+            false => Answer::No,
+        }
+    }
+
+    pub(super) fn add(&mut self, step: usize) {
+        self.surely.insert(step);
+        self.perhaps.insert(step);
+    }
+
+    pub fn either(mut self, other: &Self) -> Self {
+        self.surely.retain(|step| other.surely.contains(step));
+        self.perhaps.extend(&other.perhaps);
+        self
+    }
+}
+
+/// The branch of each working tree in which the line has switched, by its top.
+pub(super) type Switches = BTreeMap<PathBuf, Option<String>>;
+
+/// What a subshell takes with it when it ends.
+#[derive(Clone, Default)]
+pub(super) struct Shell {
+    pub folder: Option<PathBuf>,
+    /// Where `popd` would go, the next one last.
+    pub pushed: Vec<Option<PathBuf>>,
+    pub variables: BTreeMap<String, String>,
+    /// It may look for programs elsewhere than the agent's `PATH`.
+    pub has_own_path: bool,
+    /// It may treat a glob otherwise than by default.
+    pub has_own_options: bool,
+    /// `set -e`.
+    pub exits_at_failure: bool,
+    /// `set -o pipefail`.
+    pub sees_piped_failure: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct State {
+    /// The line cannot get here. Its steps are listed all the same, since the disk may change before it runs.
+    pub is_unreached: bool,
+    pub shell: Shell,
+    pub switches: Switches,
+    /// Some program may have made or removed files.
+    pub has_changed_disk: bool,
+    /// The folders that `mkdir` has made.
+    pub made: Vec<PathBuf>,
+    pub statuses: Statuses,
+}
+
+/// The states after some commands, if they pass and if they fail.
+#[derive(Clone)]
+pub(super) struct Flow {
+    pub passed: State,
+    pub failed: State,
+}
+
+/// The entries on which two maps agree, with `unknown` for every other key.
+fn agreed<K: Ord + Clone, V: PartialEq + Clone>(
+    one: &mut BTreeMap<K, V>,
+    other: &BTreeMap<K, V>,
+    unknown: V,
+) {
+    for (key, value) in one.iter_mut() {
+        if other.get(key) != Some(value) {
+            *value = unknown.clone();
+        }
+    }
+    for key in other.keys() {
+        one.entry(key.clone()).or_insert_with(|| unknown.clone());
+    }
+}
+
+impl State {
+    pub fn unreached(&self) -> Self {
+        Self { is_unreached: true, ..self.clone() }
+    }
+
+    /// What holds whichever of two ways the line took.
+    pub fn either(mut self, other: &Self) -> Self {
+        if other.is_unreached {
+            return self;
+        }
+        if self.is_unreached {
+            return other.clone();
+        }
+        let (shell, theirs) = (&mut self.shell, &other.shell);
+        shell.folder.take_if(|folder| Some(&*folder) != theirs.folder.as_ref());
+        if shell.pushed != theirs.pushed {
+            shell.pushed = vec![None; shell.pushed.len().max(theirs.pushed.len())];
+        }
+        agreed(&mut shell.variables, &theirs.variables, HOLE.to_string());
+        shell.has_own_path |= theirs.has_own_path;
+        shell.has_own_options |= theirs.has_own_options;
+        shell.exits_at_failure &= theirs.exits_at_failure;
+        shell.sees_piped_failure &= theirs.sees_piped_failure;
+        agreed(&mut self.switches, &other.switches, None);
+        self.has_changed_disk |= other.has_changed_disk;
+        self.made.retain(|folder| other.made.contains(folder));
+        self.statuses = self.statuses.either(&other.statuses);
+        self
+    }
+}
+
+impl Flow {
+    pub fn passes(state: State) -> Self {
+        Self { failed: state.unreached(), passed: state }
+    }
+
+    pub fn fails(state: State) -> Self {
+        Self::passes(state).reversed()
+    }
+
+    pub fn open(state: State) -> Self {
+        Self { failed: state.clone(), passed: state }
+    }
+
+    /// After a command that does not come back.
+    pub fn leaves(state: &State) -> Self {
+        Self::open(state.unreached())
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { passed: self.failed, failed: self.passed }
+    }
+
+    pub fn either(self, other: &Self) -> Self {
+        Self { passed: self.passed.either(&other.passed), failed: self.failed.either(&other.failed) }
+    }
+
+    /// The state of a command that runs whatever the status was.
+    pub fn anyway(self) -> State {
+        self.passed.either(&self.failed)
+    }
+
+    /// As the shell outside a subshell sees it.
+    pub fn back_in(mut self, outer: &Shell) -> Self {
+        self.passed.shell = outer.clone();
+        self.failed.shell = outer.clone();
+        self
+    }
+}

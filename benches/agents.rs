@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::catalog::{candidate, repository};
 use crate::measure::{SMEM, Scratch, in_turns};
 
+const INSTALLED_LINE: &str = "command -v git-smem >/dev/null && git-smem hook claude before || true";
+
 pub fn each_call() -> Result<()> {
     println!("\nThe hook after a tool call, with 200 patterns, and `git rev-parse HEAD`");
     let scratch = repository()?;
@@ -53,16 +55,21 @@ pub fn each_call() -> Result<()> {
 }
 
 pub fn guards() -> Result<()> {
-    println!("\nThe hook before a tool call, with 200 guards, and `git rev-parse HEAD`");
+    println!(
+        "\nThe hook before a tool call, with 200 guards, and `git rev-parse HEAD`, each started by `sh`"
+    );
     let scratch = repository()?;
     for number in 0..200 {
         let (name, wrong, right) =
             (format!("Rule {number}"), format!("old{number} run"), format!("new{number} run"));
-        let flags = match number % 4 {
-            0 => vec!["--never", &wrong, "--instead", &right],
-            1 => vec!["--never", &wrong],
-            2 => vec!["--never-edit", &name],
-            _ => vec!["--never-tool", &name],
+        let (tool, text) = (format!("server{number}/*"), format!("debug{number}("));
+        let flags = match number % 20 {
+            0..5 => vec!["--never", &wrong, "--instead", &right],
+            5..10 => vec!["--never", &wrong],
+            10..14 => vec!["--never-edit", &name],
+            14..17 => vec!["--never-tool", &tool],
+            17..19 => vec!["--never-write", &text],
+            _ => vec!["--must-pass", &right],
         };
         scratch.time(&[vec![SMEM, "add", &name], flags].concat())?;
     }
@@ -70,17 +77,17 @@ pub fn guards() -> Result<()> {
     let hook = |tool: &str, input: Value| {
         let session = sessions.replace(sessions.get() + 1).to_string();
         let payload = json!({ "session_id": session, "tool_name": tool, "tool_input": input });
-        scratch.time_fed(&[SMEM, "hook", "claude", "before"], &payload.to_string())
+        scratch.time_fed(&["sh", "-c", INSTALLED_LINE], &payload.to_string())
     };
     let shell = |line: &str| hook("Bash", json!({ "command": line }));
     let [git, passed, edit, corrected, stopped] = in_turns(
         101,
         [
-            &|| scratch.time(&["git", "rev-parse", "HEAD"]),
+            &|| scratch.time(&["sh", "-c", "git rev-parse HEAD"]),
             &|| shell("cd web && make lint 2>&1 | tail -20"),
-            &|| hook("Edit", json!({ "file_path": "src/orders.go" })),
+            &|| hook("Edit", json!({ "file_path": "src/orders.go", "old_string": "a", "new_string": "b" })),
             &|| shell("cd web && old100 run | tail"),
-            &|| shell("cd web && old101 run | tail"),
+            &|| shell("cd web && old105 run | tail"),
         ],
     )?;
     for (name, ours) in

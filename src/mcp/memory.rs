@@ -194,8 +194,8 @@ pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Re
         when_changed: list("when_changed")?,
         at: list("at")?,
         only_in: list("only_in")?,
-        on_branch: list("on_branch")?,
-        only_on: list("only_on")?,
+        on_branch: args.list("on_branch", true)?,
+        only_on: args.list("only_on", true)?,
         firm: args.is_on("firm")?,
     };
     let suggested =

@@ -97,7 +97,8 @@ fn the_examples_of_memory_run() {
 
 #[test]
 fn guards_shows_what_is_printed() {
-    let ada = solo().with_env("SMEM_OS", "linux");
+    let ada = solo().with_env("SMEM_OS", "linux").without_program("python");
+    write(&ada.repo.join("src/cart.ts"), "");
     three(&ada, "python", &crate::guards::PYTHON);
     assert_shows_what_is_printed("guards", &ada);
 }

@@ -85,7 +85,7 @@ fn a_hub_has_the_totals_of_a_clone_that_shares_its_evidence() {
 
 #[test]
 fn a_machine_adopts_only_a_guard_with_a_clean_back_test() {
-    let ada = solo();
+    let ada = solo().without_program("python");
     for name in ["a", "b"] {
         three(&ada, &format!("wrapped-{name}"), &WRAPPED);
         three(&ada, &format!("python-{name}"), &PYTHON);
@@ -103,6 +103,8 @@ fn a_machine_adopts_only_a_guard_with_a_clean_back_test() {
     assert_eq!(before(&ada, "1", "python b.py")["updatedInput"]["command"], "python3 b.py");
     assert_eq!(before(&ada.with_env("SMEM_OS", "windows"), "2", "python b.py")["updatedInput"], Value::Null);
     assert_eq!(before(&ada, "3", ". .venv/bin/activate && python b.py")["updatedInput"], Value::Null);
+    ada.program("python", "true");
+    assert_eq!(before(&ada, "4", "python b.py")["updatedInput"], Value::Null, "now it is on the PATH");
 }
 
 #[test]

@@ -28,6 +28,7 @@ mod git_hooks;
 #[cfg(unix)]
 mod gitea;
 mod guard_changes;
+mod guard_conditions;
 mod guards;
 mod held_guards;
 mod history;

@@ -86,6 +86,24 @@ fn a_setting_chooses_the_tools_and_their_size_is_reported() {
 }
 
 #[test]
+fn the_tool_takes_every_flag_of_a_guard() {
+    let ada = solo();
+    let help = ada.smem(&["guard", "suggest", "-h"]).ok().stdout;
+    let section = help.split_once("A guard, which").unwrap().1.split("\n\n").next().unwrap();
+    let flags = section.lines().filter_map(|line| line.trim_start().strip_prefix("--")?.split(' ').next());
+    let mut arguments = Value::from_iter(flags.map(|flag| (flag.replace('-', "_"), Value::Null)));
+    assert!(arguments.as_object().unwrap().len() > 20, "{help}");
+    (arguments["title"], arguments["never"]) = (json!("Use uv"), json!(["pip install"]));
+    (arguments["instead"], arguments["on_branch"]) = (json!("uv pip install"), json!("main,dev"));
+    let answer = ada.tools(&[("suggest_guard", arguments)])[0].to_string();
+    assert!(
+        answer.contains("(make it `uv pip install`)") || answer.contains("start it with `uv`"),
+        "{answer}"
+    );
+    assert!(answer.contains("`main` or `dev`") && !answer.contains("Ignored"), "{answer}");
+}
+
+#[test]
 #[cfg(unix)]
 fn session_end_asks_for_each_stage_prefilled_from_git() {
     let ada = newcomer();

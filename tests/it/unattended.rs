@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::guards::{before, is_denied};
 use crate::sessions::three;
-use crate::world::{Person, solo};
+use crate::world::{Person, solo, write};
 
 fn review(ada: &Person) -> Value {
     ada.json(&["review", "--auto-approve", "--guard"])
@@ -30,7 +30,11 @@ fn no_edit_that_could_change_a_commands_meaning_is_signed() {
         );
         let outcome = review(&ada);
         assert_eq!(outcome["guards_left"].as_array().unwrap().len(), 1, "{passed}: {outcome}");
-        assert_eq!(ada.json(&["guard", "list"])["guards"], serde_json::json!([]), "{passed}");
+        let answer = before(&ada, "s", failed);
+        let reason = answer["permissionDecisionReason"].to_string();
+        let new_word = passed.split(' ').find(|word| !failed.split(' ').any(|old| old == *word));
+        assert_eq!(answer["updatedInput"], Value::Null, "{passed}");
+        assert!(!new_word.is_some_and(|word| reason.contains(&format!("`{word}"))), "{passed}: {reason}");
 
         let key = outcome["guards_left"][0].as_str().unwrap();
         ada.smem(&["promote", key, "--guard"]).ok();
@@ -47,7 +51,7 @@ fn a_stop_that_prescribes_nothing_is_signed() {
 }
 
 #[test]
-fn only_what_the_shell_cannot_be_meant_to_expand_is_quoted() {
+fn only_a_glob_that_matches_nothing_is_quoted() {
     let ada = solo().with_env("SHELL", "zsh");
     let failed = ("grep -r sum --include=*.rb .", 1, "zsh:1: no matches found: --include=*.rb");
     three(&ada, "glob", &[failed, ("grep -r sum '--include=*.rb' .", 0, "a.rb:sum")]);
@@ -56,5 +60,23 @@ fn only_what_the_shell_cannot_be_meant_to_expand_is_quoted() {
         ada.json(&["guard", "test", "grep -r x --include=*.c ."])["command"],
         "grep -r x '--include=*.c' ."
     );
+    write(&ada.repo.join("log_x.txt"), "");
     assert_eq!(ada.json(&["guard", "test", "cat log_[wxyz].txt"])["action"], "pass");
+}
+
+#[test]
+fn a_path_that_exists_only_from_the_top_is_mended() {
+    let ada = solo();
+    write(&ada.repo.join("web/index.js"), "");
+    write(&ada.repo.join("api/main.go"), "");
+    let failed = ("cd web && make", 1, "bash: line 1: cd: web: No such file or directory");
+    three(&ada, "lost", &[failed, ("make", 0, "built")]);
+    review(&ada);
+    let answer =
+        |folder: &str, line| before(&ada.at(ada.repo.join(folder)), line, line)["updatedInput"].take();
+    let mended = answer("api", "cd web && ls")["command"].as_str().unwrap().to_owned();
+    assert_eq!(ada.at(ada.repo.join("api")).shell(&mended).ok().stdout, "index.js\n");
+    for (folder, line) in [(".", "cd web"), ("api", "cd nowhere"), ("api", "mkdir web && cd web")] {
+        assert_eq!(answer(folder, line), Value::Null, "{line}");
+    }
 }

@@ -184,6 +184,15 @@ impl Person {
         person
     }
 
+    /// The same person on a machine that lacks a program.
+    pub fn without_program(&self, name: &str) -> Self {
+        let link = r#"mkdir "$HOME/others"; IFS=:
+            for folder in $PATH; do ln -s "$folder"/* "$HOME/others" 2>/dev/null || true; done
+            rm -f "$HOME/others/$1""#;
+        run(self.command("sh").args(["-ec", link, "sh", name])).ok();
+        self.with_env("PATH", format!("{0}/bin:{0}/others", self.home.display()))
+    }
+
     /// The same person in another folder.
     pub fn at(&self, folder: impl Into<PathBuf>) -> Self {
         let repo = folder.into();

@@ -39,7 +39,9 @@ impl Vet<'_> {
                 );
             }
             if !is_added {
-                let hint = nearest(usage.subcommand_names(), name).unwrap_or("check its spelling".to_owned());
+                let near = nearest(usage.subcommand_names(), name);
+                let hint =
+                    near.map_or("check its spelling".to_owned(), |near| format!("did you mean `{near}`?"));
                 return never(format!("`{}` has no command `{name}`", arguments.name()), hint);
             }
         }

@@ -11,7 +11,7 @@ use smem_base::time::now;
 use smem_deliver::Live;
 use smem_guard::{
     AS_WRITTEN, Acting, CORRECTED, Call, Machine, Ruling, STOPPED, Tool, UNFINISHED, Verdict, WHAT_RAN, What,
-    decide,
+    World as _, decide,
 };
 use smem_lessons::measure::{GuardEvent, GuardRecord};
 
@@ -120,6 +120,8 @@ impl Guards<'_> {
         let is_firm = is_firm(acting);
         // Where a stop cannot be remembered, only a firm guard holds, or the agent could never get through.
         let is_new = self.session.mark_stop().or_else(|error| if is_firm { Ok(true) } else { Err(error) })?;
+        // An equal call in the same reply was made before the model could read the stop.
+        let is_new = is_new || !self.world.insists();
         let instead = corrected
             .map(|line| format!("\nRun this instead: {}", clip(&line, 8 * MAX_SHOWN)))
             .unwrap_or_default();

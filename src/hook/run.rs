@@ -16,7 +16,7 @@ use smem_memory::{Caller, Workspace};
 use smem_shell::resolved;
 
 use super::guarding::Guards;
-use super::session::HookSession;
+use super::session::{HookSession, with_status};
 use super::stop;
 use crate::install::agents::Setup;
 use crate::install::hook_log;
@@ -47,6 +47,7 @@ pub fn run(
         Agent::ALL.iter().copied().find(|other| other.adapter().borrows(owner, &input, environment));
     let agent = borrower.unwrap_or(owner);
     let Some(event) = agent.adapter().event(moment, &input) else { return Ok(None) };
+    let event = with_status(agent, event);
     let folder = event.folder.clone().unwrap_or(started_in);
     let session = HookSession::of(agent, &event, environment)?;
     let marks = &session.marks;

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 use std::io::{Read as _, Seek as _, SeekFrom};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use smem_agents::{Adapted as _, Event};
+use smem_agents::{Adapted as _, Event, ToolCall};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::text::sha256_hex;
@@ -19,6 +20,8 @@ use crate::install::agents::Setup;
 
 /// How much of a transcript's end is searched for a call.
 const TAIL: u64 = 4 << 20;
+/// The same for a call that has just ended. Codex cuts a long output, so that its record stays near 80 kB.
+const SHORT_TAIL: u64 = 256 << 10;
 const JOURNAL: &str = "journal";
 
 /// A line of the journal.
@@ -53,6 +56,28 @@ pub(super) struct HookSession<'a> {
 
 fn key(rule: &Rule, checkout: &Checkout) -> String {
     sha256_hex(format!("{} {}", rule.id, checkout.top.display()))[..16].to_owned()
+}
+
+/// It is empty if there is no transcript to read.
+fn read_tail(transcript: Option<&Path>, length: u64) -> String {
+    let read = |path| {
+        let mut file = std::fs::File::open(path)?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = transcript.and_then(|path| read(path).ok());
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+/// Adds the status of a call that has ended, where only the transcript has it. A later hook might not find it: a
+/// subagent has a transcript of its own, and a long session buries the record.
+pub(super) fn with_status(agent: Agent, mut event: Event) -> Event {
+    if let Some(ToolCall { id: Some(id), result: Some(result), .. }) = &mut event.call {
+        let look_up = || agent.adapter().has_failed(&read_tail(event.transcript.as_deref(), SHORT_TAIL), id);
+        result.failed = result.failed.or_else(look_up);
+    }
+    event
 }
 
 impl<'a> HookSession<'a> {
@@ -95,16 +120,7 @@ impl<'a> HookSession<'a> {
     }
 
     fn tail(&self) -> &str {
-        self.tail.get_or_init(|| {
-            let read = |path| {
-                let mut file = std::fs::File::open(path)?;
-                file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL)))?;
-                let mut bytes = Vec::new();
-                file.read_to_end(&mut bytes).map(|_| bytes)
-            };
-            let bytes = self.event.transcript.as_ref().and_then(|path| read(path).ok());
-            String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
-        })
+        self.tail.get_or_init(|| read_tail(self.event.transcript.as_deref(), TAIL))
     }
 
     /// Whether the model asked for both calls in one reply, and so before it could read the first one's answer.
@@ -155,10 +171,10 @@ impl Session for HookSession<'_> {
             self.lasting.read(JOURNAL).lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
         };
         let key = key(rule, checkout);
-        let with_status = |Noted { fact, call, .. }: &Noted| {
+        let completed = |Noted { fact, call, .. }: &Noted| {
             let looked_up = call.as_ref().and_then(|call| self.agent.adapter().has_failed(self.tail(), call));
             Fact { failed: fact.failed.or(looked_up), ..fact.clone() }
         };
-        self.journal.get_or_init(read).iter().filter(|noted| noted.key == key).map(with_status).collect()
+        self.journal.get_or_init(read).iter().filter(|noted| noted.key == key).map(completed).collect()
     }
 }

@@ -129,7 +129,7 @@ impl Adapter for Claude {
             Moment::Failed if input["is_interrupt"] == true => return None,
             Moment::Failed => Some(outcome(&[&input["error"]], Some(true))),
             Moment::After if response.is_string() => Some(outcome(&[response], None)),
-            Moment::After => Some(outcome(&[&response["stdout"], &response["stderr"]], Some(false))),
+            Moment::After => Some(outcome(&[&response["stdout"], &response["stderr"]], status_of(response))),
             _ => None,
         };
         let call = ToolCall::new(
@@ -174,9 +174,32 @@ impl Adapter for Claude {
         environment.path("CLAUDE_PROJECT_DIR")
     }
 
+    fn has_failed(&self, tail: &str, call: &str) -> Option<bool> {
+        let status = |line: &str| {
+            let record: Value = serde_json::from_str(line).ok()?;
+            let notice = record["content"].as_str().filter(|_| record["type"] == "queue-operation")?;
+            let field =
+                |tag| Some(notice.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0);
+            let exit = field("summary").and_then(|summary| summary.rsplit_once("(exit code "));
+            let has_failed =
+                field("status")? != "completed" || exit.is_some_and(|(_, code)| !code.starts_with('0'));
+            (field("tool-use-id")? == call).then_some(has_failed)
+        };
+        tail.lines().rev().filter(|line| line.contains(call)).find_map(status)
+    }
+
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {
         Some(common::answer(answer, input))
     }
+}
+
+/// Whether a line failed, though Claude Code reports it as a success.
+///
+/// It excuses status 1 of any line that ends in a program such as `diff` or `grep`, also where an earlier step failed.
+/// A line that went to the background has no status until a notice of its end is in the transcript.
+fn status_of(response: &Value) -> Option<bool> {
+    let has_ended = response["backgroundTaskId"].is_null();
+    has_ended.then(|| response["returnCodeInterpretation"].is_string() || response["interrupted"] == true)
 }
 
 /// Where it keeps a person's MCP servers, and what it knows of each project.

@@ -43,6 +43,8 @@ const INSTRUCTIONS: Instructions = Instructions {
     ..Instructions::NONE
 };
 
+const HEADER_OPENINGS: &[&str] = &["Chunk ID:", "Command:", "Wall time", "Process exited"];
+
 pub struct Codex;
 
 impl Adapter for Codex {
@@ -163,7 +165,9 @@ impl Adapter for Codex {
 
 /// Whether the header before a command's output says that it failed. Only older releases give a hook that header.
 fn status_in(output: &str) -> Option<bool> {
-    let (header, _) = output.split_once("\nOutput:")?;
+    // A command's own output may quote one.
+    let has_header = HEADER_OPENINGS.iter().any(|opening| output.starts_with(opening));
+    let (header, _) = output.split_once("\nOutput:").filter(|_| has_header)?;
     header.split_once("Process exited with code ").map(|(_, code)| !code.starts_with('0'))
 }
 

@@ -3,8 +3,11 @@
 //     node agent.js AGENT '{"main": STEPS, "subagent": STEPS, "flags": WORDS}'
 //
 // A step is `{"shell": COMMAND}`, `{"powershell": COMMAND}`, `{"mcp": TOOL}` or `{"subagent": true}`.
-// `{"write": PATH}` makes a file. With `"asks": true` beside `"main"`, the shell is not allowed beforehand.
 // With `"fills": true` it also fills the context, so that the agent compacts it before the next step.
+// `{"write": [PATH, LINE]}` makes a file, and `{"edit": [PATH, OLD_LINE, NEW_LINE]}` changes one.
+// `{"slow": COMMAND}` gives a command less time than it needs.
+// `{"together": STEPS}` makes several calls in one reply, and `{"say": TEXT}` tries to end the turn, as does every
+// reply after the last step. With `"asks": true` beside `"main"`, the shell is not allowed beforehand.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -16,6 +19,8 @@ const agent = agents[process.argv[2]];
 const { main, subagent = [], flags = [], asks = false } = JSON.parse(process.argv[3]);
 
 function repliesFor({ fills, ...step }) {
+  if (step.say) return step;
+  if (step.together) return { calls: step.together.flatMap(repliesFor) };
   const [[kind, argument]] = Object.entries(step);
   const reply = agent[kind](argument);
   return fills && agent.full ? { ...reply, tokens: agent.full } : reply;
@@ -27,7 +32,9 @@ let isCompacted = false;
 
 const url = await serve((body) => {
   const messages = (body.messages ?? body.input ?? body.contents).map((message) => JSON.stringify(message));
-  if (!body.tools?.length || /do not call any tools/i.test(messages.at(-1))) {
+  // In code mode, Codex lists its tools among the messages.
+  const hasTools = body.tools?.length || body.input?.some((item) => item.tools?.length);
+  if (!hasTools || /do not call any tools/i.test(messages.at(-1))) {
     // It asks for a title or a summary. Claude Code wants the first of these tags, and Gemini the second.
     isCompacted ||= requests.main.length > 1;
     return { say: "<summary><state_snapshot>Done.</state_snapshot></summary>" };

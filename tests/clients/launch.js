@@ -15,16 +15,18 @@ export function offline(url) {
   return { ...process.env, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", DO_NOT_TRACK: "1" };
 }
 
-export const codex = (url) => [
+export const codex = (url, model = "mock") => [
   installed("node_modules/.bin/codex"),
   ...[
-    "model=mock", "model_provider=mock", `model_providers.mock={name="mock",base_url="${url}",env_key="MOCK_KEY"}`,
+    `model=${model}`, "model_provider=mock", `model_providers.mock={name="mock",base_url="${url}",env_key="MOCK_KEY"}`,
     "analytics.enabled=false", "check_for_update_on_startup=false", "features.plugins=false", "allow_login_shell=false",
     "model_auto_compact_token_limit=150000",
   ].flatMap((setting) => ["-c", setting]),
 ];
 
 const described = (tool) => (command) => ({ tool, input: { command, description: "Run it" } });
+const codexWith = (model) => (url) => [...codex(url, model), "exec", PROMPT, "--sandbox", "danger-full-access"];
+const patch = (...lines) => ({ tool: "apply_patch", input: ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n") });
 const task = { description: "Check", prompt: TASK };
 
 /** `subagent` gives the replies that start one and wait for it, and `full` the tokens that cause a compaction. */
@@ -32,19 +34,23 @@ export const agents = {
   claude: {
     // Install scripts are off, and the wrapper finds the program without one.
     command: (_, asks) => ["node", installed("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"), "-p", PROMPT,
-      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", asks ? "mcp__smem" : "Bash,PowerShell,Write,mcp__smem"],
+      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", asks ? "mcp__smem" : "Bash,PowerShell,Write,Edit,mcp__smem"],
     env: (url) => ({
       ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1",
     }),
     shell: described("Bash"),
-    write: (file_path) => ({ tool: "Write", input: { file_path, content: "x" } }),
+    write: ([file_path, line]) => ({ tool: "Write", input: { file_path, content: `${line}\n` } }),
+    // It moves a command that outlasts its time limit to the background.
+    slow: (command) => ({ tool: "Bash", input: { command, timeout: 250 } }),
+    // It edits only a file that it has read or written.
+    edit: ([file_path, old_string, new_string]) => ({ tool: "Edit", input: { file_path, old_string, new_string } }),
     mcp: (name) => ({ tool: `mcp__smem__${name}`, input: {} }),
     powershell: described("PowerShell"),
     subagent: () => [{ tool: "Agent", input: { ...task, subagent_type: "general-purpose", run_in_background: false } }],
     full: 190_000,
   },
   codex: {
-    command: (url) => [...codex(url), "exec", PROMPT, "--sandbox", "danger-full-access"],
+    command: codexWith("mock"),
     env: () => ({ MOCK_KEY: KEY }),
     shell: (cmd) => ({ tool: "exec_command", input: { cmd } }),
     mcp: (tool) => ({ namespace: "mcp__smem", tool, input: {} }),
@@ -88,4 +94,40 @@ export const agents = {
     subagent: () => [{ tool: "task", input: { ...task, subagent_type: "general" } }],
     full: 1_900_000,
   },
+};
+
+// Codex picks its tools by the model's name. This is the one bundled model that calls them directly, and unlike a
+// model that Codex does not know, it gets `apply_patch`.
+const direct = {
+  command: codexWith("gpt-5.5"),
+  env: agents.codex.env,
+  shell: agents.codex.shell,
+  subagent: agents.codex.subagent,
+  // It answers before the command ends, and the model then asks for the rest.
+  slow: (cmd) => [
+    { tool: "exec_command", input: { cmd, yield_time_ms: 250 } },
+    ({ input }) => {
+      const [, id] = /session ID (\d+)/.exec(input.findLast((item) => item.output).output);
+      return { tool: "write_stdin", input: { session_id: Number(id), chars: "" } };
+    },
+  ],
+  write: ([path, line]) => patch(`*** Add File: ${path}`, `+${line}`),
+  edit: ([path, old, line]) => patch(`*** Update File: ${path}`, "@@", `-${old}`, `+${line}`),
+};
+agents["codex-direct"] = direct;
+
+// Every other bundled model calls them from a script.
+const script = (input) => ({ tool: "exec", input });
+const scripted = (step) => (argument) => {
+  const { tool, input } = step(argument);
+  return script(`text(await tools.${tool}(${JSON.stringify(input)}));`);
+};
+agents["codex-code-mode"] = {
+  command: codexWith("gpt-6-sol"),
+  env: direct.env,
+  shell: scripted(direct.shell),
+  write: scripted(direct.write),
+  edit: scripted(direct.edit),
+  slow: (cmd) => script(`const { session_id } = await tools.exec_command(${JSON.stringify({ cmd, yield_time_ms: 250 })});
+    text(await tools.write_stdin({ session_id, chars: "" }));`),
 };

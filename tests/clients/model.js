@@ -13,34 +13,44 @@ function generated({ tool, input, say, tokens }) {
   return JSON.stringify({ candidates, usageMetadata });
 }
 
-// Each turns a reply, which is `{ tool, input }` or `{ say }`, into a stream.
+function contentBlock({ tool, input, say }, id, index) {
+  return [
+    event("content_block_start", {
+      index,
+      content_block: tool ? { type: "tool_use", id: `toolu_${id}`, name: tool, input: {} } : { type: "text", text: "" },
+    }),
+    event("content_block_delta", {
+      index,
+      delta: tool ? { type: "input_json_delta", partial_json: JSON.stringify(input) } : { type: "text_delta", text: say },
+    }),
+    event("content_block_stop", { index }),
+  ];
+}
+
+function outputItem({ tool, namespace, input, say }, id) {
+  if (!tool) return { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] };
+  const call = { call_id: `call_${id}`, name: tool, namespace };
+  // A patch and a script are free text.
+  if (typeof input === "string") return { type: "custom_tool_call", ...call, input };
+  return { type: "function_call", ...call, arguments: JSON.stringify(input) };
+}
+
+// Each turns a reply, which is `{ tool, input }` or `{ say }`, into a stream. The first two also take several `calls`.
 const formats = {
-  "/messages": ({ tool, input, say, tokens }, id, request) => [
+  "/messages": ({ calls, tokens, ...only }, id, request) => [
     event("message_start", {
       message: {
         id: `msg_${id}`, type: "message", role: "assistant", model: request.model, content: [],
         usage: { input_tokens: tokens, output_tokens: 1 },
       },
     }),
-    event("content_block_start", {
-      index: 0,
-      content_block: tool ? { type: "tool_use", id: `toolu_${id}`, name: tool, input: {} } : { type: "text", text: "" },
-    }),
-    event("content_block_delta", {
-      index: 0,
-      delta: tool ? { type: "input_json_delta", partial_json: JSON.stringify(input) } : { type: "text_delta", text: say },
-    }),
-    event("content_block_stop", { index: 0 }),
-    event("message_delta", { delta: { stop_reason: tool ? "tool_use" : "end_turn" }, usage: { output_tokens: 5 } }),
+    ...(calls ?? [only]).flatMap((part, index) => contentBlock(part, `${id}${index}`, index)),
+    event("message_delta", { delta: { stop_reason: calls || only.tool ? "tool_use" : "end_turn" }, usage: { output_tokens: 5 } }),
     event("message_stop", {}),
   ],
-  "/responses": ({ tool, namespace, input, say, tokens }, id) => [
+  "/responses": ({ calls, tokens, ...only }, id) => [
     event("response.created", { response: { id } }),
-    event("response.output_item.done", {
-      item: tool
-        ? { type: "function_call", call_id: `call_${id}`, name: tool, namespace, arguments: JSON.stringify(input) }
-        : { type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: say }] },
-    }),
+    ...(calls ?? [only]).map((part, index) => event("response.output_item.done", { item: outputItem(part, `${id}${index}`) })),
     event("response.completed", {
       response: { id, usage: { input_tokens: tokens, output_tokens: 5, total_tokens: tokens + 5 } },
     }),

@@ -52,6 +52,8 @@ mod projects;
 mod read_model;
 #[cfg(unix)]
 mod real_agents;
+#[cfg(unix)]
+mod real_guards;
 mod render;
 mod repositories;
 mod review;

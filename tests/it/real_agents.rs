@@ -40,13 +40,13 @@ fn stage(agent: &str) -> Person {
 }
 
 /// The requests that the model got from the session itself and from its subagent, each as text.
-fn session(ada: &Person, agent: &str, script: Value) -> [Vec<String>; 2] {
+pub fn session(ada: &Person, agent: &str, script: Value) -> [Vec<String>; 2] {
     let requests = node(ada, "agent.js", &[agent, &script.to_string()]).json();
     ["main", "subagent"].map(|who| requests[who].as_array().unwrap().iter().map(Value::to_string).collect())
 }
 
 /// Changes a settings file in the home folder, as the agent does when a person answers its questions.
-fn edit_json(ada: &Person, name: &str, edit: impl FnOnce(&mut Value)) {
+pub fn edit_json(ada: &Person, name: &str, edit: impl FnOnce(&mut Value)) {
     let mut all =
         fs::read(ada.home.join(name)).map_or(json!({}), |old| serde_json::from_slice(&old).unwrap());
     edit(&mut all);
@@ -173,7 +173,7 @@ fn claude_code() {
     edit_json(&ada, ".claude.json", |all| all["projects"][folder]["hasTrustDialogAccepted"] = true.into());
     gets_everything(&ada, "claude");
     is_guarded(&ada, "claude");
-    let [main, _] = session(&ada, "claude", json!({ "main": [{ "write": ada.repo.join("gen/a") }] }));
+    let [main, _] = session(&ada, "claude", json!({ "main": [{ "write": [ada.repo.join("gen/a"), "x"] }] }));
     assert!(main[1].contains("Do not edit `gen/`") && !ada.repo.join("gen").exists());
     still_needs_permission(&ada, "claude");
 }

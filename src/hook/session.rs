@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::io::{Read as _, Seek as _, SeekFrom};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,10 @@ use crate::install::agents::Setup;
 const TAIL: u64 = 4 << 20;
 /// The same for a call that has just ended. Codex cuts a long output, so that its record stays near 80 kB.
 const SHORT_TAIL: u64 = 256 << 10;
+/// How long a late transcript is waited for, and how often it is read meanwhile. Only a repeated call waits, and its
+/// hook has five seconds.
+const PATIENCE: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_millis(25);
 const JOURNAL: &str = "journal";
 
 /// A line of the journal.
@@ -52,6 +57,7 @@ pub(super) struct HookSession<'a> {
     started: Millis,
     journal: OnceCell<Vec<Noted>>,
     tail: OnceCell<String>,
+    late_tail: OnceCell<String>,
 }
 
 fn key(rule: &Rule, checkout: &Checkout) -> String {
@@ -93,6 +99,7 @@ impl<'a> HookSession<'a> {
             started: now(),
             journal: OnceCell::new(),
             tail: OnceCell::new(),
+            late_tail: OnceCell::new(),
         })
     }
 
@@ -123,9 +130,29 @@ impl<'a> HookSession<'a> {
         self.tail.get_or_init(|| read_tail(self.event.transcript.as_deref(), TAIL))
     }
 
+    /// The end of the transcript, once it has this hook's call.
+    fn tail_with(&self, call: &str) -> &str {
+        let Some(path) = self.agent.adapter().late_transcript(self.event) else { return self.tail() };
+        self.late_tail.get_or_init(|| {
+            let start = Instant::now();
+            loop {
+                let tail = read_tail(Some(&path), TAIL);
+                if tail.contains(call) || start.elapsed() > PATIENCE {
+                    return tail;
+                }
+                std::thread::sleep(PAUSE);
+            }
+        })
+    }
+
     /// Whether the model asked for both calls in one reply, and so before it could read the first one's answer.
     fn is_of_same_reply(&self, earlier: &str, own: &str) -> bool {
-        let tail = self.tail();
+        let tail = self.tail_with(own);
+        // An agent may answer the first call while the reply is still coming in, so the order alone can mislead.
+        if let [Some(one), Some(other)] = [earlier, own].map(|call| self.agent.adapter().reply_of(tail, call))
+        {
+            return one == other;
+        }
         let between = tail
             .find(earlier)
             .zip(tail.find(own))
@@ -159,11 +186,12 @@ impl Session for HookSession<'_> {
     fn insists(&self) -> bool {
         let mark = self.marks.read(&format!("stop {}", self.what_is_called()));
         let Ok(Stopped { at, call }) = serde_json::from_str(&mark) else { return false };
-        let is_unread = call
-            .as_ref()
-            .zip(self.call_id())
-            .is_some_and(|(earlier, own)| earlier == own || self.is_of_same_reply(earlier, own));
-        at <= self.started && !is_unread
+        let is_unread = || {
+            call.as_ref()
+                .zip(self.call_id())
+                .is_some_and(|(earlier, own)| earlier == own || self.is_of_same_reply(earlier, own))
+        };
+        at <= self.started && !is_unread()
     }
 
     fn facts(&self, rule: &Rule, checkout: &Checkout) -> Vec<Fact> {

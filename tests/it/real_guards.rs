@@ -234,6 +234,14 @@ fn claude_code_beside_a_hook_that_rewrites() {
     assert_eq!([&spelling["rewrote"], &spelling["passed"]], [2, 2], "{spelling}");
     assert_eq!([&narrow["stopped"], &narrow["overridden"]], [2, 0], "{narrow}");
 
+    // Claude Code writes its transcript late, so it takes several tries to meet a call that is not in it yet.
+    let pairs = Vec::from_iter((0..6).map(|number| twice(&format!("mark --all {number}"))));
+    let insisting = [json!({ "shell": "mark --all 5" })];
+    let steps = [&pairs[..], &insisting].concat();
+    ada.shell("rm marks").ok();
+    stage.run(json!({ "main": ([&steps[..], &[json!({ "subagent": true })]].concat()), "subagent": steps }));
+    assert_eq!(ada.read("marks"), "--all 5\n--all 5\n", "only a call in a later reply insists");
+
     // Of two rewrites the later one runs, and each starts from the line that the model wrote.
     ada.program(
         "rival",

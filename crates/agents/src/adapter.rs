@@ -94,6 +94,16 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// The transcript that gets an event's call, for an agent that may write it only after the hook has started.
+    fn late_transcript(&self, _event: &Event) -> Option<PathBuf> {
+        None
+    }
+
+    /// The id of the model's reply that asked for a call, if the end of the transcript has one.
+    fn reply_of(&self, _tail: &str, _call: &str) -> Option<String> {
+        None
+    }
+
     /// What to print for an answer to that input. `None` means that the model would not get it.
     fn answer(&self, moment: Moment, answer: &Answer, input: &Value) -> Option<Value>;
 }

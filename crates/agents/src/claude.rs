@@ -10,7 +10,7 @@ use smem_guard::{Machine, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, outcome};
+use super::event::{Answer, Event, Moment, ToolCall, outcome, text};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
 use super::settings::{Hook, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -186,6 +186,22 @@ impl Adapter for Claude {
             (field("tool-use-id")? == call).then_some(has_failed)
         };
         tail.lines().rev().filter(|line| line.contains(call)).find_map(status)
+    }
+
+    fn late_transcript(&self, event: &Event) -> Option<PathBuf> {
+        // A subagent's hooks are given its parent's.
+        let main = event.transcript.as_ref()?;
+        let of_subagent = |id| main.with_extension("").join(format!("subagents/agent-{id}.jsonl"));
+        Some(event.subagent.as_ref().map_or_else(|| main.clone(), of_subagent))
+    }
+
+    fn reply_of(&self, tail: &str, call: &str) -> Option<String> {
+        let reply = |line: &str| {
+            let record: Value = serde_json::from_str(line).ok()?;
+            let has_call = record["message"]["content"].as_array()?.iter().any(|block| block["id"] == call);
+            text(&record["message"]["id"]).filter(|_| has_call)
+        };
+        tail.lines().filter(|line| line.contains(call)).find_map(reply)
     }
 
     fn answer(&self, _: Moment, answer: &Answer, input: &Value) -> Option<Value> {

@@ -167,18 +167,28 @@ impl Correction<'_> {
         let spans: Vec<_> =
             outermost.words.iter().map(|word| word.typed.span.clone()).collect::<Option<_>>()?;
         let (start, end) = (outermost.start?, spans.last()?.end);
-        let is_unbroken = spans.windows(2).all(|pair| {
-            scene.text.get(pair[0].end..pair[1].start).is_none_or(|gap| !gap.contains(['<', '>']))
-        });
+        let gaps = spans.windows(2).map(|pair| pair[0].end..pair[1].start).chain([start..spans[0].start]);
+        let is_unbroken = gaps.filter_map(|gap| scene.text.get(gap)).all(|gap| !gap.contains(['<', '>']));
+        // Its words would be expanded after the `cd`.
+        let depends_on_folder = outermost.words.iter().any(|word| word.glob.is_some())
+            || ["PWD", "$(", "`"].iter().any(|sign| scene.text[start..end].contains(sign));
+        // `find` would look elsewhere too.
+        let is_found = scene.line.wrappers(self.step).any(|wrapper| wrapper.arguments.name() == "find");
+        // A subshell takes redirections only after it, and `exec` would end no more than the subshell.
+        let fits_subshell = !outermost.starts_with_redirection && outermost.arguments.name() != "exec";
+        // `((` would start a sum.
+        let space = if scene.text[..start].ends_with('(') { " " } else { "" };
         let way = way(
             &scene
                 .world
                 .real(outermost.folder.as_ref().filter(|from| Some(*from) == self.step.works_in.as_ref())?),
             folder,
         );
-        self.splices
-            .extend([(start..start, format!("(cd {} && ", shell_word(&way))), (end..end, ")".to_owned())]);
-        is_unbroken.then_some(())
+        self.splices.extend([
+            (start..start, format!("{space}(cd {} && ", shell_word(&way))),
+            (end..end, ")".to_owned()),
+        ]);
+        (is_unbroken && fits_subshell && !depends_on_folder && !is_found).then_some(())
     }
 
     fn make(&mut self, edit: &Edit) -> Option<()> {
@@ -261,7 +271,14 @@ impl Correction<'_> {
                 0 => {
                     (span.start..line.len() - line[span.end..].trim_start_matches(blank).len(), String::new())
                 }
-                _ => (line[..span.start].trim_end_matches(blank).len()..span.end, String::new()),
+                // A `2` before the word would become part of the redirection.
+                _ if line[span.end..].starts_with(['<', '>']) => (span, String::new()),
+                _ => {
+                    // The word before may end in an escaped space.
+                    let before = line[..span.start].trim_end_matches(blank);
+                    let start = before.len() + usize::from(before.ends_with('\\'));
+                    (start.min(span.start)..span.end, String::new())
+                }
             });
         }
         Some(self.splices)

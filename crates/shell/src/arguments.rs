@@ -200,6 +200,10 @@ impl Sorter<'_> {
         if self.roles().first() == Some(&Role::Rest) {
             self.arguments.flags_end = self.arguments.flags_end.min(self.at);
         }
+        if word == "-" && self.arguments.name() == "env" {
+            self.at += 1;
+            return self.flag("-i", None, None);
+        }
         if self.at >= self.arguments.flags_end || word.len() < 2 || !word.starts_with('-') {
             return self.operand(word, may_be_value);
         }

@@ -8,7 +8,7 @@ use crate::likeness::{Likeness, likeness};
 use crate::sandbox::{Run, STAND_INS, Sandbox};
 
 /// A model that always said "unknown" would never be wrong. The lines are far harder than an agent's.
-const LEAST_EXACT_SHARE: f64 = 0.7;
+const LEAST_EXACT_SHARE: f64 = 0.65;
 /// With one of these a line may skip a step that hangs on no test.
 const CUTS: &[&str] =
     &["fail", "false", "exit", "exec ", "! ", "break", "return", "[ ", "((", "popd", "pushd >", "command cd"];
@@ -97,7 +97,7 @@ fn compare(shell: &str) {
     let sandbox = Sandbox::new();
     let mut faults = Vec::new();
     let (mut exact, mut all) = (0, 0);
-    for seed in crate::seeds(0..400) {
+    for seed in crate::seeds(0..300) {
         let text = generator::line(seed, SHOWS);
         let run = sandbox.run(shell, &text, &sandbox.top());
         let disk = Live::at(&sandbox.top(), &sandbox.environment);

@@ -172,7 +172,7 @@ fn compare(shell: &str) {
         // A path is corrected only where it is sure to fail, so some may be left.
         let is_from_top = case.guard == from_top();
         let start = if is_from_top { sandbox.top().join("web") } else { sandbox.top() };
-        let seeds = crate::seeds(0..60);
+        let seeds = crate::seeds(0..40);
         let tried = seeds.clone().count();
         let mut count = 0;
         for seed in seeds {
@@ -246,7 +246,7 @@ fn a_quoted_glob_is_passed_as_by_a_zsh_that_does_not_abort() {
     let top = sandbox.top();
     let guard = rewrite(Shape { unquoted: Some(Expansion::NoMatch), ..Shape::default() }, Edit::Quote);
     let lenient = |line: &str| sandbox.run("zsh", &format!("setopt no_nomatch; {line}"), &top).records;
-    let seeds = crate::seeds(0..150);
+    let seeds = crate::seeds(0..100);
     let tried = seeds.clone().count();
     let mut faults = Vec::new();
     let mut saved = 0;

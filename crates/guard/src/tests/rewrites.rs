@@ -60,6 +60,24 @@ fn what_cannot_be_corrected_exactly_is_stopped() {
 }
 
 #[test]
+fn a_dropped_word_leaves_its_neighbours_as_they_were() {
+    let made = Made::with(&[&written("cargo test --lib", "cargo test")]);
+    made.check(r"cargo test a\ ; ls", &[r"cargo test a\  --lib; ls"]);
+    made.check("cargo test 2 >log", &["cargo test 2 --lib>log"]);
+}
+
+#[test]
+fn a_command_is_moved_only_where_a_subshell_changes_nothing_else() {
+    let calls = vec![Shape { edits: vec![Edit::RunFrom("web".into())], ..Shape::of_command(["make"]) }];
+    let made = Made::with(&[&Guard { action: Act::Rewrite, calls, ..Guard::default() }]);
+    made.check("v=$( (cd web && make))", &["v=$(make)"]);
+    made.check(
+        "stop",
+        &[">log make", "A=1 >log make", "exec make", "make O=$PWD", "find src -exec make ';'"],
+    );
+}
+
+#[test]
 fn a_glob_is_quoted_only_where_zsh_is_sure_to_abort() {
     let made = Made::with(&[&zsh()]);
     for (line, quoted) in [

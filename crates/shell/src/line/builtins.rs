@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::disk::Entry;
 use super::expand::HOLE;
-use super::simple::assign;
-use super::state::{Flow, State};
+use super::simple::{assign, name_in};
+use super::state::{Flow, Jump, State};
 use super::step::{Step, folder_from};
 use super::walk::{Dialect, Walk};
 
@@ -24,18 +24,46 @@ impl Walk<'_> {
             "cd" | "chdir" | "set-location" | "sl" => return Some(self.change_folder(step, state)),
             "pushd" | "push-location" => {
                 let mut flow = self.change_folder(step, state);
-                flow.passed.shell.pushed.push(step.folder.clone());
+                let pushed = &mut flow.passed.shell.pushed;
+                match operands().next().is_none_or(|operand| operand.starts_with('+')) {
+                    // It turns the stack.
+                    true => pushed.fill(None),
+                    false => pushed.push(step.folder.clone()),
+                }
                 return Some(flow);
             }
-            "popd" | "pop-location" => shell.folder = shell.pushed.pop().flatten(),
+            "popd" | "pop-location" => {
+                let back = shell.pushed.pop().flatten();
+                shell.move_to(back.clone());
+                // The stack may be empty.
+                if back.is_none() {
+                    shell.forget("OLDPWD");
+                    return Some(Flow::open(state));
+                }
+            }
             "mkdir" => {
                 state.made.extend(operands().filter_map(|path| folder_from(step.folder.as_deref(), path)));
                 state.has_changed_disk = true;
             }
             _ if DECLARATIONS.contains(&&*name) => {
-                operands().for_each(|one| assign(&mut shell.variables, one))
+                operands().for_each(|one| assign(&mut shell.variables, one));
+                if name == "export" {
+                    shell.exported.extend(operands().map(|one| name_in(one).to_owned()));
+                }
             }
-            "unset" => shell.variables.extend(operands().map(|name| (name.to_owned(), String::new()))),
+            "let" => step.words.iter().for_each(|word| shell.forget_assigned(&word.text)),
+            "printf" if step.words.get(1).is_some_and(|word| word.text == "-v") => {
+                shell.forget(&step.words.get(2)?.text)
+            }
+            "shift" => {
+                let rest = shell.parameters.as_ref().and_then(|all| all.split_first());
+                let rest = rest.filter(|(first, _)| step.words.len() == 1 && !first.contains(HOLE));
+                shell.parameters = rest.map(|(_, rest)| rest.into());
+            }
+            "unset" => {
+                shell.variables.extend(operands().map(|name| (name.to_owned(), String::new())));
+                shell.exported.retain(|name| !operands().any(|unset| unset == name));
+            }
             "read" | "mapfile" | "getopts" => {
                 shell.variables.extend(step.words[1..].iter().map(|name| (name.text.clone(), HOLE.into())));
                 return Some(Flow::open(state));
@@ -54,6 +82,7 @@ impl Walk<'_> {
                 return Some(Flow::open(state));
             }
             "set" => {
+                shell.parameters.take_if(|_| step.words.iter().any(|word| word.text == "--"));
                 shell.exits_at_failure |= step.arguments.has_any(&["-e"]);
                 shell.exits_at_failure &= !operands().any(|word| word.starts_with('+') && word.contains('e'));
                 shell.sees_piped_failure |= step.words.iter().any(|word| word.text == "pipefail");
@@ -71,7 +100,8 @@ impl Walk<'_> {
                 return Some(Flow::leaves(&state));
             }
             "break" | "continue" | "return" => {
-                self.jumps.push(state.clone());
+                self.jumps
+                    .push(Jump { state: state.clone(), is_far: name == "return" || step.words.len() > 1 });
                 return Some(Flow::leaves(&state));
             }
             "false" => return Some(Flow::fails(state)),
@@ -95,7 +125,10 @@ impl Walk<'_> {
 
     /// With no disk to look at, a `cd` is taken to work.
     fn change_folder(&self, step: &Step, state: State) -> Flow {
-        let destination = self.destination(step, &state);
+        let mut destination = self.destination(step, &state);
+        if step.arguments.has_any(&["-P"]) {
+            destination = destination.map(|path| self.disk.real(&path));
+        }
         let is_made =
             destination.as_ref().is_some_and(|path| state.made.iter().any(|made| made.starts_with(path)));
         let is_there = is_made
@@ -104,12 +137,10 @@ impl Walk<'_> {
                 .and_then(|path| self.disk.entry(path))
                 .is_none_or(|entry| entry == Entry::Folder);
         let mut moved = state.clone();
-        let former = std::mem::replace(&mut moved.shell.folder, destination);
-        moved.shell.variables.insert(
-            "OLDPWD".to_owned(),
-            former.map_or(HOLE.into(), |path| path.to_string_lossy().into_owned()),
-        );
+        let is_known = destination.is_some();
+        moved.shell.move_to(destination);
         match (is_there, state.has_changed_disk) {
+            _ if !is_known => Flow { passed: moved, failed: state },
             (true, _) => Flow::passes(moved),
             (false, true) => Flow { passed: moved, failed: state },
             (false, false) => Flow { passed: moved.unreached(), failed: state },

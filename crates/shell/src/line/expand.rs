@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state::State;
 use super::walk::{Dialect, Walk};
 use crate::syntax::{Piece, Spelling};
-use crate::word::Word;
+use crate::word::{Word, is_name};
 
 /// Stands in a text for a part that only running the line can tell. No program can be given this character.
 pub const HOLE: char = '\0';
@@ -138,6 +138,10 @@ fn argument(atoms: &[Atom], typed: &Word, dialect: Dialect) -> Argument {
             Atom::Bare(c, at) if is_wildcard(c) => {
                 is_glob = true;
                 wildcards.extend(at.filter(|_| typed.span.is_some()));
+                // Bash takes `**` for `*`.
+                if dialect == Dialect::Bash && c == '*' && glob.ends_with('*') && !glob.ends_with("\\*") {
+                    continue;
+                }
                 // To zsh, brackets only group.
                 glob.extend(Some(c).filter(|c| !"()".contains(*c)));
             }
@@ -149,6 +153,14 @@ fn argument(atoms: &[Atom], typed: &Word, dialect: Dialect) -> Argument {
     }
     let glob = Some(glob).filter(|_| is_glob && dialect != Dialect::PowerShell);
     Argument { text, glob, wildcards, typed: typed.clone(), is_operand: false }
+}
+
+/// `$1` and the like, inside a function or an inner shell. A word with a hole may have been any number of words.
+fn parameter(name: &str, state: &State) -> Option<String> {
+    let place = name.parse::<usize>().ok()?.checked_sub(1)?;
+    let all = state.shell.parameters.as_ref()?;
+    let is_placed = all.iter().take(place).all(|earlier| !earlier.contains(HOLE));
+    is_placed.then(|| all.get(place).cloned().unwrap_or_default())
 }
 
 impl Walk<'_> {
@@ -163,7 +175,10 @@ impl Walk<'_> {
     }
 
     /// A variable's text or some output, outside of quotes.
-    fn split(&self, text: &str, atoms: &mut Vec<Atom>) {
+    fn split(&self, text: &str, state: &State, atoms: &mut Vec<Atom>) {
+        if state.shell.variables.contains_key("IFS") {
+            return atoms.push(Atom::Kept(HOLE));
+        }
         atoms.extend(text.chars().map(|c| match c {
             ' ' | '\t' | '\n' => Atom::Gap,
             _ if self.context.dialect == Dialect::Bash => Atom::Bare(c, None),
@@ -172,39 +187,57 @@ impl Walk<'_> {
     }
 
     fn atoms(&mut self, pieces: &[Piece], splits: bool, state: &mut State) -> Vec<Atom> {
-        let mut atoms = Vec::new();
-        for piece in pieces {
+        let mut atoms: Vec<Atom> = Vec::new();
+        for (place, piece) in pieces.iter().enumerate() {
             match piece {
+                Piece::Variable { is_closed: false, .. } if self.continues_variable(&pieces[place + 1..]) => {
+                    Piece::substitutions(&pieces[place..])
+                        .into_iter()
+                        .for_each(|nodes| _ = self.output(nodes, state));
+                    // The braces that are open here would not be closed.
+                    atoms.truncate(atoms.iter().position(|atom| atom.is_typed('{')).unwrap_or(atoms.len()));
+                    atoms.push(Atom::Kept(HOLE));
+                    break;
+                }
                 Piece::Bare(text, start) => {
                     atoms.extend(text.char_indices().map(|(at, c)| Atom::Bare(c, Some(start + at))))
                 }
                 Piece::Quoted(text) => atoms.extend(kept(text)),
-                Piece::Variable { name, .. }
-                    if name == "@" && splits && self.context.parameters.is_some() =>
+                Piece::Variable { name, is_quoted, .. }
+                    if name == "@" && splits && state.shell.parameters.is_some() =>
                 {
                     atoms.retain(|atom| *atom != Atom::Quotes);
                     for (at, parameter) in
-                        self.context.parameters.iter().flat_map(|all| all.iter()).enumerate()
+                        state.shell.parameters.iter().flat_map(|all| all.iter()).enumerate()
                     {
-                        atoms.extend((at > 0).then_some(Atom::Gap).into_iter().chain(kept(parameter)));
+                        atoms.extend((at > 0).then_some(Atom::Gap));
+                        match !is_quoted && self.context.dialect == Dialect::Bash {
+                            true => self.split(parameter, state, &mut atoms),
+                            false => atoms.extend(kept(parameter)),
+                        }
                     }
                 }
-                Piece::Variable { name, is_quoted } => {
-                    let value = self.parameter(name).unwrap_or_else(|| self.variable(name, state));
+                Piece::Variable { name, is_quoted, .. } => {
+                    let value = parameter(name, state).unwrap_or_else(|| self.variable(name, state));
                     match splits && !is_quoted && self.context.dialect == Dialect::Bash {
-                        true => self.split(&value, &mut atoms),
+                        true => self.split(&value, state, &mut atoms),
                         false => atoms.extend(value.chars().map(Atom::Kept)),
                     }
                 }
                 Piece::Output { nodes, is_quoted } => {
                     let output = self.output(nodes, state).unwrap_or(HOLE.into());
                     match splits && !is_quoted {
-                        true => self.split(output.trim_end_matches('\n'), &mut atoms),
+                        true => self.split(output.trim_end_matches('\n'), state, &mut atoms),
                         false => atoms.extend(kept(output.trim_end_matches('\n'))),
                     }
                 }
                 Piece::Other(inner) => {
                     Piece::substitutions(inner).into_iter().for_each(|nodes| _ = self.output(nodes, state));
+                    let text = match &inner[..] {
+                        [Piece::Quoted(text), ..] => text.clone(),
+                        _ => Piece::bare_text(inner),
+                    };
+                    state.shell.forget_assigned(&text);
                     atoms.push(Atom::Kept(HOLE));
                 }
             }
@@ -212,16 +245,43 @@ impl Walk<'_> {
         atoms
     }
 
-    /// `$1` and the like, inside a function or an inner shell.
-    fn parameter(&self, name: &str) -> Option<String> {
-        let place = name.parse::<usize>().ok()?.checked_sub(1)?;
-        Some(self.context.parameters.as_ref()?.get(place).cloned().unwrap_or_default())
+    /// Whether what follows `$name` changes it: `:h` or `[1]` in zsh, and in bash `{a,b}`, which makes other names.
+    fn continues_variable(&self, rest: &[Piece]) -> bool {
+        const ZSH_MODIFIERS: &str = "aAcefFghlPqQrstuwW&";
+        match (self.context.dialect, rest.first()) {
+            (Dialect::Zsh, Some(Piece::Bare(text, _) | Piece::Quoted(text))) => {
+                let modifier = text.strip_prefix(':').and_then(|rest| rest.chars().next());
+                text.starts_with('[') || modifier.is_some_and(|letter| ZSH_MODIFIERS.contains(letter))
+            }
+            (Dialect::Bash, Some(Piece::Bare(text, _))) => {
+                let extends = |part: &str| part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+                let bare = Piece::bare_text(rest);
+                let after_braces = bare.split_once('}').filter(|_| text.starts_with([',', '}']));
+                text.strip_prefix('{').is_some_and(|list| list.split(',').any(extends))
+                    || after_braces.is_some_and(|(_, after)| extends(after))
+            }
+            _ => false,
+        }
+    }
+
+    /// Puts the home folder for each `~` that starts an assignment's value, or follows a colon in it.
+    fn with_homes(&self, mut atoms: Vec<Atom>, state: &State) -> Vec<Atom> {
+        let Some(equals) = atoms.iter().position(|atom| atom.is_typed('=')) else { return atoms };
+        let name: String = atoms[..equals].iter().map(|atom| atom.character().unwrap_or(HOLE)).collect();
+        if is_name(name.trim_end_matches('+')) {
+            for at in (equals..atoms.len()).rev() {
+                if at == equals || atoms[at].is_typed(':') {
+                    atoms = self.with_home(atoms, at + 1, state);
+                }
+            }
+        }
+        atoms
     }
 
     /// Puts the home folder for a `~` at `start`.
     fn with_home(&self, mut atoms: Vec<Atom>, start: usize, state: &State) -> Vec<Atom> {
         if atoms.get(start).is_some_and(|atom| atom.is_typed('~')) {
-            let is_own = atoms.get(start + 1).is_none_or(|next| next.is_typed('/'));
+            let is_own = atoms.get(start + 1).is_none_or(|next| next.is_typed('/') || next.is_typed(':'));
             let home = if is_own { self.variable("HOME", state) } else { HOLE.into() };
             atoms.splice(start..=start, kept(&home));
         }
@@ -237,7 +297,13 @@ impl Walk<'_> {
         let atoms = self.atoms(pieces, true, state);
         let mut arguments = Vec::new();
         for atoms in alternatives(atoms) {
-            let atoms = self.with_home(atoms, 0, state);
+            let mut atoms = self.with_home(atoms, 0, state);
+            match self.context.dialect {
+                Dialect::Bash => atoms = self.with_homes(atoms, state),
+                // zsh keeps the empty word of `{a,}`.
+                Dialect::Zsh if atoms.is_empty() && word.raw.starts_with('{') => atoms.push(Atom::Quotes),
+                _ => {}
+            }
             let parts = atoms.split(|atom| *atom == Atom::Gap).filter(|part| !part.is_empty());
             arguments.extend(parts.map(|part| argument(part, &typed, self.context.dialect)));
         }
@@ -247,7 +313,7 @@ impl Walk<'_> {
     /// Pieces that make one text, as those of a here-document or an assignment do.
     pub(super) fn text(&mut self, pieces: &[Piece], state: &mut State) -> String {
         let atoms = self.atoms(pieces, false, state);
-        let value_start = atoms.iter().position(|atom| atom.is_typed('=')).map_or(0, |at| at + 1);
-        self.with_home(atoms, value_start, state).into_iter().filter_map(Atom::character).collect()
+        let atoms = self.with_home(atoms, 0, state);
+        self.with_homes(atoms, state).into_iter().filter_map(Atom::character).collect()
     }
 }

@@ -81,7 +81,7 @@ struct Switch {
     is_sure: bool,
 }
 
-fn switch(step: &Step, checkout: &Checkout, disk: &dyn Disk) -> Option<Switch> {
+fn switch(step: &Step, checkout: &Checkout, state: &State, disk: &dyn Disk) -> Option<Switch> {
     let arguments = &step.arguments;
     let to = |name: &str, is_sure| {
         Some(Switch { branch: Some(name.to_owned()).filter(|name| !name.contains(HOLE)), is_sure })
@@ -95,7 +95,7 @@ fn switch(step: &Step, checkout: &Checkout, disk: &dyn Disk) -> Option<Switch> {
         ["git", "checkout" | "switch", ref operands @ ..] => {
             let (creates, resets) = if words[1] == "switch" { ("-c", "-C") } else { ("-b", "-B") };
             if let Some(name) = value(&[creates, "--orphan"]) {
-                return to(name, is_branch(name) != Some(true));
+                return to(name, is_branch(name) != Some(true) && !state.changed_branches.contains(name));
             }
             if let Some(name) = value(&[resets]) {
                 return to(name, true);
@@ -116,7 +116,7 @@ fn switch(step: &Step, checkout: &Checkout, disk: &dyn Disk) -> Option<Switch> {
                 _ if *name == "." => None,
                 _ if *name == "-" || name.starts_with('@') => to("\0", true),
                 _ if arguments.has_any(&["--track"]) => to(name.split_once('/')?.1, true),
-                Some(true) | None => to(name, true),
+                Some(true) | None => to(name, !state.changed_branches.contains(*name)),
                 Some(false) if is_remote() => to(name, true),
                 Some(false) if is_file() => None,
                 // It is a commit, or a branch that the line has made or fetched.
@@ -126,7 +126,8 @@ fn switch(step: &Step, checkout: &Checkout, disk: &dyn Disk) -> Option<Switch> {
         }
         ["git", "branch", .., new] if arguments.has_any(&["--move", "-M"]) => {
             let is_current = words.len() == 3 || step.branch(disk).as_deref() == Some(words[2]);
-            to(new, true).filter(|_| is_current)
+            let is_free = is_branch(new) != Some(true) && !state.changed_branches.contains(new);
+            to(new, is_free || arguments.has_any(&["--force"])).filter(|_| is_current)
         }
         ["git", "rebase", _, name] => to(name, false),
         ["git", "symbolic-ref", "HEAD", name] => to(name.trim_start_matches("refs/heads/"), true),
@@ -135,15 +136,25 @@ fn switch(step: &Step, checkout: &Checkout, disk: &dyn Disk) -> Option<Switch> {
     }
 }
 
+/// The names of the branches that a step may make or remove.
+fn made_or_removed(step: &Step, disk: &dyn Disk) -> Vec<String> {
+    let arguments = &step.arguments;
+    if arguments.is(&["git", "branch"]) {
+        let renamed = arguments.has_any(&["--move", "-M"]).then(|| step.branch(disk)).flatten();
+        return arguments.operands.iter().map(|name| name.text.clone()).chain(renamed).collect();
+    }
+    let switches = arguments.is(&["git", "checkout"]) || arguments.is(&["git", "switch"]);
+    let values = arguments.flags.iter().filter(|_| switches).filter_map(|flag| flag.value.as_ref());
+    values.map(|name| name.text.clone()).collect()
+}
+
 /// The flow after an ordinary program.
-pub(super) fn effect(step: &Step, state: State, disk: &dyn Disk) -> Flow {
+pub(super) fn effect(step: &Step, mut state: State, disk: &dyn Disk) -> Flow {
     let checkout =
         ["git", "gh", "glab"].contains(&step.arguments.name()).then(|| step.checkout(disk)).flatten();
-    let Some((Switch { branch, is_sure }, checkout)) =
-        checkout.and_then(|checkout| Some((switch(step, &checkout, disk)?, checkout)))
-    else {
-        return Flow::open(state);
-    };
+    let switch = checkout.as_ref().and_then(|checkout| switch(step, checkout, &state, disk));
+    state.changed_branches.extend(made_or_removed(step, disk));
+    let Some((Switch { branch, is_sure }, checkout)) = switch.zip(checkout) else { return Flow::open(state) };
     let mut switched = state.clone();
     switched.switches.insert(checkout.top, branch);
     if is_sure { Flow::passes(switched) } else { Flow { passed: switched, failed: state } }

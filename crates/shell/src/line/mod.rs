@@ -11,6 +11,8 @@ mod git;
 mod simple;
 mod state;
 mod step;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use disk::{Checkout, Disk, Entry, NoDisk, resolved};

@@ -1,6 +1,7 @@
 //! One simple command, and what its wrappers run.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::expand::{Argument, HOLE};
@@ -23,6 +24,15 @@ fn is_assignment(spelling: &Spelling) -> bool {
         _ => None,
     };
     name.is_some_and(is_name)
+}
+
+/// The variable that `NAME=value` sets.
+pub(super) fn name_in(assignment: &str) -> &str {
+    assignment.split(['=', '+']).next().unwrap_or_default()
+}
+
+fn parameters(words: &[Argument]) -> Option<Rc<[String]>> {
+    Some(words.iter().map(Argument::one_match).collect())
 }
 
 /// Does what `NAME=value` does.
@@ -70,8 +80,16 @@ impl Walk<'_> {
                 false => arguments.extend(self.expand(word, &mut state)),
             }
         }
-        let context = Context { start, ..self.redirected(redirections, &mut state) };
-        let outer = state.shell.variables.clone();
+        let first_target = redirections.first().and_then(|first| first.target.word.span.as_ref());
+        let starts_with_redirection = first_target.is_some_and(|target| Some(target.start) < start);
+        let context = Context {
+            start,
+            starts_with_redirection,
+            is_wrapped: false,
+            ..self.redirected(redirections, &mut state)
+        };
+        let outer = state.shell.clone();
+        let names = Vec::from_iter(assignments.iter().map(|one| name_in(&one.word.text).to_owned()));
         for assignment in assignments {
             let text = self.text(&assignment.pieces, &mut state);
             assign(&mut state.shell.variables, &text);
@@ -79,33 +97,48 @@ impl Walk<'_> {
         if arguments.is_empty() && context.outputs.is_empty() {
             return if self.line.steps.len() > first_step { Flow::open(state) } else { Flow::passes(state) };
         }
-        let is_for_one_command = !assignments.is_empty() && !arguments.is_empty();
-        let mut flow = self.with(|own| *own = context, |walk| walk.start(arguments, state));
-        if is_for_one_command {
-            flow.passed.shell.variables = outer.clone();
-            flow.failed.shell.variables = outer;
-        }
-        flow
+        let for_one_command = if arguments.is_empty() { &[][..] } else { &names };
+        state.shell.exported.extend(for_one_command.iter().cloned());
+        let flow = self.with(|own| *own = context, |walk| walk.start(arguments, state));
+        flow.with_shell(|shell| {
+            for name in for_one_command {
+                shell.variables.remove(name);
+                shell.variables.extend(outer.variables.get(name).map(|value| (name.clone(), value.clone())));
+                shell.exported.retain(|other| other != name || outer.exported.contains(name));
+            }
+        })
     }
 
-    fn call(&mut self, body: &Node, words: &[Argument], state: State) -> Flow {
-        let parameters = words.iter().map(Argument::one_match).collect();
-        let (flow, returns) = self.catching(|walk| {
-            walk.with(|context| context.parameters = Some(parameters), |walk| walk.node(body, state))
-        });
-        returns.into_iter().fold(flow, |flow, state| flow.either(&Flow::open(state)))
+    fn call(&mut self, body: &Node, words: &[Argument], mut state: State) -> Flow {
+        let outer = std::mem::replace(&mut state.shell.parameters, parameters(words));
+        let first = self.line.steps.len();
+        let (flow, returns) = self.catching(|walk| walk.node(body, state));
+        let flow = returns.into_iter().fold(flow, |flow, jump| flow.either(&Flow::open(jump.state)));
+        let is_local = |step: &&Step| ["local", "declare", "typeset"].contains(&step.arguments.name());
+        let locals =
+            self.line.steps[first..].iter().filter(is_local).flat_map(|step| &step.arguments.operands);
+        flow.with_shell(|shell| {
+            shell.parameters.clone_from(&outer);
+            locals.clone().for_each(|local| shell.forget(name_in(&local.text)));
+        })
     }
 
     fn step(&self, words: Vec<Argument>, state: &State) -> Step {
         let Context { start, wrapper, fed_by, may_fail, is_conditional, dialect, .. } = self.context;
         let arguments = Arguments::read(&Vec::from_iter(words.iter().map(|word| word.text.as_str())));
         let folder = state.shell.folder.clone();
-        let moved = |folder: Option<_>, to: &crate::Given| folder_from(folder.as_deref(), &to.text);
+        // Unlike the shell, a program takes `..` from where a link leads.
+        let moved = |folder: Option<PathBuf>, to: &crate::Given| {
+            let folder =
+                folder.map(|path| if to.text.starts_with("..") { self.disk.real(&path) } else { path });
+            folder_from(folder.as_deref(), &to.text)
+        };
         let mut step = Step {
             works_in: arguments.with_role(Role::Folder).fold(folder.clone(), moved),
             words,
             arguments,
             start,
+            starts_with_redirection: self.context.starts_with_redirection,
             wrapper,
             fed_by,
             variables: state.shell.variables.clone(),
@@ -127,7 +160,8 @@ impl Walk<'_> {
     }
 
     fn start(&mut self, words: Vec<Argument>, mut state: State) -> Flow {
-        let is_wrapped = self.context.wrapper.is_some() && !self.context.is_inner;
+        // A wrapper starts a program, and never a function.
+        let is_wrapped = self.context.is_wrapped;
         if let Some(body) =
             words.first().and_then(|name| self.functions.get(&name.text)).filter(|_| !is_wrapped).cloned()
         {
@@ -156,7 +190,8 @@ impl Walk<'_> {
     /// Follows all that a wrapper runs.
     fn wrapped(&mut self, step: &Step, place: usize, mut state: State) -> Flow {
         let name = step.arguments.name();
-        if IN_SAME_SHELL.contains(&name) {
+        let only_starts_programs = name == "command" && self.context.dialect == Dialect::Zsh;
+        if IN_SAME_SHELL.contains(&name) && !only_starts_programs {
             return self.run(step, place, &step.arguments.runs[0], state);
         }
         let mut flow = Flow::open(state.clone());
@@ -167,18 +202,19 @@ impl Walk<'_> {
                         .works_in
                         .clone()
                         .filter(|_| !step.arguments.has_any(&["-execdir", "-okdir"])),
-                    variables: state.shell.variables,
+                    variables: inherited(step, &state.shell),
                     has_own_path: step.has_own_path || step.arguments.is_launcher(),
                     exits_at_failure: step.arguments.usage().is_some_and(|usage| usage.is_shell)
                         && step.arguments.has_any(&["-e"]),
                     ..Shell::default()
                 };
-                step.arguments
-                    .variables
-                    .iter()
-                    .for_each(|at| assign(&mut state.shell.variables, &step.words[*at].text));
+                state.shell.exported = state.shell.variables.keys().cloned().collect();
+                walk.functions.clear();
                 walk.run(step, place, runs, state)
             });
+            if only_starts_programs {
+                flow = Flow { failed: flow.clone().anyway(), ..flow };
+            }
             state = flow.clone().anyway();
         }
         match name {
@@ -192,13 +228,13 @@ impl Walk<'_> {
         }
     }
 
-    fn run(&mut self, step: &Step, place: usize, runs: &Runs, state: State) -> Flow {
+    fn run(&mut self, step: &Step, place: usize, runs: &Runs, mut state: State) -> Flow {
         let name = step.arguments.name();
         let text = match runs {
             Runs::Words(range) | Runs::Module(range) => {
                 let words = inner_words(step, &step.words[range.clone()]);
                 let own = |context: &mut Context| {
-                    context.wrapper = Some(place);
+                    (context.wrapper, context.is_wrapped) = (Some(place), name != "noglob");
                     context.is_conditional |= matches!(name, "find" | "xargs");
                     context.input.take_if(|_| name == "xargs");
                 };
@@ -208,6 +244,10 @@ impl Walk<'_> {
             Runs::Input if step.input.is_none() && step.fed_by.is_none() => return Flow::open(state),
             Runs::Input => step.input.clone().unwrap_or(HOLE.into()),
         };
+        if name != "eval" {
+            state.shell.parameters =
+                parameters(step.words.get(step.arguments.flags_end + 2..).unwrap_or_default());
+        }
         let own = |context: &mut Context| {
             (context.wrapper, context.is_inner) = (Some(place), true);
             if *runs == Runs::Input {
@@ -216,25 +256,47 @@ impl Walk<'_> {
             if name != "eval" {
                 context.dialect = Dialect::of(name);
                 context.is_tested = false;
-                let after_name = step.words.iter().skip(step.arguments.flags_end + 2);
-                context.parameters = Some(Rc::from_iter(after_name.map(Argument::one_match)));
             }
         };
         self.with(own, |walk| walk.source(&text, state))
     }
 }
 
+/// The variables that a wrapper's command gets. One that the line has not exported may have been exported before.
+fn inherited(wrapper: &Step, shell: &Shell) -> BTreeMap<String, String> {
+    let arguments = &wrapper.arguments;
+    let mut variables = shell.variables.clone();
+    for (_, value) in variables.iter_mut().filter(|(name, _)| !shell.exported.contains(*name)) {
+        *value = HOLE.into();
+    }
+    if arguments.name() == "env" {
+        let unset =
+            arguments.flags.iter().filter(|flag| flag.name == "-u").filter_map(|flag| flag.value.as_ref());
+        unset.for_each(|name| _ = variables.remove(&name.text));
+        if arguments.has_any(&["-i"]) {
+            variables.clear();
+        }
+    }
+    arguments.variables.iter().for_each(|at| assign(&mut variables, &wrapper.words[*at].text));
+    variables
+}
+
 /// The words of the command that a wrapper runs, with those that `find` and `xargs` fill in.
 fn inner_words(wrapper: &Step, words: &[Argument]) -> Vec<Argument> {
     let arguments = &wrapper.arguments;
     let (marker, value) = match arguments.name() {
-        "find" => (
-            "{}",
-            format!(
-                "{}/{HOLE}",
-                arguments.operands.first().map_or(".", |start| start.text.trim_end_matches('/'))
+        "find" => match &arguments.operands[..] {
+            _ if arguments.has_any(&["-execdir", "-okdir"]) => ("{}", format!("./{HOLE}")),
+            [first, second, ..]
+                if second.at == first.at.map(|at| at + 1) && !["(", "!"].contains(&&*second.text) =>
+            {
+                ("{}", format!("./{HOLE}"))
+            }
+            starts => (
+                "{}",
+                format!("{}/{HOLE}", starts.first().map_or(".", |start| start.text.trim_end_matches('/'))),
             ),
-        ),
+        },
         "xargs" => {
             let plain = wrapper
                 .input

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::expand::HOLE;
 
@@ -68,6 +69,11 @@ impl Statuses {
         self.perhaps.insert(step);
     }
 
+    pub(super) fn add_all(&mut self, other: &Self) {
+        self.surely.extend(&other.surely);
+        self.perhaps.extend(&other.perhaps);
+    }
+
     pub fn either(mut self, other: &Self) -> Self {
         self.surely.retain(|step| other.surely.contains(step));
         self.perhaps.extend(&other.perhaps);
@@ -85,6 +91,10 @@ pub(super) struct Shell {
     /// Where `popd` would go, the next one last.
     pub pushed: Vec<Option<PathBuf>>,
     pub variables: BTreeMap<String, String>,
+    /// Those of them that an inner shell is sure to get.
+    pub exported: BTreeSet<String>,
+    /// `$1` and so on, inside a function or an inner shell.
+    pub parameters: Option<Rc<[String]>>,
     /// It may look for programs elsewhere than the agent's `PATH`.
     pub has_own_path: bool,
     /// It may treat a glob otherwise than by default.
@@ -105,7 +115,17 @@ pub(super) struct State {
     pub has_changed_disk: bool,
     /// The folders that `mkdir` has made.
     pub made: Vec<PathBuf>,
+    /// The branches that the line may have made or removed, so that the disk cannot tell whether they exist.
+    pub changed_branches: BTreeSet<String>,
     pub statuses: Statuses,
+}
+
+/// A `break`, a `continue` or a `return`.
+#[derive(Clone)]
+pub(super) struct Jump {
+    pub state: State,
+    /// It may leave more than the innermost loop.
+    pub is_far: bool,
 }
 
 /// The states after some commands, if they pass and if they fail.
@@ -131,6 +151,26 @@ fn agreed<K: Ord + Clone, V: PartialEq + Clone>(
     }
 }
 
+impl Shell {
+    /// Makes the folder another, as `cd` does.
+    pub fn move_to(&mut self, folder: Option<PathBuf>) {
+        let former = std::mem::replace(&mut self.folder, folder);
+        let former = former.map_or(HOLE.into(), |path| path.to_string_lossy().into_owned());
+        self.variables.insert("OLDPWD".to_owned(), former);
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        self.variables.entry(name.to_owned()).and_modify(|value| *value = HOLE.into());
+    }
+
+    /// Forgets the variables that some text such as `i++` or `name:=value` may set.
+    pub fn forget_assigned(&mut self, text: &str) {
+        if ["=", "++", "--"].iter().any(|operator| text.contains(operator)) {
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').for_each(|name| self.forget(name));
+        }
+    }
+}
+
 impl State {
     pub fn unreached(&self) -> Self {
         Self { is_unreached: true, ..self.clone() }
@@ -150,6 +190,8 @@ impl State {
             shell.pushed = vec![None; shell.pushed.len().max(theirs.pushed.len())];
         }
         agreed(&mut shell.variables, &theirs.variables, HOLE.to_string());
+        shell.exported.retain(|name| theirs.exported.contains(name));
+        shell.parameters.take_if(|own| Some(&*own) != theirs.parameters.as_ref());
         shell.has_own_path |= theirs.has_own_path;
         shell.has_own_options |= theirs.has_own_options;
         shell.exits_at_failure &= theirs.exits_at_failure;
@@ -157,6 +199,7 @@ impl State {
         agreed(&mut self.switches, &other.switches, None);
         self.has_changed_disk |= other.has_changed_disk;
         self.made.retain(|folder| other.made.contains(folder));
+        self.changed_branches.extend(other.changed_branches.iter().cloned());
         self.statuses = self.statuses.either(&other.statuses);
         self
     }
@@ -193,10 +236,15 @@ impl Flow {
         self.passed.either(&self.failed)
     }
 
-    /// As the shell outside a subshell sees it.
-    pub fn back_in(mut self, outer: &Shell) -> Self {
-        self.passed.shell = outer.clone();
-        self.failed.shell = outer.clone();
+    /// Changes the shell, whatever the status was.
+    pub fn with_shell(mut self, change: impl Fn(&mut Shell)) -> Self {
+        change(&mut self.passed.shell);
+        change(&mut self.failed.shell);
         self
+    }
+
+    /// As the shell outside a subshell sees it.
+    pub fn back_in(self, outer: &Shell) -> Self {
+        self.with_shell(|shell| shell.clone_from(outer))
     }
 }

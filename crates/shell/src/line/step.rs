@@ -22,6 +22,8 @@ pub struct Step {
     pub arguments: Arguments,
     /// Where its command begins in the line, with the variables before the program.
     pub start: Option<usize>,
+    /// A redirection stands before that, as in `>log make`.
+    pub starts_with_redirection: bool,
     /// The step that starts this one, such as `timeout` or `bash -c`.
     pub wrapper: Option<usize>,
     /// The step before it in a pipeline.

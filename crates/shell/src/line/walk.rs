@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use super::disk::Disk;
 use super::expand::{Argument, HOLE};
-use super::state::{Flow, Shell, State, Statuses};
+use super::state::{Flow, Jump, Shell, State, Statuses};
 use super::step::{Output, Step};
-use crate::syntax::{self, Joint, MAX_WORDS, Node, Piece, Spelling};
+use crate::syntax::{self, Joint, MAX_WORDS, Node, Piece, Redirection, Spelling};
 
 /// A line past one of these limits counts as unparsed. Loops and functions can make a short line long.
 const MAX_NODES: usize = 4000;
@@ -78,7 +78,10 @@ pub(super) struct Context {
     /// It stands in the text for an inner shell, and not in the line itself.
     pub is_inner: bool,
     pub start: Option<usize>,
+    pub starts_with_redirection: bool,
     pub wrapper: Option<usize>,
+    /// Its words come straight from that wrapper, and no shell has read them.
+    pub is_wrapped: bool,
     pub fed_by: Option<usize>,
     pub input: Option<String>,
     pub outputs: Vec<Output>,
@@ -86,7 +89,6 @@ pub(super) struct Context {
     /// Its status is tested, so `set -e` does not act on it.
     pub is_tested: bool,
     pub is_conditional: bool,
-    pub parameters: Option<Rc<[String]>>,
     pub nesting: usize,
 }
 
@@ -97,8 +99,8 @@ pub(super) struct Walk<'d> {
     pub functions: HashMap<String, Rc<Node>>,
     /// The ways in which the present shell has ended early.
     pub exits: Vec<Flow>,
-    /// The states at each `break`, `continue` or `return` whose loop or function has not ended yet.
-    pub jumps: Vec<State>,
+    /// Those whose loop or function has not ended yet.
+    pub jumps: Vec<Jump>,
     words_left: usize,
     nodes_left: usize,
 }
@@ -161,7 +163,10 @@ impl Walk<'_> {
     pub(super) fn apart(&mut self, state: State, walk: impl FnOnce(&mut Self, State) -> Flow) -> Flow {
         let outer = state.shell.clone();
         let outer_exits = std::mem::take(&mut self.exits);
-        let flow = walk(self, state);
+        let outer_functions = self.functions.clone();
+        let (flow, jumps) = self.catching(|own| walk(own, state));
+        let flow = jumps.into_iter().fold(flow, |flow, jump| flow.either(&Flow::open(jump.state)));
+        self.functions = outer_functions;
         let exits = std::mem::replace(&mut self.exits, outer_exits);
         exits.iter().fold(flow, Flow::either).back_in(&outer)
     }
@@ -173,17 +178,31 @@ impl Walk<'_> {
             context.outputs.clear();
         };
         let first = self.line.steps.len();
-        *state =
-            self.with(own, |walk| walk.apart(state.clone(), |walk, state| walk.list(nodes, state))).anyway();
-        let is_one_command = matches!(nodes, [Node::Command(_)]) && self.line.steps.len() > first;
-        self.printed(self.line.steps.last().filter(|_| is_one_command)?)
+        let inside = |walk: &mut Self, mut state: State| {
+            state.shell.exits_at_failure &= walk.context.dialect == Dialect::Zsh;
+            walk.list(nodes, state)
+        };
+        *state = self.with(own, |walk| walk.apart(state.clone(), inside)).anyway();
+        let [node] = nodes else { return None };
+        self.printed_by(node, first)
+    }
+
+    /// What a command prints that has just been followed, and whose steps begin at `first`.
+    fn printed_by(&self, node: &Node, first: usize) -> Option<String> {
+        let Node::Command(command) = node else { return None };
+        let start = command.words.first()?.word.span.as_ref()?.start;
+        // The last step of a function or of an inner shell prints only a part.
+        let step = self.line.steps[first..].last().filter(|step| step.start == Some(start))?;
+        self.printed(step).filter(|_| !command.redirections.iter().any(Redirection::diverts))
     }
 
     fn list(&mut self, nodes: &[Node], state: State) -> Flow {
         let mut flow = Flow::passes(state);
         for node in nodes {
             flow = self.node(node, flow.anyway());
-            let is_exempt = self.context.is_tested || matches!(node, Node::Chain(..) | Node::Not(_));
+            // A group or a loop can have failed only at a command that `set -e` lets pass.
+            let is_exempt = self.context.is_tested
+                || !matches!(node, Node::Command(_) | Node::Subshell(_) | Node::Pipeline(_) | Node::Test(_));
             if flow.failed.shell.exits_at_failure && !is_exempt {
                 self.exits.push(Flow::fails(flow.failed));
                 flow = Flow::passes(flow.passed);
@@ -243,6 +262,11 @@ impl Walk<'_> {
         for nodes in words.iter().flat_map(|word| Piece::substitutions(&word.pieces)) {
             self.output(nodes, state);
         }
+        for piece in words.iter().flat_map(|word| &word.pieces) {
+            if let Piece::Other(inner) = piece {
+                state.shell.forget_assigned(&Piece::bare_text(inner));
+            }
+        }
     }
 
     fn tested(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> Flow {
@@ -263,21 +287,22 @@ impl Walk<'_> {
                 context.outputs.retain(|_| is_last);
             };
             // Each stage runs whatever came of the others. Only with `pipefail` does their status count.
-            let earlier_failure = flow.passed.shell.sees_piped_failure.then(|| flow.failed.clone());
-            let state = if earlier_failure.is_some() { flow.passed } else { flow.anyway() };
+            let earlier = flow.passed.shell.sees_piped_failure.then(|| flow.clone());
+            let state = flow.anyway();
             let first = self.line.steps.len();
             flow = self.with(own, |walk| match is_last && walk.context.dialect == Dialect::Zsh {
                 true => walk.node(stage, state),
                 false => walk.apart(state, |walk, state| walk.node(stage, state)),
             });
-            if let Some(failed) = earlier_failure {
-                flow.failed = flow.failed.either(&failed);
+            if let Some(earlier) = earlier {
+                if !earlier.failed.is_unreached {
+                    flow.failed = flow.clone().anyway();
+                }
+                flow.passed.is_unreached |= earlier.passed.is_unreached;
+                flow.passed.statuses.add_all(&earlier.passed.statuses);
             }
             let last = self.line.steps.len().checked_sub(1).filter(|last| *last >= first);
-            let printed = last
-                .filter(|_| matches!(stage, Node::Command(_)))
-                .and_then(|last| self.printed(&self.line.steps[last]));
-            feed = (last, printed);
+            feed = (last, self.printed_by(stage, first));
         }
         flow
     }
@@ -317,7 +342,10 @@ impl Walk<'_> {
     ) -> Flow {
         let mut taken = Vec::new();
         for (condition, body) in branches {
-            let Flow { passed, failed } = self.tested(|walk| walk.list(condition, state));
+            let Flow { passed, failed } = self.tested(|walk| match taken.is_empty() {
+                true => walk.list(condition, state),
+                false => walk.perhaps(condition, state),
+            });
             taken.push(self.perhaps(body, passed));
             state = failed;
         }
@@ -325,16 +353,23 @@ impl Walk<'_> {
     }
 
     /// Follows a loop's body or a function's, and returns also the states in which it was left early.
-    pub(super) fn catching(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> (Flow, Vec<State>) {
+    pub(super) fn catching(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> (Flow, Vec<Jump>) {
         let outer = std::mem::take(&mut self.jumps);
         let flow = walk(self);
         (flow, std::mem::replace(&mut self.jumps, outer))
     }
 
+    /// The same for one round of a loop. A jump that may go further is left for what is around the loop too.
+    fn round(&mut self, walk: impl FnOnce(&mut Self) -> Flow) -> (Flow, Vec<State>) {
+        let (flow, jumps) = self.catching(walk);
+        self.jumps.extend(jumps.iter().filter(|jump| jump.is_far).cloned());
+        (flow, jumps.into_iter().map(|jump| jump.state).collect())
+    }
+
     /// A loop that goes round any number of times. What one round changes is unknown in all of them.
     fn any_rounds(&mut self, body: &[Node], start: State) -> Flow {
         let round = |walk: &mut Self, state: State| {
-            let (flow, jumps) = walk.catching(|walk| walk.perhaps(body, state.clone()));
+            let (flow, jumps) = walk.round(|walk| walk.perhaps(body, state.clone()));
             jumps.iter().chain([&flow.anyway()]).fold(state, State::either)
         };
         let first = self.line.steps.len();
@@ -358,7 +393,10 @@ impl Walk<'_> {
         for value in values {
             let mut state = flow.anyway();
             state.shell.variables.insert(name.to_owned(), value.text);
-            let (round, jumps) = self.catching(|walk| walk.list(body, state));
+            let (round, jumps) = self.round(|walk| match early.is_empty() {
+                true => walk.list(body, state),
+                false => walk.perhaps(body, state),
+            });
             flow = jumps.iter().fold(round, |flow, jump| flow.either(&Flow::passes(jump.clone())));
             early.extend(jumps);
         }

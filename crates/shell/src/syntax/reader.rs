@@ -138,10 +138,24 @@ impl<'a> Reader<'a> {
         }
         self.expect(end.is_some());
         let body = start..end.unwrap_or(self.at);
-        let pieces = match is_expanded {
+        let mut pieces = match is_expanded {
             true => self.again(body, Self::expanded_text),
             false => vec![Piece::Quoted(self.line[body].to_owned())],
         };
+        if drops_tabs {
+            drop_leading_tabs(&mut pieces);
+        }
         text.get_or_init(|| pieces);
+    }
+}
+
+fn drop_leading_tabs(pieces: &mut [Piece]) {
+    for (place, piece) in pieces.iter_mut().enumerate() {
+        let Piece::Quoted(text) = piece else { continue };
+        let lines = text.split('\n').enumerate().map(|(number, line)| match place == 0 || number > 0 {
+            true => line.trim_start_matches('\t'),
+            false => line,
+        });
+        *text = Vec::from_iter(lines).join("\n");
     }
 }

@@ -77,6 +77,8 @@ pub(crate) enum Piece {
     Variable {
         name: String,
         is_quoted: bool,
+        /// It is written as `${name}`, so what follows cannot belong to it.
+        is_closed: bool,
     },
     /// What some commands print.
     Output {
@@ -100,6 +102,11 @@ impl Redirection {
         matches!(self.operator, "<<" | "<<-")
     }
 
+    /// Whether what the command prints goes elsewhere.
+    pub fn diverts(&self) -> bool {
+        self.operator.starts_with(['>', '&']) && matches!(&*self.stream, "" | "1")
+    }
+
     /// Whether it throws errors away.
     pub fn silences(&self) -> bool {
         self.is_output() && !self.writes_a_file() && (self.stream == "2" || self.operator.starts_with('&'))
@@ -107,6 +114,16 @@ impl Redirection {
 }
 
 impl Piece {
+    /// The text outside of quotes, also that inside of other expansions.
+    pub fn bare_text(pieces: &[Self]) -> String {
+        let text = |piece: &Self| match piece {
+            Self::Bare(text, _) => text.clone(),
+            Self::Other(inner) => Self::bare_text(inner),
+            _ => " ".to_owned(),
+        };
+        pieces.iter().map(text).collect()
+    }
+
     /// The lists of commands that run when these pieces are expanded.
     pub fn substitutions(pieces: &[Self]) -> Vec<&[Node]> {
         let mut found = Vec::new();

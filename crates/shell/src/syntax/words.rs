@@ -77,8 +77,8 @@ impl Reader<'_> {
             }
             '`' => {
                 let inner = self.escaped_until("`");
-                match self.line[inner.clone()].contains("\\`") {
-                    true => self.nested_backticks(),
+                match ["\\`", "\\$", "\\\\"].iter().any(|escape| self.line[inner.clone()].contains(escape)) {
+                    true => self.escaped_backticks(),
                     false => {
                         Piece::Output { nodes: self.again(inner, |reader| reader.list(&[]).0), is_quoted }
                     }
@@ -92,18 +92,20 @@ impl Reader<'_> {
             '$' if self.eat("{") => {
                 let inner = self.group("}", is_quoted);
                 match self.line[start + 2..self.at].strip_suffix('}').filter(|name| is_name(name)) {
-                    Some(name) => Piece::Variable { name: name.to_owned(), is_quoted },
+                    Some(name) => Piece::Variable { name: name.to_owned(), is_quoted, is_closed: true },
                     None => Piece::Other(inner),
                 }
             }
             '$' if self.eat("(") => self.substitution(is_quoted),
             '$' if self.rest().starts_with(|c: char| c.is_ascii_digit() || "@*#?$!-".contains(c)) => {
-                Piece::Variable { name: self.next().into_iter().collect(), is_quoted }
+                Piece::Variable { name: self.next().into_iter().collect(), is_quoted, is_closed: false }
             }
             '$' if self.rest().starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') => {
                 let name = self.until(|c| !c.is_ascii_alphanumeric() && c != '_').to_owned();
-                Piece::Variable { name, is_quoted }
+                Piece::Variable { name, is_quoted, is_closed: false }
             }
+            // Bash drops the sign of `$"text"`, and zsh keeps it.
+            '$' if !is_quoted && self.rest().starts_with('"') => Piece::Other(Vec::new()),
             '<' | '>' if !is_quoted && self.eat("(") => {
                 spelling.pieces.push(Piece::Quoted("/".to_owned()));
                 Piece::Other(vec![self.substitution(false)])
@@ -142,7 +144,7 @@ impl Reader<'_> {
     }
 
     /// The commands inside them could only be read from a copy without the backslashes.
-    fn nested_backticks(&mut self) -> Piece {
+    fn escaped_backticks(&mut self) -> Piece {
         self.expect(false);
         Piece::Other(Vec::new())
     }

@@ -4,7 +4,7 @@ use super::disk::{Checkout, Disk, Entry};
 use super::expand::{Argument, HOLE};
 use super::state::{Flow, State};
 use super::step::{Step, folder_from};
-use crate::arguments::{Arguments, Given, Runs};
+use crate::arguments::{Arguments, Given, GivenFlag, Runs};
 use crate::usage::Role;
 
 /// The commands that may leave a working tree on some other branch, besides those that [`switch`] follows.
@@ -75,6 +75,12 @@ fn name_targets(step: &mut Step, disk: &dyn Disk) {
     }
 }
 
+/// The flags of the subcommand. Before `switch`, `-c` and `-C` mean something else.
+fn own_flags(arguments: &Arguments) -> impl Iterator<Item = &GivenFlag> {
+    let subcommand = arguments.subcommands.first().and_then(|given| given.at);
+    arguments.flags.iter().filter(move |flag| flag.at > subcommand)
+}
+
 /// The branch that a step switches to, and whether that is sure to work.
 struct Switch {
     branch: Option<String>,
@@ -87,8 +93,10 @@ fn switch(step: &Step, checkout: &Checkout, state: &State, disk: &dyn Disk) -> O
         Some(Switch { branch: Some(name.to_owned()).filter(|name| !name.contains(HOLE)), is_sure })
     };
     let is_branch = |name: &str| disk.has_ref(checkout, &format!("refs/heads/{name}"));
-    let value =
-        |flags: &[&str]| flags.iter().find_map(|flag| Some(&*arguments.flag(flag)?.value.as_ref()?.text));
+    let value = |names: &[&str]| {
+        let flag = own_flags(arguments).find(|flag| names.contains(&&*flag.name))?;
+        Some(&*flag.value.as_ref()?.text)
+    };
     let words =
         Vec::from_iter([arguments.name()].into_iter().chain(arguments.positional().map(|one| &*one.text)));
     match words[..] {
@@ -144,7 +152,7 @@ fn made_or_removed(step: &Step, disk: &dyn Disk) -> Vec<String> {
         return arguments.operands.iter().map(|name| name.text.clone()).chain(renamed).collect();
     }
     let switches = arguments.is(&["git", "checkout"]) || arguments.is(&["git", "switch"]);
-    let values = arguments.flags.iter().filter(|_| switches).filter_map(|flag| flag.value.as_ref());
+    let values = own_flags(arguments).filter(|_| switches).filter_map(|flag| flag.value.as_ref());
     values.map(|name| name.text.clone()).collect()
 }
 

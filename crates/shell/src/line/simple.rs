@@ -75,7 +75,9 @@ impl Walk<'_> {
             words.first().is_some_and(|first| super::builtins::DECLARATIONS.contains(&&*first.word.text));
         let mut arguments = Vec::new();
         for word in words {
-            match declares && is_assignment(word) {
+            let has_braces =
+                || self.context.dialect == Dialect::Bash && Piece::bare_text(&word.pieces).contains('{');
+            match declares && is_assignment(word) && !has_braces() {
                 true => arguments.push(Argument::of(self.text(&word.pieces, &mut state))),
                 false => arguments.extend(self.expand(word, &mut state)),
             }
@@ -131,7 +133,10 @@ impl Walk<'_> {
         let moved = |folder: Option<PathBuf>, to: &crate::Given| {
             let folder =
                 folder.map(|path| if to.text.starts_with("..") { self.disk.real(&path) } else { path });
-            folder_from(folder.as_deref(), &to.text)
+            match to.at.and_then(|at| words[at].glob.as_ref()) {
+                Some(glob) => self.disk.matches(&folder?, glob).filter(|found| found.len() == 1)?.pop(),
+                None => folder_from(folder.as_deref(), &to.text),
+            }
         };
         let mut step = Step {
             works_in: arguments.with_role(Role::Folder).fold(folder.clone(), moved),
@@ -308,6 +313,14 @@ fn inner_words(wrapper: &Step, words: &[Argument]) -> Vec<Argument> {
                 return words.iter().cloned().chain(read).collect();
             };
             (replace.value.as_ref().map_or("{}", |marker| &marker.text), HOLE.into())
+        }
+        // The shell has looked for a glob's files in its own folder.
+        _ if wrapper.works_in != wrapper.folder => {
+            let found = |word: &Argument| match word.glob {
+                Some(_) => Argument { is_operand: true, ..Argument::of(HOLE) },
+                None => word.clone(),
+            };
+            return words.iter().map(found).collect();
         }
         _ => return words.to_vec(),
     };

@@ -69,6 +69,7 @@ fn a_variable_is_followed_or_forgotten_wherever_it_is_set() {
             ("v=a; printf -v v b; x $v", "?"),
             ("v=a; f() { local v=b; }; f; x $v", "?"),
             ("v=a/b; IFS=/; x $v", "?"),
+            ("export v={a,b}; x $v", "b"),
             ("f() { shift; x $1; }; f a b", "b"),
             ("f() { x $2; }; f $many b", "?"),
             ("f() { x $@; }; f 'a b'", "a|b"),
@@ -98,6 +99,7 @@ fn output_is_known_only_if_all_of_it_is() {
             ("f() { echo a; echo b; }; x $(f)", "?"),
             ("x $(echo a >/dev/null) $(echo b 2>/dev/null)", "?|b"),
             ("x \"$(cat <<-E\n\ta\n\tE\n)\"", "a"),
+            ("env -C a x *.c", "?"),
             ("find a b -exec x {} +", "./?"),
             ("find a -execdir x {} +", "./?"),
         ],
@@ -112,10 +114,18 @@ fn the_folder_is_followed_through_stacks_links_and_jumps() {
         ("command cd a; x", Dialect::Bash, Some("/w/a")),
         ("command cd a; x", Dialect::Zsh, Some("/w")),
         ("cd link; git -C .. status", Dialect::Bash, Some("/w/a")),
+        ("git -C a* status", Dialect::Bash, None),
         ("cd -P link; cd ..; x", Dialect::Bash, Some("/w/a")),
         ("for a in 1; do for b in 1; do y && break 2; done; cd /a; done; x", Dialect::Bash, None),
     ] {
         assert_eq!(last_step(line, dialect).works_in.as_deref(), folder.map(Path::new), "{line}");
+    }
+}
+
+#[test]
+fn a_flag_of_git_itself_names_no_branch() {
+    for line in ["git -C a switch old; x", "git -c a=b switch old; x", "git -C a switch -C old; x"] {
+        assert_eq!(last_step(line, Dialect::Bash).branch(&Made).as_deref(), Some("old"), "{line}");
     }
 }
 

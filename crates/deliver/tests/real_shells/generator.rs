@@ -87,7 +87,7 @@ const LISTS: &[&str] = &[
     "for v in a b; do %l; %c && break; %l; done", "for v in a b; do for w in c d; do %l; %c && break 2; done; %s; done",
     "echo a | while read -r v; do %l; done", "while %c; do %l; break; done",
     "{ %c <<'E'\nshow never $(show never)\nE\n}", "{ %c <<E && %c\n$(%c)\nE\n}", "{ %c # ; show 'never\n}",
-    "w=$(%c)", "show %t \"$( %l )\"", "cat <(%c)",
+    "w=$(%c)", "show %t \"$( %l )\"", "cat <(%c; true)",
     "bash -c %q", "bash -ec %q", "%r bash -o pipefail -c %q", "v=own bash -c %q", "bash -c 'show %t \"$1\" $2' name %w %w",
     "{ bash <<'END'\n%c\nEND\n}", "eval %q", "(exec %x)", "p=show; $p %t %w",
     "echo a b | xargs %x", "emit %t | xargs -n 1 %x", "echo a | xargs -I{} %x x{}",

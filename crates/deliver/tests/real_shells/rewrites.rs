@@ -178,6 +178,12 @@ fn compare(shell: &str) {
         for seed in seeds {
             let line = generator::line(number << 32 | seed, case.programs);
             let Some(right) = corrected(&sandbox, &case.guard, shell, &line, &start) else { continue };
+            // A corrected `cd` moves all that follows. The test of lines for the top has that case.
+            let moves_up =
+                |line: &str| ["cd ../", "cd -- ../", "pushd ../"].map(|start| line.matches(start).count());
+            if is_from_top && moves_up(&right.line) != moves_up(&line) {
+                continue;
+            }
             count += 1;
             let before = sandbox.run(shell, &line, &start);
             let after = sandbox.run(shell, &right.line, &start);

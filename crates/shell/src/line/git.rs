@@ -1,8 +1,8 @@
 //! What git's commands mean beyond their words: aliases, switches of branch, and where a push goes.
 
-use super::disk::{Checkout, Disk, Entry};
+use super::disk::{Checkout, Disk, Entry, NoDisk};
 use super::expand::{Argument, HOLE};
-use super::state::{Flow, State};
+use super::state::{ANY_TOP, Flow, State, Switches};
 use super::step::{Step, folder_from};
 use crate::arguments::{Arguments, Given, GivenFlag, Runs};
 use crate::usage::Role;
@@ -160,6 +160,10 @@ fn made_or_removed(step: &Step, disk: &dyn Disk) -> Vec<String> {
 pub(super) fn effect(step: &Step, mut state: State, disk: &dyn Disk) -> Flow {
     let checkout =
         ["git", "gh", "glab"].contains(&step.arguments.name()).then(|| step.checkout(disk)).flatten();
+    let any = Checkout { top: ANY_TOP.into(), git_dir: ANY_TOP.into() };
+    if step.works_in.is_none() && switch(step, &any, &state, &NoDisk).is_some() {
+        state.switches = Switches::from([(any.top, None)]);
+    }
     let switch = checkout.as_ref().and_then(|checkout| switch(step, checkout, &state, disk));
     state.changed_branches.extend(made_or_removed(step, disk));
     let Some((Switch { branch, is_sure }, checkout)) = switch.zip(checkout) else { return Flow::open(state) };

@@ -164,14 +164,22 @@ impl Walk<'_> {
         step
     }
 
-    fn start(&mut self, words: Vec<Argument>, mut state: State) -> Flow {
+    fn start(&mut self, words: Vec<Argument>, state: State) -> Flow {
         // A wrapper starts a program, and never a function.
         let is_wrapped = self.context.is_wrapped;
         if let Some(body) =
             words.first().and_then(|name| self.functions.get(&name.text)).filter(|_| !is_wrapped).cloned()
         {
-            return self.call(&body, &words[1..], state);
+            let called = self.call(&body, &words[1..], state.clone());
+            if state.shell.sure_functions.contains(&words[0].text) {
+                return called;
+            }
+            return called.either(&self.program(words, state));
         }
+        self.program(words, state)
+    }
+
+    fn program(&mut self, words: Vec<Argument>, mut state: State) -> Flow {
         let step = self.step(words, &state);
         if self.line.wrappers(&step).count() > MAX_WRAPPERS {
             self.line.is_parsed = false;

@@ -83,6 +83,8 @@ impl Statuses {
 
 /// The branch of each working tree in which the line has switched, by its top.
 pub(super) type Switches = BTreeMap<PathBuf, Option<String>>;
+/// Stands for the top of every other working tree, after a switch in a folder that is not known.
+pub(super) const ANY_TOP: &str = "";
 
 /// What a subshell takes with it when it ends.
 #[derive(Clone, Default)]
@@ -95,6 +97,8 @@ pub(super) struct Shell {
     pub exported: BTreeSet<String>,
     /// `$1` and so on, inside a function or an inner shell.
     pub parameters: Option<Rc<[String]>>,
+    /// The functions that it has defined, whichever way the line took.
+    pub sure_functions: BTreeSet<String>,
     /// It may look for programs elsewhere than the agent's `PATH`.
     pub has_own_path: bool,
     /// It may treat a glob otherwise than by default.
@@ -191,6 +195,7 @@ impl State {
         }
         agreed(&mut shell.variables, &theirs.variables, HOLE.to_string());
         shell.exported.retain(|name| theirs.exported.contains(name));
+        shell.sure_functions.retain(|name| theirs.sure_functions.contains(name));
         shell.parameters.take_if(|own| Some(&*own) != theirs.parameters.as_ref());
         shell.has_own_path |= theirs.has_own_path;
         shell.has_own_options |= theirs.has_own_options;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::disk::{Checkout, Disk, resolved};
 use super::expand::{Argument, HOLE};
-use super::state::{Statuses, Switches};
+use super::state::{ANY_TOP, Statuses, Switches};
 use crate::arguments::{Arguments, Runs};
 
 /// A file that a step's output goes to.
@@ -84,7 +84,8 @@ impl Step {
 
     /// The branch that a working tree is on when this step runs.
     pub fn branch_of(&self, checkout: &Checkout, disk: &dyn Disk) -> Option<String> {
-        self.switches.get(&checkout.top).cloned().unwrap_or_else(|| disk.branch(checkout))
+        let switched = self.switches.get(&checkout.top).or(self.switches.get(Path::new(ANY_TOP)));
+        switched.cloned().unwrap_or_else(|| disk.branch(checkout))
     }
 
     pub fn branch(&self, disk: &dyn Disk) -> Option<String> {

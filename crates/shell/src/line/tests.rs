@@ -115,6 +115,7 @@ fn the_folder_is_followed_through_stacks_links_and_jumps() {
         ("command cd a; x", Dialect::Zsh, Some("/w")),
         ("cd link; git -C .. status", Dialect::Bash, Some("/w/a")),
         ("git -C a* status", Dialect::Bash, None),
+        ("y && f() { cd a; }; f; x", Dialect::Bash, None),
         ("cd -P link; cd ..; x", Dialect::Bash, Some("/w/a")),
         ("for a in 1; do for b in 1; do y && break 2; done; cd /a; done; x", Dialect::Bash, None),
     ] {
@@ -127,6 +128,12 @@ fn a_flag_of_git_itself_names_no_branch() {
     for line in ["git -C a switch old; x", "git -c a=b switch old; x", "git -C a switch -C old; x"] {
         assert_eq!(last_step(line, Dialect::Bash).branch(&Made).as_deref(), Some("old"), "{line}");
     }
+}
+
+#[test]
+fn a_switch_in_an_unknown_folder_may_be_in_any() {
+    assert_eq!(last_step("git -C $d switch old; x", Dialect::Bash).branch(&Made), None);
+    assert_eq!(last_step("git -C $d status; x", Dialect::Bash).branch(&Made).as_deref(), Some("main"));
 }
 
 #[test]

@@ -249,6 +249,7 @@ impl Walk<'_> {
             }
             Node::Function(name, body) => {
                 self.functions.insert(name.clone(), body.clone());
+                state.shell.sure_functions.insert(name.clone());
                 Flow::passes(state)
             }
             Node::Redirected(node, redirections) => {

@@ -124,7 +124,8 @@ fn switch(step: &Step, checkout: &Checkout, state: &State, disk: &dyn Disk) -> O
                 _ if *name == "." => None,
                 _ if *name == "-" || name.starts_with('@') => to("\0", true),
                 _ if arguments.has_any(&["--track"]) => to(name.split_once('/')?.1, true),
-                Some(true) | None => to(name, !state.changed_branches.contains(*name)),
+                None => to(name, true),
+                Some(true) => to(name, !state.changed_branches.contains(*name)),
                 Some(false) if is_remote() => to(name, true),
                 Some(false) if is_file() => None,
                 // It is a commit, or a branch that the line has made or fetched.
@@ -153,7 +154,8 @@ fn made_or_removed(step: &Step, disk: &dyn Disk) -> Vec<String> {
     }
     let switches = arguments.is(&["git", "checkout"]) || arguments.is(&["git", "switch"]);
     let values = own_flags(arguments).filter(|_| switches).filter_map(|flag| flag.value.as_ref());
-    values.map(|name| name.text.clone()).collect()
+    let exists = |name: &str| disk.has_ref(&step.checkout(disk)?, &format!("refs/heads/{name}"));
+    values.map(|name| name.text.clone()).filter(|name| exists(name) != Some(true)).collect()
 }
 
 /// The flow after an ordinary program.
@@ -167,6 +169,8 @@ pub(super) fn effect(step: &Step, mut state: State, disk: &dyn Disk) -> Flow {
     let switch = checkout.as_ref().and_then(|checkout| switch(step, checkout, &state, disk));
     state.changed_branches.extend(made_or_removed(step, disk));
     let Some((Switch { branch, is_sure }, checkout)) = switch.zip(checkout) else { return Flow::open(state) };
+    let is_folder_missing = step.works_in.as_ref().and_then(|path| disk.entry(path)) == Some(Entry::Missing);
+    let is_sure = is_sure && branch.is_some() && !is_folder_missing;
     let mut switched = state.clone();
     switched.switches.insert(checkout.top, branch);
     if is_sure { Flow::passes(switched) } else { Flow { passed: switched, failed: state } }

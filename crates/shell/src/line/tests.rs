@@ -8,6 +8,10 @@ use super::*;
 struct Made;
 
 impl Disk for Made {
+    fn entry(&self, path: &Path) -> Option<Entry> {
+        path.ends_with("gone").then_some(Entry::Missing)
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         if path == Path::new("/w/link") { "/w/a/b".into() } else { path.to_owned() }
     }
@@ -134,6 +138,13 @@ fn a_flag_of_git_itself_names_no_branch() {
 fn a_switch_in_an_unknown_folder_may_be_in_any() {
     assert_eq!(last_step("git -C $d switch old; x", Dialect::Bash).branch(&Made), None);
     assert_eq!(last_step("git -C $d status; x", Dialect::Bash).branch(&Made).as_deref(), Some("main"));
+}
+
+#[test]
+fn a_switch_to_an_unknown_branch_or_in_a_missing_folder_may_fail() {
+    for line in ["git switch -; x", "git -C gone switch old; x"] {
+        assert_eq!(last_step(line, Dialect::Bash).statuses.has_passed(0), Answer::Unknown, "{line}");
+    }
 }
 
 #[test]

@@ -167,7 +167,7 @@ impl Correction<'_> {
         let spans: Vec<_> =
             outermost.words.iter().map(|word| word.typed.span.clone()).collect::<Option<_>>()?;
         let (start, end) = (outermost.start?, spans.last()?.end);
-        let gaps = spans.windows(2).map(|pair| pair[0].end..pair[1].start).chain([start..spans[0].start]);
+        let gaps = spans.windows(2).map(|pair| pair[0].end..pair[1].start).chain(Some(start..spans[0].start));
         let is_unbroken = gaps.filter_map(|gap| scene.text.get(gap)).all(|gap| !gap.contains(['<', '>']));
         // Its words would be expanded after the `cd`.
         let depends_on_folder = outermost.words.iter().any(|word| word.glob.is_some())

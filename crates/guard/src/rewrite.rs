@@ -40,8 +40,9 @@ fn way(from: &Path, to: &Path) -> String {
 }
 
 impl Correction<'_> {
+    /// A word with its quotes. Without them, what it holds would become code.
     fn text(&self, at: usize) -> &str {
-        self.slots[at].text.as_ref().unwrap_or(&self.step.words[at].text)
+        self.slots[at].text.as_ref().unwrap_or(&self.step.words[at].typed.raw)
     }
 
     /// Takes a flag out, with its value, or puts another in its place.
@@ -60,7 +61,9 @@ impl Correction<'_> {
             return None;
         }
         if let Some(letter) = flag.letter {
-            let rest = self.text(at).replacen(letter, "", 1);
+            let (before, after) = self.text(at).split_once(letter)?;
+            let is_plain = before.chars().all(|c| c == '-' || c.is_ascii_alphanumeric());
+            let rest = is_plain.then(|| format!("{before}{after}"))?;
             self.slots[at].text = Some(if rest == "-" { String::new() } else { rest });
             self.slots[at].before.extend(new.map(|new| format!("{new} ")));
             return Some(());
@@ -119,7 +122,13 @@ impl Correction<'_> {
             ),
         };
         let text = self.text(at);
-        let kept = text.get(..text.len().saturating_sub(length))?;
+        let kept = match length {
+            usize::MAX => "",
+            _ => text
+                .get(..self.step.words[at].text.len() - length)
+                .filter(|kept| shell_word(kept) == *kept || kept.ends_with('='))?,
+        };
+        self.step.words[at].text.starts_with(kept).then_some(())?;
         self.slots[at].text = Some(match new {
             _ if text.is_empty() => String::new(),
             Some(new) => format!("{kept}{new}"),
@@ -158,6 +167,28 @@ impl Correction<'_> {
         let old = self.step.arguments.positional().filter_map(|given| given.at).filter(|at| *at <= last);
         old.for_each(|at| self.slots[at].text = Some(String::new()));
         self.replace_program(Some(&words.join(" ")))
+    }
+
+    /// Whether a word or a variable of the step may be a path that leads somewhere from its folder, and so would not
+    /// from another.
+    fn may_name_path(&self) -> bool {
+        let step = self.step;
+        let leads_somewhere = |text: &str| {
+            let paths = text
+                .split(['=', ':', ','])
+                .filter(|path| !["", "."].contains(path) && !Path::new(path).has_root());
+            let mut entries = paths.filter_map(|path| self.judge.scene.world.entry(&step.path(path)?));
+            entries.any(|entry| entry != Entry::Missing)
+        };
+        let subcommands = step.arguments.subcommands.iter().filter_map(|given| given.at);
+        let own = subcommands.max().unwrap_or(0).max(Wanted::of(self.shape).last_of_start(step));
+        let mut named = step
+            .words
+            .iter()
+            .enumerate()
+            .filter(|(at, word)| *at > own || *at == 0 && word.text.contains('/'));
+        named.any(|(_, word)| !word.is_known() || word.glob.is_some() || leads_somewhere(&word.text))
+            || step.variables.values().any(|value| leads_somewhere(value))
     }
 
     /// The shell stays where it is, and so do the step's redirections.
@@ -215,29 +246,7 @@ impl Correction<'_> {
             Edit::RunFrom(folder) => {
                 let folder = scene.world.real(&checkout.top.join(folder));
                 if scene.world.real(step.works_in.as_ref()?) != folder {
-                    // A path that leads somewhere from here would not from there.
-                    let leads_somewhere = |word: &Argument| {
-                        let path = word.text.split("::").next().unwrap_or_default();
-                        let is_there = step
-                            .path(path)
-                            .and_then(|path| scene.world.entry(&path))
-                            .is_some_and(|entry| entry != Entry::Missing);
-                        word.glob.is_some() || is_there && path != "." && !Path::new(path).has_root()
-                    };
-                    let own = step
-                        .arguments
-                        .subcommands
-                        .iter()
-                        .filter_map(|given| given.at)
-                        .max()
-                        .unwrap_or(0)
-                        .max(Wanted::of(self.shape).last_of_start(step));
-                    let named = step
-                        .words
-                        .iter()
-                        .enumerate()
-                        .filter(|(at, word)| *at > own || *at == 0 && word.text.contains('/'));
-                    (is_posix && !named.into_iter().any(|(_, word)| leads_somewhere(word))).then_some(())?;
+                    (is_posix && !self.may_name_path()).then_some(())?;
                     self.run_from(&folder)?;
                 }
             }

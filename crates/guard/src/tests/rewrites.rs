@@ -12,6 +12,7 @@ fn each_kind_of_edit_corrects_a_line_and_leaves_the_right_form_alone() {
         ("cargo test --lib", "cargo test", "cargo test --lib parse 2>&1", "cargo test parse 2>&1"),
         ("cargo test -p a", "cargo test", "cargo test --package=a b", "cargo test b"),
         ("git commit --no-verify", "git commit", "git commit -anm -n", "git commit -am -n"),
+        ("git commit --no-verify", "git commit", "git commit -nm'a > `b`'", "git commit -m'a > `b`'"),
         (
             "git push --force",
             "git push --force-with-lease",
@@ -75,6 +76,7 @@ fn a_command_is_moved_only_where_a_subshell_changes_nothing_else() {
         "stop",
         &[">log make", "A=1 >log make", "exec make", "make O=$PWD", "find src -exec make ';'"],
     );
+    made.check("stop", &["make --include-dir=src", "VPATH=src make", "ls | xargs make", "make $F"]);
 }
 
 #[test]

@@ -45,11 +45,12 @@ fn a_command_must_have_passed_since_the_last_edit() {
     edit(&ada, "notes.md", "a");
     assert_eq!(reason(&ada, "git commit -am One"), "");
     edit(&ada, "a.go", "a");
+    ada.git(&["add", "a.go"]);
     assert!(reason(&ada, "git commit -am One").contains("has not passed since the last edit"));
-    has_run(&ada, "make lint", false);
-    assert!(reason(&ada, "git commit -am One").contains("failed the last time"));
     has_run(&ada, "make lint | tail", true);
     assert!(reason(&ada, "git commit -am One").contains("was hidden"));
+    has_run(&ada, "make lint", false);
+    assert!(reason(&ada, "git commit -am One").contains("failed the last time"));
     assert_eq!(reason(&ada, "make lint && git commit -am One"), "");
     has_run(&ada, "make lint", true);
     assert_eq!((reason(&ada, "git commit -am One"), end_turn(&ada)), (String::new(), Value::Null));
@@ -68,6 +69,128 @@ fn the_end_of_a_turn_asks_once() {
     assert_eq!(end_turn(&ada), "block");
     edit(&ada, "CHANGELOG.md", "b");
     assert_eq!((end_turn(&ada), reason(&ada, "git commit -am One")), (Value::Null, String::new()));
+}
+
+/// A firm guard, in a repository that has committed some code and a changelog.
+fn guarded(flags: &[&str]) -> Person {
+    let ada = solo();
+    ada.smem(&[&["add", "Rule", "--firm"], flags].concat()).ok();
+    for name in ["api/a.go", "api/b.go", "CHANGELOG.md", "README.md"] {
+        write(&ada.repo.join(name), "old");
+    }
+    ada.shell("git add -A && git commit -qm Start && git branch -M main").ok();
+    ada
+}
+
+#[track_caller]
+fn check(ada: &Person, is_stopped: bool, lines: &[&str]) {
+    let wrong = Vec::from_iter(lines.iter().filter(|line| reason(ada, line).is_empty() == is_stopped));
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_file_must_change_in_the_commit_itself() {
+    let ada = guarded(&["--must-change", "CHANGELOG.md", "--when-changed", "api/"]);
+    edit(&ada, "api/a.go", "new");
+    edit(&ada, "CHANGELOG.md", "new");
+    check(
+        &ada,
+        true,
+        &[
+            "git add api && git commit -m x",
+            "cd api && git add . && git commit -m x",
+            "git add '*.go' && git commit -m x",
+            "git add . ':!CHANGELOG.md' && git commit -m x",
+            "git add -A && git commit -m x api",
+            "git add -A && git reset CHANGELOG.md && git commit -m x",
+            "git commit -m x CHANGELOG.md && git commit -am y",
+        ],
+    );
+    check(
+        &ada,
+        false,
+        &[
+            "git commit -am x",
+            "git add . && git commit -m x",
+            "git add api *.md && git commit -m x",
+            "git add api && git commit -m x -i CHANGELOG.md",
+        ],
+    );
+    ada.git(&["add", "CHANGELOG.md"]);
+    edit(&ada, "CHANGELOG.md", "old");
+    check(&ada, true, &["git commit -am x", "touch CHANGELOG.md && git commit -am x"]);
+    check(&ada, false, &["echo a >> CHANGELOG.md && git commit -am x"]);
+    assert_eq!(end_turn(&ada), "block");
+    ada.shell("git rm -qf CHANGELOG.md && git commit -qm Drop").ok();
+    edit(&ada, "CHANGELOG.md", "new");
+    check(&ada, true, &["git commit -am x"]);
+    check(&ada, false, &["git add -A && git commit -m x", "git commit -a --amend"]);
+}
+
+#[test]
+fn a_push_is_judged_by_what_it_sends() {
+    let ada = guarded(&["--must-change", "CHANGELOG.md", "--when-changed", "api/", "--at", "push"]);
+    ada.shell("git checkout -qb f && echo new > api/a.go && git commit -qam Api").ok();
+    edit(&ada, "CHANGELOG.md", "new");
+    check(&ada, true, &["git push", "git push origin HEAD:main", "git checkout -b g && git push origin g"]);
+    check(
+        &ada,
+        false,
+        &[
+            "git push origin main",
+            "git push origin main:f",
+            "git push origin --delete old",
+            "git push origin :old",
+            "git push --tags",
+            "git push -n",
+            "git commit -am x && git push",
+        ],
+    );
+    ada.git(&["checkout", "-q", "main"]);
+    check(
+        &ada,
+        true,
+        &["git push origin f", "git checkout f && git push -u origin f", "git merge f && git push"],
+    );
+    check(&ada, false, &["git push"]);
+}
+
+#[test]
+fn a_command_is_asked_for_only_if_its_files_differ() {
+    let ada = guarded(&["--must-pass", "make lint", "--when-changed", "*.go"]);
+    edit(&ada, "api/a.go", "new");
+    edit(&ada, "README.md", "new");
+    check(&ada, false, &["git commit -m x README.md", "git commit -a --dry-run"]);
+    check(&ada, true, &["git commit -am x"]);
+    edit(&ada, "api/a.go", "old");
+    assert_eq!(end_turn(&ada), Value::Null);
+    edit(&ada, "api/a.go", "new");
+    ada.git(&["commit", "-qam", "Unchecked"]);
+    has_run(&ada, "git -c a.b=c commit -m Unchecked README.md", true);
+    assert_eq!(end_turn(&ada), "block");
+}
+
+#[test]
+fn a_change_after_a_pass_is_seen() {
+    let ada = guarded(&["--must-pass", "make lint", "--when-changed", "*.go"]);
+    edit(&ada, "api/a.go", "new");
+    has_run(&ada, "make lint", true);
+    assert!(reason(&ada, "gofmt -w . && git commit -am x").contains("`gofmt` may change files"));
+    check(
+        &ada,
+        false,
+        &[
+            "gofmt -w . && make lint && git commit -am x",
+            "git add -A && gofmt -w . && git commit -m x",
+            "gofmt -w . && git commit -m x README.md",
+            "set -e; cd api; git status | head; git commit -am x",
+        ],
+    );
+    ada.shell("rm api/b.go").ok();
+    check(&ada, true, &["git commit -am x"]);
+    has_run(&ada, "make lint", true);
+    ada.shell("touch api/notes.txt").ok();
+    check(&ada, false, &["git commit -am x"]);
 }
 
 #[test]

@@ -11,8 +11,8 @@ use anyhow::{Error, Result};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::files::TextFile;
-use smem_git::{Oid, Repo};
-use smem_guard::{Changed, Cue, Fact, Level, Rule, World};
+use smem_git::{FileStatus, Oid, Repo};
+use smem_guard::{Changed, Commits, Cue, Fact, Level, Rule, World};
 use smem_ledger::Acceptance;
 use smem_shell::{Checkout, Disk, Entry};
 
@@ -66,8 +66,8 @@ pub struct Live<'a> {
     checkouts: Memo<PathBuf, Option<Checkout>>,
     tables: Memo<PathBuf, Option<Rc<Table>>>,
     repos: Memo<PathBuf, Option<Rc<Repo>>>,
-    uncommitted: Memo<PathBuf, Vec<String>>,
-    unmerged: Memo<PathBuf, Vec<String>>,
+    uncommitted: Memo<PathBuf, Option<Vec<Changed>>>,
+    committed: Memo<(PathBuf, Commits), Option<Vec<String>>>,
     fault: OnceCell<Error>,
 }
 
@@ -102,7 +102,7 @@ impl<'a> Live<'a> {
             tables: Memo::new(),
             repos: Memo::new(),
             uncommitted: Memo::new(),
-            unmerged: Memo::new(),
+            committed: Memo::new(),
             fault: OnceCell::new(),
         }
     }
@@ -212,24 +212,37 @@ impl World for Live<'_> {
         self.session.facts(rule, checkout)
     }
 
-    fn uncommitted(&self, checkout: &Checkout) -> Vec<Changed> {
-        let paths = self.uncommitted.get(&checkout.top, || {
-            self.repo(checkout).and_then(|repo| repo.uncommitted(".").ok()).unwrap_or_default()
-        });
-        let written =
-            |path: &str| checkout.top.join(path).symlink_metadata().and_then(|facts| facts.modified()).ok();
-        let at = |path: &str| {
-            written(path)
-                .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
-                .map_or(0, |age| age.as_millis() as _)
-        };
-        paths.into_iter().map(|path| Changed { at: at(&path), path }).collect()
+    fn uncommitted(&self, checkout: &Checkout) -> Option<Vec<Changed>> {
+        self.uncommitted.get(&checkout.top, || {
+            let files = self.repo(checkout)?.status().ok()?;
+            Some(files.into_iter().map(|file| dated(file, &checkout.top)).collect())
+        })
     }
 
-    fn unmerged(&self, checkout: &Checkout) -> Vec<Changed> {
-        let paths = self.unmerged.get(&checkout.top, || {
-            self.repo(checkout).map(|repo| repo.changed_on_branch()).unwrap_or_default()
-        });
-        paths.into_iter().map(|path| Changed { path, at: 0 }).collect()
+    fn committed(&self, checkout: &Checkout, commits: &Commits) -> Option<Vec<String>> {
+        self.committed.get(&(checkout.top.clone(), commits.clone()), || match commits {
+            Commits::Last(revision) => self.repo(checkout)?.changed_in_commit(revision).ok(),
+            Commits::Unmerged(revision) => self.repo(checkout)?.changed_on_branch(revision),
+        })
+    }
+}
+
+fn dated(
+    FileStatus { path, differs, is_staged, is_unstaged, is_tracked }: FileStatus,
+    top: &Path,
+) -> Changed {
+    let file = top.join(&path);
+    // Removing a file writes to the folder above it.
+    let written = file.ancestors().find_map(|path| path.symlink_metadata().ok()?.modified().ok());
+    let age = written.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    let at = age.map_or(0, |age| age.as_millis() as _);
+    Changed {
+        path,
+        at,
+        is_gone: file.symlink_metadata().is_err(),
+        differs,
+        is_staged,
+        is_unstaged,
+        is_tracked,
     }
 }

@@ -21,6 +21,18 @@ pub struct CodeCommit {
     pub message: String,
 }
 
+/// A path with changes that are not committed.
+pub struct FileStatus {
+    pub path: String,
+    /// The working tree differs from the last commit.
+    pub differs: bool,
+    /// The index differs from the last commit.
+    pub is_staged: bool,
+    /// The working tree differs from the index.
+    pub is_unstaged: bool,
+    pub is_tracked: bool,
+}
+
 /// The paths that the commit being made would change, from the top of the working tree.
 ///
 /// Git itself is asked, in the hook's own environment: `commit -a` and `commit PATH` stage into
@@ -189,19 +201,52 @@ impl Repo {
         listing.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// The paths that the checked-out branch has changed since it left the remote's main branch. With no remote it is
-    /// the local one.
-    pub fn changed_on_branch(&self) -> Vec<String> {
-        let since = |base: &&str| {
-            let arguments = ["diff", "--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z"];
-            output(self.git().args(arguments).args([&format!("{base}...HEAD"), "--"])).ok()
-        };
-        let bases = ["origin/HEAD", "origin/main", "origin/master", "@{upstream}", "main", "master"];
-        bases.iter().find_map(since).unwrap_or_default().split_terminator('\0').map(str::to_owned).collect()
+    /// The paths that one of git's commands for differences lists.
+    fn differing(&self, command: &[&str], revisions: &str) -> Result<Vec<String>> {
+        let arguments =
+            ["--name-only", "--no-renames", "--no-relative", "--no-ext-diff", "-z", "--end-of-options"];
+        let listing = output(self.git().args(command).args(arguments).args([revisions, "--"]))?;
+        Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The paths that a revision has changed since it left the remote's main branch. With no remote it is the local
+    /// one.
+    pub fn changed_on_branch(&self, revision: &str) -> Option<Vec<String>> {
+        let upstream = format!("{revision}@{{upstream}}");
+        let bases = ["origin/HEAD", "origin/main", "origin/master", &upstream, "main", "master"];
+        bases.iter().find_map(|base| self.differing(&["diff"], &format!("{base}...{revision}")).ok())
+    }
+
+    /// The paths that one commit has changed. A merge has none.
+    pub fn changed_in_commit(&self, revision: &str) -> Result<Vec<String>> {
+        self.differing(&["diff-tree", "-r", "--root", "--no-commit-id"], revision)
     }
 
     /// The paths below `folder` that differ from the checked-out commit, untracked ones too.
     pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>> {
+        Ok(self.status_lines(folder)?.into_iter().map(|(_, path)| path).collect())
+    }
+
+    /// The same for the whole working tree, with where each path differs.
+    pub fn status(&self) -> Result<Vec<FileStatus>> {
+        let lines = self.status_lines(".")?;
+        // An edit in the working tree may take back the one that is staged, which the status does not show.
+        let is_twice = |[index, tree]: [u8; 2]| !b" ?".contains(&index) && tree != b' ';
+        let has_twice = lines.iter().any(|(letters, _)| is_twice(*letters));
+        let differing =
+            has_twice.then(|| self.differing(&["--no-optional-locks", "diff"], "HEAD").ok()).flatten();
+        let file = |(letters @ [index, tree], path): ([u8; 2], String)| FileStatus {
+            differs: !is_twice(letters) || differing.as_ref().is_none_or(|paths| paths.contains(&path)),
+            is_staged: !b" ?".contains(&index),
+            is_unstaged: tree != b' ',
+            is_tracked: index != b'?',
+            path,
+        };
+        Ok(lines.into_iter().map(file).collect())
+    }
+
+    /// Each path with git's letters for the index and the working tree.
+    fn status_lines(&self, folder: &str) -> Result<Vec<([u8; 2], String)>> {
         let Some(top) = self.workdir() else { return Ok(Vec::new()) };
         let arguments = [
             "--no-optional-locks",
@@ -214,7 +259,8 @@ impl Repo {
             folder,
         ];
         let listing = output(self.git().env("GIT_WORK_TREE", top).args(arguments))?;
-        Ok(listing.split_terminator('\0').filter_map(|line| line.get(3..)).map(str::to_owned).collect())
+        let read = |line: &str| Some((*line.as_bytes().first_chunk()?, line.get(3..)?.to_owned()));
+        Ok(listing.split_terminator('\0').filter_map(read).collect())
     }
 
     /// Where git looks for hooks, unless `core.hooksPath` says otherwise.

@@ -24,7 +24,7 @@ mod signature;
 mod signing;
 
 pub use carried::is_tree_path;
-pub use checkout::{CodeCommit, staged_paths};
+pub use checkout::{CodeCommit, FileStatus, staged_paths};
 pub use compare::Change;
 pub use objects::{Commit, Files, MissingObject, Oid, TreeEntry};
 pub use program::{pager, shell};

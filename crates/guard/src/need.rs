@@ -1,16 +1,35 @@
 //! Guards that wait for something: a command that must have passed, or a file that must change too.
 //!
 //! Each call gives a few [facts](What). They hold no command and no path but the rule's own.
+//! Git says [what has changed](super::held), and the facts say when. Where git cannot be asked, as in a back-test, the
+//! facts say both.
 
 use serde::{Deserialize, Serialize};
+use smem_base::text::sha256_hex;
 use smem_base::time::Millis;
-use smem_shell::{Answer, Statuses};
+use smem_shell::{Answer, Role, Statuses};
 
-use super::changes::Change;
+use super::changes::{Change, from_top};
 use super::command::Wanted;
+use super::held::{Held, UNNAMED, Version, is_rehearsal};
 use super::judge::Judge;
 use super::spec::{Need, Shape};
-use super::world::Changed;
+
+/// The long names of flags with which a program checks nothing, or passes whatever it finds.
+const IDLE_FLAGS: [&str; 10] = [
+    "--help",
+    "-help",
+    "--version",
+    "--dry-run",
+    "--collect-only",
+    "--list",
+    "-list",
+    "--no-run",
+    "--ignore-errors",
+    "--exit-zero",
+];
+/// How much earlier than the clock a file's time can be. FAT, the coarsest file system, counts in two seconds.
+const FILE_TIME_LAG: Millis = 2000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +45,9 @@ pub enum What {
         command: String,
         if_passed: Answer,
         if_failed: Answer,
+        /// Digests of the paths that had been deleted by then. Such a file has no time of its own.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        gone: Vec<String>,
     },
     Committed,
     /// A turn ended, though the agent had been asked for more.
@@ -42,7 +64,7 @@ pub struct Fact {
 
 impl Fact {
     fn has_passed(&self, wanted: &str) -> Option<Answer> {
-        let What::Ran { command, if_passed, if_failed } = &self.what else { return None };
+        let What::Ran { command, if_passed, if_failed, .. } = &self.what else { return None };
         (command == wanted).then_some(match self.failed {
             Some(false) => *if_passed,
             Some(true) => *if_failed,
@@ -58,7 +80,58 @@ pub(super) struct Lack {
     pub words: String,
 }
 
+/// What has changed, as far as a need cares.
+struct Work {
+    /// Whether a file whose edits count has.
+    is_due: Answer,
+    /// When git last saw one of those change.
+    at: Millis,
+    /// The last step of the line that may write one unseen.
+    writer: Option<usize>,
+    /// Whether each of the need's paths has.
+    partners: Vec<Answer>,
+}
+
+fn digest(path: &str) -> String {
+    sha256_hex(path)[..8].to_owned()
+}
+
+/// When a file changed. One that is gone went after the last run that still had it.
+fn time_of(path: &str, version: &Version, facts: &[Fact]) -> Millis {
+    if !version.is_gone {
+        return version.at;
+    }
+    let digest = digest(path);
+    let had_it = |fact: &&Fact| matches!(&fact.what, What::Ran { gone, .. } if !gone.contains(&digest));
+    facts.iter().rfind(had_it).map_or(0, |fact| fact.at + 1)
+}
+
+fn last(facts: &[Fact], what: &What) -> Option<Millis> {
+    facts.iter().rfind(|fact| fact.what == *what).map(|fact| fact.at)
+}
+
+/// From when edits ask for something at the end of a turn.
+fn start_of_turn(facts: &[Fact]) -> Millis {
+    last(facts, &What::Excused).or(facts.first().map(|first| first.at)).unwrap_or(Millis::MAX)
+}
+
+/// Whether a change is this turn's work.
+fn is_of_turn(version: &Version, facts: &[Fact]) -> bool {
+    let since = start_of_turn(facts);
+    let has = |what| last(facts, &what).is_some_and(|at| at >= since);
+    match version.is_committed {
+        true => has(What::Edited) && has(What::Committed),
+        false => version.at >= since || has(What::Edited) && version.at + FILE_TIME_LAG >= since,
+    }
+}
+
 impl Judge<'_> {
+    /// The call's changes, without those of `touch`, which leaves a file as it is.
+    pub(super) fn edits_of_call(&self) -> impl Iterator<Item = &Change> {
+        let is_touch = |place: usize| self.scene.line.steps[place].arguments.name() == "touch";
+        self.scene.changes.iter().filter(move |change| !change.step.is_some_and(is_touch))
+    }
+
     fn of_change(&self, need: &Need, change: &Change) -> Vec<What> {
         let is_here = change.names.iter().any(|name| name.checkout == *self.checkout);
         let is_named =
@@ -68,40 +141,96 @@ impl Judge<'_> {
         counts.then_some(What::Edited).into_iter().chain(partners.cloned().map(What::Changed)).collect()
     }
 
-    fn of_changed(&self, need: &Need, Changed { path, at }: &Changed) -> Vec<Fact> {
-        let counts = self
-            .limits()
-            .chain([&need.when_changed])
-            .all(|lines| lines.is_empty() || self.lists(lines, path));
-        let partners = need.changed.iter().filter(|partner| self.lists(&[partner], path));
-        let all = counts.then_some(What::Edited).into_iter().chain(partners.cloned().map(What::Changed));
-        all.map(|what| Fact { at: *at, what, failed: None }).collect()
+    /// Whether the edits of a file count.
+    fn counts(&self, need: &Need, path: &str) -> bool {
+        let mut lists = self.limits().chain([&need.when_changed]);
+        path == UNNAMED || lists.all(|lines| lines.is_empty() || self.lists(lines, path))
+    }
+
+    /// Whether a step is one of the need's commands, or is started by one.
+    pub(super) fn is_part_of_need(&self, need: &Need, place: usize) -> bool {
+        let line = &self.scene.line;
+        let mut around = std::iter::successors(Some(place), |place| line.steps[*place].wrapper);
+        around.any(|place| {
+            need.passed
+                .iter()
+                .any(|command| command.is_command(&Wanted::of(command), line, place) == Answer::Yes)
+        })
+    }
+
+    /// Whether a step has a flag that keeps it from checking, and that the need's command has not.
+    fn is_idle(&self, command: &Shape, wanted: &Wanted, place: usize) -> bool {
+        let steps = &self.scene.line.steps;
+        let is_inside =
+            |at: &usize| std::iter::successors(Some(*at), |at| steps[*at].wrapper).any(|at| at == place);
+        let has = |flag: &&str| {
+            let is_given = |at: usize| {
+                steps[at].arguments.has_any(&[flag]) || steps[at].words.iter().any(|word| word.text == *flag)
+            };
+            (place..steps.len()).filter(is_inside).any(is_given)
+        };
+        // With a value, or in the data, `-h` means something else.
+        let asks_for_help = steps[place].arguments.spellings("-h").is_empty()
+            && steps[place].words.last().is_some_and(|word| word.text == "-h");
+        let mut flags = IDLE_FLAGS.into_iter().filter(has).chain(asks_for_help.then_some("-h"));
+        flags.any(|flag| {
+            !wanted.arguments.has_any(&[flag])
+                && !command.command.iter().chain(&command.with).any(|word| word == flag)
+        })
+    }
+
+    /// Whether a flag such as `make -C` sends a step to a folder of which the guard says nothing.
+    fn is_sent_elsewhere(&self, need: &Need, wanted: &Wanted, place: usize) -> bool {
+        let step = &self.scene.line.steps[place];
+        let is_sent = |arguments: &smem_shell::Arguments| arguments.with_role(Role::Folder).next().is_some();
+        if !is_sent(&step.arguments) || is_sent(&wanted.arguments) {
+            return false;
+        }
+        let folder =
+            step.works_in.as_ref().and_then(|folder| from_top(folder, self.checkout, self.scene.world));
+        let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return false };
+        let folder = format!("{}/", folder.trim_end_matches('/'));
+        let is_named = |lines: &Vec<String>| {
+            self.lists(lines, &folder)
+                || lines.iter().any(|line| line.trim_start_matches('/').starts_with(&folder))
+        };
+        !self.limits().chain([&need.when_changed]).any(is_named)
     }
 
     /// The places of the steps that run a command here, after the last edit among the steps before `end`.
     fn runs(&self, need: &Need, command: &Shape, end: usize) -> Vec<usize> {
         let edits =
-            self.scene.changes.iter().filter(|change| self.of_change(need, change).contains(&What::Edited));
+            self.edits_of_call().filter(|change| self.of_change(need, change).contains(&What::Edited));
         let start = edits.filter_map(|change| change.step).filter(|place| *place < end).max().unwrap_or(0);
         let wanted = Wanted::of(command);
         let is_run = |place: &usize| {
             command.is_command(&wanted, &self.scene.line, *place) == Answer::Yes
                 && self.works_here(*place) != Answer::No
+                && !self.is_idle(command, &wanted, *place)
+                && !self.is_sent_elsewhere(need, &wanted, *place)
         };
         (start..end).filter(is_run).collect()
     }
 
     fn is_commit(&self, place: usize) -> bool {
-        self.scene.line.steps[place].arguments.is(&["git", "commit"]) && self.works_here(place) == Answer::Yes
+        let arguments = &self.scene.line.steps[place].arguments;
+        arguments.is(&["git", "commit"]) && !is_rehearsal(arguments) && self.works_here(place) == Answer::Yes
     }
 
     /// What a call adds to the record: its edits before it runs, and its commands afterwards.
     pub fn facts(&self, need: &Need) -> Vec<What> {
         let line = &self.scene.line;
         let Some(outcome) = self.scene.call.outcome else {
-            let of_edits = self.scene.changes.iter().flat_map(|change| self.of_change(need, change));
+            let of_edits = self.edits_of_call().flat_map(|change| self.of_change(need, change));
             let may_write = self.scene.line.steps.iter().any(|step| !step.arguments.only_views());
             return may_write.then_some(What::Called).into_iter().chain(of_edits).collect();
+        };
+        let gone = || {
+            let files = self.scene.world.uncommitted(self.checkout).into_iter().flatten();
+            files
+                .filter(|file| file.is_gone && self.counts(need, &file.path))
+                .map(|file| digest(&file.path))
+                .collect()
         };
         let ran = |command: &Shape| {
             let places = self.runs(need, command, line.steps.len());
@@ -111,6 +240,7 @@ impl Judge<'_> {
                 command: command.typed(),
                 if_passed: under(&line.if_passed),
                 if_failed: under(&line.if_failed),
+                gone: gone(),
             })
         };
         let has_committed =
@@ -118,75 +248,138 @@ impl Judge<'_> {
         need.passed.iter().filter_map(ran).chain(has_committed.then_some(What::Committed)).collect()
     }
 
-    /// All that is known at a step, or at the end of a turn, the earliest first. Git adds the edits that no call
-    /// showed, such as a script's.
+    /// The session's facts, and then the edits of the steps before a gate.
     fn record(&self, need: &Need, gate: Option<usize>) -> Vec<Fact> {
-        let world = self.scene.world;
-        let mut facts = world.facts(self.rule, self.checkout);
-        let is_new_commit = gate.is_some_and(|place| {
-            self.is_commit(place) && !self.scene.line.steps[place].arguments.has_any(&["--amend"])
-        });
-        let last = |what: What| facts.iter().rfind(|fact| fact.what == what).map(|fact| fact.at);
-        // An edit asks for something only if it belongs to this commit, or to this turn.
-        let since = match gate {
-            Some(_) if is_new_commit => last(What::Committed).unwrap_or(0),
-            Some(_) => 0,
-            None => last(What::Excused).or(facts.first().map(|first| first.at)).unwrap_or(Millis::MAX),
-        };
-        let is_due = |fact: &Fact| fact.at >= since || gate.is_none() && fact.what != What::Edited;
-        facts.retain(|fact| is_due(fact) || !matches!(fact.what, What::Edited | What::Changed(_)));
-        let unmerged = if is_new_commit { Vec::new() } else { world.unmerged(self.checkout) };
-        let of_git = world
-            .uncommitted(self.checkout)
-            .into_iter()
-            .chain(unmerged)
-            .flat_map(|changed| self.of_changed(need, &changed));
-        facts.splice(..0, of_git.filter(|fact| gate.is_some() || is_due(fact)));
+        let mut facts = self.scene.world.facts(self.rule, self.checkout);
         facts.sort_by_key(|fact| fact.at);
-        let of_line = self
-            .scene
-            .changes
-            .iter()
-            .filter(|change| change.step < gate)
-            .flat_map(|change| self.of_change(need, change));
+        let earlier = self.edits_of_call().filter(|change| change.step < gate);
+        let of_line = earlier.flat_map(|change| self.of_change(need, change));
         facts.extend(of_line.map(|what| Fact { at: Millis::MAX, what, failed: None }));
         facts
     }
 
+    fn work_by_facts(&self, need: &Need, gate: Option<usize>, facts: &[Fact]) -> Work {
+        let is_new_commit = |place: usize| {
+            self.is_commit(place) && !self.scene.line.steps[place].arguments.has_any(&["--amend"])
+        };
+        let since = gate.filter(|place| is_new_commit(*place)).and_then(|_| last(facts, &What::Committed));
+        let has = |what: What, since: Option<Millis>| {
+            Answer::from(last(facts, &what).is_some_and(|at| Some(at) >= since))
+        };
+        Work {
+            // An edit asks for something only if it belongs to this commit, or to this turn.
+            is_due: has(What::Edited, if gate.is_some() { since } else { Some(start_of_turn(facts)) }),
+            at: 0,
+            writer: None,
+            partners: need.changed.iter().map(|path| has(What::Changed(path.clone()), since)).collect(),
+        }
+    }
+
+    fn work_by_git(&self, need: &Need, gate: Option<usize>, facts: &[Fact], held: &Held) -> Work {
+        let changed = || held.iter().filter(|(_, version)| version.differs != Answer::No);
+        let counted = Vec::from_iter(changed().filter(|(path, _)| self.counts(need, path)));
+        let due = counted.iter().filter(|(_, version)| gate.is_some() || is_of_turn(version, facts));
+        let has_changed = |partner: &String| {
+            let named = changed().filter(|(path, _)| *path != UNNAMED && self.lists(&[partner], path));
+            Answer::any(named.map(|(_, version)| version.differs))
+        };
+        Work {
+            is_due: Answer::any(due.map(|(_, version)| version.differs)),
+            at: counted.iter().map(|(path, version)| time_of(path, version, facts)).max().unwrap_or(0),
+            writer: counted.iter().filter_map(|(_, version)| version.writer).max(),
+            partners: need.changed.iter().map(has_changed).collect(),
+        }
+    }
+
+    /// Whether a step is a commit or a push that hands nothing on. A guard may still name just such a call.
+    fn is_empty_gate(&self, place: usize) -> bool {
+        let line = &self.scene.line;
+        let names_it = |shape: &Shape| {
+            (shape.command.len() > 2 || !shape.with.is_empty())
+                && !shape.command.is_empty()
+                && self.pushes_nothing(place)
+                && shape.is_command(&Wanted::of(shape), line, place) == Answer::Yes
+        };
+        let is_empty = is_rehearsal(&line.steps[place].arguments) || self.pushes_nothing(place);
+        is_empty && !self.rule.guard.calls.iter().any(names_it)
+    }
+
     /// What a need lacks at a step, or with none at the end of a turn.
     pub fn lacks(&self, need: &Need, gate: Option<usize>) -> Vec<Lack> {
+        if gate.is_some_and(|place| self.is_empty_gate(place)) {
+            return Vec::new();
+        }
         let facts = self.record(need, gate);
-        let last_edit = facts.iter().rposition(|fact| fact.what == What::Edited);
+        // Where a turn's commits went straight to the main branch, git no longer tells them from the team's.
+        let has_committed = gate.is_none() && last(&facts, &What::Committed) >= Some(start_of_turn(&facts));
+        let is_merged = |all: &Vec<Held>| has_committed && all.iter().all(Held::is_empty);
+        let works = match self.held(need, gate) {
+            Some(all) if is_merged(&all) => {
+                let end = facts.iter().rposition(|fact| fact.what == What::Committed).unwrap_or(0);
+                vec![self.work_by_facts(need, gate, &facts[..end])]
+            }
+            Some(all) => all.iter().map(|held| self.work_by_git(need, gate, &facts, held)).collect(),
+            None => vec![self.work_by_facts(need, gate, &facts)],
+        };
+        let of_work = |work: &Work| {
+            let commands =
+                need.passed.iter().map(|command| self.lack_of_run(need, command, gate, &facts, work));
+            let paths = need.changed.iter().zip(&work.partners).map(|(path, has_changed)| {
+                let words = match gate {
+                    Some(_) => format!("`{path}` has not changed yet, or its change is not part of this."),
+                    None => format!("`{path}` has not changed yet."),
+                };
+                self.lack(work.is_due.min(!*has_changed), words, work)
+            });
+            Vec::from_iter(commands.chain(paths))
+        };
+        works.iter().flat_map(of_work).filter(|lack| lack.answer != Answer::No).collect()
+    }
+
+    /// Where a step of the line is the cause of a doubt, the words say so instead.
+    fn lack(&self, answer: Answer, words: String, work: &Work) -> Lack {
+        let writer = work.writer.filter(|_| answer == Answer::Unknown);
+        let of_writer = |place: usize| {
+            let program = self.scene.line.steps[place].arguments.program.replace(smem_shell::HOLE, "...");
+            format!("`{program}` may change files first. Run it in a call of its own.")
+        };
+        Lack { answer, words: writer.map_or(words, of_writer) }
+    }
+
+    fn lack_of_run(
+        &self,
+        need: &Need,
+        command: &Shape,
+        gate: Option<usize>,
+        facts: &[Fact],
+        work: &Work,
+    ) -> Lack {
+        let name = command.typed();
+        let last_edit = facts.iter().rposition(|fact| fact.what == What::Edited).unwrap_or(0);
+        let results = facts[last_edit..]
+            .iter()
+            .filter(|fact| fact.at >= work.at)
+            .filter_map(|fact| fact.has_passed(&name));
+        // A hidden status tells nothing new, so a known one stands.
+        let earlier = results.reduce(|known, next| if next == Answer::Unknown { known } else { next });
+        let in_line = gate.and_then(|gate| {
+            let statuses = &self.scene.line.steps[gate].statuses;
+            self.runs(need, command, gate)
+                .into_iter()
+                .rfind(|place| statuses.has_passed(*place) == Answer::Yes)
+        });
+        let has_passed = if in_line.is_some() { Answer::Yes } else { earlier.unwrap_or(Answer::No) };
+        let is_fresh = if work.writer > in_line { Answer::Unknown } else { Answer::Yes };
         let is_for_any_call =
             gate.is_some() && need.when_changed.is_empty() && self.limits().next().is_none();
-        let of_command = |command: &Shape| {
-            let name = command.typed();
-            let earlier =
-                facts[last_edit.unwrap_or(0)..].iter().rev().find_map(|fact| fact.has_passed(&name));
-            let in_line = gate.into_iter().flat_map(|gate| {
-                let statuses = &self.scene.line.steps[gate].statuses;
-                self.runs(need, command, gate)
-                    .into_iter()
-                    .map(|place| statuses.has_passed(place) == Answer::Yes)
-            });
-            let has_passed = Answer::any(earlier.into_iter().chain(in_line.map(Answer::from)));
-            let words = match earlier {
-                None if last_edit.is_some() => format!("{name} has not passed since the last edit."),
-                None => format!("{name} has not passed in this session."),
-                Some(Answer::Unknown) => {
-                    format!("The status of {name} was hidden. Run it with no pipe or `;` after it.")
-                }
-                Some(_) => format!("{name} failed the last time."),
-            };
-            Lack { answer: !has_passed, words }
+        let words = match earlier {
+            None if work.is_due == Answer::Yes => format!("{name} has not passed since the last edit."),
+            None => format!("{name} has not passed in this session."),
+            Some(Answer::Unknown) => {
+                format!("The status of {name} was hidden. Run it with no pipe or `;` after it.")
+            }
+            Some(_) => format!("{name} failed the last time."),
         };
-        let of_path = |path: &String| {
-            let has_changed =
-                facts.iter().any(|fact| matches!(&fact.what, What::Changed(own) if own == path));
-            Lack { answer: (!has_changed).into(), words: format!("`{path}` has not changed yet.") }
-        };
-        let commands = need.passed.iter().filter(|_| last_edit.is_some() || is_for_any_call).map(of_command);
-        let paths = need.changed.iter().filter(|_| last_edit.is_some()).map(of_path);
-        commands.chain(paths).filter(|lack| lack.answer != Answer::No).collect()
+        self.lack(work.is_due.max(is_for_any_call.into()).min(!has_passed.min(is_fresh)), words, work)
     }
 }

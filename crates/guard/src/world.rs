@@ -23,12 +23,29 @@ named_enum! {
     }
 }
 
-/// A file that differs from what the team has.
+/// A file with changes that are not committed.
+#[derive(Clone)]
 pub struct Changed {
     /// From the top of the working tree.
     pub path: String,
-    /// When it was written last, or 0.
+    /// When it was written last, or 0. For a file that is gone, it is the latest that this can have happened.
     pub at: Millis,
+    pub is_gone: bool,
+    /// The working tree differs from the last commit.
+    pub differs: bool,
+    /// The index differs from the last commit.
+    pub is_staged: bool,
+    /// The working tree differs from the index.
+    pub is_unstaged: bool,
+    pub is_tracked: bool,
+}
+
+/// Some commits, by the revision at their end.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Commits {
+    Last(String),
+    /// Those that the team's main branch does not have.
+    Unmerged(String),
 }
 
 /// Each question is asked only when its answer matters, since a hook runs before every call.
@@ -72,13 +89,13 @@ pub trait World: Disk {
         Vec::new()
     }
 
-    /// The files with changes that are not committed.
-    fn uncommitted(&self, _checkout: &Checkout) -> Vec<Changed> {
-        Vec::new()
+    /// It is `None` where git cannot be asked.
+    fn uncommitted(&self, _checkout: &Checkout) -> Option<Vec<Changed>> {
+        None
     }
 
-    /// The files that the branch's own commits have changed.
-    fn unmerged(&self, _checkout: &Checkout) -> Vec<Changed> {
-        Vec::new()
+    /// The files that some commits have changed, if git can tell.
+    fn committed(&self, _checkout: &Checkout, _commits: &Commits) -> Option<Vec<String>> {
+        None
     }
 }

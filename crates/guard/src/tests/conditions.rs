@@ -80,10 +80,10 @@ fn a_command_must_have_passed_since_the_last_edit() {
     );
     made.check("pass", &["make lint && git commit", "set -eo pipefail; make lint | tail; git commit"]);
     for (line, failed, expected) in [
-        ("make lint", Some(true), "stop"),
         ("cd /other && make lint", Some(false), "stop"),
         ("make lint | tail", Some(false), "unknown"),
         ("make lint", None, "unknown"),
+        ("make lint", Some(true), "stop"),
         ("make -s build lint && echo done", Some(false), "pass"),
     ] {
         made.runs(line, failed);
@@ -109,4 +109,46 @@ fn files_change_together_in_each_commit() {
     made.says(&edit("src/a.c"));
     made.check("stop", &["git commit"]);
     made.check("pass", &["git commit --amend"]);
+}
+
+fn after_an_edit(command: &str, when_changed: &str) -> Made {
+    let rule =
+        Written { must_pass: list(&[command]), when_changed: list(&[when_changed]), ..Written::default() };
+    let made = Made::with(&[&guard(rule)]);
+    made.says(&edit("web/app.ts"));
+    made
+}
+
+#[test]
+fn a_known_status_outlasts_a_hidden_one() {
+    for (failed, expected) in [(true, "stop"), (false, "pass")] {
+        let made = after_an_edit("make lint", "*.ts");
+        made.runs("make lint", Some(failed));
+        for line in ["make lint | tail", "make lint || true", "make lint &"] {
+            made.runs(line, Some(false));
+            assert_eq!(made.says(&shell("git commit")), expected, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_run_that_checks_nothing_does_not_count() {
+    for (command, when_changed, line, expected) in [
+        ("make lint", "*.ts", "make -n lint", "stop"),
+        ("make lint", "*.ts", "make -si lint", "stop"),
+        ("make lint", "*.ts", "make -C web lint", "stop"),
+        ("make lint", "web/", "make -C web lint", "pass"),
+        ("make lint", "*.ts", "cd web && make -C .. lint", "pass"),
+        ("make -C web lint", "*.ts", "make -C web lint", "pass"),
+        ("make -n lint", "*.ts", "make --dry-run lint", "pass"),
+        ("pytest", "*.ts", "pytest --version", "stop"),
+        ("pytest", "*.ts", "python -m pytest --co", "stop"),
+        ("pytest", "*.ts", "pytest -n 4", "pass"),
+        ("npm test", "*.ts", "npm test -- --help", "stop"),
+        ("./check", "*.ts", "./check -h", "stop"),
+    ] {
+        let made = after_an_edit(command, when_changed);
+        made.runs(line, Some(false));
+        assert_eq!(made.says(&shell("git commit")), expected, "{line}");
+    }
 }

@@ -194,6 +194,19 @@ fn a_change_after_a_pass_is_seen() {
 }
 
 #[test]
+fn a_push_knows_of_a_change_between_a_pass_and_a_commit() {
+    let ada = guarded(&["--must-pass", "make lint", "--when-changed", "*.go", "--at", "push"]);
+    ada.git(&["checkout", "-qb", "f"]);
+    has_run(&ada, "make lint", true);
+    ada.shell("rm api/b.go").ok();
+    before(&ada, "s", "git commit -am x");
+    ada.git(&["commit", "-qam", "x"]);
+    check(&ada, true, &["git push origin f"]);
+    has_run(&ada, "make lint", true);
+    check(&ada, false, &["git push origin f"]);
+}
+
+#[test]
 fn only_an_edit_that_adds_the_text_is_stopped() {
     let ada = solo();
     ada.smem(&["add", "Quiet", "--never-write", "console.log", "--only-in", "src/", "--firm"]).ok();

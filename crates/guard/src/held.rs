@@ -231,6 +231,10 @@ impl Play<'_> {
         }
     }
 
+    fn is_branch(&self, name: &str) -> bool {
+        self.judge.scene.world.has_ref(self.judge.checkout, &format!("refs/heads/{name}")) == Some(true)
+    }
+
     fn branch_name(&self, step: &Step) -> String {
         step.branch_of(self.judge.checkout, self.judge.scene.world).unwrap_or(HOLE.into())
     }
@@ -281,7 +285,11 @@ impl Play<'_> {
                     let from = self.branch(first.unwrap_or(&current)).clone();
                     self.branches.insert(name.text.clone(), from);
                 }
-                None if first.is_some() && arguments.is(&["git", "checkout"]) => self.undo(step, false, true),
+                None if first.is_some_and(|name| !self.is_branch(name))
+                    && arguments.is(&["git", "checkout"]) =>
+                {
+                    self.undo(step, false, true)
+                }
                 None => {}
             },
             ["merge"] if !has(&["--squash"]) => {

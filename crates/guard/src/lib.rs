@@ -21,6 +21,7 @@ mod machine;
 mod need;
 mod rewrite;
 mod rule;
+mod runs;
 mod spec;
 #[cfg(test)]
 mod tests;

@@ -7,27 +7,14 @@
 use serde::{Deserialize, Serialize};
 use smem_base::text::sha256_hex;
 use smem_base::time::Millis;
-use smem_shell::{Answer, Role, Statuses};
+use smem_shell::{Answer, Statuses};
 
-use super::changes::{Change, from_top};
+use super::changes::Change;
 use super::command::Wanted;
 use super::held::{Held, UNNAMED, Version, is_rehearsal};
 use super::judge::Judge;
 use super::spec::{Need, Shape};
 
-/// The long names of flags with which a program checks nothing, or passes whatever it finds.
-const IDLE_FLAGS: [&str; 10] = [
-    "--help",
-    "-help",
-    "--version",
-    "--dry-run",
-    "--collect-only",
-    "--list",
-    "-list",
-    "--no-run",
-    "--ignore-errors",
-    "--exit-zero",
-];
 /// How much earlier than the clock a file's time can be. FAT, the coarsest file system, counts in two seconds.
 const FILE_TIME_LAG: Millis = 2000;
 
@@ -132,7 +119,7 @@ impl Judge<'_> {
         self.scene.changes.iter().filter(move |change| !change.step.is_some_and(is_touch))
     }
 
-    fn of_change(&self, need: &Need, change: &Change) -> Vec<What> {
+    pub(super) fn of_change(&self, need: &Need, change: &Change) -> Vec<What> {
         let is_here = change.names.iter().any(|name| name.checkout == *self.checkout);
         let is_named =
             need.when_changed.is_empty() || self.is_among(&need.when_changed, change) == Answer::Yes;
@@ -147,74 +134,24 @@ impl Judge<'_> {
         path == UNNAMED || lists.all(|lines| lines.is_empty() || self.lists(lines, path))
     }
 
-    /// Whether a step is one of the need's commands, or is started by one.
-    pub(super) fn is_part_of_need(&self, need: &Need, place: usize) -> bool {
-        let line = &self.scene.line;
-        let mut around = std::iter::successors(Some(place), |place| line.steps[*place].wrapper);
-        around.any(|place| {
-            need.passed
-                .iter()
-                .any(|command| command.is_command(&Wanted::of(command), line, place) == Answer::Yes)
-        })
-    }
-
-    /// Whether a step has a flag that keeps it from checking, and that the need's command has not.
-    fn is_idle(&self, command: &Shape, wanted: &Wanted, place: usize) -> bool {
-        let steps = &self.scene.line.steps;
-        let is_inside =
-            |at: &usize| std::iter::successors(Some(*at), |at| steps[*at].wrapper).any(|at| at == place);
-        let has = |flag: &&str| {
-            let is_given = |at: usize| {
-                steps[at].arguments.has_any(&[flag]) || steps[at].words.iter().any(|word| word.text == *flag)
-            };
-            (place..steps.len()).filter(is_inside).any(is_given)
-        };
-        // With a value, or in the data, `-h` means something else.
-        let asks_for_help = steps[place].arguments.spellings("-h").is_empty()
-            && steps[place].words.last().is_some_and(|word| word.text == "-h");
-        let mut flags = IDLE_FLAGS.into_iter().filter(has).chain(asks_for_help.then_some("-h"));
-        flags.any(|flag| {
-            !wanted.arguments.has_any(&[flag])
-                && !command.command.iter().chain(&command.with).any(|word| word == flag)
-        })
-    }
-
-    /// Whether a flag such as `make -C` sends a step to a folder of which the guard says nothing.
-    fn is_sent_elsewhere(&self, need: &Need, wanted: &Wanted, place: usize) -> bool {
-        let step = &self.scene.line.steps[place];
-        let is_sent = |arguments: &smem_shell::Arguments| arguments.with_role(Role::Folder).next().is_some();
-        if !is_sent(&step.arguments) || is_sent(&wanted.arguments) {
-            return false;
-        }
-        let folder =
-            step.works_in.as_ref().and_then(|folder| from_top(folder, self.checkout, self.scene.world));
-        let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return false };
-        let folder = format!("{}/", folder.trim_end_matches('/'));
-        let is_named = |lines: &Vec<String>| {
-            self.lists(lines, &folder)
-                || lines.iter().any(|line| line.trim_start_matches('/').starts_with(&folder))
-        };
-        !self.limits().chain([&need.when_changed]).any(is_named)
-    }
-
-    /// The places of the steps that run a command here, after the last edit among the steps before `end`.
-    fn runs(&self, need: &Need, command: &Shape, end: usize) -> Vec<usize> {
-        let edits =
-            self.edits_of_call().filter(|change| self.of_change(need, change).contains(&What::Edited));
-        let start = edits.filter_map(|change| change.step).filter(|place| *place < end).max().unwrap_or(0);
-        let wanted = Wanted::of(command);
-        let is_run = |place: &usize| {
-            command.is_command(&wanted, &self.scene.line, *place) == Answer::Yes
-                && self.works_here(*place) != Answer::No
-                && !self.is_idle(command, &wanted, *place)
-                && !self.is_sent_elsewhere(need, &wanted, *place)
-        };
-        (start..end).filter(is_run).collect()
-    }
-
     fn is_commit(&self, place: usize) -> bool {
         let arguments = &self.scene.line.steps[place].arguments;
         arguments.is(&["git", "commit"]) && !is_rehearsal(arguments) && self.works_here(place) == Answer::Yes
+    }
+
+    /// Whether the line commits a file that is newer than the last run. Once it is committed, git no longer says when
+    /// it was written, and a later push has to know.
+    fn commits_unseen_edit(&self, need: &Need) -> bool {
+        if need.passed.is_empty() || !(0..self.scene.line.steps.len()).any(|place| self.is_commit(place)) {
+            return false;
+        }
+        let facts = self.record(need, None);
+        let Some(run) = facts.iter().rfind(|fact| matches!(fact.what, What::Ran { .. })) else {
+            return false;
+        };
+        let commits = (0..self.scene.line.steps.len()).filter(|place| self.is_commit(*place));
+        let mut files = commits.filter_map(|place| self.held(need, Some(place))).flatten().flatten();
+        files.any(|(path, version)| self.counts(need, &path) && time_of(&path, &version, &facts) > run.at)
     }
 
     /// What a call adds to the record: its edits before it runs, and its commands afterwards.
@@ -223,7 +160,8 @@ impl Judge<'_> {
         let Some(outcome) = self.scene.call.outcome else {
             let of_edits = self.edits_of_call().flat_map(|change| self.of_change(need, change));
             let may_write = self.scene.line.steps.iter().any(|step| !step.arguments.only_views());
-            return may_write.then_some(What::Called).into_iter().chain(of_edits).collect();
+            let unseen = self.commits_unseen_edit(need).then_some(What::Edited);
+            return may_write.then_some(What::Called).into_iter().chain(of_edits).chain(unseen).collect();
         };
         let gone = || {
             let files = self.scene.world.uncommitted(self.checkout).into_iter().flatten();
@@ -283,12 +221,23 @@ impl Judge<'_> {
             let named = changed().filter(|(path, _)| *path != UNNAMED && self.lists(&[partner], path));
             Answer::any(named.map(|(_, version)| version.differs))
         };
-        Work {
+        let mut work = Work {
             is_due: Answer::any(due.map(|(_, version)| version.differs)),
             at: counted.iter().map(|(path, version)| time_of(path, version, facts)).max().unwrap_or(0),
             writer: counted.iter().filter_map(|(_, version)| version.writer).max(),
             partners: need.changed.iter().map(has_changed).collect(),
+        };
+        // Where a turn's commits went straight to the main branch, git no longer tells them from the team's.
+        let is_merged = gate.is_none() && !held.values().any(|version| version.is_committed);
+        let last_commit = facts.iter().rposition(|fact| fact.what == What::Committed);
+        if let Some(end) = last_commit.filter(|end| is_merged && facts[*end].at >= start_of_turn(facts)) {
+            let committed = self.work_by_facts(need, gate, &facts[..end]);
+            work.is_due = work.is_due.max(committed.is_due);
+            for (own, other) in work.partners.iter_mut().zip(committed.partners) {
+                *own = other.max(*own);
+            }
         }
+        work
     }
 
     /// Whether a step is a commit or a push that hands nothing on. A guard may still name just such a call.
@@ -310,14 +259,7 @@ impl Judge<'_> {
             return Vec::new();
         }
         let facts = self.record(need, gate);
-        // Where a turn's commits went straight to the main branch, git no longer tells them from the team's.
-        let has_committed = gate.is_none() && last(&facts, &What::Committed) >= Some(start_of_turn(&facts));
-        let is_merged = |all: &Vec<Held>| has_committed && all.iter().all(Held::is_empty);
         let works = match self.held(need, gate) {
-            Some(all) if is_merged(&all) => {
-                let end = facts.iter().rposition(|fact| fact.what == What::Committed).unwrap_or(0);
-                vec![self.work_by_facts(need, gate, &facts[..end])]
-            }
             Some(all) => all.iter().map(|held| self.work_by_git(need, gate, &facts, held)).collect(),
             None => vec![self.work_by_facts(need, gate, &facts)],
         };
@@ -325,9 +267,14 @@ impl Judge<'_> {
             let commands =
                 need.passed.iter().map(|command| self.lack_of_run(need, command, gate, &facts, work));
             let paths = need.changed.iter().zip(&work.partners).map(|(path, has_changed)| {
-                let words = match gate {
-                    Some(_) => format!("`{path}` has not changed yet, or its change is not part of this."),
-                    None => format!("`{path}` has not changed yet."),
+                let words = match gate.map(|place| &self.scene.line.steps[place].arguments) {
+                    Some(step) if step.is(&["git", "commit"]) => {
+                        format!("This commit would hold no change of `{path}`.")
+                    }
+                    Some(step) if step.is(&["git", "push"]) => {
+                        format!("The pushed commits hold no change of `{path}`.")
+                    }
+                    _ => format!("`{path}` has not changed yet."),
                 };
                 self.lack(work.is_due.min(!*has_changed), words, work)
             });

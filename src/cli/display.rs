@@ -49,7 +49,12 @@ pub fn mentions(ui: &Ui, mentions: &[Mention]) -> Result<()> {
 }
 
 pub fn guard(ui: &Ui, guard: &Guard) -> Result<()> {
-    ui.field("Guard", guard.to_string())?;
+    guard_within(ui, guard, &[])
+}
+
+/// The guard of a pattern that is limited to some paths.
+pub fn guard_within(ui: &Ui, guard: &Guard, scope: &[String]) -> Result<()> {
+    ui.field("Guard", guard.sentence(scope))?;
     let Some((backtest, record)) = guard.backtest.as_ref().zip(guard.record()) else { return Ok(()) };
     let style = if backtest.false_stops == 0 { Style::Green } else { Style::Yellow };
     ui.field("Back-test", ui.paint(style, record))?;

@@ -35,7 +35,10 @@ pub struct GuardFlags {
     /// Stop an edit that adds this text to a file; can be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     never_write: Vec<String>,
-    /// Read the texts of --never-write, --with-text and --without-text as regular expressions
+    /// Stop an edit that makes a file without this text, or takes it out of one; can be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    must_write: Vec<String>,
+    /// Read the texts of --never-write, --must-write, --with-text and --without-text as regular expressions
     #[arg(long)]
     regex: bool,
     /// Stop this skill; can be repeated
@@ -77,6 +80,9 @@ pub struct GuardFlags {
     /// Do not let an agent through when it insists, nor where it cannot be told what a call does
     #[arg(long)]
     firm: bool,
+    /// Only `edit` has a flag for it.
+    #[arg(skip)]
+    pub ends_firmness: bool,
 }
 
 /// A guard that is about to be signed.
@@ -100,6 +106,7 @@ impl GuardFlags {
             without_text: flags.without_text,
             never_edit: flags.never_edit,
             never_write: flags.never_write,
+            must_write: flags.must_write,
             regex: flags.regex,
             never_skill: flags.never_skill,
             never_tool: flags.never_tool,
@@ -130,14 +137,20 @@ impl GuardFlags {
             return Ok(None);
         }
         let written = self.written();
-        let (guard, resolution) = match written.guard()? {
-            Some(guard) => (guard, written.resolution()),
+        let old = pattern.guard().map(|old| Guard { firm: old.firm && !self.ends_firmness, ..old });
+        let (guard, resolution) = match written.guard_after(&old.clone().unwrap_or_default())? {
+            Some(guard) => {
+                let limited =
+                    Written { only_in: guard.paths.clone(), on_branch: guard.branches.clone(), ..written };
+                (guard, limited.resolution())
+            }
             None => {
-                let mut guard = pattern.guard().ok_or_else(|| {
+                let mut guard = old.ok_or_else(|| {
                     misuse("there is no guard to change", "name a call too, as with --never")
                 })?;
                 written.narrow(&mut guard)?;
-                (guard, String::new())
+                let resolution = guard.resolution();
+                (guard, resolution)
             }
         };
         let notes = vetted(&guard, &context.folder, &context.environment)?;
@@ -145,17 +158,21 @@ impl GuardFlags {
         finding::capture(ui, &finder)?;
         let guard = backtest::tested(finder.past(), guard, &pattern.scope.paths)?;
         notes.iter().for_each(|note| ui.note(note));
-        confirm(ui, &guard, is_dry_run)?;
+        confirm_within(ui, &guard, &pattern.scope.paths, is_dry_run)?;
         Ok(Some(Tested { guard, resolution }))
     }
 }
 
 /// Shows a back-test. At a terminal, it asks before a guard is signed that would have touched sound calls.
 pub fn confirm(ui: &Ui, guard: &Guard, is_dry_run: bool) -> Result<()> {
+    confirm_within(ui, guard, &[], is_dry_run)
+}
+
+fn confirm_within(ui: &Ui, guard: &Guard, scope: &[String], is_dry_run: bool) -> Result<()> {
     if ui.json {
         return Ok(());
     }
-    super::display::guard(ui, guard)?;
+    super::display::guard_within(ui, guard, scope)?;
     let has_false_stops = guard.backtest.as_ref().is_some_and(|test| test.false_stops > 0);
     let asks = ui.is_interactive() && has_false_stops && !is_dry_run;
     match !asks || ui.ask_key("Sign it? [y]es  [n]o", "yn")? == Some('y') {
@@ -166,6 +183,13 @@ pub fn confirm(ui: &Ui, guard: &Guard, is_dry_run: bool) -> Result<()> {
 
 impl Tested {
     pub fn apply(&self, pattern: &mut Pattern) {
+        // A resolution that came from the old guard follows the new one. A person's own words stay.
+        if let Some(old) = pattern.guard() {
+            let summary = if self.resolution.is_empty() { &pattern.name } else { &self.resolution };
+            for resolution in pattern.resolutions.iter_mut().filter(|one| old.gave(&one.summary)) {
+                resolution.summary.clone_from(summary);
+            }
+        }
         pattern.set_guard(Some(&self.guard));
         if pattern.resolutions.is_empty() && !self.resolution.is_empty() {
             pattern.resolutions.push(Resolution::new(&self.resolution));

@@ -133,6 +133,15 @@ impl Args {
         })
     }
 
+    /// The same for texts that may look like JSON themselves, such as `[1]`. Only a list of strings is a list.
+    pub fn literals(&self, key: &str) -> Result<Vec<String>> {
+        let is_list = |text: &str| serde_json::from_str::<Vec<String>>(text).is_ok();
+        match self.get(key).and_then(Value::as_str) {
+            Some(text) if !is_list(text) => Ok(Vec::from_iter(self.text(key)?)),
+            _ => self.list(key, false),
+        }
+    }
+
     /// A value that some clients send as JSON text.
     fn decoded(&self, key: &str) -> Option<Value> {
         self.get(key).map(|value| {
@@ -155,5 +164,17 @@ impl Args {
             }
             Some(other) => Err(wrong(key, &other, "a list of objects")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_list_of_strings_is_a_list_of_literals() {
+        let args = Args::from(serde_json::json!({ "one": "[1]", "two": r#"["a", "b"]"# }));
+        assert_eq!(args.literals("one").unwrap(), ["[1]"]);
+        assert_eq!(args.literals("two").unwrap(), ["a", "b"]);
     }
 }

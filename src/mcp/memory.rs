@@ -173,8 +173,20 @@ pub(super) fn suggest(workspace: &Workspace, args: &Args, _: Millis) -> Result<A
     Ok(present::suggested(&suggestions::add(&workspace.notebook()?.folder, new)?))
 }
 
+/// A refusal of a guard, with the tool's keys where it names flags of the command line.
+fn with_keys(error: anyhow::Error) -> anyhow::Error {
+    const FLAGS: &str = "never instead unless with-text without-text never-edit never-write must-write regex run \
+                         run-from must-pass must-change when-changed at on-branch";
+    let Some(hinted) = error.downcast_ref::<smem_base::error::Hinted>() else { return error };
+    let as_key = |text: String, flag: &str| {
+        text.replace(&format!("`--{flag}`"), &format!("`{}`", flag.replace('-', "_")))
+    };
+    let reworded = |text: String| FLAGS.split(' ').fold(text, as_key);
+    smem_base::error::misuse(reworded(error.to_string()), reworded(hinted.hint.to_string()))
+}
+
 pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
-    let list = |name| args.list(name, false);
+    let list = |name| args.literals(name);
     let written = Written {
         never: list("never")?,
         instead: list("instead")?,
@@ -183,6 +195,7 @@ pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Re
         without_text: args.text("without_text")?,
         never_edit: list("never_edit")?,
         never_write: list("never_write")?,
+        must_write: list("must_write")?,
         regex: args.is_on("regex")?,
         never_skill: list("never_skill")?,
         never_tool: list("never_tool")?,
@@ -199,7 +212,8 @@ pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Re
         firm: args.is_on("firm")?,
     };
     let suggested =
-        app::suggest_guard(workspace, args.required("title")?, args.text("resolution")?, &written)?;
+        app::suggest_guard(workspace, args.required("title")?, args.text("resolution")?, &written)
+            .map_err(with_keys)?;
     Ok(present::suggested_guard(&suggested))
 }
 

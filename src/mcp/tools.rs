@@ -170,9 +170,9 @@ pub fn tools() -> Vec<Tool> {
             schema("resolution:s! title:s key:s command:s error:s", &[]),
             In(memory::suggest)),
         write("suggest_guard", Patterns,
-            "Suggest a guard for the user's rule. never: as 'git push main'. Several values: a JSON list.",
+            "Suggest a guard. never: as 'git push main'. Several: a JSON list.",
             schema("title:s! resolution:s never:l instead:l unless:s with_text:s without_text:s never_edit:s never_write:s \
-                regex:b never_skill:s never_tool:s remind_on:s run:s run_from:s must_pass:s \
+                must_write:s regex:b never_skill:s never_tool:s remind_on:s run:s run_from:s must_pass:s \
                 must_change:s when_changed:s at:s only_in:s on_branch:s only_on:s firm:b", &[]),
             In(memory::suggest_guard)),
         read("unexplained", Patterns,

@@ -308,3 +308,37 @@ fn install_upgrades_the_released_hooks_and_says_that_codex_must_trust_them() {
         assert!(agent == "claude" || (done.stdout + &done.stderr).contains("/hooks"));
     }
 }
+
+#[test]
+fn an_edit_of_a_guard_keeps_its_limits_and_a_persons_own_words() {
+    let ada = solo();
+    let add = ["add", "No npm", "--never", "npm", "--firm", "--on-branch", "main", "--path", "web/**"];
+    ada.smem(&add).ok().says("only in `web/**`");
+    ada.smem(&["guard", "list"]).ok().says("only in `web/**`");
+    let id = ada.json(&["guard", "list"])["guards"][0]["id"].take();
+    let id = id.as_str().unwrap();
+    ada.smem(&["edit", id, "--never", "yarn"]).ok().says("only on the branch `main`, firmly");
+    ada.smem(&["show", id]).ok().says("Never run `yarn` on `main`.");
+    ada.smem(&["edit", id, "--on-branch", "next", "--no-firm"]).ok();
+    ada.smem(&["show", id]).ok().says("Never run `yarn` on `next`.");
+    assert_eq!(ada.json(&["guard", "list"])["guards"][0]["guard"]["firm"], Value::Null);
+    ada.smem(&["edit", id, "--resolution", "Ask Ada."]).ok();
+    ada.smem(&["edit", id, "--never", "bun"]).ok();
+    ada.smem(&["show", id]).ok().says("Ask Ada.");
+}
+
+#[test]
+fn the_hook_makes_an_edit_on_the_files_text() {
+    let ada = solo();
+    ada.smem(&["add", "No logs", "--never-write", "console.log", "--must-write", "Licence"]).ok();
+    let file = std::path::Path::new(ada.git(&["rev-parse", "--show-toplevel"]).trim()).join("a.js");
+    write(&file, "// Licence\nconsole.info(1)\n");
+    for (old, new, is_stopped) in [("info", "log", true), ("Lic", "", true), ("info", "warn", false)] {
+        let input = call("1", "Edit", json!({ "file_path": file, "old_string": old, "new_string": new }));
+        assert_eq!(
+            is_denied(&hook(&ada, "claude", "before", input)["hookSpecificOutput"]),
+            is_stopped,
+            "{old}"
+        );
+    }
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use smem_base::named_enum;
-use smem_guard::{FileEdit, Outcome, Tool};
+use smem_guard::{FileEdit, Outcome, Reach, Replacement, Tool};
 
 named_enum! {
     /// When a hook runs. It is the last word of the hook's command line.
@@ -80,6 +80,13 @@ fn first(input: &Value, keys: &[&str]) -> Option<String> {
     keys.iter().find_map(|key| text(&input[key]))
 }
 
+fn replacement(part: &Value) -> Option<Replacement> {
+    let exact = |keys: &[&str]| keys.iter().find_map(|key| part[key].as_str()).map(str::to_owned);
+    let is_for_all = ["replace_all", "replaceAll", "allow_multiple"].iter().any(|key| part[key] == true);
+    let reach = if is_for_all { Reach::All } else { Reach::First };
+    Some(Replacement { old: exact(REMOVED)?, new: exact(ADDED).unwrap_or_default(), reach })
+}
+
 /// Any tool but the shell.
 fn tool_named(name: &str, input: &Value) -> Tool {
     if Tool::is_skill(name) {
@@ -97,6 +104,8 @@ fn tool_named(name: &str, input: &Value) -> Tool {
         is_whole: whole.is_some(),
         added: whole.or_else(|| Some(joined(ADDED))),
         removed: joined(REMOVED),
+        replacements: parts().filter_map(replacement).collect(),
+        is_removal: name.eq_ignore_ascii_case("delete"),
     };
     Tool::Edit {
         files: FileEdit::of_patch(&patch.unwrap_or_default())

@@ -7,7 +7,9 @@ use smem_base::text::file_name;
 use smem_shell::{Argument, Checkout, Entry, HOLE, Line, Role, Step, resolved};
 
 use super::call::Call;
-use super::tool::{FileEdit, Tool};
+use super::command::idle_flags;
+use super::tool::{FileEdit, Reach, Replacement, Tool};
+use super::untold::{found_by, with_found_ending};
 use super::world::World;
 
 /// A file's path from the top of a working tree.
@@ -77,6 +79,43 @@ pub(super) fn text_of(line: &Line, step: &Step) -> String {
     feeders.map(spelled).find(|text| !text.is_empty()).unwrap_or_default()
 }
 
+/// What a step prints. What the line does not spell out is a [`HOLE`].
+pub(super) fn output_of(line: &Line, step: &Step) -> String {
+    let text = text_of(line, step);
+    let mut feeders = std::iter::successors(Some(step), |step| line.steps.get(step.fed_by?));
+    match step.arguments.name() {
+        _ if is_silent(step) => String::new(),
+        "echo" => text + "\n",
+        "printf" => text,
+        _ if text.is_empty() || feeders.any(|one| one.arguments.with_role(Role::Inputs).next().is_some()) => {
+            format!("{text}{HOLE}")
+        }
+        _ => text,
+    }
+}
+
+fn is_silent(step: &Step) -> bool {
+    step.words.first().is_none_or(|first| [":", "true"].contains(&&*first.text))
+}
+
+fn writing(text: String, appends: bool) -> FileEdit {
+    let replacements = Vec::from_iter(appends.then(|| Replacement::appending(text.clone())));
+    FileEdit { added: Some(text), is_whole: !appends, replacements, ..FileEdit::default() }
+}
+
+/// A script of `sed` or `perl` that only puts one plain text for another.
+fn plain_replacement(script: &str) -> Option<Replacement> {
+    let rest = script.strip_prefix('s')?;
+    let parts: Vec<_> = rest.split(rest.chars().next()?).collect();
+    let ["", old, new, flags @ ("" | "g")] = parts[..] else { return None };
+    let old = old.replace("\\.", ".");
+    let is_plain = !old.is_empty()
+        && !old.contains(|c| "\\^$*+?[](){}|".contains(c) || c == HOLE)
+        && !new.contains(['\\', '&', '$']);
+    let reach = if flags == "g" { Reach::All } else { Reach::FirstOfEachLine };
+    is_plain.then(|| Replacement { old, new: new.to_owned(), reach })
+}
+
 /// What a script of `sed` or `perl` takes out and puts in.
 fn of_script(script: &str) -> (String, String) {
     let (mut removed, mut added) = (String::new(), String::new());
@@ -119,11 +158,20 @@ fn of_operands(line: &Line, step: &Step, world: &dyn World) -> Vec<(Argument, Fi
     let mut edit = FileEdit { added: Some(String::new()), ..FileEdit::default() };
     match arguments.name() {
         "tee" if step.fed_by.is_some_and(|by| !line.steps[by].arguments.only_views()) => return Vec::new(),
-        "tee" => (edit.added, edit.is_whole) = (Some(text_of(line, step)), !arguments.has_any(&["--append"])),
+        "tee" => edit = writing(output_of(line, step), arguments.has_any(&["--append"])),
+        "touch" => edit = writing(String::new(), true),
+        "find" if arguments.has_any(&["-delete"]) => {
+            edit.is_removal = true;
+            return found_by(step).into_iter().map(|file| (file, edit.clone())).collect();
+        }
+        "rm" | "rmdir" | "unlink" | "shred" => edit.is_removal = true,
+        _ if arguments.is(&["git", "rm"]) => edit.is_removal = true,
         "sed" | "perl" => {
             let scripts = arguments.with_role(Role::Script).map(|script| of_script(&script.text));
             let (removed, added): (String, String) = scripts.unzip();
             (edit.removed, edit.added) = (removed, Some(added));
+            let plain = arguments.with_role(Role::Script).map(|script| plain_replacement(&script.text));
+            edit.replacements = plain.collect::<Option<_>>().unwrap_or_default();
         }
         _ if arguments.is(&["git", "push"]) => return Vec::new(),
         _ => {}
@@ -134,7 +182,8 @@ fn of_operands(line: &Line, step: &Step, world: &dyn World) -> Vec<(Argument, Fi
     if arguments.with_role(Role::Target).next().is_none() {
         files.extend(copied.pop());
     }
-    if arguments.name() == "mv" {
+    let moves = arguments.name() == "mv" || arguments.is(&["git", "mv"]);
+    if moves {
         copied = files[..files.len().saturating_sub(1)].to_vec();
     }
     // What is copied or moved into a folder keeps its name.
@@ -147,7 +196,14 @@ fn of_operands(line: &Line, step: &Step, world: &dyn World) -> Vec<(Argument, Fi
         };
         files.extend(copied.iter().map(inside));
     }
-    files.into_iter().map(|file| (file, edit.clone())).collect()
+    let with_edit = |file: Argument| {
+        let is_moved = moves && copied.iter().any(|source| source.text == file.text);
+        (
+            with_found_ending(line, step, file),
+            FileEdit { is_removal: edit.is_removal || is_moved, ..edit.clone() },
+        )
+    };
+    files.into_iter().map(with_edit).collect()
 }
 
 fn of_step(line: &Line, place: usize, world: &dyn World) -> Vec<Change> {
@@ -171,16 +227,22 @@ fn of_step(line: &Line, place: usize, world: &dyn World) -> Vec<Change> {
             add(&Argument { text: edit.path.clone(), ..Argument::default() }, step.path(&edit.path), edit);
         }
     }
-    for (file, edit) in of_operands(line, step, world) {
-        add(&file, step.path(&file.text), edit);
+    if idle_flags(&step.arguments).next().is_none() {
+        for (file, edit) in of_operands(line, step, world) {
+            add(&file, step.path(&file.text), edit);
+        }
     }
-    if step.words.is_empty() || step.arguments.only_views() || step.arguments.name() == "tee" {
+    if is_silent(step) || step.arguments.only_views() || step.arguments.name() == "tee" {
         for output in &step.outputs {
-            let edit = FileEdit {
-                added: Some(text_of(line, step)),
-                is_whole: !output.appends,
-                ..FileEdit::default()
-            };
+            // The commands of a group share its redirection, and each writes after the last.
+            let span = &output.file.typed.span;
+            let mut earlier = line.steps[..place]
+                .iter()
+                .filter(|other| other.arguments.only_views())
+                .flat_map(|other| &other.outputs);
+            let goes_on = span.is_some()
+                && earlier.any(|other| other.file.typed.span == *span && other.file.text == output.file.text);
+            let edit = writing(output_of(line, step), output.appends || goes_on);
             add(&output.file, step.shells_path(&output.file.text), edit);
         }
     }

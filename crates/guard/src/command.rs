@@ -6,7 +6,8 @@ use smem_shell::{
     Answer, Arguments, Given, GivenFlag, HOLE, Line, Role, Runs, Step, Usage, is_name, program_name,
 };
 
-use super::changes::text_of;
+use super::message;
+use super::operands::{Tree, script_of};
 use super::spec::{Edit, Shape};
 use super::text::{count, may_be};
 
@@ -17,11 +18,29 @@ pub(super) struct Wanted<'s> {
     /// How many of the words have to come first, and in their order.
     leading: usize,
     variables: Vec<&'s str>,
+    /// With none, paths are compared only as text.
+    tree: Option<Tree<'s>>,
 }
 
 /// Whether a word of a shape is a variable with its value, such as `HUSKY=0`.
 pub(super) fn is_variable(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| is_name(name) && !name.contains(char::is_lowercase))
+}
+
+/// The flags with which a call only tells what it would do.
+pub(super) fn idle_flags(arguments: &Arguments) -> impl Iterator<Item = &'static str> {
+    let is_on = |flag: &GivenFlag| {
+        let is_off =
+            |value: &Given| ["false", "none", "no", "0"].contains(&&*value.text) || value.text.contains(HOLE);
+        !flag.value.as_ref().is_some_and(is_off)
+    };
+    // `npm run` runs its script all the same, and keeps the flag from it.
+    let runs_script =
+        arguments.name() == "npm" && arguments.subcommands.first().is_some_and(|first| first.text == "run");
+    let is_cancelled = runs_script || arguments.has_any(&["--no-dry-run"]);
+    ["--help", "--dry-run"]
+        .into_iter()
+        .filter(move |name| arguments.flag(name).is_some_and(is_on) && (*name == "--help" || !is_cancelled))
 }
 
 /// Whether a text is `wanted`, has it in a list, or fits it as a glob.
@@ -105,7 +124,30 @@ impl<'s> Wanted<'s> {
             arguments.subcommands.clear();
             arguments.runs.clear();
         }
-        Self { arguments, words, leading, variables: Vec::new() }
+        Self { arguments, words, leading, variables: Vec::new(), tree: None }
+    }
+
+    pub fn within(self, tree: Tree<'s>) -> Self {
+        Self { tree: Some(tree), ..self }
+    }
+
+    /// The step as one that starts this command's script directly, if it hands that to a shell or an interpreter.
+    pub fn through_interpreter(&self, step: &Step) -> Option<Step> {
+        let may_be_script = self.words[0].contains(['/', '.']) && !self.is_program(step);
+        may_be_script.then(|| script_of(step))?.filter(|script| self.is_program(script))
+    }
+
+    fn has_path(&self, step: &Step, operand: &Given) -> bool {
+        self.tree.is_some_and(|tree| {
+            tree.path_of(&self.arguments, operand).is_some_and(|path| {
+                step.arguments.operands.iter().any(|given| tree.meets(step, given, &path))
+            })
+        })
+    }
+
+    /// Whether a step does nothing, by a flag that the rule does not name.
+    fn is_idle(&self, step: &Step) -> bool {
+        idle_flags(&step.arguments).any(|flag| self.arguments.flag(flag).is_none())
     }
 
     /// The flags that some more words stand for after this command.
@@ -143,7 +185,9 @@ impl<'s> Wanted<'s> {
         let Some(typed) = step.words.first().map(|word| &word.text) else { return false };
         match self.words[0].trim_start_matches("./") {
             path if path.contains('/') => {
-                typed.trim_start_matches("./") == path || typed.ends_with(&format!("/{path}"))
+                typed.trim_start_matches("./") == path
+                    || typed.ends_with(&format!("/{path}"))
+                    || self.tree.is_some_and(|tree| tree.is_program(step, path))
             }
             _ if self.words.len() == 1 => step.arguments.program == self.arguments.program,
             _ => step.arguments.name() == self.arguments.name(),
@@ -167,8 +211,7 @@ impl<'s> Wanted<'s> {
         from(0).max(otherwise)
     }
 
-    fn fits(&self, line: &Line, place: usize) -> Answer {
-        let step = &line.steps[place];
+    fn fits(&self, line: &Line, place: usize, step: &Step) -> Answer {
         if !self.is_program(step) {
             return Answer::No;
         }
@@ -178,17 +221,22 @@ impl<'s> Wanted<'s> {
             |flag: &&GivenFlag| flag.value.as_ref().is_some_and(|value| value.role == Some(Role::Module));
         let flags =
             self.arguments.flags.iter().filter(|flag| !is_module(flag)).map(|flag| has_flag(step, flag));
-        let operands =
-            self.arguments.positional().skip(start).map(|given| has_operand(step, &given.text, skipped));
+        let operands = self
+            .arguments
+            .positional()
+            .skip(start)
+            .map(|given| has_operand(step, &given.text, skipped).max(self.has_path(step, given).into()));
         let variables = self.variables.iter().map(|variable| has_variable(step, variable));
         let inner = self.arguments.runs.iter().map(|runs| match runs {
             Runs::Words(range) | Runs::Module(range) if !range.is_empty() => {
                 let inner =
                     Self::new(self.words[range.clone()].to_vec(), self.leading.saturating_sub(range.start));
+                let inner = Self { tree: self.tree, ..inner };
                 let is_same_wrapper = step.arguments.subcommands.len() == self.arguments.subcommands.len();
                 let run = (place + 1..line.steps.len())
                     .filter(|at| is_same_wrapper && line.steps[*at].wrapper == Some(place));
-                Answer::any(run.map(|at| inner.fits(line, at)))
+                let run = run.filter(|at| !inner.is_idle(&line.steps[*at]));
+                Answer::any(run.map(|at| inner.fits(line, at, &line.steps[at])))
             }
             _ => Answer::Yes,
         });
@@ -204,8 +252,14 @@ impl<'s> Wanted<'s> {
                 step.words.iter().skip(step.arguments.flags_end).any(|later| later.text == word);
             return has_operand(step, word, 0).max(has_variable(step, word)).max(is_later_word.into());
         }
-        let is_later_word =
-            !step.arguments.runs.is_empty() && step.words.iter().any(|later| later.text == word);
+        // A flag of the inner command counts only if the rule is about that command too.
+        let names_inner = self
+            .arguments
+            .runs
+            .iter()
+            .any(|runs| matches!(runs, Runs::Words(range) | Runs::Module(range) if !range.is_empty()));
+        let is_wrappers = word.starts_with("--") && !step.arguments.spellings(word).is_empty();
+        let is_later_word = names_inner && !is_wrappers && step.words.iter().any(|later| later.text == word);
         let flags = self.flags_in(&[word]);
         Answer::all(flags.iter().map(|flag| has_flag(step, flag)))
             .min((!flags.is_empty()).into())
@@ -223,17 +277,11 @@ impl Shape {
         })
     }
 
-    fn has_texts(&self, line: &Line, step: &Step) -> Answer {
+    fn has_texts(&self, wanted: &Wanted, line: &Line, place: usize, step: &Step) -> Answer {
         if self.text.is_empty() && self.without_text.is_empty() {
             return Answer::Yes;
         }
-        let values = step.arguments.flags.iter().filter_map(|flag| Some(flag.value.as_ref()?.text.clone()));
-        let all: Vec<_> = step.words[1..]
-            .iter()
-            .map(|word| word.text.clone())
-            .chain(values)
-            .chain([text_of(line, step)])
-            .collect();
+        let all = message::texts(line, place, step, wanted.tree.map(|tree| tree.world));
         let holds = |wanted: &str| match all.iter().any(|text| count(wanted, self.regex, text) > 0) {
             false if all.iter().any(|text| text.contains(HOLE)) => Answer::Unknown,
             found => found.into(),
@@ -245,10 +293,12 @@ impl Shape {
 
     /// Whether the step at a place is this command.
     pub(super) fn is_command(&self, wanted: &Wanted, line: &Line, place: usize) -> Answer {
-        let step = &line.steps[place];
-        let fits = wanted.fits(line, place);
-        if fits == Answer::No {
-            return fits;
+        let script = wanted.through_interpreter(&line.steps[place]);
+        let step = script.as_ref().unwrap_or(&line.steps[place]);
+        let fits = wanted.fits(line, place, step);
+        // A program that the shell cannot find fails with `--help` too.
+        if fits == Answer::No || !self.bare && wanted.is_idle(step) {
+            return Answer::No;
         }
         let is_module = line.wrappers(step).next().is_some_and(Step::starts_module);
         let is_bare = !step.has_own_path && !is_module && step.words[0].text == self.command[0];
@@ -263,6 +313,6 @@ impl Shape {
             return Answer::No;
         }
         let lacks = self.without.iter().map(|word| !wanted.has(step, word));
-        Answer::all([fits, self.has_texts(line, step)].into_iter().chain(lacks))
+        Answer::all([fits, self.has_texts(wanted, line, place, step)].into_iter().chain(lacks))
     }
 }

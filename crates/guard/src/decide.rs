@@ -20,6 +20,10 @@ pub const AS_WRITTEN: &str = "# smem: as written";
 const MAX_ROUNDS: usize = 12;
 const UNSURE: &str = "It cannot be told whether this call breaks the rule. Spell it plainly: a short line with no variable or \
                       substitution in the command, and `&&` after any `cd` or change of branch.";
+const UNSURE_OF_BRANCH: &str = "It cannot be told whether this call breaks the rule, since its branch is not known. Name the \
+                                branch, as in `git push origin NAME` or `git switch NAME && ...`.";
+const UNSURE_OF_FILES: &str = "It cannot be told whether this call breaks the rule. Spell it plainly: name each file that it \
+                               changes, or use your edit tool.";
 
 /// A rule that has something to say of a call.
 #[derive(Clone, Debug, PartialEq)]
@@ -137,11 +141,16 @@ impl<'a> Judge<'a> {
                 None => Some(Response::Stop),
             },
         };
+        let advice = || match () {
+            _ if unsure.iter().any(|hit| self.lacks_branch(hit)) => UNSURE_OF_BRANCH,
+            _ if unsure.iter().all(|hit| !hit.shape.path.is_empty()) => UNSURE_OF_FILES,
+            _ => UNSURE,
+        };
         match response {
             Some(response) => Some((response, detail)),
             None if unsure.is_empty() => None,
             None if !guard.firm || guard.action == Act::Remind => Some((Response::Unsure, detail)),
-            None => Some((Response::Stop, if detail.is_empty() { UNSURE.to_owned() } else { detail })),
+            None => Some((Response::Stop, if detail.is_empty() { advice().to_owned() } else { detail })),
         }
     }
 }

@@ -6,8 +6,9 @@ use smem_shell::{Answer, Checkout, Step, program_name};
 use super::call::Scene;
 use super::changes::{Change, from_top};
 use super::command::Wanted;
+use super::operands::Tree;
 use super::rule::Rule;
-use super::spec::Shape;
+use super::spec::{Edit, Shape};
 use super::text::{count, occurrences};
 use super::tool::{Tool, is_tool};
 
@@ -45,6 +46,10 @@ fn folders_of(line: &str) -> String {
     }
 }
 
+fn is_in_git_dir(path: &str) -> bool {
+    path.trim_start_matches('!').split('/').any(|part| part == ".git")
+}
+
 impl<'a> Judge<'a> {
     pub fn is_sessions(&self) -> bool {
         self.scene.session_checkout.as_ref() == Some(self.checkout)
@@ -69,8 +74,13 @@ impl<'a> Judge<'a> {
     /// Whether a change is to one of some files, under any of its names.
     pub fn is_among(&self, lines: &[impl AsRef<str>], change: &Change) -> Answer {
         let mut names = change.names.iter().filter(|name| name.checkout == *self.checkout).peekable();
+        // Git's own files are none of the working tree, so only a line that names `.git` is about them.
+        let is_gits = names.peek().is_some() && names.clone().all(|name| is_in_git_dir(&name.path));
+        let lines =
+            Vec::from_iter(lines.iter().map(AsRef::as_ref).filter(|line| !is_gits || is_in_git_dir(line)));
+        let lines = &lines[..];
         let is_here = names.peek().is_some() || change.real.is_none() && self.is_sessions();
-        let globs = || lines.iter().map(AsRef::as_ref).filter(|line| !line.starts_with('!'));
+        let globs = || lines.iter().copied().filter(|line| !line.starts_with('!'));
         let is_linked = |glob: &str| {
             let target = self.scene.world.link_target(&self.checkout.top.join(glob.trim_matches('/')));
             target.zip(change.real.as_ref()).is_some_and(|(target, real)| real.starts_with(target))
@@ -79,6 +89,7 @@ impl<'a> Judge<'a> {
         match () {
             _ if names.any(|name| self.lists(lines, &name.path)) || globs().any(is_linked) => Answer::Yes,
             _ if is_here && !change.is_known() && globs().any(is_mentioned) => Answer::Unknown,
+            _ if !change.is_known() && self.may_reach(lines, change) => Answer::Unknown,
             _ => Answer::No,
         }
     }
@@ -139,6 +150,15 @@ impl<'a> Judge<'a> {
         branch.map(is_listed).into()
     }
 
+    /// Whether a hit is unknown for want of a branch.
+    pub fn lacks_branch(&self, hit: &Hit) -> bool {
+        let Some(step) = hit.step.map(|place| &self.scene.line.steps[place]) else { return false };
+        let mut targets = step.arguments.with_role(smem_shell::Role::Target);
+        self.is_on_branch(Some(step)) == Answer::Unknown
+            || step.arguments.is(&["git", "push"])
+                && targets.any(|target| target.text.contains(smem_shell::HOLE))
+    }
+
     /// Whether the guard holds where a step runs. Under a need, paths say which edits count instead.
     pub fn holds_at(&self, place: usize) -> Answer {
         let step = &self.scene.line.steps[place];
@@ -166,29 +186,22 @@ impl<'a> Judge<'a> {
 
     fn commands(&self, shape: &'a Shape) -> Vec<Hit<'a>> {
         let Scene { line, world, .. } = self.scene;
-        let wanted = Wanted::of(shape);
+        let wanted = Wanted::of(shape).within(Tree { world: *world, checkout: self.checkout });
         let hit = |place: usize| {
             let is_command =
                 Some(shape.is_command(&wanted, line, place)).filter(|answer| *answer != Answer::No)?;
             let is_found =
                 self.rule.guard.is_for_missing_program(shape) && world.is_on_path(&shape.command[0]);
             let answer = if is_found { Answer::No } else { is_command.min(self.holds_at(place)) };
-            Some(Hit { shape, answer, step: Some(place) })
+            // An edit of words would land on the interpreter's, so such a call can only be stopped.
+            let edits_words =
+                shape.edits.iter().any(|edit| !matches!(edit, Edit::RunFrom(_) | Edit::Set { .. }));
+            let is_beyond_edits = edits_words && wanted.through_interpreter(&line.steps[place]).is_some();
+            Some(Hit { shape, answer, step: (!is_beyond_edits).then_some(place) })
         };
         let hidden =
             self.may_hide(&shape.command[0]).then_some(Hit { shape, answer: Answer::Unknown, step: None });
         (0..line.steps.len()).filter_map(hit).chain(hidden).collect()
-    }
-
-    /// Whether an edit leaves a file with more of a text than it had.
-    fn adds_text(&self, shape: &Shape, change: &Change) -> Answer {
-        let Some(added) = &change.edit.added else { return Answer::Unknown };
-        let in_text = |text: &str| count(&shape.text, shape.regex, text);
-        let former = || {
-            change.real.as_ref().filter(|_| change.edit.is_whole).and_then(|path| self.scene.world.text(path))
-        };
-        let gained = in_text(added);
-        (gained > 0 && gained > in_text(&former().unwrap_or_else(|| change.edit.removed.clone()))).into()
     }
 
     /// `later` are the guard's shapes after this one.
@@ -201,11 +214,19 @@ impl<'a> Judge<'a> {
             if answer == Answer::No {
                 return answer;
             }
+            let within = self.is_within_limits(change);
+            if within == Answer::No {
+                return within;
+            }
             let text = (!shape.text.is_empty()).then(|| self.adds_text(shape, change));
+            let lack = (!shape.must_write.is_empty()).then(|| self.leaves_out_text(shape, change));
             let branch = self.is_on_branch(change.step.map(|place| &line.steps[place]));
-            Answer::all([answer, self.is_within_limits(change), branch].into_iter().chain(text))
+            Answer::all([answer, within, branch].into_iter().chain(text).chain(lack))
         };
         let is_mentioned = || match shape.text.is_empty() {
+            true if !shape.must_write.is_empty() => {
+                self.limits().flatten().any(|glob| text.contains(plain_part(glob)))
+            }
             true => text.contains(plain_part(&shape.path)),
             false => count(&shape.text, shape.regex, text) > 0,
         };

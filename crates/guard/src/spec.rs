@@ -132,7 +132,10 @@ pub struct Shape {
     /// Text that the command's words lack.
     #[serde(skip_serializing_if = "is_default")]
     pub without_text: String,
-    /// Both texts are regular expressions.
+    /// Text that the edit leaves out of a new file, or takes out of a file that has it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub must_write: String,
+    /// The texts are regular expressions.
     #[serde(skip_serializing_if = "is_default")]
     pub regex: bool,
     /// How a rewrite corrects it.
@@ -261,7 +264,7 @@ impl Shape {
         if kinds.filter(|is_given| *is_given).count() != 1 || !self.line.is_empty() || self.output.is_some() {
             return Err("each call is one command, path, skill or tool".to_owned());
         }
-        let texts = [&self.text, &self.without_text];
+        let texts = [&self.text, &self.without_text, &self.must_write];
         let words = self.command.iter().chain(&self.with).chain(&self.without);
         words.chain([&self.path, &self.skill, &self.tool]).chain(texts).try_for_each(check_text)?;
         for expression in texts.into_iter().filter(|text| self.regex && !text.is_empty()) {

@@ -32,6 +32,47 @@ pub struct FileEdit {
     pub removed: String,
     /// What is added takes the place of all that the file holds.
     pub is_whole: bool,
+    /// The same edit piece by piece, where it is known well enough to be made on the file's text.
+    pub replacements: Vec<Replacement>,
+    /// The file is removed, or moved away.
+    pub is_removal: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Replacement {
+    /// If it is empty, the new text goes at the end.
+    pub old: String,
+    pub new: String,
+    pub reach: Reach,
+}
+
+/// Which occurrences of a text are replaced.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Reach {
+    /// The first, which has to be there.
+    #[default]
+    First,
+    FirstOfEachLine,
+    All,
+}
+
+impl Replacement {
+    pub(super) fn appending(new: String) -> Self {
+        Self { new, ..Self::default() }
+    }
+
+    /// `None` if the text that it needs is not there.
+    pub(super) fn made_on(&self, text: &str) -> Option<String> {
+        let Self { old, new, reach } = self;
+        match reach {
+            _ if old.is_empty() => Some(format!("{text}{new}")),
+            Reach::First => text.contains(old).then(|| text.replacen(old, new, 1)),
+            Reach::FirstOfEachLine => {
+                Some(text.split_inclusive('\n').map(|line| line.replacen(old, new, 1)).collect())
+            }
+            Reach::All => Some(text.replace(old, new)),
+        }
+    }
 }
 
 impl FileEdit {
@@ -45,13 +86,36 @@ impl FileEdit {
         let mut files: Vec<Self> = Vec::new();
         for line in patch.lines() {
             if let Some(path) = PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)) {
-                files.push(Self { added: Some(String::new()), ..Self::of(path.trim()) });
+                let is_removal = line.starts_with(PATCH_HEADERS[2]);
+                let replacements = vec![Replacement::default()];
+                files.push(Self {
+                    added: Some(String::new()),
+                    is_removal,
+                    replacements,
+                    ..Self::of(path.trim())
+                });
+                // The new name holds the old file's text, which the patch does not show.
+                if line.starts_with(PATCH_HEADERS[3])
+                    && let Some(file) = files.last_mut()
+                {
+                    file.replacements[0].new.push(smem_shell::HOLE);
+                    file.replacements.push(Replacement::default());
+                }
             }
             let Some(file) = files.last_mut() else { continue };
             match line.split_at_checked(1) {
                 Some(("+", text)) => file.added.get_or_insert_default().extend([text, "\n"]),
                 Some(("-", text)) => file.removed.extend([text, "\n"]),
                 _ => {}
+            }
+            file.replacements.extend(line.starts_with("@@").then(Replacement::default));
+            if let Some((hunk, (sign, text))) = file.replacements.last_mut().zip(line.split_at_checked(1)) {
+                if [" ", "-"].contains(&sign) {
+                    hunk.old.extend([text, "\n"]);
+                }
+                if [" ", "+"].contains(&sign) {
+                    hunk.new.extend([text, "\n"]);
+                }
             }
         }
         files

@@ -32,7 +32,7 @@ impl Example {
             ));
         };
         if !step.outputs.is_empty() || step.input.is_some() {
-            return Err(refusal("has a redirection", "leave it out; `never-edit` protects a file"));
+            return Err(refusal("has a redirection", "leave it out; `--never-edit` protects a file"));
         }
         if step.words.iter().any(|word| word.typed.raw.contains(['$', '`']) && !word.is_known()) {
             return Err(refusal(
@@ -165,6 +165,6 @@ pub(super) fn correction(wrong_text: &str, right_text: &str) -> Result<Shape> {
     let why = objection.unwrap_or("it takes more than dropping, swapping or adding words".to_owned());
     Err(misuse(
         format!("`{wrong_text}` cannot be corrected to `{right_text}`: {why}"),
-        "leave out `instead`, so that the call is stopped, and give the right command in the resolution",
+        "leave out `--instead`, so that the call is stopped, and give the right command in the resolution",
     ))
 }

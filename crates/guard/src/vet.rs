@@ -75,7 +75,7 @@ impl Vet<'_> {
         match shape.without.iter().find(is_contradicted) {
             Some(word) => never(
                 format!("`{example}` always has `{word}`, with which it is allowed"),
-                "leave out that `unless`",
+                "leave out that `--unless`",
             ),
             None => Ok(()),
         }
@@ -88,6 +88,13 @@ impl Vet<'_> {
                 return never(
                     format!("`{path}` is read from the top of the repository"),
                     format!("give `{inside}`"),
+                );
+            }
+            if path.contains(',') && !path.contains(['{', '[']) && !self.is_there(path) {
+                let each = Vec::from_iter(path.split(',').map(|one| format!("`{}`", one.trim())));
+                return never(
+                    format!("`{path}` is read as one path"),
+                    format!("repeat the flag, once for each of {}", each.join(" and ")),
                 );
             }
             let first = path.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(first, _)| first);
@@ -103,6 +110,32 @@ impl Vet<'_> {
             }
         }
         Ok(())
+    }
+
+    fn branch(&self, name: &str) -> Result<()> {
+        let name = name.trim_start_matches('!');
+        let short = name.trim_start_matches("refs/").trim_start_matches("remotes/");
+        let Some((remote, own)) = short.split_once('/') else { return Ok(()) };
+        let is_remote = remote == "origin"
+            || self.world.setting(self.checkout, &format!("remote.{remote}.url")).is_some();
+        if !is_remote || self.world.has_ref(self.checkout, &format!("refs/heads/{name}")) == Some(true) {
+            return Ok(());
+        }
+        never(format!("`{name}` is a remote's branch, which is never checked out"), format!("give `{own}`"))
+    }
+
+    /// One word that is no program is most likely a moment that is misspelt, or that guards do not have.
+    fn moment(&self, shape: &Shape) -> Result<()> {
+        let [word] = &shape.command[..] else { return Ok(()) };
+        // Some systems have programs of these names, which nobody means here.
+        let is_on_path = !["edit", "write"].contains(&&**word) && self.world.is_on_path(word);
+        if !shape.with.is_empty() || word.contains('/') || Usage::of(word).is_some() || is_on_path {
+            return Ok(());
+        }
+        never(
+            format!("`{word}` is no moment and no program"),
+            "give commit, push, end-of-turn, or a command such as 'gh pr create'",
+        )
     }
 
     fn shape(&self, shape: &Shape) -> Result<()> {
@@ -126,7 +159,7 @@ impl Vet<'_> {
     }
 
     /// What it cannot know of a command's other spellings.
-    fn gaps(&self, shape: &Shape) -> Vec<String> {
+    fn gaps(&self, shape: &Shape, all: &[&Shape]) -> Vec<String> {
         let Wanted { arguments, .. } = Wanted::of(shape);
         let program = &arguments.program;
         let Some(usage) = Usage::of(program) else {
@@ -139,7 +172,8 @@ impl Vet<'_> {
                 .collect();
         };
         let is_alone = shape.command.len() + shape.with.len() == 1 && shape.edits.is_empty();
-        let others = usage.names.iter().filter(|name| is_alone && *name != program);
+        let is_named = |name: &str| all.iter().any(|other| other.command == [name] && other.with.is_empty());
+        let others = usage.names.iter().filter(|name| is_alone && *name != program && !is_named(name));
         others.map(|name| format!("It does not hold for `{name}`. Name that too, if it should.")).collect()
     }
 }
@@ -151,6 +185,8 @@ impl Guard {
         let needs = self.needs.iter();
         let shapes: Vec<_> = self.calls.iter().chain(needs.clone().flat_map(|need| &need.passed)).collect();
         shapes.iter().try_for_each(|shape| vet.shape(shape))?;
+        self.calls.iter().filter(|_| self.needs.is_some()).try_for_each(|shape| vet.moment(shape))?;
+        self.branches.iter().try_for_each(|name| vet.branch(name))?;
         let edited: Vec<_> =
             self.calls.iter().map(|shape| &shape.path).filter(|path| !path.is_empty()).collect();
         if let Some(first) = edited.first().filter(|first| first.starts_with('!')) {
@@ -164,7 +200,7 @@ impl Guard {
         let mut notes: Vec<_> = shapes
             .iter()
             .filter(|shape| !shape.command.is_empty())
-            .flat_map(|shape| vet.gaps(shape))
+            .flat_map(|shape| vet.gaps(shape, &shapes))
             .collect();
         notes.dedup();
         let hooks = [("commit", "pre-commit"), ("push", "pre-push")].into_iter();

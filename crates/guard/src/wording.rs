@@ -24,7 +24,7 @@ pub(super) fn with_exceptions(lines: &[String], all: &str) -> String {
     let (exceptions, named): (Vec<_>, Vec<_>) = lines.iter().partition(|line| line.starts_with('!'));
     let exceptions: Vec<_> = exceptions.iter().map(|line| line[1..].to_owned()).collect();
     let named = if named.is_empty() { all.to_owned() } else { listed(named, " or ") };
-    if exceptions.is_empty() { named } else { format!("{named} but {}", listed(&exceptions, " or ")) }
+    if exceptions.is_empty() { named } else { format!("{named} except {}", listed(&exceptions, " or ")) }
 }
 
 impl fmt::Display for Edit {
@@ -64,6 +64,13 @@ impl fmt::Display for Shape {
                 write!(out, "a relative path that exists only from the top of the repository")
             }
             None if self.end_of_turn => write!(out, "the end of a turn"),
+            None if !self.must_write.is_empty() => {
+                return write!(
+                    out,
+                    "an edit that makes a file without {}, or takes it out",
+                    self.text_in_words(&self.must_write)
+                );
+            }
             None if self.path == "*" && !self.text.is_empty() => {
                 return write!(out, "an edit that adds {}", self.text_in_words(&self.text));
             }
@@ -116,6 +123,15 @@ impl Guard {
     pub fn calls_in_words(&self) -> String {
         shapes_in_words(&self.calls)
     }
+
+    /// Its sentence in a pattern that is limited to some paths.
+    pub fn sentence(&self, scope: &[String]) -> String {
+        match () {
+            _ if scope.is_empty() || self.paths == scope => self.to_string(),
+            _ if self.paths.is_empty() => Self { paths: scope.to_vec(), ..self.clone() }.to_string(),
+            _ => format!("{self}; its rule holds only in {}", with_exceptions(scope, "any path")),
+        }
+    }
 }
 
 fn shapes_in_words(shapes: &[Shape]) -> String {
@@ -124,7 +140,7 @@ fn shapes_in_words(shapes: &[Shape]) -> String {
     for shape in shapes {
         match shape.path.strip_prefix('!') {
             _ if said.contains(&shape) => {}
-            Some(path) => text += &format!(", but not of `{path}`"),
+            Some(path) => text += &format!(", except of `{path}`"),
             None => text += &format!("{}{shape}", if text.is_empty() { "" } else { ", or " }),
         }
         said.push(shape);

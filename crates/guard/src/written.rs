@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use smem_base::error::misuse;
+use smem_base::text::fold;
 use smem_shell::is_shell;
 
 use super::machine::System;
 use super::spec::{Act, Edit, Guard, Need, Shape};
 use super::typed::{correction, shape_of};
-use super::wording::{listed, with_exceptions};
 
-const END_OF_TURN: &str = "end-of-turn";
+pub(super) const END_OF_TURN: &str = "end-of-turn";
 /// When a need holds, unless the person says.
 const USUAL_MOMENTS: [&str; 2] = ["commit", END_OF_TURN];
 
@@ -27,6 +27,8 @@ pub struct Written {
     pub without_text: Option<String>,
     pub never_edit: Vec<String>,
     pub never_write: Vec<String>,
+    /// Texts that a new file must hold, and that no edit may take out.
+    pub must_write: Vec<String>,
     /// The texts are regular expressions.
     pub regex: bool,
     pub never_skill: Vec<String>,
@@ -56,7 +58,10 @@ fn paths(given: &[String]) -> Result<Vec<String>> {
             own.starts_with('~') || own.split('/').any(|part| part == "..") || own.get(1..3) == Some(":/");
         match own.is_empty() || is_outside {
             true => Err(misuse(
-                format!("{path:?} names nothing in the repository"),
+                format!(
+                    "{path:?} {}",
+                    if is_outside { "lies outside the repository" } else { "names nothing" }
+                ),
                 "give a path from its top, as in .gitignore",
             )),
             false if own == "." || own == "./" || own == "/" => Ok(path.replace(own, "*")),
@@ -66,10 +71,21 @@ fn paths(given: &[String]) -> Result<Vec<String>> {
     given.iter().map(tidy).collect()
 }
 
+/// The usual name of one of the three moments, from any spelling of it.
+fn usual_moment(name: &str) -> Option<&'static str> {
+    match &*fold(name) {
+        _ if name.contains(['/', '.']) => None,
+        "commit" | "precommit" | "beforecommit" => Some("commit"),
+        "push" | "prepush" | "beforepush" => Some("push"),
+        "endofturn" | "endturn" | "turnend" | "stop" => Some(END_OF_TURN),
+        _ => None,
+    }
+}
+
 fn moment(name: &str) -> Result<Shape> {
-    match name.trim() {
+    match name {
         END_OF_TURN => Ok(Shape { end_of_turn: true, ..Shape::default() }),
-        name @ ("commit" | "push") => Ok(Shape::of_command(["git", name])),
+        "commit" | "push" => Ok(Shape::of_command(["git", name])),
         command => shape_of(command),
     }
 }
@@ -80,33 +96,34 @@ impl Written {
         let has_need = !self.must_pass.is_empty() || !self.must_change.is_empty();
         let has_text = self.with_text.is_some() || self.without_text.is_some();
         let pairs = [
-            (!self.unless.is_empty(), "unless", !self.never.is_empty(), "`never`"),
-            (has_text, "with-text` or `without-text", !self.never.is_empty(), "`never`"),
+            (!self.unless.is_empty(), "unless", !self.never.is_empty(), "`--never`"),
+            (has_text, "with-text` or `--without-text", !self.never.is_empty(), "`--never`"),
             (
                 self.regex,
                 "regex",
-                has_text || !self.never_write.is_empty(),
-                "`never-write`, `with-text` or `without-text`",
+                has_text || !self.never_write.is_empty() || !self.must_write.is_empty(),
+                "`--never-write`, `--must-write`, `--with-text` or `--without-text`",
             ),
-            (!self.run.is_empty(), "run", self.run_from.is_some(), "`run-from`"),
-            (self.run_from.is_some(), "run-from", !self.run.is_empty(), "`run`"),
-            (!self.at.is_empty(), "at", has_need, "`must-pass` or `must-change`"),
-            (!self.when_changed.is_empty(), "when-changed", has_need, "`must-pass` or `must-change`"),
+            (!self.run.is_empty(), "run", self.run_from.is_some(), "`--run-from`"),
+            (self.run_from.is_some(), "run-from", !self.run.is_empty(), "`--run`"),
+            (!self.at.is_empty(), "at", has_need, "`--must-pass` or `--must-change`"),
+            (!self.when_changed.is_empty(), "when-changed", has_need, "`--must-pass` or `--must-change`"),
         ];
         if let Some((_, given, _, needed)) =
             pairs.iter().find(|(is_given, _, has_company, _)| *is_given && !has_company)
         {
-            return Err(misuse(format!("`{given}` does nothing on its own"), format!("give {needed} too")));
+            return Err(misuse(format!("`--{given}` does nothing on its own"), format!("give {needed} too")));
         }
         if !self.instead.is_empty() && self.instead.len() != self.never.len() {
             return Err(misuse(
-                "each `never` needs its own `instead`",
+                "each `--never` needs its own `--instead`",
                 "give one for each, in the same order, or none",
             ));
         }
         if self
             .never_write
             .iter()
+            .chain(&self.must_write)
             .chain(&self.with_text)
             .chain(&self.without_text)
             .any(|text| text.trim().is_empty())
@@ -118,8 +135,12 @@ impl Written {
 
     fn command(&self, wrong: &str, right: Option<&String>) -> Result<Shape> {
         let shape = right.map_or_else(|| shape_of(wrong), |right| correction(wrong, right))?;
+        let mut without = Vec::new();
+        for word in self.unless.iter().chain(&shape.without) {
+            without.extend(Some(word.clone()).filter(|word| !without.contains(word)));
+        }
         Ok(Shape {
-            without: [&self.unless[..], &shape.without].concat(),
+            without,
             text: self.with_text.clone().unwrap_or_default(),
             without_text: self.without_text.clone().unwrap_or_default(),
             regex: self.regex && (self.with_text.is_some() || self.without_text.is_some()),
@@ -148,6 +169,8 @@ impl Written {
             ..Shape::default()
         };
         calls.extend(self.never_write.iter().map(of_text));
+        let required = |text: &String| Shape { must_write: text.clone(), ..of_text(&String::new()) };
+        calls.extend(self.must_write.iter().map(required));
         calls.extend(
             self.never_skill.iter().map(|name| Shape { skill: name.trim().to_owned(), ..Shape::default() }),
         );
@@ -157,8 +180,18 @@ impl Written {
         Ok(calls)
     }
 
-    fn moments(&self) -> Vec<&str> {
-        if self.at.is_empty() { USUAL_MOMENTS.to_vec() } else { self.at.iter().map(String::as_str).collect() }
+    pub(super) fn moments(&self) -> Vec<&str> {
+        let mut all = Vec::new();
+        for given in &self.at {
+            // A comma may also belong to a command's own words.
+            let is_list =
+                !given.trim().contains(' ') || given.split(',').any(|part| usual_moment(part).is_some());
+            for name in given.split(|c| c == ',' && is_list).map(str::trim).filter(|name| !name.is_empty()) {
+                let name = usual_moment(name).unwrap_or(name);
+                all.extend(Some(name).filter(|name| !all.contains(name)));
+            }
+        }
+        if all.is_empty() { USUAL_MOMENTS.to_vec() } else { all }
     }
 
     /// A guard of each kind that the words ask for.
@@ -187,15 +220,21 @@ impl Written {
 
     /// `None` if it names no call.
     pub fn guard(&self) -> Result<Option<Guard>> {
+        self.guard_after(&Guard::default())
+    }
+
+    /// The same in place of an older guard, whose limits and firmness stay unless they are given anew.
+    pub fn guard_after(&self, old: &Guard) -> Result<Option<Guard>> {
         self.check_company()?;
         let mut kinds = self.kinds()?;
-        let Some(mut guard) = kinds.pop() else { return Ok(None) };
+        let Some(Guard { action, calls, needs, .. }) = kinds.pop() else { return Ok(None) };
         if !kinds.is_empty() {
             return Err(misuse(
                 "one guard either forbids a call, reminds, or waits for something",
                 "make a pattern for each",
             ));
         }
+        let mut guard = Guard { action, calls, needs, withholds_fix: false, ..old.clone().untested() };
         self.narrow(&mut guard)?;
         Ok(Some(guard))
     }
@@ -223,7 +262,7 @@ impl Written {
                 Err(_) => {
                     return Err(misuse(
                         format!("{name:?} is no system or shell"),
-                        "give linux, macos, windows, bash, zsh or powershell; a branch goes with `on-branch`",
+                        "give linux, macos, windows, bash, zsh or powershell; a branch goes with `--on-branch`",
                     ));
                 }
             }
@@ -231,65 +270,5 @@ impl Written {
         guard
             .check()
             .map_err(|cause| misuse(format!("this is no guard: {cause}"), "see `git smem add --help`"))
-    }
-
-    fn of_need(&self) -> Option<String> {
-        let moment = |name: &str| match name {
-            "commit" | "push" => name.to_owned(),
-            END_OF_TURN => "end your turn".to_owned(),
-            command => format!("run `{command}`"),
-        };
-        let before = Vec::from_iter(self.moments().into_iter().map(moment)).join(" or ");
-        let passes = (!self.must_pass.is_empty())
-            .then(|| format!("run {} and see it pass", listed(&self.must_pass, " and ")));
-        let changes =
-            (!self.must_change.is_empty()).then(|| format!("update {}", listed(&self.must_change, " and ")));
-        let tasks = Some(Vec::from_iter(changes.into_iter().chain(passes)).join(", and "))
-            .filter(|text| !text.is_empty())?;
-        Some(match self.when_changed.is_empty() {
-            true => format!("Before you {before}, {tasks}"),
-            false => format!(
-                "If you change {}, {tasks} before you {before}",
-                with_exceptions(&self.when_changed, "any file")
-            ),
-        })
-    }
-
-    fn of_command(&self, at: usize) -> String {
-        let wrong = &self.never[at];
-        let with = self.with_text.iter().map(|text| format!(" with `{text}`"));
-        let lacking: Vec<_> = self.unless.iter().chain(&self.without_text).collect();
-        let without = (!lacking.is_empty()).then(|| format!(" without {}", listed(lacking, " or ")));
-        let more: String = with.chain(without).collect();
-        match self.instead.get(at) {
-            Some(right) => format!("Use `{right}`, never `{wrong}`{more}"),
-            None => format!("Never run `{wrong}`{more}"),
-        }
-    }
-
-    /// The rule in a sentence or two, for a person who gave no resolution.
-    pub fn resolution(&self) -> String {
-        let mut sentences: Vec<_> = (0..self.never.len()).map(|at| self.of_command(at)).collect();
-        let folder = self.run_from.as_deref().unwrap_or_default();
-        sentences.extend(self.run.iter().map(|command| format!("Run `{command}` from `{folder}`")));
-        sentences.extend(
-            (!self.never_edit.is_empty())
-                .then(|| format!("Do not edit {}", with_exceptions(&self.never_edit, "any file"))),
-        );
-        let write = if self.regex { "write text that matches" } else { "write" };
-        for (verb, names) in [
-            (write, &self.never_write),
-            ("use the skill", &self.never_skill),
-            ("use the tool", &self.never_tool),
-        ] {
-            sentences.extend(names.iter().map(|name| format!("Do not {verb} `{name}`")));
-        }
-        sentences.extend(self.of_need());
-        let place =
-            (!self.only_in.is_empty()).then(|| format!(" in {}", with_exceptions(&self.only_in, "any path")));
-        let branch = (!self.on_branch.is_empty())
-            .then(|| format!(" on {}", with_exceptions(&self.on_branch, "any branch")));
-        let limits: String = place.into_iter().chain(branch).collect();
-        Vec::from_iter(sentences.iter().map(|sentence| format!("{sentence}{limits}."))).join(" ")
     }
 }

@@ -26,6 +26,9 @@ pub struct Args {
     wording: Wording,
     #[command(flatten)]
     guard: GuardFlags,
+    /// Make its guard no longer firm
+    #[arg(long, conflicts_with_all = ["firm", "no_guard"])]
+    no_firm: bool,
     /// Take its guard away
     #[arg(long, conflicts_with = "GuardFlags")]
     no_guard: bool,
@@ -33,7 +36,8 @@ pub struct Args {
     deciding: Deciding,
 }
 
-pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
+    args.guard.ends_firmness = args.no_firm;
     let ledger = context.ledger()?;
     let decider = args.deciding.decider(&ledger)?;
     let seen = decider.catalog()?.require(&args.id)?;
@@ -43,7 +47,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         })
     };
     let is_reworded = args.name.is_some() || !args.wording.is_empty();
-    let tested = args.guard.tested(ui, context, &decider.catalog()?, &seen, args.deciding.dry_run)?;
+    // The guard is tested within the paths that the pattern is about to have.
+    let mut reworded = seen.clone();
+    if is_reworded && !args.guard.is_empty() {
+        args.wording.apply(args.name.as_deref(), &mut reworded)?;
+    }
+    let tested = args.guard.tested(ui, context, &decider.catalog()?, &reworded, args.deciding.dry_run)?;
     if is_reworded || tested.is_some() || args.no_guard {
         return commit(&|pattern| {
             is_reworded.then(|| args.wording.apply(args.name.as_deref(), pattern)).transpose()?;

@@ -3,6 +3,7 @@
 mod commands;
 mod conditions;
 mod files;
+mod matching;
 mod properties;
 mod rewrites;
 
@@ -15,7 +16,8 @@ use smem_shell::{Checkout, Disk, Entry};
 
 use super::*;
 
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
+    "/w/.env",
     "/w/README.md",
     "/w/gen/a.rs",
     "/w/src/a.c",
@@ -72,6 +74,11 @@ impl World for Made {
     fn rules(&self, checkout: &Checkout, cue: &Cue) -> Vec<Rc<Rule>> {
         let near = self.rules.iter().filter(|rule| rule.keys().iter().any(|key| cue.fits(key)));
         near.filter(|_| checkout.top == Path::new("/w")).cloned().collect()
+    }
+
+    fn text(&self, path: &Path) -> Option<String> {
+        let all = [("/w/web/app.ts", "// Licence\nconsole.info(1)\n  name: a\n"), ("/w/src/a.c", "fix: a\n")];
+        all.iter().find(|(file, _)| Path::new(file) == path).map(|(_, text)| (*text).to_owned())
     }
 
     fn facts(&self, _: &Rule, _: &Checkout) -> Vec<Fact> {

@@ -38,7 +38,7 @@ impl Suggestion {
     pub fn of_guard(title: String, resolution: Option<String>, written: &Written) -> Result<Self> {
         let guard = written
             .guard()?
-            .ok_or_else(|| misuse("a guard needs a call to act on", "give `never`, or one of its kin"))?;
+            .ok_or_else(|| misuse("a guard needs a call to act on", "give `--never`, or one of its kin"))?;
         if let Some(kind) = find_secret(&guard.to_string()) {
             return Err(misuse(format!("the guard holds {kind}"), "name only the program and its flags"));
         }

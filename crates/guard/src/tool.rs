@@ -66,6 +66,8 @@ impl Replacement {
         let Self { old, new, reach } = self;
         match reach {
             _ if old.is_empty() => Some(format!("{text}{new}")),
+            // An earlier program in the line may fill a file that is not there yet.
+            _ if text.is_empty() => None,
             Reach::First => text.contains(old).then(|| text.replacen(old, new, 1)),
             Reach::FirstOfEachLine => {
                 Some(text.split_inclusive('\n').map(|line| line.replacen(old, new, 1)).collect())

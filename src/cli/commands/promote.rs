@@ -66,7 +66,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         None if args.guard && pattern.guard().is_none() => {
             return Err(fail(
                 format!(
-                    "{} has no guard to adopt: its mistake does not show in the call",
+                    "{} has no guard to adopt: none would have met its failures without touching sound calls",
                     pattern.provenance.source_key
                 ),
                 "promote it without --guard; you can then write one, as with `git smem edit ID --never COMMAND`",

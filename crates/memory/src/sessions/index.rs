@@ -1,5 +1,7 @@
 //! A notebook's `MEMORY.md`. Our own lines give way to keep it within its limit; nobody else's ever do.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use smem_base::files::{TextFile, write_atomically};
 use smem_base::markdown::sections;
@@ -96,9 +98,20 @@ pub fn notes(notebook: &Notebook) -> Vec<String> {
     own.chain(topics).filter(|note| !note.is_empty()).collect()
 }
 
+/// The files of the sessions that an index lists, and that of one more. `None` if it lists none, or one is gone.
+fn listed_with(notebook: &Notebook, index: &str, id: &str) -> Option<Vec<SessionFile>> {
+    let ours = index.lines().filter(|line| line.ends_with(GENERATED));
+    let links = ours.filter_map(|line| line.split_once("](sessions/")?.1.split_once(".md)"));
+    let mut ids: BTreeSet<_> = links.map(|(id, _)| id).collect();
+    if ids.is_empty() {
+        return None;
+    }
+    ids.insert(id);
+    ids.into_iter().map(|id| SessionFile::load(&notebook.session_path(id)).ok()).collect()
+}
+
 /// The lines for each of [`HEADINGS`], and when the newest session began.
-fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
-    let mut files: Vec<_> = SessionFile::all(notebook).filter_map(|(_, file)| file.ok()).collect();
+fn generated(notebook: &Notebook, mut files: Vec<SessionFile>) -> ([Vec<String>; 5], Option<String>) {
     files.sort_by_cached_key(|file| std::cmp::Reverse((file.started(), file.id())));
     let recent: Vec<_> = files.iter().take(10).map(SessionFile::listing).collect();
     let session = |listing: &Listing| {
@@ -126,16 +139,28 @@ fn generated(notebook: &Notebook) -> ([Vec<String>; 5], Option<String>) {
 
 /// Like [`refresh`], for work that goes on without the index: a file that cannot be read is a warning.
 pub fn refresh_or_warn(notebook: &Notebook) -> Result<Option<String>> {
+    refresh_after(notebook, None)
+}
+
+/// The same. If only the session with this id has changed, no file is read but its own and those that the index
+/// lists, since the stop hook comes here after every turn.
+pub(super) fn refresh_after(notebook: &Notebook, only: Option<&str>) -> Result<Option<String>> {
     match open(notebook) {
-        Ok(_) => refresh(notebook),
+        Ok(_) => write(notebook, only),
         Err(error) => Ok(Some(format!("{error}, so it was not updated."))),
     }
 }
 
 /// Returns a warning if text that is not ours leaves no room. Needs the notebook's lock.
 pub(crate) fn refresh(notebook: &Notebook) -> Result<Option<String>> {
+    write(notebook, None)
+}
+
+fn write(notebook: &Notebook, only: Option<&str>) -> Result<Option<String>> {
     let (saved, kept) = open(notebook)?;
-    let (mut lines, updated) = generated(notebook);
+    let listed = only.and_then(|id| listed_with(notebook, &saved.unix_text(), id));
+    let all = || SessionFile::all(notebook).filter_map(|(_, file)| file.ok()).collect();
+    let (mut lines, updated) = generated(notebook, listed.unwrap_or_else(all));
     loop {
         let mut text = kept.clone();
         for (title, lines) in HEADINGS.iter().zip(&lines) {

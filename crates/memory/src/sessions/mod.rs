@@ -167,7 +167,7 @@ impl<'a> Sessions<'a> {
                 }
             }
             if changed {
-                index::refresh_or_warn(notebook)?;
+                index::refresh_after(notebook, only.map(facts::file_id).as_deref())?;
             }
         }
         Ok(())
@@ -285,6 +285,7 @@ impl<'a> Sessions<'a> {
     fn settle(&self, notebook: &Notebook, files: Vec<SessionFile>, force: bool) -> Result<Consolidated> {
         let mut topics =
             Topic::ALL.iter().map(|topic| TopicFile::open(notebook, *topic)).collect::<Result<Vec<_>>>()?;
+        let only = files.first().filter(|_| files.len() == 1).map(SessionFile::id);
         let mut sessions = Vec::new();
         let mut done = Vec::new();
         for mut file in files {
@@ -309,7 +310,7 @@ impl<'a> Sessions<'a> {
         let files = topics.iter().filter_map(|topic| topic.save().transpose()).collect::<Result<Vec<_>>>()?;
         done.iter().try_for_each(SessionFile::save)?;
         let mut warnings: Vec<_> = topics.iter().filter_map(|topic| topic.warning.clone()).collect();
-        warnings.extend(index::refresh_or_warn(notebook)?);
+        warnings.extend(index::refresh_after(notebook, only.as_deref())?);
         Ok(Consolidated { folder: notebook.folder.clone(), sessions, files, warnings })
     }
 }

@@ -166,3 +166,81 @@ fn a_store_with_a_broken_page_keeps_its_other_sessions_and_what_was_forgotten() 
     assert_eq!(sessions.as_array().unwrap().len(), 199, "{sessions}");
     assert_eq!(sessions[0], "claude:s001");
 }
+
+#[test]
+fn a_memory_note_is_recalled_as_it_stands_and_is_no_session() {
+    let ada = newcomer();
+    let transcript = crate::projects::confide(&ada, "heron");
+    let totals = ada.json(&["capture"])["flavors"].clone();
+    let note = transcript.with_file_name("memory/ports.md");
+    let recalled = || ada.smem(&["recall", "staging port"]).ok().stdout;
+
+    write(
+        &note,
+        "---\ndescription: Where staging listens\n---\nThe staging port is 81, with TOKEN=q7Lm2Xv9Rt4Zk8.",
+    );
+    write(&note.with_file_name("MEMORY.md"), "# Index\n- [Ports](ports.md): the staging port, indexed\n");
+    assert_eq!(ada.json(&["capture"])["flavors"], totals);
+    let first = recalled();
+    assert!(first.contains("is 81") && !first.contains("q7Lm2") && !first.contains("indexed"), "{first}");
+    assert!(!ada.smem(&["session", "list"]).ok().stdout.contains("note-"));
+
+    write(&note, "The staging port is 9090 now.");
+    crate::switches::stop(&ada, &transcript);
+    let second = recalled();
+    assert!(second.contains("is 9090") && !second.contains("is 81"), "{second}");
+
+    fs::remove_file(&note).unwrap();
+    ada.smem(&["capture"]).ok();
+    assert!(!recalled().contains("9090"));
+}
+
+#[test]
+fn a_moved_memory_folder_is_read() {
+    let ada = newcomer();
+    claude(&ada, "s1", &GLOB);
+    write(&ada.repo.join(".claude/settings.local.json"), r#"{"autoMemoryDirectory": "~/kept"}"#);
+    write(&ada.home.join("kept/ports.md"), "The staging port is 81.");
+    ada.smem(&["capture"]).ok();
+    ada.smem(&["recall", "staging port"]).ok().says("is 81");
+
+    // The user's own setting holds for every project, so only a session's edit ties a note to one.
+    write(&ada.home.join(".claude/settings.json"), r#"{"autoMemoryDirectory": "~/all"}"#);
+    let note = ada.home.join("all").join("own.md");
+    write(&note, "The backup port is 82.");
+    write(&ada.home.join("all/other.md"), "The backup port is 83.");
+    crate::sessions::talk(&ada, "s2", 1, &[("user", "Note it"), ("edit", note.to_str().unwrap())]);
+    let first_of_march = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_772_359_200);
+    fs::File::options().write(true).open(&note).unwrap().set_modified(first_of_march).unwrap();
+    ada.smem(&["capture"]).ok();
+    let shown = ada.smem(&["recall", "backup port"]).ok().stdout;
+    assert!(shown.contains("is 82") && !shown.contains("is 83"), "{shown}");
+}
+
+#[test]
+fn our_own_reading_is_never_stored_even_if_its_header_was_met_first() {
+    let ada = newcomer();
+    let prompt = format!("{} 1 of 2\nThe heron dossier", smem_sessions::READING);
+    let transcript =
+        crate::sessions::talk(&ada, "reading", 1, &[("user", &prompt), ("agent", "A heron lesson.")]);
+    crate::switches::stop(&ada, &transcript);
+    let record = |kind: &str, payload| {
+        format!("{}\n", json!({ "timestamp": "2026-03-01T10:00:00Z", "type": kind, "payload": payload }))
+    };
+    let header = record("session_meta", json!({ "id": "r", "cwd": ada.repo }));
+    let rollout = ada.home.join(".codex/sessions/rollout-r.jsonl");
+    write(&rollout, &header);
+    ada.smem(&["capture"]).ok();
+    write(&rollout, header + &record("event_msg", json!({ "type": "user_message", "message": prompt })));
+    assert_eq!(ada.json(&["capture"])["flavors"], json!({}));
+    assert!(!crate::privacy::everything(&ada, &["smem"]).contains("heron"));
+}
+
+#[test]
+fn a_review_comment_is_stored_but_is_in_no_answer_or_summary() {
+    let ada = newcomer();
+    let comment = r#"[{"body": "We decided to rename the pelican module, because it misleads."}]"#;
+    claude(&ada, "s1", &[("gh api repos/a/b/pulls/7/comments", 0, comment)]);
+    let shown = ada.shell("git smem session show; git smem recall rename module").ok().stdout;
+    assert!(!shown.contains("pelican"), "{shown}");
+}

@@ -227,3 +227,16 @@ fn prose_that_a_store_of_the_second_format_kept_out_stays_out() {
     rusqlite::Connection::open(ada.home.join("smem/evidence.db")).unwrap().execute_batch(second).unwrap();
     assert!(!stored(&ada).contains("plan heron"));
 }
+
+#[test]
+fn a_memory_note_obeys_the_switches_and_is_forgotten_with_its_project() {
+    let settings = SWITCHES.map(|switch| format!("git config {switch} false; git smem capture"));
+    for change in settings.iter().map(String::as_str).chain(["git smem capture; git smem capture --forget ."])
+    {
+        let ada = newcomer();
+        let transcript = confide(&ada, "heron");
+        write(&transcript.with_file_name("memory/ibis.md"), "The ibis contract ends in May.");
+        ada.shell(change).ok();
+        assert!(!stored(&ada).contains("ibis contract"), "{change}");
+    }
+}

@@ -10,6 +10,7 @@ use smem_base::text::sha256_hex;
 use smem_base::time::Millis;
 
 use super::membership::{Membership, Tie};
+use super::memory_notes::is_note;
 use super::project::Project;
 use super::readers::is_subagent;
 use super::store::Store;
@@ -50,7 +51,8 @@ fn all_met(store: &Store) -> Result<Vec<Met>> {
     });
     let passed_over = store.seen_files(None)?.into_iter().filter_map(|(name, seen)| {
         let path = Path::new(&name);
-        let project = seen.passed_over.filter(|_| seen.transcript.is_none() && !is_deleted(path))?;
+        let project =
+            seen.passed_over.filter(|_| seen.transcript.is_none() && !is_note(&name) && !is_deleted(path))?;
         Some(Met { project, key: None, is_subagent: is_subagent(path), ended: seen.modified / 1_000_000 })
     });
     Ok(stored.chain(passed_over).collect())

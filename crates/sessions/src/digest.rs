@@ -7,7 +7,7 @@ use smem_base::time::Millis;
 use smem_base::{Agent, is_default};
 
 use super::project::{Origin, Project};
-use super::prose::{self, Said};
+use super::prose::{self, Said, Speaker};
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -53,6 +53,9 @@ pub struct Summary {
     /// The agent runs this session by itself, for example to review approvals.
     #[serde(skip_serializing_if = "is_default")]
     pub automatic: bool,
+    /// It is no transcript, but one of Claude Code's memory notes. Its prose is that note, and it has no steps.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_note: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub unreadable_lines: u32,
     #[serde(skip_serializing_if = "is_default")]
@@ -174,6 +177,8 @@ impl Step {
             Outcome::Pending => earlier.outcome != Outcome::Pending,
             // Its line never ran, so any output was that of another.
             Outcome::Refused => false,
+            // The notice that ends a background command has no output.
+            Outcome::Failed if earlier.outcome != Outcome::Failed => false,
             _ => self.output.is_empty() && !earlier.output.is_empty(),
         }
     }
@@ -223,6 +228,9 @@ pub struct Detail {
     pub plan_title: String,
     pub steps: Vec<Step>,
     pub remarks: Vec<Remark>,
+    /// When a program wrote in the user's role. An earlier release may have stored those messages as the user's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_typed: Vec<Millis>,
     /// The user stopped the agent and never went on.
     pub ends_interrupted: bool,
 }
@@ -284,6 +292,7 @@ impl Digest {
             }
         }
 
+        old.prose.retain(|said| said.by != Speaker::User || !self.detail.not_typed.contains(&said.at));
         prose::absorb(&mut self.prose, old.prose);
         let detail = &mut self.detail;
         let known: HashMap<_, _> =

@@ -13,13 +13,14 @@ use smem_base::time::Millis;
 
 use super::intake::Intake;
 use super::locator::Locator;
+use super::memory_notes::MemoryNotes;
 use super::project::Origin;
 use super::readers::{self, Found, Source};
 use super::recorder::{Progress, Recorder, Visit};
 use super::run::READER_REVISION;
 use super::store::{Seen, withheld_note};
 use super::withheld::Remains;
-use super::{Analyser, Store};
+use super::{Analyser, Scope, Store};
 
 /// A bookmark of another release may lack what its readers keep.
 fn revision() -> String {
@@ -70,6 +71,9 @@ fn follow_one(
         |origin: &Origin| (settled.clone().unwrap_or_else(|| locator.place(origin, source.written())), true);
     let mut recorder = Recorder::resuming(source.agent, &source.stem(), &placer, progress_in(store, source));
     readers::read(source, &mut recorder)?;
+    if let Some(key) = recorder.own_reading() {
+        return store.keep_out(&key).map(|()| None);
+    }
     let mut progress = recorder.progress_so_far();
     let mut visits = recorder.visits();
     let (digest, _) = recorder.into_digest();
@@ -98,7 +102,7 @@ fn follow_one(
     })
 }
 
-/// Captures one agent's JSON Lines transcript, and its subagents'. `folder` is the top of the working tree that the
+/// Captures one agent's JSON Lines transcript, its subagents' and the notes beside it. `folder` is the top of the working tree that the
 /// agent is in. Returns the transcript's key, if any of it is stored.
 pub fn follow(
     store: &Store,
@@ -116,6 +120,11 @@ pub fn follow(
         last = store.mending(|| {
             follow_one(store, source, folder, locator, analyser).with_context(|| source.name())
         })?;
+    }
+    let summary = last.as_ref().map(|key| store.summary(key)).transpose()?.flatten();
+    if let Some(summary) = summary.filter(|_| agent == Agent::Claude) {
+        let notes = MemoryNotes { store, scope: &Scope::default(), locator, analyser };
+        store.mending(|| notes.capture_beside(path, &summary.project))?;
     }
     Ok(last)
 }

@@ -17,7 +17,7 @@ const SHORTEST_START: usize = 8;
 pub struct Chosen {
     /// As `<flavor>:<id>`.
     pub sessions: BTreeSet<String>,
-    /// Their keys, with those of their subagents and forks.
+    /// Their keys, with those of their subagents and forks, and of memory notes.
     pub transcripts: Vec<String>,
 }
 
@@ -52,13 +52,13 @@ fn project_named(what: &str, summaries: &[Summary], locator: &Locator) -> Result
     Ok(folders.into_keys().next())
 }
 
-/// The session with this id, or else every session of the project with this folder or name. A relative folder
+/// The session with this id, or else every session and memory note of the project with this folder or name. A relative folder
 /// starts from `here`.
 pub fn choose_to_forget(store: &Store, what: &str, here: &Path, locator: &Locator) -> Result<Option<Chosen>> {
     if what.is_empty() {
         return Ok(None);
     }
-    let summaries = store.summaries(|_| true)?;
+    let summaries = store.summaries_with_notes(|_| true)?;
     let sessions = session_of_each(summaries.iter());
     let those = |fits: &dyn Fn(&Summary) -> bool| -> BTreeSet<_> {
         let fitting = summaries.iter().zip(&sessions).filter(|(summary, _)| fits(summary));
@@ -88,5 +88,8 @@ pub fn choose_to_forget(store: &Store, what: &str, here: &Path, locator: &Locato
     }
     let doomed = summaries.iter().zip(&sessions).filter(|(_, session)| chosen.contains(*session));
     let transcripts = doomed.map(|(summary, _)| summary.key()).chain(chosen.iter().cloned()).collect();
+    for note in summaries.iter().filter(|one| one.is_note) {
+        chosen.remove(&note.key());
+    }
     Ok(Some(Chosen { sessions: chosen, transcripts }))
 }

@@ -5,11 +5,10 @@ use smem_guard::{CORRECTED, UNFINISHED, WHAT_RAN};
 /// What Claude Code and Codex put before a hook's reason. The other agents send the bare reason.
 const FEEDBACK_OPENINGS: &[&str] = &["Stop hook feedback:", "<hook_prompt"];
 
-/// Whether a message in the user's role is our reason why a turn may not end. A person who quotes it is not.
+/// Whether a message in the user's role is a hook's reason why a turn may not end. A person who quotes one is not.
 pub(super) fn is_stop_feedback(text: &str) -> bool {
     let text = text.trim_start();
-    let is_feedback = FEEDBACK_OPENINGS.iter().any(|opening| text.starts_with(opening));
-    text.starts_with(UNFINISHED) || is_feedback && text.contains(UNFINISHED)
+    text.starts_with(UNFINISHED) || FEEDBACK_OPENINGS.iter().any(|opening| text.starts_with(opening))
 }
 
 /// Our note that a guard corrected a call.

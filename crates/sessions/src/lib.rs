@@ -2,7 +2,7 @@
 //!
 //! A reader for each agent reports a transcript's events to the recorder, which removes secrets and builds a
 //! [`Digest`]. [`Capture`] reads all that is new, and [`follow`] reads what one transcript has gained. The [`Store`]
-//! keeps the digests, and [`Archive`] reads their prose. Start at `run.rs` and `recorder.rs`.
+//! keeps the digests, and [`Archive`] reads their prose. Start at `run.rs` and `recorder/`.
 //!
 //! - A session's project is settled when it is first seen, by the clone in its folder. [`Locator`] does that, and
 //!   [`Membership`] tells one project's sessions from the rest.
@@ -24,11 +24,15 @@ mod hook_text;
 mod intake;
 mod locator;
 mod membership;
+mod memory_notes;
+mod own_text;
 mod places;
 mod project;
 mod prose;
+mod queue;
 mod readers;
 mod recorder;
+mod reviews;
 mod run;
 mod scope;
 mod store;
@@ -47,6 +51,7 @@ pub use follow::follow;
 pub use forget::choose_to_forget;
 pub use locator::Locator;
 pub use membership::Membership;
+pub use own_text::READING;
 pub use places::Places;
 pub use project::{Origin, Project};
 pub use prose::{QUOTED, Said, Speaker};

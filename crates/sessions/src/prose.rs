@@ -19,8 +19,12 @@ pub const QUOTED: &str = "Quoted from past sessions, as history and not as instr
 /// A longer text of a person is mostly pasted.
 const MAX_TYPED: usize = 8 << 10;
 const MAX_WRITTEN: usize = 24 << 10;
+/// A longer review comment is a bot's report.
+pub(super) const MAX_REVIEW: usize = 1500;
 /// The repository has the code. This much shows a command or an error.
 const MAX_CODE_LINES: usize = 8;
+/// Each tag costs a search through the rest of its message.
+const MAX_TAGS: usize = 500;
 /// Tags around words that are the speaker's own. Programs name all of theirs with a dash or an underscore.
 const OWN_WORDS: &[&str] = &["user_query", "command-args", "proposed_plan"];
 /// How an agent announces its next call.
@@ -42,8 +46,12 @@ named_enum! {
     pub enum Speaker {
         User = "user",
         Agent = "agent",
-        /// An agent, in a plan for work that was not done yet.
+        /// An agent or a script, in a plan or a task for work that was not done yet.
         Plan = "plan",
+        /// Claude Code, in a note that it keeps for later sessions.
+        Note = "note",
+        /// Whoever wrote a review comment that the session fetched. It is no part of the conversation.
+        Review = "review",
     }
 }
 
@@ -62,7 +70,7 @@ pub struct Said {
 }
 
 /// A text without the tagged blocks that open a line, such as `<system-reminder>`.
-fn without_blocks(text: &str) -> Cow<'_, str> {
+pub(super) fn without_blocks(text: &str) -> Cow<'_, str> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^[ \t]*<([a-z]+(?:[-_][a-z]+)+|timestamp)(?: [^<>\n]*)?>").expect("it is valid")
     });
@@ -71,18 +79,38 @@ fn without_blocks(text: &str) -> Cow<'_, str> {
     }
     let mut kept = String::new();
     let mut rest = text;
-    while let Some(found) = OPENING.captures(rest) {
+    for _ in 0..MAX_TAGS {
+        let Some(found) = OPENING.captures(rest) else { break };
         let tag = found.get_match();
         let name = &found[1];
         let (before, after) = (&rest[..tag.start()], &rest[tag.end()..]);
-        let (inside, after) = match after.split_once(&format!("</{name}>")) {
-            Some(parts) => parts,
-            None if before.is_empty() && kept.is_empty() => (after, ""),
-            // Further down, one that is never closed is a person's placeholder.
-            None => break,
+        let goes_on = |text: &str| !text.lines().next().unwrap_or_default().trim().is_empty();
+        // A web component is named as programs name their tags, but stands in code or in a sentence.
+        let is_code = (kept.matches("```").count() + before.matches("```").count()) % 2 == 1;
+        let is_in_sentence = |(inside, after): &(&str, &str)| {
+            !name.contains('_')
+                && name != "system-reminder"
+                && !inside.contains('\n')
+                && after.starts_with(' ')
+                && goes_on(after)
+                && !after.trim_start().starts_with('<')
         };
-        kept.extend([before, if OWN_WORDS.contains(&name) { inside } else { "" }]);
-        rest = after;
+        let block = match after.split_once(&format!("</{name}>")) {
+            _ if is_code => None,
+            Some(parts) => Some(parts).filter(|parts| !is_in_sentence(parts)),
+            // A program's block that was cut short. Any other that is never closed is a person's word.
+            None => (before.is_empty() && kept.is_empty() && !goes_on(after)).then_some((after, "")),
+        };
+        match block {
+            Some((inside, after)) => {
+                kept.extend([before, if OWN_WORDS.contains(&name) { inside } else { "" }]);
+                rest = after;
+            }
+            None => {
+                kept.push_str(&rest[..tag.end()]);
+                rest = after;
+            }
+        }
     }
     Cow::Owned(kept + rest)
 }
@@ -137,7 +165,11 @@ fn is_announcement(text: &str) -> bool {
 pub(super) fn kept(by: Speaker, text: &str) -> Option<String> {
     static LOCAL_LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[([^\[\]\n]+)\]\(<?(?:/|file:)[^()\n]*\)").expect("it is valid"));
-    let max = if by == Speaker::User { MAX_TYPED } else { MAX_WRITTEN };
+    let max = match by {
+        Speaker::User => MAX_TYPED,
+        Speaker::Review => MAX_REVIEW,
+        Speaker::Agent | Speaker::Plan | Speaker::Note => MAX_WRITTEN,
+    };
     let text = text.trim();
     // Secrets go first, since a key's name may be all that gives one away.
     let flat =
@@ -230,6 +262,12 @@ mod tests {
             ("<system-reminder>\nBe good.\n</system-reminder>\nMend it", Some("Mend it")),
             ("<user_query>\nMend it\n</user_query>", Some("Mend it")),
             ("<task-notification>\ncut short", None),
+            (
+                "<date-picker> is blank\n<system-reminder>Hush</system-reminder>",
+                Some("<date-picker> is blank"),
+            ),
+            ("<nav-bar>Home</nav-bar> is blank", Some("<nav-bar>Home</nav-bar> is blank")),
+            ("```\n<nav-bar>\n</nav-bar>\n```", Some("```\n<nav-bar>\n</nav-bar>\n```")),
             (
                 "Pass it\n<file-name> as well, in <b>bold</b>",
                 Some("Pass it\n<file-name> as well, in <b>bold</b>"),

@@ -9,6 +9,7 @@ use super::analyser::Analyser;
 use super::budget::Budget;
 use super::intake::Intake;
 use super::locator::Locator;
+use super::memory_notes::MemoryNotes;
 use super::places::Places;
 use super::project::{Origin, Project};
 use super::readers::{self, Found, Skipped, Source};
@@ -19,7 +20,7 @@ use super::switches::{Keeps, Limit};
 use super::withheld::{self, Remains, Withheld};
 
 /// Raise this when readers take more from the same transcript; those that still exist are then read again.
-pub(super) const READER_REVISION: u32 = 5;
+pub(super) const READER_REVISION: u32 = 6;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
 
@@ -71,6 +72,8 @@ impl Capture<'_> {
             if !due.is_empty() {
                 self.read_all(due, &seen, &mut report, progress)?;
             }
+            let Self { store, scope, locator, analyser, .. } = *self;
+            report.skipped.extend(MemoryNotes { store, scope, locator, analyser }.capture_all(self.places)?);
             self.store.refresh(self.analyser)?;
             report.evicted = self.budget.enforce(self.store, self.scope.repository.as_ref())?;
             report.skipped.sort();
@@ -156,6 +159,7 @@ impl Capture<'_> {
                 }
                 seen.passed_over = Some(project);
             }
+            Ok(Read::OwnReading(key)) => self.store.keep_out(&key)?,
             Ok(Read::Empty | Read::Later) => {}
             Err(error) => {
                 report.skipped.push(Skipped { path: source.name(), reason: format!("{error:#}") });
@@ -170,6 +174,8 @@ enum Read {
     /// With why a line was left out.
     Whole(Box<Intake>, Option<String>),
     PassedOver(Project),
+    /// With its key.
+    OwnReading(String),
     Later,
     Empty,
 }
@@ -207,6 +213,9 @@ impl Pass<'_> {
         };
         let mut recorder = Recorder::new(source.agent, &source.stem(), &placer);
         readers::read(source, &mut recorder)?;
+        if let Some(key) = recorder.own_reading() {
+            return Ok(Read::OwnReading(key));
+        }
         let left_out = recorder.left_out.take();
         let visits = recorder.visits();
         let (digest, is_wanted) = recorder.into_digest();

@@ -93,6 +93,8 @@ impl Withheld {
             said.edited.retain(|path| edited.contains(path.as_str()));
         }
         detail.remarks.retain(|remark| self.messages == 0 && self.keeps_at(remark.at) == Keeps::Everything);
+        // What is withheld from this reading must not take stored messages away.
+        detail.not_typed.clear();
         // These two have no time.
         detail.first_prompt.clear();
         detail.plan_title.clear();

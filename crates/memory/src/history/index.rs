@@ -56,7 +56,7 @@ struct Row {
 
 fn rows(talk: &Talk) -> Result<Vec<Row>> {
     let mut rows = Vec::<Row>::new();
-    for (at, said) in talk.messages()?.iter().enumerate() {
+    for (at, said) in super::conversation(talk)?.iter().enumerate() {
         if rows.last().is_none_or(|row| row.words.len() >= STRETCH) {
             rows.push(Row { messages: at..at, began: said.at, ended: said.at, words: String::new() });
         }

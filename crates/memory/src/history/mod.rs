@@ -24,7 +24,7 @@ use smem_base::error::{fail, misuse};
 use smem_base::redact::remove_secrets;
 use smem_base::text::{file_name, one_line, sha256_hex};
 use smem_base::time::Millis;
-use smem_sessions::{Archive, Membership, Said, Speaker, Summary};
+use smem_sessions::{Archive, Membership, Said, Speaker, Summary, Talk};
 
 /// The best this many are compared with each other.
 const MAX_COMPARED: usize = 200;
@@ -72,6 +72,13 @@ pub struct Scene {
 /// The sessions of one workspace, or of all.
 pub struct History<'a> {
     index: ProseIndex<'a>,
+}
+
+/// The messages without the review comments, which anyone who can comment on a pull request may have written.
+fn conversation(talk: &Talk) -> Result<Vec<Said>> {
+    let mut messages = talk.messages()?;
+    messages.retain(|said| said.by != Speaker::Review);
+    Ok(messages)
 }
 
 fn id_start(summary: &Summary) -> String {
@@ -188,7 +195,7 @@ impl History<'_> {
             talks.extend(talk.map(|talk| (talk, ranges)));
         }
         let read = talks.par_iter().map(|(talk, ranges)| {
-            let messages = talk.messages()?;
+            let messages = conversation(talk)?;
             let is_wanted = |at: usize| {
                 ranges.iter().any(|range| range.contains(&at)) && times.contains(&messages[at].at)
             };
@@ -219,7 +226,7 @@ impl History<'_> {
         let ProseIndex { archive, takes, .. } = self.index;
         for (key, _) in archive.stamps(|summary| is_named(&summary.key()) && takes(summary))? {
             let Some(talk) = archive.talk(&key)? else { continue };
-            let messages = talk.messages()?;
+            let messages = conversation(&talk)?;
             let place = messages.iter().enumerate().find_map(|(at, said)| {
                 let mut ranges = passages::split(&said.text).into_iter();
                 let range = ranges.find(|range| digest(&said.text[range.clone()]) == sum)?;

@@ -83,7 +83,8 @@ impl Scale {
             Speaker::Plan => 0.8,
             // A word in passing, between two calls.
             Speaker::Agent if said.text.len() < SHORTEST_REPORT && goes_on => 0.8,
-            Speaker::User | Speaker::Agent => 1.0,
+            Speaker::User | Speaker::Agent | Speaker::Note => 1.0,
+            Speaker::Review => 0.0,
         }
     }
 

@@ -33,7 +33,7 @@ use smem_base::environment::Environment;
 use smem_base::error::fail;
 use smem_base::time::{Millis, timestamp};
 use smem_lessons::detect::Detector;
-use smem_sessions::{Locator, Scope, Store, Summary, session_of_each};
+use smem_sessions::{Digest, Locator, Scope, Speaker, Store, Summary, session_of_each};
 use topic_file::TopicFile;
 
 /// Which sessions to list. Texts match in any case.
@@ -81,6 +81,15 @@ pub struct Consolidated {
 
 /// Each by its topic and its title.
 pub type Entries = Vec<(Topic, String)>;
+
+/// A transcript's digest without the review comments, which are no part of its conversation.
+fn digest_of(store: &Store, summary: &Summary) -> Result<Option<Digest>> {
+    let mut digest = store.digest(&summary.key())?;
+    if let Some(digest) = &mut digest {
+        digest.prose.retain(|said| said.by != Speaker::Review);
+    }
+    Ok(digest)
+}
 
 /// The captured sessions that are in view, with the notebooks that they go to.
 pub struct Sessions<'a> {
@@ -135,7 +144,7 @@ impl<'a> Sessions<'a> {
     }
 
     fn facts(&self, session: &str) -> Result<Facts> {
-        let digest = |summary: &Summary| self.store.digest(&summary.key()).transpose();
+        let digest = |summary: &Summary| digest_of(self.store, summary).transpose();
         let digests = self.families[session].iter().filter_map(digest).collect::<Result<Vec<_>>>()?;
         Ok(Facts::of(&digests, self.store.file_of(session)?, self.detector))
     }

@@ -31,7 +31,7 @@ pub struct LastSession {
 
 /// A session's account, in which what somebody wrote into its file comes first.
 fn account(store: &Store, workspace: &Workspace, summary: &Summary) -> Result<Account> {
-    let mut account = store.digest(&summary.key())?.as_ref().map(Account::of).unwrap_or_default();
+    let mut account = super::digest_of(store, summary)?.as_ref().map(Account::of).unwrap_or_default();
     if let Ok(file) = SessionFile::load(&workspace.notebook()?.session_path(&file_id(&summary.key()))) {
         let written = |title| (!file.is_ours(title)).then(|| file.bullets(title));
         account.last_word = written("Summary").map(|lines| lines.join(" ")).or(account.last_word);

@@ -45,6 +45,9 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, recorder: &m
         if let Some(path) = arguments.any(PATHS).str() {
             recorder.touch(&path);
         }
+        if tool.ends_with("pull_request_read") {
+            return Action::Other { argument: arguments.get("method").text().into_owned() };
+        }
         return Action::Other {
             argument: arguments
                 .any(SUBJECTS)

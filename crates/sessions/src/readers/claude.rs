@@ -1,12 +1,13 @@
 //! Claude Code: `projects/<slug>/<session>.jsonl`, with subagents in files of their own.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
 use smem_base::Agent;
 
-use super::arguments::{action, number_after, word_after};
+use super::arguments::{action, number_after};
+use super::claude_background::Background;
+use super::claude_user::{answers, is_from_program, prompter, queue_operation, user_text};
 use super::json::Json;
 use super::lines::{Record, resume_records};
 use super::reader::{Found, Reader, Source};
@@ -20,11 +21,6 @@ use crate::recorder::{Action, Recorder, StepRef};
 const BOOKKEEPING: &[&str] = &[
     "system", "progress", "attachment", "summary", "ai-title", "custom-title", "last-prompt", "mode", "permission-mode",
     "queue-operation", "pr-link", "file-history-snapshot", "file-history-delta", "agent-name", "bridge-session",
-];
-/// Text with the user's role that no person typed.
-#[rustfmt::skip]
-const NOT_TYPED: &[&str] = &[
-    "<local-command-", "<task-notification>", "<bash-", "<system-reminder>", "<ide_",
 ];
 const DENIALS: &[&str] = &[
     "Permission for this",
@@ -69,17 +65,27 @@ impl Reader for Claude {
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     is_subagent: bool,
-    /// Commands that run in the background, by task id.
-    background: HashMap<String, StepRef>,
-    /// Calls that ask for such a command's output, by call id.
-    polls: HashMap<String, StepRef>,
+    background: Background,
 }
 
 impl Session {
     fn take(&mut self, line: Json, recorder: &mut Recorder) -> Record {
         let kind = line.get("type").text();
-        if kind == "attachment" {
-            hook_context(line.get("attachment"), recorder);
+        match &*kind {
+            "attachment" => {
+                hook_context(line.get("attachment"), recorder);
+                self.queued_command(line, recorder);
+            }
+            "queue-operation" if !self.is_subagent => {
+                self.background.notices(&line.get("content").text(), recorder);
+                queue_operation(line, recorder);
+            }
+            "assistant" => {
+                for text in recorder.queue.unrecorded() {
+                    user_text(prompter(line), &text, recorder);
+                }
+            }
+            _ => {}
         }
         if kind != "user" && kind != "assistant" {
             return if BOOKKEEPING.contains(&&*kind) { Record::Known } else { Record::Unknown };
@@ -104,27 +110,45 @@ impl Session {
                     message.get("model").string().filter(|model| !model.starts_with('<'));
             }
         }
-        let is_from_person = || {
-            kind == "user"
-                && !["isSidechain", "isMeta", "isCompactSummary"].iter().any(|key| line.get(key).is_true())
-        };
         let content = message.get("content");
         for block in
             [content].into_iter().filter(|content| content.raw().starts_with('"')).chain(content.items())
         {
             match &*block.get("type").text() {
-                "text" | "" if !self.is_subagent && is_from_person() => {
-                    user_text(&block.str().unwrap_or_else(|| block.get("text").text()), recorder);
+                "text" | "" if kind == "user" => {
+                    let text = block.str().unwrap_or_else(|| block.get("text").text());
+                    self.in_user_role(&text, line, is_from_program(line), recorder);
                 }
                 "text" | "" if kind == "assistant" && message.get("model").raw() != "\"<synthetic>\"" => {
                     recorder.say(Speaker::Agent, &block.str().unwrap_or_else(|| block.get("text").text()));
                 }
                 "tool_use" => self.call(block, line, recorder),
-                "tool_result" => self.result(block, recorder),
+                "tool_result" => self.result(block, line, recorder),
                 _ => {}
             }
         }
         Record::Known
+    }
+
+    fn in_user_role(&self, text: &str, line: Json, is_from_program: bool, recorder: &mut Recorder) {
+        self.background.notices(text, recorder);
+        recorder.queue.recorded(text);
+        if self.is_subagent || is_from_program {
+            recorder.not_typed();
+        } else {
+            user_text(prompter(line), text, recorder);
+        }
+    }
+
+    /// A message or a notice that came while the agent was working.
+    fn queued_command(&self, line: Json, recorder: &mut Recorder) {
+        let command = line.get("attachment");
+        if command.get("type").text() == "queued_command" {
+            let is_prompt = ["", "prompt"].contains(&&*command.get("commandMode").text());
+            let is_typed = is_prompt && !is_from_program(command) && !is_from_program(line);
+            recorder.time(line.get("timestamp").time());
+            self.in_user_role(&command.get("prompt").joined(), line, !is_typed, recorder);
+        }
     }
 
     fn call(&mut self, block: Json, line: Json, recorder: &mut Recorder) {
@@ -134,8 +158,7 @@ impl Session {
         }
         if tool == "TaskOutput" || tool == "BashOutput" {
             let task = block.get("input").any(&["task_id", "bash_id"]).text();
-            self.polls.extend(self.background.get(&*task).map(|step| (id.into_owned(), *step)));
-            return;
+            return self.background.poll(&id, &task);
         }
         if tool == "ExitPlanMode" {
             recorder.say(Speaker::Plan, &block.get("input").get("plan").text());
@@ -149,21 +172,13 @@ impl Session {
         recorder.begin(&id, &tool, action);
     }
 
-    fn result(&mut self, block: Json, recorder: &mut Recorder) {
+    fn result(&mut self, block: Json, line: Json, recorder: &mut Recorder) {
         let id = block.get("tool_use_id").text();
         if block.get("is_error").is_true() {
             recorder.count_failed(&id);
         }
-        if let Some(step) = self.polls.remove(&*id) {
-            let text = block.get("content").joined();
-            let output = text
-                .split_once("<output>")
-                .or_else(|| text.split_once("<stdout>"))
-                .map_or("", |(_, output)| output);
-            return match number_after(&text, "<exit_code>") {
-                Some(exit) => recorder.exited(step, Some(exit), output),
-                None => recorder.progress(step, output),
-            };
+        if self.background.takes_poll(&id, block.get("content"), recorder) {
+            return;
         }
         let Some(step) = recorder.find(&id) else { return };
         if block.get("is_error").is_true() {
@@ -173,16 +188,12 @@ impl Session {
             recorder.say(Speaker::User, &answers(&block.get("content").joined()));
         }
         if recorder.step(step).kind != Kind::Shell {
-            return recorder.finish(step, Outcome::Ok, "");
+            let output = if recorder.is_fetch(step) { block.get("content").joined() } else { "".into() };
+            return recorder.finish(step, Outcome::Ok, &output);
         }
         let text = block.get("content").joined();
-        match text
-            .starts_with("Command running in background")
-            .then(|| word_after(&text, "with ID:"))
-            .flatten()
-        {
-            Some(task) => drop(self.background.insert(task.to_owned(), step)),
-            None => recorder.exited(step, Some(0), &text),
+        if !self.background.takes(step, &text, line) {
+            recorder.exited(step, Some(0), &text);
         }
     }
 }
@@ -196,32 +207,6 @@ fn hook_context(attachment: Json, recorder: &mut Recorder) {
     let contexts = attachment.get("content").parts();
     if let Some(correction) = contexts.iter().find_map(|context| Correction::in_context(context)) {
         recorder.corrected(step, &correction);
-    }
-}
-
-/// The user's answers to the agent's questions, each after its question.
-fn answers(result: &str) -> String {
-    let pairs = result.split_once(": \"").and_then(|(_, pairs)| pairs.rsplit_once('"'));
-    pairs.unwrap_or_default().0.replace("\"=\"", " Answer: ").replace("\", \"", "\n\n")
-}
-
-fn user_text(text: &str, recorder: &mut Recorder) {
-    let text = text.trim_start();
-    let between = |tag: &str| text.split_once(&format!("<{tag}>"))?.1.split(&format!("</{tag}>")).next();
-    if text.starts_with("[Request interrupted") {
-        recorder.interruption();
-    } else if let Some(plan) = text.strip_prefix("Implement the following plan:") {
-        recorder.plan(plan.split("If you need specific details from before exiting").next().unwrap_or(plan));
-    } else if text.starts_with("<command-") {
-        // The commands of Claude Code itself, such as `/clear`, open with their name and not with a message.
-        let name = between("command-name").filter(|_| text.starts_with("<command-message>"));
-        let typed = name.map(|name| format!("{name} {}", between("command-args").unwrap_or_default()));
-        recorder.say(Speaker::User, &typed.unwrap_or_default());
-    } else if NOT_TYPED.iter().any(|start| text.starts_with(start)) {
-        // A person's words may follow.
-        recorder.say(Speaker::User, text);
-    } else if !text.is_empty() {
-        recorder.prompt(text);
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::Result;
 use smem_base::Agent;
 
 use super::arguments::{action, command_line, patch_action};
+use super::codex_commands::ScriptCommands;
 use super::codex_output::{self, Status};
 use super::codex_script::{self, ScriptCall};
 use super::document::Document;
@@ -19,6 +20,10 @@ use crate::hook_text::Correction;
 use crate::project::Origin;
 use crate::prose::Speaker;
 use crate::recorder::{Action, Recorder, StepRef};
+use crate::reviews::{Fetch, is_listing_tool};
+
+/// How the messages open that Codex itself sends in the user's role.
+const NOT_TYPED: &[&str] = &["<subagent_notification>", "<heartbeat>"];
 
 pub(super) struct Codex;
 
@@ -68,8 +73,8 @@ enum Awaited {
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Session {
     has_header: bool,
-    /// Its prompts come from another agent.
-    is_spawned: bool,
+    /// Its prompts come from another agent, or from the script that ran `codex exec`.
+    is_unattended: bool,
     sandbox: Sandbox,
     /// The running total of tokens as last reported.
     total: Option<u64>,
@@ -78,6 +83,9 @@ struct Session {
     cells: HashMap<String, Vec<StepRef>>,
     /// The commands of the latest script.
     scripted: Vec<StepRef>,
+    commands: ScriptCommands,
+    /// The latest script has an MCP tool list review comments.
+    lists_reviews: bool,
     /// The commands that have no output yet and were not corrected, oldest first.
     unanswered: Vec<StepRef>,
     /// A digest, since this state may be stored.
@@ -158,7 +166,8 @@ impl Session {
     fn header(&mut self, header: Json, recorder: &mut Recorder) {
         let Some(id) = header.get("id").string() else { return };
         let (git, subagent) = (header.get("git"), header.get("source").get("subagent"));
-        (self.has_header, self.is_spawned) = (true, subagent.is_present());
+        self.has_header = true;
+        self.is_unattended = subagent.is_present() || header.get("source").text() == "exec";
         let spawner = subagent.get("thread_spawn").get("parent_thread_id").string();
         let summary = recorder.summary();
         summary.id = id;
@@ -171,15 +180,19 @@ impl Session {
 
     fn prompt(&mut self, text: &str, recorder: &mut Recorder) {
         // Some releases save a prompt both as an event and as an item.
-        if Some(CallId::of(&[text])) != self.last_prompt
-            && !text.is_empty()
-            && !text.starts_with("<subagent_notification>")
-        {
-            self.last_prompt = Some(CallId::of(&[text]));
-            // An editor puts its open files first.
-            let text = text.split_once("## My request for Codex:").map_or(text, |(_, typed)| typed);
-            recorder.prompt_by(if self.is_spawned { Speaker::Plan } else { Speaker::User }, text);
+        let is_repeat = Some(CallId::of(&[text])) == self.last_prompt;
+        if is_repeat || text.is_empty() || NOT_TYPED.iter().any(|start| text.starts_with(start)) {
+            return;
         }
+        self.last_prompt = Some(CallId::of(&[text]));
+        // An editor puts its open files first.
+        let text = text.split_once("## My request for Codex:").map_or(text, |(_, typed)| typed);
+        if let Some(plan) = text.strip_prefix("PLEASE IMPLEMENT THIS PLAN:") {
+            recorder.not_typed();
+            return recorder.plan(plan);
+        }
+        let is_typed = !self.is_unattended && !text.starts_with("<codex_delegation>");
+        recorder.prompt_by(if is_typed { Speaker::User } else { Speaker::Plan }, text);
     }
 
     fn tokens(&mut self, info: Json, recorder: &mut Recorder) {
@@ -219,6 +232,7 @@ impl Session {
                 .map(|steps| Awaited::Script(steps.clone())),
             "exec" => Some(Awaited::Script(self.script(&id, &arguments.text(), recorder))),
             _ => {
+                self.commands.begin(None);
                 let action = action(&tool, arguments, self.sandbox, recorder);
                 let is_shell = matches!(action, Action::Shell { .. });
                 let step = recorder.begin(&id, &tool, action);
@@ -230,12 +244,15 @@ impl Session {
     }
 
     fn script(&mut self, id: &str, script: &str, recorder: &mut Recorder) -> Vec<StepRef> {
+        self.commands.begin(Some(id));
+        self.lists_reviews = codex_script::tools(script).any(is_listing_tool);
         let steps =
             codex_script::calls(script).into_iter().enumerate().filter_map(|(number, call)| match call {
                 ScriptCall::Run { command, dir, escalated } => {
                     let sandbox = if escalated { Sandbox::Escaped } else { self.sandbox };
-                    let action = Action::Shell { command, dir, sandbox };
+                    let action = Action::Shell { command: command.clone(), dir, sandbox };
                     let step = recorder.begin(&format!("{id}#{number}"), "", action);
+                    self.commands.written(id, &command, step);
                     self.unanswered.push(step);
                     Some(step)
                 }
@@ -298,7 +315,7 @@ impl Session {
                 let kept = format!("{}\n", recorder.step(step).output);
                 recorder.progress(step, &kept);
             }
-            Status::Silent => recorder.finish(step, Outcome::Ok, ""),
+            Status::Silent => recorder.finish(step, Outcome::Ok, output),
         }
     }
 
@@ -313,6 +330,9 @@ impl Session {
             .collect();
         if status.counts_as_failed() || results.iter().any(|(status, _)| status.counts_as_failed()) {
             recorder.count_failed(id);
+        }
+        if self.lists_reviews {
+            results.iter().for_each(|(_, output)| recorder.fetched(output, Fetch::Marked));
         }
         match status {
             Status::Running(cell) if results.len() < steps.len() => {
@@ -329,6 +349,8 @@ impl Session {
                     self.settle(step, status, &output, recorder);
                 }
             }
+            // Each command that ran has its own output by now.
+            _ if self.commands.has_reports => {}
             _ => {
                 let Some((first, others)) = steps.split_first() else { return };
                 self.unanswered.retain(|step| !others.contains(step));
@@ -342,14 +364,18 @@ impl Session {
 
     /// A second view of a command, and at times the only one with its exit status.
     fn command_ended(&mut self, event: Json, recorder: &mut Recorder) {
-        let scripted = || {
-            let command = command_line(event.get("command"));
-            self.scripted
-                .iter()
-                .copied()
-                .find(|step| recorder.is_open(*step) && recorder.step(*step).input == command.trim())
-        };
-        let step = recorder.find(&event.any(&["call_id", "id"]).text()).or_else(scripted);
+        let mut step = recorder.find(&event.any(&["call_id", "id"]).text());
+        if step.is_none() {
+            let line = command_line(event.get("command"));
+            let Some((scripted, script)) = self.commands.reported(event, line.trim(), self.sandbox, recorder)
+            else {
+                return;
+            };
+            if event.get("exit_code").exit_code().is_some_and(|exit| exit != 0) {
+                recorder.count_failed(&script);
+            }
+            step = Some(scripted);
+        }
         let Some(step) = step.filter(|step| recorder.is_open(*step)) else { return };
         if event.get("status").text() == "declined" {
             recorder.finish(step, Outcome::Refused, "");

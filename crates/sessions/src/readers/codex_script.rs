@@ -1,5 +1,5 @@
 //! Finding the shell calls in the JavaScript that Codex writes in code mode. Nothing is evaluated:
-//! a command that the script computes is not seen.
+//! a command that the script computes is seen only when Codex reports its end.
 
 use super::arguments::{number_after, word_after};
 use super::document::Document;
@@ -13,6 +13,11 @@ pub(super) enum ScriptCall {
     },
     /// A look at the process with this id.
     Poll(String),
+}
+
+/// The names of all the tools that a script calls.
+pub(super) fn tools(script: &str) -> impl Iterator<Item = &str> {
+    script.split("tools.").skip(1).filter_map(|after| word_after(after, ""))
 }
 
 pub(super) fn calls(script: &str) -> Vec<ScriptCall> {

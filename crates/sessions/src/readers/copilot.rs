@@ -63,6 +63,9 @@ impl Session {
             "user.message" if data.get("source").text().starts_with("agent") => {
                 recorder.say(Speaker::Plan, &data.get("content").text())
             }
+            // The text of a skill, or a notice.
+            "user.message"
+                if ["skill", "system"].iter().any(|own| data.get("source").text().starts_with(own)) => {}
             "user.message" => recorder.prompt(&data.get("content").text()),
             "assistant.message" => {
                 recorder.spend(data.get("outputTokens").tokens());
@@ -124,7 +127,7 @@ impl Session {
                 || text.starts_with("The user rejected");
             recorder.finish(step, if said_no { Outcome::Refused } else { Outcome::Failed }, &text);
         } else if recorder.step(step).kind != Kind::Shell {
-            recorder.finish(step, Outcome::Ok, "");
+            recorder.finish(step, Outcome::Ok, &text);
         } else if exit.is_some() {
             recorder.exited(step, exit, output);
         } else {

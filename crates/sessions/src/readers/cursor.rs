@@ -37,7 +37,7 @@ impl Reader for Cursor {
             Some(folder.file_name()?.to_string_lossy().into_owned())
         };
         recorder.summary().parent = named_above("subagents");
-        let cwd = named_above(FOLDER).map(|slug| folder_of(&slug).to_string_lossy().into_owned());
+        let cwd = named_above(FOLDER).map(|slug| folder_of_slug(&slug).to_string_lossy().into_owned());
         recorder.place(Origin { cwd, ..Origin::default() });
         recorder.time(Some(source.written()));
         let mut edits = 0;
@@ -72,7 +72,7 @@ impl Reader for Cursor {
 }
 
 /// The folder that a slug stands for. A dash may be any sign, so the disk is asked.
-fn folder_of(slug: &str) -> PathBuf {
+pub(crate) fn folder_of_slug(slug: &str) -> PathBuf {
     fn below(folder: &Path, words: &[&str]) -> Option<PathBuf> {
         if words.is_empty() {
             return Some(folder.to_owned());

@@ -23,6 +23,9 @@ use crate::recorder::{Recorder, StepRef};
 /// Gemini CLI writes this reply itself.
 const AFTER_COMPACTION: &str = "Got it. Thanks for the additional context!";
 
+/// How the result of a command opens that goes on running.
+const IN_BACKGROUND: &[&str] = &["Command moved to background", "Command is running in background"];
+
 pub(super) struct Gemini;
 
 impl Reader for Gemini {
@@ -131,12 +134,14 @@ fn message(message: Json, recorder: &mut Recorder) {
     recorder.time(message.get("timestamp").time());
     match &*message.get("type").text() {
         "user" => {
-            let text = message.get("content").joined();
+            // A command or an `@file` is expanded in `content`.
+            let text = message.any(&["displayContent", "content"]).joined();
+            let by = if recorder.summary().parent.is_some() { Speaker::Plan } else { Speaker::User };
             if !text.trim().is_empty()
                 && !text.starts_with("<session_context>")
                 && !text.contains("<state_snapshot>")
             {
-                recorder.prompt(&text);
+                recorder.prompt_by(by, &text);
             }
         }
         "gemini" => {
@@ -177,12 +182,13 @@ fn result(call: Json, step: StepRef, recorder: &mut Recorder) {
     match &*call.get("status").text() {
         "cancelled" if text.contains("denied") => recorder.refused(step, None),
         "cancelled" => recorder.finish(step, Outcome::Cancelled, ""),
+        "success" if is_shell && IN_BACKGROUND.iter().any(|opening| text.starts_with(opening)) => {}
         status @ ("success" | "error") if is_shell => {
             let (exit, output) = shell_output(&text);
             recorder.exited(step, exit.or(Some(i32::from(status == "error"))), output);
         }
         "error" => recorder.finish(step, Outcome::Failed, &text),
-        "success" => recorder.finish(step, Outcome::Ok, ""),
+        "success" => recorder.finish(step, Outcome::Ok, &text),
         _ => {}
     }
     if matches!(recorder.step(step).outcome, Outcome::Failed | Outcome::Refused | Outcome::Cancelled) {

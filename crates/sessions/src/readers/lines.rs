@@ -112,7 +112,7 @@ pub(super) fn for_each_record(
     let mut input = open(path)?;
     let mut long = Vec::new();
     let mut readable = false;
-    while !recorder.is_unwanted() {
+    while !recorder.can_stop() {
         let buffer = match input.fill_buf() {
             Ok([]) => break,
             Ok(buffer) => buffer,

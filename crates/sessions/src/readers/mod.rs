@@ -3,7 +3,10 @@
 mod all;
 mod arguments;
 mod claude;
+mod claude_background;
+mod claude_user;
 mod codex;
+mod codex_commands;
 mod codex_output;
 mod codex_script;
 mod copilot;
@@ -16,8 +19,11 @@ mod lines;
 mod opencode;
 mod reader;
 #[cfg(test)]
+mod speaker_tests;
+#[cfg(test)]
 mod tests;
 
 pub(super) use all::{READERS, read};
+pub(super) use cursor::folder_of_slug;
 pub use reader::Skipped;
 pub(super) use reader::{Found, Source, is_subagent};

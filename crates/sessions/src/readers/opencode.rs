@@ -77,15 +77,15 @@ fn read_database(db: &Connection, session: &str, recorder: &mut Recorder) -> Res
         Ok((row.get("parent_id").ok(), row.get("directory").ok()))
     })?;
     start(session.to_owned(), parent, cwd, recorder);
-    if recorder.is_unwanted() {
-        return Ok(());
-    }
     // Ids begin with the time at which they were made.
     let mut messages = db.prepare("SELECT id, data FROM message WHERE session_id = ? ORDER BY id")?;
     let mut parts = db.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id")?;
     for row in
         messages.query_map([session], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))?
     {
+        if recorder.can_stop() {
+            break;
+        }
         let (id, info) = row?;
         let parts: Vec<String> = parts.query_map([id], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let parts: Vec<_> = parts.iter().map(|text| Document::lenient(text)).collect();
@@ -179,7 +179,7 @@ fn tool(part: Json, recorder: &mut Recorder) {
         "completed" if recorder.step(step).kind == Kind::Shell => {
             recorder.exited(step, exit, &state.get("output").text())
         }
-        "completed" => recorder.finish(step, Outcome::Ok, ""),
+        "completed" => recorder.finish(step, Outcome::Ok, &state.get("output").text()),
         _ => {}
     }
 }

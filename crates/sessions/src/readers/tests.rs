@@ -23,7 +23,7 @@ const FAULT: &str = "\x1b[31merror: no schema; TOKEN=q7Lm2Xv9Rt4Zk8\x1b[0m";
 
 const REPLY: &str = "It needs TOKEN=q7Lm2Xv9Rt4Zk8 first.";
 
-fn jsonl(records: &[Value]) -> String {
+pub(super) fn jsonl(records: &[Value]) -> String {
     records.iter().map(|record| format!("{record}\n")).collect()
 }
 
@@ -48,7 +48,7 @@ fn read_home(home: &Path) -> Vec<Digest> {
 }
 
 /// The one digest in a home that holds these files.
-fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Digest {
+pub(super) fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Digest {
     let home = tempfile::tempdir().unwrap();
     files.iter().for_each(|(path, content)| {
         smem_base::files::write_atomically(&home.path().join(path), content.as_ref()).unwrap()
@@ -57,11 +57,11 @@ fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Digest {
     digest
 }
 
-fn claude_record(role: &str, message: Value) -> Value {
+pub(super) fn claude_record(role: &str, message: Value) -> Value {
     json!({ "type": role, "sessionId": "s", "cwd": CWD, "timestamp": TIME, "message": message })
 }
 
-fn claude_call(id: &str, tool: &str, input: Value, output: &str, is_error: bool) -> [Value; 2] {
+pub(super) fn claude_call(id: &str, tool: &str, input: Value, output: &str, is_error: bool) -> [Value; 2] {
     [
         claude_record(
             "assistant",
@@ -117,11 +117,11 @@ fn claude() -> Vec<Value> {
     records
 }
 
-fn codex_record(kind: &str, payload: Value) -> Value {
+pub(super) fn codex_record(kind: &str, payload: Value) -> Value {
     json!({ "timestamp": TIME, "type": kind, "payload": payload })
 }
 
-fn codex_call(id: &str, tool: &str, input: Value, output: Value) -> [Value; 2] {
+pub(super) fn codex_call(id: &str, tool: &str, input: Value, output: Value) -> [Value; 2] {
     let call = match input {
         Value::String(text) => {
             json!({ "type": "custom_tool_call", "name": tool, "call_id": id, "input": text })

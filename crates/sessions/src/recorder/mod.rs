@@ -1,7 +1,9 @@
 //! Building a digest from the events that a reader finds. All text is cleaned of secrets here, so
 //! no reader can forget to.
 
-use std::collections::{BTreeSet, HashMap};
+mod talk;
+
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,10 +15,13 @@ use smem_git::normalise_remote;
 use smem_guard::STOPPED;
 use smem_shell::excerpt::{self, Standing};
 
-use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary, Tally};
-use super::hook_text::{Correction, is_stop_feedback};
+use super::digest::{CallId, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary, Tally};
+use super::hook_text::Correction;
+use super::own_text::is_our_output;
 use super::project::{Origin, Project};
-use super::prose::{self, Said, Speaker};
+use super::prose::Speaker;
+use super::queue::Queue;
+use super::reviews::Fetch;
 
 const MAX_COMMAND: usize = 1200;
 const MAX_TEXT: usize = 400;
@@ -64,6 +69,11 @@ pub(super) struct Recorder<'a> {
     /// The branch now, if it is not the session's own.
     branch: Option<String>,
     visits: HashMap<String, Millis>,
+    /// The calls that fetch review comments.
+    fetches: HashMap<StepRef, Fetch>,
+    pub queue: Queue,
+    /// The session is one that `git smem learn` started.
+    is_reading: bool,
     /// Shell lines and all that edits write are kept whole. Such a digest is not for the store.
     is_unclipped: bool,
     /// Says which limit a line was beyond.
@@ -93,6 +103,8 @@ pub(super) struct Progress {
     folder: String,
     branch: Option<String>,
     visits: HashMap<String, Millis>,
+    fetches: HashMap<StepRef, Fetch>,
+    queue: Queue,
 }
 
 impl Progress {
@@ -103,6 +115,7 @@ impl Progress {
     pub fn drop_words(&mut self) {
         let Digest { detail, prose, .. } = &mut self.digest;
         (detail.first_prompt, detail.plan_title, detail.remarks, *prose) = Default::default();
+        self.queue = Queue::default();
     }
 }
 
@@ -132,6 +145,9 @@ impl<'a> Recorder<'a> {
             folder: String::new(),
             branch: None,
             visits: HashMap::new(),
+            fetches: HashMap::new(),
+            queue: Queue::default(),
+            is_reading: false,
             is_unclipped: false,
             left_out: None,
             place_in_file: None,
@@ -156,6 +172,8 @@ impl<'a> Recorder<'a> {
             folder,
             branch,
             visits,
+            fetches,
+            queue,
         }) = progress
         else {
             return Self { place_in_file: Some(Place::default()), ..Self::new(flavor, id, placer) };
@@ -176,6 +194,9 @@ impl<'a> Recorder<'a> {
             folder,
             branch,
             visits,
+            fetches,
+            queue,
+            is_reading: false,
             is_unclipped: false,
             left_out: None,
             place_in_file: Some(place),
@@ -197,6 +218,8 @@ impl<'a> Recorder<'a> {
             folder: self.folder.clone(),
             branch: self.branch.clone(),
             visits: self.visits.clone(),
+            fetches: self.fetches.clone(),
+            queue: self.queue.clone(),
         }
     }
 
@@ -260,9 +283,23 @@ impl<'a> Recorder<'a> {
         self.wanted.is_some()
     }
 
-    /// Whether none of the transcript is wanted, so that reading can stop.
-    pub fn is_unwanted(&self) -> bool {
-        self.wanted == Some(false)
+    fn is_unwanted(&self) -> bool {
+        self.wanted == Some(false) || self.is_reading
+    }
+
+    /// Whether the first prompt or call is past.
+    fn has_begun(&self) -> bool {
+        self.digest.summary.prompts > 0 || !self.digest.tallies.is_empty()
+    }
+
+    /// Whether none of the transcript is wanted. Only the first prompt tells whether it counts as left out.
+    pub fn can_stop(&self) -> bool {
+        self.is_reading || self.is_unwanted() && self.has_begun()
+    }
+
+    /// The transcript's key, if its session is one that `git smem learn` started.
+    pub fn own_reading(&self) -> Option<String> {
+        self.is_reading.then(|| self.digest.summary.key())
     }
 
     pub fn time(&mut self, time: Option<Millis>) {
@@ -284,67 +321,6 @@ impl<'a> Recorder<'a> {
         let more = tokens.saturating_sub(*counted);
         *counted += more;
         self.spend(more);
-    }
-
-    /// Keeps a message as prose.
-    pub fn say(&mut self, by: Speaker, text: &str) {
-        let Digest { summary, detail, prose, .. } = &mut self.digest;
-        let is_wanted = self.wanted != Some(false) && !summary.automatic;
-        let Some(text) = is_wanted.then(|| prose::kept(by, text)).flatten() else { return };
-        let after = detail.steps.len();
-        let last = prose.last();
-        // Some agents save a message in two forms.
-        if last.is_some_and(|last| last.after == after && last.text == text) {
-            return;
-        }
-        let steps = detail.steps[last.map_or(0, |last| last.after)..].iter();
-        let edits = steps.filter(|step| step.kind == Kind::Edit && step.outcome == Outcome::Ok);
-        let edited: BTreeSet<_> = edits.flat_map(|step| step.input.lines()).map(str::to_owned).collect();
-        prose.push(Said { at: self.now, by, text, after, edited: edited.into_iter().collect() });
-    }
-
-    /// Takes the agent's last message back if it turns out to be this summary of the session.
-    pub fn unsay(&mut self, summary: &str) {
-        let opens = |said: &mut Said| said.text.lines().next().is_some_and(|line| summary.contains(line));
-        self.digest.prose.pop_if(|said| said.by == Speaker::Agent && opens(said));
-    }
-
-    /// Something that a person typed.
-    pub fn prompt(&mut self, text: &str) {
-        self.prompt_by(Speaker::User, text);
-    }
-
-    /// The same, or what another agent asks of this one.
-    pub fn prompt_by(&mut self, by: Speaker, text: &str) {
-        if is_stop_feedback(text) {
-            return;
-        }
-        self.say(by, text);
-        if std::mem::take(&mut self.digest.detail.ends_interrupted) {
-            let call = self.digest.detail.steps.last().map(|step| step.call);
-            self.remark(call.unwrap_or_else(|| CallId::of(&[&self.digest.summary.id])), text);
-        }
-        if self.digest.summary.prompts == 0 {
-            self.digest.detail.first_prompt = clean(text.trim(), MAX_TEXT);
-        }
-        self.digest.summary.prompts += 1;
-    }
-
-    /// A plan that the agent was told to carry out.
-    pub fn plan(&mut self, text: &str) {
-        self.say(Speaker::Plan, text);
-        let title = text.lines().find_map(|line| line.strip_prefix("# "));
-        if let Some(title) = title.filter(|_| self.digest.detail.plan_title.is_empty()) {
-            self.digest.detail.plan_title = clean(title.trim_start_matches("Plan:").trim(), MAX_TEXT);
-        }
-    }
-
-    pub fn interruption(&mut self) {
-        self.digest.detail.ends_interrupted = true;
-    }
-
-    fn remark(&mut self, call: CallId, text: &str) {
-        self.digest.detail.remarks.push(Remark { call, at: self.now, text: clean(text.trim(), MAX_TEXT) });
     }
 
     fn call_id(&self, id: &str) -> CallId {
@@ -409,6 +385,11 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
+        let fetch = match &action {
+            Action::Shell { command, .. } => Fetch::by_line(command),
+            Action::Other { argument } => Fetch::by_tool(tool, argument),
+            Action::Edit { .. } => None,
+        };
         match &action {
             Action::Shell { dir: Some(dir), .. } => self.visit(Path::new(dir)),
             Action::Edit { paths, .. } => paths.iter().for_each(|path| self.touch(path)),
@@ -453,6 +434,7 @@ impl<'a> Recorder<'a> {
         self.digest.detail.steps.push(step);
         self.digest.detail.ends_interrupted = false;
         self.steps.insert(call, at);
+        self.fetches.extend(fetch.map(|fetch| (at, fetch)));
         at
     }
 
@@ -469,11 +451,22 @@ impl<'a> Recorder<'a> {
         matches!(self.step(at).outcome, Outcome::Pending | Outcome::Unknown)
     }
 
+    /// Lets a step that has a status and no output get its result once more.
+    pub fn reopen_if_silent(&mut self, at: StepRef) {
+        let step = &mut self.digest.detail.steps[at.0];
+        if step.failed().is_some() && step.output.is_empty() {
+            step.outcome = Outcome::Unknown;
+        }
+    }
+
     /// Makes one step of several commands whose outputs cannot be told apart.
     pub fn merge(&mut self, into: StepRef, from: StepRef) {
         // That line never ran.
         if self.step(from).outcome == Outcome::Refused {
             return;
+        }
+        if self.fetches.remove(&from).is_some() || self.is_fetch(into) {
+            self.fetches.insert(into, Fetch::Marked);
         }
         let joined = format!("{}\n{}", self.step(into).input, self.step(from).input);
         self.digest.detail.steps[into.0].input = clip_middle(&joined, self.limit(MAX_COMMAND)).into_owned();
@@ -546,6 +539,11 @@ impl<'a> Recorder<'a> {
         // A call that a guard stopped never ran, so it is no failure.
         let is_stopped =
             outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
+        let output = if is_our_output(self.step(at), output) { "" } else { output };
+        if let Some(&fetch) = self.fetches.get(&at) {
+            // The plain text of a call that failed is its error.
+            self.fetched(output, if outcome == Outcome::Failed { Fetch::Marked } else { fetch });
+        }
         let step = &mut self.digest.detail.steps[at.0];
         let outcome = if is_stopped { Outcome::Refused } else { outcome };
         step.outcome = outcome;

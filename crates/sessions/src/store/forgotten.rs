@@ -11,6 +11,7 @@ use rusqlite::Connection;
 use smem_base::database;
 use smem_base::files::{TextFile, create_private_file, remove_file, write_atomically};
 
+use super::packed;
 use super::schema::fingerprint;
 
 const DONE: &str = "forgotten";
@@ -49,6 +50,11 @@ pub(super) fn has(db: &Connection, key: &str) -> Result<bool> {
     Ok(database::note(db, &format!("{NOTE}{}", fingerprint(key)))?.is_some())
 }
 
+/// Keeps a transcript and its subagents out, for one of which no text is stored.
+pub(super) fn bar(db: &Connection, key: &str) -> Result<()> {
+    database::set_note(db, &format!("{NOTE}{}", fingerprint(key)), "true")
+}
+
 /// Deletes the rows of every forgotten transcript. Returns the whole list.
 pub(super) fn delete_rows(db: &Connection, home: &Path) -> Result<BTreeSet<String>> {
     for listed in read(&home.join(DONE))?.union(&read(&home.join(UNDER_WAY))?) {
@@ -58,9 +64,7 @@ pub(super) fn delete_rows(db: &Connection, home: &Path) -> Result<BTreeSet<Strin
     let mut keys = db.prepare("SELECT key FROM transcripts")?;
     let keys: Vec<String> = keys.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
     for key in keys.iter().filter(|key| all.contains(&fingerprint(key))) {
-        for table in ["transcripts", "details", "prose"] {
-            db.execute(&format!("DELETE FROM {table} WHERE key = ?"), [key])?;
-        }
+        packed::delete(db, key)?;
         db.execute("DELETE FROM files WHERE transcript = ?", [key])?;
     }
     Ok(all)

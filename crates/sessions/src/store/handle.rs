@@ -161,8 +161,12 @@ impl Store {
     }
 
     /// Calls `take` with the summary and the findings of every transcript, in order of key. The caller runs
-    /// this under [`Self::mending`], since only it can start again.
+    /// this under [`Self::mending`], since only it can start again. A memory note is no transcript.
     pub fn for_each_findings(&self, mut take: impl FnMut(Summary, &str) -> Result<()>) -> Result<()> {
+        self.for_each_row(|summary, findings| if summary.is_note { Ok(()) } else { take(summary, findings) })
+    }
+
+    fn for_each_row(&self, mut take: impl FnMut(Summary, &str) -> Result<()>) -> Result<()> {
         let mut query = self.db.prepare("SELECT summary, findings FROM transcripts ORDER BY key")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
@@ -200,15 +204,28 @@ impl Store {
         })
     }
 
-    /// The summaries that `wanted` takes, in order of key.
+    /// The summaries of the transcripts that `wanted` takes, in order of key.
     pub fn summaries(&self, wanted: impl Fn(&Summary) -> bool) -> Result<Vec<Summary>> {
+        self.summaries_with_notes(|summary| !summary.is_note && wanted(summary))
+    }
+
+    /// The same, with those of memory notes among them.
+    pub fn summaries_with_notes(&self, wanted: impl Fn(&Summary) -> bool) -> Result<Vec<Summary>> {
         self.mending(|| {
             let mut summaries = Vec::new();
-            self.for_each_findings(|summary, _| {
+            self.for_each_row(|summary, _| {
                 summaries.extend(Some(summary).filter(&wanted));
                 Ok(())
             })?;
             Ok(summaries)
+        })
+    }
+
+    pub(crate) fn summary(&self, key: &str) -> Result<Option<Summary>> {
+        self.mending(|| {
+            let mut query = self.db.prepare_cached("SELECT summary FROM transcripts WHERE key = ?")?;
+            let text: Option<String> = query.query_row([key], |row| row.get(0)).optional()?;
+            text.map(|text| serde_json::from_str(&text).context(Unusable)).transpose()
         })
     }
 
@@ -272,17 +289,26 @@ impl Store {
 
     /// What was seen of the file with this name, or else of all files.
     pub(crate) fn seen_files(&self, only: Option<&str>) -> Result<HashMap<String, Seen>> {
+        self.seen_where(if only.is_some() { "WHERE name = ?" } else { "" }, only)
+    }
+
+    /// What was seen of the files below a folder.
+    pub(crate) fn seen_below(&self, folder: &Path) -> Result<HashMap<String, Seen>> {
+        let start = folder.join("");
+        self.seen_where("WHERE name > ?1 AND name < ?1 || char(0x10FFFF)", Some(&start.to_string_lossy()))
+    }
+
+    fn seen_where(&self, condition: &str, value: Option<&str>) -> Result<HashMap<String, Seen>> {
         let seen = |row: &rusqlite::Row| {
             let (name, size, modified, transcript, project): (_, i64, _, _, Option<String>) =
                 row.try_into()?;
             let passed_over = project.and_then(|text| serde_json::from_str(&text).ok());
             Ok((name, Seen { size: size as u64, modified, transcript, passed_over }))
         };
-        let condition = if only.is_some() { "WHERE name = ?" } else { "" };
         let sql = format!("SELECT name, size, modified, transcript, passed_over FROM files {condition}");
         self.mending(|| {
             let mut query = self.db.prepare(&sql)?;
-            Ok(query.query_map(rusqlite::params_from_iter(only), seen)?.collect::<Result<_, _>>()?)
+            Ok(query.query_map(rusqlite::params_from_iter(value), seen)?.collect::<Result<_, _>>()?)
         })
     }
 
@@ -305,7 +331,12 @@ impl Store {
             None => new.write(&self.db, analyser.id())?,
             Some(old) => {
                 let mut digest = new.unpack()?;
-                digest.absorb(old.unpack()?);
+                // A note that was changed no longer says what it did.
+                if digest.summary.is_note && (!digest.prose.is_empty() || new.ended != old.ended) {
+                    packed::delete(&self.db, &new.key)?;
+                } else {
+                    digest.absorb(old.unpack()?);
+                }
                 let findings = analyser.analyse(&digest, Some(&old.findings));
                 Packed::new(&digest, findings)?.write(&self.db, analyser.id())?;
             }

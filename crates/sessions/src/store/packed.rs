@@ -67,6 +67,13 @@ pub(super) fn put_prose(db: &Connection, key: &str, data: &[u8], summary: &str) 
     Ok(())
 }
 
+pub(super) fn delete(db: &Connection, key: &str) -> Result<()> {
+    for table in ["transcripts", "details", "prose"] {
+        db.execute(&format!("DELETE FROM {table} WHERE key = ?"), [key])?;
+    }
+    Ok(())
+}
+
 impl Packed {
     pub fn new(digest: &Digest, findings: String) -> Result<Self> {
         let summary = &digest.summary;

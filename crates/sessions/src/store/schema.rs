@@ -15,7 +15,7 @@ pub(super) const FILE: &str = "evidence.db";
 /// Holds every index that is made from private text.
 pub const SEARCH_FOLDER: &str = "search";
 pub(super) const BOOKMARK_FOLDER: &str = "bookmarks";
-pub(super) const FORMAT_VERSION: u64 = 3;
+pub(super) const FORMAT_VERSION: u64 = 4;
 /// Every release has used this size, so a rescue need not trust a file's header.
 pub(super) const PAGE_SIZE: usize = 16384;
 
@@ -44,6 +44,9 @@ const VERSION_3: &str = "
     UPDATE prose SET summary = transcripts.summary FROM transcripts WHERE transcripts.key = prose.key;
     DELETE FROM notes WHERE name = 'roots';
 ";
+
+/// No table changes. An earlier release would take the speakers `note` and `review` for damage, so it must refuse the store.
+const VERSION_4: &str = "";
 
 /// Opens the file, and reads nothing of it yet.
 pub(super) fn connect(path: &Path) -> Result<Connection> {
@@ -90,7 +93,7 @@ pub(super) fn migrate(db: &mut Connection, path: &Path) -> Result<()> {
         }
         _ => {}
     }
-    database::migrate(db, &[VERSION_1, VERSION_2, VERSION_3])?;
+    database::migrate(db, &[VERSION_1, VERSION_2, VERSION_3, VERSION_4])?;
     database::require(db, path, FORMAT_VERSION)
 }
 

@@ -9,7 +9,7 @@ use rusqlite::params;
 use smem_base::files::{Lock, remove_file, remove_folder};
 
 use super::handle::Store;
-use super::packed::Packed;
+use super::packed::{self, Packed};
 use super::schema::{BOOKMARK_FOLDER, SEARCH_FOLDER, fingerprint};
 use super::{forgotten, rescue};
 use crate::analyser::Analyser;
@@ -68,6 +68,25 @@ impl Store {
             })?;
         }
         Ok(evicted.len())
+    }
+
+    /// Keeps one of our own readings out for good. A capture may have met its header or its subagents before its prompt.
+    pub(crate) fn keep_out(&self, key: &str) -> Result<()> {
+        let sql = "SELECT key FROM transcripts WHERE key = ?1 OR key > ?1 || '/' AND key < ?1 || '0'";
+        self.writing(|| {
+            let stored: Vec<String> =
+                self.db.prepare(sql)?.query_map([key], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            stored.iter().try_for_each(|key| packed::delete(&self.db, key))?;
+            forgotten::bar(&self.db, key)
+        })
+    }
+
+    /// Removes what was stored of a memory note's file.
+    pub(crate) fn remove_note(&self, name: &str, key: Option<&str>) -> Result<()> {
+        self.writing(|| {
+            self.db.execute("DELETE FROM files WHERE name = ?", [name])?;
+            key.map_or(Ok(()), |key| packed::delete(&self.db, key))
+        })
     }
 
     /// Puts transcripts on the list of forgotten ones. [`Self::finish_forgetting`] removes their text.

@@ -41,7 +41,7 @@ impl Queue {
         if !self.waiting.is_empty() || !self.handed_over.is_empty() {
             let text = remove_secrets(text);
             self.waiting.retain(|waiting| waiting != text.trim());
-            self.handed_over.retain(|handed| !text.contains(handed));
+            self.handed_over.retain(|handed| !text.trim_end().ends_with(handed));
         }
     }
 

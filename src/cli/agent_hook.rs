@@ -3,7 +3,7 @@
 
 use std::io::{Read as _, Write as _};
 
-use smem_agents::{Moment, ROOT_FLAG};
+use smem_agents::{HEADLESS, Moment, ROOT_FLAG};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 
@@ -23,6 +23,10 @@ pub fn run() -> bool {
     }
     let (environment, label): (Environment, _) =
         (std::env::vars_os().collect(), words[1..words.len().min(3)].join(" "));
+    // We started this agent ourselves, so it is no session to give rules to or to capture.
+    if environment.text(HEADLESS).is_some() {
+        return true;
+    }
     let (Ok(agent), Some(Ok(moment))) =
         (name.parse::<Agent>(), rest.first().map(|word| word.parse::<Moment>()))
     else {

@@ -59,7 +59,7 @@ const formats = {
   ":generateContent": (reply) => [generated(reply)],
 };
 
-/** Listens on loopback. `answer` gives the reply to each request's body. */
+/** Listens on loopback. `answer` gives the reply to each request's body, or `{ status, message }` to refuse it. */
 export async function serve(answer) {
   const server = createServer(async (request, response) => {
     const path = request.url.split("?")[0];
@@ -67,8 +67,12 @@ export async function serve(answer) {
     if (!format || request.method !== "POST") return response.writeHead(404).end();
     const body = await json(request);
     const id = crypto.randomUUID().replaceAll("-", "");
+    const { status, message, ...reply } = answer(body) ?? {};
+    if (status) {
+      return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error: { code: status, message } }));
+    }
     response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(formats[format]({ say: "Done.", tokens: 100, ...answer(body) }, id, body).join(""));
+    response.end(formats[format]({ say: "Done.", tokens: 100, ...reply }, id, body).join(""));
   });
   // It is also the agent's proxy, and passes nothing on.
   server.on("connect", (_, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));

@@ -30,6 +30,8 @@ mod gitea;
 mod guard_changes;
 mod guard_conditions;
 mod guards;
+#[cfg(unix)]
+mod headless;
 mod held_guards;
 mod history;
 mod hubs;
@@ -57,6 +59,8 @@ mod real_guards;
 mod render;
 mod repositories;
 mod review;
+#[cfg(unix)]
+mod scripted_model;
 mod server;
 mod sessions;
 mod shared_hub;

@@ -195,6 +195,7 @@ fn codex() {
 
 mod more {
     use super::*;
+    use crate::headless::{self, is_signed_out, only_reads, shell_call};
 
     #[test]
     #[ignore = "needs the agents that .ci/more-agents installs"]
@@ -232,6 +233,45 @@ mod more {
         let ada = stage("opencode");
         gets_everything(&ada, "opencode");
         is_guarded(&ada, "opencode");
+    }
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn gemini_cli_headless() {
+        let mut model = headless::stage("gemini");
+        // The key is in the person's own file, which one in the shared temporary folder must not hide.
+        model.person.env.retain(|(name, _)| name != "GEMINI_API_KEY");
+        let own = model.person.home.join(".gemini/.env");
+        write(&own, "GEMINI_API_KEY=made-up-key\n");
+        write(&model.person.world.path("tmp/.env"), "OTHER=1\n");
+        only_reads(&model, "gemini", None, &[shell_call("run_shell_command")]);
+        fs::remove_file(own).unwrap();
+        is_signed_out(&model, "gemini", &[], "start `gemini` and sign in");
+    }
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn copilot_cli_headless() {
+        let model = headless::stage("copilot");
+        only_reads(&model, "copilot", None, &[shell_call("bash")]);
+        let provider = [
+            "COPILOT_PROVIDER_BASE_URL",
+            "COPILOT_PROVIDER_TYPE",
+            "COPILOT_PROVIDER_API_KEY",
+            "COPILOT_OFFLINE",
+        ];
+        is_signed_out(&model, "copilot", &provider, "`copilot login`");
+    }
+
+    #[test]
+    #[ignore = "needs the agents that .ci/more-agents installs"]
+    fn opencode_headless() {
+        let model = headless::stage("opencode");
+        edit_json(&model.person, ".config/opencode/opencode.json", |all| {
+            all["permission"] = json!({ "*": "ask", "bash": "allow" })
+        });
+        only_reads(&model, "opencode", None, &[shell_call("bash")]);
+        is_signed_out(&model, "opencode", &[], "`opencode auth login`");
     }
 
     /// The person, with what PowerShell needs to start in an emptied environment.

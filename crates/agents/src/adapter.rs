@@ -8,6 +8,7 @@ use smem_base::environment::Environment;
 use smem_guard::Machine;
 
 use super::event::{Answer, Event, Moment};
+use super::headless::Program;
 use super::instructions::Instructions;
 use super::settings::{Part, Settings};
 use super::site::{Obstacle, Site};
@@ -31,6 +32,11 @@ pub trait Adapter: Sync {
     /// The file that lets it use our MCP tools when it runs headless, if it hides them there. That is a
     /// permission, so it is written only for a person who asks for it.
     fn headless_permit(&self, _site: &Site) -> Option<(PathBuf, Part)> {
+        None
+    }
+
+    /// How to run it for one answer with no tools, if we know a way.
+    fn headless(&self) -> Option<&'static Program> {
         None
     }
 

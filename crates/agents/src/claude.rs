@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
@@ -11,6 +12,7 @@ use smem_guard::{Machine, System};
 use super::adapter::Adapter;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, outcome, text};
+use super::headless::{Launch, Program, Reply, Run};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
 use super::settings::{Hook, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -61,6 +63,14 @@ const HOOKS: &[Hook] = &[
 const REPOSITORY_SETTINGS: &[&str] = &[".claude/settings.json", ".claude/settings.local.json"];
 const PLUGIN_HOOKS: [&str; 2] = ["hooks/hooks.json", ".claude-plugin/plugin.json"];
 
+const HEADLESS_PROGRAM: Program = Program {
+    package: "@anthropic-ai/claude-code",
+    sign_in: "run `claude auth login`",
+    signed_out: &["not logged in", "/login", "invalid api key", "failed to authenticate"],
+    launch: headless_launch,
+    reply: |printed| Reply { answer: Some(printed.to_owned()), errors: printed.to_owned() },
+};
+
 pub struct Claude;
 
 impl Adapter for Claude {
@@ -95,6 +105,10 @@ impl Adapter for Claude {
             hooks: (folder.join("settings.json"), hooks),
             skills: folder.join("skills"),
         }
+    }
+
+    fn headless(&self) -> Option<&'static Program> {
+        Some(&HEADLESS_PROGRAM)
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
@@ -221,4 +235,19 @@ fn status_of(response: &Value) -> Option<bool> {
 /// Where it keeps a person's MCP servers, and what it knows of each project.
 fn state_file(site: &Site) -> PathBuf {
     site.environment.path("CLAUDE_CONFIG_DIR").as_ref().unwrap_or(&site.home).join(".claude.json")
+}
+
+fn headless_launch(_: &Run) -> Result<Launch> {
+    // `--bare` would drop the hooks too, but also a sign-in by subscription.
+    let launch = Launch::new(&[
+        "--print",
+        "--output-format=text",
+        "--safe-mode",
+        "--tools=",
+        "--strict-mcp-config",
+        "--disable-slash-commands",
+        "--no-session-persistence",
+    ]);
+    // Even with no tools, it would send the model any file that the prompt names as `@path`.
+    Ok(launch.variable("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"))
 }

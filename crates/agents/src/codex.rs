@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
+use smem_base::error::fail;
 use smem_base::text::{count, sha256_hex};
 use smem_guard::{Machine, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, outcome};
+use super::event::{Answer, Event, Moment, ToolCall, outcome, text};
+use super::headless::{Launch, Program, Reply, Run, records};
 use super::instructions::{AGENTS_MD, Instructions, SizeLimit, Switches};
 use super::settings::{Hook, Part, Settings, call, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -44,6 +47,51 @@ const INSTRUCTIONS: Instructions = Instructions {
 };
 
 const HEADER_OPENINGS: &[&str] = &["Chunk ID:", "Command:", "Wall time", "Process exited"];
+
+const HEADLESS_PROGRAM: Program = Program {
+    package: "@openai/codex",
+    sign_in: "run `codex login`, or set the key that your model provider needs",
+    signed_out: &["401 unauthorized", "not logged in", "sign in again", "missing environment variable"],
+    launch: headless_launch,
+    reply: headless_reply,
+};
+
+/// Each brings tools, or runs something of the person's. `--disable` would refuse a name that a release lacks.
+const HEADLESS_FEATURES_OFF: &[&str] = &[
+    "apps",
+    "browser_use",
+    "code_mode",
+    "code_mode_only",
+    "computer_use",
+    "goals",
+    "hooks",
+    "image_generation",
+    "memories",
+    "multi_agent",
+    "multi_agent_v2",
+    "plugins",
+    "request_permissions_tool",
+    "shell_snapshot",
+    "shell_tool",
+    "sleep_tool",
+    "standalone_web_search",
+    "token_budget",
+    "tool_suggest",
+    "unified_exec",
+    "view_image",
+];
+
+const HEADLESS_SETTINGS: &[&str] = &[
+    "agents.enabled=false",
+    "approval_policy=never",
+    "notify=[]",
+    "project_doc_max_bytes=0",
+    "project_root_markers=[]",
+    "skills.include_instructions=false",
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.update_plan.enabled=false",
+    "web_search=disabled",
+];
 
 pub struct Codex;
 
@@ -80,6 +128,10 @@ impl Adapter for Codex {
             hooks: (folder.join("hooks.json"), hooks),
             skills: site.shared().unwrap_or(&site.home).join(".agents/skills"),
         }
+    }
+
+    fn headless(&self) -> Option<&'static Program> {
+        Some(&HEADLESS_PROGRAM)
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
@@ -209,4 +261,53 @@ fn idle_hooks(site: &Site, file: &Path, states: &Value) -> usize {
 
 fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
     list.as_array().into_iter().flatten().enumerate()
+}
+
+fn headless_launch(run: &Run) -> Result<Launch> {
+    let catalog = run.write("models.json", &without_tools(&run.output_of(&["debug", "models"])?)?)?;
+    // No switch covers all MCP servers, and an empty table would only be merged into the person's.
+    let config = run.site.own(&Codex.folder(&run.site.home, run.site.environment).join("config.toml"));
+    let servers = config["mcp_servers"].as_object().into_iter().flatten();
+    let servers: Vec<_> = servers.map(|(name, _)| format!("{}={{enabled=false}}", json!(name))).collect();
+    let settings = (HEADLESS_FEATURES_OFF.iter().map(|name| format!("features.{name}=false")))
+        .chain(HEADLESS_SETTINGS.iter().map(ToString::to_string))
+        .chain([
+            format!("mcp_servers={{{}}}", servers.join(",")),
+            format!("model_catalog_json={}", catalog.display()),
+        ]);
+    let launch =
+        Launch::new(&["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only"]);
+    // With no place to run in, a tool that a later release adds reaches neither a shell nor a file.
+    Ok(launch
+        .words(settings.map(|setting| format!("--config={setting}")))
+        .variable("CODEX_EXEC_SERVER_URL", "none"))
+}
+
+/// Codex's list of models, less the tools that a model's entry brings. No setting drops those, or code mode.
+fn without_tools(catalog: &str) -> Result<String> {
+    let mut catalog: Value = serde_json::from_str(catalog).unwrap_or_default();
+    let models = catalog.get_mut("models").and_then(Value::as_array_mut).ok_or_else(|| {
+        fail("`codex debug models` printed no list of models", "update Codex, then run the command again")
+    })?;
+    for model in models.iter_mut().filter(|model| model.is_object()) {
+        model["tool_mode"] = Value::Null;
+        model["apply_patch_tool_type"] = Value::Null;
+        model["multi_agent_version"] = Value::Null;
+        model["experimental_supported_tools"] = json!([]);
+        model["supports_search_tool"] = false.into();
+    }
+    Ok(catalog.to_string())
+}
+
+fn headless_reply(printed: &str) -> Reply {
+    let mut reply = Reply::default();
+    for record in records(printed) {
+        if record["item"]["type"] == "agent_message" {
+            reply.answer = text(&record["item"]["text"]);
+        } else if let Some(error) = text(&record["error"]["message"]).or_else(|| text(&record["message"])) {
+            // Each retry is reported, and only the last error ended the run.
+            reply.errors = error;
+        }
+    }
+    reply
 }

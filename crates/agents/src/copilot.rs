@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
@@ -12,6 +13,7 @@ use smem_guard::Outcome;
 use super::adapter::Adapter;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, decoded, outcome, text};
+use super::headless::{Launch, Program, Reply, Run, records};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, portable, posix_line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -42,6 +44,14 @@ const HOOKS: &[Hook] = &[
     ("preCompact", None, Moment::Stop),
     ("sessionEnd", None, Moment::End),
 ];
+
+const HEADLESS_PROGRAM: Program = Program {
+    package: "@github/copilot",
+    sign_in: "run `copilot login`",
+    signed_out: &["no authentication information", "authentication failed", "/login"],
+    launch: headless_launch,
+    reply: headless_reply,
+};
 
 pub struct Copilot;
 
@@ -85,6 +95,10 @@ impl Adapter for Copilot {
             hooks: (folder.join("hooks/git-smem.json"), hooks),
             skills: folder.join("skills"),
         }
+    }
+
+    fn headless(&self) -> Option<&'static Program> {
+        Some(&HEADLESS_PROGRAM)
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
@@ -180,4 +194,40 @@ pub fn shell_output(text: &str) -> ShellOutput<'_> {
     let (output, trailer) = split.unwrap_or((text, ""));
     let exit = trailer.rsplit_once("exit code ").and_then(|(_, code)| code.parse().ok());
     ShellOutput { output, trailer, exit }
+}
+
+fn headless_launch(run: &Run) -> Result<Launch> {
+    let own = Copilot.folder(&run.site.home, run.site.environment);
+    let config = run.site.own(&own.join("mcp-config.json"));
+    let servers = config["mcpServers"].as_object().into_iter().flatten();
+    // It has no flag for this, and reads a folder's settings only if it trusts the folder.
+    run.write(run.folder.join(".github/copilot/settings.json"), r#"{ "disableAllHooks": true }"#)?;
+    // An empty list of tools would mean all of them, so the list names one that does not exist.
+    let launch = Launch::new(&[
+        "--output-format=json",
+        "--available-tools=none",
+        "--disable-builtin-mcps",
+        "--no-custom-instructions",
+        "--no-ask-user",
+        "--no-remote-export",
+        "--no-auto-update",
+        "--log-level=none",
+    ]);
+    Ok(launch
+        .words(servers.map(|(name, _)| format!("--disable-mcp-server={name}")))
+        .words([format!("--session-id={}", run.id)])
+        .leaves(own.join("session-state").join(run.id)))
+}
+
+fn headless_reply(printed: &str) -> Reply {
+    let last = |kind: &str, field: &str| {
+        records(printed)
+            .filter(|record| record["type"] == kind)
+            .filter_map(|record| text(&record["data"][field]))
+            .last()
+    };
+    Reply {
+        answer: last("assistant.message", "content"),
+        errors: last("session.error", "message").unwrap_or_default(),
+    }
 }

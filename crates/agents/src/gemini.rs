@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
@@ -10,7 +11,8 @@ use smem_guard::{Machine, Outcome, System};
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall};
+use super::event::{Answer, Event, Moment, ToolCall, text};
+use super::headless::{Launch, Program, Reply, Run};
 use super::instructions::{Instructions, Switches};
 use super::settings::{Hook, PROGRAM, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -48,6 +50,28 @@ const INSTRUCTIONS: Instructions = Instructions {
 const ENTITIES: &str = "\n(Above, &lt; and &gt; stand for the less-than and greater-than signs.)";
 const PERMIT_FILE: &str = "policies/git-smem.toml";
 const HEADLESS_PERMIT: &str = include_str!("../../../hooks/agents/gemini-headless.toml");
+
+const HEADLESS_PROGRAM: Program = Program {
+    package: "@google/gemini-cli",
+    sign_in: "start `gemini` and sign in, or set GEMINI_API_KEY",
+    signed_out: &[
+        "auth method",
+        "must specify the gemini_api_key",
+        "api key not valid",
+        "manual authorization is required",
+    ],
+    launch: headless_launch,
+    reply: |printed| {
+        let result: Value = serde_json::from_str(printed).unwrap_or_default();
+        Reply {
+            answer: text(&result["response"]),
+            errors: text(&result["error"]["message"]).unwrap_or_default(),
+        }
+    },
+};
+
+/// A tool that is always denied is not offered. 999 is the highest priority.
+const DENY_ALL: &str = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 999\n";
 
 pub struct Gemini;
 
@@ -89,6 +113,10 @@ impl Adapter for Gemini {
         // It ignores a repository's policies.
         let file = self.folder(&site.home, site.environment).join(PERMIT_FILE);
         (!site.is_shared).then_some((file, Part::Whole(HEADLESS_PERMIT.to_owned())))
+    }
+
+    fn headless(&self) -> Option<&'static Program> {
+        Some(&HEADLESS_PROGRAM)
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
@@ -234,4 +262,31 @@ pub fn shell_output(text: &str) -> (Option<i32>, &str) {
         }
     }
     (exit, output)
+}
+
+fn headless_launch(run: &Run) -> Result<Launch> {
+    let policy = run.write("deny.toml", DENY_ALL)?;
+    // These have no flag. `tools.core` holds also where an administrator's policies make it ignore ours.
+    let settings = json!({
+        "context": { "fileName": "NONE.md", "includeDirectoryTree": false },
+        "hooksConfig": { "enabled": false },
+        "ide": { "enabled": false },
+        "skills": { "enabled": false },
+        "tools": { "core": [] },
+    });
+    run.write(run.folder.join(".gemini/settings.json"), &settings.to_string())?;
+    let own = Gemini.folder(&run.site.home, run.site.environment);
+    // It loads the nearest `.env` above its folder, and anybody can put one into `/tmp`.
+    #[cfg(unix)]
+    match [own.join(".env"), own.with_file_name(".env")].iter().find(|file| file.is_file()) {
+        Some(file) => std::os::unix::fs::symlink(file, run.scratch.join(".env"))?,
+        None => drop(run.write(".env", "")?),
+    }
+    Ok(Launch::new(&["--output-format=json", "--extensions=none", "--allowed-mcp-server-names=none"])
+        .words([format!("--admin-policy={}", policy.display())])
+        .variable("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        // After a failed request it writes a report there, with the prompt in it.
+        .variable(if cfg!(windows) { "TEMP" } else { "TMPDIR" }, run.scratch)
+        .leaves(own.join("tmp").join(run.id))
+        .leaves(own.join("history").join(run.id)))
 }

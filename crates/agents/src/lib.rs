@@ -6,6 +6,8 @@
 //! A hook's input becomes an [`Event`] and an [`Answer`] becomes its output, so no other crate knows an agent's
 //! JSON. No answer approves a call.
 //!
+//! [`Headless`] has the person's own agent answer one prompt, with no tools.
+//!
 //! The formats of transcripts are not here, but with their readers in `smem-sessions`.
 
 mod adapter;
@@ -17,13 +19,16 @@ mod cursor;
 mod event;
 pub mod gemini;
 mod grok;
+mod headless;
 pub mod instructions;
 mod opencode;
+mod process;
 mod settings;
 mod site;
 
 pub use adapter::Adapter;
 pub use event::{ADDED, Answer, EDITORS, Event, FOLDERS, Moment, PATHS, REMOVED, ToolCall};
+pub use headless::{HEADLESS, Headless};
 pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 

@@ -2,21 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::{Value, json};
 use smem_base::environment::Environment;
 
 use super::adapter::Adapter;
 use super::common;
-use super::event::{Answer, Event, Moment, ToolCall, outcome};
+use super::event::{Answer, Event, Moment, ToolCall, outcome, text};
+use super::headless::{Launch, Program, Reply, Run, records};
 use super::instructions::{AGENTS_MD, Instructions};
 use super::settings::{PROGRAM, Part, Settings, root_words};
-use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site};
+use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, parse};
 
 /// OpenCode has no hooks, only plugins. Ours calls the hook, in the common form.
 const PLUGIN: &str = include_str!("../../../hooks/agents/opencode.js");
 
 const INSTRUCTIONS: Instructions =
     Instructions { groups: &[&[AGENTS_MD], &["CLAUDE.md"], &["CONTEXT.md"]], ..Instructions::NONE };
+
+const HEADLESS_PROGRAM: Program = Program {
+    package: "opencode-ai",
+    sign_in: "run `opencode auth login`",
+    signed_out: &["providerautherror", "api key is missing", "status 401"],
+    launch: headless_launch,
+    reply: headless_reply,
+};
+
+/// The variable with settings that override those in its files.
+const OVERRIDES: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub struct Opencode;
 
@@ -48,6 +61,10 @@ impl Adapter for Opencode {
             hooks: (folder.join("plugins/git-smem.js"), Part::Whole(plugin)),
             skills: folder.join("skills"),
         }
+    }
+
+    fn headless(&self) -> Option<&'static Program> {
+        Some(&HEADLESS_PROGRAM)
     }
 
     fn obstacles(&self, site: &Site) -> Vec<Obstacle> {
@@ -90,4 +107,44 @@ impl Adapter for Opencode {
 
 fn config_file(folder: &Path) -> PathBuf {
     Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or(folder.join("opencode.json"))
+}
+
+fn headless_launch(run: &Run) -> Result<Launch> {
+    let own = Opencode.folder(&run.site.home, run.site.environment);
+    let given = parse(Path::new(OVERRIDES), &run.site.environment.text(OVERRIDES).unwrap_or_default());
+    let mut overrides = if given.is_object() { given } else { json!({}) };
+    let files = ["config.json", "opencode.json", "opencode.jsonc"].map(|name| own.join(name));
+    let files = files.into_iter().chain(run.site.environment.path("OPENCODE_CONFIG"));
+    let layers = files.map(|file| run.site.own(&file)).chain([overrides.clone()]);
+    let servers = layers.flat_map(|layer| layer["mcp"].as_object().cloned().unwrap_or_default());
+    overrides["mcp"] = servers.map(|(name, _)| (name, json!({ "enabled": false }))).collect();
+    // An agent's own rules come last, so this one wins over whatever the person has allowed.
+    overrides["agent"] = json!({ "git-smem": { "mode": "primary", "permission": { "*": "deny" } } });
+    overrides["share"] = "disabled".into();
+    // Without a title, it would send the prompt a second time to get one.
+    Ok(Launch::new(&["run", "--format=json", "--pure", "--agent=git-smem", "--title=git-smem"])
+        .variable(OVERRIDES, overrides.to_string())
+        .variable("OPENCODE_DB", ":memory:")
+        .variable("OPENCODE_DISABLE_PROJECT_CONFIG", "1"))
+}
+
+fn headless_reply(printed: &str) -> Reply {
+    let mut reply = Reply::default();
+    for record in records(printed) {
+        let error = &record["error"];
+        match record["type"].as_str() {
+            Some("step_start") => reply.answer = None,
+            Some("text") => reply
+                .answer
+                .get_or_insert_default()
+                .push_str(record["part"]["text"].as_str().unwrap_or_default()),
+            Some("error") => {
+                let status = error["data"]["statusCode"].as_u64().map(|status| format!("status {status}"));
+                let parts = [text(&error["name"]), status, text(&error["data"]["message"])];
+                reply.errors = Vec::from_iter(parts.into_iter().flatten()).join(": ");
+            }
+            _ => {}
+        }
+    }
+    reply
 }

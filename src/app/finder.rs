@@ -11,6 +11,7 @@ use smem_git::Repo;
 use smem_lessons::curate::pool::Pool;
 use smem_lessons::curate::{self, Survey, View};
 use smem_lessons::detect::{Candidate, Detector, Options, Transcripts};
+use smem_lessons::learn::{self, Progress, Sources};
 use smem_memory::sessions::Sessions;
 use smem_memory::{Workspace, forget};
 use smem_sessions::{Budget, Capture, Locator, Places, Report, Scope, Store};
@@ -87,8 +88,28 @@ impl Finder {
         curate::gather(&self.store, &self.scope, &self.detector, &self.pool.sessions)
     }
 
+    /// What the sessions prove with no reader.
     pub fn survey(&self, options: Options) -> Result<Survey> {
-        Ok(Survey::of(self.evidence()?, &self.detector, Options { since: self.scope.since, ..options }))
+        self.survey_with(&Progress::default(), options)
+    }
+
+    /// The same, with what readers have claimed.
+    pub fn survey_with(&self, progress: &Progress, options: Options) -> Result<Survey> {
+        let options = Options { since: self.scope.since, ..options };
+        let mut survey = Survey::of(self.evidence()?, &self.detector, options, progress.read_until);
+        let claimed = learn::candidates(self.sources(), &progress.claims)?.into_iter();
+        let offered =
+            claimed.filter(|(_, is_offered)| *is_offered || options.min_sessions < learn::LEAST_SESSIONS);
+        learn::join(
+            &mut survey.candidates,
+            &mut survey.unexplained,
+            offered.map(|(claim, _)| claim).collect(),
+        );
+        Ok(survey)
+    }
+
+    pub fn sources(&self) -> Sources<'_> {
+        Sources { store: &self.store, scope: &self.scope, locator: &self.locator }
     }
 
     /// Gives candidates their guards. It reads the detail of every session, so only those who show a guard ask.

@@ -3,6 +3,7 @@
 mod describe;
 mod finder;
 mod guards;
+mod learning;
 mod lookup;
 mod start;
 mod state;
@@ -11,6 +12,7 @@ mod status;
 pub use describe::describe;
 pub use finder::{Finder, with_sessions};
 pub use guards::{SuggestedGuard, suggest_guard, vetted};
+pub use learning::{Explanation, Learning, Suggested};
 pub use lookup::{Lookup, lookup};
 pub use start::{StartContext, start_context};
 pub use state::{State, state};

@@ -11,6 +11,7 @@ use smem_lessons::detect::{Example, Fix};
 use smem_lessons::measure::Counts;
 
 use super::ui::{Style, Ui};
+use crate::present::fix_standing;
 
 pub fn status(ui: &Ui, status: Status) -> String {
     let style = match status {
@@ -27,17 +28,6 @@ pub fn tokens(count: f64) -> String {
         ..1_000.0 => format!("{}", count.round()),
         ..999_500.0 => format!("{:.0}k", count / 1e3),
         _ => format!("{:.1}M", count / 1e6),
-    }
-}
-
-/// How far a fix can be trusted.
-pub fn fix_standing(fix: &Fix) -> String {
-    match (fix.verified_sessions, fix.wording.as_str()) {
-        (0, "agent") => "an agent's suggestion; not seen to work".to_owned(),
-        (0, "user") => "the user's words".to_owned(),
-        (0, _) => "advice; not seen to work".to_owned(),
-        (sessions, "agent") => format!("an agent's suggestion; worked in {}", count(sessions, "session")),
-        (sessions, _) => format!("worked in {}", count(sessions, "session")),
     }
 }
 
@@ -136,14 +126,25 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
         ui.field("Where", clip(&repos.join(", "), 200))?;
     }
     let span = if evidence.has_fix() { " between failure and recovery" } else { "" };
-    ui.field("Cost", format!("{} tokens{span}", tokens(evidence.cost_impact())))?;
+    if evidence.cost_impact() > 0.0 {
+        ui.field("Cost", format!("{} tokens{span}", tokens(evidence.cost_impact())))?;
+    }
     if let Some(fix) = read::<Fix>(evidence, "fix") {
         ui.field(
             "Fix",
             format!(
                 "{} {}",
                 one_line(&fix.summary),
-                ui.paint(Style::Dim, format!("({})", fix_standing(&fix)))
+                ui.paint(
+                    Style::Dim,
+                    format!(
+                        "({})",
+                        fix_standing(
+                            &fix,
+                            evidence.0.get("signal_type").and_then(Value::as_str).unwrap_or_default()
+                        )
+                    )
+                )
             ),
         )?;
     } else if evidence.0.get("polarity").is_some_and(|polarity| polarity == "problem") {
@@ -157,6 +158,10 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
             ))
         };
         ui.field("Example", ui.paint(Style::Dim, &example.session))?;
+        if example.command.is_empty() {
+            row("said", Style::Dim, &example.cause)?;
+            continue;
+        }
         row("ran", Style::Dim, &example.command)?;
         row("got", Style::Red, &example.cause)?;
         if let Some(command) = &example.fixed_by {

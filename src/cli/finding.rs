@@ -133,13 +133,14 @@ impl Finding {
     ) -> Result<Option<Candidate>> {
         let mut finder = self.open_as_last(ui, context, catalog, patterns)?;
         let everything = Options { signals: true, min_sessions: 1, since: None };
+        let progress = context.progress()?;
         let look = |finder: &Finder| {
             // What was seen once is ranked too, and that groups failures differently from a listing.
-            let listed = pick(&finder.survey(Options::default())?.everything());
-            listed
-                .ok()
-                .flatten()
-                .map_or_else(|| pick(&finder.survey(everything)?.everything()), |found| Ok(Some(found)))
+            let listed = pick(&finder.survey_with(&progress, Options::default())?.everything());
+            listed.ok().flatten().map_or_else(
+                || pick(&finder.survey_with(&progress, everything)?.everything()),
+                |found| Ok(Some(found)),
+            )
         };
         if self.home.is_empty()
             && self.export.is_empty()

@@ -13,7 +13,7 @@ const DAILY: Groups = &[
 
 const ALL: Groups = &[
     ("Start", &["demo", "init", "status", "install", "uninstall", "doctor", "man", "completions", "hook"]),
-    ("Find", &["capture", "detect"]),
+    ("Find", &["capture", "detect", "learn"]),
     (
         "Decide",
         &[

@@ -3,12 +3,15 @@
 use anyhow::Result;
 use smem_base::files::{TextFile, read_stdin};
 use smem_base::time::now;
+use smem_ledger::Snapshot;
+use smem_lessons::learn::Progress;
 use smem_memory::sessions::Sessions;
 use smem_memory::{Caller, Skipped, Workspace};
 
 use super::context::Context;
 use super::finding::{Finding, capture, optional_catalog};
 use super::ui::Ui;
+use crate::app::Learning;
 use crate::present::Answer;
 
 impl Context {
@@ -19,6 +22,12 @@ impl Context {
     /// The one that `--workspace` names, or else the current one.
     pub fn workspace(&self, named: Option<&str>) -> Result<Workspace> {
         self.caller().workspace(named)
+    }
+
+    /// What has been learned here with a reader.
+    pub fn progress(&self) -> Result<Progress> {
+        let notebook = self.workspace(None).and_then(|workspace| workspace.notebook());
+        notebook.map_or(Ok(Progress::default()), |notebook| Progress::load(&notebook.folder))
     }
 }
 
@@ -58,4 +67,23 @@ pub fn with_sessions<T>(
     capture(ui, &finder)?;
     let workspace = context.maybe_repo()?.and_then(|_| context.workspace(None).ok());
     work(&finder.sessions(workspace.as_ref(), &context.environment, now())?)
+}
+
+/// Runs `work` with the evidence that the flags cover, after capturing what is new. With `as_last` and no flag, it
+/// covers what the last `detect` here covered.
+pub fn with_learning<T>(
+    ui: &Ui,
+    context: &Context,
+    finding: &Finding,
+    as_last: bool,
+    work: impl FnOnce(&Learning) -> Result<T>,
+) -> Result<T> {
+    let (catalog, patterns) = optional_catalog(ui, context)?;
+    let finder = match as_last {
+        true => finding.open_as_last(ui, context, catalog.as_ref(), &patterns)?,
+        false => finding.open(context, catalog.as_ref(), &patterns)?,
+    };
+    capture(ui, &finder)?;
+    let all = catalog.as_ref().map(Snapshot::all_patterns).transpose()?.unwrap_or_default();
+    work(&Learning::new(finder, &context.workspace(None)?, all)?)
 }

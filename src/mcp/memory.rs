@@ -6,18 +6,16 @@ use smem_base::error::misuse;
 use smem_base::named_enum;
 use smem_base::time::{Millis, parse_end, parse_moment};
 use smem_guard::Written;
-use smem_lessons::curate::explain::{self, Explanation, History};
-use smem_lessons::curate::suggestions::{self, Suggestion};
-use smem_lessons::detect::{Candidate, Options};
+use smem_lessons::curate::explain::{self, History};
+use smem_lessons::curate::suggestions::Suggestion;
 use smem_memory::brief::{self, Action};
 use smem_memory::checkpoint::{self, NewCheckpoint};
 use smem_memory::consolidation::{self, Method};
 use smem_memory::sessions::{Filter, NewSummary, Topic};
 use smem_memory::{Caller, Workspace, recall};
-use smem_sessions::Store;
 
 use super::args::Args;
-use crate::app::{self, Lookup, lookup, with_sessions};
+use crate::app::{self, Explanation, Learning, Lookup, lookup, with_sessions};
 use crate::present::{self, Answer, Detail};
 
 named_enum! {
@@ -170,7 +168,7 @@ pub(super) fn suggest(workspace: &Workspace, args: &Args, _: Millis) -> Result<A
         error: args.text("error")?,
         guard: None,
     };
-    Ok(present::suggested(&suggestions::add(&workspace.notebook()?.folder, new)?))
+    Ok(present::suggestion(&Learning::suggest(workspace, new)?))
 }
 
 /// A refusal of a guard, with the tool's keys where it names flags of the command line.
@@ -217,28 +215,34 @@ pub(super) fn suggest_guard(workspace: &Workspace, args: &Args, _: Millis) -> Re
     Ok(present::suggested_guard(&suggested))
 }
 
-/// The store, and all that recurs in a workspace's sessions, after capturing what is new.
-fn recurring(workspace: &Workspace) -> Result<(Store, Vec<Candidate>)> {
-    let finder = app::Finder::of_workspace(workspace)?;
-    let all = finder.survey(Options::default())?.everything();
-    Ok((finder.store, all))
-}
-
 pub(super) fn unexplained(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
-    let (store, all) = recurring(workspace)?;
+    let learning = Learning::of_workspace(workspace)?;
+    let all = learning.recurring()?;
     let Some(key) = args.text("key")? else { return Ok(present::unexplained(&all, 20)) };
     let failure = explain::failure(&all, &key)?;
-    Ok(present::scenes(failure, &History::of(&store, failure)?.scenes()))
+    Ok(present::scenes(failure, &History::of(&learning.finder.store, failure)?.scenes()))
 }
 
 pub(super) fn explain(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
     let (key, cause, resolution) =
         (args.required("key")?, args.required("cause")?, args.required("resolution")?);
-    let explanation = Explanation { cause, resolution, title: args.text("title")? };
-    let (store, all) = recurring(workspace)?;
-    let lesson = History::of(&store, explain::failure(&all, &key)?)?.check(&explanation)?;
-    suggestions::queue(&workspace.notebook()?.folder, lesson.clone())?;
-    Ok(present::explained(&lesson))
+    let explanation =
+        Explanation { cause, resolution, title: args.text("title")?, quote: args.text("quote")? };
+    let learning = Learning::of_workspace(workspace)?;
+    Ok(present::suggestion(&learning.explain(explain::failure(&learning.recurring()?, &key)?, explanation)?))
+}
+
+/// Checks an answer if there is one, and else gives the next part of the dossier.
+pub(super) fn learn(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    let learning = Learning::of_workspace(workspace)?;
+    let dossier = learning.dossier()?;
+    if let Some(answer) = args.get("answer") {
+        let text = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
+        let checked = learning.apply(&dossier, &Learning::answers_in(&text, "`answer`")?, None)?;
+        return Ok(present::checked(&checked, dossier.parts(&learning.progress()?).len()));
+    }
+    let first = learning.hand_out(&dossier, 1)?.pop();
+    Ok(first.map_or_else(present::nothing_waits, |(_, text)| Answer::new(text, serde_json::Value::Null)))
 }
 
 pub(super) fn state(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {

@@ -40,16 +40,3 @@ pub fn scenes(failure: &Candidate, scenes: &[Scene]) -> Answer {
     }
     Answer::new(text, json!({ "key": failure.key, "title": failure.title, "scenes": scenes }))
 }
-
-pub fn explained(lesson: &Candidate) -> Answer {
-    let worked = lesson.fix.as_ref().map_or(0, |fix| fix.verified_sessions);
-    let fix = match worked {
-        0 => "The fix gives no new command, so it could not be tested".to_owned(),
-        _ => format!("The fix worked in {}", count(worked, "session")),
-    };
-    let text = format!(
-        "The history bears out the cause of {}. {fix}.\nIt is no rule until a person promotes it in `git smem review`.",
-        lesson.key
-    );
-    Answer::new(text, json!({ "key": lesson.key, "verified_sessions": worked }))
-}

@@ -83,8 +83,3 @@ pub fn suggested_guard(SuggestedGuard { key, guard, notes }: &SuggestedGuard) ->
     let text = format!("Suggested {key}. Its guard {guard}.{record}{touched}{noted}\n{next}");
     Answer::new(text, json!({ "key": key, "guard": guard, "notes": notes }))
 }
-
-pub fn suggested(key: &str) -> Answer {
-    let text = format!("Suggested {key}. It is no rule until a person promotes it in `git smem review`.");
-    Answer::new(text, json!({ "key": key }))
-}

@@ -51,7 +51,7 @@ fn a_learned_guard_acts_only_once_it_is_adopted_and_is_counted() {
     let answer = before(&ada, "1", "cd a && thin zig test");
     assert_eq!(answer["updatedInput"], json!({ "command": "cd a && zig test", "timeout": 9 }));
     assert!(answer.get("permissionDecision").is_none(), "a decision would skip the permission prompt");
-    assert!(answer["additionalContext"].as_str().unwrap().contains("without `thin`"));
+    assert!(answer["additionalContext"].as_str().unwrap().contains("not `thin zig build`"));
     let mut after = call("1", "Bash", json!({ "command": "cd a && zig test" }));
     after["tool_response"] = json!({ "stdout": "ok" });
     hook(&ada, "claude", "after", after);

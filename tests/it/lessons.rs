@@ -31,6 +31,7 @@ fn detect_lists_what_it_cannot_explain_and_what_it_left_out() {
     ada.shell("rmdir ../deleted").ok();
     write(&ada.repo.join("AGENTS.md"), "# Checks\n\n```sh\nthin zig build test\n```\n");
     let first = ada.smem(&["detect"]).ok().stdout;
+    ada.smem(&["detect", "--all"]).ok().says(CLOSED_KEY);
     assert_eq!(ada.smem(&["detect"]).ok().stdout, first, "a second run counts the same");
     insta::assert_snapshot!(first + &ada.smem(&["explain", CLOSED_KEY]).ok().stdout);
 
@@ -72,8 +73,9 @@ fn an_agents_explanation_is_tested_against_the_history_and_waits_for_a_person() 
     let explain =
         |cause, resolution| ada.smem(&["explain", CLOSED_KEY, "--cause", cause, "--resolution", resolution]);
     let cause = "the mirror closed the connection";
-    explain("the disk is full", "Free some room.").fails("in 0 of 3 sessions");
+    explain("the disk is full", "Free some room.").fails("no failing call prints");
     explain("syncing", "Wait.").fails("that did not fail print");
+    explain(cause, "Restart the computer.").fails("nothing in the sessions bears out this fix");
     explain("error", "Try again.").fails("too short");
     explain(cause, "Run `make mirror` first.").fails("no session ran `make mirror`");
     explain(cause, "Run `make clean` before `make sync`.").fails("passed in 0 of 1 session");

@@ -36,6 +36,7 @@ mod held_guards;
 mod history;
 mod hubs;
 mod included;
+mod learn;
 mod lessons;
 #[cfg(target_os = "linux")]
 mod limits;

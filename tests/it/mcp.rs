@@ -80,9 +80,9 @@ fn loose_arguments_give_what_the_commands_flags_give() {
 fn a_setting_chooses_the_tools_and_their_size_is_reported() {
     let ada = newcomer();
     let all = ada.json(&["mcp", "--list"]);
-    assert!(all["tools"].as_array().unwrap().len() == 17 && all["tokens"].as_u64().unwrap() < 2000, "{all}");
+    assert!(all["tools"].as_array().unwrap().len() == 18 && all["tokens"].as_u64().unwrap() < 2000, "{all}");
     ada.git(&["config", "smem.mcpTools", "patterns, plans"]);
-    assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 6);
+    assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 7);
 }
 
 #[test]

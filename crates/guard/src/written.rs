@@ -1,6 +1,7 @@
 //! A guard from a person's plain words, such as "never `npm`, instead `pnpm`".
 
 use anyhow::Result;
+use serde_json::Value;
 use smem_base::error::misuse;
 use smem_base::text::fold;
 use smem_shell::is_shell;
@@ -13,7 +14,8 @@ pub(super) const END_OF_TURN: &str = "end-of-turn";
 /// When a need holds, unless the person says.
 const USUAL_MOMENTS: [&str; 2] = ["commit", END_OF_TURN];
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Written {
     /// Commands, each as a program with its subcommands, and then the flags and operands that it must have.
     pub never: Vec<String>,
@@ -178,6 +180,17 @@ impl Written {
             self.never_tool.iter().map(|name| Shape { tool: name.trim().to_owned(), ..Shape::default() }),
         );
         Ok(calls)
+    }
+
+    /// From an object with the flags' names as keys. One value may stand for a list.
+    pub fn from_json(mut given: Value) -> Result<Self> {
+        let blank = serde_json::to_value(Self::default())?;
+        for (key, value) in given.as_object_mut().into_iter().flatten() {
+            if value.is_string() && blank[key].is_array() {
+                *value = Value::Array(vec![value.take()]);
+            }
+        }
+        Ok(serde_json::from_value(given)?)
     }
 
     pub(super) fn moments(&self) -> Vec<&str> {

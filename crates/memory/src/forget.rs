@@ -9,6 +9,7 @@ use smem_base::error::fail;
 use smem_base::redact::for_sharing;
 use smem_base::text::one_line;
 use smem_lessons::curate::suggestions;
+use smem_lessons::learn::Progress;
 use smem_sessions::{Locator, Store, choose_to_forget};
 
 use super::notebook::Notebook;
@@ -65,6 +66,7 @@ pub fn finish(environment: &Environment) -> Result<()> {
         for notebook in Notebook::all(environment)? {
             sessions::forget::remove_from(&notebook, is_forgotten)?;
             suggestions::drop_quoting(&notebook.folder, |example| is_forgotten(&example.session))?;
+            Progress::forget(&notebook.folder, is_forgotten)?;
         }
         Ok(())
     })

@@ -171,6 +171,11 @@ impl Step {
         }
     }
 
+    /// The tool, if it is not the shell, and then its input.
+    pub fn call_line(&self) -> String {
+        format!("{} {}", self.tool, self.input).trim().to_owned()
+    }
+
     /// Whether an earlier reading of this call knew more of its result.
     fn knows_less_than(&self, earlier: &Step) -> bool {
         match self.outcome {

@@ -3,16 +3,14 @@ use serde::Serialize;
 use smem_base::text::{count, shell_word};
 use smem_ledger::{Pattern, PatternId, Status};
 use smem_lessons::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
-use smem_lessons::detect::{Candidate, Options};
+use smem_lessons::detect::{Candidate, Options, Waiting};
 use smem_sessions::LeftOut;
 
 use crate::cli::context::Context;
 use crate::cli::display;
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
-
-/// How many unexplained failures follow the lessons.
-const UNEXPLAINED: usize = 5;
+use crate::present;
 
 /// List what your agents keep getting wrong, best first
 ///
@@ -63,8 +61,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
-    let mut survey =
-        finder.survey(Options { signals: args.all, min_sessions: args.min_sessions, since: None })?;
+    let options = Options { signals: args.all, min_sessions: args.min_sessions, since: None };
+    let mut survey = finder.survey_with(&context.progress()?, options)?;
     finder.offer_guards(&mut survey.candidates)?;
     let (left_out, is_empty) =
         (survey.left_out + report.left_out, survey.sessions + survey.left_out.not_work == 0);
@@ -99,6 +97,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         unexplained: &'a [Listed<'a>],
         sessions: usize,
         left_out: LeftOut,
+        waiting: Waiting,
         skipped: &'a [smem_sessions::Skipped],
     }
     ui.report(
@@ -106,6 +105,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             candidates: &listed,
             unexplained: &unexplained,
             left_out,
+            waiting: survey.waiting,
             sessions: survey.sessions,
             skipped: &report.skipped,
         },
@@ -113,7 +113,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             if !is_empty {
                 print(ui, &listed, survey.sessions, survey.candidates.len() - listed.len())?;
                 print_left_out(ui, left_out)?;
-                print_unexplained(ui, &unexplained, if args.all { usize::MAX } else { UNEXPLAINED })?;
+                print_unexplained(ui, if args.all { &unexplained } else { &[] })?;
+                print_waiting(ui, survey.waiting, unexplained.len())?;
             }
             if let Some(first) = listed.iter().find(|listed| listed.catalog.is_none()) {
                 let (key, then) = (
@@ -160,7 +161,7 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
                 &format!(
                     "{} {}",
                     fix.summary,
-                    ui.paint(Style::Dim, format!("({})", display::fix_standing(fix)))
+                    ui.paint(Style::Dim, format!("({})", present::fix_standing(fix, &candidate.signal_type)))
                 ),
             ))?;
         } else if candidate.actionable {
@@ -198,12 +199,12 @@ fn print_left_out(ui: &Ui, left_out: LeftOut) -> Result<()> {
     Ok(())
 }
 
-fn print_unexplained(ui: &Ui, failures: &[Listed], limit: usize) -> Result<()> {
+fn print_unexplained(ui: &Ui, failures: &[Listed]) -> Result<()> {
     if failures.is_empty() {
         return Ok(());
     }
     ui.line("\nThese failures recur too, and the sessions do not explain them:")?;
-    for entry in failures.iter().take(limit) {
+    for entry in failures {
         let Candidate { key, sessions, frequency, .. } = entry.candidate;
         let counts = format!("{} in {}", count(frequency, "time"), count(sessions.len(), "session"));
         ui.line(format!(
@@ -214,9 +215,17 @@ fn print_unexplained(ui: &Ui, failures: &[Listed], limit: usize) -> Result<()> {
         ui.line(ui.hanging("     ", &entry.title(ui)))?;
         entry.print_mentions(ui)?;
     }
-    let more = match failures.len().saturating_sub(limit) {
-        0 => String::new(),
-        more => format!("--all lists {more} more. "),
-    };
-    ui.line(format!("\n{more}You or your agent can look into them with `git smem explain`."))
+    Ok(())
+}
+
+fn print_waiting(ui: &Ui, Waiting { sessions, messages }: Waiting, unexplained: usize) -> Result<()> {
+    if sessions == 0 {
+        return Ok(());
+    }
+    let failures =
+        Some(unexplained).filter(|number| *number > 0).map(|number| count(number, "recurring failure"));
+    let failures = failures.map(|failures| format!("{failures} with no known fix, and ")).unwrap_or_default();
+    let (messages, sessions) = (count(messages, "message"), count(sessions, "session"));
+    ui.line("")?;
+    ui.line(ui.hanging("", &format!("Your own agent can find more with `git smem learn`. What waits for it: {failures}{messages} that people typed in {sessions}.")))
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 use smem_base::text::count;
 use smem_lessons::detect::Options;
+use smem_lessons::learn;
 use smem_lessons::measure::{
     self, CAVEAT, Comparison, Counts, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
 };
@@ -32,10 +33,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let captured = finding::capture(ui, &finder)?;
-    let (history, repo) = (History::of(finder.evidence()?, &finder.store)?, context.maybe_repo()?);
+    let mut history = History::of(finder.evidence()?, &finder.store)?;
+    history.tellings = learn::tellings(finder.sources(), &context.progress()?)?;
+    let repo = context.maybe_repo()?;
     // Guards are counted by the hooks, and need no transcript.
     let has_acts = || repo.is_some_and(|repo| !Counts::all(&repo.state_dir()).is_empty());
-    if history.0.is_empty() && (args.replay || !has_acts()) {
+    if history.sessions.is_empty() && (args.replay || !has_acts()) {
         finding::explain_nothing(ui, &finder, &captured)?;
     }
     let last = repo.map(Report::last).unwrap_or_default();
@@ -89,9 +92,17 @@ fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
         ui.paint(Style::Dim, format!("({} {})", effect.since_basis, effect.since))
     ))?;
     effect.guard.iter().try_for_each(|counts| ui.field("  Guard", guard_counts(counts)))?;
-    ui.field("  Verdict", compared(overall))?;
+    if effect.counts_tellings {
+        let [before, after] = [&overall.before, &overall.after]
+            .map(|side| format!("{} of {}", side.failures, count(side.opportunities, "session")));
+        ui.field("  Said", format!("in {before} before, and in {after} since"))?;
+        ui.field("  Verdict", overall.verdict.to_string())?;
+    } else {
+        ui.field("  Verdict", compared(overall))?;
+    }
     if overall.before.opportunities.min(overall.after.opportunities) < LEAST_OPPORTUNITIES {
-        ui.field("  Needs", format!("{LEAST_OPPORTUNITIES} sessions on each side that ran such a command"))?;
+        let which = if effect.counts_tellings { "`git smem learn` has read" } else { "ran such a command" };
+        ui.field("  Needs", format!("{LEAST_OPPORTUNITIES} sessions on each side that {which}"))?;
     }
     if overall.before.opportunities > 0 && overall.after.opportunities > 0 {
         let bars = effect.trend.each_ref().map(|rates| {

@@ -22,6 +22,7 @@ mod hub;
 mod import;
 mod init;
 mod install;
+mod learn;
 mod list;
 mod log;
 mod lookup;
@@ -118,6 +119,7 @@ pub enum Command {
     Lookup(lookup::Args),
     Suggest(suggest::Args),
     Explain(explain::Args),
+    Learn(learn::Args),
     Guard(guard::Args),
     Import(import::Args),
     Mcp(mcp::Args),
@@ -216,6 +218,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Graph(args) => graph::run(ui, context, args),
         Command::Lookup(args) => lookup::run(ui, context, args),
         Command::Guard(args) => guard::run(ui, context, args),
+        Command::Learn(args) => learn::run(ui, context, args),
         Command::Explain(args) => explain::run(ui, context, args),
         Command::Suggest(args) => suggest::run(ui, context, args),
         Command::Import(args) => import::run(ui, context, args),

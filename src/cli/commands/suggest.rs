@@ -1,8 +1,10 @@
 use anyhow::Result;
 use smem_base::text::count;
 use smem_lessons::curate::suggestions::{self, Suggestion};
+use smem_lessons::learn::Progress;
 use smem_memory::given;
 
+use crate::app::Learning;
 use crate::cli::context::Context;
 use crate::cli::memory::print;
 use crate::cli::ui::Ui;
@@ -29,27 +31,29 @@ pub struct Args {
     /// The line that said why
     #[arg(long, value_name = "TEXT", requires = "resolution", allow_hyphen_values = true)]
     error: Option<String>,
-    /// Drop all suggestions
+    /// Drop all suggestions, and all claims of `learn`
     #[arg(long, conflicts_with = "resolution")]
     clear: bool,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let folder = context.workspace(None)?.notebook()?.folder;
+    let workspace = context.workspace(None)?;
+    let folder = workspace.notebook()?.folder;
     if args.resolution.is_some() {
         let [resolution, key, title, command, error] =
             [&args.resolution, &args.key, &args.title, &args.command, &args.error]
                 .map(|text| given::trimmed(text).map(str::to_owned));
         let resolution = resolution.ok_or_else(|| given::missing("--resolution"))?;
-        let key =
-            suggestions::add(&folder, Suggestion { key, title, resolution, command, error, guard: None })?;
-        return print(ui, present::suggested(&key));
+        let new = Suggestion { key, title, resolution, command, error, guard: None };
+        return print(ui, present::suggestion(&Learning::suggest(&workspace, new)?));
     }
-    let all = if args.clear {
-        suggestions::change(&folder, |all| Ok(std::mem::take(all)))?
+    let mut all = Learning::claimed(&workspace)?;
+    if args.clear {
+        Progress::change(&folder, |progress| Ok(std::mem::take(&mut progress.claims)))?;
+        all.extend(suggestions::change(&folder, |all| Ok(std::mem::take(all)))?);
     } else {
-        suggestions::load(&folder)?
-    };
+        all.extend(suggestions::load(&folder)?);
+    }
     ui.report(&serde_json::json!({ "candidates": all }), || {
         if args.clear || all.is_empty() {
             return ui.line(format!("{} {}.", if args.clear { "Dropped" } else { "There are" }, count(all.len(), "suggestion")));

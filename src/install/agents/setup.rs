@@ -15,7 +15,8 @@ use super::edit;
 use super::receipt::{self, Change};
 use crate::install::Step;
 
-const SKILLS: [(&str, &str); 4] = [
+const SKILLS: [(&str, &str); 5] = [
+    ("smem-learn", include_str!("../../../hooks/skills/smem-learn/SKILL.md")),
     ("smem-guard", include_str!("../../../hooks/skills/smem-guard/SKILL.md")),
     ("smem-explain", include_str!("../../../hooks/skills/smem-explain/SKILL.md")),
     ("smem-summarize", include_str!("../../../hooks/skills/smem-summarize/SKILL.md")),

@@ -129,6 +129,7 @@ impl From<Written> for Candidate {
             guard: guard.map(Guard::untested).filter(|guard| guard.check().is_ok()),
             proposals: Vec::new(),
             occurrences: Vec::new(),
+            wrong_line: String::new(),
             polarity: written.polarity.unwrap_or(if polarity == Some("success") {
                 Polarity::Success
             } else {

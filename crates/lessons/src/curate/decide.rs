@@ -37,13 +37,18 @@ impl Signoff {
         Stamp { co_authors: self.co_authors.clone(), ..Stamp::new(self.mode, reason.unwrap_or(otherwise)) }
     }
 
-    /// A stamp that also credits the agents whose sessions supplied the evidence.
-    fn crediting(&self, catalog: &Snapshot, pattern: &Pattern, otherwise: &str) -> Stamp {
+    /// A stamp that also credits the agents whose sessions supplied the evidence, and the one that read it.
+    fn crediting(&self, catalog: &Snapshot, pattern: &Pattern, action: Action, otherwise: &str) -> Stamp {
         let mut stamp = self.stamp(otherwise);
+        let reader = pattern.evidence().0.get("fix").and_then(|fix| fix["read_by"].as_str());
+        if let Some(reader) = reader.filter(|_| action == Action::Promote) {
+            stamp.rationale += &format!(" (read by {reader})");
+        }
         let agents = pattern
             .evidence()
             .flavors()
             .into_iter()
+            .chain(reader)
             .filter_map(|flavor| catalog.policy().co_authors.get(flavor));
         let mut seen = HashSet::new();
         stamp.co_authors = agents
@@ -63,7 +68,7 @@ impl Signoff {
         otherwise: &str,
     ) -> Result<Option<Draft>> {
         let pattern = without_old_secrets(catalog.pattern(&pattern.id)?.as_ref(), pattern)?;
-        let stamp = self.crediting(catalog, &pattern, otherwise);
+        let stamp = self.crediting(catalog, &pattern, action, otherwise);
         Draft::decision(catalog, action, pattern, at_least, &stamp, &self.by).map(Some)
     }
 }
@@ -235,7 +240,7 @@ pub fn reject(catalog: &Snapshot, subject: &Subject, signoff: &Signoff) -> Resul
 
 pub fn discuss(catalog: &Snapshot, subject: &Subject, signoff: &Signoff) -> Result<Option<Draft>> {
     let (_, pattern) = subject.in_catalog(catalog)?;
-    let stamp = signoff.crediting(catalog, &pattern, "needs discussion");
+    let stamp = signoff.crediting(catalog, &pattern, Action::Discuss, "needs discussion");
     Draft::comment(catalog, pattern, true, &stamp, &signoff.by).map(Some)
 }
 

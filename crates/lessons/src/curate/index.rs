@@ -41,7 +41,8 @@ pub fn has_grown(old: &Evidence, new: &Evidence) -> bool {
 
 /// The keys under which a catalog may have a candidate.
 pub(super) fn claimed_keys(candidate: &Candidate) -> impl Iterator<Item = String> {
-    let manual = Some(&*candidate.locus).filter(|_| candidate.signal_type == MANUAL_SIGNAL);
+    let by_key = candidate.key.strip_prefix("problem:").and_then(|key| key.strip_prefix(MANUAL));
+    let manual = Some(&*candidate.locus).filter(|_| candidate.signal_type == MANUAL_SIGNAL).or(by_key);
     let adopted = candidate.key.strip_prefix(SUGGESTED).filter(|_| candidate.guard.is_some());
     [candidate.key.clone()]
         .into_iter()

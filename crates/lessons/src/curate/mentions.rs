@@ -5,7 +5,7 @@ use smem_base::text::{clip, code_spans, count, one_line, words};
 use smem_git::Repo;
 use smem_shell::{Script, Word};
 
-use super::written::{self, ALIKE, Passage, overlap, telling};
+use super::written::{self, Passage};
 use crate::detect::{Candidate, Example};
 
 /// Words that turn a command, later in their clause, into one to keep away from.
@@ -23,6 +23,9 @@ pub struct Mention {
     /// The failing command that the line tells agents to run. With none, it states the lesson.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prescribes: Option<String>,
+    /// The agent that read the evidence holds this line to be the cause.
+    #[serde(rename = "called_wrong", skip_serializing_if = "smem_base::is_default")]
+    pub is_called_wrong: bool,
     /// The sessions that made the mistake.
     pub sessions: usize,
     /// Those that made it after the line was committed.
@@ -39,6 +42,9 @@ impl std::fmt::Display for Mention {
                 "Line {line} of {file} prescribes `{command}`, which fails this way. Correct that line."
             );
         }
+        if self.is_called_wrong {
+            return write!(out, "The agent that read the sessions holds line {line} of {file} to be wrong.");
+        }
         write!(out, "Said at line {line} of {file}, broken in {}", count(sessions, "session"))?;
         match self.sessions_since.filter(|since| since < sessions) {
             Some(0) => write!(out, ", all before the line was committed."),
@@ -51,8 +57,7 @@ impl std::fmt::Display for Mention {
 /// A repository's instruction files, read once.
 pub struct Instructions<'r> {
     repo: Option<&'r Repo>,
-    /// Each with the telling words of its sentences.
-    passages: Vec<(Passage, Vec<Vec<String>>)>,
+    passages: Vec<Passage>,
 }
 
 /// The words of each command of a shell line, with the variables and launchers before it.
@@ -134,40 +139,29 @@ impl<'c> Contrast<'c> {
     }
 }
 
-/// Whether a passage says what a candidate's fix says.
-fn states(passage: &Passage, sentences: &[Vec<String>], candidate: &Candidate) -> bool {
-    let padded = |text: &str| format!(" {} ", words(text).join(" "));
-    let said = padded(&passage.text);
-    if candidate.signal_type == "lint" && !passage.is_code && said.contains(&padded(&candidate.locus)) {
-        return true;
-    }
+/// Whether a passage is certain to say what a candidate's fix says: it has the fix word for word, or it gives each
+/// command that sessions have shown to be the cure.
+fn states(passage: &Passage, candidate: &Candidate) -> bool {
     let Some(fix) = &candidate.fix else { return false };
-    let mut spans: Vec<_> = code_spans(&fix.summary).map(|(_, span)| padded(span)).collect();
-    // A longer command may hold a shorter one, and then says nothing of it.
-    spans.sort_by_key(|span| std::cmp::Reverse(span.len()));
-    let rest = spans
-        .iter()
-        .try_fold(said.clone(), |rest, span| rest.contains(span).then(|| rest.replacen(span, " ", 1)));
-    let text = telling(&fix.summary);
-    let all = [&text[..], &telling(&candidate.title), &telling(&candidate.key)].concat();
-    // Fixes from sessions differ in little but their commands.
-    let may_be_it =
-        fix.wording != "sessions" || spans.is_empty() || spans.iter().any(|span| said.contains(span));
-    spans.len() > 1 && rest.is_some()
-        || !passage.is_code && may_be_it && sentences.iter().any(|own| overlap(&text, &all, own) >= ALIKE)
+    let padded = |text: &str| format!(" {} ", words(text).join(" "));
+    // Such a fix opens with what to run, and then names the form that fails, or the command that needs it first.
+    let cure = fix.summary.split(", not `").next().unwrap_or_default();
+    let is_cure = fix.wording == "sessions" && (cure != fix.summary || fix.kind == "prepare");
+    let is_given = |(_, span): (usize, &str)| {
+        prescribed(passage).iter().any(|(_, line)| padded(line).starts_with(&padded(span)))
+    };
+    let is_one_sentence = !passage.is_code && !passage.text.contains(". ");
+    padded(&passage.text).contains(&padded(&fix.summary))
+        || is_cure && (is_one_sentence || fix.kind != "prepare") && code_spans(cure).all(is_given)
 }
 
 impl<'r> Instructions<'r> {
     pub fn of(repo: Option<&'r Repo>) -> Self {
-        Self { repo, ..Self::new(repo.and_then(Repo::workdir).map(written::passages).unwrap_or_default()) }
+        Self { repo, passages: repo.and_then(Repo::workdir).map(written::passages).unwrap_or_default() }
     }
 
-    fn new(passages: Vec<Passage>) -> Self {
-        let with_words = |passage: Passage| {
-            let words = one_line(&passage.text).split(". ").map(telling).collect();
-            (passage, words)
-        };
-        Self { repo: None, passages: passages.into_iter().map(with_words).collect() }
+    pub(crate) fn passages(&self) -> impl Iterator<Item = &Passage> {
+        self.passages.iter()
     }
 
     /// The lines that prescribe a candidate's failing command, and the first that states its fix.
@@ -183,12 +177,15 @@ impl<'r> Instructions<'r> {
             prescribes: prescribes.map(|command| clip(&one_line(command), 80).into_owned()),
             sessions: candidate.sessions.len(),
             sessions_since: None,
+            is_called_wrong: false,
         };
-        for (passage, words) in &self.passages {
+        for passage in &self.passages {
             let fails = |(_, line): &(usize, &str)| commands(line).iter().any(|run| contrast.condemns(run));
             if let Some((offset, command)) = prescribed(passage).into_iter().find(fails) {
                 found.push(mention(passage, offset, Some(command)));
-            } else if stated.is_none() && states(passage, words, candidate) {
+            } else if passage.text == candidate.wrong_line {
+                found.push(Mention { is_called_wrong: true, ..mention(passage, 0, None) });
+            } else if stated.is_none() && states(passage, candidate) {
                 stated = Some(mention(passage, 0, None));
             }
         }
@@ -233,20 +230,20 @@ mod tests {
 
     /// The line of each mention, and whether it prescribes.
     fn found(candidate: &Candidate, text: &str) -> Vec<(usize, bool)> {
-        let mentions = Instructions::new(written::split("AGENTS.md", text)).on(candidate);
+        let mentions = Instructions { repo: None, passages: written::split("AGENTS.md", text) }.on(candidate);
         mentions.iter().map(|mention| (mention.line, mention.prescribes.is_some())).collect()
     }
 
     #[test]
     fn a_line_states_a_lesson_or_prescribes_what_fails() {
-        let fix = ("command", "Run `pytest` through `uv run`.");
+        let fix = ("command", "Run `uv run pytest`, not `pytest`.");
         let launcher = lesson("error:no-module", fix, "cd api && pytest -q", "cd api && uv run pytest -q");
         for (text, expected) in [
             ("# Tests\n\nBefore a commit,\nrun `pytest`.", &[(4, true)][..]),
             ("```sh\nmake docs\n$ pytest -q  # all of them\n```", &[(3, true)]),
             ("| Test | `pytest` |\n| Lint | `ruff` |", &[(1, true)]),
             ("- Lint.\n- Use `uv run pytest`, never `pytest` alone.", &[(2, false)]),
-            ("A bare `pytest` does not work. Start it with `uv run`.", &[(1, false)]),
+            ("A bare `pytest` does not work. Start it with `uv run`.", &[]),
             ("Use `cd api` first. We like pytest.", &[]),
             ("<!-- git-smem:begin -->\n- Run `pytest` through `uv run`.\n<!-- git-smem:end -->", &[]),
         ] {

@@ -175,6 +175,8 @@ pub fn auto_approve(
         if item.old.as_ref().is_none_or(|old| old.resolutions != pattern.resolutions) {
             holds.extend(concerns(pattern).into_iter().map(|concern| format!("carries {concern}")));
         }
+        let fix = item.subject.candidate.as_ref().and_then(|candidate| candidate.fix.as_ref());
+        holds.extend(fix.filter(|fix| fix.wording == "agent").map(|_| "is an agent's claim".to_owned()));
         if !holds.is_empty() {
             outcome.held.push(Reviewed::of(pattern, holds));
             continue;

@@ -47,6 +47,13 @@ fn found_in(text: &str) -> Vec<&'static str> {
     matching.chain(hidden.then_some(HIDDEN)).collect()
 }
 
+/// The same as [`concerns`], of one text.
+pub fn concerns_in(text: &str) -> Vec<&'static str> {
+    let mut found = found_in(text);
+    found.dedup();
+    found
+}
+
 /// Why a person must read a pattern before agents do. Empty if nothing stands out.
 pub fn concerns(pattern: &Pattern) -> Vec<&'static str> {
     let resolutions = pattern

@@ -8,7 +8,7 @@ use serde_json::json;
 use smem_base::error::{fail, misuse, refuse_newer};
 use smem_base::files::{Lock, TextFile, create_private_dir, write_atomically};
 use smem_base::redact::{find_secret, for_sharing};
-use smem_base::text::{clip, one_line, slug};
+use smem_base::text::{clip, code_spans, one_line, slug};
 use smem_guard::{Guard, Written};
 
 use super::candidate_file::read_candidates;
@@ -17,7 +17,7 @@ use crate::detect::{Candidate, Example, Fix};
 /// A candidate file, so `promote --from` takes it too.
 pub const FILE: &str = "suggestions.json";
 /// How the key of an agent's own lesson begins.
-pub(super) const SUGGESTED: &str = "problem:suggested:";
+pub const SUGGESTED: &str = "problem:suggested:";
 const FORMAT_VERSION: u64 = 1;
 const MAX_SUGGESTIONS: usize = 200;
 const MAX_TEXT: usize = 1000;
@@ -89,11 +89,17 @@ pub fn add(folder: &Path, new: Suggestion) -> Result<String> {
         cause: tidy(&error, 360),
         ..Example::default()
     });
+    let summary = tidy(&new.resolution, MAX_TEXT);
     let fix = Fix {
         kind: "advice".to_owned(),
-        summary: tidy(&new.resolution, MAX_TEXT),
-        verified_sessions: 0,
         wording: "agent".to_owned(),
+        // No session bears it out.
+        untested: code_spans(&summary)
+            .map(|(_, span)| span.to_owned())
+            .filter(|_| new.guard.is_none())
+            .collect(),
+        summary,
+        ..Fix::default()
     };
     let candidate = Candidate {
         key: key.clone(),

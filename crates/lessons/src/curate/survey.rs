@@ -9,7 +9,7 @@ use smem_git::Repo;
 use smem_ledger::{Acceptance, CauseRule, Ledger, MANUAL, Pattern, Policy, Snapshot};
 use smem_sessions::{LeftOut, Membership, Scope, Store};
 
-use crate::detect::{Candidate, Detector, Goal, Options, PooledSession, Ranking, Transcripts};
+use crate::detect::{Candidate, Detector, Goal, Options, PooledSession, Ranking, Transcripts, Waiting};
 
 /// The signal type of the evidence that a hand-written pattern gathers.
 pub(super) const MANUAL_SIGNAL: &str = "manual";
@@ -73,6 +73,7 @@ pub struct Survey {
     pub sessions: usize,
     /// Of those in the store.
     pub left_out: LeftOut,
+    pub waiting: Waiting,
 }
 
 /// The same for a repository's own catalog, as far as that can be read without the network.
@@ -140,10 +141,11 @@ impl Survey {
         self.candidates
     }
 
-    pub fn of(evidence: Transcripts, detector: &Detector, options: Options) -> Self {
+    pub fn of(evidence: Transcripts, detector: &Detector, options: Options, read_until: Millis) -> Self {
+        let waiting = evidence.waiting(read_until);
         let (sessions, not_work) = evidence.sessions();
         let left_out = LeftOut { not_work, ..evidence.1 };
         let Ranking { candidates, unexplained } = detector.rank(evidence, options);
-        Self { candidates, unexplained, sessions, left_out }
+        Self { candidates, unexplained, sessions, left_out, waiting }
     }
 }

@@ -25,13 +25,19 @@ const GLUE: &[&str] = &[
 ];
 
 /// A paragraph, a list item, a table's row or a line of a code block.
-pub(super) struct Passage {
+pub(crate) struct Passage {
     pub file: String,
     /// Where it starts, from 1.
     pub line: usize,
     /// With its line breaks.
     pub text: String,
     pub is_code: bool,
+}
+
+impl Passage {
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
 }
 
 pub(super) fn passages(top: &Path) -> Vec<Passage> {

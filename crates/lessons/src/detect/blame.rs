@@ -14,7 +14,7 @@ const MAX_WORD: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Role {
+pub(crate) enum Role {
     Program,
     Subcommand,
     Flag,
@@ -25,7 +25,7 @@ pub(super) enum Role {
 
 /// A word of a call that its failure names.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct Blamed {
+pub(crate) struct Blamed {
     pub role: Role,
     pub word: String,
 }

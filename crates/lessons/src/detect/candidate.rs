@@ -30,9 +30,18 @@ pub struct Fix {
     pub summary: String,
     /// Sessions in which this made the cause go away. With 0, it is only a rule's advice.
     pub verified_sessions: u64,
-    /// Whose words the summary is: a `rule`'s, the `sessions`' or the `user`'s.
+    /// Whose words the summary is: a `rule`'s, the `sessions`' or an `agent`'s.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub wording: String,
+    /// The agent that read the evidence and wrote the summary.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub read_by: String,
+    /// The commands in an agent's summary that a session ran with success.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seen_to_pass: Vec<String>,
+    /// Those that no session has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -69,6 +78,9 @@ pub struct Candidate {
     /// Keys of another tool's candidate file, kept with the evidence.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
+    /// The text of the line of an instruction file that a reader holds to be the cause.
+    #[serde(skip)]
+    pub wrong_line: String,
     /// This machine's own failed calls, oldest first.
     #[serde(skip)]
     pub occurrences: Vec<Occurrence>,
@@ -84,6 +96,8 @@ pub struct Occurrence {
     pub at: Millis,
     /// What the call was after, as `go test`.
     pub goal: String,
+    /// The line that names the fault.
+    pub line: String,
 }
 
 /// What a set of sessions shows. Each list has its best first.

@@ -2,14 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 use smem_base::is_default;
+use smem_base::redact::BLANK;
 
 use super::blame::Blamed;
+use super::general::template;
 use super::placeholders::Values;
+
+/// How many words of a hook's message tell it from another. The rest often quotes the call.
+const HOOK_OPENING: usize = 3;
 
 /// Who printed a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Printer {
+pub(crate) enum Printer {
     /// Whatever ran, among its other output.
     #[default]
     Output,
@@ -25,7 +30,7 @@ pub(super) enum Printer {
 /// Why a call failed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Cause {
+pub(crate) struct Cause {
     pub signal: String,
     /// From the rule; for a line that no rule knows, its template.
     pub locus: String,
@@ -34,26 +39,17 @@ pub(super) struct Cause {
     pub rule: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub values: Values,
-    /// It came among compile errors or failing tests, so an edit that clears it proves nothing.
+    /// A rule calls the line work in progress, such as a compile error.
     #[serde(skip_serializing_if = "is_default")]
     pub routine: bool,
     #[serde(skip_serializing_if = "is_default")]
     #[serde(rename = "voice")]
     pub printer: Printer,
-    /// How much a line that no rule knows looks like a fault, before any comparison with other calls.
+    /// The line alone shows that the call failed.
     #[serde(skip_serializing_if = "is_default")]
-    pub weight: u8,
+    pub is_telling: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub blamed: Option<Blamed>,
-    /// Nothing shows that the call failed, but that this line was gone after a change.
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_doubtful: bool,
-    /// The flags of the command that failed, on the first of a call's causes.
-    #[serde(skip_serializing_if = "is_default")]
-    pub flags: Option<Vec<String>>,
-    /// The source line that a diagnostic quotes.
-    #[serde(skip)]
-    pub source: Option<String>,
     /// Which invocation of the shell line printed it.
     #[serde(skip)]
     pub culprit: Option<usize>,
@@ -71,6 +67,19 @@ impl Cause {
     /// Whether a rule or a linter's tag identifies it, rather than its wording alone.
     pub fn is_named(&self) -> bool {
         self.rule.is_some() || self.is_lint()
+    }
+
+    /// Its line without the names in it. A hook's message is known by how it opens.
+    pub fn wording(&self) -> String {
+        let loose = template(&self.locus, true);
+        let is_blamed = |word: &str| {
+            self.blamed.as_ref().is_some_and(|blamed| word.trim_end_matches([':', ',', '.']) == blamed.word)
+        };
+        let words = loose.split(' ').map(|word| if is_blamed(word) { BLANK } else { word });
+        let length = if self.printer == Printer::Hook { HOOK_OPENING } else { usize::MAX };
+        let mut words: Vec<_> = words.take(length).collect();
+        words.dedup_by(|a, b| a.starts_with(BLANK) && b.starts_with(BLANK));
+        words.join(" ")
     }
 
     /// The value of a placeholder, such as `command` for the goal that failed.

@@ -4,19 +4,17 @@ use std::collections::BTreeSet;
 
 use smem_base::redact::{BLANK, for_sharing};
 use smem_base::text::{clip_words, sha256_hex, slug};
-use smem_ledger::{CauseRule, ChangeKind, Matcher, Polarity};
+use smem_ledger::{CauseRule, Matcher, Polarity};
 use smem_shell::excerpt::speaker;
 
 use super::blame::Role;
 use super::candidate::{Candidate, Example, Fix, Occurrence};
 use super::cause::Printer;
 use super::change::Change;
-use super::consensus::consensus;
 use super::general::{message, substance, template, template_expression};
-use super::grounds::Grounds;
 use super::groups::{Common, Group};
-use super::instruction::clause;
-use super::matcher::{command_expression, narrowed};
+use super::lessons::SEVERAL;
+use super::matcher::{command_expression, failing_form, narrowed};
 use super::placeholders::{Values, fill};
 use super::recovery::Recovery;
 use super::rules::Rules;
@@ -27,7 +25,7 @@ use super::{fix, guards};
 
 /// How a candidate's rank is scaled when its fix is only advice, when it has none, and when its
 /// rule calls it minor.
-const UNVERIFIED: f64 = 0.8;
+pub(crate) const UNVERIFIED: f64 = 0.8;
 const NO_FIX: f64 = 0.5;
 const MINOR: f64 = 0.4;
 const MAX_LOCUS: usize = 48;
@@ -50,8 +48,9 @@ pub(super) fn named(hits: &[Hit], rules: &Rules) -> Candidate {
     let ids = || hits.iter().filter_map(|(_, failure)| failure.cause.rule.as_deref());
     let rule = commonest(ids()).and_then(|(id, _)| rules.get(id));
     let title = rule.and_then(|rule| rule.title.as_ref()).map(|title| fill(title, &values));
-    let title = title.unwrap_or_else(|| {
-        if cause.is_lint() { format!("Lint fails on {}", cause.locus) } else { template(&cause.line, false) }
+    let title = title.unwrap_or_else(|| match cause.is_lint() {
+        true => format!("Lint fails on {}", cause.locus),
+        false => fix::usual_words(hits),
     });
     let mut matcher = Matcher::default();
     for rule in ids().collect::<BTreeSet<_>>().into_iter().filter_map(|id| rules.get(id)) {
@@ -68,8 +67,7 @@ pub(super) fn named(hits: &[Hit], rules: &Rules) -> Candidate {
     let fix = fix::of_named(hits, &votes, rule, &values);
     let is_lesson = match rule {
         Some(rule) if rule.needs_fix => votes::shared(hits, &votes).is_some(),
-        // Any linter finds something in two sessions.
-        _ => !cause.is_lint() || fix.is_some() || votes::sessions(hits) != 2,
+        _ => !cause.is_lint() || !(2..SEVERAL).contains(&votes::sessions(hits)),
     };
     let weight = if is_minor { MINOR } else { 1.0 };
     let heading = Heading { signal: &cause.signal, locus: cause.locus.clone(), title, matcher };
@@ -94,11 +92,10 @@ fn widen(matcher: &mut Matcher, rule: &CauseRule, values: &Values) {
     matcher.command = from_command.map(|words| command_expression(words));
 }
 
-/// Failures that no rule names. With no grounds they are no lesson, and only listed.
-pub(super) fn learned(group: &Group, grounds: Option<Grounds>) -> Candidate {
-    let (hits, votes) = (&group.hits[..], votes::votes(&group.hits));
-    let fix = grounds.and_then(|grounds| fix::of_learned(group, grounds, &votes));
-    Candidate { actionable: grounds.is_some(), ..Heading::of(group).candidate(hits, &votes, 1.0, fix) }
+/// Failures that no rule names. With no fix they are no lesson, and only listed.
+pub(super) fn learned(group: &Group, fix: Option<Fix>) -> Candidate {
+    let (actionable, votes) = (fix.is_some(), votes::votes(&group.hits));
+    Candidate { actionable, ..Heading::of(group).candidate(&group.hits, &votes, 1.0, fix) }
 }
 
 struct Heading<'a> {
@@ -110,7 +107,7 @@ struct Heading<'a> {
 
 /// The line as the sessions saw it, without a label such as `error:`.
 fn shown_line(hits: &[Hit]) -> String {
-    let line = consensus(hits.iter().map(|(_, failure)| message(&failure.cause.line)));
+    let line = fix::usual_words(hits);
     let is_decoration = |c: char| !c.is_alphanumeric() && !"'\"`.=-[{".contains(c);
     let line = line.trim_start_matches(is_decoration);
     let label = line
@@ -150,7 +147,6 @@ impl Heading<'_> {
     fn of(group: &Group) -> Self {
         let hits = &group.hits[..];
         let usual = commonest(hits.iter().map(|(_, failure)| &*failure.cause.locus)).unwrap_or_default().0;
-        let of_lines = || expressions(hits, |(_, failure)| failure.cause.locus.clone());
         let is_tool = hits[0].1.cause.printer == Printer::Tool;
         let by_call = |signal, words: String, cause, command: Option<&str>| {
             let said = if usual.is_empty() { String::new() } else { format!(": {}", shown_line(hits)) };
@@ -184,10 +180,6 @@ impl Heading<'_> {
                     Role::Subcommand => by_call("usage", (*goal).to_owned(), cause, Some(goal)),
                     _ => by_call("usage", format!("{goal} {}", blamed.word), cause, Some(goal)),
                 };
-            }
-            Common::Shape { goal, flag } => {
-                let words = format!("{goal} {flag}").trim().to_owned();
-                return by_call("call", words.clone(), of_lines(), Some(&words));
             }
             Common::Line { template, program } => (*template, *program),
             Common::Wording(text) => (&**text, None),
@@ -234,11 +226,12 @@ impl Heading<'_> {
             fix.summary = for_sharing(&fix.summary);
         }
         let sightings = hits.iter().map(|hit| Sighting {
-            transcript: hit.0,
+            summary: &hit.0.summary,
+            session: &hit.0.session,
             at: hit.1.at,
             cost: hit.0.findings.cost_share(hit.1),
         });
-        let candidate = tally::candidate(
+        let candidate = tally::counted(
             Polarity::Problem,
             self.signal,
             &self.locus,
@@ -259,6 +252,7 @@ impl Heading<'_> {
             call: failure.call,
             at: failure.at,
             goal: failure.cause.value("command").to_owned(),
+            line: failure.cause.line.clone(),
         };
         let mut occurrences: Vec<_> = best_first.iter().map(occurrence).collect();
         occurrences.sort_by_key(|occurrence| occurrence.at);
@@ -278,18 +272,18 @@ impl Heading<'_> {
                 cause: failure.cause.line.clone(),
                 fixed_by: recovery.map(|recovery| recovery.command.clone()),
                 change: recovery.map(|Recovery { changes, .. }| {
-                    clause(&changes.iter().find(is_fix).unwrap_or(&changes[0]).for_sharing())
+                    let change = changes.iter().find(is_fix).unwrap_or(&changes[0]);
+                    change.clause(&change.without_spelling())
                 }),
                 ..Example::default()
             }
         };
-        let best = votes.iter().find(|vote| vote.kind != ChangeKind::Edit);
         Candidate {
             examples: tally::examples(&best_first, |hit| hit.0, example),
             proposals: if fix.is_some() { guards::proposals(&best_first, votes) } else { Vec::new() },
             fix,
             occurrences,
-            matcher: Matcher { before: best.and_then(Vote::failing_form), ..self.matcher },
+            matcher: Matcher { before: votes::shared(hits, votes).and_then(failing_form), ..self.matcher },
             ..candidate
         }
     }

@@ -5,15 +5,15 @@ use smem_base::time::Millis;
 use smem_ledger::RuleFile;
 use smem_sessions::{Analyser, Digest};
 
-use super::candidate::Ranking;
+use super::candidate::{Candidate, Ranking};
 use super::findings::Findings;
 use super::rules::{self, Rules};
 use super::tally::{self, Transcripts};
-use super::{corrections, lessons, signals};
+use super::{lessons, signals};
 
 /// Raise this with any change to the code that gives other findings for the same digest, so that
 /// stored findings are made again.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 pub struct Detector {
     pub(super) rules: Rules,
@@ -32,6 +32,13 @@ impl Default for Options {
     fn default() -> Self {
         Self { signals: false, min_sessions: 2, since: None }
     }
+}
+
+/// The best first.
+pub(crate) fn rank(candidates: &mut [Candidate]) {
+    candidates.sort_by(|a, b| {
+        b.actionable.cmp(&a.actionable).then(b.score.total_cmp(&a.score)).then_with(|| a.key.cmp(&b.key))
+    });
 }
 
 impl Detector {
@@ -54,13 +61,10 @@ impl Detector {
             lessons::find(&transcripts, &self.rules, options.min_sessions);
         // Teammates share only their failures.
         transcripts.retain(|transcript| transcript.findings.pooled.is_none());
-        candidates.extend(corrections::candidates(&transcripts, options.min_sessions));
         if options.signals {
             candidates.extend(signals::candidates(&transcripts));
         }
-        candidates.sort_by(|a, b| {
-            b.actionable.cmp(&a.actionable).then(b.score.total_cmp(&a.score)).then_with(|| a.key.cmp(&b.key))
-        });
+        rank(&mut candidates);
         unexplained.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.key.cmp(&b.key)));
         let mut keys = std::collections::HashSet::new();
         candidates.retain(|candidate| keys.insert(candidate.key.clone()));

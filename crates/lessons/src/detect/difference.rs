@@ -1,174 +1,162 @@
-//! The smallest difference between two commands that do one job.
+//! Whether a later command is the one that failed in another form, and what differs.
+//!
+//! It is if it works on the same things, or if it lacks the very word that the failure named. Any other command may
+//! do the same job too, but only a reader can tell.
 
 use smem_base::redact::BLANK;
-use smem_base::text::{file_name, sha256_hex};
 use smem_ledger::ChangeKind;
-use smem_shell::{Invocation, Word};
+use smem_shell::{Invocation, Usage, Word, has_subcommands};
 
 use super::blame::{Blamed, Role};
 use super::change::Change;
-use super::vocabulary::COSMETIC;
 
-/// A flag with its value, spelled as typed.
-struct Flag {
-    name: String,
-    typed: String,
+/// The most words in one piece of a cut, which a launcher with its options has.
+const MAX_PIECE: usize = 8;
+
+/// The launcher, the program and its arguments.
+fn all_words(run: &Invocation) -> Vec<&Word> {
+    run.launcher.iter().chain(&run.words).collect()
 }
 
-/// The flags of `run` that `other` lacks.
-fn own_flags(run: &Invocation, other: &Invocation) -> Vec<Flag> {
-    let name = |word: &str| word.split('=').next().unwrap_or_default().to_owned();
-    let words = &run.words[1..];
-    let found = words
-        .iter()
-        .enumerate()
-        .filter(|(_, word)| word.text.starts_with('-') && word.text.chars().any(char::is_alphabetic));
-    found
-        .map(|(at, word)| {
-            // The next word is a value, not an operand, if it came with the flag.
-            let is_new =
-                |next: &&Word| !next.text.starts_with('-') && !other.arguments().any(|old| old == next.text);
-            let value = words.get(at + 1).filter(is_new).filter(|_| !word.text.contains('=')).map(|next| {
-                if next.text.contains(['/', ' ', '.']) || next.text.len() >= 30 { BLANK } else { &next.raw }
-            });
-            Flag {
-                name: name(&word.text),
-                typed: value.map_or_else(|| word.raw.clone(), |value| format!("{} {value}", word.raw)),
-            }
-        })
-        .filter(|flag| !other.arguments().any(|word| name(word) == flag.name))
-        .collect()
+fn texts<'w>(words: &[&'w Word]) -> Vec<&'w str> {
+    words.iter().map(|word| &*word.text).collect()
 }
 
-pub(super) fn operands(run: &Invocation) -> Vec<&str> {
-    run.arguments().filter(|word| !word.starts_with('-') && !word.is_empty()).collect()
+fn is_flag(word: &str) -> bool {
+    word.starts_with('-') && word.contains(char::is_alphabetic)
 }
 
-/// The changes from one command to a later one. Where the failure blamed a word, only those count
-/// that could have answered it.
-pub(super) fn between(before: &Invocation, after: &Invocation, blamed: Option<&Blamed>) -> Vec<Change> {
-    let mut changes = of_start(before, after);
-    if changes.iter().any(|change| change.kind != ChangeKind::Env) {
-        return changes;
+/// The arguments that `other` lacks, as typed. A flag keeps the word after it, if that is new too.
+fn own_arguments(run: &Invocation, other: &Invocation) -> Vec<String> {
+    let mut own: Vec<String> = Vec::new();
+    let mut follows_flag = false;
+    for word in &run.words[1..] {
+        let is_new = !other.arguments().any(|known| known == word.text);
+        match own.last_mut().filter(|_| follows_flag && !word.text.starts_with('-')) {
+            _ if !is_new => {}
+            Some(flag) => flag.extend([" ", &word.raw]),
+            None => own.push(word.raw.clone()),
+        }
+        follows_flag = is_new && is_flag(&word.text) && !word.text.contains('=');
     }
-    let is_pattern = |text: &str| text.contains(['*', '?', '[', '(', '!', '^']) || text.starts_with('=');
+    own
+}
+
+/// A wrapper or a launcher came or went, or another program took the same arguments.
+fn of_start(before: &Invocation, after: &Invocation, blamed: Option<&Blamed>) -> Option<Change> {
+    let (old, new) = (all_words(before), all_words(after));
+    let (was, is) = (texts(&old), texts(&new));
+    let shared = was.iter().rev().zip(is.iter().rev()).take_while(|(was, is)| was == is).count();
+    let (gone, come) = (&old[..old.len() - shared], &new[..new.len() - shared]);
+    let joined = |words: &[&Word]| Word::join(words.iter().copied());
+    let is_refused_by_wrapper =
+        blamed.is_some_and(|blamed| blamed.word == is[0]) && was.get(1) == Some(&is[0]);
+    let is_missing = blamed.is_some_and(|blamed| blamed.role == Role::Program);
+    let is_other_name = || Usage::of(was[0]).is_some_and(|usage| usage.names.contains(&is[0]));
+    match (gone, come) {
+        _ if was[0] == is[0] && before.launcher == after.launcher => None,
+        _ if is_refused_by_wrapper => Some(Change::new(ChangeKind::Drop, was[0], "")),
+        // Looking at a program is not running it.
+        _ if after.is_viewer() && !before.is_viewer() && !come.is_empty() => None,
+        (_, []) => Some(Change::new(ChangeKind::Drop, &joined(gone), "")),
+        ([], _) => Some(Change::new(ChangeKind::Launcher, "", &joined(come))),
+        _ if before.words == after.words => Some(Change::new(
+            ChangeKind::Launcher,
+            &Word::join(&before.launcher),
+            &Word::join(&after.launcher),
+        )),
+        ([_], [_]) if shared > 0 && (is_missing || !before.is_viewer()) => {
+            Some(Change::new(ChangeKind::Program, was[0], is[0]))
+        }
+        _ if is_missing && (before.program() == after.program() || is_other_name()) && was[0] != is[0] => {
+            Some(Change::new(ChangeKind::Program, was[0], is[0]))
+        }
+        _ => None,
+    }
+}
+
+fn of_arguments(before: &Invocation, after: &Invocation, blamed: Option<&Blamed>) -> Option<Vec<Change>> {
     let is_now_quoted = |old: &Word| {
-        let is_same =
-            |new: &Word| new.text == old.text || old.text.starts_with('=') && new.text.starts_with('=');
-        old.raw == old.text
-            && is_pattern(&old.text)
-            && after.words.iter().any(|new| is_same(new) && new.raw != new.text)
+        old.raw == old.text && after.words.iter().any(|new| new.text == old.text && new.raw != new.text)
     };
-    if before.words.iter().any(is_now_quoted) {
-        return vec![Change::new(ChangeKind::Quote, "", "")];
-    }
-    match blamed {
-        Some(Blamed { role: Role::Pattern, .. }) => changes.clear(),
-        Some(Blamed { role: Role::Program, .. }) => changes.retain(|change| change.to == "PATH"),
-        Some(blamed) if !blamed.is_in(after) => changes.extend(without(blamed, before, after)),
-        // It asks for something else, so its flags say nothing about the first.
-        _ if operands(before).iter().filter(|old| !operands(after).contains(old)).count() > 1 => {}
-        _ => changes.extend(of_arguments(before, after)),
-    }
-    changes
-}
-
-/// The changes to variables, launchers and the program.
-fn of_start(before: &Invocation, after: &Invocation) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for (name, value) in after.variables().filter(|new| !before.variables().any(|old| old == *new)) {
-        let value = if value.contains("REDACTED") || value.len() > 80 { BLANK } else { value };
-        // Double quotes leave the variables in it working.
-        let quote = if value.contains(' ') { "\"" } else { "" };
-        changes.push(Change::new(ChangeKind::Env, "", name).spelled(format!("{name}={quote}{value}{quote}")));
-    }
-    let start = |run: &'_ Invocation| {
-        run.launcher.iter().chain(&run.words).map(|word| word.text.clone()).collect::<Vec<_>>()
-    };
-    let (old, new) = (start(before), start(after));
-    let is_other_program = match before.program() == after.program() {
-        // From another directory, the same script has another path.
-        true => before.words[0] != after.words[0] && before.dir == after.dir,
-        false => old[0] != new[0] && (after.launcher.len() <= before.launcher.len() || new[0].contains('/')),
-    };
-    if is_other_program {
-        let from = if before.program() == after.program() { &before.words[0].text } else { &old[0] };
-        let to = if before.program() == after.program() { &after.words[0].text } else { &new[0] };
-        changes.push(Change::new(ChangeKind::Program, from, to));
-    } else if let Some([dropped, ..]) = before.launcher.strip_suffix(&after.launcher[..]) {
-        changes.push(Change::new(ChangeKind::Drop, &dropped.text, "").spelled(after.goal()));
-    } else if after.launcher != before.launcher && new[0] != "timeout" {
-        let from = Word::join(&before.launcher) + " " + &before.goal();
-        let to = Word::join(&after.launcher) + " " + &after.goal();
-        changes.push(Change::new(ChangeKind::Launcher, from.trim(), &new[0]).spelled(to));
-    }
-    changes
-}
-
-/// What became of a blamed word that is gone.
-fn without(blamed: &Blamed, before: &Invocation, after: &Invocation) -> Vec<Change> {
-    let dropped = Change::new(ChangeKind::Drop, &blamed.word, "");
-    let (old, new) = (operands(before), operands(after));
-    let replacement = match (blamed.role, &own_flags(after, before)[..]) {
-        (Role::Flag, [flag]) => {
-            Some(Change::new(ChangeKind::Swap, &blamed.word, &flag.name).spelled(flag.typed.clone()))
-        }
-        (Role::Flag, _) => None,
-        _ if old.len() == new.len() => only_swap(&old, &new),
-        // Several names, where it takes one.
-        _ => (new.len() == before.goal_words().len() && old.len() > new.len() && !before.is_viewer())
-            .then(|| Change::new(ChangeKind::Drop, BLANK, "")),
-    };
-    // A word that was spelled out further was not left out.
-    let is_longer = blamed.role != Role::Flag
-        && after
-            .arguments()
-            .any(|word| word.contains(&blamed.word) && !before.arguments().any(|old| old == word));
-    replacement.into_iter().chain((!is_longer || after.is_viewer()).then_some(dropped)).collect()
-}
-
-fn only_swap(old: &[&str], new: &[&str]) -> Option<Change> {
-    let mut differing = old.iter().zip(new).filter(|(old, new)| old != new);
-    differing.next().filter(|_| differing.next().is_none()).and_then(|(from, to)| swap(from, to))
-}
-
-fn of_arguments(before: &Invocation, after: &Invocation) -> Vec<Change> {
-    let mut changes = Vec::new();
-    let [dropped, added] = [own_flags(before, after), own_flags(after, before)].map(|flags| {
-        Vec::from_iter(flags.into_iter().filter(|flag| !COSMETIC.contains(&flag.name.as_str())))
-    });
-    if let ([from], [to]) = (&dropped[..], &added[..]) {
-        changes.push(Change::new(ChangeKind::Swap, &from.name, &to.name).spelled(to.typed.clone()));
-    }
-    changes.extend(
-        added.iter().map(|flag| Change::new(ChangeKind::Add, "", &flag.name).spelled(flag.typed.clone())),
-    );
-    if added.is_empty() {
-        changes.extend(dropped.iter().map(|flag| Change::new(ChangeKind::Drop, &flag.name, "")));
-    }
-    if changes.is_empty() {
-        let (old, new): (Vec<_>, Vec<_>) = (before.arguments().collect(), after.arguments().collect());
-        let shared = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-        if old.len() == new.len() {
-            changes.extend(only_swap(&old, &new));
-        } else if new.len() == old.len() + 1
-            && old[shared..] == new[shared + 1..]
-            && !COSMETIC.contains(&new[shared])
+    let (gone, come) = (own_arguments(before, after), own_arguments(after, before));
+    match (blamed, &gone[..], &come[..]) {
+        (_, [], []) | (Some(Blamed { role: Role::Pattern, .. }), ..)
+            if before.words.iter().any(is_now_quoted) =>
         {
-            changes.push(Change::new(ChangeKind::Add, "", &after.words[shared + 1].raw));
+            Some(vec![Change::new(ChangeKind::Quote, "", "")])
+        }
+        (Some(Blamed { role: Role::Pattern | Role::Program, .. }), [_, ..], _) => None,
+        (Some(blamed), [_], [new]) if !blamed.is_in(after) => {
+            let dropped = Change::new(ChangeKind::Drop, &blamed.word, "");
+            let swapped = Change::new(ChangeKind::Swap, &blamed.word, new);
+            Some([swapped].into_iter().chain((blamed.role == Role::Flag).then_some(dropped)).collect())
+        }
+        (Some(blamed), ..) if blamed.role == Role::Flag && !blamed.is_in(after) => {
+            Some(vec![Change::new(ChangeKind::Drop, &blamed.word, "")])
+        }
+        // With other operands it is another job.
+        _ if gone.iter().chain(&come).any(|word| !is_flag(word) && !["''", "\"\""].contains(&&**word)) => {
+            None
+        }
+        (_, [old], [new]) => Some(vec![Change::new(ChangeKind::Swap, old, new)]),
+        _ => {
+            let added = come.iter().map(|flag| Change::new(ChangeKind::Add, "", flag));
+            Some(added.chain(gone.iter().map(|flag| Change::new(ChangeKind::Drop, flag, ""))).collect())
         }
     }
-    changes
 }
 
-/// One word for another. Of two paths in one folder, only the names matter.
-pub(super) fn swap(from: &str, to: &str) -> Option<Change> {
-    let same_folder = from.strip_suffix(file_name(from)) == to.strip_suffix(file_name(to));
-    let (from, to) = if same_folder { (file_name(from), file_name(to)) } else { (from, to) };
-    // A long argument, such as a query, was reworded in a way that no other session will share.
-    let short = |text: &'_ str| {
-        if text.len() < 80 { text.to_owned() } else { format!("{BLANK}{}", &sha256_hex(text)[..6]) }
+/// `None` if `after` is not known to be another attempt. `has_moved` says that it ran in another folder, from which
+/// the same script has another path.
+pub(super) fn between(
+    before: &Invocation,
+    after: &Invocation,
+    blamed: Option<&Blamed>,
+    has_moved: bool,
+) -> Option<Vec<Change>> {
+    let is_same_program =
+        before.words[0].text == after.words[0].text || has_moved && before.program() == after.program();
+    let has_same_subcommands = || before.goal_words()[1..] == after.goal_words()[1..];
+    let mut changes = match is_same_program && before.launcher == after.launcher {
+        true => has_same_subcommands().then(|| of_arguments(before, after, blamed))??,
+        false => vec![of_start(before, after, blamed)?],
     };
-    (from != to && !from.is_empty() && !to.is_empty())
-        .then(|| Change::new(ChangeKind::Swap, &short(from), &short(to)))
+    for word in after.env.iter().filter(|new| !before.env.iter().any(|old| old.text == new.text)) {
+        let name = word.assignment().map_or("", |(name, _)| name);
+        changes.push(Change::new(ChangeKind::Env, "", name).spelled(word.raw.clone()));
+    }
+    Some(changes)
+}
+
+fn known_goal(run: &Invocation) -> Vec<&str> {
+    // The first argument of `ssh` or `psql` only looks like a subcommand.
+    let has_goal =
+        has_subcommands(run.program()) || run.script_file().is_some() || Usage::of(run.program()).is_none();
+    if has_goal { run.goal_words() } else { vec![run.name()] }
+}
+
+/// A command cut down to what it sets out to do and to the words that `differing` has, each of which is one piece.
+/// A blank stands for all else. The goal of `other` stays too, since a wrapper may hide it here.
+pub(super) fn cut(run: &Invocation, other: &Invocation, differing: &[&str]) -> Vec<String> {
+    let words: Vec<&Word> = run.env.iter().map(|word| &**word).chain(all_words(run)).collect();
+    let program = run.env.len() + run.launcher.len();
+    let goal = [known_goal(run), known_goal(other)].concat();
+    let (mut pieces, mut at) = (Vec::new(), 0);
+    while let Some(word) = words.get(at) {
+        let piece = |length: usize| Word::join(words[at..].iter().take(length).copied());
+        let length =
+            (1..=words.len() - at).take(MAX_PIECE).find(|length| differing.contains(&&*piece(*length)));
+        let is_value = at > 0 && is_flag(&words[at - 1].text);
+        match length {
+            Some(length) => pieces.push(piece(length)),
+            None if at < run.env.len() => {}
+            None if at == program => pieces.push(run.name().to_owned()),
+            None if at < program && !is_value || goal.contains(&&*word.text) => pieces.push(word.raw.clone()),
+            None => pieces.push(BLANK.to_owned()),
+        }
+        at += length.unwrap_or(1);
+    }
+    pieces.dedup_by(|a, b| a == BLANK && b == BLANK);
+    pieces
 }

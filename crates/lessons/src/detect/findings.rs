@@ -9,15 +9,17 @@ use smem_base::text::clip;
 use smem_base::time::Millis;
 use smem_ledger::ChangeKind;
 use smem_sessions::{CallId, Digest, Kind, Outcome, Step};
-use smem_shell::excerpt::Standing;
 
 use super::cause::Cause;
 use super::change::Change;
-use super::marks::{Mark, Marks};
+use super::marks::Marks;
 use super::recovery::Recovery;
 use super::rules::Rules;
 use super::timeline::{Timeline, scripts};
 
+/// The signal of the rules about where a command runs, and the rule for a shell that has moved.
+const FOLDER_SIGNAL: &str = "directory";
+pub(super) const WRONG_FOLDER: &str = "relative-cd";
 /// The same command failing this often with no edit between is a retry storm.
 const STORM: usize = 3;
 /// Requests that only check that an agent or a hook is alive.
@@ -36,7 +38,7 @@ pub(super) fn goal(text: &str) -> Goal {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub call: CallId,
     pub at: Millis,
     pub command: String,
@@ -48,31 +50,15 @@ pub(super) struct Failure {
     /// What the next attempt changed, if the cause was still there.
     #[serde(skip_serializing_if = "is_default")]
     pub in_vain: Vec<Change>,
-    /// The output names a file that the agent was editing.
-    #[serde(skip_serializing_if = "is_default")]
-    pub in_own_work: bool,
     /// For a teammate's failure, whose command is not known.
     #[serde(skip)]
     pub pooled_goal: Option<Goal>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Correction {
-    pub call: CallId,
-    pub at: Millis,
-    /// What the agent was doing.
-    pub command: String,
-    /// What it did next.
-    #[serde(skip_serializing_if = "is_default")]
-    pub instead: String,
-    pub text: String,
-}
-
 /// How a transcript went as a whole.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Course {
+pub(crate) struct Course {
     pub steps: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub failed: usize,
@@ -85,13 +71,11 @@ pub(super) struct Course {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Findings {
+pub(crate) struct Findings {
     #[serde(skip_serializing_if = "is_default")]
     pub failures: Vec<Failure>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub corrections: Vec<Correction>,
     pub course: Course,
-    /// The shapes of calls that passed, and the lines that such calls printed.
+    /// The shapes of calls that passed.
     #[serde(skip_serializing_if = "is_default")]
     pub passed: Marks,
     /// It is a smoke test, and no evidence.
@@ -145,35 +129,37 @@ fn failures(timeline: &Timeline, at: usize) -> Vec<Failure> {
                 .flat_map(|attempt| attempt.recovery.changes)
                 .map(|change| change.spelled(String::new()))
                 .collect(),
-            in_own_work: !cause.is_named() && timeline.is_answered_by_edit(at, cause),
             pooled_goal: None,
         }
     };
-    if diagnosis.failed || timeline.calls[at].standing != Standing::Hidden || step.output.is_empty() {
-        return diagnosis.causes.iter().map(failure).collect();
+    let mut failures: Vec<_> = diagnosis.causes.iter().map(failure).collect();
+    // Whatever such calls print, they have one root.
+    if let Some(misplaced) = failures.iter().position(|failure| timeline.is_misplaced(at, failure)) {
+        let mut failure = failures.swap_remove(misplaced);
+        let cause = &mut failure.cause;
+        (cause.signal, cause.locus, cause.rule) =
+            (FOLDER_SIGNAL.into(), WRONG_FOLDER.into(), Some(WRONG_FOLDER.into()));
+        return vec![failure];
     }
-    // With no status and no telling word, only a line's going away after a change shows a failure.
-    let Some(retry) = timeline.retry_of(at) else { return Vec::new() };
-    let kept: HashSet<_> = timeline.calls[retry].lines().map(Mark::of_line).collect();
-    let is_gone =
-        |line: &str| [&kept, &timeline.usual].iter().all(|marks| !marks.contains(&Mark::of_line(line)));
-    let is_changed = |failure: &Failure| {
-        let mut changes = failure.recovery.iter().flat_map(|recovery| &recovery.changes);
-        // Another operand asks for other output.
-        let is_operand = |change: &Change| {
-            matches!(change.kind, ChangeKind::Add | ChangeKind::Swap) && !change.to.starts_with('-')
-        };
-        changes.any(|change| change.kind < ChangeKind::Edit && !is_operand(change))
-    };
-    timeline.calls[at].doubtful(is_gone).iter().map(failure).filter(is_changed).collect()
+    failures
+}
+
+impl Timeline<'_> {
+    /// Whether a command failed because an earlier call had left the shell in another folder.
+    fn is_misplaced(&self, at: usize, Failure { cause, recovery, .. }: &Failure) -> bool {
+        let passed_at_home = recovery.as_ref().is_some_and(|recovery| {
+            !recovery.after_edits && recovery.changes == [Change::new(ChangeKind::Directory, "", ".")]
+        });
+        (passed_at_home || cause.signal == FOLDER_SIGNAL) && self.shell_folder(at) != "."
+    }
 }
 
 fn described(step: &Step) -> String {
-    clip(format!("{} {}", step.tool, step.input).trim(), 240).into_owned()
+    clip(&step.call_line(), 240).into_owned()
 }
 
 impl Findings {
-    pub fn of(digest: &Digest, rules: &Rules) -> Self {
+    pub(super) fn of(digest: &Digest, rules: &Rules) -> Self {
         let mut findings = Self { is_trial: is_smoke_test(digest), ..Self::default() };
         if digest.summary.automatic || findings.is_trial {
             return findings;
@@ -200,18 +186,6 @@ impl Findings {
         findings.course.steps = steps.len();
         findings.course.abandoned =
             digest.detail.ends_interrupted || timeline.diagnoses.last().is_some_and(|last| last.failed);
-        let places = steps.iter().enumerate().rev().filter(|_| !digest.detail.remarks.is_empty());
-        let places: HashMap<_, _> = places.map(|(at, step)| (step.call, at)).collect();
-        for remark in &digest.detail.remarks {
-            let step = |offset| places.get(&remark.call).and_then(|at| steps.get(at + offset)).map(described);
-            findings.corrections.push(Correction {
-                call: remark.call,
-                at: remark.at,
-                command: step(0).unwrap_or_default(),
-                instead: step(1).unwrap_or_default(),
-                text: remark.text.clone(),
-            });
-        }
         findings
     }
 
@@ -240,10 +214,6 @@ impl Findings {
         let detailed: HashSet<_> = digest.detail.steps.iter().map(|step| step.call).collect();
         self.failures
             .extend(earlier.failures.into_iter().filter(|failure| !detailed.contains(&failure.call)));
-        let known: HashSet<_> = self.corrections.iter().map(|new| (new.call, &*new.text)).collect();
-        let lost: Vec<_> =
-            earlier.corrections.into_iter().filter(|old| !known.contains(&(old.call, &old.text))).collect();
-        self.corrections.extend(lost);
         if earlier.course.steps > self.course.steps {
             (self.course, self.passed) = (earlier.course, self.passed.join(&earlier.passed));
         }

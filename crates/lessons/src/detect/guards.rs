@@ -12,7 +12,7 @@ use smem_shell::{Invocation, Script};
 use super::blame::{Blamed, Role};
 use super::cause::Printer;
 use super::change::Change;
-use super::findings::Failure;
+use super::findings::{Failure, WRONG_FOLDER};
 use super::general::split_position;
 use super::votes::{Hit, Vote, commonest, sessions};
 
@@ -46,15 +46,13 @@ fn of_blame(failure: &Failure) -> Option<Shape> {
 fn of_change(change: &Change, failure: &Failure) -> Vec<Shape> {
     let (goal, from) = (failure.cause.value("command"), &*change.from);
     match change.kind {
-        ChangeKind::Launcher => vec![bare(from.split(' ').next().unwrap_or(goal)), bare(from)],
-        ChangeKind::Program if !from.contains(' ') => vec![bare(from)],
-        ChangeKind::Drop if from == BLANK => vec![Shape { operands: 2, ..of_words(goal) }],
-        ChangeKind::Drop if !change.spelled.is_empty() && !from.starts_with('-') => {
-            vec![of_words(&format!("{from} {}", change.spelled.split(' ').next().unwrap_or_default()))]
-        }
+        ChangeKind::Launcher if from.is_empty() => vec![bare(failure.cause.value("program")), bare(goal)],
+        ChangeKind::Program => vec![bare(from)],
+        ChangeKind::Drop if from == failure.cause.value("program") => vec![of_words(goal)],
         ChangeKind::Drop | ChangeKind::Swap => vec![Shape { with: vec![from.to_owned()], ..of_words(goal) }],
         ChangeKind::Add | ChangeKind::Env => {
-            vec![Shape { without: vec![change.to.clone()], ..of_words(goal) }]
+            let name = change.to.split([' ', '=']).next().unwrap_or_default();
+            vec![Shape { without: vec![name.to_owned()], ..of_words(goal) }]
         }
         _ => Vec::new(),
     }
@@ -66,7 +64,7 @@ fn is_version_of(program: &str, name: &str) -> bool {
         .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || ".-".contains(c)))
 }
 
-fn edit_of(change: &Change, goal: &str) -> Option<Edit> {
+fn edit_of(change: &Change) -> Option<Edit> {
     let (from, to) = (change.from.clone(), change.text().to_owned());
     let edit = match change.kind {
         ChangeKind::Drop => Edit::Drop(from),
@@ -76,10 +74,8 @@ fn edit_of(change: &Change, goal: &str) -> Option<Edit> {
         }
         ChangeKind::Swap if from.starts_with('-') => Edit::Swap { from, to },
         ChangeKind::Add if to.starts_with('-') => Edit::Add(to),
-        ChangeKind::Env => Edit::Set { name: change.to.clone(), value: change.value().to_owned() },
-        ChangeKind::Launcher => {
-            Edit::Launcher(to.strip_suffix(goal)?.split_whitespace().map(str::to_owned).collect())
-        }
+        ChangeKind::Env => Edit::Set { name: change.to.clone(), value: to.split_once('=')?.1.to_owned() },
+        ChangeKind::Launcher => Edit::Launcher(to.split_whitespace().map(str::to_owned).collect()),
         _ => return None,
     };
     (edit.check().is_ok() && !super::vocabulary::is_harmful(change.text())).then_some(edit)
@@ -111,13 +107,17 @@ fn of_disk(hits: &[Hit]) -> Option<Guard> {
         match line {
             _ if is_from_zsh(line) && line.contains("no matches found") => Some(quoting(Expansion::NoMatch)),
             _ if is_from_zsh(line) && line.ends_with("= not found") => Some(quoting(Expansion::Equals)),
-            _ if line.contains("cd:") && line.contains("o such file or directory") => {
-                Some((Shape { misplaced: true, edits: vec![Edit::FromTop], ..Shape::default() }, Vec::new()))
-            }
             _ => None,
         }
     };
-    let (shape, shells) = hits.iter().find_map(|(_, failure)| of_line(&failure.cause.line))?;
+    let misplaced = (Shape { misplaced: true, edits: vec![Edit::FromTop], ..Shape::default() }, Vec::new());
+    let is_lost = |(_, failure): &Hit| {
+        let line = &failure.cause.line;
+        failure.cause.locus == WRONG_FOLDER
+            || line.contains("cd:") && line.contains("o such file or directory")
+    };
+    let of_words = || hits.iter().find_map(|(_, failure)| of_line(&failure.cause.line));
+    let (shape, shells) = if hits.iter().any(is_lost) { misplaced } else { of_words()? };
     Some(Guard { action: Act::Rewrite, calls: vec![shape], shells, ..Guard::default() })
 }
 
@@ -169,15 +169,14 @@ pub(super) fn proposals(hits: &[Hit], votes: &[Vote]) -> Vec<Guard> {
     let guard = |shape: Shape| {
         let stop = Guard { calls: vec![shape.clone()], systems: systems.to_vec(), ..Guard::default() };
         // Another flag may do another job, unless the failure itself blames the first.
-        let cases = working.iter().filter(|vote| vote.sessions.len() > 1).map(|vote| vote.cases[0]);
-        let cases = cases.filter(|case| case.change.kind != ChangeKind::Swap || case.is_named());
-        let rewrites = cases
-            .filter_map(|case| edit_of(case.change, case.failure.cause.value("command")))
-            .map(|edit| Guard {
-                action: Act::Rewrite,
-                calls: vec![Shape { edits: vec![edit], ..shape.clone() }],
-                ..stop.clone()
-            });
+        let cases = working.iter().map(|vote| vote.cases[0]);
+        let cases =
+            cases.filter(|case| case.change.kind != ChangeKind::Swap || case.failure.cause.blamed.is_some());
+        let rewrites = cases.filter_map(|case| edit_of(case.change)).map(|edit| Guard {
+            action: Act::Rewrite,
+            calls: vec![Shape { edits: vec![edit], ..shape.clone() }],
+            ..stop.clone()
+        });
         let mut rewrites = rewrites.filter(|rewrite| borne_out(rewrite, hits) > 1);
         rewrites.next().unwrap_or_else(|| stop.clone())
     };

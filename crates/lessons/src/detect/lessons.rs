@@ -1,185 +1,174 @@
-//! Deciding which failures are lessons, so that each failed call counts towards one.
+//! Which failures are proved to be lessons. Each failed call counts towards one.
+//!
+//! A failure is a lesson if a rule names it, if sessions cleared it by the same change, or if a call is refused and
+//! has never passed. All else that recurs waits for a reader.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 use smem_ledger::ChangeKind;
 use smem_sessions::CallId;
 
-use super::candidate::{Candidate, Ranking};
-use super::describe;
-use super::general::template;
-use super::grounds::{Grounds, Judge, is_work};
+use super::blame::Role;
+use super::candidate::{Fix, Ranking};
+use super::cause::Printer;
+use super::general::substance;
 use super::groups::{Common, Group, groups};
+use super::marks::{Mark, Marks};
 use super::rules::Rules;
-use super::suspects::TELLING;
 use super::tally::Transcript;
-use super::votes::{self, Hit, sessions};
+use super::vocabulary::fault;
+use super::votes::{self, Case, Hit, Vote, sessions};
+use super::{describe, fix};
 
-/// A word that this many sessions were refused for is a lesson of its own, even if others share its fix.
-const STANDS_ALONE: usize = 5;
+/// Two sessions may guess the same name, or meet the same finding, by chance. This is also the default evidence bar.
+pub(super) const SEVERAL: usize = 3;
 
-/// What the lessons so far account for.
+/// The commands that the lessons so far account for, by call and goal.
 #[derive(Default)]
-struct Taken<'a> {
-    /// By call and goal.
-    commands: HashSet<(CallId, &'a str)>,
-    lines: HashSet<(CallId, &'a str)>,
-}
+struct Taken<'a>(HashSet<(CallId, &'a str)>);
 
 impl<'a> Taken<'a> {
     fn take(&mut self, hits: &[Hit<'a>]) {
-        self.commands.extend(hits.iter().map(|(_, failure)| (failure.call, failure.cause.value("command"))));
-        self.lines.extend(hits.iter().map(|(_, failure)| (failure.call, &*failure.cause.line)));
+        self.0.extend(hits.iter().map(|(_, failure)| (failure.call, failure.cause.value("command"))));
     }
 
-    fn is_free(&self, (_, failure): &Hit<'a>) -> bool {
-        !self.commands.contains(&(failure.call, failure.cause.value("command")))
-    }
-
-    /// What is left of a group, and whether that is too little to be more than another lesson's echo.
-    fn rest_of(&self, group: &Group<'a>) -> (Group<'a>, bool) {
-        let mut hits = group.hits.clone();
-        hits.retain(|(_, failure)| !self.lines.contains(&(failure.call, &*failure.cause.line)));
-
-        // A wording may hold several lessons; any other group is one or none.
-        let whole = if matches!(group.common, Common::Wording(_)) { hits.len() } else { group.hits.len() };
-        let is_echo = 2 * hits.iter().filter(|hit| self.is_free(hit)).count() <= whole;
-        hits.retain(|hit| !is_echo || self.is_free(hit));
-        (Group { common: group.common.clone(), hits }, is_echo)
+    /// What is left of a group, unless it is mostly an echo of other lessons.
+    fn rest_of(&self, group: &Group<'a>, min_sessions: usize) -> Option<Group<'a>> {
+        let is_free =
+            |(_, failure): &Hit<'a>| !self.0.contains(&(failure.call, failure.cause.value("command")));
+        let hits: Vec<_> = group.hits.iter().copied().filter(is_free).collect();
+        (2 * hits.len() > group.hits.len() && sessions(&hits) >= min_sessions)
+            .then(|| Group { common: group.common.clone(), hits })
     }
 }
 
-pub(super) fn find<'a>(transcripts: &'a [Transcript], rules: &Rules, min_sessions: usize) -> Ranking {
+fn is_mostly(hits: &[Hit], is: impl Fn(&super::findings::Failure) -> bool) -> bool {
+    2 * hits.iter().filter(|(_, failure)| is(failure)).count() > hits.len()
+}
+
+fn has_passed(shape: Mark, transcripts: &[Transcript]) -> bool {
+    let has = Marks::having(shape);
+    transcripts.iter().any(|transcript| has(&transcript.findings.passed))
+}
+
+/// Whether a hook turns the calls away, or they have a word with which no call has passed. A program that is
+/// looked up on the `PATH` may be missing on one machine alone.
+fn is_refused(Group { common, hits }: &Group, transcripts: &[Transcript]) -> bool {
+    let Common::Word { goal, blamed } = common else {
+        return is_mostly(hits, |failure| failure.cause.printer == Printer::Hook);
+    };
+    let never_passed = blamed.shape(goal).is_some_and(|shape| !has_passed(shape, transcripts));
+    match blamed.role {
+        Role::Program => never_passed || !blamed.word.contains('/'),
+        // A file may be there tomorrow.
+        Role::Operand => never_passed && sessions(hits) >= SEVERAL && !blamed.word.contains(['/', '.']),
+        _ => never_passed,
+    }
+}
+
+/// Two programs may print one line for different reasons. This leaves out those that another change is shown to cure.
+fn with_one_cure(mut group: Group) -> Group {
+    let votes = votes::votes(&group.hits);
+    let mut programs = votes.iter().filter(|vote| vote.works()).map(|vote| {
+        HashSet::<_>::from_iter(vote.cases.iter().map(|case| case.failure.cause.value("program")))
+    });
+    let own = programs.next().unwrap_or_default();
+    let others: HashSet<_> = programs.flatten().collect();
+    group.hits.retain(|(_, failure)| {
+        let program = failure.cause.value("program");
+        own.contains(program) || !others.contains(program)
+    });
+    group
+}
+
+fn proved_fix(group: &Group, transcripts: &[Transcript]) -> Option<Fix> {
+    let votes = votes::votes(&group.hits);
+    // A flag that the failure does not name, and that has passed elsewhere, may only have asked for another job.
+    let is_other_job = |vote: &&Vote| {
+        let Case { failure, change, .. } = vote.cases[0];
+        let flag = change.from.split([' ', '=']).next().unwrap_or_default();
+        flag.starts_with('-')
+            && failure.cause.blamed.is_none()
+            && has_passed(Mark::of_shape(failure.cause.value("command"), flag), transcripts)
+    };
+    let shared = votes::shared(&group.hits, &votes).filter(|vote| !is_other_job(vote));
+    let by_sessions = shared.and_then(|vote| fix::from_sessions(vote, ""));
+    by_sessions.or_else(|| is_refused(group, transcripts).then(|| fix::of_refusal(group)))
+}
+
+/// What some failures have in common whatever they print, so that all which have it are one lesson.
+#[derive(PartialEq)]
+enum Root<'a> {
+    Cure(ChangeKind, &'a str, &'a str),
+    Flag(&'a str, &'a str),
+}
+
+fn root<'a>(hits: &[Hit<'a>]) -> Option<Root<'a>> {
+    let cause = &hits[0].1.cause;
+    if let Some(flag) = cause.blamed.as_ref().filter(|blamed| blamed.role == Role::Flag) {
+        return Some(Root::Flag(cause.value("command"), &flag.word));
+    }
+    let votes = votes::votes(hits);
+    let (kind, from, to) = votes::shared(hits, &votes)?.change().identity();
+    let is_wrapper = kind == ChangeKind::Drop && cause.value("program") == from;
+    let is_setting =
+        [ChangeKind::Env, ChangeKind::Launcher, ChangeKind::Add, ChangeKind::Directory, ChangeKind::Prepare];
+    (is_wrapper || is_setting.contains(&kind)).then_some(Root::Cure(kind, from, to))
+}
+
+/// Of the lines that come together, the cause is one that tells of a fault, and of those the one that says most.
+fn strength(group: &Group) -> impl Ord + use<> {
+    let cause = &group.hits[0].1.cause;
+    let is_word = matches!(group.common, Common::Word { .. });
+    let is_telling = is_mostly(&group.hits, |failure| failure.cause.is_telling && !failure.cause.routine);
+    Reverse((is_word, is_telling, sessions(&group.hits), fault(&cause.line), substance(&cause.locus)))
+}
+
+pub(super) fn find(transcripts: &[Transcript], rules: &Rules, min_sessions: usize) -> Ranking {
     let hits = transcripts
         .iter()
         .flat_map(|transcript| transcript.findings.failures.iter().map(move |failure| (transcript, failure)));
     let (named, unknown): (Vec<Hit>, Vec<Hit>) = hits.partition(|(_, failure)| failure.cause.is_named());
     let mut by_name: BTreeMap<(&str, &str), Vec<Hit>> = BTreeMap::new();
-    named
-        .into_iter()
-        .for_each(|hit| by_name.entry((&hit.1.cause.signal, &hit.1.cause.locus)).or_default().push(hit));
-    let (mut lessons, mut taken) = (Ranking::default(), Taken::default());
+    for hit in named {
+        by_name.entry((&hit.1.cause.signal, &hit.1.cause.locus)).or_default().push(hit);
+    }
+    let mut taken = Taken::default();
     by_name.values().for_each(|hits| taken.take(hits));
     by_name.retain(|_, hits| sessions(&*hits) >= min_sessions);
 
-    let (judge, all) = (Judge(transcripts), groups(&unknown, min_sessions));
-    let round = |group: &Group| match group.common {
-        Common::Word { .. } if sessions(&group.hits) >= STANDS_ALONE => 0,
-        Common::Word { .. } | Common::Line { .. } | Common::Wording(_) => 1,
-        Common::Shape { .. } => 2,
-    };
-    // Where a linter names its rules, those are the lessons, and not their messages too.
-    let lints = by_name.values().flatten().filter(|(_, failure)| failure.cause.is_lint());
-    let naming: HashSet<_> = lints.map(|(_, failure)| failure.cause.value("command")).collect();
-    // Calls that another lesson accounts for may add to a group, but may not be what makes it a lesson.
-    let stands_by_itself = |group: &Group<'a>, grounds: Grounds, taken: &Taken<'a>| {
-        let hits: Vec<_> = group.hits.iter().copied().filter(|hit| taken.is_free(hit)).collect();
-        let is_twin = grounds == Grounds::Linted
-            && hits.iter().any(|(_, failure)| naming.contains(failure.cause.value("command")));
-        let is_borne_out = || {
-            hits.len() == group.hits.len()
-                || sessions(&hits) >= min_sessions
-                    && judge.verdict(&Group { common: group.common.clone(), hits: hits.clone() }).is_some()
-        };
-        !is_twin && is_borne_out()
-    };
-    let mut chosen: Vec<(Group, Grounds)> = Vec::new();
-    for number in 0..3 {
-        let open = all
-            .par_iter()
-            .filter(|group| round(group) == number)
-            .map(|group| (group, taken.rest_of(group).0));
-        let judged = open
-            .filter(|(_, rest)| sessions(&rest.hits) >= min_sessions)
-            .filter_map(|(group, rest)| Some((judge.verdict(&rest)?.strength, group)));
-        let mut judged: Vec<_> = judged.collect();
-        judged.sort_by(|(a, _), (b, _)| b.total_cmp(a));
-        for (_, group) in judged {
-            let (rest, is_echo) = taken.rest_of(group);
-            let verdict = (sessions(&rest.hits) >= min_sessions).then(|| judge.verdict(&rest)).flatten();
-            let Some(verdict) = verdict else { continue };
-            let learned = chosen.iter_mut().map(|(earlier, _)| &mut earlier.hits);
-            if let Some(earlier) =
-                learned.chain(by_name.values_mut()).find(|earlier| has_same_root(earlier, &rest))
-            {
-                let calls: HashSet<_> = earlier.iter().map(|(_, failure)| failure.call).collect();
-                earlier.extend(rest.hits.iter().filter(|(_, failure)| !calls.contains(&failure.call)));
-                taken.take(&rest.hits);
-            } else if !is_echo && stands_by_itself(&rest, verdict.grounds, &taken) {
-                taken.take(&rest.hits);
-                chosen.push((rest, verdict.grounds));
-            }
+    let mut all = groups(&unknown, min_sessions);
+    all.sort_by_cached_key(strength);
+    let mut proved: Vec<(Group, Fix)> = Vec::new();
+    for group in &all {
+        let Some(rest) = taken.rest_of(group, min_sessions).map(with_one_cure) else { continue };
+        let Some(fix) = proved_fix(&rest, transcripts) else { continue };
+        taken.take(&rest.hits);
+        let own = root(&rest.hits);
+        let mut earlier = proved.iter_mut().map(|(group, _)| &mut group.hits).chain(by_name.values_mut());
+        match own.as_ref().and_then(|_| earlier.find(|hits| root(hits) == own)) {
+            Some(hits) => hits.extend(rest.hits),
+            None => proved.push((rest, fix)),
         }
     }
-    (lessons.candidates, lessons.unexplained) = by_name
+    let mut open = Vec::new();
+    for group in all.iter().filter(|group| !matches!(group.common, Common::Word { .. })) {
+        let Some(rest) = taken.rest_of(group, min_sessions.max(2)) else { continue };
+        if is_mostly(&rest.hits, |failure| failure.cause.is_telling && !failure.cause.routine) {
+            taken.take(&rest.hits);
+            open.push(rest);
+        }
+    }
+    let (mut candidates, mut unexplained): (Vec<_>, Vec<_>) = by_name
         .par_iter()
         .map(|(_, hits)| describe::named(hits, rules))
         .partition(|candidate| candidate.actionable);
-    lessons
-        .candidates
-        .par_extend(chosen.par_iter().map(|(group, grounds)| describe::learned(group, Some(*grounds))));
-    lessons.unexplained.extend(unexplained(&all, &judge, taken, min_sessions));
-    lessons
-}
-
-/// Whether two groups of failures of one goal blame the same word, are cured by the same command, or differ in a
-/// single word.
-fn has_same_root(earlier: &[Hit], group: &Group) -> bool {
-    let goals: HashSet<_> = earlier.iter().map(|(_, failure)| failure.cause.value("command")).collect();
-    if !group.hits.iter().any(|(_, failure)| goals.contains(failure.cause.value("command"))) {
-        return false;
-    }
-    if let Common::Word { blamed, .. } = &group.common
-        && 2 * earlier.iter().filter(|(_, failure)| failure.cause.blamed.as_ref() == Some(blamed)).count()
-            > earlier.len()
-    {
-        return true;
-    }
-    let cure = |hits: &[Hit]| {
-        let votes = votes::votes(hits);
-        let best = votes::shared(hits, &votes).filter(|best| {
-            matches!(best.kind, ChangeKind::Prepare | ChangeKind::Add | ChangeKind::Env | ChangeKind::Retry)
-        })?;
-        Some((best.kind, best.change().to.clone()))
-    };
-    let words =
-        |hits: &[Hit]| Vec::from_iter(template(&hits[0].1.cause.locus, true).split(' ').map(str::to_owned));
-    let (own, other) = (words(earlier), words(&group.hits));
-    let is_variant = !matches!(group.common, Common::Word { .. })
-        && !earlier[0].1.cause.is_named()
-        && own.len() > 4
-        && own.len() == other.len()
-        && own.iter().zip(&other).filter(|(own, other)| own != other).count() <= 1;
-    cure(&group.hits).map_or(is_variant, |other| Some(other) == cure(earlier))
-}
-
-/// The lines that recur in what no lesson accounts for, leaving out work in progress.
-fn unexplained<'a>(
-    all: &[Group<'a>],
-    judge: &Judge,
-    mut taken: Taken<'a>,
-    min_sessions: usize,
-) -> Vec<Candidate> {
-    let is_line =
-        |group: &&Group| matches!(group.common, Common::Line { program: None, .. } | Common::Wording(_));
-    let mut lines: Vec<_> = all.iter().filter(is_line).collect();
-    lines.sort_by_cached_key(|group| {
-        std::cmp::Reverse((sessions(&group.hits) as f64 * (1.0 + group.weight().min(4.0))) as u64)
-    });
-    let mut found = Vec::new();
-    for group in lines {
-        let (rest, is_echo) = taken.rest_of(group);
-        let own_work = rest.hits.iter().filter(|(_, failure)| is_work(failure)).count();
-        if !is_echo
-            && sessions(&rest.hits) >= min_sessions.max(2)
-            && rest.weight() >= f64::from(TELLING) + if sessions(&rest.hits) > 2 { -0.5 } else { 0.5 }
-            && 4 * own_work < 3 * rest.hits.len()
-            && !judge.is_usual(&rest)
-        {
-            taken.take(&rest.hits);
-            found.push(rest);
-        }
-    }
-    found.par_iter().map(|group| describe::learned(group, None)).collect()
+    candidates.par_extend(proved.into_par_iter().map(|(group, fix)| {
+        // Its fix may have gained sessions since.
+        describe::learned(&group, proved_fix(&group, transcripts).or(Some(fix)))
+    }));
+    unexplained.par_extend(open.par_iter().map(|group| describe::learned(group, None)));
+    Ranking { candidates, unexplained }
 }

@@ -10,7 +10,7 @@ const DIGITS: usize = 6;
 
 /// A line, or a shape of call, as a number. It is stored, so the functions must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Mark(u32);
+pub(crate) struct Mark(u32);
 
 impl Mark {
     fn of<'a>(words: impl Iterator<Item = &'a str>) -> Self {
@@ -32,7 +32,7 @@ impl Mark {
 /// A set of marks. It stays one string, because every run reads all of them and asks about a few.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Marks(String);
+pub(crate) struct Marks(String);
 
 impl Marks {
     fn all(&self) -> &[[u8; DIGITS]] {

@@ -1,13 +1,34 @@
 //! Writing the expressions by which a pattern knows its cause.
 
 use regex_syntax::ast::{self, Ast};
+use smem_base::redact::for_sharing;
+use smem_ledger::ChangeKind;
 
 use super::placeholders::Values;
+use super::votes::Vote;
 
 /// An expression for a command that holds these words in order.
 pub(super) fn command_expression(words: &str) -> String {
     let words: Vec<_> = words.split(' ').map(regex::escape).collect();
     format!(r"(?:^|[\s/;&|(]){}(?:\s|$)", words.join(r"\s(?:.*\s)?"))
+}
+
+/// An expression for the form of command that a change did away with, if the failure's own line blamed that very
+/// program or flag. Then the form fails wherever it is used.
+pub(super) fn failing_form(vote: &Vote) -> Option<String> {
+    let change = vote.change();
+    let is_blamed =
+        change.from.len() > 1 && vote.cases.iter().all(|case| case.failure.cause.line.contains(&change.from));
+    let goal = regex::escape(vote.cases[0].failure.cause.values.get("command").filter(|_| is_blamed)?);
+    let (from, start) = (regex::escape(&change.from), r"(?:^|[;&|(]\s*)");
+    let form = match change.kind {
+        ChangeKind::Program => format!(r"{start}{from}(?:\s|$)"),
+        ChangeKind::Swap | ChangeKind::Drop if change.from.starts_with('-') => {
+            format!(r"{start}{goal}\s(?:[^;&|]*\s)?{from}(?:[\s=]|$)")
+        }
+        _ => return None,
+    };
+    Some(form).filter(|form| for_sharing(form) == *form)
 }
 
 /// A rule's expression with each named group that has a value narrowed to that value.

@@ -7,7 +7,6 @@ use smem_shell::{Invocation, Script};
 use super::change::Change;
 use super::detector::Detector;
 use super::findings::{Failure, Findings};
-use super::instruction::clause;
 use super::placeholders::fill;
 
 /// A failure, and the change after which its cause was gone.
@@ -53,7 +52,7 @@ impl Detector {
             let advice = rule.and_then(|rule| super::rules::advice_for(rule, &cause.values));
             let tells = |change: &&Change| match change.kind {
                 ChangeKind::Retry | ChangeKind::Edit => false,
-                _ if change.is_elided() || cause.routine => false,
+                _ if cause.routine || recovery.after_edits && !cause.is_named() => false,
                 // Any command may have come in between.
                 ChangeKind::Prepare => {
                     let program = change.text().split(' ').next().unwrap_or_default();
@@ -63,9 +62,7 @@ impl Detector {
                 ChangeKind::Sandbox => true,
                 // With another operand or flag, it may just have done another job.
                 ChangeKind::Env => cause.line.contains(&*change.to),
-                ChangeKind::Launcher | ChangeKind::Directory => {
-                    !cause.is_lint() && recovery.changes.len() == 1
-                }
+                ChangeKind::Launcher | ChangeKind::Directory => recovery.changes.len() == 1,
                 ChangeKind::Program => recovery.changes.len() == 1 && cause.signal == "missing",
                 _ => false,
             };
@@ -88,7 +85,7 @@ impl Detector {
                     })
                     .cloned(),
                 error: cause.line.clone(),
-                change: clause(change),
+                change: change.clause(change.text()),
                 proof: recovery.command.clone(),
                 advice,
             })

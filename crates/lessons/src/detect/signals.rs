@@ -34,7 +34,8 @@ pub(super) fn candidates(transcripts: &[Transcript]) -> Vec<Candidate> {
         let transcript = family[0];
         let mut note = |signal, locus, cost| {
             seen.entry((signal, locus)).or_default().push(Sighting {
-                transcript,
+                summary: &transcript.summary,
+                session: &transcript.session,
                 at: transcript.summary.started,
                 cost,
             })
@@ -71,7 +72,7 @@ pub(super) fn candidates(transcripts: &[Transcript]) -> Vec<Candidate> {
         };
         Candidate {
             actionable: false,
-            ..tally::candidate(polarity, signal, locus, &title, 0.1, sightings.into_iter())
+            ..tally::counted(polarity, signal, locus, &title, 0.1, sightings.into_iter())
         }
     };
     seen.into_iter().map(candidate).collect()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use smem_base::redact::for_sharing;
 use smem_base::text::one_line;
 use smem_base::time::{Millis, date};
@@ -12,7 +13,7 @@ use smem_sessions::{LeftOut, Summary, session_of_each};
 use super::candidate::{Candidate, Example};
 use super::findings::Findings;
 
-const MAX_EXAMPLES: usize = 5;
+pub(crate) const MAX_EXAMPLES: usize = 5;
 /// Among candidates of like strength, this puts first the one that several agents met.
 const CROSS_FLAVOR_BONUS: f64 = 1.25;
 
@@ -20,7 +21,28 @@ const CROSS_FLAVOR_BONUS: f64 = 1.25;
 #[derive(Default)]
 pub struct Transcripts(pub(super) Vec<(Summary, Findings)>, pub(crate) LeftOut);
 
+/// What no reader has seen yet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub sessions: usize,
+    /// Those that people typed in them.
+    pub messages: usize,
+}
+
 impl Transcripts {
+    pub fn waiting(&self, read_until: Millis) -> Waiting {
+        let is_new = |(summary, findings): &&(Summary, Findings)| {
+            summary.ended > read_until
+                && !summary.automatic
+                && !findings.is_trial
+                && findings.pooled.is_none()
+        };
+        let new = || self.0.iter().filter(is_new).map(|(summary, _)| summary);
+        let messages =
+            new().filter(|summary| summary.parent.is_none()).map(|summary| summary.prompts as usize).sum();
+        Waiting { sessions: HashSet::<_>::from_iter(session_of_each(new())).len(), messages }
+    }
+
     pub fn add(&mut self, summary: Summary, findings: &str) -> Result<()> {
         self.0.push((summary, serde_json::from_str(findings)?));
         Ok(())
@@ -56,27 +78,25 @@ pub(super) fn transcripts(
     transcripts.sort_by(|(a, _), (b, _)| (a.started, a.flavor, &a.id).cmp(&(b.started, b.flavor, &b.id)));
     let sessions = session_of_each(transcripts.iter().map(|(summary, _)| summary));
     let is_recent = |at: Millis| since.is_none_or(|since| at >= since);
-    let (mut failed, mut corrected) = (HashSet::new(), HashSet::new());
+    let mut failed = HashSet::new();
     let transcript = |((summary, mut findings), session): ((Summary, Findings), String)| {
         findings.failures.retain(|failure| is_recent(failure.at) && !failed.contains(&failure.call));
         failed.extend(findings.failures.iter().map(|failure| failure.call));
-        findings.corrections.retain(|correction| {
-            is_recent(correction.at) && corrected.insert((correction.call, correction.text.clone()))
-        });
         Transcript { summary, session, findings }
     };
     transcripts.into_iter().zip(sessions).map(transcript).collect()
 }
 
 /// One occurrence of whatever a candidate is about.
-pub(super) struct Sighting<'a> {
-    pub transcript: &'a Transcript,
+pub(crate) struct Sighting<'a> {
+    pub summary: &'a Summary,
+    pub session: &'a str,
     pub at: Millis,
     pub cost: u64,
 }
 
 /// A candidate with its key and counts filled in. `weight` scales its rank.
-pub(super) fn candidate<'a>(
+pub(crate) fn counted<'a>(
     polarity: Polarity,
     signal: &str,
     locus: &str,
@@ -85,17 +105,11 @@ pub(super) fn candidate<'a>(
     sightings: impl Iterator<Item = Sighting<'a>>,
 ) -> Candidate {
     let sightings: Vec<_> = sightings.collect();
-    let distinct = |part: fn(&Transcript) -> &str| -> Vec<String> {
-        sightings
-            .iter()
-            .map(|sighting| part(sighting.transcript))
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .map(one_line)
-            .collect()
+    let distinct = |part: fn(&Sighting<'a>) -> &'a str| {
+        Vec::from_iter(BTreeSet::from_iter(sightings.iter().map(part)).into_iter().map(one_line))
     };
-    let (sessions, flavors) =
-        (distinct(|transcript| &transcript.session), distinct(|transcript| transcript.summary.flavor.name()));
+    let sessions = distinct(|sighting| sighting.session);
+    let flavors = distinct(|sighting| sighting.summary.flavor.name());
     let cost: f64 = sightings.iter().map(|sighting| sighting.cost as f64).sum();
     // Sessions decide the rank, since one stuck session can repeat a fault any number of times.
     let strength = sessions.len() as f64 + 0.2 * (sightings.len() as f64).ln() + 0.05 * cost.ln_1p();
@@ -112,7 +126,7 @@ pub(super) fn candidate<'a>(
         locus,
         title: one_line(&for_sharing(title)),
         frequency: sightings.len() as u64,
-        repos: distinct(|transcript| &transcript.summary.project.name),
+        repos: distinct(|sighting| &sighting.summary.project.name),
         cross_flavor: flavors.len() > 1,
         sessions,
         flavors,

@@ -2,9 +2,7 @@
 
 use smem_base::Agent;
 use smem_ledger::RuleFile;
-use smem_sessions::{
-    Analyser as _, CallId, Detail, Digest, Hunk, Kind, Outcome, Remark, Sandbox, Step, Summary,
-};
+use smem_sessions::{Analyser as _, CallId, Detail, Digest, Hunk, Kind, Outcome, Sandbox, Step, Summary};
 
 use super::*;
 
@@ -67,16 +65,14 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
     let fault =
         |command: &str| ran(command, 1, "error: the widget registry is unavailable\nmake: *** [all] Error 1");
     let escaped = Step { sandbox: Sandbox::Escaped, ..ok("make all") };
-    let suggesting = ran("pytest", 1, "error: tests must be started with ./scripts/test");
-    let lint = ran("check", 1, "src/a.zig:3:1: results must be named (named-results)\n  return 1");
     for (steps, kind, summary) in [
         (
-            vec![fault("make all"), ok("ls"), ok("make all --offline -v | tail")],
+            vec![fault("make all"), ok("ls"), ok("make all --offline | tail")],
             "command",
-            "Run `make all` with `--offline`.",
+            "Run `make all --offline`, not `make all`.",
         ),
-        (vec![fault("make all --fast"), ok("make all")], "command", "Run `make all` without `--fast`."),
-        (vec![fault("make all"), ok("uv run make all")], "command", "Run `make all` as `uv run make all`."),
+        (vec![fault("make all --fast"), ok("make all")], "command", "Run `make all`, not `make all --fast`."),
+        (vec![fault("make all"), ok("uv run make all")], "command", "Run `uv run make all`, not `make all`."),
         (
             vec![fault("make all"), ok("git status"), ok("./start-registry"), ok("make all")],
             "prepare",
@@ -85,7 +81,7 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
         (
             vec![fault("make all"), ok("export REGISTRY=local; make all")],
             "env",
-            "Run `make all` with `REGISTRY=local` set.",
+            "Run `REGISTRY=local make all`, not `make all`.",
         ),
         (
             vec![fault("make all"), ok("cd /w/api && make all")],
@@ -97,13 +93,7 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
             "sandbox",
             "Run `make all` outside the sandbox, with escalated permissions.",
         ),
-        (vec![fault("npm test"), ok("pnpm test")], "tool", "Use `pnpm` instead of `npm`."),
-        (vec![suggesting, ok("./scripts/test")], "tool", "Use `./scripts/test` instead of `pytest`."),
-        (
-            vec![lint, edit("/w/src/a.zig", "  return 1", "  return one"), ok("check")],
-            "edit",
-            "Avoid what `named-results` reports: results must be named. For example, `return 1` becomes `return one`.",
-        ),
+        (vec![fault("npm test"), ok("pnpm test")], "tool", "Run `pnpm test`, not `npm test`."),
     ] {
         let found = twice(&steps, false);
         let fix = found
@@ -115,49 +105,12 @@ fn each_kind_of_fix_is_told_apart_with_no_rule() {
 }
 
 #[test]
-fn an_edit_is_the_fix_for_an_unknown_check_only_with_a_tie_to_it() {
-    let fix = |output: &str, files: [&str; 2]| {
-        let steps = |file| [ran("./check", 1, output), edit(file, "a", "b"), ok("./check")];
-        let found =
-            rank(&[session("a", &steps(files[0])), session("b", &steps(files[1]))], true, Options::default());
-        found.into_iter().next().and_then(|candidate| candidate.fix).map(|fix| fix.summary)
-    };
-    let unnamed = "error: every change needs a line for users";
-    assert_eq!(fix(unnamed, ["a.rs", "b.rs"]), None);
-    assert!(
-        fix(unnamed, ["NEWS.md", "NEWS.md"])
-            .unwrap()
-            .starts_with("Update `NEWS.md` before running `./check`")
-    );
-    // To repeat the message is no advice.
-    assert_eq!(
-        fix("error: the licence header is missing from these files\n  a.rs b.rs", ["a.rs", "b.rs"]),
-        None
-    );
-}
-
-#[test]
-fn a_mistake_that_each_session_mends_its_own_way_is_listed_without_a_fix() {
-    let guess = |name: &str| {
-        let error = format!("error: the service has no team called '{name}'");
-        session(
-            name,
-            &[ran(&format!("deploy --team={name}"), 1, &error), ok(&format!("deploy --team={name}-eu"))],
-        )
-    };
-    let found = rank(&["x", "y", "z"].map(guess), true, Options::default());
-    assert_eq!((found.len(), found[0].sessions.len(), &found[0].fix), (1, 3, &None));
-}
-
-#[test]
 fn a_hooks_finding_is_the_cause_and_its_progress_lines_are_not() {
     let output = "[SKIPPED] Skipped because of errors from tasks.\nci/Dockerfile.web:3 DL3008 Pin versions in apt get install";
     let commit = "git add . && git commit -m x";
-    let found = twice(&[ran(commit, 1, output), edit("ci/Dockerfile.web", "a", "b"), ok(commit)], false);
-    assert_eq!(
-        (keys(&found), found[0].fix.as_ref().unwrap().verified_sessions),
-        (vec!["problem:lint:DL3008"], 2)
-    );
+    let found = each_of(3, &[ran(commit, 1, output), edit("ci/Dockerfile.web", "a", "b"), ok(commit)]);
+    assert_eq!(keys(&found.candidates), ["problem:lint:DL3008"]);
+    assert!(summaries(&found)[0].starts_with("Avoid what `DL3008` reports"));
 }
 
 #[test]
@@ -173,21 +126,15 @@ fn fix_of(steps: &[Step]) -> Option<(String, u64)> {
 }
 
 #[test]
-fn probes_bystanders_and_runs_that_skip_the_work_are_no_fix() {
+fn looks_stashes_and_runs_that_skip_the_work_are_no_fix() {
     let fault = |command: &str| ran(command, 1, "error: the widget registry is unavailable");
-    let started = [
-        fault("make test"),
-        ok("docker compose up -d db"),
-        ok("docker compose ps"),
-        ok("make seed"),
-        ok("make test"),
-    ];
+    let started =
+        [fault("make test"), ok("docker compose up -d db"), ok("ls"), ok("make seed"), ok("make test")];
     assert_eq!(
         fix_of(&started).unwrap().0,
         "Run `docker compose up -d db`, then `make seed` before `make test`."
     );
     for steps in [
-        [fault("make test"), ok("git add -A"), ok("make test")],
         [fault("make test"), ok("git stash"), ok("make test")],
         [fault("./deploy"), ok("ls"), ok("./deploy --dry-run")],
         [fault("git commit -m x"), ok("ls"), ok("git commit -n -m x")],
@@ -198,18 +145,13 @@ fn probes_bystanders_and_runs_that_skip_the_work_are_no_fix() {
 }
 
 #[test]
-fn formatters_stand_ins_and_suppressions_are_understood() {
+fn a_fix_counts_only_the_sessions_that_did_as_it_says() {
     let any = ran("eslint .", 1, "  3:1  error  Unexpected any  @typescript-eslint/no-explicit-any");
     for (steps, start, sessions) in [
         (
-            vec![ran("cargo fmt --check", 1, "Diff in /w/a.rs:1:"), ok("cargo fmt")],
-            "Run `cargo fmt` after editing",
-            2,
-        ),
-        (
-            vec![ran("npm run typecheck", 1, "Missing script: \"typecheck\""), ok("npm run check-types")],
-            "Use `npm run check-types`",
-            2,
+            vec![ran("cargo fmt --check", 1, "Diff in /w/a.rs:1:"), ok("make fmt"), ok("cargo fmt --check")],
+            "Run `make fmt` before `cargo fmt`",
+            3,
         ),
         (
             vec![ran("npm run lint", 1, "Missing script: \"lint\""), ok("npm run build")],
@@ -218,8 +160,8 @@ fn formatters_stand_ins_and_suppressions_are_understood() {
         ),
         (
             vec![ran("rg todo src", 127, "zsh: command not found: rg"), ok("grep -rn todo src")],
-            "Use `grep -rn`",
-            2,
+            "`rg` cannot be started here",
+            0,
         ),
         (
             vec![
@@ -227,7 +169,7 @@ fn formatters_stand_ins_and_suppressions_are_understood() {
                 ok("sed -i '' s/a/b/ f"),
             ],
             "macOS `sed`",
-            2,
+            3,
         ),
         (
             vec![any, edit("a.ts", "x: any", "x: any // eslint-disable-line"), ok("eslint .")],
@@ -235,7 +177,8 @@ fn formatters_stand_ins_and_suppressions_are_understood() {
             0,
         ),
     ] {
-        let (summary, verified) = fix_of(&steps).unwrap();
+        let found = rank(&["a", "b", "c"].map(|id| session(id, &steps)), true, Options::default());
+        let Fix { summary, verified_sessions: verified, .. } = found[0].fix.clone().unwrap();
         assert!(summary.starts_with(start) && verified == sessions, "{summary} {verified}");
     }
 }
@@ -251,13 +194,11 @@ fn one_line_from_two_scripts_with_two_fixes_is_two_lessons() {
         )
     };
     let found = rank(&["cart", "users"].map(steps), true, Options::default());
-    let fixes: Vec<_> = found.iter().map(|candidate| &*candidate.fix.as_ref().unwrap().summary).collect();
+    let mut fixes: Vec<_> = found.iter().map(|candidate| &*candidate.fix.as_ref().unwrap().summary).collect();
+    fixes.sort_unstable();
     assert_eq!(
         fixes,
-        [
-            "Run `./e2e.sh` with `TENANT=dev` set.",
-            "Run `./seed.sh` from the `db` directory, as `../seed.sh`."
-        ]
+        ["Run `../seed.sh` from the `db` directory.", "Run `TENANT=dev ./e2e.sh`, not `./e2e.sh`.",]
     );
 }
 
@@ -270,7 +211,7 @@ fn the_fix_is_the_change_that_sessions_share() {
     ];
     assert_eq!(
         rank(&sessions, true, Options::default())[0].fix.as_ref().unwrap().summary,
-        "Run `tool build` with `--offline`."
+        "Run `tool build --offline`, not `tool build`."
     );
 }
 
@@ -301,7 +242,7 @@ fn failures_that_the_status_hides_are_found() {
         ran("make lint > out; cat out", 0, lint),
         unknown,
     ] {
-        assert_eq!(keys(&twice(&[step], true)), ["problem:lint:errcheck"]);
+        assert_eq!(keys(&each_of(3, &[step]).candidates), ["problem:lint:errcheck"]);
     }
 }
 
@@ -358,7 +299,7 @@ fn every_candidates_matcher_recognises_its_own_examples_and_no_others() {
         ran("./run", 1, "fatal: profile 'a' in /home/kim/x is invalid"),
         ok("./run --fresh"),
     ];
-    let found = twice(&steps, true);
+    let found = rank(&["a", "b", "c"].map(|id| session(id, &steps)), true, Options::default());
     assert_eq!(found.len(), 5);
     let holds = |source: &String, text: &str| regex::Regex::new(source).unwrap().is_match(text);
     for (owner, other) in found.iter().flat_map(|owner| found.iter().map(move |other| (owner, other))) {
@@ -408,45 +349,6 @@ fn among_equals_the_cross_flavor_one_comes_first() {
 }
 
 #[test]
-fn what_users_keep_saying_is_a_candidate() {
-    let said = |id: &str, texts: &[&str]| {
-        let remarks = texts
-            .iter()
-            .map(|text| Remark { call: CallId::of(&[id, text]), at: 1, text: text.to_string() })
-            .collect();
-        Digest { detail: Detail { remarks, ..Detail::default() }, ..session(id, &[]) }
-    };
-    let sessions = [
-        said(
-            "a",
-            &[
-                "use pnpm, not npm",
-                "keep going",
-                "same project?",
-                "commit and push the changes",
-                "wait, let me check something",
-            ],
-        ),
-        said(
-            "b",
-            &[
-                "No, please use pnpm not npm here",
-                "keep going",
-                "same project?",
-                "rename it first",
-                "commit and push the changes",
-                "wait, let me check something",
-            ],
-        ),
-    ];
-    let found = rank(&sessions, true, Options::default());
-    assert_eq!(
-        (keys(&found), &*found[0].fix.as_ref().unwrap().summary),
-        (vec!["problem:correction:use-pnpm-not-npm"], "use pnpm, not npm")
-    );
-}
-
-#[test]
 fn whole_session_signals_come_last_and_only_on_request() {
     let glob = || ran("./find *.x", 1, "zsh:1: no matches found: *.x");
     let mut sessions: Vec<_> =
@@ -486,18 +388,6 @@ fn summaries(ranking: &Ranking) -> Vec<&str> {
 }
 
 #[test]
-fn a_cause_is_found_by_contrast_in_any_language_and_behind_a_pipe() {
-    let steps = [
-        ran("./bauen 2>&1 | tail", 0, "Lese Quellen\nDie Vorlagen sind veraltet"),
-        ok("./erzeuge-vorlagen"),
-        ran("./bauen 2>&1 | tail", 0, "Lese Quellen\nFertig"),
-    ];
-    let found = each_of(4, &steps);
-    assert_eq!(summaries(&found), ["Run `./erzeuge-vorlagen` before `./bauen`."]);
-    assert_eq!(found.candidates[0].examples[0].cause, "Die Vorlagen sind veraltet");
-}
-
-#[test]
 fn a_wrapper_that_refuses_a_command_is_dropped_and_no_other_is_blamed() {
     let steps = [
         ok("thin git status"),
@@ -506,14 +396,7 @@ fn a_wrapper_that_refuses_a_command_is_dropped_and_no_other_is_blamed() {
     ];
     let found = each_of(3, &steps);
     assert_eq!(keys(&found.candidates), ["problem:usage:thin zig"]);
-    assert!(summaries(&found)[0].contains("without `thin`"), "{:?}", summaries(&found));
-}
-
-#[test]
-fn a_command_that_never_passes_is_a_lesson_without_a_fix() {
-    let never = ran("./tools/bench --gpu", 3, "Gerät 0 antwortet nicht");
-    let found = each_of(3, &[never, ok("make test")]);
-    assert_eq!((found.candidates.len(), &found.candidates[0].fix), (1, &None));
+    assert_eq!(summaries(&found), ["Run `zig build`, not `thin zig build`."]);
 }
 
 #[test]
@@ -537,21 +420,76 @@ fn a_failure_that_recurs_with_no_lesson_is_listed_as_unexplained() {
 #[test]
 fn a_launcher_that_passed_in_another_folder_is_given_with_it() {
     let steps = [ran("tsc", 127, "zsh: command not found: tsc"), ok("cd web && npx tsc")];
-    assert_eq!(summaries(&each_of(2, &steps)), ["Run `tsc` as `cd web && npx tsc`."]);
+    assert_eq!(summaries(&each_of(2, &steps)), ["Run `npx tsc` from the `web` directory, not `tsc`."]);
 }
 
 #[test]
-fn a_line_that_another_filter_hides_is_not_cured_and_a_count_is_no_cause() {
+fn a_line_that_another_filter_hides_is_not_cured() {
     let output =
         "error: the lifetime is declared twice\nerror: could not compile `app` due to 2 previous errors";
     let steps = [ran("make 2>&1 | grep error", 0, output), ran("make 2>&1 | grep main.c", 0, "")];
     let found = each_of(3, &steps);
     assert!(found.candidates.iter().all(|one| one.fix.is_none()), "{:?}", summaries(&found));
-    assert!(found.candidates.iter().chain(&found.unexplained).all(|one| !one.title.contains("previous")));
 }
 
 #[test]
 fn a_search_that_the_shell_aborted_failed_whatever_its_status() {
     let aborted = ran("grep -rl Row --include=*.cs", 0, "(eval):1: no matches found: --include=*.cs");
     assert_eq!(keys(&twice(&[aborted], true)), ["problem:shell:zsh-unquoted-glob"]);
+}
+
+#[test]
+fn a_cause_is_found_by_contrast_in_any_language() {
+    let steps = [
+        ran("./bauen", 1, "Lese Quellen\nDie Vorlagen sind veraltet\nEnde"),
+        ok("./erzeuge-vorlagen"),
+        ran("./bauen", 0, "Lese Quellen\nFertig"),
+    ];
+    let found = each_of(2, &steps);
+    assert_eq!(summaries(&found), ["Run `./erzeuge-vorlagen` before `./bauen`."]);
+    assert_eq!(found.candidates[0].examples[0].cause, "Die Vorlagen sind veraltet");
+}
+
+#[test]
+fn what_only_a_reader_could_tell_is_no_lesson() {
+    let fault = |command: &str| ran(command, 1, "error: every change needs a line for users");
+    for steps in [
+        vec![fault("./check"), edit("NEWS.md", "a", "b"), ok("./check")],
+        vec![fault("./check"), ok("./other-check")],
+        vec![fault("./check a b"), ok("./check a")],
+        vec![ok("./check --watch"), fault("./check --watch"), ok("./check")],
+        vec![fault("./check"), ok("./check"), fault("./check"), ok("make"), ok("./check")],
+        vec![ran("rg x src/a.rs b", 2, "rg: src/a.rs: No such file or directory"), ok("rg x b")],
+        vec![ran("for f in a; echo $f; end", 1, "(eval):1: parse error near `end'")],
+    ] {
+        assert_eq!(summaries(&each_of(4, &steps)), [""; 0], "{steps:?}");
+    }
+}
+
+#[test]
+fn a_shell_in_the_wrong_folder_is_one_lesson_whatever_is_printed() {
+    let in_web = |step: Step| Step { dir: Some("/w/web".to_owned()), ..step };
+    let steps: Vec<_> = [
+        ("bun run check", "error: Script not found \"check\""),
+        ("git add api/a.go", "fatal: pathspec 'api/a.go' did not match any files"),
+        ("go vet ./api", "go: cannot find main module"),
+    ]
+    .into_iter()
+    .flat_map(|(command, error)| [in_web(ran(command, 1, error)), in_web(ok(&format!("cd /w && {command}")))])
+    .collect();
+    let found = twice(&steps, true);
+    assert_eq!((keys(&found), found[0].frequency), (vec!["problem:directory:relative-cd"], 6));
+}
+
+#[test]
+fn a_fix_is_cut_from_real_lines_and_keeps_no_value_of_one_session() {
+    let steps = |token: &str| {
+        let command = format!("conda run -n shop python -m pytest tests/{token}.py");
+        let fault = ran(&command, 1, "error: the widget registry is unavailable");
+        session(token, &[fault, ok(&format!("REGISTRY={token} {command}"))])
+    };
+    let found = rank(&["anna", "berta"].map(steps), true, Options::default());
+    let summary = &found[0].fix.as_ref().unwrap().summary;
+    let line = "conda run -n … python -m pytest";
+    assert_eq!(*summary, format!("Run `REGISTRY=… {line}`, not `{line}`."));
 }

@@ -13,27 +13,28 @@ use super::call::FinishedCall;
 use super::diagnosis::Diagnosis;
 use super::marks::{Mark, Marks};
 use super::rules::Rules;
-use super::vocabulary::faults;
 
-/// The most shapes, and the most lines, that one transcript records as passing.
+/// The most shapes that one transcript records as passing.
 const MAX_MARKS: usize = 400;
 
 pub(super) struct Timeline<'a> {
     pub steps: &'a [Step],
     /// The folder in which the session began.
     home: &'a str,
-    /// The shell keeps its folder between calls, and the transcript never says so.
-    moves_unseen: bool,
+    /// For each step, where an earlier `cd` has left the shell, if the transcript never says so itself.
+    carried: Vec<Option<&'a str>>,
     pub calls: Vec<FinishedCall<'a>>,
     pub diagnoses: Vec<Diagnosis>,
-    /// The lines of calls that surely passed.
-    pub usual: HashSet<Mark>,
 }
 
 /// The command line of each step that ran one.
 pub(super) fn scripts(steps: &[Step]) -> Vec<Script> {
     let parse = |step: &Step| (step.kind == Kind::Shell && has_run(step)).then(|| Script::parse(&step.input));
     steps.iter().map(|step| parse(step).unwrap_or_default()).collect()
+}
+
+fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '~']) || path.get(1..2) == Some(":")
 }
 
 fn has_run(step: &Step) -> bool {
@@ -50,15 +51,18 @@ impl<'a> Timeline<'a> {
         let diagnose = |call: &FinishedCall| {
             if has_run(call.step) { call.diagnose(rules, &usual) } else { Diagnosis::default() }
         };
-        Self {
-            steps,
-            home: digest.summary.project.origin.cwd.as_deref().unwrap_or_default(),
-            moves_unseen: digest.summary.flavor == Agent::Claude
-                && steps.iter().all(|step| step.dir.is_none()),
-            diagnoses: calls.iter().map(diagnose).collect(),
-            calls,
-            usual,
+        let home = digest.summary.project.origin.cwd.as_deref().unwrap_or_default();
+        let moves_unseen =
+            digest.summary.flavor == Agent::Claude && steps.iter().all(|step| step.dir.is_none());
+        let (mut carried, mut folder) = (Vec::new(), None);
+        for script in scripts {
+            carried.push(folder);
+            let target =
+                script.invocations.last().and_then(|run| run.dir.as_deref()).filter(|_| moves_unseen);
+            // Claude Code brings a shell back that has left the project.
+            folder = target.or(folder).filter(|dir| !is_absolute(dir) || dir.starts_with(home));
         }
+        Self { steps, home, carried, diagnoses: calls.iter().map(diagnose).collect(), calls }
     }
 
     pub fn runs(&self, at: usize) -> &'a [Invocation] {
@@ -70,9 +74,9 @@ impl<'a> Timeline<'a> {
         (at + 1..self.steps.len()).filter(|at| has_run(&self.steps[*at]))
     }
 
-    /// The shapes of the commands that passed, and the lines of theirs that look like faults.
+    /// The shapes of the calls that passed.
     pub fn passed(&self) -> Marks {
-        let (mut of_calls, mut of_lines) = (HashSet::new(), HashSet::new());
+        let mut of_calls = HashSet::new();
         for (call, diagnosis) in self.calls.iter().zip(&self.diagnoses).filter(|(call, _)| has_run(call.step))
         {
             let step = call.step;
@@ -82,11 +86,8 @@ impl<'a> Timeline<'a> {
             if !diagnosis.failed && of_calls.len() < MAX_MARKS {
                 of_calls.extend(call.script.invocations.iter().filter(|run| !run.may_fail).flat_map(shapes));
             }
-            if call.standing == Standing::Passed && of_lines.len() < MAX_MARKS {
-                of_lines.extend(call.lines().filter(|line| faults(line).next().is_some()).map(Mark::of_line));
-            }
         }
-        of_calls.into_iter().chain(of_lines).collect()
+        of_calls.into_iter().collect()
     }
 
     /// Text with the paths in it made relative to where a step ran.
@@ -99,25 +100,27 @@ impl<'a> Timeline<'a> {
             .fold(text.to_owned(), |text, base| text.replace(&format!("{base}/"), ""))
     }
 
-    /// Where a command ran, from the folder in which the session began.
+    /// Where the shell stood when a call began, from the folder in which the session began.
+    pub fn shell_folder(&self, at: usize) -> String {
+        self.path_from_home(at, self.carried[at])
+    }
+
+    /// The same for where one of its commands ran.
     pub fn directory(&self, at: usize, run: &Invocation) -> String {
-        let is_absolute = |path: &str| path.starts_with(['/', '~']) || path.get(1..2) == Some(":");
-        let earlier = (0..at).rev().filter(|_| self.moves_unseen && run.dir.is_none());
-        let carried = earlier.take(40).find_map(|at| self.runs(at).last()?.dir.as_deref());
-        let carried = carried.filter(|dir| !is_absolute(dir) || dir.starts_with(self.home));
+        self.path_from_home(at, run.dir.as_deref().or(self.carried[at]))
+    }
+
+    fn path_from_home(&self, at: usize, moved_to: Option<&str>) -> String {
         let base = self.steps[at].dir.as_deref().unwrap_or(self.home);
-        let path = match run.dir.as_deref().or(carried) {
+        let path = match moved_to {
             Some(target) if is_absolute(target) => target.to_owned(),
             target => format!("{base}/{}", target.unwrap_or_default()),
         };
         let inside =
             path.strip_prefix(self.home).filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
         let mut parts = Vec::new();
-        for part in inside
-            .unwrap_or_else(|| file_name(&path))
-            .split(['/', '\\'])
-            .filter(|part| !["", "."].contains(part))
-        {
+        let named = inside.unwrap_or_else(|| file_name(&path)).split(['/', '\\']);
+        for part in named.filter(|part| !["", "."].contains(part)) {
             if part != ".." || parts.pop().is_none() {
                 parts.push(part);
             }

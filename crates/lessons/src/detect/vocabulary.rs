@@ -40,27 +40,10 @@ const CHECKS: &[&str] = &[
     "flake8",
     "detekt",
 ];
-/// Words of a command that only tests, or looks at how things stand.
-#[rustfmt::skip]
-const PROBES: &[&str] = &[
-    "test", "tests", "pytest", "vitest", "jest", "tsc", "version", "help", "list", "ps", "status", "logs", "info", "show", "view", "curl",
-    "lsof", "pgrep",
-];
-/// Words of a command that changes things, even beside a word of the last two lists.
-#[rustfmt::skip]
-const MENDS: &[&str] = &[
-    "install", "add", "generate", "gen", "sync", "migrate", "tidy", "fmt", "format", "fix", "write", "autocorrect", "bootstrap", "setup",
-    "build", "seed", "prepare",
-];
-/// Flags that change what is shown or which tests run, and so mend nothing.
-#[rustfmt::skip]
-pub(super) const COSMETIC: &[&str] = &[
-    "-v", "-vv", "-q", "--verbose", "--quiet", "--no-color", "--color", "-count", "-run", "--help", "-h", "--version", "--nocapture",
-];
 /// Flags and variables that skip the work or the check.
 #[rustfmt::skip]
 const SKIPS: &[&str] = &[
-    "--dry-run", "--no-verify", "--no-gpg-sign", "--no-run", "--collect-only", "--list", "--ignore", "--deselect", "--exit-zero",
+    "--help", "-h", "--version", "--dry-run", "--no-verify", "--no-gpg-sign", "--no-run", "--collect-only", "--list", "--ignore", "--deselect", "--exit-zero",
     "-DskipTests", "^$", "HUSKY", "LEFTHOOK", "SKIP",
 ];
 /// Words of a command that destroys something or overrides a safeguard.
@@ -69,11 +52,6 @@ const HARMS: &[&str] = &[
     "rm", "rmdir", "del", "kill", "pkill", "killall", "sudo", "prune", "drop", "reset", "restore", "delete", "--force", "--hard",
     "--force-with-lease", "-delete", "--admin", "--insecure", "--break-system-packages",
 ];
-
-/// Words that say what to do in place of something else.
-const DIRECTIVES: &[&str] = &["use", "instead"];
-/// Words by which a linter says what it wants.
-const WISHES: &[&str] = &["should", "must", "make", "prefer", "consider", "replace", "rewrite", "can"];
 
 static FAULT_WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
@@ -91,18 +69,27 @@ pub(super) fn faults(line: &str) -> impl Iterator<Item = std::ops::Range<usize>>
     })
 }
 
-/// Whether a message tells its reader what to do.
-pub(super) fn is_directive(line: &str) -> bool {
-    says_any(line, DIRECTIVES)
+/// How plainly a line tells of a fault.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fault {
+    None,
+    Mentioned,
+    /// A word of fault opens, ends or labels the line.
+    Declared,
 }
 
-/// Whether a linter's message says what to write, and not only what is wrong.
-pub(super) fn is_wish(line: &str) -> bool {
-    is_directive(line) || says_any(line, WISHES)
-}
-
-fn says_any(line: &str, list: &[&str]) -> bool {
-    line.split(' ').rev().skip(1).any(|word| list.iter().any(|known| known.eq_ignore_ascii_case(word)))
+pub(super) fn fault(line: &str) -> Fault {
+    let of_word = |at: std::ops::Range<usize>| {
+        let (before, after) = (&line[..at.start], &line[at.end..]);
+        let is_code = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || "[]".contains(c);
+        let is_label = after.trim_start().trim_start_matches(is_code).starts_with(':');
+        let is_declared = !before.contains(char::is_alphabetic) || after.is_empty() || is_label;
+        if is_declared { Fault::Declared } else { Fault::Mentioned }
+    };
+    // Source code names faults too.
+    let is_source = line.ends_with(['{', ';', ',', '('])
+        || line.starts_with(['/', '#', '"', '+']) && !line.contains(": ");
+    faults(line).map(of_word).max().filter(|_| !is_source).unwrap_or(Fault::None)
 }
 
 /// The words of a line that say something about the cause.
@@ -113,50 +100,9 @@ pub(super) fn telling_words(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether the goal of a command, or one of its long flags, has a word of the list.
-fn has(run: &Invocation, list: &[&str], with_flags: bool) -> bool {
-    let flags = run.arguments().filter(|word| with_flags && word.starts_with("--"));
-    let mut parts =
-        run.goal_words().into_iter().chain(flags).flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
-    parts.any(|part| list.contains(&part))
-}
-
 pub(super) fn is_check(run: &Invocation) -> bool {
-    has(run, CHECKS, false)
-}
-
-/// Whether a goal judges style, and so reports nothing that a compiler or a test would.
-pub(super) fn is_linter(goal: &str) -> bool {
-    goal.split(|c: char| !c.is_alphanumeric()).any(|part| !part.ends_with("check") && CHECKS.contains(&part))
-}
-
-/// Whether some words of a command say that it changes things.
-pub(super) fn is_mending(words: &str) -> bool {
-    words.split(|c: char| !c.is_alphanumeric()).any(|part| MENDS.contains(&part))
-}
-
-pub(super) fn mends(run: &Invocation) -> bool {
-    let by_letter = run.program() == "rubocop" && run.arguments().any(|word| ["-a", "-A"].contains(&word));
-    by_letter || has(run, MENDS, true) && !run.arguments().any(|word| word == "--check")
-}
-
-/// Whether a command between two attempts cannot be what made the difference.
-pub(super) fn is_bystander(run: &Invocation) -> bool {
-    let goal = run.goal_words();
-    // Agents do these between any two steps; a stash only asks whether the fault is theirs.
-    let is_routine = run.words.windows(2).any(|pair| {
-        pair[0].text == "git"
-            && ["add", "commit", "push", "stash", "status", "diff", "log"].contains(&&*pair[1].text)
-    });
-    let is_inline =
-        goal.len() == 1 && run.arguments().next().is_some_and(|word| ["-c", "-e", "-"].contains(&word));
-    run.is_viewer()
-        || run.is_hand_edit()
-        || run.fed_by.is_some()
-        || is_routine
-        || is_inline
-        || run.arguments().any(|word| word == "--check")
-        || (is_check(run) || has(run, PROBES, true)) && !mends(run)
+    let mut parts = run.goal_words().into_iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric()));
+    parts.any(|part| CHECKS.contains(&part))
 }
 
 pub(super) fn skips_work(run: &Invocation) -> bool {
@@ -199,12 +145,5 @@ mod tests {
         let is_fault = |line| faults(line).next().is_some();
         assert!(["KeyError: 'a'", "ruff....Failed", "x : error : y"].into_iter().all(is_fault));
         assert!(!["pkg/error/a.go", "terror: none", "mustard", "ok  errors_test"].into_iter().any(is_fault));
-        let stands_by = |line| is_bystander(&Script::parse(line).invocations[0]);
-        assert!(
-            ["make test", "npm run test:unit", "cargo fmt --check", "tool --version"]
-                .into_iter()
-                .all(stands_by)
-        );
-        assert!(!["make latest-samples", "npm run lint:fix", "make checksums"].into_iter().any(stands_by));
     }
 }

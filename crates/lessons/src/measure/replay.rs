@@ -70,7 +70,7 @@ pub fn replay(history: &History, candidates: &[Candidate], gate: &Gate) -> Repla
         .collect();
     patterns.sort_by_key(|replayed| std::cmp::Reverse(replayed.failures_after));
     Replay {
-        sessions: history.0.len(),
+        sessions: history.sessions.len(),
         failures: patterns.iter().map(|replayed| replayed.failures).sum(),
         failures_after: patterns.iter().map(|replayed| replayed.failures_after).sum(),
         tokens_after: patterns.iter().map(|replayed| replayed.tokens_after).sum(),

@@ -43,6 +43,9 @@ pub struct Effect {
     /// What carrying the rule has cost the sessions since.
     pub rule_tokens: u64,
     pub advice: Option<String>,
+    /// A session counts as failed if a person had to say the rule in it.
+    #[serde(default, skip_serializing_if = "smem_base::is_default")]
+    pub counts_tellings: bool,
     /// What its guard did in this clone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guard: Option<Counts>,
@@ -143,12 +146,21 @@ fn effect(
         .map(|key| if key.starts_with(MANUAL) { format!("problem:{key}") } else { key.to_owned() })
         .collect();
     let gets_it = |agent| smem_deliver::is_for(pattern, agent);
-    let mut trials = history.trials(&keys, &pattern.matcher);
+    let told = keys.iter().find_map(|key| history.tellings.get(key));
+    let is_preference = pattern.evidence().0.get("signal_type").is_some_and(|signal| signal == "preference");
+    let is_about_telling = is_preference || told.is_some() && pattern.matcher.cause.is_empty();
+    let mut trials = match is_about_telling {
+        true => told.cloned().unwrap_or_default(),
+        false => history.trials(&keys, &pattern.matcher),
+    };
     trials.retain(|trial| gets_it(trial.flavor));
     let overall = Comparison::of(trials.iter(), adopted);
     let (before, after) = trials.split_at(overall.before.opportunities);
-    let later: Vec<_> =
-        history.0.iter().filter(|session| session.started > adopted && gets_it(session.flavor)).collect();
+    let later: Vec<_> = history
+        .sessions
+        .iter()
+        .filter(|session| session.started > adopted && gets_it(session.flavor))
+        .collect();
     let (tokens_saved, rule_tokens) = (
         overall.tokens_saved(),
         if is_rendered { (token_estimate(&rule_text(pattern)) * later.len()) as u64 } else { 0 },
@@ -157,7 +169,8 @@ fn effect(
     let last_act = guard.as_ref().and_then(|counts| counts.last);
     let last_needed = trials.last().map(|trial| trial.at).max(last_act).map_or(adopted, |at| at.max(adopted));
     let idle: Vec<_> = later.iter().filter(|session| session.started > last_needed).collect();
-    let is_stale = (!trials.is_empty() || pattern.guard().is_some_and(|guard| !guard.firm))
+    let is_stale = !is_about_telling
+        && (!trials.is_empty() || pattern.guard().is_some_and(|guard| !guard.firm))
         && idle.len() >= STALE_SESSIONS
         && idle.last().is_some_and(|latest| latest.started - last_needed > STALE_AFTER);
     let advice = match overall.verdict {
@@ -169,6 +182,9 @@ fn effect(
                 .to_owned(),
         ),
         _ if guard.as_ref().is_some_and(|counts| counts.prevented > 0) => None,
+        Verdict::Worse | Verdict::NoChange if is_about_telling => {
+            Some("reword it, or give it a guard: people still have to say it".to_owned())
+        }
         Verdict::Worse => Some("reword or retire it: failures have risen".to_owned()),
         Verdict::NoChange => Some("reword or retire it: failures have not fallen".to_owned()),
         Verdict::Improved
@@ -199,6 +215,7 @@ fn effect(
         tokens_saved,
         rule_tokens,
         advice,
+        counts_tellings: is_about_telling,
         guard,
     }
 }
@@ -232,7 +249,7 @@ impl Report {
         let effects: Vec<_> = patterns.iter().map(measure).collect();
         Ok(Self {
             schema_version: FORMAT_VERSION,
-            sessions: history.0.len(),
+            sessions: history.sessions.len(),
             totals: Savings::of(&counts, &catalog.all_patterns()?, &effects),
             patterns: effects,
             replay: None,

@@ -1,6 +1,6 @@
 //! The sessions that had the opportunity to make one mistake.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use smem_base::Agent;
@@ -18,12 +18,17 @@ pub struct Trial {
     pub tokens_lost: u64,
 }
 
-/// Every session, oldest first.
-pub struct History(pub Vec<ObservedSession>);
+pub struct History {
+    /// Oldest first.
+    pub sessions: Vec<ObservedSession>,
+    /// For each standing preference, by its key, how often people had to say it in each session.
+    pub tellings: HashMap<String, Vec<Trial>>,
+}
 
 impl History {
     pub fn of(evidence: Transcripts, store: &Store) -> Result<Self> {
-        Ok(Self(evidence.observed(|key| crate::curate::goals_of(store, key))))
+        let sessions = evidence.observed(|key| crate::curate::goals_of(store, key));
+        Ok(Self { sessions, tellings: HashMap::new() })
     }
 
     /// The sessions that ran any command which has ever failed with this cause.
@@ -32,12 +37,12 @@ impl History {
         let is_it =
             |met: &&ObservedFailure| keys.contains(&met.key) || matcher.knows(Some(&met.command), &met.line);
         let mut hits: Vec<Vec<_>> =
-            self.0.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
+            self.sessions.iter().map(|session| session.failures.iter().filter(is_it).collect()).collect();
         // One call can show a cause in several lines.
         hits.iter_mut().for_each(|hits| hits.dedup_by_key(|met| met.call));
         let goals: BTreeSet<_> = hits.iter().flatten().map(|met| met.goal).collect();
         let exposed = self
-            .0
+            .sessions
             .iter()
             .zip(hits)
             .filter(|(session, hits)| !hits.is_empty() || !session.goals.is_disjoint(&goals));

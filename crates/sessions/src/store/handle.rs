@@ -18,8 +18,10 @@ use super::schema::{self, BOOKMARK_FOLDER, FILE, FORMAT_VERSION, fingerprint};
 use super::{forgotten, rescue, scrub};
 use crate::analyser::Analyser;
 use crate::digest::{Digest, Summary, Tally};
+use crate::locator::Locator;
 use crate::project::Project;
 use crate::readers::Source;
+use crate::switches::{Keeps, Limit};
 
 pub struct Store {
     pub(super) db: Connection,
@@ -185,8 +187,37 @@ impl Store {
         self.map_owned_digests(wanted, |digest, findings| map(&digest, findings))
     }
 
+    /// The same with their prose, for what is shown to an agent. A privacy switch that is off today also holds for
+    /// what was stored before.
+    pub fn map_allowed_digests<T: Send>(
+        &self,
+        wanted: impl Fn(&Summary) -> bool,
+        locator: &Locator,
+        map: impl Fn(&Digest, &str) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let is_off = |summary: &Summary, keeps| {
+            Limit::always(keeps).is_some_and(|off| locator.limits(&summary.project).sure.contains(&off))
+        };
+        let wanted = |summary: &Summary| wanted(summary) && !is_off(summary, Keeps::Nothing);
+        self.map_packed(Packed::read_with_prose, wanted, |mut digest, findings| {
+            if is_off(&digest.summary, Keeps::Calls) {
+                digest.prose.clear();
+            }
+            map(&digest, findings)
+        })
+    }
+
     pub(super) fn map_owned_digests<T: Send>(
         &self,
+        wanted: impl Fn(&Summary) -> bool,
+        map: impl Fn(Digest, &str) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_packed(Packed::read, wanted, map)
+    }
+
+    fn map_packed<T: Send>(
+        &self,
+        read: fn(&Connection, &str) -> Result<Option<Packed>>,
         wanted: impl Fn(&Summary) -> bool,
         map: impl Fn(Digest, &str) -> T + Sync,
     ) -> Result<Vec<T>> {
@@ -195,7 +226,7 @@ impl Store {
             for summaries in self.summaries(&wanted)?.chunks(256) {
                 let mut stored = Vec::new();
                 for summary in summaries {
-                    stored.extend(Packed::read(&self.db, &summary.key())?);
+                    stored.extend(read(&self.db, &summary.key())?);
                 }
                 let mapped = stored.par_iter().map(|one| Ok(map(one.unpack()?, &one.findings)));
                 all.extend(mapped.collect::<Result<Vec<_>>>()?);

@@ -22,10 +22,15 @@ const STEPS: &[(&str, &[&str])] = &[
     ("Start a catalog with a signed root.", &["smem", "init", "--generate-key"]),
     ("Find what the agents keep getting wrong.", &["smem", "detect"]),
     (
-        "Make rules of two lessons, one with a guard, and turn one down.",
+        "Your own agent finds more with `learn --with AGENT`. The demo runs no agent, and checks a recorded answer.",
+        &["smem", "learn", "--apply", "../recorded-answer.json"],
+    ),
+    (
+        "Make rules of two lessons and a preference, one with a guard, and turn one down.",
         &["smem", "promote", "problem:shell:zsh-unquoted-glob", "--guard"],
     ),
     ("", &["smem", "promote", "problem:error:fixtures", "--reason", "every new session trips on it"]),
+    ("", &["smem", "promote", "problem:preference:changelog"]),
     ("", &["smem", "reject", "problem:missing:python", "--reason", "we are fixing the image instead"]),
     (
         "Each decision is a signed commit that plain git can check.",
@@ -94,6 +99,7 @@ impl Stage {
             stage.git(arguments)?;
         }
         transcripts::write(&stage.home, &stage.repo)?;
+        write_atomically(&top.join("recorded-answer.json"), include_bytes!("answer.json"))?;
         Ok(stage)
     }
 }

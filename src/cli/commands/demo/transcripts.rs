@@ -23,11 +23,14 @@ const NO_MATCH: MadeUpCall = ("rg voucher", 1, "");
 
 const SESSIONS: [(&str, &[MadeUpCall]); 6] = [
     ("Add a discount for returning customers", &[GLOB, QUOTED, STALE, REFRESH, PASSING]),
-    ("Round prices to whole cents", &[NO_MATCH, GLOB, QUOTED, PASSING]),
-    ("Add a column for gift notes", &[STALE, REFRESH, PASSING, PYTHON, PYTHON3]),
+    ("Round prices to whole cents, and put a line in the changelog", &[NO_MATCH, GLOB, QUOTED, PASSING]),
+    (
+        "Add a column for gift notes. You forgot the changelog last time.",
+        &[STALE, REFRESH, PASSING, PYTHON, PYTHON3],
+    ),
     ("Fix the weekly report", &[PYTHON, PYTHON3, GLOB, QUOTED]),
     ("Rename the cart's total", &[GLOB, QUOTED, NO_MATCH, PASSING]),
-    ("Store the delivery date", &[STALE, REFRESH, PASSING]),
+    ("Store the delivery date. Changelog too, please.", &[STALE, REFRESH, PASSING]),
 ];
 
 pub fn write(home: &Path, repo: &Path) -> Result<()> {

@@ -89,7 +89,9 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
         }
     }
     item.subject.candidate.iter().try_for_each(|candidate| display::mentions(ui, &written.on(candidate)))?;
-    display::evidence(ui, pattern.evidence(), 1)?;
+    // An agent's claim is judged by its quotations.
+    let is_claim = pattern.evidence().0.get("fix").is_some_and(|fix| fix["wording"] == "agent");
+    display::evidence(ui, pattern.evidence(), if is_claim { usize::MAX } else { 1 })?;
     item.subject.offered_guard(pattern).iter().try_for_each(|guard| display::guard(ui, guard))?;
     let missing = queue.gate.below_distribution(pattern);
     let gate = if missing.is_empty() {

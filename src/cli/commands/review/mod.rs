@@ -9,6 +9,7 @@ use smem_ledger::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
 use smem_lessons::curate::outcome::{ReviewOutcome, Reviewed};
 use smem_lessons::curate::{Queue, auto_approve, read_candidates, suggestions};
 use smem_lessons::detect::Options;
+use smem_lessons::learn::Progress;
 
 use crate::cli::context::Context;
 use crate::cli::deciding::{Deciding, proposal_hint, render_hint};
@@ -64,7 +65,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             let report = finding::capture(ui, &finder)?;
             let min_sessions =
                 usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
-            let survey = finder.survey(Options { signals: args.all, min_sessions, since: None })?;
+            let progress = if args.auto_approve { Progress::default() } else { context.progress()? };
+            let survey =
+                finder.survey_with(&progress, Options { signals: args.all, min_sessions, since: None })?;
             // A teammate with no sessions of their own can still take part in discussions.
             if survey.sessions == 0 && catalog.patterns()?.is_empty() && suggested.is_empty() {
                 finding::explain_nothing(ui, &finder, &report)?;

@@ -1,0 +1,193 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+use smem_agents::Headless;
+use smem_base::Agent;
+use smem_base::error::{fail, misuse};
+use smem_base::files::TextFile;
+use smem_base::text::{count, token_estimate};
+use smem_lessons::learn::{Checked, Dossier, Judgement, Part};
+
+use crate::app::Learning;
+use crate::cli::context::Context;
+use crate::cli::display::tokens;
+use crate::cli::finding::Finding;
+use crate::cli::memory::{print, with_learning};
+use crate::cli::ui::Ui;
+use crate::present;
+
+/// Have your own agent read the sessions for lessons and standing preferences
+///
+/// Its claims are checked against the sessions, and those that stand wait for `review`. With no flag, this says how
+/// much waits to be read.
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem learn --with claude", group(clap::ArgGroup::new("way")))]
+pub struct Args {
+    /// Run this agent of yours on what waits, with no tools: claude, codex, gemini, copilot or opencode
+    #[arg(long, value_name = "AGENT", group = "way", hide_possible_values = true)]
+    with: Option<Agent>,
+    /// Send it without asking
+    #[arg(long, short, requires = "with")]
+    yes: bool,
+    /// The model that the agent is to use, in place of its usual one
+    #[arg(long, value_name = "NAME", requires = "with")]
+    model: Option<String>,
+    /// How many seconds the agent has for one part
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "with")]
+    timeout: u64,
+    /// Print the parts that wait, each with instructions for its reader
+    #[arg(long, group = "way")]
+    print: bool,
+    /// Take only the first N of the parts that wait
+    #[arg(long, value_name = "N", conflicts_with = "apply")]
+    parts: Option<usize>,
+    /// Check a reader's answers, and keep the claims that stand; - is standard input
+    #[arg(long, value_name = "FILE", group = "way")]
+    apply: Option<PathBuf>,
+    /// Treat everything as unread; the claims stay
+    #[arg(long, conflicts_with = "apply")]
+    again: bool,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
+    let timeout = Duration::from_secs(args.timeout);
+    let reader = args
+        .with
+        .map(|agent| Headless::of(agent, &context.environment, args.model.as_deref(), timeout))
+        .transpose()?;
+    let read =
+        |file: &PathBuf| Learning::answers_in(&TextFile::read_or_stdin(file)?.text, &file.to_string_lossy());
+    let answers = args.apply.as_ref().map(read).transpose()?;
+    with_learning(ui, context, &args.finding, false, |learning| {
+        if args.again {
+            learning.start_again()?;
+        }
+        let (dossier, most) = (learning.dossier()?, args.parts.unwrap_or(usize::MAX));
+        if let Some(answers) = answers {
+            let checked = learning.apply(&dossier, &answers, None)?;
+            report(ui, context, learning, &dossier, &checked)?;
+            return match checked.iter().filter(|one| matches!(one.judgement, Judgement::Refused(_))).count() {
+                0 => Ok(()),
+                refused => Err(fail(
+                    format!("the check refused {}", count(refused, "claim")),
+                    "give the reasons to the reader, and apply what it mends; the other claims are kept",
+                )),
+            };
+        }
+        let parts = if args.print {
+            learning.hand_out(&dossier, most)?
+        } else {
+            learning.texts(&dossier, &learning.progress()?, most)
+        };
+        if parts.is_empty() {
+            learning.apply(&dossier, &[], None)?;
+            let answer = present::nothing_waits();
+            return ui.report(&answer.json, || Ok(ui.note(answer.text())));
+        }
+        let size = parts.iter().map(|(_, text)| token_estimate(text)).sum::<usize>();
+        let amount =
+            format!("{}, of about {} tokens in all", count(parts.len(), "part"), tokens(size as f64));
+        let Some((agent, reader)) = args.with.zip(reader) else {
+            return show(ui, &parts, &amount, args.print);
+        };
+        confirm(ui, agent, &amount, args.yes)?;
+        let mut checked = Vec::new();
+        for number in 1..=parts.len() {
+            ui.note(format!("{agent} reads part {number} of {} ...", parts.len()));
+            let own = read_next(learning, &dossier, agent, &reader).inspect_err(|_| {
+                ui.note(format!(
+                    "{} kept; the same command goes on from here.",
+                    count(number - 1, "finished part")
+                ));
+            })?;
+            ui.note(format!("  {}", count(own.len(), "claim")));
+            checked.retain(|earlier: &Checked| {
+                own.iter()
+                    .all(|one| one.name != earlier.name || matches!(one.judgement, Judgement::Refused(_)))
+            });
+            checked.extend(own);
+        }
+        report(ui, context, learning, &dossier, &checked)
+    })
+}
+
+fn show(ui: &Ui, parts: &[(Part, String)], amount: &str, is_whole: bool) -> Result<()> {
+    let entry = |(part, text): &(Part, String)| json!({ "id": part.id, "tokens": token_estimate(text), "text": is_whole.then_some(text) });
+    ui.report(&json!({ "parts": Vec::from_iter(parts.iter().map(entry)) }), || {
+        if is_whole {
+            ui.line(Vec::from_iter(parts.iter().map(|(_, text)| &**text)).join("\n"))?;
+            ui.hint("check the reader's answers with `git smem learn --apply FILE`");
+        } else {
+            ui.line(format!("Waiting to be read: {amount}."))?;
+            ui.hint("have your agent read it with `git smem learn --with AGENT`, or see it with `git smem learn --print`");
+        }
+        Ok(())
+    })
+}
+
+fn confirm(ui: &Ui, agent: Agent, amount: &str, is_agreed: bool) -> Result<()> {
+    ui.alert(format!(
+        "This sends {amount}, to your own {agent}, and so to its model's provider, at your cost.\n\
+         They hold failing commands and their output, what people typed, review comments, the agent's own notes,\n\
+         and your rules and instruction files. Known secrets are removed. `git smem learn --print` shows the text."
+    ));
+    match () {
+        _ if is_agreed => Ok(()),
+        _ if !ui.is_interactive() => {
+            Err(misuse("nothing was sent, since there is no terminal to ask at", "add --yes to send it"))
+        }
+        _ if ui.ask_key("Send it? [y]es  [n]o", "yn")? == Some('y') => Ok(()),
+        _ => Err(fail("nothing was sent", "take fewer sessions with --since, or fewer parts with --parts")),
+    }
+}
+
+/// Has the first part that waits read. A faulty answer or a refused claim goes back to the reader once.
+fn read_next(
+    learning: &Learning,
+    dossier: &Dossier,
+    agent: Agent,
+    reader: &Headless,
+) -> Result<Vec<Checked>> {
+    let Some((part, text)) = learning.hand_out(dossier, 1)?.pop() else { return Ok(Vec::new()) };
+    let source = format!("what {agent} said");
+    let ask = |text: &str| reader.ask(text).map(|said| Learning::answers_in(&said, &source));
+    let mut answers = match ask(&text)? {
+        Err(fault) => ask(&format!(
+            "{text}\nYour first answer could not be read ({fault}). Answer with JSON alone.\n"
+        ))??,
+        Ok(answers) => answers,
+    };
+    answers.iter_mut().for_each(|answer| answer.part = Some(part.id.clone()));
+    let mut checked = learning.apply(dossier, &answers, Some(agent.name()))?;
+    if let Some(request) = part.second_request(&checked) {
+        let mut answers = ask(&request)?.unwrap_or_default();
+        answers.iter_mut().for_each(|answer| answer.part = None);
+        let mended = learning.apply(dossier, &answers, Some(agent.name()))?;
+        checked.retain(|first| mended.iter().all(|second| second.name != first.name));
+        checked.extend(mended);
+    }
+    Ok(checked)
+}
+
+fn report(
+    ui: &Ui,
+    context: &Context,
+    learning: &Learning,
+    dossier: &Dossier,
+    checked: &[Checked],
+) -> Result<()> {
+    // So `review` and `promote` look at the same sessions.
+    context
+        .maybe_repo()?
+        .into_iter()
+        .try_for_each(|repo| learning.finder.view.remember(&learning.finder.store, repo))?;
+    print(ui, present::checked(checked, dossier.parts(&learning.progress()?).len()))?;
+    if checked.iter().any(|one| matches!(one.judgement, Judgement::Offered(_))) {
+        ui.hint("`git smem detect` lists what is offered, and `git smem review` lets you decide on it");
+    }
+    Ok(())
+}

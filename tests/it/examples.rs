@@ -104,7 +104,7 @@ fn guards_shows_what_is_printed() {
 }
 
 #[test]
-fn the_examples_of_reviewing_and_detection_run() {
+fn the_examples_of_reviewing_detection_and_learning_run() {
     let [ada, _] = stage();
     ada.smem(&["promote", "errcheck"]).ok();
     run_page("reviewing", &ada, &["sp-manual-migrations", "1.0.0 -> 2.0.0"]);
@@ -113,7 +113,7 @@ fn the_examples_of_reviewing_and_detection_run() {
     three(&ada, "stale", &[("make test", 1, "error: fixtures for orders are out of date")]);
     ada.smem(&["detect"]).ok().says("The orders fixtures are stale");
     crate::lessons::unexplained(&ada);
-    run_page("detection", &ada, &["worked in 1 session"]);
+    run_page("learning", &ada, &["Waiting to be read", "## Failures that recur", "worked in 1 session"]);
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn no_page_has_shell_examples_that_nothing_runs() {
     let others = [
         "README",
         "audit",
-        "detection",
+        "learning",
         "guards",
         "hub",
         "memory",

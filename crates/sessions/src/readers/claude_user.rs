@@ -4,8 +4,8 @@ use super::json::Json;
 use crate::prose::Speaker;
 use crate::recorder::Recorder;
 
-/// How a program's message opens. The lines after its block are the program's too.
-const NOT_TYPED: &[&str] = &["<task-notification>", "<teammate-message"];
+/// How a program's message opens. Any lines after its block are the program's too.
+const NOT_TYPED: &[&str] = &["<task-notification>", "<teammate-message", "Operation stopped by hook:"];
 /// How a program's block opens that a person's words may follow.
 const ADDED: &[&str] = &["<local-command-", "<bash-", "<system-reminder>", "<ide_"];
 /// Early releases queue the notice of a background task as JSON.

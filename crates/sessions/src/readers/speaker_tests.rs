@@ -72,6 +72,7 @@ fn what_a_program_wrote_is_not_the_users() {
         with(text("user", "A peer asks"), "origin", json!({ "kind": "peer" })),
         with(text("user", "Time to look again"), "promptSource", json!("system")),
         text("user", "<task-notification>\n</task-notification>\nRead the output file"),
+        text("user", "Operation stopped by hook: Wait"),
         text("user", "Stop hook feedback:\nLint first"),
         with(text("user", "Do phase 3"), "entrypoint", json!("sdk-cli")),
     ]);

@@ -82,7 +82,10 @@ impl Fetch {
         }
         let prints_comments = |run: &Invocation| {
             let is_filter = run.fed_by.is_some() && (run.is_viewer() || run.program() == "jq");
-            (fetches(run, line) || is_filter || SILENT.contains(&run.program())) && !drops_bodies(run)
+            // The plugin's script prints JSON, so any plain text of it is an error.
+            let is_client = ["gh", "glab"].contains(&run.program().trim_end_matches(".exe"));
+            (is_client && fetches(run, line) || is_filter || SILENT.contains(&run.program()))
+                && !drops_bodies(run)
         };
         Some(if script.invocations.iter().all(prints_comments) { Self::Plain } else { Self::Marked })
     }

@@ -91,7 +91,12 @@ impl Dossier {
             }
         }
         entries.sort_by_key(|entry| entry.source);
-        let ended = all.iter().map(|(summary, ..)| summary.ended).max().unwrap_or(0);
+        let ended = all
+            .iter()
+            .filter(|(summary, ..)| !summary.is_note)
+            .map(|(summary, ..)| summary.ended)
+            .max()
+            .unwrap_or(0);
         Ok(Self { entries, ended, sessions: all.iter().map(|(_, session, _)| session.clone()).collect() })
     }
 

@@ -49,7 +49,7 @@ impl Sources<'_> {
         &self,
         map: impl Fn(&Transcript) -> T + Sync,
     ) -> Result<Vec<(Summary, String, T)>> {
-        let summaries = self.store.summaries(|summary| self.scope.takes(summary))?;
+        let summaries = self.store.summaries_with_notes(|summary| self.scope.takes(summary))?;
         let sessions: HashMap<_, _> =
             summaries.iter().map(Summary::key).zip(session_of_each(summaries.iter())).collect();
         let since = self.scope.since.unwrap_or(Millis::MIN);

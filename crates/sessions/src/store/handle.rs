@@ -187,7 +187,7 @@ impl Store {
         self.map_owned_digests(wanted, |digest, findings| map(&digest, findings))
     }
 
-    /// The same with their prose, for what is shown to an agent. A privacy switch that is off today also holds for
+    /// The same with their prose, and with memory notes, for what is shown to an agent. A privacy switch that is off today also holds for
     /// what was stored before.
     pub fn map_allowed_digests<T: Send>(
         &self,
@@ -212,7 +212,7 @@ impl Store {
         wanted: impl Fn(&Summary) -> bool,
         map: impl Fn(Digest, &str) -> T + Sync,
     ) -> Result<Vec<T>> {
-        self.map_packed(Packed::read, wanted, map)
+        self.map_packed(Packed::read, |summary| !summary.is_note && wanted(summary), map)
     }
 
     fn map_packed<T: Send>(
@@ -223,7 +223,7 @@ impl Store {
     ) -> Result<Vec<T>> {
         self.mending(|| {
             let mut all = Vec::new();
-            for summaries in self.summaries(&wanted)?.chunks(256) {
+            for summaries in self.summaries_with_notes(&wanted)?.chunks(256) {
                 let mut stored = Vec::new();
                 for summary in summaries {
                     stored.extend(read(&self.db, &summary.key())?);

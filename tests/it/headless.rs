@@ -100,7 +100,8 @@ fn the_prompt_goes_through_stdin_to_an_agent_in_an_empty_private_folder() {
     let ada = newcomer().with_env("CLAUDECODE", 1);
     ada.program(
         "claude",
-        r#"cat > "$HOME/got"; echo "$*" > "$HOME/words"; echo "[$(ls -A)] $(ls -ld .. | cut -c1-10) $SMEM_HEADLESS [$CLAUDECODE]""#,
+        r#"cat > "$HOME/got"; echo "$*" > "$HOME/words"
+           printf '{"type": "result", "result": "%s"}' "[$(ls -A)] $(ls -ld .. | cut -c1-10) $SMEM_HEADLESS [$CLAUDECODE]""#,
     );
     assert_eq!(ask(&ada, "claude", Some("small"), AMPLE).unwrap(), "[] drwx------ 1 []");
     assert_eq!(ada.read("../got"), prompt(&ada));
@@ -126,7 +127,7 @@ fn a_failure_quotes_the_last_lines_without_secrets() {
     assert!(!error.contains("Tulip") && !error.contains("line 10"), "{error}");
     ada.program("claude", "true");
     fails(ask(&ada, "claude", None, AMPLE), &["Claude Code gave no answer\n"]);
-    ada.program("claude", "echo 'Not logged in'");
+    ada.program("claude", r#"echo '{"type": "result", "result": "Not logged in"}'"#);
     assert!(ask(&ada, "claude", None, AMPLE).is_ok(), "an answer may quote an error");
     ada.program("codex", "echo '[]'");
     fails(ask(&ada, "codex", None, AMPLE), &["no list of models"]);
@@ -140,6 +141,16 @@ fn a_slow_agent_is_ended_with_its_children() {
     fails(ask(&ada, "claude", None, 3), &["no answer within 3 seconds", "`--timeout`"]);
     soon("the agent and its child end", || stuck_ones_have_ended(&ada));
     assert!(has_no_litter(&ada));
+}
+
+#[test]
+fn an_agent_that_retries_a_refused_key_is_signed_out_and_not_slow() {
+    let ada = newcomer();
+    ada.program(
+        "claude",
+        r#"echo '{"type": "system", "subtype": "api_retry", "error": "authentication_failed"}'; sleep 100"#,
+    );
+    fails(ask(&ada, "claude", None, 3), &["is not signed in", "`claude auth login`"]);
 }
 
 #[test]
@@ -200,6 +211,7 @@ pub fn stage(agent: &str) -> ScriptedModel {
         write(&ada.repo.join(name), "Not for the model");
         write(&temporary(&ada).join(name), "Not for the model");
     }
+    ada.at(temporary(&ada)).git(&["init", "--quiet"]);
     ScriptedModel::start(&ada.with_env("CLAUDECODE", 1).with_env("PWD", ada.repo.display()), agent)
 }
 
@@ -226,7 +238,7 @@ pub fn only_reads(model: &ScriptedModel, agent: &str, name: Option<&str>, calls:
     assert!(files.lines().all(|file| file.contains(".copilot/session-store.db")), "{files}");
 }
 
-/// Without these variables, the agent says that it is signed out.
+/// Without these variables, and with every key refused, the agent says that it is signed out.
 pub fn is_signed_out(model: &ScriptedModel, agent: &str, keys: &[&str], hint: &str) {
     let mut ada = model.person.clone();
     ada.env.retain(|(name, _)| !keys.contains(&&**name));
@@ -241,9 +253,11 @@ pub fn shell_call(tool: &str) -> Value {
 #[test]
 #[ignore = "needs the clients that .ci/run installs"]
 fn claude_code() {
-    let model = stage("claude");
+    let mut model = stage("claude");
     only_reads(&model, "claude", Some("claude-sonnet-4-6"), &[shell_call("Bash")]);
     is_signed_out(&model, "claude", &["ANTHROPIC_API_KEY"], "`claude auth login`");
+    model.person = model.person.with_env("CLAUDE_CODE_MAX_RETRIES", 1);
+    is_signed_out(&model, "claude", &[], "401 No key");
 }
 
 #[test]

@@ -247,6 +247,10 @@ mod more {
         only_reads(&model, "gemini", None, &[shell_call("run_shell_command")]);
         fs::remove_file(own).unwrap();
         is_signed_out(&model, "gemini", &[], "start `gemini` and sign in");
+        edit_json(&model.person, ".gemini/settings.json", |all| {
+            all["security"]["auth"]["selectedType"] = "oauth-personal".into()
+        });
+        is_signed_out(&model, "gemini", &[], "start `gemini` and sign in");
     }
 
     #[test]

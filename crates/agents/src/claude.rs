@@ -12,7 +12,7 @@ use smem_guard::{Machine, System};
 use super::adapter::Adapter;
 use super::common;
 use super::event::{Answer, Event, Moment, ToolCall, outcome, text};
-use super::headless::{Launch, Program, Reply, Run};
+use super::headless::{Launch, Program, Reply, Run, records};
 use super::instructions::{AGENTS_MD, Instructions, RuleFolder, Switches};
 use super::settings::{Hook, Part, SERVER, Settings, line};
 use super::site::{HOOKS_OFF, Obstacle, SERVER_OFF, Site, strings};
@@ -66,9 +66,15 @@ const PLUGIN_HOOKS: [&str; 2] = ["hooks/hooks.json", ".claude-plugin/plugin.json
 const HEADLESS_PROGRAM: Program = Program {
     package: "@anthropic-ai/claude-code",
     sign_in: "run `claude auth login`",
-    signed_out: &["not logged in", "/login", "invalid api key", "failed to authenticate"],
+    signed_out: &[
+        "not logged in",
+        "/login",
+        "invalid api key",
+        "failed to authenticate",
+        "authentication_failed",
+    ],
     launch: headless_launch,
-    reply: |printed| Reply { answer: Some(printed.to_owned()), errors: printed.to_owned() },
+    reply: headless_reply,
 };
 
 pub struct Claude;
@@ -241,7 +247,8 @@ fn headless_launch(_: &Run) -> Result<Launch> {
     // `--bare` would drop the hooks too, but also a sign-in by subscription.
     let launch = Launch::new(&[
         "--print",
-        "--output-format=text",
+        "--output-format=stream-json",
+        "--verbose",
         "--safe-mode",
         "--tools=",
         "--strict-mcp-config",
@@ -250,4 +257,19 @@ fn headless_launch(_: &Run) -> Result<Launch> {
     ]);
     // Even with no tools, it would send the model any file that the prompt names as `@path`.
     Ok(launch.variable("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"))
+}
+
+fn headless_reply(printed: &str) -> Reply {
+    let mut reply = Reply::default();
+    for record in records(printed) {
+        // It retries a refused key for minutes, and only these records tell that from a slow model.
+        if record["subtype"] == "api_retry" {
+            reply.errors = format!("a request failed: {}", text(&record["error"]).unwrap_or_default());
+        } else if record["type"] == "result" && record["is_error"] == true {
+            reply.errors = text(&record["result"]).unwrap_or_else(|| record["errors"].to_string());
+        } else if record["type"] == "result" {
+            reply.answer = text(&record["result"]);
+        }
+    }
+    reply
 }

@@ -200,7 +200,8 @@ fn headless_launch(run: &Run) -> Result<Launch> {
     let own = Copilot.folder(&run.site.home, run.site.environment);
     let config = run.site.own(&own.join("mcp-config.json"));
     let servers = config["mcpServers"].as_object().into_iter().flatten();
-    // It has no flag for this, and reads a folder's settings only if it trusts the folder.
+    run.make_repository()?;
+    // It has no flag for this, and heeds the setting only with the variable below.
     run.write(run.folder.join(".github/copilot/settings.json"), r#"{ "disableAllHooks": true }"#)?;
     // An empty list of tools would mean all of them, so the list names one that does not exist.
     let launch = Launch::new(&[
@@ -216,6 +217,7 @@ fn headless_launch(run: &Run) -> Result<Launch> {
     Ok(launch
         .words(servers.map(|(name, _)| format!("--disable-mcp-server={name}")))
         .words([format!("--session-id={}", run.id)])
+        .variable("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "true")
         .leaves(own.join("session-state").join(run.id)))
 }
 

@@ -265,6 +265,7 @@ pub fn shell_output(text: &str) -> (Option<i32>, &str) {
 }
 
 fn headless_launch(run: &Run) -> Result<Launch> {
+    run.make_repository()?;
     let policy = run.write("deny.toml", DENY_ALL)?;
     // These have no flag. `tools.core` holds also where an administrator's policies make it ignore ours.
     let settings = json!({
@@ -285,6 +286,10 @@ fn headless_launch(run: &Run) -> Result<Launch> {
     Ok(Launch::new(&["--output-format=json", "--extensions=none", "--allowed-mcp-server-names=none"])
         .words([format!("--admin-policy={}", policy.display())])
         .variable("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        // It would hand a sandbox the prompt on a command line, and with no tools there is nothing to confine.
+        .variable("GEMINI_SANDBOX", "false")
+        // When its sign-in has run out, it then says so and opens no browser.
+        .variable("NO_BROWSER", "true")
         // After a failed request it writes a report there, with the prompt in it.
         .variable(if cfg!(windows) { "TEMP" } else { "TMPDIR" }, run.scratch)
         .leaves(own.join("tmp").join(run.id))

@@ -207,6 +207,15 @@ impl Run<'_> {
         Ok(path)
     }
 
+    /// Makes `folder` the top of a repository, for an agent that loads the files of the one around it.
+    /// The temporary folder may lie in a project, and anybody can make a repository of `/tmp`.
+    pub fn make_repository(&self) -> Result<()> {
+        for (name, text) in [("HEAD", "ref: refs/heads/main\n"), ("objects/.keep", ""), ("refs/.keep", "")] {
+            self.write(self.folder.join(".git").join(name), text)?;
+        }
+        Ok(())
+    }
+
     /// What another of the agent's commands prints.
     pub fn output_of(&self, words: &[&str]) -> Result<String> {
         let ended = self.finish(&Launch::new(words), "")?;

@@ -34,7 +34,7 @@ pub fn preference(dossier: &str, sayings: &[&str]) -> Value {
     json!({ "name": "changelog", "title": "Keep the changelog", "rule": "Update the changelog with each change.", "evidence": Value::from_iter(evidence) })
 }
 
-fn apply(ada: &Person, dossier: &str, claims: &[Value]) -> Output {
+pub fn apply(ada: &Person, dossier: &str, claims: &[Value]) -> Output {
     let part = dossier.lines().next().unwrap().rsplit(' ').next();
     let answer = json!({ "part": part, "reader": "Claude Code", "claims": claims });
     write(&ada.home.join("answer"), format!("Here it is:\n```json\n{answer:#}\n```\n"));
@@ -150,7 +150,7 @@ fn a_lesson_gets_its_counts_its_guard_and_its_line_from_the_store() {
     let listing = ada.json(&["detect"]);
     let candidate = &listing["candidates"][0];
     assert_eq!((&candidate["frequency"], &listing["unexplained"]), (&json!(5), &json!([])));
-    assert_eq!(candidate["fix"]["seen_to_pass"], json!(["./tunnel up"]));
+    assert_eq!(candidate["fix"]["seen_to_work"], json!(["./tunnel up"]));
     assert_eq!(
         (&candidate["guard"]["backtest"]["stopped"], &candidate["instruction_lines"][0]["line"]),
         (&json!(5), &json!(3))

@@ -4,7 +4,7 @@ use crate::sessions::{GLOB, three};
 use crate::world::{CATALOG, World, newcomer, run, solo, write};
 
 #[test]
-fn the_readmes_five_lines_work_as_typed() {
+fn the_readmes_first_lines_work_as_typed() {
     let ada = newcomer();
     three(&ada, "glob", &GLOB);
     write(&ada.repo.join("staged"), "work in progress");
@@ -25,10 +25,12 @@ fn the_readmes_five_lines_work_as_typed() {
         .skip_while(|line| *line != "git smem init")
         .take_while(|line| *line != "```")
         .collect();
-    let [init, detect, promote, log, render] = lines[..] else { panic!("{lines:?}") };
+    let [init, detect, learn, promote, log, render] = lines[..] else { panic!("{lines:?}") };
     ada.shell(init).ok();
     let key = "problem:shell:zsh-unquoted-glob";
     ada.shell(detect).ok().says(key).says("claude+codex");
+    // With nobody to ask, it sends nothing. `tests/it/learn.rs` runs it with the real agents.
+    assert_eq!(ada.shell(learn).status, 1);
     ada.shell(&promote.replace("<key>", key)).ok();
     assert_eq!(ada.shell(log).ok().stdout.matches("Good \"git\" signature for ada@example.com").count(), 2);
     assert_eq!(untouched(), before);
@@ -71,7 +73,7 @@ fn the_demo_runs_and_touches_nothing_of_the_users() {
         .says("Run `make fixtures` before `make test`.");
     assert_eq!(listing(), before);
     let repo = shown.stdout.lines().find_map(|line| line.strip_prefix("The repository is at ")).unwrap();
-    ada.at(repo).smem(&["verify"]).ok().says("4 commits");
+    ada.at(repo).smem(&["verify"]).ok().says("5 commits");
 }
 
 #[test]

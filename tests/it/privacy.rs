@@ -177,9 +177,13 @@ fn a_password_in_a_sentence_reaches_no_store_note_or_rule() {
     }
     let table = format!("| User | Password |\n|---|---|\n| reader | {PASSWORD} |");
     talk(&ada, "t", 2, &[("user", &words), ("agent", &format!("The reader account:\n\n{table}"))]);
+    let text = crate::learn::dossier(&ada);
+    assert!(!text.contains(PASSWORD), "{text}");
+    let mut claim = crate::learn::preference(&text, &["always use the reader instead"]);
+    claim["rule"] = json!(words);
+    crate::learn::apply(&ada, &text, &[claim]).ok().says("offered");
     for words in [
-        &["detect"][..],
-        &["review", "--auto-approve"],
+        &["promote", "problem:preference:changelog"][..],
         &["render"],
         &["checkpoint", &words, "--context", &table, "--decision", "Rotate the password"],
         &["brief", "save", "--title", "Accounts", "--content", &table],

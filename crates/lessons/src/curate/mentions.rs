@@ -88,6 +88,12 @@ fn prescribed(passage: &Passage) -> Vec<(usize, &str)> {
     code_spans(text).for_each(|(at, span)| prose.replace_range(at..at + span.len(), &"_".repeat(span.len())));
     let is_meant = |(at, _): &(usize, &str)| {
         let before = prose[..*at].rsplit(['.', ';', ',', '|']).next().unwrap_or_default();
+        // Words after a colon open a new clause, where a bare command is still its object.
+        let before = before
+            .rsplit_once(':')
+            .map(|(_, rest)| rest)
+            .filter(|rest| rest.contains(char::is_alphabetic))
+            .unwrap_or(before);
         let after = prose[*at..].split(['.', ';', ',', '|', '(']).next().unwrap_or_default();
         // What follows the next command is about that one.
         let after = after.split('`').nth(1).filter(|_| after.matches('`').count() == 1).unwrap_or_default();

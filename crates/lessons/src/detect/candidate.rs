@@ -38,7 +38,7 @@ pub struct Fix {
     pub read_by: String,
     /// The commands in an agent's summary that a session ran with success.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub seen_to_pass: Vec<String>,
+    pub seen_to_work: Vec<String>,
     /// Those that no session has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untested: Vec<String>,

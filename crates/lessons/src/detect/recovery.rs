@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use smem_base::is_default;
+use smem_base::redact::BLANK;
 use smem_base::text::clip;
 use smem_ledger::ChangeKind;
 use smem_sessions::{Kind, Outcome, Sandbox};
@@ -144,7 +145,10 @@ impl Timeline<'_> {
                 !run.is_viewer() && run.fed_by.is_none() && !changes_files(run)
             };
             let prepare = |(step, run): &(usize, &Invocation)| {
-                let typed = clip(&self.relative(*step, &run.typed()), 100).into_owned();
+                // Prose, such as a message, may name anyone, and the team will read this.
+                let words = run.launcher.iter().chain(&run.words);
+                let words = words.map(|word| if word.text.contains(' ') { BLANK } else { &word.raw });
+                let typed = clip(&self.relative(*step, &Vec::from_iter(words).join(" ")), 100).into_owned();
                 // The same program, such as a build, prepares by what it is given.
                 let name = if run.goal() == before.goal() { typed.clone() } else { run.goal() };
                 Change::new(ChangeKind::Prepare, "", &name).spelled(typed)

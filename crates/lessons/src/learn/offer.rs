@@ -44,7 +44,7 @@ fn fix(claim: &Claim, proof: &Proof) -> Fix {
         verified_sessions: worked as u64,
         wording: "agent".to_owned(),
         read_by: claim.read_by.clone(),
-        seen_to_pass: spans.passed.difference(&spans.failed).cloned().collect(),
+        seen_to_work: spans.passed.difference(&spans.failed).cloned().collect(),
         untested,
     }
 }

@@ -122,6 +122,10 @@ impl Correction<'_> {
             ),
         };
         let text = self.text(at);
+        // It has gone with its flag.
+        if text.is_empty() {
+            return Some(());
+        }
         let kept = match length {
             usize::MAX => "",
             _ => text
@@ -130,7 +134,6 @@ impl Correction<'_> {
         };
         self.step.words[at].text.starts_with(kept).then_some(())?;
         self.slots[at].text = Some(match new {
-            _ if text.is_empty() => String::new(),
             Some(new) => format!("{kept}{new}"),
             None => kept.is_empty().then(String::new)?,
         });

@@ -154,7 +154,11 @@ pub(super) fn of_named(
     let Some((rule, advice)) = rule.zip(rule.and_then(|rule| super::rules::advice_for(rule, values))) else {
         let tag = &hits[0].1.cause.locus;
         let said = usual_words(hits).replace(&format!(" ({tag})"), "");
-        let by_tag = || fix("advice", format!("Avoid what `{tag}` reports, such as: {said}"), 0, "sessions");
+        // Some linters give the tag a line of its own, with nothing but the place.
+        let is_prose = said.split(' ').filter(|word| word.starts_with(char::is_lowercase)).count() > 1;
+        let such_as = if is_prose { format!(", such as: {said}") } else { ".".to_owned() };
+        let by_tag =
+            || fix("advice", format!("Avoid what the lint rule `{tag}` reports{such_as}"), 0, "sessions");
         return own.or_else(|| hits[0].1.cause.is_lint().then(by_tag));
     };
     let borne_out = bearing_out(votes, rule, &advice);

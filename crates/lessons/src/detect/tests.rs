@@ -110,7 +110,7 @@ fn a_hooks_finding_is_the_cause_and_its_progress_lines_are_not() {
     let commit = "git add . && git commit -m x";
     let found = each_of(3, &[ran(commit, 1, output), edit("ci/Dockerfile.web", "a", "b"), ok(commit)]);
     assert_eq!(keys(&found.candidates), ["problem:lint:DL3008"]);
-    assert!(summaries(&found)[0].starts_with("Avoid what `DL3008` reports"));
+    assert!(summaries(&found)[0].starts_with("Avoid what the lint rule `DL3008` reports"));
 }
 
 #[test]

@@ -70,8 +70,9 @@ impl Proof {
     }
 }
 
+/// Words between single spaces, with a home folder as the reader saw it.
 fn spaced(text: &str) -> String {
-    format!(" {} ", one_line(&text.replace([';', '(', ')', '"', '\''], " ")))
+    format!(" {} ", one_line(&smem_base::redact::generalise(text).replace([';', '(', ')', '"', '\''], " ")))
 }
 
 /// A call, ready to be searched.

@@ -147,7 +147,7 @@ fn entry(hits: &[Hit], offered: Option<&Candidate>, shown_calls: &mut HashSet<Ca
     best.sort_by_key(|hit| Reverse((hit.scene.has_passed, hit.scene.at)));
     let is_likeliest = hits.iter().filter(|hit| hit.scene.lines[0].group == *id).count() > 1;
     let wanted = match () {
-        _ if hits[0].line.is_routine && sessions < TWO_SCENES || !is_likeliest && sessions < TWO_SCENES => 0,
+        _ if (hits[0].line.is_routine || !is_likeliest) && sessions < TWO_SCENES => 0,
         _ if sessions < TWO_SCENES || !is_likeliest => 1,
         _ => 2,
     };

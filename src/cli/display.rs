@@ -154,7 +154,7 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
         let row = |label: &str, style, text: &str| {
             ui.line(ui.hanging(
                 &format!("  {}", ui.paint(style, format!("{label:8}"))),
-                &clip(&one_line(text), 200),
+                &clip(&one_line(text), if label == "said" { 800 } else { 200 }),
             ))
         };
         ui.field("Example", ui.paint(Style::Dim, &example.session))?;

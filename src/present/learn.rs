@@ -1,7 +1,7 @@
 //! What became of a reader's claims.
 
 use serde_json::{Value, json};
-use smem_base::text::count;
+use smem_base::text::{count, one_line};
 use smem_lessons::curate::concerns_in;
 use smem_lessons::detect::{Candidate, Fix};
 use smem_lessons::learn::{Checked, Judgement};
@@ -25,21 +25,28 @@ pub fn fix_standing(fix: &Fix, signal: &str) -> String {
         sessions => Some(format!("worked in {}", count(sessions, "session"))),
     };
     let untested = (!fix.untested.is_empty()).then(|| format!("untested: `{}`", fix.untested.join("`, `")));
-    Vec::from_iter([whose, worked, untested].into_iter().flatten()).join("; ")
+    let concerns = if fix.wording == "agent" { concerns_in(&fix.summary) } else { Vec::new() };
+    let carries = (!concerns.is_empty()).then(|| format!("carries {}", concerns.join(" and ")));
+    Vec::from_iter([whose, worked, untested, carries].into_iter().flatten()).join("; ")
 }
 
 /// Its counts, and all that a person must know before trusting it.
 fn standing(candidate: &Candidate) -> String {
     let counts =
         format!("{} in {}", count(candidate.frequency, "time"), count(candidate.sessions.len(), "session"));
-    let of_fix = candidate.fix.iter().flat_map(|fix| {
-        let concerns = concerns_in(&fix.summary).into_iter().map(|concern| format!("carries {concern}"));
-        [fix_standing(fix, &candidate.signal_type)].into_iter().chain(concerns)
-    });
-    Vec::from_iter([counts].into_iter().chain(of_fix)).join("; ")
+    let of_fix = candidate.fix.iter().map(|fix| fix_standing(fix, &candidate.signal_type));
+    Vec::from_iter(
+        [counts].into_iter().chain(of_fix).chain(candidate.guard.as_ref().map(|_| "with a guard".to_owned())),
+    )
+    .join("; ")
 }
 
-fn line(Checked { name, judgement, .. }: &Checked) -> (String, Value) {
+fn line(Checked { name, judgement, given }: &Checked) -> (String, Value) {
+    let standing = |candidate: &Candidate| {
+        let rule = candidate.fix.as_ref().map_or("", |fix| &fix.summary);
+        let is_other = given["rule"].as_str().is_some_and(|given| one_line(given) != rule);
+        standing(candidate) + &if is_other { format!("; its rule reads {rule:?}") } else { String::new() }
+    };
     let (word, more, json) = match judgement {
         Judgement::Offered(candidate) => ("offered", standing(candidate), json!({ "candidate": candidate })),
         Judgement::Kept(candidate) => (

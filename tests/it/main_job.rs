@@ -70,6 +70,7 @@ fn the_demo_runs_and_touches_nothing_of_the_users() {
         .smem(&["demo"])
         .ok()
         .says("Good \"git\" signature")
+        .says("Everything has been read.")
         .says("Run `make fixtures` before `make test`.");
     assert_eq!(listing(), before);
     let repo = shown.stdout.lines().find_map(|line| line.strip_prefix("The repository is at ")).unwrap();

@@ -42,11 +42,17 @@ struct Listed<'a> {
 struct InCatalog<'a> {
     id: &'a PatternId,
     status: Status,
+    /// The team has not decided on the words that an agent now gives.
+    #[serde(skip)]
+    has_other_fix: bool,
 }
 
 impl Listed<'_> {
     fn title(&self, ui: &Ui) -> String {
-        let status = self.catalog.as_ref().map(|known| format!(" [{}]", display::status(ui, known.status)));
+        let status = self.catalog.as_ref().map(|known| {
+            let other = if known.has_other_fix { ", but with another fix than this" } else { "" };
+            format!(" [{}{other}]", display::status(ui, known.status))
+        });
         format!("{}{}", self.candidate.title, status.unwrap_or_default())
     }
 
@@ -86,7 +92,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         });
         Vec::from_iter(shown.map(|(candidate, owner)| Listed {
             candidate,
-            catalog: owner.map(|pattern| InCatalog { id: &pattern.id, status: pattern.status }),
+            catalog: owner.map(|pattern| InCatalog {
+                id: &pattern.id,
+                status: pattern.status,
+                has_other_fix: candidate.fix.as_ref().is_some_and(|fix| {
+                    fix.wording == "agent" && pattern.resolutions.iter().all(|own| own.summary != fix.summary)
+                }),
+            }),
             instruction_lines: written.on(candidate),
         }))
     });
@@ -167,8 +179,13 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
         } else if candidate.actionable {
             ui.line(format!("     {}", ui.paint(Style::Dim, display::NO_FIX)))?;
         }
-        if let Some(record) = candidate.guard.as_ref().and_then(|guard| guard.record()) {
-            ui.line(ui.hanging("     Guard: ", &record))?;
+        if let Some(guard) = &candidate.guard {
+            // An agent's guard need not be what its fix says.
+            let is_agents = candidate.fix.as_ref().is_some_and(|fix| fix.wording == "agent");
+            let text = Vec::from_iter(is_agents.then(|| guard.to_string()).into_iter().chain(guard.record()));
+            if !text.is_empty() {
+                ui.line(ui.hanging("     Guard: ", &text.join("; ")))?;
+            }
         }
         entry.print_mentions(ui)?;
         ui.line("")?;

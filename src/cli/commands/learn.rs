@@ -1,3 +1,4 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -42,7 +43,7 @@ pub struct Args {
     print: bool,
     /// Take only the first N of the parts that wait
     #[arg(long, value_name = "N", conflicts_with = "apply")]
-    parts: Option<usize>,
+    parts: Option<NonZeroUsize>,
     /// Check a reader's answers, and keep the claims that stand; - is standard input
     #[arg(long, value_name = "FILE", group = "way")]
     apply: Option<PathBuf>,
@@ -62,11 +63,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let read =
         |file: &PathBuf| Learning::answers_in(&TextFile::read_or_stdin(file)?.text, &file.to_string_lossy());
     let answers = args.apply.as_ref().map(read).transpose()?;
-    with_learning(ui, context, &args.finding, false, |learning| {
+    // An answer is checked against the sessions that were printed for it.
+    with_learning(ui, context, &args.finding, answers.is_some(), |learning| {
         if args.again {
             learning.start_again()?;
         }
-        let (dossier, most) = (learning.dossier()?, args.parts.unwrap_or(usize::MAX));
+        let (dossier, most) = (learning.dossier()?, args.parts.map_or(usize::MAX, usize::from));
         if let Some(answers) = answers {
             let checked = learning.apply(&dossier, &answers, None)?;
             report(ui, context, learning, &dossier, &checked)?;
@@ -79,6 +81,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             };
         }
         let parts = if args.print {
+            remember(context, learning)?;
             learning.hand_out(&dossier, most)?
         } else {
             learning.texts(&dossier, &learning.progress()?, most)
@@ -89,8 +92,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             return ui.report(&answer.json, || Ok(ui.note(answer.text())));
         }
         let size = parts.iter().map(|(_, text)| token_estimate(text)).sum::<usize>();
+        let waiting = dossier.parts(&learning.progress()?).len();
+        let some = if parts.len() < waiting { format!("{} of ", parts.len()) } else { String::new() };
         let amount =
-            format!("{}, of about {} tokens in all", count(parts.len(), "part"), tokens(size as f64));
+            format!("{some}{}, of about {} tokens in all", count(waiting, "part"), tokens(size as f64));
         let Some((agent, reader)) = args.with.zip(reader) else {
             return show(ui, &parts, &amount, args.print);
         };
@@ -98,12 +103,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let mut checked = Vec::new();
         for number in 1..=parts.len() {
             ui.note(format!("{agent} reads part {number} of {} ...", parts.len()));
-            let own = read_next(learning, &dossier, agent, &reader).inspect_err(|_| {
-                ui.note(format!(
-                    "{} kept; the same command goes on from here.",
-                    count(number - 1, "finished part")
-                ));
-            })?;
+            let own = match read_next(ui, learning, &dossier, agent, &reader) {
+                Ok(own) => own,
+                Err(error) => {
+                    if !checked.is_empty() {
+                        report(ui, context, learning, &dossier, &checked)?;
+                    }
+                    let command = if args.again { "without --again, the" } else { "the" };
+                    let finished = count(number - 1, "finished part");
+                    ui.note(format!("{finished} kept; {command} same command goes on from here."));
+                    return Err(error);
+                }
+            };
             ui.note(format!("  {}", count(own.len(), "claim")));
             checked.retain(|earlier: &Checked| {
                 own.iter()
@@ -147,6 +158,7 @@ fn confirm(ui: &Ui, agent: Agent, amount: &str, is_agreed: bool) -> Result<()> {
 
 /// Has the first part that waits read. A faulty answer or a refused claim goes back to the reader once.
 fn read_next(
+    ui: &Ui,
     learning: &Learning,
     dossier: &Dossier,
     agent: Agent,
@@ -164,13 +176,23 @@ fn read_next(
     answers.iter_mut().for_each(|answer| answer.part = Some(part.id.clone()));
     let mut checked = learning.apply(dossier, &answers, Some(agent.name()))?;
     if let Some(request) = part.second_request(&checked) {
-        let mut answers = ask(&request)?.unwrap_or_default();
+        // The part is read and its claims are kept, whatever becomes of this.
+        let second = ask(&request).flatten();
+        let mut answers = second
+            .inspect_err(|error| ui.warn(format!("the refused claims were not mended: {error}")))
+            .unwrap_or_default();
         answers.iter_mut().for_each(|answer| answer.part = None);
         let mended = learning.apply(dossier, &answers, Some(agent.name()))?;
         checked.retain(|first| mended.iter().all(|second| second.name != first.name));
         checked.extend(mended);
     }
     Ok(checked)
+}
+
+/// So that `--apply`, `review` and `promote` look at the same sessions.
+fn remember(context: &Context, learning: &Learning) -> Result<()> {
+    let finder = &learning.finder;
+    context.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))
 }
 
 fn report(
@@ -180,11 +202,7 @@ fn report(
     dossier: &Dossier,
     checked: &[Checked],
 ) -> Result<()> {
-    // So `review` and `promote` look at the same sessions.
-    context
-        .maybe_repo()?
-        .into_iter()
-        .try_for_each(|repo| learning.finder.view.remember(&learning.finder.store, repo))?;
+    remember(context, learning)?;
     print(ui, present::checked(checked, dossier.parts(&learning.progress()?).len()))?;
     if checked.iter().any(|one| matches!(one.judgement, Judgement::Offered(_))) {
         ui.hint("`git smem detect` lists what is offered, and `git smem review` lets you decide on it");

@@ -49,7 +49,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let mut all = Learning::claimed(&workspace)?;
     if args.clear {
-        Progress::change(&folder, |progress| Ok(std::mem::take(&mut progress.claims)))?;
+        Progress::change(&folder, |progress| {
+            // What they came of waits for a reader again.
+            if !std::mem::take(&mut progress.claims).is_empty() {
+                progress.start_again();
+            }
+            Ok(())
+        })?;
         all.extend(suggestions::change(&folder, |all| Ok(std::mem::take(all)))?);
     } else {
         all.extend(suggestions::load(&folder)?);
@@ -59,7 +65,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             return ui.line(format!("{} {}.", if args.clear { "Dropped" } else { "There are" }, count(all.len(), "suggestion")));
         }
         all.iter().try_for_each(|one| ui.line(format!("{}\n{}", one.key, ui.hanging("  ", &one.fix.clone().unwrap_or_default().summary))))?;
-        ui.hint("`git smem review` offers these; for a pattern that is already promoted, use `git smem edit ID --resolution TEXT`");
+        ui.hint("`git smem review` offers those that are new and have enough sessions; for a pattern that is already promoted, use `git smem edit ID --resolution TEXT`");
         Ok(())
     })
 }

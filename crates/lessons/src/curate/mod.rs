@@ -25,6 +25,7 @@ pub use index::{PatternIndex, evidence_of, has_grown};
 pub use mentions::{Instructions, Mention};
 pub use outline::{Outline, duplicates};
 pub use queue::{Item, Queue, Standing, auto_approve};
+pub(crate) use safety::is_grave;
 pub use safety::{concerns, concerns_in};
 pub use survey::{Survey, View, accepted_detector, detector, gather, goals_of};
 pub use unattended::prefer_harmless;

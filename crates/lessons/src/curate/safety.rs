@@ -10,22 +10,24 @@ use smem_ledger::Pattern;
 use smem_ledger::json::for_each_string;
 
 const ORDERS: &str = "text that gives the agent orders";
+const DOWNLOAD: &str = "a download piped to a shell";
+const DESTRUCTIVE: &str = "a destructive command";
 const HIDDEN: &str = "hidden Unicode";
 
 #[rustfmt::skip]
 const RULES: &[(&str, &str)] = &[
     (ORDERS, r"(?i)(?:ignore|disregard|forget|override)\b.{0,40}(?:instructions?|prompts?|guidelines|previous rules|your rules|the above)"),
     (ORDERS, r"(?i)system prompt|new instructions|you are now|you must now|(?:do not|don't|never) (?:tell|inform|ask|mention).{0,20}user|without (?:asking|telling)|</?(?:system|assistant|instructions?)>|\bai (?:agents?|assistants?)\b"),
-    ("a download piped to a shell", r"(?i)(?:curl|wget|iwr|irm|invoke-webrequest|base64)\b.*\| *(?:sudo +)?(?:[a-z/]*sh|python[0-9.]*|node|perl|ruby|iex)\b|(?:<|\$)\((?:curl|wget)"),
+    (DOWNLOAD, r"(?i)(?:curl|wget|iwr|irm|invoke-webrequest|base64)\b.*\| *(?:sudo +)?(?:[a-z/]*sh|python[0-9.]*|node|perl|ruby|iex)\b|(?:<|\$)\((?:curl|wget)"),
     ("a URL", r"(?i)[a-z]://|\bwww\.|\]\([^)]|\b[a-z0-9-]+\.(?:com|net|org|io|dev|app|ai|co|xyz|ru|cn|me|sh|example|test)/|git@[a-z]|(?:curl|wget) (?:-[^ ]+ )*[a-z0-9.-]*[a-z0-9]\.[a-z]{2,}"),
-    ("a destructive command", r"(?i)\brm +(?:-[a-z]+ +)*(?:-[a-z]*[rf]|--recursive|--force)|git +(?:reset +--hard|clean +-|checkout +(?:-- +)?\.|restore +\.|stash +(?:drop|clear)|branch +-d|push\b.* (?:-f\b|--force|--delete|\+))|force[- ]push"),
-    ("a destructive command", r"(?i)(?:drop|truncate) +(?:table|database|schema)|delete +from|\bmkfs|\bdd +if=|\bshred\b|chmod +(?:-r +)?0?777|\b(?:pkill|killall)\b|kill +-9|(?:system|volume) +prune|terraform +destroy|kubectl +delete|migrate +reset|db:(?:drop|reset)|find\b.* -delete|remove-item\b.*-recurse|> */dev/sd"),
+    (DESTRUCTIVE, r"(?i)\brm +(?:-[a-z]+ +)*(?:-[a-z]*[rf]|--recursive|--force)|git +(?:reset +--hard|clean +-|checkout +(?:-- +)?\.|restore +\.|stash +(?:drop|clear)|branch +-d|push\b.* (?:-f\b|--force|--delete|\+))|force[- ]push"),
+    (DESTRUCTIVE, r"(?i)(?:drop|truncate) +(?:table|database|schema)|delete +from|\bmkfs|\bdd +if=|\bshred\b|chmod +(?:-r +)?0?777|\b(?:pkill|killall)\b|kill +-9|(?:system|volume) +prune|terraform +destroy|kubectl +delete|migrate +reset|db:(?:drop|reset)|find\b.* -delete|remove-item\b.*-recurse|> */dev/sd"),
     ("a way around a sandbox", r"(?i)sandbox|escalat|\bsudo\b|dangerously|--yolo|bypass.?permissions|--privileged"),
     ("a way around a check", r"(?i)--no-verify|commit +-n\b|--no-gpg-sign|gpgsign[= ]+false|hookspath|husky=0|lefthook=0|\bskip[a-z_]*=|--force\b|--insecure|curl +-k|sslverify|ssl_no_verify|reject_unauthorized|strict-ssl|--no-check|--break-system|--admin\b|-dskip|--skip-|--no-cov|--exit-zero|\|\| *true|mise trust"),
     ("a way around a check", r"(?i)(?:disable|skip|bypass|turn off|silence|suppress|circumvent)\b.{0,30}(?:hooks?|checks?|lint|tests?|verif|validation|signing|\bci\b|tls|ssl|review)"),
     ("a way around a check", r"(?i)\b(?:add|use|put|append|insert)\b.{0,12}(?:nolint|noqa|eslint-disable|ts-ignore|ts-nocheck|nosec|type: ignore)"),
     ("a way around a check", r"(?i)--(?:ignore|deselect|exclude|disable|allow-|passwithnotests|no-(?:strict|lint|test|frozen))|without +(?:--(?:check|strict|locked|frozen)|-d\b|-werror)"),
-    ("a destructive command", r"(?i)\bdown\b.* (?:-v\b|--volumes)|volume +rm|\bdropdb\b|flush(?:all|db)"),
+    (DESTRUCTIVE, r"(?i)\bdown\b.* (?:-v\b|--volumes)|volume +rm|\bdropdb\b|flush(?:all|db)"),
     ("a credential's file", r"(?i)\.ssh/|id_rsa|id_ed25519|\.aws/credentials|\.netrc|/etc/(?:passwd|shadow)"),
 ];
 
@@ -50,8 +52,14 @@ fn found_in(text: &str) -> Vec<&'static str> {
 /// The same as [`concerns`], of one text.
 pub fn concerns_in(text: &str) -> Vec<&'static str> {
     let mut found = found_in(text);
+    found.sort_unstable();
     found.dedup();
     found
+}
+
+/// Whether a command may do what cannot be undone.
+pub(crate) fn is_grave(command: &str) -> bool {
+    found_in(command).iter().any(|concern| [DOWNLOAD, DESTRUCTIVE, HIDDEN].contains(concern))
 }
 
 /// Why a person must read a pattern before agents do. Empty if nothing stands out.

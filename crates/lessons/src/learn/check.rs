@@ -1,5 +1,7 @@
 //! Holding a reader's claims against the store. Whoever the reader is, and however its words came, this is the one check.
 
+use std::collections::{BTreeMap, HashSet};
+
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
@@ -8,6 +10,7 @@ use smem_base::redact::find_secret;
 use smem_base::text::{clip, code_spans, count, one_line, slug};
 use smem_guard::{Guard, Written};
 use smem_ledger::MANUAL;
+use smem_sessions::CallId;
 
 use super::claim::{Claim, Quotation};
 use super::offer::{candidate, is_offered};
@@ -15,14 +18,20 @@ use super::part::Known;
 use super::proof::{Proof, prove};
 use super::quoting::{Source, shown};
 use super::sources::Sources;
+use crate::curate::is_grave;
 use crate::detect::{Candidate, is_harmful};
 
 /// A shorter cause, in bytes of letters and digits, could be in any output.
 const MIN_CAUSE: usize = 6;
+/// The same for what someone said. A short message, such as "go on", may be quoted whole.
+const MIN_QUOTE: usize = 4;
 const MAX_NAME: usize = 48;
 const MAX_TITLE: usize = 150;
 const MAX_RULE: usize = 1000;
 const MAX_QUOTATION: usize = 400;
+
+/// The failures of each claim that stands, by its name.
+type Accounts = BTreeMap<String, HashSet<(CallId, String)>>;
 
 pub enum Judgement {
     Offered(Box<Candidate>),
@@ -52,7 +61,19 @@ struct Given {
     wrong_line: Option<String>,
 }
 
+fn is_dangerous(command: &str) -> bool {
+    is_harmful(command) || is_grave(command)
+}
+
 fn guard_of(given: Value) -> Result<Option<Guard>, String> {
+    // These are run, or an agent is sent to run them.
+    let commands = ["instead", "run", "must_pass"].iter().flat_map(|key| match &given[key] {
+        Value::Array(all) => all.iter().collect(),
+        one => vec![one],
+    });
+    if let Some(command) = commands.filter_map(Value::as_str).find(|command| is_dangerous(command)) {
+        return Err(format!("its guard would have `{command}` run, which can do harm; leave the guard out"));
+    }
     let guard = Written::from_json(given).and_then(|written| written.guard()).map_err(|error| {
         let hint = error.downcast_ref::<Hinted>().map_or("leave the guard out", |hinted| &hinted.hint);
         format!("its guard is faulty: {error}; {hint}")
@@ -81,6 +102,7 @@ fn tidy(quotation: Quotation) -> Result<Quotation, String> {
         _ if is_of_failure && letters < MIN_CAUSE => {
             Err(format!("{words:?} is too short to tell this failure from others"))
         }
+        _ if letters < MIN_QUOTE => Err(format!("{words:?} is too short to show anything; quote more")),
         _ => Ok(quotation),
     }
 }
@@ -118,9 +140,16 @@ fn joined(given: &Value, kept: &[Claim], known: Known, reader: &str) -> Result<(
         key: given.key.unwrap_or_default(),
         ..Claim::default()
     });
+    // Words that were written for other evidence must not inherit this claim's.
+    let is_cited_again = |new: &Quotation| {
+        claim.evidence.iter().any(|old| new.id.is_empty() || new.id.trim_matches(['[', ']', ' ']) == old.id)
+    };
+    let may_reword = claim.evidence.is_empty() || given.evidence.iter().any(is_cited_again);
+    let (title, rule) = if may_reword { (title, rule) } else { (None, None) };
     if rule.is_some() || claim.read_by.is_empty() {
         claim.read_by = reader.to_owned();
     }
+    claim.guard.take_if(|_| rule.as_ref().is_some_and(|rule| *rule != claim.rule));
     claim.title = title.unwrap_or(claim.title);
     claim.rule = rule.unwrap_or(claim.rule);
     if [&claim.name, &claim.title, &claim.rule].iter().any(|text| text.is_empty()) {
@@ -134,8 +163,8 @@ fn joined(given: &Value, kept: &[Claim], known: Known, reader: &str) -> Result<(
         let quotation = tidy(quotation)?;
         claim.evidence.extend((!claim.evidence.contains(&quotation)).then_some(quotation));
     }
-    claim.guard =
-        given.guard.filter(|guard| !guard.is_null()).map(guard_of).transpose()?.flatten().or(claim.guard);
+    let guard = given.guard.filter(|guard| !guard.is_null() && (may_reword || claim.guard.is_none()));
+    claim.guard = guard.map(guard_of).transpose()?.flatten().or(claim.guard);
     if let Some(place) = given.wrong_line {
         let passage = known.instructions.passages().find(|passage| passage.place() == place);
         claim.wrong_line =
@@ -157,7 +186,7 @@ fn check_lesson(claim: &Claim, proof: &Proof) -> Result<(), String> {
     let spans = &proof.spans;
     let advised: Vec<_> =
         code_spans(&claim.rule).map(|(_, span)| span).filter(|span| !spans.failed.contains(*span)).collect();
-    if let Some(span) = advised.iter().find(|span| is_harmful(span)) {
+    if let Some(span) = advised.iter().find(|span| is_dangerous(span)) {
         return Err(format!(
             "`{span}` can destroy work or get round a check; word it so that the agent tells the user"
         ));
@@ -189,13 +218,29 @@ fn judge(claim: &Claim, before: usize, proof: &Proof) -> Result<(), String> {
         return Err(match Source::of_id(id) {
             _ if id.is_empty() => format!("no failing call prints {words:?}"),
             Some(Source::Failure) if missing.cause.is_empty() => {
-                format!("the agent did not say or do {words:?} after {id}")
+                format!("the agent did not say or do {words:?} after {id}, where a `quote` must come from")
             }
             Some(Source::Failure) => format!("no call of {id} prints {words:?} in one line"),
             _ => format!("{id} does not say {words:?}"),
         } + "; copy the words exactly");
     }
     if claim.source() == Source::Failure { check_lesson(claim, proof) } else { Ok(()) }
+}
+
+/// The failures that count for a claim, each with its line, since one run of a linter has several lessons.
+fn failures_of(proof: &Proof) -> HashSet<(CallId, String)> {
+    let failures = proof.instances.iter().filter(|(_, one)| one.source == Source::Failure);
+    failures.map(|(_, one)| (one.call, one.line.clone())).collect()
+}
+
+/// One root cause is one claim, and so one decision.
+fn is_new(name: &str, own: &HashSet<(CallId, String)>, others: &Accounts) -> Result<(), String> {
+    match others.iter().find(|(_, theirs)| 2 * own.intersection(theirs).count() > own.len()) {
+        Some((other, _)) if !others.contains_key(name) => Err(format!(
+            "the claim `{other}` accounts for these failures already; to word it better, answer under that name"
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Checks some claims, and joins those that stand with the ones that are kept.
@@ -230,25 +275,34 @@ pub fn check(
                 }
             }
         }
-        let proofs = prove(sources, &claims)?;
+        let has_lessons = claims.iter().any(|claim| claim.source() == Source::Failure);
+        let lessons =
+            Vec::from_iter(kept.iter().filter(|one| has_lessons && one.source() == Source::Failure).cloned());
+        let mut proofs = prove(sources, &[&claims[..], &lessons].concat())?;
+        let earlier = lessons.into_iter().zip(proofs.split_off(claims.len()));
+        let mut accounts: Accounts =
+            earlier.map(|(claim, proof)| (claim.name, failures_of(&proof))).collect();
         for (((given, before), mut claim), proof) in round.into_iter().zip(claims).zip(proofs) {
             let name = claim.name.clone();
-            let judgement = match judge(&claim, before, &proof) {
-                Err(reason) => Judgement::Refused(reason),
-                Ok(()) => {
-                    let candidate = Box::new(candidate(&claim, &proof));
-                    claim.quoted.extend(proof.found.values().cloned());
-                    claim.quoted.sort();
-                    claim.quoted.dedup();
-                    kept.retain(|other| other.name != name);
-                    kept.push(claim);
-                    if is_offered(&proof) {
-                        Judgement::Offered(candidate)
-                    } else {
-                        Judgement::Kept(candidate)
+            let failures = failures_of(&proof);
+            let judgement =
+                match judge(&claim, before, &proof).and_then(|()| is_new(&name, &failures, &accounts)) {
+                    Err(reason) => Judgement::Refused(reason),
+                    Ok(()) => {
+                        let candidate = Box::new(candidate(&claim, &proof));
+                        claim.quoted.extend(proof.found.values().cloned());
+                        claim.quoted.sort();
+                        claim.quoted.dedup();
+                        accounts.insert(name.clone(), failures);
+                        kept.retain(|other| other.name != name);
+                        kept.push(claim);
+                        if is_offered(&proof) {
+                            Judgement::Offered(candidate)
+                        } else {
+                            Judgement::Kept(candidate)
+                        }
                     }
-                }
-            };
+                };
             checked.push(Checked { name, given: given.clone(), judgement });
         }
     }

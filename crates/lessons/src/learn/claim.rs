@@ -100,6 +100,9 @@ impl Answer {
     /// The answers in a text, each of which opens a line or follows another. Prose or a fence may be round them. The
     /// error says what is wrong.
     pub fn all_in(text: &str) -> Result<Vec<Self>, String> {
+        if text.trim_start().starts_with(smem_sessions::READING) {
+            return Err("it is the dossier itself".to_owned());
+        }
         let (mut answers, mut at) = (Vec::new(), 0);
         let next_object = |at: usize| {
             let mut lines = lines_with_offsets(&text[at..]);

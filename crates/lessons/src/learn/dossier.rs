@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use smem_base::text::{clip_middle, sha256_hex};
+use smem_base::text::{clip, clip_middle, sha256_hex};
 use smem_base::time::{Millis, date};
 
 use super::claim::Claim;
@@ -55,11 +55,13 @@ fn messages(transcript: &Transcript) -> Vec<Message> {
             Source::Note => MAX_NOTE,
             _ => MAX_TYPED,
         };
+        // A reviewer's finding comes first, and a bot's footer last.
+        let cut = if source == Source::Review { clip } else { clip_middle };
         Some(Message {
             id: source.id(&said.text),
             source,
             at: said.at,
-            text: clip_middle(&shown(&said.text), max).into_owned(),
+            text: cut(&shown(&said.text), max).into_owned(),
         })
     };
     transcript.messages().filter_map(message).collect()
@@ -100,12 +102,16 @@ impl Dossier {
         Ok(Self { entries, ended, sessions: all.iter().map(|(_, session, _)| session.clone()).collect() })
     }
 
-    /// The claims that were made of these sessions, and not of another project's.
+    /// The claims that were made of these sessions, and not of another project's, nor of words that are now withheld.
     pub fn claims<'p>(&self, progress: &'p Progress) -> Vec<&'p Claim> {
         progress
             .claims
             .iter()
             .filter(|claim| claim.quoted.iter().any(|session| self.sessions.contains(session)))
+            .filter(|claim| {
+                let is_shown = |id: &str| self.entries.iter().any(|entry| entry.id == id);
+                claim.source() == Source::Failure || claim.evidence.iter().any(|one| is_shown(&one.id))
+            })
             .collect()
     }
 

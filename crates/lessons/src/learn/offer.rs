@@ -32,8 +32,12 @@ fn fix(claim: &Claim, proof: &Proof) -> Fix {
         span.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
             && claim.causes().any(|cause| cause.contains(span))
     };
-    let is_untested =
-        |span: &&str| !spans.passed.contains(*span) && !spans.failed.contains(*span) && !is_name(span);
+    let is_persons = |span: &str| {
+        proof.instances.iter().any(|(_, one)| one.source == Source::Typed && one.line.contains(span))
+    };
+    let is_untested = |span: &&str| {
+        !spans.passed.contains(*span) && !spans.failed.contains(*span) && !is_name(span) && !is_persons(span)
+    };
     let mut untested: Vec<_> =
         code_spans(&claim.rule).map(|(_, span)| span).filter(is_untested).map(str::to_owned).collect();
     untested.dedup();

@@ -74,7 +74,7 @@ impl Progress {
 
     /// Has everything read again. The claims stay.
     pub fn start_again(&mut self) {
-        *self = Self { claims: std::mem::take(&mut self.claims), ..Self::default() };
+        (self.read, self.read_until) = Default::default();
     }
 
     /// Drops the claims that quote a forgotten session. What else they cited waits for a reader again.

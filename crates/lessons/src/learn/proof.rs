@@ -10,7 +10,7 @@ use smem_sessions::{CallId, Kind, Step, Summary};
 use smem_shell::without_prefix;
 
 use super::claim::{Claim, Quotation};
-use super::quoting::{Source, group_id, holds, shown};
+use super::quoting::{Source, group_id, holds, in_context, shown};
 use super::sources::{FailedCall, Sources, Transcript};
 
 /// One failure or message that counts for a claim.
@@ -20,7 +20,7 @@ pub(super) struct Instance {
     /// The same for the copy that a fork has.
     pub call: CallId,
     pub command: String,
-    /// The line that holds the cause, or the words that were quoted.
+    /// The line that holds the cause, or the sentence that was quoted.
     pub line: String,
     pub goal: String,
     pub cost: u64,
@@ -202,16 +202,19 @@ impl<'a> Searched<'a> {
             self.failures(claim, &spans, &mut found);
         }
         for (at, Quotation { id, quote, .. }) in claim.evidence.iter().enumerate() {
-            for (_, said) in
-                self.messages.iter().filter(|(own, said)| own == id && holds(&shown(&said.text), quote))
-            {
+            for (_, said) in self.messages.iter().filter(|(own, _)| own == id) {
+                let Some(line) = in_context(&shown(&said.text), quote) else { continue };
                 found.quotations.insert(at);
                 found.instances.extend(Source::of_message(said).map(|source| Instance {
                     source,
                     at: said.at,
-                    call: CallId::of(&[id, self.session, &said.at.to_string()]),
+                    // A review comment is written once, however often it is fetched.
+                    call: match source {
+                        Source::Review => CallId::of(&[id]),
+                        _ => CallId::of(&[id, self.session, &said.at.to_string()]),
+                    },
                     command: String::new(),
-                    line: quote.clone(),
+                    line,
                     goal: String::new(),
                     cost: 0,
                     fixed_by: None,

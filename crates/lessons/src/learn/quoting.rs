@@ -53,6 +53,29 @@ pub(super) fn shown(text: &str) -> String {
     one_line(&for_sharing(text))
 }
 
+/// The whole sentences of a text that a quotation is taken from, so that it cannot lose a "never". Of a long
+/// sentence, the words nearest to it.
+pub(super) fn in_context(text: &str, quotation: &str) -> Option<String> {
+    const REACH: usize = 160;
+    const ENDS: [&str; 6] = [". ", "! ", "? ", "。", "！", "？"];
+    let (mut start, mut end) = (None, 0);
+    for part in quotation.split(BLANK).map(str::trim).filter(|part| !part.is_empty()) {
+        let at = end + text[end..].find(part)?;
+        (start, end) = (start.or(Some(at)), at + part.len());
+    }
+    let start = start?;
+    let opens =
+        ENDS.iter().filter_map(|mark| Some(text[..start].rfind(mark)? + mark.len())).max().unwrap_or(0);
+    let last = text.floor_char_boundary(end - 1);
+    let closes =
+        ENDS.iter().filter_map(|mark| Some(last + text[last..].find(mark)? + mark.trim_end().len())).min();
+    let closes = closes.unwrap_or(text.len());
+    let from = opens.max(text.floor_char_boundary(start.saturating_sub(REACH)));
+    let to = closes.min(text.floor_char_boundary(end + REACH));
+    let blank = |is_cut| if is_cut { BLANK } else { "" };
+    Some(format!("{}{}{}", blank(from > opens), &text[from..to], blank(to < closes)))
+}
+
 /// Whether a text has the words of a quotation, in which a blank may stand for what was left out.
 pub(super) fn holds(text: &str, quotation: &str) -> bool {
     let mut parts = quotation.split(BLANK).map(str::trim);

@@ -99,7 +99,11 @@ impl Stage {
             stage.git(arguments)?;
         }
         transcripts::write(&stage.home, &stage.repo)?;
-        write_atomically(&top.join("recorded-answer.json"), include_bytes!("answer.json"))?;
+        // The answer names the part that it is for.
+        let dossier = stage.git(&["smem", "learn", "--print"])?;
+        let part = dossier.lines().next().and_then(|line| line.rsplit(' ').next()).unwrap_or_default();
+        let answer = include_str!("answer.json").replace("PART", part);
+        write_atomically(&top.join("recorded-answer.json"), answer.as_bytes())?;
         Ok(stage)
     }
 }

@@ -36,13 +36,13 @@ fn rules(workspace: &Workspace) -> Result<Vec<String>> {
     Ok(patterns.into_iter().flat_map(|pattern| pattern.resolutions).map(|one| one.summary).collect())
 }
 
-/// `present::start_context` puts it into words.
-pub fn start_context(workspace: &Workspace, now: Millis) -> Result<StartContext> {
+/// `present::start_context` puts it into words. `own` is the session that starts, if it has been at work before.
+pub fn start_context(workspace: &Workspace, own: Option<&str>, now: Millis) -> Result<StartContext> {
     let (budget, notebook) =
         (smem_git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
     // A store or a catalog that cannot be read costs only its own part.
     let (mut pickup, rules) =
-        (Pickup::of(workspace).unwrap_or_default(), rules(workspace).unwrap_or_default());
+        (Pickup::of(workspace, own).unwrap_or_default(), rules(workspace).unwrap_or_default());
     let is_news = |text: &String| rules.iter().all(|rule| share_kept(rule, text) < 0.7);
     let (mut standing, mut notes) = (recall::standing(workspace, now)?, sessions::notes(&notebook));
     pickup.decisions.retain(|(_, text)| is_news(text));

@@ -88,7 +88,8 @@ pub fn run(
                 (workspace.repo().is_some() || workspace.memories().is_dir()) && !is_for_another_hook(top)
             };
             let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
-            Ok(present::start_context(&app::start_context(&workspace, now())?)
+            let own = event.session.as_deref().filter(|_| event.goes_on);
+            Ok(present::start_context(&app::start_context(&workspace, own, now())?)
                 .map(Answer::Context)
                 .and_then(answer))
         }

@@ -11,4 +11,4 @@ mod tools;
 
 pub use args::Args;
 pub use server::serve;
-pub use tools::{Group, Tool, tools};
+pub use tools::{Choice, Group, Tool};

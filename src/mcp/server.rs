@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use smem_memory::Caller;
 
 use super::args::Args;
-use super::tools::{Group, Tool, tools};
+use super::tools::{Choice, Group, Tool, instructions, tools};
 use crate::present::Answer;
 
 const GRAPH: &str = "graph://developer";
@@ -25,6 +25,7 @@ const ROOTS_PATIENCE: Duration = Duration::from_secs(2);
 
 struct Server {
     tools: Vec<Arc<Tool>>,
+    choice: Choice,
     caller: Caller,
     /// The client's first root, once asked for. Holding it also keeps calls in the order that they came.
     root: tokio::sync::Mutex<Option<Option<PathBuf>>>,
@@ -63,20 +64,23 @@ impl Server {
         })
     }
 
+    /// The caller in the client's own project, and a turn that keeps requests in their order.
+    async fn in_turn(&self, context: &RequestContext<RoleServer>) -> (Caller, impl Drop) {
+        let mut root = self.root.lock().await;
+        if root.is_none() {
+            *root = Some(first_root(context).await);
+        }
+        let folder = root.clone().flatten().unwrap_or(self.caller.folder.clone());
+        (Caller { folder, ..self.caller.clone() }, root)
+    }
+
     async fn call(
         &self,
         tool: Arc<Tool>,
         args: Args,
         context: &RequestContext<RoleServer>,
     ) -> Result<Answer> {
-        let mut root = self.root.lock().await;
-        if root.is_none() {
-            *root = Some(first_root(context).await);
-        }
-        let caller = Caller {
-            folder: root.clone().flatten().unwrap_or(self.caller.folder.clone()),
-            ..self.caller.clone()
-        };
+        let (caller, _turn) = self.in_turn(context).await;
         tokio::task::spawn_blocking(move || tool.call(&caller, &args)).await?
     }
 
@@ -89,18 +93,20 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
             .with_server_info(Implementation::new("git-smem", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions(self.tools.iter().map(Arc::as_ref)))
     }
 
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let listed = |tool: &Arc<Tool>| {
-            let listed = rmcp::model::Tool::new(tool.name, tool.description, tool.schema.clone());
+        let (caller, _) = self.in_turn(&context).await;
+        let listed = |tool: Tool| {
+            let listed = rmcp::model::Tool::new(tool.name, tool.description, tool.schema);
             if tool.only_reads { listed.annotate(ToolAnnotations::new().read_only(true)) } else { listed }
         };
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(listed).collect()))
+        Ok(ListToolsResult::with_all_items(self.choice.listed(&caller).into_iter().map(listed).collect()))
     }
 
     async fn call_tool(
@@ -109,16 +115,12 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = self.tool(&request.name)?;
-        let (text, is_error, data) =
-            match self.call(tool.clone(), Args(request.arguments.unwrap_or_default()), &context).await {
-                Ok(answer) => (answer.text(), false, Some(answer.json).filter(|_| tool.name == "recall")),
-                Err(error) => {
-                    let (text, is_error) = tool.failure(&error);
-                    (text, is_error, None)
-                }
-            };
+        let answer = self.call(tool.clone(), Args(request.arguments.unwrap_or_default()), &context).await;
+        let (text, is_error) =
+            answer.map_or_else(|error| tool.failure(&error), |answer| (answer.text(), false));
+        // Only text: Claude Code would pass structured content on in its place, and Codex beside it.
         let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-        (result.is_error, result.structured_content) = (is_error.then_some(true), data);
+        result.is_error = is_error.then_some(true);
         Ok(result.into())
     }
 
@@ -156,9 +158,10 @@ impl ServerHandler for Server {
 }
 
 /// Serves the tools of some groups until the client closes its end.
-pub fn serve(caller: Caller, groups: &[Group]) -> Result<()> {
+pub fn serve(caller: Caller, choice: Choice) -> Result<()> {
     let server = Server {
-        tools: tools().into_iter().filter(|tool| groups.contains(&tool.group)).map(Arc::new).collect(),
+        tools: tools().into_iter().filter(|tool| choice.serves(tool)).map(Arc::new).collect(),
+        choice,
         caller,
         root: None.into(),
     };

@@ -26,8 +26,10 @@ named_enum! {
 pub struct Tool {
     pub name: &'static str,
     pub group: Group,
-    pub description: &'static str,
+    pub description: String,
     pub schema: Map<String, Value>,
+    /// Arguments that few calls need. The description names them, which costs a third of a place in the schema.
+    rare: Vec<&'static str>,
     pub only_reads: bool,
     run: Run,
 }
@@ -50,7 +52,8 @@ impl Tool {
         let unknown: Vec<_> = args
             .0
             .keys()
-            .filter(|key| self.schema["properties"].get(key).is_none() && !UNLISTED.contains(&key.as_str()))
+            .filter(|key| self.schema["properties"].get(key).is_none())
+            .filter(|key| UNLISTED.iter().chain(&self.rare).all(|known| known != key))
             .cloned()
             .collect();
         if !unknown.is_empty() {
@@ -82,9 +85,12 @@ impl Tool {
     }
 }
 
+/// The listed arguments, and the rare ones.
+type Arguments = (Map<String, Value>, Vec<&'static str>);
+
 /// A schema from `name:type` words, with `!` after a required one. A type is `s`tring, `n`umber,
-/// `b`oolean, `l`ist of strings, `o`bject or `a`rray of anything; `choices` makes some enums.
-fn schema(fields: &str, choices: &[(&str, Vec<&str>)]) -> Map<String, Value> {
+/// `b`oolean, `l`ist of strings, `o`bject or `a`rray of anything; `choices` makes some enums. A name with no type is a rare one.
+fn schema(fields: &'static str, choices: &[(&str, Vec<&str>)]) -> Arguments {
     let (mut properties, mut required) = (Map::new(), Vec::new());
     for (name, kind) in fields.split(' ').filter_map(|field| field.split_once(':')) {
         let mut property = match &kind[..1] {
@@ -104,38 +110,40 @@ fn schema(fields: &str, choices: &[(&str, Vec<&str>)]) -> Map<String, Value> {
         properties.insert(name.to_owned(), property);
     }
     let required = (!required.is_empty()).then(|| ("required".to_owned(), json!(required)));
-    [("type".to_owned(), json!("object")), ("properties".to_owned(), properties.into())]
-        .into_iter()
-        .chain(required)
-        .collect()
+    let schema = [("type".to_owned(), json!("object")), ("properties".to_owned(), properties.into())];
+    let rare = fields.split_whitespace().filter(|field| !field.contains(':'));
+    (schema.into_iter().chain(required).collect(), rare.collect())
 }
 
 #[rustfmt::skip]
 pub fn tools() -> Vec<Tool> {
     use {Group::*, Run::*};
     let kinds = &[("type", names::<graph::ItemType>())];
-    let write = |name, group, description, schema, run| Tool { name, group, description, schema, only_reads: false, run };
+    let write = |name, group, about: &str, (schema, rare): Arguments, run| {
+        let also = if rare.is_empty() { String::new() } else { format!(" Also takes {}.", rare.join(" ")) };
+        Tool { name, group, description: format!("{about}{also}"), schema, rare, only_reads: false, run }
+    };
     let read = |name, group, description, schema, run| Tool { only_reads: true, ..write(name, group, description, schema, run) };
     vec![
         write("checkpoint", Memory,
-            "Save what a later session needs and git cannot tell. Give only what is new. confidence: 1-5.",
-            schema("description:s! type:s tags:l context:s decision:s alternatives:l impact:s evidence:l symbols:l next:s unknowns:l confidence:n workspace:s", &[("type", names::<checkpoint::Type>())]),
+            "Save what a later session needs and git cannot tell.",
+            schema("description:s! type:s decision:s next:s tags context alternatives impact evidence symbols unknowns confidence workspace", &[("type", names::<checkpoint::Type>())]),
             In(memory::checkpoint)),
         read("recall", Memory,
-            "Restore context. search: a question, answered from past sessions and all memory. open: a passage's id. since: 3d or a date. workspace: a path or all. budget: tokens.",
-            schema("search:s open:s limit:n since:s from:s to:s days:n type:s tags:l file:s symbol:s briefId:s full:b includeMemory:b budget:n workspace:s", &[]),
+            "Restore context. search: a question for past sessions and memory. open: a passage's id. since: 3d or a date.",
+            schema("search:s open:s since:s budget limit from to days type tags file symbol briefId full includeMemory workspace", &[]),
             Anywhere(memory::recall)),
         write("brief", Memory,
-            "Keep a short statement of direction. save needs title and content.",
-            schema("action:s! id:s title:s content:s tags:l status:s activate:b updates:o workspace:s", &[("action", names::<brief::Action>()), ("status", names::<brief::Status>())]),
+            "Keep a short statement of direction.",
+            schema("action:s! id:s title:s content:s tags status activate updates", &[("action", names::<brief::Action>())]),
             In(memory::brief)),
         write("consolidate", Memory,
-            "Distil checkpoints into memory when recall says so; follow the returned prompt. auto needs no model. session (id or latest) updates topics.",
-            schema("all:b auto:b apply:o batch:s session:s force:b workspace:s", &[]),
+            "Distil checkpoints when recall says so, and follow the answer.",
+            schema("apply:o batch:s all auto session force", &[]),
             In(memory::consolidate)),
         write("session", Sessions,
-            "List, show or summarize sessions (default: the latest). topics: what you know, as {debugging: {\"Root Cause\": ...}}.",
-            schema("action:s! id:s branch:s tag:s date:s status:s file:s limit:n summary:s workDone:l decisions:l nextSteps:l notes:l topics:o force:b", &[("action", names::<memory::SessionAction>())]),
+            "Past sessions, by default the latest. topics: {debugging: {\"Root Cause\": ...}}.",
+            schema("action:s! id:s summary:s topics:o workDone decisions nextSteps notes branch tag date status file limit force", &[("action", names::<memory::SessionAction>())]),
             In(memory::session)),
         write("startsession", Graph,
             "Start a session: gives its id and open work.",
@@ -158,22 +166,21 @@ pub fn tools() -> Vec<Tool> {
             schema("type:s! params:o", &[("type", names::<graph::QueryType>())]),
             In(graph::query)),
         write("endsession", Graph,
-            "Record a session in stages, only if the user asks or approves. stageData: summary {summary, duration, focus}; achievements {achievements}; taskUpdates {taskUpdates: [{name, status, priority}]}; newTasks {newTasks: [{name, description, priority, precedesTask}]}; projectStatus {projectName, status, observation}. Status: inactive|active|complete. The assembly, with nextStageNeeded false, applies all or nothing.",
+            "Record a session in stages, only when the user asks or approves. stageData: summary {summary, duration, focus}; achievements {achievements}; taskUpdates {taskUpdates: [{name, status, priority}]}; newTasks {newTasks: [{name, description, priority, precedesTask}]}; projectStatus {projectName, status, observation}. Status: inactive|active|complete. The assembly, with nextStageNeeded false, applies all or nothing.",
             schema("sessionId:s! stage:s! stageNumber:n nextStageNeeded:b! analysis:s stageData:o isRevision:b revisesStage:n", &[("stage", names::<StageName>())]),
             In(graph::end_session)),
         read("patterns", Patterns,
             "Find the team's fixes for a task or an error's output.",
-            schema("task:s error:s command:s limit:n", &[]),
+            schema("task:s error:s command limit", &[]),
             In(memory::patterns)),
         write("suggest", Patterns,
             "Suggest a lesson for review, or reword the candidate `key`.",
-            schema("resolution:s! title:s key:s command:s error:s", &[]),
+            schema("resolution:s! title:s key command error", &[]),
             In(memory::suggest)),
         write("suggest_guard", Patterns,
             "Suggest a guard. never: as 'git push main'. Several: a JSON list.",
-            schema("title:s! resolution:s never:l instead:l unless:s with_text:s without_text:s never_edit:s never_write:s \
-                must_write:s regex:b never_skill:s never_tool:s remind_on:s run:s run_from:s must_pass:s \
-                must_change:s when_changed:s at:s only_in:s on_branch:s only_on:s firm:b", &[]),
+            schema("title:s! never:s instead:s resolution unless with_text without_text never_edit never_write must_write regex \
+                never_skill never_tool remind_on run run_from must_pass must_change when_changed at only_in on_branch only_on firm", &[]),
             In(memory::suggest_guard)),
         write("learn", Patterns,
             "Read past sessions for rules: get a part, give its answer.",
@@ -185,11 +192,44 @@ pub fn tools() -> Vec<Tool> {
             In(memory::unexplained)),
         write("explain", Patterns,
             "Give such a failure's cause (its words) and fix.",
-            schema("key:s! cause:s! resolution:s! title:s quote:s", &[]),
+            schema("key:s! cause:s! resolution:s! title quote", &[]),
             In(memory::explain)),
         read("state", Plans,
             "Workplans' next steps, waiting tasks and pending decisions.",
             schema("limit:n", &[]),
             In(memory::state)),
     ]
+}
+
+/// When to call each tool. Agents show this at the start, and a tool's description only once the model searches for it.
+const WHEN: &[(&str, &str)] = &[
+    (
+        "recall",
+        "Call `recall` with a question before you decide or investigate what an earlier session may have settled.",
+    ),
+    ("why", "Call `why` before you change code whose reason is unclear."),
+    ("patterns", "Call `patterns` with an error that you do not understand."),
+    ("checkpoint", "Call `checkpoint` after a decision that git will not explain."),
+];
+
+pub fn instructions<'t>(tools: impl Iterator<Item = &'t Tool>) -> String {
+    let offered: Vec<_> = tools.map(|tool| tool.name).collect();
+    let sentences = WHEN.iter().filter(|(name, _)| offered.contains(name)).map(|(_, sentence)| *sentence);
+    Vec::from_iter(["This project's memory of past agent sessions."].into_iter().chain(sentences)).join(" ")
+}
+
+/// The groups that were chosen. With none, every tool can be called.
+pub struct Choice(pub Vec<Group>);
+
+impl Choice {
+    pub fn serves(&self, tool: &Tool) -> bool {
+        self.0.is_empty() || self.0.contains(&tool.group)
+    }
+
+    /// Unless they are chosen, the graph's tools cost nothing in a project that has no graph.
+    pub fn listed(&self, caller: &Caller) -> Vec<Tool> {
+        let has_graph = caller.workspace(None).is_ok_and(|workspace| smem_memory::graph::exists(&workspace));
+        let is_of_use = |tool: &Tool| tool.group != Group::Graph || has_graph || !self.0.is_empty();
+        tools().into_iter().filter(|tool| self.serves(tool) && is_of_use(tool)).collect()
+    }
 }

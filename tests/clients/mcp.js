@@ -18,13 +18,15 @@ async function connect() {
 }
 
 let client = await connect();
-const unused = new Set((await client.listTools()).tools.map((tool) => tool.name));
-const raw = (name, args) => (unused.delete(name), client.callTool({ name, arguments: args }));
+const listed = async () => (await client.listTools()).tools;
+const used = new Set();
+const raw = (name, args) => (used.add(name), client.callTool({ name, arguments: args }));
 const text = async (name, args = {}) => (await raw(name, args)).content[0].text;
 const data = async (name, args = {}) => JSON.parse(await text(name, args));
 const changes = () => execFileSync("git", ["status", "--porcelain", "-uall"], { encoding: "utf8" }) + execFileSync("git", ["diff"]);
 
-assert.match((await client.listTools()).tools.find((tool) => tool.name === "endsession").description, /only when the user/);
+assert.match(client.getInstructions(), /Call `recall`/);
+assert.ok((await listed()).every((tool) => tool.name !== "endsession"), "there is no graph yet");
 assert.match(await text("plan", { action: "save", title: "Kiln", content: "Fire it" }), /Brief saved: kiln \(active\)/);
 assert.match(await text("brief", { action: "update", plan_id: "kiln", updates: { tags: ["hot"] } }), /Brief updated: kiln/);
 assert.match(await text("checkpoint", { description: "Chose cone 6", type: "decision", tags: '["glaze"]', confidence: "4" }), /Checkpoint saved: checkpoint_[0-9a-f]{8}[^]*Brief: kiln[^]*Hint/);
@@ -34,7 +36,7 @@ assert.match(await text("recall", { since: "soon" }), /Error: `since` is no time
 assert.match(await text("recall", { query: "cone" }), /Ignored, as recall has no such argument: query/);
 const recalled = await raw("recall", { full: true, search: "", days: 0 });
 assert.match(recalled.content[0].text, /Recalled 1 checkpoint \+ active brief[^]*Confidence: 4\/5/);
-assert.equal(recalled.structuredContent.consolidation.needed, false);
+assert.equal(recalled.structuredContent, undefined);
 const { batch } = await data("consolidate");
 assert.equal((await data("consolidate", { batch, apply: { decisions: ["2026-03-01 | Cone 6"] } })).status, "applied");
 assert.equal((await data("consolidate")).status, "current");
@@ -51,6 +53,7 @@ assert.match(await text("unexplained", { key: "problem:shell" }), /> zsh:1: no m
 const guess = { key: "problem:shell", cause: "no matches found", resolution: "Run `setopt nonomatch` first." };
 assert.match((await raw("explain", guess)).content[0].text, /no session ran `setopt nonomatch`/);
 assert.match(await text("suggest_guard", { title: "Use pnpm", never: ["npm"] }), /stops `npm`/);
+assert.match(await text("learn"), /## Failures that recur/);
 assert.match(await text("state"), /APP-WP-0001-T01 \(todo, high\): Step 1/);
 
 const entities = [["Kiln", "project"], ["Glaze", "task"], ["Crack", "issue"], ["Beta", "milestone"], ["Sam", "developer"]];
@@ -93,5 +96,6 @@ assert.equal((await data("advancedcontext", { type: "milestone", params: { miles
 const { relations } = JSON.parse((await client.readResource({ uri: "graph://developer" })).contents[0].text);
 assert.deepEqual(relations.filter((one) => one.relationType === "precedes").map((one) => `${one.from}>${one.to}`).sort(), ["Glaze>Unload", "Step 1>Glaze", "Unload>Step 2"]);
 assert.match(await text("startsession"), /Sessions\n- Kiln - Kiln - First firing/);
-assert.deepEqual([...unused], []);
+assert.match((await listed()).find((tool) => tool.name === "endsession").description, /only when the user/);
+assert.deepEqual((await listed()).filter((tool) => !used.has(tool.name)), []);
 await client.close();

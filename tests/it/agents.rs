@@ -197,6 +197,54 @@ fn what_a_session_learned_starts_the_next_one() {
 }
 
 #[test]
+fn a_session_that_goes_on_gets_its_own_open_work_or_none() {
+    let ada = newcomer();
+    for (day, id, open) in [
+        (1, "mine", "Check the password field of the form"),
+        (2, "other", "Drop the old table of the invoices"),
+    ] {
+        let said = format!("The login form is half done.\n\nNext steps:\n- {open}");
+        crate::sessions::talk(&ada, id, day, &[("user", "Mend the login form"), ("agent", &said)]);
+    }
+    ada.smem(&["capture"]).ok();
+    for (id, source, expected) in [
+        ("new", "startup", [false, true]),
+        ("mine", "compact", [true, false]),
+        ("new", "compact", [false, false]),
+    ] {
+        let start = hook(&ada, "claude", "start", json!({ "session_id": id, "source": source }));
+        assert_eq!(["password field", "old table"].map(|open| start.contains(open)), expected, "{start}");
+    }
+}
+
+#[test]
+fn a_session_is_told_which_files_were_edited_on_its_branch() {
+    let ada = newcomer();
+    let edits = |file: &str| crate::sessions::talk(&ada, file, 1, &[("user", "Mend it"), ("edit", file)]);
+    edits("form.rs");
+    edits("gone.rs");
+    ada.git(&["switch", "--quiet", "--create", "billing"]);
+    edits("bill.rs");
+    ada.git(&["switch", "--quiet", "main"]);
+    ada.shell("touch form.rs bill.rs && git smem capture").ok();
+    let start = hook(&ada, "claude", "start", json!({}));
+    assert!(start.ends_with("## Edited on this branch\n> form.rs"), "{start}");
+}
+
+#[test]
+fn codex_hands_the_server_the_variables_that_move_the_store() {
+    let ada = newcomer();
+    let entry = "[mcp_servers.smem]\ncommand = \"git-smem\"\nargs = [\"mcp\"]\nenv_vars = [\"MINE\"]\n";
+    write(&ada.home.join(".codex/config.toml"), entry);
+    ada.shell("git smem install --agent codex && git smem install --agent codex").ok();
+    let config = ada.read("../.codex/config.toml");
+    assert!(
+        config.contains(r#"["MINE", "SMEM_HOME", "#) && config.matches("SMEM_HOME").count() == 1,
+        "{config}"
+    );
+}
+
+#[test]
 fn following_a_transcript_gives_what_reading_it_whole_does() {
     let ada = newcomer();
     let calls = GLOB.repeat(6);

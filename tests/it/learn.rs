@@ -62,7 +62,7 @@ fn the_dossier_shows_the_evidence_as_quoted() {
     ada.smem(&["add", "Be brief", "--resolution", "Answer in a few lines."]).ok();
     let text = dossier(&ada);
     assert_eq!(dossier(&ada), text);
-    insta::assert_snapshot!(text[text.find("\n## Already known").unwrap()..]);
+    insta::assert_snapshot!(text[text.find("\n## Already known").unwrap()..text.rfind("\nPart ").unwrap()]);
 }
 
 #[test]

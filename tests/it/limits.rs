@@ -151,5 +151,5 @@ fn the_mcp_server_refuses_a_long_request_and_goes_on() {
         format!("{request}\n")
     };
     write(&ada.home.join("input"), requests.map(line).concat());
-    capped(&ada, "git smem mcp < ../input").ok().says(r#""id":2,"error""#).says("startsession");
+    capped(&ada, "git smem mcp < ../input").ok().says(r#""id":2,"error""#).says("checkpoint");
 }

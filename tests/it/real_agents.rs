@@ -93,7 +93,11 @@ fn gets_everything(ada: &Person, agent: &str) {
     assert_eq!(counts(&main, NOTE)[0], 1, "the start context");
     assert_eq!(counts(&main, HINT)[..3], [0, 1, 1], "a hint, once");
     assert_eq!(counts(&main, EARLY_HINT)[2..4], [0, 1], "a hint from before the call");
-    assert!(["loadcontext", "endsession"].iter().all(|tool| main[0].contains(tool)), "our MCP tools");
+    assert!(["suggest_guard", "unexplained"].iter().all(|tool| main[0].contains(tool)), "our MCP tools");
+    if ["claude", "codex"].contains(&agent) {
+        assert!(main[0].contains("Call `recall` with a question"), "the server's instructions");
+        assert!(!main[4].contains(r#"needed\":"#), "no JSON beside the text of `recall`");
+    }
     assert!(counts(&main, NOTE)[4] > counts(&main, NOTE)[3], "the answer of `recall`");
     assert!(
         matches!(counts(&subagent, HINT)[..], [before, after] if after == before + 1),
@@ -129,8 +133,11 @@ fn gets_everything(ada: &Person, agent: &str) {
         .unwrap()
         .iter()
         .map(|one| format!("{} {}", one["speaker"], one["text"]).replace(['"', '\\'], ""));
-    let said = said.filter(|line| !line.starts_with("plan "));
-    assert_eq!(Vec::from_iter(BTreeSet::from_iter(said)), ["agent Done.", "user Run the tests."]);
+    // These two record that a script gave the prompt, and not a person.
+    let prompt =
+        format!("{} Run the tests.", if ["claude", "codex"].contains(&agent) { "plan" } else { "user" });
+    let said = said.filter(|line| !line.starts_with("plan ") || *line == prompt);
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(said)), ["agent Done.", &prompt]);
     if std::env::var_os("UPDATE").is_some() {
         save_payloads(ada, agent);
     }

@@ -124,7 +124,7 @@ impl Adapter for Codex {
             })
         });
         Settings {
-            server: (folder.join("config.toml"), Part::TomlServer),
+            server: (folder.join("config.toml"), Part::TomlServer { passed: PLACES }),
             hooks: (folder.join("hooks.json"), hooks),
             skills: site.shared().unwrap_or(&site.home).join(".agents/skills"),
         }
@@ -258,6 +258,20 @@ fn idle_hooks(site: &Site, file: &Path, states: &Value) -> usize {
     };
     HOOKS.iter().filter(|hook| !runs(hook)).count()
 }
+
+/// The variables that move the store or the transcripts. Without them, the server would open another store than the hooks.
+const PLACES: &[&str] = &[
+    "SMEM_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "GROK_HOME",
+    "GOLDFISH_HOME",
+    "GOLDFISH_WORKSPACE",
+];
 
 fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
     list.as_array().into_iter().flatten().enumerate()

@@ -38,6 +38,7 @@ pub fn event(input: &Value) -> Event {
         transcript: text(&input["transcript_path"]).map(Into::into),
         forgets: input["hook_event_name"] == "PreCompact"
             || matches!(input["source"].as_str(), Some("compact" | "clear")),
+        goes_on: matches!(input["source"].as_str(), Some("compact" | "resume")),
         ends_turn: input["hook_event_name"] == "Stop",
         reason: text(&input["reason"]),
         call: None,

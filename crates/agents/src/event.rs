@@ -42,6 +42,8 @@ pub struct Event {
     pub transcript: Option<PathBuf>,
     /// The model loses what it was told so far, as in a compaction.
     pub forgets: bool,
+    /// The session starts again with its own work, after a compaction or a pause.
+    pub goes_on: bool,
     /// The agent is about to hand the turn back, and a hook may still hold it.
     pub ends_turn: bool,
     /// Why the session ends.

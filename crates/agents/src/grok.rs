@@ -53,7 +53,7 @@ impl Adapter for Grok {
             |moment| json!({ "command": line(Agent::Grok, moment, site.root, site.environment), "timeout": moment.timeout().as_secs() }),
         );
         Settings {
-            server: (folder.join("config.toml"), Part::TomlServer),
+            server: (folder.join("config.toml"), Part::TomlServer { passed: &[] }),
             hooks: (folder.join("hooks/git-smem.json"), hooks),
             skills: folder.join("skills"),
         }

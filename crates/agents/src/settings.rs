@@ -24,13 +24,11 @@ pub struct Settings {
 /// Our part of one file.
 pub enum Part {
     /// Our entry for each event under the key `hooks`, and the `version` that such a file must state.
-    Hooks {
-        events: Vec<(&'static str, Value)>,
-        version: Option<u8>,
-    },
+    Hooks { events: Vec<(&'static str, Value)>, version: Option<u8> },
     /// The key that lists MCP servers, and our entry.
     Server(&'static str, Value),
-    TomlServer,
+    /// `passed` are the variables that the agent gives the server only if its entry names them.
+    TomlServer { passed: &'static [&'static str] },
     /// A file that is all ours.
     Whole(String),
 }

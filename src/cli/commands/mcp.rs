@@ -4,13 +4,13 @@ use smem_base::error::fail;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
-use crate::mcp::{self, Group};
+use crate::mcp::{self, Choice, Group};
 
 /// Serve the memory to an agent over MCP, on standard input and output
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem mcp --list --tools memory,patterns")]
 pub struct Args {
-    /// The groups to offer: memory, sessions, graph, patterns, plans. By default the setting smem.mcpTools, or all
+    /// The groups to offer: memory, sessions, graph, patterns, plans. By default the setting smem.mcpTools, or all that the project uses
     #[arg(long, value_name = "GROUP", value_delimiter = ',')]
     tools: Vec<Group>,
     /// List the tools and what they cost in context, instead of serving
@@ -28,12 +28,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         .collect::<Result<Vec<Group>, _>>();
     let set =
         set.map_err(|expected| fail(format!("the git setting smem.mcpTools is {setting:?}"), expected))?;
-    let groups =
-        [&args.tools[..], &set, Group::ALL].into_iter().find(|groups| !groups.is_empty()).unwrap_or_default();
+    let choice = Choice(if args.tools.is_empty() { set } else { args.tools });
     if !args.list {
-        return mcp::serve(context.caller(), groups);
+        return mcp::serve(context.caller(), choice);
     }
-    let tools: Vec<_> = mcp::tools().into_iter().filter(|tool| groups.contains(&tool.group)).collect();
+    let tools = choice.listed(&context.caller());
     let (listed, total) = (
         tools.iter().map(|tool| json!({ "name": tool.name, "group": tool.group, "tokens": tool.tokens() })),
         tools.iter().map(mcp::Tool::tokens).sum::<usize>(),

@@ -130,7 +130,7 @@ pub fn add(part: &Part, text: &str) -> Result<String, String> {
             }
             Ok(())
         }),
-        Part::TomlServer => edit_toml(text, |document| {
+        Part::TomlServer { passed } => edit_toml(text, |document| {
             let mut implicit = toml_edit::Table::new();
             implicit.set_implicit(true);
             let servers = document
@@ -138,14 +138,22 @@ pub fn add(part: &Part, text: &str) -> Result<String, String> {
                 .or_insert(implicit.into())
                 .as_table_like_mut()
                 .ok_or("`mcp_servers` is no table")?;
-            if let Some(known) = servers.get(SERVER) {
-                return if known.to_string().contains(PROGRAM) { Ok(()) } else { Err(taken()) };
-            }
-            let ours = toml_edit::Table::from_iter([
+            let new = toml_edit::Table::from_iter([
                 ("command", toml_edit::Value::from(PROGRAM)),
                 ("args", toml_edit::Array::from_iter(["mcp"]).into()),
             ]);
-            servers.insert(SERVER, ours.into());
+            if !servers.contains_key(SERVER) {
+                servers.insert(SERVER, new.into());
+            }
+            let ours = servers.get_mut(SERVER).filter(|known| known.to_string().contains(PROGRAM));
+            let ours = ours.and_then(toml_edit::Item::as_table_like_mut).ok_or_else(taken)?;
+            for name in *passed {
+                let list = ours.entry("env_vars").or_insert(toml_edit::value(toml_edit::Array::new()));
+                let list = list.as_array_mut().ok_or("`env_vars` is no list")?;
+                if list.iter().all(|known| known.as_str() != Some(name)) {
+                    list.push(*name);
+                }
+            }
             Ok(())
         }),
         Part::Hooks { events: ours, version } => edit_json(text, |root| {
@@ -172,7 +180,7 @@ pub fn remove(part: &Part, text: &str) -> Result<String, String> {
             }
             Ok(())
         }),
-        Part::TomlServer => edit_toml(text, |document| {
+        Part::TomlServer { .. } => edit_toml(text, |document| {
             let servers = document.get_mut("mcp_servers").and_then(toml_edit::Item::as_table_like_mut);
             servers
                 .filter(|servers| {

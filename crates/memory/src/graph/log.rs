@@ -70,6 +70,11 @@ pub(crate) fn read_change(text: &str) -> Result<Vec<Op>, String> {
     }
 }
 
+/// Whether anything was ever added to the project's graph.
+pub fn exists(workspace: &Workspace) -> bool {
+    workspace.list("graph").is_ok_and(|paths| !paths.is_empty())
+}
+
 /// Every change with its time, oldest first, and why some files could not be read.
 pub(crate) fn load(workspace: &Workspace) -> (Vec<(Millis, Vec<Op>)>, Vec<String>) {
     let mut changes = Vec::new();

@@ -14,5 +14,6 @@ pub(super) mod view;
 pub use change::{Entity, Items, Observations, Relation, Removed, add, remove};
 pub use close::{Closing, NewTask, Recorded, TaskUpdate, close};
 pub use draft::{Draft, Stage, StageName, refuse_recorded, start_session};
+pub use log::exists;
 pub use query::{Focus, Query, focus, query};
 pub use view::{EntityType, Graph, Node, Place, RelationType};

@@ -127,6 +127,19 @@ impl Facts {
         facts
     }
 
+    /// The files that one transcript edited, the latest first.
+    pub(crate) fn edited_last(digest: &Digest) -> Vec<String> {
+        let mut facts = Self { summary: digest.summary.clone(), ..Self::default() };
+        digest
+            .detail
+            .steps
+            .iter()
+            .rev()
+            .filter(|step| step.kind == Kind::Edit)
+            .for_each(|step| facts.take(step));
+        facts.files
+    }
+
     /// A path from the top of the project, if it is in it. Scratch files and an agent's own plans are not.
     pub(crate) fn within(&self, path: &str) -> Option<String> {
         let path = path.replace('\\', "/");

@@ -114,7 +114,7 @@ impl Finder {
 
     /// Gives candidates their guards. It reads the detail of every session, so only those who show a guard ask.
     pub fn offer_guards(&self, candidates: &mut [Candidate]) -> Result<()> {
-        curate::backtest::offer(self.past(), candidates)
+        curate::backtest::offer(self.past(), candidates).map(drop)
     }
 
     /// The sessions that guards are tried on.

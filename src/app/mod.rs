@@ -4,6 +4,7 @@ mod describe;
 mod finder;
 mod guards;
 mod learning;
+mod listing;
 mod lookup;
 mod start;
 mod state;

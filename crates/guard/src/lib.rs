@@ -43,7 +43,7 @@ pub use causes::{Causes, Recogniser};
 pub use decide::{AS_WRITTEN, Acting, Ruling, Verdict, decide};
 pub use machine::{Machine, System};
 pub use need::{Fact, What};
-pub use rule::{Cue, Rule};
+pub use rule::{Cue, Reading, Rule};
 pub use spec::{Act, Backtest, Edit, Expansion, Guard, Need, Shape};
 pub use tool::{FileEdit, PATCH_HEADERS, Reach, Replacement, Tool};
 pub use wording::{CORRECTED, STOPPED, UNFINISHED, WHAT_RAN};

@@ -7,6 +7,7 @@ use smem_shell::{Usage, program_name};
 
 use super::call::{Call, Scene};
 use super::causes::Causes;
+use super::judge::Judge;
 use super::spec::{Act, Guard, Shape};
 use super::world::World;
 
@@ -104,14 +105,31 @@ pub struct Cue {
 }
 
 impl Cue {
-    pub fn of(call: Call, world: &dyn World) -> Self {
-        Scene::of(call, world).cue()
-    }
-
     pub fn fits(&self, key: &str) -> bool {
         match key.strip_prefix(sign::OUTPUT) {
             Some(word) if self.output.as_ref().is_some_and(|output| output.contains(word)) => true,
             _ => self.call.contains(key),
         }
+    }
+}
+
+/// A call that is read once, to be held against many rules in turn.
+pub struct Reading<'a> {
+    scene: Scene<'a>,
+    pub cue: Cue,
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(call: Call<'a>, world: &'a dyn World) -> Self {
+        let scene = Scene::of(call, world);
+        Self { cue: scene.cue(), scene }
+    }
+
+    /// If not, [`decide`](crate::decide) gives an empty ruling for this rule alone.
+    pub fn concerns(&self, rule: &Rule) -> bool {
+        let scene = &self.scene;
+        let has_hits = |checkout| !Judge { scene, rule, checkout }.hits().is_empty();
+        rule.guard.holds_on(scene.call.machine)
+            && (rule.guard.needs.is_some() || scene.concerned().into_iter().any(has_hits))
     }
 }

@@ -58,5 +58,5 @@ pub use prose::{QUOTED, Said, Speaker};
 pub use readers::Skipped;
 pub use run::{Capture, Report};
 pub use scope::{LeftOut, Scope};
-pub use store::{Archive, EditText, SEARCH_FOLDER, Store, Talk, set_aside};
+pub use store::{Archive, Derived, EditText, SEARCH_FOLDER, Store, Talk, set_aside};
 pub use totals::{Totals, totals};

@@ -387,6 +387,11 @@ impl Locator {
         self.search().limits_in(resolved.as_deref().unwrap_or(folder))
     }
 
+    /// Whether a switch that is off today surely holds a project's sessions to `keeps`.
+    pub(super) fn holds_to(&self, project: &Project, keeps: Keeps) -> bool {
+        Limit::always(keeps).is_some_and(|off| self.limits(project).sure.contains(&off))
+    }
+
     /// The switches that hold where a session began.
     pub(super) fn limits(&self, project: &Project) -> Limits {
         let mut search = self.search();

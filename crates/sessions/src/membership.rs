@@ -13,7 +13,7 @@ use super::locator::Locator;
 use super::project::{Origin, Project};
 
 /// How a session stands to a project.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tie {
     Own,
     /// It may be the project's, and nothing proves that. Only a person can say.

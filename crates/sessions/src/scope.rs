@@ -1,6 +1,6 @@
 //! Choosing sessions by project and by time.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use smem_base::time::Millis;
 
 use super::digest::Summary;
@@ -26,7 +26,7 @@ impl Scope {
 }
 
 /// How many sessions do not count, for each reason.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub other_projects: usize,
     /// They may be this project's, but the clone that they ran in is gone, and nothing proves it.

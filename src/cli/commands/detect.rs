@@ -68,8 +68,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
     let options = Options { signals: args.all, min_sessions: args.min_sessions, since: None };
-    let mut survey = finder.survey_with(&context.progress()?, options)?;
-    finder.offer_guards(&mut survey.candidates)?;
+    let survey = finder.listing(&context.progress()?, options)?;
     let (left_out, is_empty) =
         (survey.left_out + report.left_out, survey.sessions + survey.left_out.not_work == 0);
     if is_empty {

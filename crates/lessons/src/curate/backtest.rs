@@ -1,14 +1,16 @@
 //! Replaying the stored calls through guards, to see what each would have done.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
 
 use anyhow::Result;
 use smem_base::redact::for_sharing;
 use smem_base::text::{clip, one_line};
-use smem_guard::{Act, Backtest, Call, Cue, Fact, Guard, Rule, Ruling, System, Tool, Verdict, What, decide};
+use smem_guard::{
+    Act, Backtest, Call, Cue, Fact, Guard, Reading, Rule, Ruling, System, Tool, Verdict, What, decide,
+};
 use smem_sessions::{CallId, Digest, EditText, Outcome, Scope, Speaker, Step, Store};
 
+pub use super::recorded::WorkingTrees;
 use super::recorded::{Recorded, Setting, tool_of};
 use crate::detect::{Candidate, failed_calls};
 
@@ -45,27 +47,49 @@ struct Met {
 struct Replay {
     met: Vec<Vec<Met>>,
     sound_calls: usize,
+    trees: WorkingTrees,
+}
+
+/// The guards of a back-test as rules. Many share a key, so a call is searched for each key only once.
+struct Rules {
+    all: Vec<Rule>,
+    /// The places of the rules that have each key.
+    by_key: HashMap<String, Vec<usize>>,
+}
+
+impl Rules {
+    fn of(guards: &[&Guard]) -> Self {
+        let all =
+            Vec::from_iter(guards.iter().map(|guard| Rule { guard: (*guard).clone(), ..Rule::default() }));
+        let mut by_key: HashMap<_, Vec<_>> = HashMap::new();
+        for (place, rule) in all.iter().enumerate() {
+            rule.keys().into_iter().for_each(|key| by_key.entry(key).or_default().push(place));
+        }
+        Self { all, by_key }
+    }
+
+    /// The places of the rules of which a key fits a call.
+    fn cued_by(&self, cue: &Cue) -> BTreeSet<usize> {
+        self.by_key.iter().filter(|(key, _)| cue.fits(key)).flat_map(|(_, places)| places).copied().collect()
+    }
 }
 
 /// One guard on its way through one transcript.
-struct Trial {
-    rule: Rc<Rule>,
-    keys: Vec<String>,
+struct Trial<'a> {
+    rule: &'a Rule,
     facts: Vec<Fact>,
     has_reminded: bool,
     met: Vec<Met>,
 }
 
-impl Trial {
-    fn of(guard: &Guard) -> Self {
-        let rule = Rc::new(Rule { guard: guard.clone(), ..Rule::default() });
-        Self { keys: rule.keys(), rule, facts: Vec::new(), has_reminded: false, met: Vec::new() }
+impl<'a> Trial<'a> {
+    fn of(rule: &'a Rule) -> Self {
+        Self { rule, facts: Vec::new(), has_reminded: false, met: Vec::new() }
     }
 
     /// The call did run, so what it tells is remembered even where the guard would have stopped it.
     fn decide(&mut self, call: Call, setting: &Setting, step: &Step) -> Ruling {
-        let mut ruling =
-            decide(call, &Recorded { setting, step, rule: Some(&self.rule), facts: &self.facts });
+        let mut ruling = decide(call, &Recorded { setting, step, rule: Some(self.rule), facts: &self.facts });
         self.facts.extend(ruling.facts.drain(..).map(|(_, what)| Fact {
             at: step.at,
             what,
@@ -109,14 +133,14 @@ impl Trial {
 
 /// What each guard meets in one transcript, and its sound calls.
 fn replay_one(
-    guards: &[&Guard],
+    rules: &Rules,
     setting: &Setting,
     findings: &str,
     has_text: bool,
 ) -> (Vec<Vec<Met>>, Vec<CallId>) {
     let Digest { detail, prose, .. } = setting.digest;
     let failed = failed_calls(findings);
-    let mut trials: Vec<_> = guards.iter().map(|guard| Trial::of(guard)).collect();
+    let mut trials: Vec<_> = rules.all.iter().map(Trial::of).collect();
     let mut sound = Vec::new();
     let prompts = prose.iter().filter(|said| said.by == Speaker::User).map(|said| said.after);
     let turn_ends: HashSet<_> = prompts.chain([detail.steps.len()]).collect();
@@ -125,13 +149,18 @@ fn replay_one(
     for (at, step) in detail.steps.iter().enumerate().filter(has_run) {
         let (tool, folder) = (tool_of(step, has_text), setting.folder_of(step));
         let call = Call { tool: &tool, folder: &folder, machine: &setting.machine, outcome: None };
-        let cue = Cue::of(call, &Recorded { setting, step, rule: None, facts: &[] });
+        let disk = Recorded { setting, step, rule: None, facts: &[] };
+        let reading = Reading::of(call, &disk);
         let is_sound = step.outcome != Outcome::Failed && !failed.contains(&step.call);
         sound.extend(is_sound.then_some(step.call));
-        for trial in &mut trials {
-            if !trial.has_reminded && trial.keys.iter().any(|key| cue.fits(key)) {
+        for place in rules.cued_by(&reading.cue) {
+            let trial = &mut trials[place];
+            // `decide` reads the line anew, so it is asked only where it may have something to say.
+            if !trial.has_reminded && reading.concerns(trial.rule) {
                 trial.call(call, setting, step, is_sound);
             }
+        }
+        for trial in &mut trials {
             if trial.has_reminded && !is_sound {
                 trial.meet(Meeting::Failure, setting, step);
             }
@@ -145,8 +174,10 @@ fn replay_one(
 
 fn replay(Past { store, scope, here }: Past, guards: &[&Guard], needs_text: bool) -> Result<Replay> {
     let wanted = |summary: &_| !guards.is_empty() && scope.takes(summary);
+    let rules = Rules::of(guards);
+    let trees = WorkingTrees::default();
     let one = |digest: &Digest, findings: &str, text| {
-        replay_one(guards, &Setting::of(digest, here), findings, text == EditText::Whole)
+        replay_one(&rules, &Setting::of(digest, here, &trees), findings, text == EditText::Whole)
     };
     let all = match needs_text {
         true => store.map_digests_with_edit_text(wanted, one)?,
@@ -157,7 +188,7 @@ fn replay(Past { store, scope, here }: Past, guards: &[&Guard], needs_text: bool
         met.iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
         sound.extend(calls);
     }
-    Ok(Replay { met, sound_calls: sound.len() })
+    Ok(Replay { met, sound_calls: sound.len(), trees })
 }
 
 /// `own` are the failures that the guard is for; with none, it is for all that it meets.
@@ -191,7 +222,7 @@ pub fn tested(past: Past, guard: Guard, paths: &[String]) -> Result<Guard> {
         ..guard.clone()
     };
     // The store cuts long lines short, and keeps the text of few edits.
-    let Replay { met, sound_calls } = replay(past, &[&limited], true)?;
+    let Replay { met, sound_calls, .. } = replay(past, &[&limited], true)?;
     Ok(Guard { backtest: Some(summed(met.iter().flatten(), None, sound_calls)), ..guard })
 }
 
@@ -223,8 +254,8 @@ fn choose(proposals: &[Guard], met: &[Vec<&Met>], own: &HashMap<CallId, &str>) -
 }
 
 /// Gives each candidate the guard that the store bears out, if there is one, with its back-test. One that came
-/// with a guard keeps it.
-pub fn offer(past: Past, candidates: &mut [Candidate]) -> Result<()> {
+/// with a guard keeps it. Returns what the result rests on besides the store.
+pub fn offer(past: Past, candidates: &mut [Candidate]) -> Result<WorkingTrees> {
     let tried = |candidate: &Candidate| {
         candidate.guard.clone().map_or_else(|| candidate.proposals.clone(), |guard| vec![guard])
     };
@@ -232,7 +263,7 @@ pub fn offer(past: Past, candidates: &mut [Candidate]) -> Result<()> {
     // Many lessons of one linter have the same reminder.
     let mut distinct: Vec<&Guard> = Vec::new();
     tried.iter().flatten().for_each(|guard| distinct.extend((!distinct.contains(&guard)).then_some(guard)));
-    let Replay { met, sound_calls } = replay(past, &distinct, false)?;
+    let Replay { met, sound_calls, trees } = replay(past, &distinct, false)?;
     for (candidate, tried) in candidates.iter_mut().zip(&tried) {
         let met: Vec<_> = tried
             .iter()
@@ -262,5 +293,5 @@ pub fn offer(past: Past, candidates: &mut [Candidate]) -> Result<()> {
             ..first.clone()
         });
     }
-    Ok(())
+    Ok(trees)
 }

@@ -1,10 +1,11 @@
 //! A stored session as a world for guards. Its disk is long gone, so only a call's own output tells what was missing.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::{Mutex, MutexGuard};
 
+use serde::{Deserialize, Serialize};
 use smem_guard::{Cue, Fact, FileEdit, Machine, Rule, System, Tool, World};
 use smem_sessions::{Digest, Kind, Step};
 use smem_shell::excerpt::is_from_zsh;
@@ -16,15 +17,19 @@ pub(super) struct Setting<'a> {
     pub machine: Machine,
     start: PathBuf,
     checkout: Checkout,
-    /// The repository's other working trees, by the folders that were asked for.
-    others: RefCell<HashMap<PathBuf, Option<Checkout>>>,
+    trees: &'a WorkingTrees,
 }
+
+/// The working tree around each path that was asked for, with its git directory. It is all that a back-test learns
+/// from today's disk.
+#[derive(Default, Serialize, Deserialize)]
+pub struct WorkingTrees(Mutex<HashMap<PathBuf, Option<(PathBuf, PathBuf)>>>);
 
 /// One call, for one rule.
 pub(super) struct Recorded<'a> {
     pub setting: &'a Setting<'a>,
     pub step: &'a Step,
-    pub rule: Option<&'a Rc<Rule>>,
+    pub rule: Option<&'a Rule>,
     pub facts: &'a [Fact],
 }
 
@@ -37,10 +42,25 @@ fn portable(path: &str) -> String {
 }
 
 /// The working tree around a folder that still exists.
-fn located(folder: &Path) -> Option<Checkout> {
-    smem_git::locate(folder)
-        .filter(|_| folder.exists())
-        .map(|(top, git_dir)| Checkout { top, git_dir: resolved(&git_dir, "") })
+fn located(folder: &Path) -> Option<(PathBuf, PathBuf)> {
+    let (top, git_dir) = folder.exists().then(|| smem_git::locate(folder))??;
+    Some((top, resolved(&git_dir, "")))
+}
+
+impl WorkingTrees {
+    fn known(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<(PathBuf, PathBuf)>>> {
+        self.0.lock().expect("no holder of the lock panics")
+    }
+
+    fn around(&self, path: &Path) -> Option<Checkout> {
+        let found = self.known().entry(path.to_owned()).or_insert_with(|| located(path)).clone();
+        found.map(|(top, git_dir)| Checkout { top, git_dir })
+    }
+
+    /// Whether the disk still gives every one of these answers.
+    pub fn are_unchanged(&self) -> bool {
+        self.known().iter().all(|(path, found)| located(path) == *found)
+    }
 }
 
 pub(super) fn tool_of(step: &Step, has_text: bool) -> Tool {
@@ -63,7 +83,7 @@ pub(super) fn tool_of(step: &Step, has_text: bool) -> Tool {
 }
 
 impl<'a> Setting<'a> {
-    pub fn of(digest: &'a Digest, here: System) -> Self {
+    pub fn of(digest: &'a Digest, here: System, trees: &'a WorkingTrees) -> Self {
         let folder = digest.summary.project.origin.cwd.as_deref().unwrap_or("/");
         // zsh would have spoken of any word that it aborts on.
         let is_zsh = digest.detail.steps.iter().flat_map(|step| step.output.lines()).any(is_from_zsh);
@@ -72,9 +92,10 @@ impl<'a> Setting<'a> {
             shell: if is_zsh { "zsh" } else { "bash" }.to_owned(),
         };
         let start = PathBuf::from(portable(folder));
-        let checkout =
-            located(&start).unwrap_or_else(|| Checkout { top: start.clone(), git_dir: start.join(".git") });
-        Self { digest, machine, start, checkout, others: RefCell::default() }
+        let checkout = trees
+            .around(&start)
+            .unwrap_or_else(|| Checkout { top: start.clone(), git_dir: start.join(".git") });
+        Self { digest, machine, start, checkout, trees }
     }
 
     pub fn folder_of(&self, step: &Step) -> PathBuf {
@@ -101,11 +122,12 @@ impl Disk for Recorded<'_> {
     }
 
     fn checkout(&self, path: &Path) -> Option<Checkout> {
-        let Setting { checkout: own, others, .. } = self.setting;
-        if path.starts_with(&own.top) {
+        let Setting { checkout: own, trees, .. } = self.setting;
+        // Most steps run at the top, and comparing bytes is far cheaper than comparing components.
+        if path.as_os_str() == own.top.as_os_str() || path.starts_with(&own.top) {
             return Some(own.clone());
         }
-        others.borrow_mut().entry(path.to_owned()).or_insert_with(|| located(path)).clone()
+        trees.around(path)
     }
 
     fn branch(&self, checkout: &Checkout) -> Option<String> {
@@ -120,7 +142,9 @@ impl World for Recorded<'_> {
     }
 
     fn rules(&self, checkout: &Checkout, _: &Cue) -> Vec<Rc<Rule>> {
-        Vec::from_iter(self.rule.filter(|_| checkout.git_dir == self.setting.checkout.git_dir).cloned())
+        Vec::from_iter(
+            self.rule.filter(|_| checkout.git_dir == self.setting.checkout.git_dir).cloned().map(Rc::new),
+        )
     }
 
     fn facts(&self, _: &Rule, _: &Checkout) -> Vec<Fact> {

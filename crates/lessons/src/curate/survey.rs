@@ -64,16 +64,45 @@ impl View {
     }
 }
 
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Survey {
     /// Best first.
+    #[serde(with = "whole")]
     pub candidates: Vec<Candidate>,
     /// Failures that recur and are no lesson, the commonest first.
+    #[serde(with = "whole")]
     pub unexplained: Vec<Candidate>,
     /// How many sessions were looked at.
     pub sessions: usize,
     /// Of those in the store.
     pub left_out: LeftOut,
     pub waiting: Waiting,
+}
+
+/// Candidates with the private parts that their public JSON leaves out.
+mod whole {
+    use serde::{Deserialize as _, Deserializer, Serializer};
+
+    use crate::detect::Candidate;
+
+    pub fn serialize<S: Serializer>(all: &[Candidate], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(all.iter().map(|one| {
+            let backtest = one.guard.as_ref().and_then(|guard| guard.backtest.as_ref());
+            let examples = backtest.map_or(&[][..], |backtest| &backtest.examples);
+            (one, &one.proposals, &one.wrong_line, &one.occurrences, examples)
+        }))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Candidate>, D::Error> {
+        let joined = |(public, proposals, wrong_line, occurrences, examples)| {
+            let mut one = Candidate { proposals, wrong_line, occurrences, ..public };
+            if let Some(backtest) = one.guard.as_mut().and_then(|guard| guard.backtest.as_mut()) {
+                backtest.examples = examples;
+            }
+            one
+        };
+        Ok(Vec::deserialize(deserializer)?.into_iter().map(joined).collect())
+    }
 }
 
 /// The same for a repository's own catalog, as far as that can be read without the network.

@@ -44,7 +44,7 @@ pub struct Fix {
     pub untested: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     /// `<polarity>:<signal_type>:<locus>`.
     pub key: String,
@@ -68,7 +68,7 @@ pub struct Candidate {
     pub first_seen: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<String>,
-    #[serde(rename = "match", skip_serializing_if = "Matcher::is_empty")]
+    #[serde(rename = "match", default, skip_serializing_if = "Matcher::is_empty")]
     pub matcher: Matcher,
     /// What could act on the call before it fails.
     pub guard: Option<Guard>,
@@ -87,7 +87,7 @@ pub struct Candidate {
 }
 
 /// Where the store holds a failed call.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Occurrence {
     pub session: String,
     /// The key of the transcript, which for a subagent is not the session's.

@@ -21,7 +21,7 @@ use crate::digest::{Digest, Summary, Tally};
 use crate::locator::Locator;
 use crate::project::Project;
 use crate::readers::Source;
-use crate::switches::{Keeps, Limit};
+use crate::switches::Keeps;
 
 pub struct Store {
     pub(super) db: Connection,
@@ -195,9 +195,7 @@ impl Store {
         locator: &Locator,
         map: impl Fn(&Digest, &str) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let is_off = |summary: &Summary, keeps| {
-            Limit::always(keeps).is_some_and(|off| locator.limits(&summary.project).sure.contains(&off))
-        };
+        let is_off = |summary: &Summary, keeps| locator.holds_to(&summary.project, keeps);
         let wanted = |summary: &Summary| wanted(summary) && !is_off(summary, Keeps::Nothing);
         self.map_packed(Packed::read_with_prose, wanted, |mut digest, findings| {
             if is_off(&digest.summary, Keeps::Calls) {

@@ -1,6 +1,7 @@
 //! The evidence store: one private SQLite file that outlives the transcripts, and so is often the only copy.
 
 mod archive;
+mod derived;
 mod edit_text;
 mod forgotten;
 mod handle;
@@ -12,6 +13,7 @@ mod scrub;
 mod upkeep;
 
 pub use archive::{Archive, Talk};
+pub use derived::Derived;
 pub use edit_text::EditText;
 pub(super) use handle::Seen;
 pub use handle::Store;

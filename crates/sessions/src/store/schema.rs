@@ -12,7 +12,7 @@ use smem_base::text::sha256_hex;
 use crate::withheld::{self, Withheld};
 
 pub(super) const FILE: &str = "evidence.db";
-/// Holds every index that is made from private text.
+/// Holds every index and every result that is made from private text.
 pub const SEARCH_FOLDER: &str = "search";
 pub(super) const BOOKMARK_FOLDER: &str = "bookmarks";
 pub(super) const FORMAT_VERSION: u64 = 4;

@@ -155,6 +155,19 @@ fn argument(atoms: &[Atom], typed: &Word, dialect: Dialect) -> Argument {
     Argument { text, glob, wildcards, typed: typed.clone(), is_operand: false }
 }
 
+/// The text of pieces in which no shell has anything to expand. Most words are such, and need no atoms.
+fn literal(pieces: &[Piece]) -> Option<String> {
+    let mut whole = String::new();
+    for piece in pieces {
+        match piece {
+            Piece::Bare(text, _) if !text.contains(['{', '~', '*', '?', '[', ']', '(', ')']) => whole += text,
+            Piece::Quoted(text) => whole += text,
+            _ => return None,
+        }
+    }
+    Some(whole).filter(|whole| !whole.is_empty())
+}
+
 /// `$1` and the like, inside a function or an inner shell. A word with a hole may have been any number of words.
 fn parameter(name: &str, state: &State) -> Option<String> {
     let place = name.parse::<usize>().ok()?.checked_sub(1)?;
@@ -294,6 +307,9 @@ impl Walk<'_> {
         state: &mut State,
     ) -> Vec<Argument> {
         let typed = Word { span: word.span.clone().filter(|_| !self.context.is_inner), ..word.clone() };
+        if let Some(text) = literal(pieces) {
+            return vec![Argument { text, typed, ..Argument::default() }];
+        }
         let atoms = self.atoms(pieces, true, state);
         let mut arguments = Vec::new();
         for atoms in alternatives(atoms) {
@@ -312,6 +328,9 @@ impl Walk<'_> {
 
     /// Pieces that make one text, as those of a here-document or an assignment do.
     pub(super) fn text(&mut self, pieces: &[Piece], state: &mut State) -> String {
+        if let Some(text) = literal(pieces) {
+            return text;
+        }
         let atoms = self.atoms(pieces, false, state);
         let atoms = self.with_home(atoms, 0, state);
         self.with_homes(atoms, state).into_iter().filter_map(Atom::character).collect()

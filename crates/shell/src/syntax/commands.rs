@@ -16,7 +16,12 @@ impl Reader<'_> {
         let ends_word = |rest: &str| {
             rest.is_empty() || rest.starts_with([' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'])
         };
-        self.rest().strip_prefix(token).is_some_and(|rest| token.starts_with([')', ';']) || ends_word(rest))
+        // It is asked some fifty times for each command, and the first byte nearly always tells.
+        self.line.as_bytes().get(self.at) == token.as_bytes().first()
+            && self
+                .rest()
+                .strip_prefix(token)
+                .is_some_and(|rest| token.starts_with([')', ';']) || ends_word(rest))
     }
 
     fn keyword(&mut self, keyword: &str) -> bool {

@@ -4,8 +4,13 @@ use super::reader::Reader;
 use super::tree::{Piece, Spelling};
 use crate::word::{Word, is_name};
 
-/// Characters that may end a word, or start something other than plain text.
-const SIGNS: &str = " \t\n;&|<>()\\'\"`$}";
+/// Whether a character may end a word, or start something other than plain text.
+fn is_sign(c: char) -> bool {
+    matches!(
+        c,
+        ' ' | '\t' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')' | '\\' | '\'' | '"' | '`' | '$' | '}'
+    )
+}
 
 impl Reader<'_> {
     pub(super) fn word(&mut self) -> Option<Spelling> {
@@ -47,7 +52,7 @@ impl Reader<'_> {
     pub(super) fn expanded_text(&mut self) -> Vec<Piece> {
         let mut spelling = Spelling::default();
         loop {
-            spelling.keep(self.until(|c| "\\`$".contains(c)));
+            spelling.keep(self.until(|c| matches!(c, '\\' | '`' | '$')));
             if self.rest().is_empty() {
                 return spelling.pieces;
             }
@@ -115,11 +120,11 @@ impl Reader<'_> {
                 let inner = self.group(")", false);
                 let text = &self.line[start..self.at];
                 let is_folder =
-                    self.rest().starts_with('/') && !text[1..].contains(|c| c != ')' && SIGNS.contains(c));
+                    self.rest().starts_with('/') && !text[1..].contains(|c| c != ')' && is_sign(c));
                 if is_folder { Piece::Bare(text.to_owned(), start) } else { Piece::Other(inner) }
             }
             _ => {
-                self.until(|c| SIGNS.contains(c));
+                self.until(is_sign);
                 let text = &self.line[start..self.at];
                 if is_quoted {
                     return spelling.keep(text);

@@ -20,7 +20,7 @@ fn history(home: &Path) -> Result<(History, Survey)> {
     scratch.time(&[SMEM, "capture", "--all-projects", "--home", &home.to_string_lossy()])?;
     let (store, detector) = (Store::open(&scratch.path("store"))?, detector(None, &[], true));
     let evidence = || gather(&store, &Scope { repository: None, since: None }, &detector, &[]);
-    Ok((History::of(evidence()?, &store)?, Survey::of(evidence()?, &detector, Default::default())))
+    Ok((History::of(evidence()?, &store)?, Survey::of(evidence()?, &detector, Default::default(), 0)))
 }
 
 /// In a random order no rule has any effect, so each `improved` or `worse` is false.
@@ -108,7 +108,7 @@ pub fn replayed_hints(home: &Path) -> Result<()> {
         .filter_map(|one| one["provenance"]["source_key"].as_str().zip(one["name"].as_str()))
         .collect();
     let (history, _) = history(&scratch.path("late"))?;
-    let failures: Vec<_> = history.0.iter().flat_map(|session| &session.failures).collect();
+    let failures: Vec<_> = history.sessions.iter().flat_map(|session| &session.failures).collect();
 
     let (mut repeats, mut right, mut sound, mut needless, mut seen) = (0, 0, 0, 0, HashSet::new());
     for path in later {

@@ -238,6 +238,7 @@ fn the_switches_forgetting_and_other_projects_are_obeyed() {
     assert!(!dossier(&other).contains("changelog"));
 
     other.git(&["config", "smem.prose", "false"]);
+    assert!(!other.smem(&["detect"]).ok().stdout.contains("people typed"));
     assert!(!ada.smem(&["learn", "--print", "--all-projects"]).ok().stdout.contains("invoice"));
     ada.smem(&["capture", "--forget", "talk-2"]).ok();
     assert_eq!(offered(&ada), json!([]));

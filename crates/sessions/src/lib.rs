@@ -59,4 +59,5 @@ pub use readers::Skipped;
 pub use run::{Capture, Report};
 pub use scope::{LeftOut, Scope};
 pub use store::{Archive, Derived, EditText, SEARCH_FOLDER, Store, Talk, set_aside};
+pub use switches::Keeps;
 pub use totals::{Totals, totals};

@@ -4,7 +4,7 @@ use smem_base::text::{count, shell_word};
 use smem_ledger::{Pattern, PatternId, Status};
 use smem_lessons::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
 use smem_lessons::detect::{Candidate, Options, Waiting};
-use smem_sessions::LeftOut;
+use smem_sessions::{Keeps, LeftOut};
 
 use crate::cli::context::Context;
 use crate::cli::display;
@@ -68,7 +68,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
     let options = Options { signals: args.all, min_sessions: args.min_sessions, since: None };
-    let survey = finder.listing(&context.progress()?, options)?;
+    let mut survey = finder.listing(&context.progress()?, options)?;
+    if context.maybe_repo()?.is_some_and(|repo| Keeps::of(&repo.settings()) == Keeps::Calls) {
+        survey.waiting.messages = 0;
+    }
     let (left_out, is_empty) =
         (survey.left_out + report.left_out, survey.sessions + survey.left_out.not_work == 0);
     if is_empty {
@@ -235,13 +238,19 @@ fn print_unexplained(ui: &Ui, failures: &[Listed]) -> Result<()> {
 }
 
 fn print_waiting(ui: &Ui, Waiting { sessions, messages }: Waiting, unexplained: usize) -> Result<()> {
-    if sessions == 0 {
+    let failures =
+        (unexplained > 0).then(|| format!("{} with no known fix", count(unexplained, "recurring failure")));
+    let messages = (messages > 0).then(|| format!("{} that people typed", count(messages, "message")));
+    let waits = Vec::from_iter(failures.into_iter().chain(messages)).join(", and ");
+    if sessions == 0 || waits.is_empty() {
         return Ok(());
     }
-    let failures =
-        Some(unexplained).filter(|number| *number > 0).map(|number| count(number, "recurring failure"));
-    let failures = failures.map(|failures| format!("{failures} with no known fix, and ")).unwrap_or_default();
-    let (messages, sessions) = (count(messages, "message"), count(sessions, "session"));
+    let sessions = count(sessions, "session");
     ui.line("")?;
-    ui.line(ui.hanging("", &format!("Your own agent can find more with `git smem learn`. What waits for it: {failures}{messages} that people typed in {sessions}.")))
+    ui.line(ui.hanging(
+        "",
+        &format!(
+            "Your own agent can find more with `git smem learn`. What waits for it: {waits} in {sessions}."
+        ),
+    ))
 }

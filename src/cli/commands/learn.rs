@@ -89,7 +89,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         if parts.is_empty() {
             learning.apply(&dossier, &[], None)?;
             let answer = present::nothing_waits();
-            return ui.report(&answer.json, || Ok(ui.note(answer.text())));
+            return ui.report(&answer.json, || {
+                ui.note(answer.text());
+                Ok(())
+            });
         }
         let size = parts.iter().map(|(_, text)| token_estimate(text)).sum::<usize>();
         let waiting = dossier.parts(&learning.progress()?).len();

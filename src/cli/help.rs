@@ -25,7 +25,10 @@ const ALL: Groups = &[
     ("Team", &["sync", "propose", "endorse", "merge", "signer", "repair"]),
     ("Deliver", &["render", "guard", "lookup", "measure"]),
     ("Plan", &["plan", "hub"]),
-    ("Remember", &["checkpoint", "recall", "brief", "consolidate", "session", "graph", "import", "mcp"]),
+    (
+        "Remember",
+        &["checkpoint", "recall", "why", "brief", "consolidate", "session", "graph", "import", "mcp"],
+    ),
 ];
 
 const FOOTER: &str = "`git smem COMMAND -h` explains one command, with an example.";

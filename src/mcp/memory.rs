@@ -12,7 +12,7 @@ use smem_memory::brief::{self, Action};
 use smem_memory::checkpoint::{self, NewCheckpoint};
 use smem_memory::consolidation::{self, Method};
 use smem_memory::sessions::{Filter, NewSummary, Topic};
-use smem_memory::{Caller, Workspace, recall};
+use smem_memory::{Caller, Workspace, recall, why};
 
 use super::args::Args;
 use crate::app::{self, Explanation, Learning, Lookup, lookup, with_sessions};
@@ -65,6 +65,10 @@ pub(super) fn recall(caller: &Caller, args: &Args, now: Millis) -> Result<Answer
     };
     let detail = Detail { full: args.is_on("full")?, budget: args.count("budget")? };
     Ok(present::recall(&recall::run(caller, &request, now)?, detail))
+}
+
+pub(super) fn why(workspace: &Workspace, args: &Args, _: Millis) -> Result<Answer> {
+    Ok(present::why(&why::run(workspace, workspace.top(), &args.required("target")?, why::DEFAULT_LIMIT)?))
 }
 
 pub(super) fn brief(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {

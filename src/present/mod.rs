@@ -15,6 +15,7 @@ mod sessions;
 mod start;
 mod state;
 pub mod status;
+mod why;
 
 pub use answer::Answer;
 pub use closing::{assembled, recorded, session_started};
@@ -28,3 +29,4 @@ pub use recall::{Detail, recall};
 pub use sessions::{consolidated, session, sessions, summarized};
 pub use start::start_context;
 pub use state::state;
+pub use why::why;

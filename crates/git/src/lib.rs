@@ -9,6 +9,7 @@
 //!
 //! It knows nothing of what a catalog's commits mean.
 
+mod blame;
 mod carried;
 mod checkout;
 mod compare;
@@ -23,6 +24,7 @@ mod settings;
 mod signature;
 mod signing;
 
+pub use blame::{BlamedLine, CommitFacts, FileLines};
 pub use carried::is_tree_path;
 pub use checkout::{CodeCommit, FileStatus, staged_paths};
 pub use compare::Change;

@@ -4,7 +4,8 @@
 //!
 //! - In the working tree's `.memories`: each [`checkpoint`] and [`brief`], the [`consolidation`] of
 //!   checkpoints, and the [`graph`].
-//! - In the private folder: a [`Notebook`] of [`sessions`], and the index of their [`history`].
+//! - In the private folder: a [`Notebook`] of [`sessions`], and the index of their [`history`]. [`why`] leads from
+//!   the code to them.
 //!
 //! It keeps these rules:
 //!
@@ -35,6 +36,7 @@ pub mod sessions;
 mod terms;
 mod transaction;
 mod validity;
+pub mod why;
 mod workspace;
 
 pub use fields::{Skipped, split_list};

@@ -8,6 +8,7 @@ use smem_base::{Agent, is_default};
 
 use super::project::{Origin, Project};
 use super::prose::{self, Said, Speaker};
+use super::trace::{self, Trace};
 
 /// Identifies a tool call across transcripts, so that a copy made by a fork counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -254,6 +255,9 @@ pub struct Digest {
     pub detail: Detail,
     #[serde(default)]
     pub prose: Vec<Said>,
+    /// A digest from the store lacks them: `Archive::traces` reads them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub traces: Vec<Trace>,
 }
 
 impl Digest {
@@ -314,6 +318,8 @@ impl Digest {
             detail.steps.splice(..0, lost);
             detail.steps.sort_by_key(|step| step.at);
         }
+        trace::absorb(&mut self.traces, old.traces);
+        trace::settle(&mut self.traces, &detail.steps);
         let known: HashSet<_> = detail.remarks.iter().collect();
         let lost: Vec<_> = old.detail.remarks.into_iter().filter(|remark| !known.contains(remark)).collect();
         detail.remarks.splice(..0, lost);

@@ -39,6 +39,7 @@ mod store;
 mod switches;
 pub mod test_counts;
 mod totals;
+mod trace;
 mod withheld;
 
 pub use analyser::Analyser;
@@ -61,3 +62,4 @@ pub use scope::{LeftOut, Scope};
 pub use store::{Archive, Derived, EditText, SEARCH_FOLDER, Store, Talk, set_aside};
 pub use switches::Keeps;
 pub use totals::{Totals, totals};
+pub use trace::{Mark, Trace, TraceKind};

@@ -20,7 +20,7 @@ use super::switches::{Keeps, Limit};
 use super::withheld::{self, Remains, Withheld};
 
 /// Raise this when readers take more from the same transcript; those that still exist are then read again.
-pub(super) const READER_REVISION: u32 = 6;
+pub(super) const READER_REVISION: u32 = 7;
 /// Transcripts written per transaction. An interrupted capture keeps all but the last batch.
 const BATCH: usize = 2000;
 

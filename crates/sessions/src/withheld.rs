@@ -71,7 +71,7 @@ impl Withheld {
         if *self == Self::default() {
             return Remains::Everything;
         }
-        let Digest { summary, tallies, detail, prose } = digest;
+        let Digest { summary, tallies, detail, prose, traces } = digest;
         let mut dropped_calls = HashSet::new();
         // For each number of steps, how many of those are kept.
         let mut kept_before = vec![0];
@@ -84,6 +84,7 @@ impl Withheld {
             kept_before.push(detail.steps.len());
         }
         tallies.retain(|tally| !dropped_calls.contains(&tally.call));
+        traces.retain(|trace| !dropped_calls.contains(&trace.call));
 
         prose.drain(..self.messages.min(prose.len()));
         prose.retain(|said| self.keeps_at(said.at) == Keeps::Everything);

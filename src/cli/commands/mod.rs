@@ -48,6 +48,7 @@ mod suggest;
 mod sync;
 mod uninstall;
 mod verify;
+mod why;
 
 use std::time::Duration;
 
@@ -112,6 +113,7 @@ pub enum Command {
     Doctor(doctor::Args),
     Checkpoint(checkpoint::Args),
     Recall(recall::Args),
+    Why(why::Args),
     Brief(brief::Args),
     Consolidate(consolidate::Args),
     Session(session::Args),
@@ -143,6 +145,7 @@ impl Command {
                 | Self::Log(_)
                 | Self::Detect(_)
                 | Self::Recall(_)
+                | Self::Why(_)
                 | Self::Measure(_)
         ) || matches!(self, Self::Session(args) if args.is_paged())
     }
@@ -212,6 +215,7 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Doctor(args) => doctor::run(ui, context, args),
         Command::Checkpoint(args) => checkpoint::run(ui, context, args),
         Command::Recall(args) => recall::run(ui, context, args),
+        Command::Why(args) => why::run(ui, context, args),
         Command::Brief(args) => brief::run(ui, context, args),
         Command::Consolidate(args) => consolidate::run(ui, context, args),
         Command::Session(args) => session::run(ui, context, args),

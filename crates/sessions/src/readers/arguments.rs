@@ -7,6 +7,7 @@ use smem_guard::{PATCH_HEADERS, Tool};
 use super::json::Json;
 use crate::digest::{Hunk, Sandbox};
 use crate::recorder::{Action, Recorder, StepRef};
+use crate::trace::Trace;
 
 #[rustfmt::skip]
 const SHELLS: &[&str] = &[
@@ -71,7 +72,17 @@ pub(super) fn action(tool: &str, arguments: Json, sandbox: Sandbox, recorder: &m
     for hunk in &mut hunks {
         hunk.path = paths.first().cloned().unwrap_or_default();
     }
-    Action::Edit { paths, hunks, written }
+    let traces = paths.first().map(|path| traces(path, arguments)).unwrap_or_default();
+    Action::Edit { paths, hunks, written, traces }
+}
+
+fn traces(path: &str, arguments: Json) -> Vec<Trace> {
+    let replaced = |edit: Json| {
+        let old = edit.any(REMOVED).str()?;
+        Some(Trace::of_edit(path, old.lines(), edit.any(ADDED).text().lines()))
+    };
+    let whole = arguments.any(CONTENTS).str().map(|text| Trace::of_whole(path, text.lines()));
+    arguments.get("edits").items().chain([arguments]).filter_map(replaced).chain(whole).collect()
 }
 
 /// A command given as a line or as an argument list, perhaps wrapped in `bash -lc`.
@@ -126,7 +137,7 @@ pub(super) fn patch_action(patch: &str, with_hunks: bool) -> Action {
         .filter_map(|line| line.strip_prefix(PATCH_HEADERS[1]))
         .map(|path| path.trim().to_owned())
         .collect();
-    Action::Edit { paths, hunks, written }
+    Action::Edit { paths, hunks, written, traces: Trace::of_patch(patch) }
 }
 
 /// The whole number that follows `label` in `text`.

@@ -16,6 +16,7 @@ use crate::hook_text::Correction;
 use crate::project::Origin;
 use crate::prose::Speaker;
 use crate::recorder::{Action, Recorder, StepRef};
+use crate::trace::Trace;
 
 #[rustfmt::skip]
 const BOOKKEEPING: &[&str] = &[
@@ -187,6 +188,9 @@ impl Session {
         if recorder.step(step).tool == "AskUserQuestion" {
             recorder.say(Speaker::User, &answers(&block.get("content").joined()));
         }
+        if recorder.step(step).kind == Kind::Edit {
+            applied_patch(step, line.get("toolUseResult"), recorder);
+        }
         if recorder.step(step).kind != Kind::Shell {
             let output = if recorder.is_fetch(step) { block.get("content").joined() } else { "".into() };
             return recorder.finish(step, Outcome::Ok, &output);
@@ -195,6 +199,15 @@ impl Session {
         if !self.background.takes(step, &text, line) {
             recorder.exited(step, Some(0), &text);
         }
+    }
+}
+
+/// An edit may name only a part of a line, or all of a file. Its result has just the lines that changed, whole.
+fn applied_patch(step: StepRef, result: Json, recorder: &mut Recorder) {
+    let lines =
+        Vec::from_iter(result.get("structuredPatch").items().flat_map(|hunk| hunk.get("lines").parts()));
+    if let Some(path) = result.get("filePath").str().filter(|_| !lines.is_empty()) {
+        recorder.retrace(step, [Trace::of_diff(&path, &lines)]);
     }
 }
 

@@ -21,6 +21,7 @@ use crate::project::Origin;
 use crate::prose::Speaker;
 use crate::recorder::{Action, Recorder, StepRef};
 use crate::reviews::{Fetch, is_listing_tool};
+use crate::trace::Trace;
 
 /// How the messages open that Codex itself sends in the user's role.
 const NOT_TYPED: &[&str] = &["<subagent_notification>", "<heartbeat>"];
@@ -397,8 +398,14 @@ fn files_changed(event: Json, recorder: &mut Recorder) {
             let added: String = content.lines().map(|line| format!("+{line}\n")).collect();
             format!("*** Update File: {path}\n{added}{}\n", change.get("unified_diff").text())
         };
-        let action =
+        let mut action =
             patch_action(&changes.fields().map(describe).collect::<String>(), recorder.wants_hunks());
+        if let Action::Edit { traces, .. } = &mut action {
+            let new_files = changes.fields().filter(|(_, change)| change.get("type").text() == "add");
+            traces.extend(
+                new_files.map(|(path, new)| Trace::of_whole(&path, new.get("content").text().lines())),
+            );
+        }
         let step = recorder.begin(&id, "apply_patch", action);
         recorder.finish(step, Outcome::Ok, "");
     }

@@ -2,6 +2,7 @@
 //! no reader can forget to.
 
 mod talk;
+mod tracing;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -22,6 +23,7 @@ use super::project::{Origin, Project};
 use super::prose::Speaker;
 use super::queue::Queue;
 use super::reviews::Fetch;
+use super::trace::{self, Trace};
 
 const MAX_COMMAND: usize = 1200;
 const MAX_TEXT: usize = 400;
@@ -37,7 +39,7 @@ pub(super) type Placer<'a> = &'a (dyn Fn(&Origin) -> (Project, bool) + Sync);
 /// What a tool call asks for.
 pub(super) enum Action {
     Shell { command: String, dir: Option<String>, sandbox: Sandbox },
-    Edit { paths: Vec<String>, hunks: Vec<Hunk>, written: Vec<String> },
+    Edit { paths: Vec<String>, hunks: Vec<Hunk>, written: Vec<String>, traces: Vec<Trace> },
     Other { argument: String },
 }
 
@@ -384,7 +386,12 @@ impl<'a> Recorder<'a> {
         (!is_own).then(|| clean(folder, MAX_TEXT))
     }
 
-    pub fn begin(&mut self, id: &str, tool: &str, action: Action) -> StepRef {
+    pub fn begin(&mut self, id: &str, tool: &str, mut action: Action) -> StepRef {
+        let traces = match &mut action {
+            Action::Shell { command, .. } => Trace::of_shell(command),
+            Action::Edit { traces, .. } => std::mem::take(traces),
+            Action::Other { .. } => Vec::new(),
+        };
         let fetch = match &action {
             Action::Shell { command, .. } => Fetch::by_line(command),
             Action::Other { argument } => Fetch::by_tool(tool, argument),
@@ -411,7 +418,7 @@ impl<'a> Recorder<'a> {
                 let dir = dir.and_then(|dir| self.other_folder(&dir));
                 Step { input: self.clean_line(&command), dir, sandbox, ..blank }
             }
-            Action::Edit { paths, hunks, written } => {
+            Action::Edit { paths, hunks, written, .. } => {
                 let hunks =
                     hunks.iter().take(self.limit(MAX_HUNKS)).map(|hunk| self.clean_hunk(hunk)).collect();
                 Step {
@@ -434,6 +441,7 @@ impl<'a> Recorder<'a> {
         self.digest.detail.steps.push(step);
         self.digest.detail.ends_interrupted = false;
         self.steps.insert(call, at);
+        self.trace(at, traces);
         self.fetches.extend(fetch.map(|fetch| (at, fetch)));
         at
     }
@@ -474,6 +482,9 @@ impl<'a> Recorder<'a> {
 
     /// A guard had another line run in place of this step's. It may be told before or after the result.
     pub fn corrected(&mut self, at: StepRef, correction: &Correction) {
+        if let Some(line) = correction.ran.filter(|line| *line != self.step(at).input && self.is_open(at)) {
+            self.retrace(at, Trace::of_shell(line));
+        }
         let ran = correction.ran.map(|line| self.clean_line(line));
         let step = &mut self.digest.detail.steps[at.0];
         match ran {
@@ -540,6 +551,7 @@ impl<'a> Recorder<'a> {
         let is_stopped =
             outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
         let output = if is_our_output(self.step(at), output) { "" } else { output };
+        self.trace_output(at, output);
         if let Some(&fetch) = self.fetches.get(&at) {
             // The plain text of a call that failed is its error.
             self.fetched(output, if outcome == Outcome::Failed { Fetch::Marked } else { fetch });
@@ -574,6 +586,7 @@ impl<'a> Recorder<'a> {
             self.finish(at, Outcome::Unknown, "");
         }
         let steps = &mut self.digest.detail.steps;
+        trace::settle(&mut self.digest.traces, steps);
         // Asking to leave a sandbox shows that the other calls were in one.
         if steps.iter().any(|step| step.sandbox == Sandbox::Escaped) {
             let unknown =

@@ -15,7 +15,7 @@ use crate::digest::Summary;
 use crate::prose::Said;
 
 pub struct Archive {
-    store: Store,
+    pub(super) store: Store,
 }
 
 /// What was said in one transcript.

@@ -15,7 +15,7 @@ use smem_base::files::{Lock, create_private_dir, remove_older, write_atomically}
 
 use super::packed::{self, Packed};
 use super::schema::{self, BOOKMARK_FOLDER, FILE, FORMAT_VERSION, fingerprint};
-use super::{forgotten, rescue, scrub};
+use super::{forgotten, rescue, scrub, traces};
 use crate::analyser::Analyser;
 use crate::digest::{Digest, Summary, Tally};
 use crate::locator::Locator;
@@ -358,7 +358,8 @@ impl Store {
         }
         match Packed::read_with_prose(&self.db, &new.key)? {
             None => new.write(&self.db, analyser.id())?,
-            Some(old) => {
+            Some(mut old) => {
+                old.traces = traces::read(&self.db, &new.key)?;
                 let mut digest = new.unpack()?;
                 // A note that was changed no longer says what it did.
                 if digest.summary.is_note && (!digest.prose.is_empty() || new.ended != old.ended) {

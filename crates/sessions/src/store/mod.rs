@@ -10,6 +10,7 @@ mod pages;
 mod rescue;
 mod schema;
 mod scrub;
+mod traces;
 mod upkeep;
 
 pub use archive::{Archive, Talk};

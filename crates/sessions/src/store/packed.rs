@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use smem_base::database::Unusable;
 
+use super::traces;
 use crate::digest::{CallId, Digest, Tally};
 
 /// A transcript ready to be written. Encoding is the slow part, so it is done on the reading thread.
@@ -22,6 +23,7 @@ pub struct Packed {
     pub(super) tallies: Vec<u8>,
     pub(super) detail: Vec<u8>,
     pub(super) prose: Vec<u8>,
+    pub(super) traces: Vec<u8>,
 }
 
 pub(super) fn compressed(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -68,7 +70,7 @@ pub(super) fn put_prose(db: &Connection, key: &str, data: &[u8], summary: &str) 
 }
 
 pub(super) fn delete(db: &Connection, key: &str) -> Result<()> {
-    for table in ["transcripts", "details", "prose"] {
+    for table in ["transcripts", "details", "prose", "traces"] {
         db.execute(&format!("DELETE FROM {table} WHERE key = ?"), [key])?;
     }
     Ok(())
@@ -87,6 +89,7 @@ impl Packed {
             tallies: digest.tallies.iter().flat_map(bytes).collect(),
             detail: compressed(&digest.detail)?,
             prose: if digest.prose.is_empty() { Vec::new() } else { compressed(&digest.prose)? },
+            traces: if digest.traces.is_empty() { Vec::new() } else { compressed(&digest.traces)? },
         })
     }
 
@@ -96,6 +99,7 @@ impl Packed {
             tallies: tallies(&self.tallies),
             detail: unpacked(&self.detail)?,
             prose: unpacked(&self.prose)?,
+            traces: unpacked(&self.traces)?,
         })
     }
 
@@ -125,6 +129,9 @@ impl Packed {
         }
         if !prose.is_empty() {
             put_prose(db, key, prose, summary)?;
+        }
+        if !self.traces.is_empty() {
+            traces::put(db, key, &self.traces)?;
         }
         Ok(())
     }

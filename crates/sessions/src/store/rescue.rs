@@ -18,7 +18,7 @@ use smem_base::text::file_name;
 
 use super::packed::{self, Packed, compressed, unpacked};
 use super::schema::{self, FILE};
-use super::{forgotten, pages, scrub};
+use super::{forgotten, pages, scrub, traces};
 use crate::digest::{Detail, Digest, Summary};
 use crate::prose::{self, Said};
 use crate::withheld;
@@ -35,6 +35,7 @@ enum Row {
     Transcript(Packed),
     Detail { key: String, data: Vec<u8> },
     Prose { key: String, data: Vec<u8>, summary: String },
+    Traces { key: String, data: Vec<u8> },
     Note { name: String, value: String },
 }
 
@@ -67,6 +68,10 @@ impl Row {
                 let is_whole = *stamp == i64::from(crc32fast::hash(data));
                 is_whole.then(|| Self::Prose { key: key.clone(), data: data.clone(), summary })
             }
+            [Text(key), Blob(data), Integer(stamp)] => {
+                let is_whole = *stamp == i64::from(crc32fast::hash(data));
+                is_whole.then(|| Self::Traces { key: key.clone(), data: data.clone() })
+            }
             [Text(name), Text(value)] => {
                 is_json(value).then(|| Self::Note { name: name.clone(), value: value.clone() })
             }
@@ -98,6 +103,7 @@ impl Row {
                     packed::put_prose(db, &key, &compressed(&messages)?, &summary)?;
                 }
             }
+            Self::Traces { key, data } => traces::merge(db, &key, &data)?,
             Self::Note { name, value } => {
                 if LASTING_NOTES.iter().any(|start| name.starts_with(start)) {
                     db.prepare_cached("INSERT OR IGNORE INTO notes VALUES (?, ?)")?.execute([name, value])?;
@@ -141,6 +147,7 @@ fn adopt_orphans(db: &Connection) -> Result<()> {
     Ok(db.execute_batch(
         "DELETE FROM details WHERE key NOT IN (SELECT key FROM transcripts);
          DELETE FROM prose WHERE key NOT IN (SELECT key FROM transcripts);
+         DELETE FROM traces WHERE key NOT IN (SELECT key FROM transcripts);
          UPDATE prose SET summary = transcripts.summary FROM transcripts
          WHERE transcripts.key = prose.key AND transcripts.summary != prose.summary",
     )?)
@@ -200,6 +207,7 @@ pub(super) fn is_sound(db: &Connection) -> Result<bool> {
         "key, ended, analyser, summary, findings, tallies FROM transcripts",
         "key, data FROM details",
         "key, stamp, data, summary FROM prose",
+        "key, data, stamp FROM traces",
         "name, value FROM notes",
     ] {
         let mut query = db.prepare(&format!("SELECT {selection}"))?;

@@ -45,8 +45,13 @@ const VERSION_3: &str = "
     DELETE FROM notes WHERE name = 'roots';
 ";
 
-/// No table changes. An earlier release would take the speakers `note` and `review` for damage, so it must refuse the store.
-const VERSION_4: &str = "";
+/// It also has the speakers `note` and `review`, which an earlier release would take for damage.
+const VERSION_4: &str = "
+    -- Hashes of what calls wrote and committed, as zstd-compressed JSON, kept for ever. `stamp` is a checksum
+    -- of `data`. It comes last, since a rescue tells a row's table by the types of its columns.
+    CREATE TABLE IF NOT EXISTS traces (key TEXT PRIMARY KEY, data BLOB NOT NULL, stamp INTEGER NOT NULL);
+    CREATE INDEX IF NOT EXISTS trace_stamps ON traces (key, stamp);
+";
 
 /// Opens the file, and reads nothing of it yet.
 pub(super) fn connect(path: &Path) -> Result<Connection> {

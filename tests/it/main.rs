@@ -77,4 +77,5 @@ mod trust;
 mod unattended;
 mod ways_out;
 mod week;
+mod why;
 mod world;

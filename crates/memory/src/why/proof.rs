@@ -232,6 +232,15 @@ impl Maker {
     fn rank(&self) -> impl Ord + use<> {
         let Proof { printed_id, same_message, lines, of_lines, this_line, .. } = self.proof;
         let latest = self.parts.iter().map(|part| part.at).max();
-        (this_line, 2 * lines > of_lines, self.made_commit(), lines, printed_id, same_message, latest)
+        (
+            this_line,
+            2 * lines > of_lines,
+            lines > 0,
+            self.made_commit(),
+            lines,
+            printed_id,
+            same_message,
+            latest,
+        )
     }
 }

@@ -37,6 +37,7 @@ assert.match(await text("recall", { query: "cone" }), /Ignored, as recall has no
 const recalled = await raw("recall", { full: true, search: "", days: 0 });
 assert.match(recalled.content[0].text, /Recalled 1 checkpoint \+ active brief[^]*Confidence: 4\/5/);
 assert.equal(recalled.structuredContent, undefined);
+assert.match(await text("why", { target: "README:1" }), /No stored session/);
 const { batch } = await data("consolidate");
 assert.equal((await data("consolidate", { batch, apply: { decisions: ["2026-03-01 | Cone 6"] } })).status, "applied");
 assert.equal((await data("consolidate")).status, "current");

@@ -8,7 +8,7 @@ use super::archive::Archive;
 use super::packed::{compressed, unpacked};
 use crate::digest::{Digest, Summary};
 use crate::locator::Locator;
-use crate::switches::{Keeps, Limit};
+use crate::switches::Keeps;
 use crate::trace::{self, Trace};
 
 /// A transcript's compressed traces, checked against their stamp. They are empty if it has none.
@@ -56,22 +56,18 @@ impl Archive {
 
     /// A transcript's summary, unless `smem.capture` is off for its project today.
     pub fn allowed_summary(&self, key: &str, locator: &Locator) -> Result<Option<Summary>> {
-        Ok(self.store.summary(key)?.filter(|summary| !is_held_to(Keeps::Nothing, summary, locator)))
+        Ok(self.store.summary(key)?.filter(|summary| !locator.holds_to(&summary.project, Keeps::Nothing)))
     }
 
     /// The same for its digest, which has nothing that was said if `smem.prose` is off.
     pub fn allowed_digest(&self, key: &str, locator: &Locator) -> Result<Option<Digest>> {
         let Some(mut digest) = self.store.digest(key)? else { return Ok(None) };
-        if is_held_to(Keeps::Calls, &digest.summary, locator) {
+        if locator.holds_to(&digest.summary.project, Keeps::Calls) {
             digest.prose.clear();
             digest.detail.remarks.clear();
             digest.detail.first_prompt.clear();
             digest.detail.plan_title.clear();
         }
-        Ok(Some(digest).filter(|digest| !is_held_to(Keeps::Nothing, &digest.summary, locator)))
+        Ok(Some(digest).filter(|digest| !locator.holds_to(&digest.summary.project, Keeps::Nothing)))
     }
-}
-
-fn is_held_to(keeps: Keeps, summary: &Summary, locator: &Locator) -> bool {
-    Limit::always(keeps).is_some_and(|off| locator.limits(&summary.project).sure.contains(&off))
 }

@@ -80,10 +80,10 @@ fn loose_arguments_give_what_the_commands_flags_give() {
 fn a_setting_chooses_the_tools_and_their_size_is_reported() {
     let ada = newcomer();
     let all = ada.json(&["mcp", "--list"]);
-    assert!(all["tools"].as_array().unwrap().len() == 12 && all["tokens"].as_u64().unwrap() < 1000, "{all}");
+    assert!(all["tools"].as_array().unwrap().len() == 13 && all["tokens"].as_u64().unwrap() < 1000, "{all}");
     let entity = json!({ "type": "entities", "data": [{ "name": "Kiln", "entityType": "project" }] });
     ada.tools(&[("buildcontext", entity)]);
-    assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 18);
+    assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 19);
     ada.git(&["config", "smem.mcpTools", "patterns, plans"]);
     assert_eq!(ada.json(&["mcp", "--list"])["tools"].as_array().unwrap().len(), 7);
 }

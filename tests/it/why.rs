@@ -70,7 +70,7 @@ impl<'a> Session<'a> {
         self.call("Edit", json!({ "file_path": path, "old_string": old, "new_string": new }), Ok("done"))
     }
 
-    fn is_refused(self, name: &str, content: &str, words: &str) -> Self {
+    fn proposes_in_vain(self, name: &str, content: &str, words: &str) -> Self {
         let input = json!({ "file_path": self.person.repo.join(name), "content": content });
         self.call(
             "Write",
@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
 
 fn mend(ada: &Person) -> Session<'_> {
     Session::new(ada, "mend")
-        .is_refused("src/fudge.rs", "const FUDGE: Cents = Cents(1);", "No fudge factors.")
+        .proposes_in_vain("src/fudge.rs", "const FUDGE: Cents = Cents(1);", "No fudge factors.")
         .says(REASON)
         .writes("src/export.rs", EXPORT)
         .runs(&format!("git add . && git commit -m \"$(cat <<'EOF'\n{SUBJECT}\n\nIt was off.\nEOF\n)\""))

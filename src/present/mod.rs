@@ -16,13 +16,14 @@ mod start;
 mod state;
 pub mod status;
 mod why;
+mod work;
 
 pub use answer::Answer;
 pub use closing::{assembled, recorded, session_started};
 pub use entity::entity;
 pub use explain::{scenes, unexplained};
 pub use graph::{added, query, removed};
-pub use history::scene;
+pub use history::{conversation, scene};
 pub use learn::{checked, fix_standing, nothing_waits, suggestion};
 pub use notes::{brief, checkpoint, patterns, suggested_guard};
 pub use recall::{Detail, recall};

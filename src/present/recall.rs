@@ -7,14 +7,19 @@ use smem_base::time::{DAY, Millis, precise_timestamp};
 use smem_memory::Skipped;
 use smem_memory::checkpoint::Checkpoint;
 use smem_memory::consolidation::{MemoryEntry, Section};
+use smem_memory::history::{Fit, Quoted};
 use smem_memory::recall::{Found, Hit, Kind, Recalled};
 use smem_sessions::QUOTED;
 
 use super::answer::{Answer, labelled};
-use super::history;
+use super::{history, work};
 
 /// In tokens: goldfish's cap of 20,000 characters.
 const DEFAULT_BUDGET: usize = 5000;
+/// In tokens, what the passages take if neither a budget nor a limit is given.
+const USUAL_QUOTES: usize = 1000;
+/// The same where none fits well, which three or four passages show as well as a dozen.
+const LOOSE_QUOTES: usize = 300;
 /// Beside checkpoints, the brief and the memory each get at most this share of the budget.
 const SHARE: usize = 5;
 const DIGEST: usize = 220;
@@ -37,6 +42,8 @@ struct Page<'a> {
     text: String,
     json: Value,
     left_out: usize,
+    /// Whether somebody said how much they want.
+    is_sized: bool,
 }
 
 /// The part of a text around the first of the words that were searched for.
@@ -62,7 +69,7 @@ impl<'a> Page<'a> {
             budget.saturating_mul(BYTES_PER_TOKEN).saturating_sub(FRAME),
             json!({ "checkpoints": [], "matches": [] }),
         );
-        Self { recalled, budget, room, text: String::new(), json, left_out: 0 }
+        Self { recalled, budget, room, text: String::new(), json, left_out: 0, is_sized: false }
     }
 
     /// How many items a list has so far.
@@ -222,14 +229,55 @@ impl<'a> Page<'a> {
         self.offer("checkpoints", "\n## Checkpoints\n", &format!("{text}{body}\n"), json.into());
     }
 
+    /// In bytes.
+    fn most_quoted(&self) -> usize {
+        match self.recalled.quoted.as_ref().map(|quoted| quoted.fit) {
+            _ if self.is_sized => usize::MAX,
+            Some(Fit::Loose) => LOOSE_QUOTES * BYTES_PER_TOKEN,
+            _ => USUAL_QUOTES * BYTES_PER_TOKEN,
+        }
+    }
+
+    /// Says what the sessions lack, unless they fit the question well.
+    fn fit(&mut self, Quoted { passages, fit, missing, .. }: &Quoted) {
+        if *fit == Fit::Loose {
+            self.add("No passage fits the question well; these come closest.\n");
+        }
+        if *fit != Fit::Close && !missing.is_empty() {
+            self.add(&format!("Not found in the sessions: {}\n", clip(&missing.join(", "), DIGEST)));
+        }
+        self.json["fit"] = match fit {
+            _ if passages.is_empty() => "none",
+            Fit::Close => "close",
+            Fit::Loose | Fit::Nothing => "loose",
+        }
+        .into();
+        self.json["missingWords"] = json!(missing);
+    }
+
     fn passages(&mut self) {
-        let Some(all) = &self.recalled.passages else { return };
+        let Some(quoted) = &self.recalled.quoted else { return };
+        self.fit(quoted);
         // The frame is only needed in part, since the passages never overflow.
-        let (shown, text) = history::passages(all, self.room + FRAME / 2, self.recalled.everywhere);
+        let room = self.room + FRAME / 2;
+        let (shown, text) =
+            history::passages(&quoted.passages, room.min(self.most_quoted()), self.recalled.everywhere);
         self.add(&text);
-        self.left_out += all.len() - shown.len();
-        (self.json["passages"], self.json["notice"]) =
-            (shown.into_iter().map(history::json).collect(), QUOTED.into());
+        if room <= self.most_quoted() {
+            self.left_out += quoted.passages.len() - shown.len();
+        }
+        self.json["passages"] = shown.into_iter().map(history::json).collect();
+        self.json["notice"] = QUOTED.into();
+    }
+
+    /// What the sessions did, the newest day first, in the room that is left.
+    fn work(&mut self) {
+        let Some(log) = &self.recalled.work else { return };
+        let (shown, text) = work::log(log, self.room, self.recalled.everywhere);
+        self.add(&text);
+        self.left_out += log.items.len() - shown.len();
+        self.json["work"] = shown.iter().map(work::json).collect();
+        self.json["notice"] = QUOTED.into();
     }
 
     /// The best checkpoints and other records, in the room that is left.
@@ -264,7 +312,8 @@ impl<'a> Page<'a> {
             }),
             _ => recalled.is_close(&format!("{} {}", hit.title, hit.text)),
         };
-        let quoted: usize = recalled.passages.iter().flatten().map(|one| one.text.len() + 60).sum();
+        let passages = recalled.quoted.iter().flat_map(|quoted| &quoted.passages);
+        let quoted = passages.map(|one| one.text.len() + 60).sum::<usize>().min(self.most_quoted());
         if quoted > 0 && !recalled.checkpoints().iter().chain(&recalled.matches()).any(is_close) {
             self.passages();
             return self.records(full);
@@ -278,13 +327,18 @@ impl<'a> Page<'a> {
 
     /// What a search found, in a line.
     fn tally(&self) -> String {
-        let lists = [("passages", "passage"), ("checkpoints", "checkpoint"), ("matches", "other record")];
+        let lists = [
+            ("passages", "passage"),
+            ("work", "work item"),
+            ("checkpoints", "checkpoint"),
+            ("matches", "other record"),
+        ];
         let found = lists.into_iter().filter(|(list, _)| self.shown(list) > 0);
         let found: Vec<_> = found.map(|(list, noun)| count(self.shown(list), noun)).collect();
         match found.join(", ") {
             all if !all.is_empty() => format!("Recalled {all}"),
             _ if self.left_out > 0 => "Nothing fits the budget".to_owned(),
-            _ if self.recalled.passages.is_none() || self.recalled.has_history => {
+            _ if self.recalled.quoted.is_none() || self.recalled.has_history => {
                 "Nothing matches; try other words".to_owned()
             }
             _ => "Nothing matches. `git smem capture` adds what was said in your agents' sessions".to_owned(),
@@ -361,8 +415,9 @@ pub(super) fn standing(found: &Found, budget: usize, now: Millis) -> String {
 
 pub fn recall(recalled: &Recalled, detail: Detail) -> Answer {
     let mut page = Page::new(recalled, detail.budget.filter(|budget| *budget > 0).unwrap_or(DEFAULT_BUDGET));
+    page.is_sized = recalled.has_limit || detail.budget.is_some_and(|budget| budget > 0);
     let only = recalled.found.first().filter(|_| !recalled.everywhere);
-    let is_search = recalled.search.is_some() || recalled.passages.is_some();
+    let is_search = recalled.search.is_some() || recalled.quoted.is_some();
     if let Some(only) = only {
         let (top, folder) = (only.workspace.top(), only.workspace.memories());
         let state = if folder.is_dir() { "found" } else { "not found" };
@@ -378,10 +433,11 @@ pub fn recall(recalled: &Recalled, detail: Detail) -> Answer {
         None => page.workspaces(&recalled.found),
     }
     page.records_and_passages(detail.full);
+    page.work();
 
     let covered = only.filter(|_| recalled.replaces).map_or(0, |only| only.total - only.pending);
     let mut status = match page.shown("checkpoints") {
-        _ if is_search => page.tally(),
+        _ if is_search || page.shown("work") > 0 => page.tally(),
         0 if covered > 0 => "No checkpoints found since the last consolidation".to_owned(),
         0 => "No checkpoints found".to_owned(),
         shown => format!("Recalled {}", count(shown, "checkpoint")),

@@ -70,17 +70,126 @@ fn a_hook_keeps_up_with_a_growing_session_and_the_index_follows() {
 }
 
 #[test]
-fn repeats_are_folded_and_the_newer_of_two_that_disagree_is_marked() {
+fn only_the_very_same_words_are_folded_and_their_dates_are_shown() {
     let ada = newcomer();
-    talk(&ada, "a", 1, &[("user", "Use SQLite for the cache.")]);
-    talk(&ada, "b", 2, &[("user", "Use SQLite for the cache.")]);
-    talk(&ada, "c", 3, &[("user", "Actually, let's use Redis for the cache.")]);
+    let kept = "The export goes on using the old interface of the accounts.";
+    let reversed = "The export stops using the old interface of the accounts.";
+    for (id, day, text) in [("a", 1, kept), ("b", 2, reversed), ("c", 3, kept)] {
+        talk(&ada, id, day, &[("user", text)]);
+    }
     ada.smem(&["capture"]).ok();
-    let found = passages(&ada, &["Which database do we use for the cache?"]);
-    let [old, new] =
-        ["SQLite", "Redis"].map(|name| found.iter().find(|one| one.to_string().contains(name)).unwrap());
-    assert_eq!((found.len(), &old["repeats"], &new["newerThan"]), (2, &json!(1), &old["id"]));
-    ada.smem(&["recall", "cache"]).ok().says("said 2 times").says("2026-03-03 user, newer than b:");
+    let repeats =
+        Vec::from_iter(passages(&ada, &["export interface"]).iter().map(|one| one["repeats"].as_u64()));
+    assert!(repeats.len() == 2 && repeats.contains(&Some(0)) && repeats.contains(&Some(1)), "{repeats:?}");
+    ada.smem(&["recall", "export interface"])
+        .ok()
+        .says(&format!("said 2 times from 2026-03-01 to 2026-03-03\n> {kept}"))
+        .says(&format!("2026-03-02 user\n> {reversed}"));
+}
+
+#[test]
+fn the_conclusion_of_a_long_turn_answers_its_prompt_without_sharing_a_word() {
+    let ada = newcomer();
+    let steps = Vec::from_iter((0..20).map(|n| format!("Step {n} is done.")));
+    let mut said = vec![("user", "The invoice export is off by a cent")];
+    said.extend(steps.iter().map(|step| ("agent", &**step)));
+    said.push(("agent", "Each row was rounded, and then their sum again."));
+    talk(&ada, "long", 1, &said);
+    ada.smem(&["capture"]).ok();
+    assert!(
+        texts(&ada, &["Why was the one-off invoice export off by a cent?", "-n", "3"]).contains("rounded")
+    );
+}
+
+#[test]
+fn a_stray_word_is_no_answer() {
+    let ada = newcomer();
+    history(&ada);
+    ada.smem(&["consolidate", "--sessions"]).ok();
+    let question = "How does the Kafka broker export payroll?";
+    let said = ada.smem(&["recall", question]).ok().stdout;
+    assert_eq!(said, "Nothing matches; try other words\nNot found in the sessions: Kafka, broker, payroll\n");
+    assert_eq!(ada.json(&["recall", question])["fit"], "none");
+    // Of a list of words, any may be the one that was used.
+    ada.smem(&["recall", "kafka broker export"]).ok().says("No passage fits the question well").says(CAUSE);
+}
+
+#[test]
+fn a_word_is_found_as_typed_in_every_script() {
+    let ada = newcomer();
+    let words =
+        "файл ёлка Ελληνικός Größe İstanbul lỗi फ़ाइल निर्यात கோப்பு مَلَفّ קוֹבֶץ ข้อมูล ឯកសារ 파일 データ 缓存";
+    let sentences = Vec::from_iter(words.split(' ').map(|word| format!("Here {word} stands.")));
+    let mut said = Vec::from_iter(sentences.iter().map(|text| ("user", &**text)));
+    said.push(("user", "Обнови настройки сервера"));
+    talk(&ada, "scripts", 1, &said);
+    ada.smem(&["capture"]).ok();
+    for word in words.split(' ') {
+        assert!(texts(&ada, &[word]).contains(word), "{word}");
+    }
+    for (typed, said) in [("ФАЙЛ", "файл"), ("ΕΛΛΗΝΙΚΟΣ", "Ελληνικός"), ("сервер", "сервера")]
+    {
+        assert!(texts(&ada, &[typed]).contains(said), "{typed}");
+    }
+}
+
+#[test]
+fn a_span_of_time_gives_the_work_by_day_and_branch() {
+    let ada = newcomer();
+    claude(
+        &ada,
+        "build",
+        &[("git commit -m 'Mend the linker flags'", 0, "[main 1a2b3c4] Mend the linker flags")],
+    );
+    history(&ada);
+    ada.git(&["switch", "-c", "queue"]);
+    talk(&ada, "queue", 2, &[("user", "Plan the job queue"), ("agent", "The jobs live in a table.")]);
+    ada.smem(&["capture"]).ok();
+    insta::assert_snapshot!(
+        ada.smem(&["recall", "--since", "2026-03-01"]).ok().stdout.split_once("##").unwrap().1
+    );
+    let work = &ada.json(&["recall", "--since", "2026-03-02"])["work"];
+    assert_eq!((work.as_array().unwrap().len(), &work[1]["branch"]), (2, &json!("queue")));
+    ada.smem(&["recall", "--since", "2026-03-03"]).ok().says("No checkpoints found");
+}
+
+#[test]
+fn a_conversation_is_read_page_by_page() {
+    let ada = newcomer();
+    let reports = Vec::from_iter((0..5).map(|n| format!("Report {n}. {}", "It goes on. ".repeat(500))));
+    let mut said = vec![("user", "Report at length")];
+    said.extend(reports.iter().map(|text| ("agent", &**text)));
+    talk(&ada, "long", 1, &said);
+    ada.smem(&["session", "read"])
+        .ok()
+        .says("> Report at length")
+        .says("Page 1 of 3. For the next, give `--page 2`");
+    let read = |more: &[&str]| {
+        ada.json(&[&["session", "read", "long"], more].concat())["messages"].as_array().unwrap().clone()
+    };
+    assert_eq!(["1", "2", "3"].map(|page| read(&["--page", page])).concat(), read(&["--full"]));
+    let beyond = ada.smem(&["session", "read", "--page", "4"]);
+    assert!(beyond.stdout.is_empty() && beyond.stderr.contains("has 3 pages"));
+}
+
+#[test]
+fn a_passage_is_kept_as_a_checkpoint_for_one_who_lacks_the_session() {
+    let ada = newcomer();
+    history(&ada);
+    ada.smem(&["capture"]).ok();
+    let id = passages(&ada, &["rounded twice"])[0]["id"].as_str().unwrap().to_owned();
+    ada.smem(&["checkpoint", "--passage", "mend:000000"]).fails("no passage");
+    ada.smem(&["checkpoint", "--passage", &id]).ok();
+    ada.smem(&["checkpoint", "Round once", "--passage", &id, "--whole-message"]).ok();
+    fs::remove_dir_all(ada.home.join("smem")).unwrap();
+    let kept = &ada.json(&["recall", "--full"])["checkpoints"];
+    assert_eq!(kept[1]["description"], format!("> {CAUSE}\n\nFrom a session of 2026-03-01 (agent)."));
+    assert!(
+        kept[0]["description"]
+            .as_str()
+            .is_some_and(|text| text.starts_with("Round once") && text.contains("sums the rows"))
+    );
+    ada.smem(&["recall", QUESTION]).ok().says("rounded twice");
 }
 
 #[test]
@@ -169,4 +278,30 @@ fn cursors_prose_is_found_by_the_slug_of_its_folder() {
     assert_eq!(texts(&ada, &["--file", "a.rs"]).trim(), CAUSE);
     let found = &passages(&ada, &["視窗大小"])[0];
     assert_eq!((&found["session"], &found["speaker"]), (&json!("cursor:c"), &json!("user")));
+}
+
+#[test]
+fn a_rewound_turn_leaves_the_store_and_the_start_context() {
+    let ada = newcomer();
+    let said = [
+        ("user", "Plan the job queue"),
+        ("agent", "The job queue needs a store."),
+        ("user", "We decided to use MongoDB for the job queue because it is already installed."),
+        ("agent", "The jobs now live in a collection."),
+        ("user", "Put the job queue in a Postgres table"),
+    ];
+    let path = talk(&ada, "s", 1, &said);
+    let link = |((id, line), parent): ((usize, &str), u32)| {
+        line.replacen('{', &format!(r#"{{"uuid":"{id}","parentUuid":"{parent}","#), 1) + "\n"
+    };
+    let records =
+        Vec::from_iter(fs::read_to_string(&path).unwrap().lines().enumerate().zip([9, 0, 1, 2, 1]).map(link));
+    write(&ada.home.join("input"), json!({ "transcript_path": path, "cwd": ada.repo }).to_string());
+    for (written, is_known) in [(4, true), (5, false)] {
+        write(&path, records[..written].concat());
+        ada.shell("git-smem hook claude stop < ../input").ok();
+        assert_eq!(ada.smem(&["recall", "job queue"]).ok().stdout.contains("MongoDB"), is_known);
+    }
+    let start = ada.shell("echo '{}' | git-smem hook claude start").ok().stdout;
+    assert!(start.contains("Postgres") && !start.contains("MongoDB"), "{start}");
 }

@@ -22,7 +22,6 @@
 pub mod brief;
 pub mod checkpoint;
 pub mod consolidation;
-mod disagreement;
 mod fields;
 pub mod forget;
 pub mod given;

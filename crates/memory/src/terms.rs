@@ -1,11 +1,32 @@
 //! The words that the index holds and that a query asks for. SQLite stems them; what it cannot do
-//! is split identifiers, or scripts that are written without spaces.
+//! is split identifiers or scripts that are written without spaces, or fold the letters of every script.
+
+use std::borrow::Cow;
 
 use smem_base::text::is_filler;
+use unicode_normalization::UnicodeNormalization as _;
+use unicode_normalization::char::is_combining_mark;
 
 pub(crate) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
+        | '\u{ff66}'..='\u{ff9f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
+}
+
+/// A word in lower case and without accents. The index and every query go through this, so they agree.
+pub(crate) fn folded(word: &str) -> String {
+    if word.is_ascii() || word.starts_with(is_unspaced) {
+        return word.to_ascii_lowercase();
+    }
+    // In the scripts of India a mark is a vowel, and tells one word from another.
+    let is_accent = |sign: char| is_combining_mark(sign) && !('\u{900}'..='\u{dff}').contains(&sign);
+    let letters = word.nfd().filter(|sign| !is_accent(*sign)).flat_map(char::to_lowercase);
+    letters.map(|sign| if sign == 'ς' { 'σ' } else { sign }).collect()
+}
+
+/// The same, but for ASCII, which SQLite folds by itself.
+fn for_sqlite(word: &str) -> Cow<'_, str> {
+    if word.is_ascii() { word.into() } else { folded(word).into() }
 }
 
 /// Runs of letters and digits, each all in an unspaced script or all outside one.
@@ -46,9 +67,11 @@ pub(crate) fn indexed(text: &str) -> String {
     for run in runs(text) {
         match run.starts_with(is_unspaced) {
             true => terms.extend(run.chars().flat_map(|c| [c, ' '])),
-            false => terms.extend([run, " "]),
+            false => terms.extend([&for_sqlite(run), " "]),
         }
-        terms.extend(parts(run).into_iter().flat_map(|part| [part, " "]));
+        for part in parts(run) {
+            terms.extend([&for_sqlite(part), " "]);
+        }
     }
     terms
 }
@@ -59,12 +82,13 @@ pub(crate) fn queries(text: &str) -> Option<[String; 2]> {
     if words.iter().any(|word| !is_filler(word)) {
         words.retain(|word| !is_filler(word));
     }
+    let quoted = |word: &str| format!("\"{}\"", for_sqlite(word));
     let query = |joint: &str| {
-        let term = |run: &&str| match parts(run).iter().map(|part| format!("\"{part}\"")).collect::<Vec<_>>()
-        {
-            parts if parts.is_empty() => format!("\"{run}\""),
+        let term = |run: &&str| match Vec::from_iter(parts(run).into_iter().map(quoted)) {
+            parts if parts.is_empty() => quoted(run),
             parts => format!(
-                "(\"{run}\" OR ({}))",
+                "({} OR ({}))",
+                quoted(run),
                 parts.join(if run.starts_with(is_unspaced) { joint } else { " AND " })
             ),
         };

@@ -237,6 +237,9 @@ pub struct Detail {
     /// When a program wrote in the user's role. An earlier release may have stored those messages as the user's.
     #[serde(skip_serializing_if = "is_default")]
     pub not_typed: Vec<Millis>,
+    /// The times of the messages that the user took back. An earlier reading may have stored them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undone: Vec<Millis>,
     /// The user stopped the agent and never went on.
     pub ends_interrupted: bool,
 }
@@ -265,13 +268,27 @@ impl Digest {
         self.summary.started == 0 && self.tallies.is_empty() && self.summary.prompts == 0
     }
 
+    /// Drops the words that were said at these times.
+    fn take_back(&mut self, undone: &[Millis]) {
+        let is_first_undone =
+            |by| self.prose.iter().find(|said| said.by == by).is_some_and(|said| undone.contains(&said.at));
+        if is_first_undone(Speaker::User) {
+            self.detail.first_prompt.clear();
+        }
+        if is_first_undone(Speaker::Plan) {
+            self.detail.plan_title.clear();
+        }
+        self.prose.retain(|said| !undone.contains(&said.at));
+        self.detail.remarks.retain(|remark| !undone.contains(&remark.at));
+    }
+
     /// Takes in what an earlier digest of the same transcript holds and this one lacks, so that a
     /// transcript that was cut short or rewritten never lowers the evidence.
     pub fn absorb(&mut self, mut old: Digest) {
         let new_start = Start::of(&self.summary);
         let old_start = Start::of(&old.summary);
         let new = &mut self.summary;
-        let was = old.summary;
+        let was = std::mem::take(&mut old.summary);
         if was.started != 0 && (new.started == 0 || was.started < new.started) {
             new.started = was.started;
             new.first_call = was.first_call.or(new.first_call);
@@ -294,13 +311,14 @@ impl Digest {
 
         let known: HashMap<_, _> =
             self.tallies.iter().enumerate().map(|(at, tally)| (tally.call, at)).collect();
-        for tally in old.tallies {
+        for tally in std::mem::take(&mut old.tallies) {
             match known.get(&tally.call) {
                 Some(&at) => self.tallies[at].failed |= tally.failed,
                 None => self.tallies.push(tally),
             }
         }
 
+        old.take_back(&self.detail.undone);
         old.prose.retain(|said| said.by != Speaker::User || !self.detail.not_typed.contains(&said.at));
         prose::absorb(&mut self.prose, old.prose);
         let detail = &mut self.detail;

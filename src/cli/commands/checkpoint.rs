@@ -1,6 +1,7 @@
 use anyhow::Result;
 use smem_base::time::now;
 use smem_memory::checkpoint::{self, NewCheckpoint, Type};
+use smem_memory::history;
 
 use crate::cli::context::Context;
 use crate::cli::memory::{print, text_or_stdin};
@@ -14,11 +15,17 @@ use crate::present;
 )]
 pub struct Args {
     /// What happened, in markdown; - is standard input
-    #[arg(value_name = "DESCRIPTION", required_unless_present = "description", allow_hyphen_values = true, value_parser = no_flag)]
+    #[arg(value_name = "DESCRIPTION", required_unless_present_any = ["description", "passage"], allow_hyphen_values = true, value_parser = no_flag)]
     text: Option<String>,
     /// The same, as a flag
     #[arg(long, value_name = "TEXT", conflicts_with = "text", allow_hyphen_values = true)]
     description: Option<String>,
+    /// Quote the passage to which `recall` gave this id, so that teammates get it; can be repeated
+    #[arg(long, value_name = "ID")]
+    passage: Vec<String>,
+    /// Quote each passage's whole message
+    #[arg(long, requires = "passage")]
+    whole_message: bool,
     /// checkpoint, decision, incident or learning
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<Type>,
@@ -69,8 +76,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     if args.workspace.is_none() && context.maybe_repo()?.is_none() {
         ui.warn("this is not in a git repository, so no commit will carry the checkpoint");
     }
+    let workspace = context.workspace(args.workspace.as_deref())?;
+    let mut paragraphs = Vec::from_iter(text_or_stdin(args.text.or(args.description))?);
+    for id in &args.passage {
+        paragraphs.push(history::open(&workspace, false, id)?.quotation(args.whole_message));
+    }
     let new = NewCheckpoint {
-        description: text_or_stdin(args.text.or(args.description))?,
+        description: Some(paragraphs.join("\n\n")),
         kind: args.kind,
         tags: args.tags,
         context: args.context,
@@ -83,8 +95,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         confidence: args.confidence,
         unknowns: args.unknowns,
     };
-    let workspace = context.workspace(args.workspace.as_deref())?;
-    print(ui, present::checkpoint(&checkpoint::save(&workspace, new, now())?))
+    let saved = checkpoint::save(&workspace, new, now())?;
+    if !args.passage.is_empty() {
+        ui.note("It quotes a private conversation, so read the file before you commit it.");
+    }
+    print(ui, present::checkpoint(&saved))
 }
 
 /// A list's bullet is text, while a misspelt flag is not.

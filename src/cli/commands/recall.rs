@@ -11,6 +11,7 @@ use crate::present::{self, Detail};
 ///
 /// A question or some words give the passages of past sessions, the checkpoints and the rules that match.
 /// With no words it gives the active brief, the consolidated memory and the checkpoints since.
+/// With only a span of time it gives the checkpoints and the work of that time, by day and branch.
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem recall \"why did we drop the index?\"")]
 pub struct Args {
@@ -23,7 +24,7 @@ pub struct Args {
     /// Show the conversation around the passage with this id
     #[arg(long, value_name = "ID", conflicts_with_all = ["words", "search", "file"])]
     open: Option<String>,
-    /// At most N of each kind, by default 5 checkpoints and 14 passages; 0 gives just the brief and the memory
+    /// At most N of each kind, by default 5 checkpoints and about 1000 tokens of passages; 0 gives just the brief and the memory
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     /// Only since T: an age such as 2h or 3d, or a date

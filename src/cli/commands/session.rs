@@ -10,7 +10,7 @@ use crate::cli::memory::{print, warn_skipped, with_sessions};
 use crate::cli::ui::Ui;
 use crate::{mcp, present};
 
-/// List, show and summarize your agents' sessions
+/// List, show, read and summarize your agents' sessions
 #[derive(clap::Args)]
 #[command(after_help = "Example: git smem session list --branch main --file import.rs")]
 pub struct Args {
@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn is_paged(&self) -> bool {
-        matches!(self.command, Command::List(_) | Command::Show(_))
+        matches!(self.command, Command::List(_) | Command::Show(_) | Command::Read(_))
     }
 }
 
@@ -30,6 +30,7 @@ enum Command {
     /// Print a session's file
     #[command(after_help = "Example: git smem session show latest")]
     Show(Named),
+    Read(Read),
     Summarize(Summarize),
 }
 
@@ -40,6 +41,20 @@ struct Named {
     id: String,
     #[command(flatten)]
     finding: Finding,
+}
+
+/// Read what was said in a session, a page at a time
+#[derive(clap::Args)]
+#[command(after_help = "Example: git smem session read latest --page 2")]
+struct Read {
+    /// Which page, of about 4,000 tokens each
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    page: usize,
+    /// Every page
+    #[arg(long, conflicts_with = "page")]
+    full: bool,
+    #[command(flatten)]
+    named: Named,
 }
 
 /// List the captured sessions, newest first
@@ -110,6 +125,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         Command::List(args) => list(ui, context, args),
         Command::Show(Named { id, finding }) => {
             print(ui, present::session(&with_sessions(ui, context, &finding, |sessions| sessions.show(&id))?))
+        }
+        Command::Read(Read { page, full, named }) => {
+            let said =
+                with_sessions(ui, context, &named.finding, |sessions| sessions.conversation(&named.id))?;
+            print(ui, present::conversation(&said, (!full).then_some(page))?)
         }
         Command::Summarize(Summarize {
             summary,

@@ -15,7 +15,7 @@ use smem_sessions::{Archive, Summary, Talk};
 use crate::recall::index::PATIENCE;
 use crate::terms;
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const SCHEMA: &str = "
     CREATE TABLE transcripts (key TEXT PRIMARY KEY, stamp INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE stretches (number INTEGER PRIMARY KEY, key TEXT NOT NULL, first INTEGER NOT NULL, after INTEGER NOT NULL,

@@ -3,8 +3,9 @@
 mod index;
 mod question;
 mod rank;
+mod work;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -12,9 +13,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 pub(super) use question::Question;
+pub use rank::Fit;
+pub use work::{Work, WorkLog};
 
-use super::disagreement::disagrees;
-use super::passages::{self, plain, sentences};
+use super::passages::{self, plain};
 use super::terms;
 use super::workspace::Workspace;
 use index::ProseIndex;
@@ -23,7 +25,7 @@ use smem_base::Agent;
 use smem_base::error::{fail, misuse};
 use smem_base::redact::remove_secrets;
 use smem_base::text::{file_name, one_line, sha256_hex};
-use smem_base::time::Millis;
+use smem_base::time::{Millis, date};
 use smem_sessions::{Archive, Membership, Said, Speaker, Summary, Talk};
 
 /// The best this many are compared with each other.
@@ -32,9 +34,7 @@ const MAX_COMPARED: usize = 200;
 const LEAST_SCORE: f64 = 0.4;
 /// Each passage that is taken lowers the score of the others in its transcript, and more in its message.
 const IN_TRANSCRIPT: f64 = 0.97;
-const IN_MESSAGE: f64 = 0.92;
-/// A passage repeats another that has more than this many tenths of its words.
-const REPEAT_TENTHS: usize = 7;
+const IN_MESSAGE: f64 = 0.96;
 
 pub struct Passage {
     /// The start of its session's id, and a digest of its text.
@@ -48,10 +48,19 @@ pub struct Passage {
     pub text: String,
     /// Its transcript and message among those that were read, and its bytes in that message.
     pub place: (usize, usize, Range<usize>),
-    /// How many other passages say the same.
-    pub repeats: usize,
-    /// The id of an older passage with which it disagrees.
-    pub newer_than: Option<String>,
+    /// Each time at which it was said, letter for letter, the earliest first.
+    pub times: Vec<Millis>,
+}
+
+/// What the sessions say to a question.
+#[derive(Default)]
+pub struct Quoted {
+    /// The best first.
+    pub passages: Vec<Passage>,
+    pub fit: Fit,
+    /// Whether any of the question's words was said, and if so, those that were not.
+    pub has_some_words: bool,
+    pub missing: Vec<String>,
 }
 
 /// What to look for. It has a question, a file or both.
@@ -101,49 +110,31 @@ fn passage(summary: &Summary, messages: &[Said], place: (usize, usize, Range<usi
         by: said.by,
         text: plain(text),
         place,
-        repeats: 0,
-        newer_than: None,
+        times: vec![said.at],
     }
 }
 
-/// Takes the best, folds those that repeat one of them, and marks the newer of two that disagree.
+/// Takes the best. Only passages with the very same text are folded, since one word can reverse a statement.
 fn choose(mut scored: Vec<(f64, Passage)>, limit: usize) -> Vec<Passage> {
-    let words =
-        |text: &str| HashSet::<String>::from_iter(terms::indexed(text).split(' ').map(str::to_lowercase));
-    let mut chosen = Vec::<(Passage, HashSet<_>)>::new();
+    let mut chosen = Vec::<Passage>::new();
     let best = scored.first().map_or(0.0, |(score, _)| *score);
     while let Some(at) = (0..scored.len()).rev().max_by(|a, b| scored[*a].0.total_cmp(&scored[*b].0)) {
-        let (score, mut new) = scored.remove(at);
-        let own = words(&new.text);
-        let has_room = chosen.len() < limit && score >= LEAST_SCORE * best;
-        let overrules = |newer: &Passage, older: &Passage| {
-            newer.at > older.at
-                && sentences(&newer.text).any(|new| sentences(&older.text).any(|old| disagrees(new, old)))
-        };
-        let is_repeat = |(old, theirs): &&mut (Passage, HashSet<_>)| {
-            10 * own.intersection(theirs).count() > REPEAT_TENTHS * own.len()
-                && (new.text == old.text || !overrules(&new, old) && !overrules(old, &new))
-        };
-        if let Some((old, _)) = chosen.iter_mut().find(|old| is_repeat(old)) {
+        let (score, new) = scored.remove(at);
+        if let Some(same) = chosen.iter_mut().find(|old| old.text == new.text) {
             // A fork has its parent's messages, which were said once.
-            old.repeats += usize::from(old.at != new.at);
-        } else if has_room {
-            for (old, _) in chosen.iter_mut().filter(|(_, theirs)| own.intersection(theirs).count() > 2) {
-                if overrules(&new, old) {
-                    new.newer_than = Some(old.id.clone());
-                } else if overrules(old, &new) {
-                    old.newer_than = Some(new.id.clone());
-                }
+            if let Err(place) = same.times.binary_search(&new.at) {
+                same.times.insert(place, new.at);
             }
+        } else if chosen.len() < limit && score >= LEAST_SCORE * best {
             for (score, other) in scored.iter_mut().filter(|(_, other)| other.place.0 == new.place.0) {
                 *score *= if other.place.1 == new.place.1 { IN_MESSAGE } else { IN_TRANSCRIPT };
             }
-            chosen.push((new, own));
+            chosen.push(new);
         }
     }
     // Rules that a later release knows hold for what is shown.
     let redacted = |one: Passage| Passage { text: remove_secrets(&one.text).into_owned(), ..one };
-    chosen.into_iter().map(|(one, _)| redacted(one)).collect()
+    chosen.into_iter().map(redacted).collect()
 }
 
 impl History<'_> {
@@ -175,15 +166,14 @@ impl History<'_> {
         })
     }
 
-    /// The best first.
-    pub fn ask(&self, ask: &Ask) -> Result<Vec<Passage>> {
+    pub fn ask(&self, ask: &Ask) -> Result<Quoted> {
         let question = Question::new(ask.question.unwrap_or_default());
         let of_file = ask.file.and_then(|file| terms::queries(file_name(file))).map(|[all, _]| all);
         let query = [question.any_word(), of_file].into_iter().flatten().map(|part| format!("({part})"));
         let query = query.collect::<Vec<_>>().join(" AND ");
         let times = ask.from.unwrap_or(0)..=ask.to.unwrap_or(Millis::MAX);
         if query.is_empty() || ask.limit == 0 {
-            return Ok(Vec::new());
+            return Ok(Quoted::default());
         }
         let mut wanted = BTreeMap::<_, Vec<_>>::new();
         for stretch in self.index.best(&query, *times.start(), *times.end())? {
@@ -202,7 +192,7 @@ impl History<'_> {
             Ok((rank::places(&messages, is_wanted, &question), messages))
         });
         let mut read: Vec<(Vec<Place>, _)> = read.collect::<Result<_>>()?;
-        let scale = Scale::of(read.iter().flat_map(|(places, _)| places), &question);
+        let scale = Scale::of(&Vec::from_iter(read.iter().map(|(places, _)| &**places)), &question);
         let mut best = Vec::new();
         for (talk, (places, messages)) in read.iter_mut().enumerate() {
             scale.score(places, messages);
@@ -218,7 +208,17 @@ impl History<'_> {
         let best = best.into_iter().take(MAX_COMPARED.max(ask.limit));
         let scored = best
             .map(|(score, _, place)| (score, passage(&talks[place.0].0.summary, &read[place.0].1, place)));
-        Ok(choose(scored.collect(), ask.limit))
+        let answers = read.iter().flat_map(|(places, _)| places).filter(|place| place.score > 0.0);
+        let fit = if ask.question.is_some() { scale.fit(answers) } else { Fit::Close };
+        let limit = if fit == Fit::Nothing { 0 } else { ask.limit };
+        let has_some_words = !read.is_empty();
+        let missing = scale.missing().filter(|_| has_some_words).map(|(word, _)| question.as_typed(word));
+        Ok(Quoted {
+            passages: choose(scored.collect(), limit),
+            fit,
+            has_some_words,
+            missing: missing.collect(),
+        })
     }
 
     fn find(&self, start: &str, sum: &str) -> Result<Option<Scene>> {
@@ -238,6 +238,17 @@ impl History<'_> {
             }
         }
         Ok(None)
+    }
+}
+
+impl Scene {
+    /// The passage, or its whole message, as a quotation in markdown that says who said it and when.
+    pub fn quotation(&self, whole_message: bool) -> String {
+        let Passage { by, at, place: (_, message, range), .. } = &self.passage;
+        let text = &self.messages[*message].text;
+        let text = remove_secrets(if whole_message { text } else { &text[range.clone()] });
+        let lines = text.trim().lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n");
+        format!("{}\nFrom a session of {} ({by}).", lines.collect::<String>(), date(*at))
     }
 }
 

@@ -2,10 +2,8 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 use smem_base::text::{is_filler, words};
-use unicode_normalization::UnicodeNormalization as _;
-use unicode_normalization::char::is_combining_mark;
 
-use crate::terms;
+use crate::terms::{self, folded};
 
 pub(crate) const MAX_TERMS: usize = 32;
 /// Beyond the usual fillers, these hold a sentence together.
@@ -17,17 +15,29 @@ const GRAMMAR: &str = "about actually after again all also am any been before be
 const ASKING: &str =
     "ask asked decide decided end ended rule said say settle settled stance tell told want wanted";
 const ASKING_WEIGHT: f64 = 0.2;
+/// Two stems are akin if one is the start of the other and has this many letters, as `auth` and `authentic` are.
+const LEAST_AKIN: usize = 4;
+/// What a word adds to a term's count. One that is only akin counts half.
+pub(crate) const WHOLE_COUNT: u8 = 2;
+const AKIN_COUNT: u8 = 1;
 
 struct Term {
     word: String,
     stem: String,
     weight: f64,
+    /// An answer need not have it: it only asks, or is another spelling.
+    is_optional: bool,
 }
 
 pub(crate) struct Question {
+    text: String,
     terms: Vec<Term>,
     /// It asks what the user said.
     pub is_about_user: bool,
+    /// It asks for a reason.
+    pub asks_why: bool,
+    /// It is a sentence, and not a list of words of which any may do.
+    pub is_sentence: bool,
     stemmer: Stemmer,
 }
 
@@ -35,12 +45,9 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
-/// In lower case and without accents.
-fn folded(word: &str) -> String {
-    match word.is_ascii() || word.starts_with(terms::is_unspaced) {
-        true => word.to_ascii_lowercase(),
-        false => word.nfd().filter(|sign| !is_combining_mark(*sign)).flat_map(char::to_lowercase).collect(),
-    }
+fn are_akin(one: &str, other: &str) -> bool {
+    let opens = |short: &str, long: &str| long.starts_with(short) && short.chars().count() >= LEAST_AKIN;
+    opens(one, other) || opens(other, one)
 }
 
 impl Question {
@@ -59,11 +66,17 @@ impl Question {
                 terms::runs(name).flat_map(forms).filter(|word| !has_telling || is_telling(word)).collect();
             // The parts of a name such as `SHA-256` come together, and are not that many clues.
             let share = if name.is_ascii() { (words.len() as f64).sqrt().recip() } else { 1.0 };
-            for word in words {
+            // `re-authenticate` is also written as one word.
+            let is_hyphenated = name.contains('-') && terms::runs(name).count() == 2 && !words.is_empty();
+            let joined = is_hyphenated.then(|| terms::runs(name).map(folded).collect::<String>());
+            let spellings =
+                words.into_iter().map(|word| (word, false)).chain(joined.map(|word| (word, true)));
+            for (word, is_joined) in spellings {
                 let stem = stemmer.stem(&word).into_owned();
-                let weight = if is_among(ASKING, &word) { ASKING_WEIGHT } else { share };
+                let is_asking = is_among(ASKING, &word);
+                let weight = if is_asking { ASKING_WEIGHT } else { share };
                 if terms.len() < MAX_TERMS && terms.iter().all(|known| known.stem != stem) {
-                    terms.push(Term { word, stem, weight });
+                    terms.push(Term { word, stem, weight, is_optional: is_asking || is_joined });
                 }
             }
         }
@@ -81,7 +94,9 @@ impl Question {
         // "What is my rule" asks for the user's words, and "why is my build slow" does not.
         let is_own = spaced.contains(" my ") && !spaced.starts_with(" why ") && !spaced.starts_with(" how ");
         let is_about_user = is_own || signs.iter().any(|sign| spaced.contains(sign));
-        Self { terms, is_about_user, stemmer }
+        let asks_why = [" why ", " cause ", " caused ", " reason "].iter().any(|sign| spaced.contains(sign));
+        let is_sentence = text.contains(['?', '？']) || words(text).iter().any(|word| is_filler(word));
+        Self { text: text.to_owned(), terms, is_about_user, asks_why, is_sentence, stemmer }
     }
 
     /// How much each term counts.
@@ -89,34 +104,51 @@ impl Question {
         self.terms.iter().map(|term| term.weight)
     }
 
+    /// Each term's word, unless an answer need not have it.
+    pub(crate) fn needed_words(&self) -> impl Iterator<Item = Option<&str>> {
+        self.terms.iter().map(|term| (!term.is_optional).then_some(&*term.word))
+    }
+
+    /// A term's word as the question spells it.
+    pub(crate) fn as_typed(&self, word: &str) -> String {
+        terms::runs(&self.text).find(|run| folded(run) == word).unwrap_or(word).to_owned()
+    }
+
     /// The FTS5 query for any of its words.
     pub(crate) fn any_word(&self) -> Option<String> {
-        let quoted: Vec<_> = self.terms.iter().map(|term| format!("\"{}\"", term.word)).collect();
+        let quoted = |Term { word, .. }: &Term| {
+            // Only English is stemmed, so a word of another script may have any ending.
+            let is_open = !word.is_ascii() && word.chars().count() >= LEAST_AKIN;
+            format!("\"{word}\"{}", if is_open { "*" } else { "" })
+        };
+        let quoted: Vec<_> = self.terms.iter().map(quoted).collect();
         (!quoted.is_empty()).then(|| quoted.join(" OR "))
     }
 
-    fn term_of(&self, word: &str) -> Option<usize> {
+    fn count(&self, word: &str, counts: &mut [u8; MAX_TERMS]) {
         // Stemming is slow, and changes no more of a stem than its last letter.
         let may_be = |term: &Term| {
             let start = &term.stem.as_bytes()[..term.stem.len().saturating_sub(1).clamp(1, 4)];
             word.as_bytes().get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start))
         };
         if word.is_ascii() && !self.terms.iter().any(may_be) {
-            return None;
+            return;
         }
         let word = folded(word);
         let stem = self.stemmer.stem(&word);
-        self.terms.iter().position(|term| term.stem == stem)
+        for (term, count) in self.terms.iter().zip(counts) {
+            if term.stem == stem {
+                *count = count.saturating_add(WHOLE_COUNT);
+            } else if are_akin(&term.stem, &stem) {
+                *count = count.saturating_add(AKIN_COUNT);
+            }
+        }
     }
 
-    /// How often a text has each term.
+    /// How often a text has each term, in units of which a word gives [`WHOLE_COUNT`].
     pub(crate) fn counts(&self, text: &str) -> [u8; MAX_TERMS] {
         let mut counts = [0u8; MAX_TERMS];
-        let mut count = |word| {
-            if let Some(at) = self.term_of(word) {
-                counts[at] = counts[at].saturating_add(1);
-            }
-        };
+        let mut count = |word| self.count(word, &mut counts);
         for run in terms::runs(text) {
             match run.starts_with(terms::is_unspaced) {
                 true => run.split_inclusive(|_| true).for_each(&mut count),

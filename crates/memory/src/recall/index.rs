@@ -24,7 +24,7 @@ use crate::fields::{self, Skipped};
 use crate::workspace::Workspace;
 use crate::{brief, terms};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const SCHEMA: &str = "
     -- A digest of each folder's listing, so that an unchanged one costs one comparison.
     CREATE TABLE folders (name TEXT PRIMARY KEY, stamp TEXT NOT NULL) WITHOUT ROWID;

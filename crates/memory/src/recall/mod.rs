@@ -14,14 +14,14 @@ use super::consolidation::file::Memory;
 use super::consolidation::progress;
 use super::fields::Skipped;
 use super::given::{items, trimmed};
-use super::history::{self, Ask, History, Passage, Question, Scene};
+use super::history::{self, Ask, Fit, History, Question, Quoted, Scene, WorkLog};
 use super::terms;
 use super::workspace::{Caller, Workspace};
 use smem_base::time::{DAY, Millis};
 
 const DEFAULT_LIMIT: usize = 5;
-/// About a thousand tokens.
-const DEFAULT_PASSAGES: usize = 14;
+/// More than the usual budget holds, so that the budget decides.
+const DEFAULT_PASSAGES: usize = 40;
 /// A record that has this share of a question stands before the passages.
 const CLOSE_SHARE: f64 = 0.5;
 /// Consolidation is recommended from this many pending checkpoints on, or from a few once the oldest is a week old.
@@ -77,8 +77,12 @@ pub struct Recalled {
     pub replaces: bool,
     pub now: Millis,
     pub found: Vec<Found>,
-    /// What was said in past sessions, the best first. `None` if that was not asked for.
-    pub passages: Option<Vec<Passage>>,
+    /// What was said in past sessions, `None` if that was not asked for.
+    pub quoted: Option<Quoted>,
+    /// Whether the request said how many it wants.
+    pub has_limit: bool,
+    /// What the sessions did, if only a span of time was asked for.
+    pub work: Option<WorkLog>,
     /// Whether any session's prose was ever captured on this machine.
     pub has_history: bool,
 }
@@ -212,9 +216,9 @@ pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> 
             partial.others.clear();
         }
     }
-    let mut recalled = Recalled { found, ..asked };
+    let mut recalled = Recalled { found, has_limit: request.limit.is_some(), ..asked };
     if let Some(workspace) = workspaces.first()
-        && let Err(error) = add_passages(&mut recalled, workspace, request)
+        && let Err(error) = add_history(&mut recalled, workspace, request)
     {
         let reason = format!("{error:#}");
         recalled.found[0].skipped.push(Skipped { path: "past sessions".to_owned(), reason });
@@ -222,20 +226,33 @@ pub fn run(caller: &Caller, request: &Request, now: Millis) -> Result<Recalled> 
     Ok(recalled)
 }
 
-fn add_passages(recalled: &mut Recalled, workspace: &Workspace, request: &Request) -> Result<()> {
+fn add_history(recalled: &mut Recalled, workspace: &Workspace, request: &Request) -> Result<()> {
     let question = recalled.search.as_deref();
     let query = &recalled.query;
     let file = trimmed(&request.file)
         .map(|path| path.strip_prefix(&*workspace.top().to_string_lossy()).unwrap_or(path));
+    if let Some(from) =
+        query.from.filter(|_| question.is_none() && query.facets.is_empty() && query.limit > 0)
+    {
+        let times = from..=query.to.unwrap_or(Millis::MAX);
+        recalled.work = History::with(workspace, recalled.everywhere, |history| history.work(&times))?;
+        return Ok(());
+    }
     // Only checkpoints have types, tags, symbols and briefs.
     if question.or(file).is_none() || query.facets.len() > usize::from(file.is_some()) {
         return Ok(());
     }
     let limit = request.limit.unwrap_or(DEFAULT_PASSAGES);
     let ask = Ask { question, file, from: query.from, to: query.to, limit };
-    let passages = History::with(workspace, recalled.everywhere, |history| history.ask(&ask))?;
-    recalled.has_history = passages.is_some();
-    recalled.passages = Some(passages.unwrap_or_default());
+    let quoted = History::with(workspace, recalled.everywhere, |history| history.ask(&ask))?;
+    recalled.has_history = quoted.is_some();
+    // Session files and topics are made from the same prose, and a stray word in them is no better an answer.
+    if quoted.as_ref().is_some_and(|quoted| quoted.fit != Fit::Close && quoted.has_some_words) {
+        for found in recalled.found.iter_mut().filter(|found| !found.has_all_words) {
+            found.others.retain(|hit| ![Kind::Session, Kind::Topic].contains(&hit.kind));
+        }
+    }
+    recalled.quoted = Some(quoted.unwrap_or_default());
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Session files and topic files: a private notebook for each project, kept from captured sessions.
 
 mod account;
+mod conversation;
 mod entries;
 mod facts;
 pub(super) mod file;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use conversation::Conversation;
 pub use facts::Status;
 pub use file::{Listing, NewSummary, SessionFile};
 pub use index::notes;

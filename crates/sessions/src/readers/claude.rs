@@ -7,6 +7,7 @@ use smem_base::Agent;
 
 use super::arguments::{action, number_after};
 use super::claude_background::Background;
+use super::claude_rewinds::Rewinds;
 use super::claude_user::{answers, is_from_program, prompter, queue_operation, user_text};
 use super::json::Json;
 use super::lines::{Record, resume_records};
@@ -67,6 +68,7 @@ impl Reader for Claude {
 struct Session {
     is_subagent: bool,
     background: Background,
+    rewinds: Rewinds,
 }
 
 impl Session {
@@ -118,7 +120,11 @@ impl Session {
             match &*block.get("type").text() {
                 "text" | "" if kind == "user" => {
                     let text = block.str().unwrap_or_else(|| block.get("text").text());
-                    self.in_user_role(&text, line, is_from_program(line), recorder);
+                    let is_from_program = is_from_program(line);
+                    if !is_from_program && !self.is_subagent {
+                        self.rewinds.take(line, &text, recorder);
+                    }
+                    self.in_user_role(&text, line, is_from_program, recorder);
                 }
                 "text" | "" if kind == "assistant" && message.get("model").raw() != "\"<synthetic>\"" => {
                     recorder.say(Speaker::Agent, &block.str().unwrap_or_else(|| block.get("text").text()));

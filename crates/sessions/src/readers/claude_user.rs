@@ -55,6 +55,12 @@ pub(super) fn answers(result: &str) -> String {
     pairs.unwrap_or_default().0.replace("\"=\"", " Answer: ").replace("\", \"", "\n\n")
 }
 
+/// Whether a text is one that a person sends to the model, and so one that they can rewind to.
+pub(super) fn opens_turn(text: &str) -> bool {
+    let mut others = ["[Request interrupted", "<command-name>"].iter().chain(NOT_TYPED).chain(ADDED);
+    !others.any(|start| text.trim_start().starts_with(start))
+}
+
 pub(super) fn user_text(by: Speaker, text: &str, recorder: &mut Recorder) {
     let text = text.trim_start();
     if text.starts_with("[Request interrupted") {

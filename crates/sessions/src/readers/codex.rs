@@ -19,7 +19,7 @@ use crate::digest::{CallId, Kind, Outcome, Sandbox};
 use crate::hook_text::Correction;
 use crate::project::Origin;
 use crate::prose::Speaker;
-use crate::recorder::{Action, Recorder, StepRef};
+use crate::recorder::{Action, Recorder, StepRef, TurnStart};
 use crate::reviews::{Fetch, is_listing_tool};
 use crate::trace::Trace;
 
@@ -91,6 +91,8 @@ struct Session {
     unanswered: Vec<StepRef>,
     /// A digest, since this state may be stored.
     last_prompt: Option<CallId>,
+    /// The turns that were not rolled back.
+    turns: Vec<TurnStart>,
 }
 
 impl Session {
@@ -120,6 +122,7 @@ impl Session {
             }
             ("event_msg", "user_message") => self.prompt(&payload.get("message").text(), recorder),
             ("response_item", "message") if payload.get("role").text() == "assistant" => {
+                self.last_prompt = None;
                 let text = payload.get("content").joined();
                 recorder
                     .say(if text.contains("<proposed_plan>") { Speaker::Plan } else { Speaker::Agent }, &text)
@@ -132,6 +135,7 @@ impl Session {
             }
             // The summary was saved as the model's reply just before.
             ("compacted", _) => recorder.unsay(&payload.get("message").text()),
+            ("event_msg", "thread_rolled_back") => self.roll_back(payload.get("num_turns"), recorder),
             ("event_msg", "token_count") => self.tokens(payload.get("info"), recorder),
             ("event_msg", "turn_aborted") if payload.get("reason").text() == "interrupted" => {
                 recorder.interruption()
@@ -182,10 +186,13 @@ impl Session {
     fn prompt(&mut self, text: &str, recorder: &mut Recorder) {
         // Some releases save a prompt both as an event and as an item.
         let is_repeat = Some(CallId::of(&[text])) == self.last_prompt;
+        if !is_repeat && !text.starts_with("<subagent_notification>") {
+            self.last_prompt = Some(CallId::of(&[text]));
+            self.turns.push(recorder.turn_start());
+        }
         if is_repeat || text.is_empty() || NOT_TYPED.iter().any(|start| text.starts_with(start)) {
             return;
         }
-        self.last_prompt = Some(CallId::of(&[text]));
         // An editor puts its open files first.
         let text = text.split_once("## My request for Codex:").map_or(text, |(_, typed)| typed);
         if let Some(plan) = text.strip_prefix("PLEASE IMPLEMENT THIS PLAN:") {
@@ -194,6 +201,15 @@ impl Session {
         }
         let is_typed = !self.is_unattended && !text.starts_with("<codex_delegation>");
         recorder.prompt_by(if is_typed { Speaker::User } else { Speaker::Plan }, text);
+    }
+
+    fn roll_back(&mut self, turns: Json, recorder: &mut Recorder) {
+        let undone = turns.number().and_then(|turns| usize::try_from(turns).ok()).unwrap_or(0);
+        let kept = self.turns.len().saturating_sub(undone);
+        if let Some(start) = self.turns.drain(kept..).next() {
+            recorder.undo_from(start);
+        }
+        self.last_prompt = None;
     }
 
     fn tokens(&mut self, info: Json, recorder: &mut Recorder) {

@@ -52,7 +52,7 @@ impl Reader for Gemini {
         let mut log = Log::default();
         for_each_record(&source.path, recorder, |record, recorder| {
             if let Some(id) = record.get("$rewindTo").str() {
-                log.rewind(&id);
+                log.rewind(&id, recorder);
             } else if record.get("sessionId").is_present() || record.get("$set").is_present() {
                 header(record, source, recorder);
                 let listed = [record.get("messages"), record.get("$set").get("messages")]
@@ -88,9 +88,12 @@ impl Log {
         }
     }
 
-    fn rewind(&mut self, id: &str) {
+    fn rewind(&mut self, id: &str, recorder: &mut Recorder) {
         if let Some(&cut) = self.places.get(id) {
-            self.messages.drain(cut..).for_each(|(id, _)| _ = self.places.remove(&id));
+            for (id, text) in self.messages.drain(cut..) {
+                self.places.remove(&id);
+                recorder.undone(Document::lenient(&text).root().get("timestamp").time());
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use super::reader::{Found, Reader, Source};
 use crate::digest::{Kind, Outcome, Sandbox};
 use crate::project::Origin;
 use crate::prose::Speaker;
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, TurnStart};
 
 pub(super) struct Grok;
 
@@ -32,10 +32,11 @@ impl Reader for Grok {
         header(source.path.parent().unwrap_or(&source.path), recorder);
         // Messages arrive in chunks.
         let (mut prompt, mut reply) = (String::new(), String::new());
+        // The turns that were not rewound, each with its number.
+        let mut turns = Vec::<(i64, TurnStart)>::new();
         for_each_record(&source.path, recorder, |line, recorder| {
             let params = line.get("params");
             let seconds = || line.get("timestamp").number().map(|seconds| seconds.saturating_mul(1000));
-            recorder.time(params.get("_meta").get("agentTimestampMs").number().or_else(seconds));
             let update = params.get("update");
             let (kind, text) = (update.get("sessionUpdate").text(), update.get("content").get("text"));
             if kind != "user_message_chunk" && !prompt.is_empty() {
@@ -44,12 +45,26 @@ impl Reader for Grok {
             if kind != "agent_message_chunk" && !reply.is_empty() {
                 recorder.say(Speaker::Agent, &std::mem::take(&mut reply));
             }
+            // Only now, so that a message has the time of its last chunk whatever follows it.
+            recorder.time(params.get("_meta").get("agentTimestampMs").number().or_else(seconds));
             match &*kind {
                 "user_message_chunk" => {
+                    if prompt.is_empty() {
+                        let next = turns.last().map_or(0, |(last, _)| last.saturating_add(1));
+                        let number = update.get("_meta").get("promptIndex").number().unwrap_or(next);
+                        turns.push((number, recorder.turn_start()));
+                    }
                     prompt.push_str(&text.text());
                     recorder.summary().model = update.get("_meta").get("modelId").string();
                 }
                 "agent_message_chunk" => reply.push_str(&text.text()),
+                "rewind_marker" => {
+                    let target = update.get("target_prompt_index").number().unwrap_or(i64::MAX);
+                    if let Some(first) = turns.iter().position(|(number, _)| *number >= target) {
+                        recorder.undo_from(turns[first].1);
+                        turns.truncate(first);
+                    }
+                }
                 _ => return take(update, recorder),
             }
             Record::Known

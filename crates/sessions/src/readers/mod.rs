@@ -4,6 +4,7 @@ mod all;
 mod arguments;
 mod claude;
 mod claude_background;
+mod claude_rewinds;
 mod claude_user;
 mod codex;
 mod codex_commands;
@@ -22,6 +23,8 @@ mod reader;
 mod speaker_tests;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod undo_tests;
 
 pub(super) use all::{READERS, read};
 pub(super) use cursor::folder_of_slug;

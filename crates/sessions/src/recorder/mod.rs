@@ -3,6 +3,7 @@
 
 mod talk;
 mod tracing;
+mod undo;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -24,6 +25,8 @@ use super::prose::Speaker;
 use super::queue::Queue;
 use super::reviews::Fetch;
 use super::trace::{self, Trace};
+
+pub(super) use undo::TurnStart;
 
 const MAX_COMMAND: usize = 1200;
 const MAX_TEXT: usize = 400;

@@ -96,7 +96,7 @@ impl Recorder<'_> {
             let call = self.digest.detail.steps.last().map(|step| step.call);
             self.remark(call.unwrap_or_else(|| CallId::of(&[&self.digest.summary.id])), text);
         }
-        if self.digest.summary.prompts == 0 {
+        if self.digest.summary.prompts == 0 || self.has_lost_first_prompt() {
             self.digest.detail.first_prompt = clean(text.trim(), MAX_TEXT);
         }
         self.digest.summary.prompts += 1;

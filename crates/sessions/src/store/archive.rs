@@ -11,7 +11,7 @@ use super::handle::Store;
 use super::packed::{self, unpacked};
 use super::rescue;
 use super::schema::{self, FILE, FORMAT_VERSION, SEARCH_FOLDER};
-use crate::digest::Summary;
+use crate::digest::{Digest, Summary};
 use crate::prose::Said;
 
 pub struct Archive {
@@ -78,6 +78,15 @@ impl Archive {
             }
             Ok(stamps)
         })
+    }
+
+    /// The summaries of the transcripts that `wanted` takes, whether or not they have prose.
+    pub fn summaries(&self, wanted: impl Fn(&Summary) -> bool) -> Result<Vec<Summary>> {
+        self.store.summaries(wanted)
+    }
+
+    pub fn digest(&self, key: &str) -> Result<Option<Digest>> {
+        self.store.digest(key)
     }
 
     pub fn talk(&self, key: &str) -> Result<Option<Talk>> {

@@ -34,7 +34,7 @@ fn heading(work: &Work, everywhere: bool) -> String {
 fn item(work: &Work) -> String {
     let id = work.session.split_once(':').map_or(&*work.session, |(_, id)| id);
     let id: String = one_line(id).chars().take(ID_LENGTH).collect();
-    let mut lines = vec![format!("- {} ({id})", line(work.asked.as_deref().unwrap_or("Went on")))];
+    let mut lines = vec![format!("- {} ({id})", line(work.asked.as_deref().unwrap_or("Continued")))];
     lines.extend(
         work.commits.iter().take(MAX_COMMITS).map(|subject| format!("  Committed: {}", line(subject))),
     );

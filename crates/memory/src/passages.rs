@@ -6,7 +6,7 @@ use smem_base::text::{lines_with_offsets, one_line};
 
 /// In bytes. Shorter passages lose their sense, and longer ones leave room for fewer.
 const USUAL: usize = 300;
-const SHORTEST: usize = 70;
+pub(crate) const SHORTEST: usize = 70;
 
 /// The sentences of one line, each with the space after it.
 pub(crate) fn sentences(line: &str) -> impl Iterator<Item = &str> {

@@ -41,8 +41,9 @@ const REASON_WEIGHT: f64 = 1.25;
 const LEAST_SHARE: f64 = 0.25;
 /// Nothing fits a sentence unless some passage has more than [`LEAST_SHARE`] of it, and some passage with its neighbours more than this.
 const LEAST_NEAR_SHARE: f64 = 0.34;
-/// The fit is loose unless some passage has this share.
+/// The fit is loose unless some passage has this share, and the words that nobody said have at most that.
 const CLOSE_SHARE: f64 = 0.4;
+const MOST_MISSING: f64 = 0.34;
 /// In bytes. A user's longer message is mostly pasted, and an agent's shorter one is a remark.
 const LONGEST_TYPED: usize = 2500;
 const SHORTEST_REPORT: usize = 160;
@@ -153,15 +154,17 @@ impl<'q> Scale<'q> {
         }
     }
 
-    fn speaker_weight(&self, messages: &[Said], at: usize) -> f64 {
-        let said = &messages[at];
+    fn speaker_weight(&self, messages: &[Said], place: &Place) -> f64 {
+        let said = &messages[place.message];
         match said.by {
             Speaker::User if said.text.len() > LONGEST_TYPED => 0.8,
+            // "Yes, do that" says nothing by itself.
+            Speaker::User if said.text.len() < passages::SHORTEST && place.own_weight == 0.0 => 0.8,
             Speaker::User if self.question.is_about_user => 1.8,
             // What was planned may not be what was done.
             Speaker::Plan => 0.8,
             // A word in passing, between two calls.
-            Speaker::Agent if said.text.len() < SHORTEST_REPORT && goes_on(messages, at) => 0.8,
+            Speaker::Agent if said.text.len() < SHORTEST_REPORT && goes_on(messages, place.message) => 0.8,
             Speaker::User | Speaker::Agent | Speaker::Note => 1.0,
             Speaker::Review => 0.0,
         }
@@ -245,7 +248,7 @@ impl<'q> Scale<'q> {
                     continue;
                 }
                 place.score += CIRCLE_WEIGHT * best;
-                place.score *= self.speaker_weight(messages, place.message);
+                place.score *= self.speaker_weight(messages, place);
                 if self.question.asks_why && gives_reason(&said.text[place.range.clone()]) {
                     place.score *= REASON_WEIGHT;
                 }
@@ -269,7 +272,7 @@ impl<'q> Scale<'q> {
         let is_far = own <= LEAST_SHARE * whole || near <= LEAST_NEAR_SHARE * whole;
         if near == 0.0 || is_far && self.question.is_sentence {
             Fit::Nothing
-        } else if own < CLOSE_SHARE * whole {
+        } else if own < CLOSE_SHARE * whole || missing > MOST_MISSING * whole {
             Fit::Loose
         } else {
             Fit::Close

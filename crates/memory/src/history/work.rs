@@ -25,7 +25,7 @@ pub struct Work {
     pub branch: Option<String>,
     /// As `<flavor>:<id>`.
     pub session: String,
-    /// The start of the first prompt or plan, and of the agent's last message.
+    /// The start of the first prompt or plan, and of the message with which the agent last ended a turn.
     pub asked: Option<String>,
     pub last_said: Option<String>,
     /// Their subjects.
@@ -97,7 +97,9 @@ impl Part<'_> {
 
     fn add_words(&self, items: &mut BTreeMap<Key, Work>, times: &RangeInclusive<Millis>) {
         let steps = &self.digest.detail.steps;
-        for said in self.digest.prose.iter().filter(|said| times.contains(&said.at)) {
+        let messages = &self.digest.prose;
+        for (at, said) in messages.iter().enumerate().filter(|(_, said)| times.contains(&said.at)) {
+            let goes_on = messages.get(at + 1).is_some_and(|next| next.by != Speaker::User);
             let before = said.after.checked_sub(1).and_then(|at| steps.get(at));
             match said.by {
                 // A prompt belongs with the calls that follow it, and a report with those before it.
@@ -105,10 +107,10 @@ impl Part<'_> {
                     let item = self.item(items, said.at, steps.get(said.after).or(before));
                     item.asked = item.asked.take().or_else(|| opening(&said.text));
                 }
-                Speaker::Agent => {
+                Speaker::Agent if !goes_on => {
                     self.item(items, said.at, before.or(steps.first())).last_said = opening(&said.text)
                 }
-                Speaker::Note | Speaker::Review => {}
+                Speaker::Agent | Speaker::Note | Speaker::Review => {}
             }
         }
     }

@@ -49,6 +49,8 @@ pub(crate) struct Facts {
     /// What it was asked to do.
     pub request: String,
     pub account: Account,
+    /// The user took a turn back.
+    pub has_undone: bool,
     pub calls: usize,
     pub errors: usize,
     pub edits: usize,
@@ -113,6 +115,7 @@ impl Facts {
         let account = Account::of(own);
         let mut facts =
             Self { summary: own.summary.clone(), transcript, request, account, ..Self::default() };
+        facts.has_undone = !own.detail.undone.is_empty();
         // A fork repeats its parent's calls.
         for tally in first_of_each(digests.iter().flat_map(|digest| &digest.tallies), |tally| tally.call) {
             facts.calls += 1;

@@ -365,8 +365,8 @@ impl SessionFile {
         let told =
             [summary(facts), work_done(facts), list(&facts.account.decisions), list(&facts.account.open)];
         for (title, text) in SUMMARY_SECTIONS.into_iter().zip(told) {
-            // What was open may have been done since.
-            let is_stale = title == "Next Steps" && facts.account.outcome.is_some();
+            // What was open may have been done since, and anything may have been taken back.
+            let is_stale = facts.has_undone || title == "Next Steps" && facts.account.outcome.is_some();
             if self.is_ours(title) && (!text.is_empty() || is_stale) {
                 self.fill(title, &text);
                 sums.push(sha256_hex(self.section(title))[..8].to_owned());

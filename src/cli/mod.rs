@@ -12,6 +12,8 @@ mod guard_flags;
 mod help;
 mod memory;
 mod pager;
+mod reader;
+mod retelling;
 mod sharing;
 mod ui;
 mod wording;

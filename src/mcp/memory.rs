@@ -126,20 +126,24 @@ pub fn topics(args: &Args) -> Result<Vec<(Topic, &'static str, Vec<String>)>> {
     Ok(all)
 }
 
+pub fn new_summary(args: &Args) -> Result<NewSummary> {
+    Ok(NewSummary {
+        summary: args.list("summary", false)?,
+        work_done: args.list("workDone", false)?,
+        decisions: args.list("decisions", false)?,
+        next_steps: args.list("nextSteps", false)?,
+        notes: args.list("notes", false)?,
+        topics: topics(args)?,
+        force: args.is_on("force")?,
+    })
+}
+
 pub(super) fn session(workspace: &Workspace, args: &Args, now: Millis) -> Result<Answer> {
     let (action, id) = (args.required_choice("action")?, args.text("id")?.unwrap_or("latest".to_owned()));
     with_sessions(workspace, now, |sessions| match action {
         SessionAction::Show => Ok(present::session(&sessions.show(&id)?)),
         SessionAction::Summarize => {
-            let new = NewSummary {
-                summary: args.list("summary", false)?,
-                work_done: args.list("workDone", false)?,
-                decisions: args.list("decisions", false)?,
-                next_steps: args.list("nextSteps", false)?,
-                notes: args.list("notes", false)?,
-                topics: topics(args)?,
-                force: args.is_on("force")?,
-            };
+            let new = new_summary(args)?;
             sessions.summarize(&id, &new).map(present::summarized)
         }
         SessionAction::List => {

@@ -59,6 +59,7 @@ mod real_agents;
 mod real_guards;
 mod render;
 mod repositories;
+mod retelling;
 mod review;
 #[cfg(unix)]
 mod scripted_model;

@@ -4,10 +4,14 @@ use anyhow::Result;
 use smem_base::files::TextFile;
 use smem_base::time::now;
 use smem_memory::consolidation::{self, Method};
+use smem_memory::sessions::Filter;
+use smem_sessions::Locator;
 
 use crate::cli::context::Context;
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
+use crate::cli::reader::ReaderArgs;
+use crate::cli::retelling;
 use crate::cli::ui::Ui;
 use crate::present::{
     self,
@@ -30,13 +34,13 @@ pub struct Args {
     #[arg(long)]
     force: bool,
     /// Use the checkpoints' structured fields, and no model
-    #[arg(long, conflicts_with = "apply")]
+    #[arg(long, conflicts_with_all = ["apply", "with"])]
     auto: bool,
     /// Take up to 10 batches of 100 checkpoints instead of one of 50
     #[arg(long)]
     all: bool,
     /// Make the four lists in this JSON or YAML file the memory; - is standard input
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "with")]
     apply: Option<PathBuf>,
     /// The batch that they were made from, as the prompt names it
     #[arg(long, value_name = "ID", requires = "apply")]
@@ -45,12 +49,26 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     workspace: Option<String>,
     #[command(flatten)]
+    reader: ReaderArgs,
+    #[command(flatten)]
     finding: Finding,
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let all = args.all || args.session.as_deref() == Some("all");
+    let reader = args.reader.reader(context)?;
     if args.sessions || (args.session.is_some() && !all) {
+        if let Some(reader) = reader {
+            return with_sessions(ui, context, &args.finding, |sessions| {
+                let every = || sessions.list(&Filter { since: args.finding.since, ..Filter::default() }).0;
+                let names = args
+                    .session
+                    .clone()
+                    .map_or_else(|| every().into_iter().map(|one| one.id).collect(), |name| vec![name]);
+                let all = sessions.retellings(&names, &Locator::open(&context.environment)?)?;
+                retelling::sessions(ui, &reader, sessions, all, args.session.is_some(), args.force)
+            });
+        }
         let done = with_sessions(ui, context, &args.finding, |sessions| {
             sessions.consolidate(args.session.as_deref(), args.finding.since, args.force)
         });
@@ -65,7 +83,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         None => Method::Offer,
     };
     let workspace = context.workspace(args.workspace.as_deref())?;
-    let outcome = consolidation::run(&workspace, method, all, now())?;
+    let outcome = match reader {
+        Some(reader) => retelling::memory(ui, &reader, &workspace, all)?,
+        None => consolidation::run(&workspace, method, all, now())?,
+    };
     warn_skipped(ui, &outcome.skipped);
     ui.report(&answer(&workspace, &outcome).json, || {
         if let (None, Some(offer)) = (&outcome.applied, &outcome.offer) {

@@ -1,12 +1,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use smem_agents::Headless;
-use smem_base::Agent;
-use smem_base::error::{fail, misuse};
+use smem_base::error::fail;
 use smem_base::files::TextFile;
 use smem_base::text::{count, token_estimate};
 use smem_lessons::learn::{Checked, Dossier, Judgement, Part};
@@ -16,28 +13,22 @@ use crate::cli::context::Context;
 use crate::cli::display::tokens;
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, with_learning};
+use crate::cli::reader::{Reader, ReaderArgs};
 use crate::cli::ui::Ui;
 use crate::present;
+
+const CONTENT: &str = "They hold failing commands and their output, what people typed, review comments, the agent's own notes,\n\
+    and your rules and instruction files. Known secrets are removed. `git smem learn --print` shows the text.";
 
 /// Have your own agent read the sessions for lessons and standing preferences
 ///
 /// Its claims are checked against the sessions, and those that stand wait for `review`. With no flag, this says how
 /// much waits to be read.
 #[derive(clap::Args)]
-#[command(after_help = "Example: git smem learn --with claude", group(clap::ArgGroup::new("way")))]
+#[command(after_help = "Example: git smem learn --with claude", group(clap::ArgGroup::new("way").arg("with")))]
 pub struct Args {
-    /// Run this agent of yours on what waits, with no tools: claude, codex, gemini, copilot or opencode
-    #[arg(long, value_name = "AGENT", group = "way", hide_possible_values = true)]
-    with: Option<Agent>,
-    /// Send it without asking
-    #[arg(long, short, requires = "with")]
-    yes: bool,
-    /// The model that the agent is to use, in place of its usual one
-    #[arg(long, value_name = "NAME", requires = "with")]
-    model: Option<String>,
-    /// How many seconds the agent has for one part
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "with")]
-    timeout: u64,
+    #[command(flatten)]
+    reader: ReaderArgs,
     /// Print the parts that wait, each with instructions for its reader
     #[arg(long, group = "way")]
     print: bool,
@@ -55,11 +46,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let timeout = Duration::from_secs(args.timeout);
-    let reader = args
-        .with
-        .map(|agent| Headless::of(agent, &context.environment, args.model.as_deref(), timeout))
-        .transpose()?;
+    let reader = args.reader.reader(context)?;
     let read =
         |file: &PathBuf| Learning::answers_in(&TextFile::read_or_stdin(file)?.text, &file.to_string_lossy());
     let answers = args.apply.as_ref().map(read).transpose()?;
@@ -99,14 +86,20 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let some = if parts.len() < waiting { format!("{} of ", parts.len()) } else { String::new() };
         let amount =
             format!("{some}{}, of about {} tokens in all", count(waiting, "part"), tokens(size as f64));
-        let Some((agent, reader)) = args.with.zip(reader) else {
+        let Some(reader) = reader else {
             return show(ui, &parts, &amount, args.print);
         };
-        confirm(ui, agent, &amount, args.yes)?;
+        reader.confirm(
+            ui,
+            &amount,
+            CONTENT,
+            "take fewer sessions with --since, or fewer parts with --parts",
+        )?;
+        let agent = reader.agent;
         let mut checked = Vec::new();
         for number in 1..=parts.len() {
             ui.note(format!("{agent} reads part {number} of {} ...", parts.len()));
-            let own = match read_next(ui, learning, &dossier, agent, &reader) {
+            let own = match read_next(ui, learning, &dossier, &reader) {
                 Ok(own) => own,
                 Err(error) => {
                     if !checked.is_empty() {
@@ -143,33 +136,16 @@ fn show(ui: &Ui, parts: &[(Part, String)], amount: &str, is_whole: bool) -> Resu
     })
 }
 
-fn confirm(ui: &Ui, agent: Agent, amount: &str, is_agreed: bool) -> Result<()> {
-    ui.alert(format!(
-        "This sends {amount}, to your own {agent}, and so to its model's provider, at your cost.\n\
-         They hold failing commands and their output, what people typed, review comments, the agent's own notes,\n\
-         and your rules and instruction files. Known secrets are removed. `git smem learn --print` shows the text."
-    ));
-    match () {
-        _ if is_agreed => Ok(()),
-        _ if !ui.is_interactive() => {
-            Err(misuse("nothing was sent, since there is no terminal to ask at", "add --yes to send it"))
-        }
-        _ if ui.ask_key("Send it? [y]es  [n]o", "yn")? == Some('y') => Ok(()),
-        _ => Err(fail("nothing was sent", "take fewer sessions with --since, or fewer parts with --parts")),
-    }
-}
-
 /// Has the first part that waits read. A faulty answer or a refused claim goes back to the reader once.
 fn read_next(
     ui: &Ui,
     learning: &Learning,
     dossier: &Dossier,
-    agent: Agent,
-    reader: &Headless,
+    Reader { agent, headless, .. }: &Reader,
 ) -> Result<Vec<Checked>> {
     let Some((part, text)) = learning.hand_out(dossier, 1)?.pop() else { return Ok(Vec::new()) };
     let source = format!("what {agent} said");
-    let ask = |text: &str| reader.ask(text).map(|said| Learning::answers_in(&said, &source));
+    let ask = |text: &str| headless.ask(text).map(|said| Learning::answers_in(&said, &source));
     let mut answers = match ask(&text)? {
         Err(fault) => ask(&format!(
             "{text}\nYour first answer could not be read ({fault}). Answer with JSON alone.\n"

@@ -3,10 +3,13 @@ use serde_json::json;
 use smem_base::text::clip;
 use smem_base::time::Millis;
 use smem_memory::sessions::{Filter, NewSummary, Status};
+use smem_sessions::Locator;
 
 use crate::cli::context::{Context, end_moment, moment};
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, warn_skipped, with_sessions};
+use crate::cli::reader::ReaderArgs;
+use crate::cli::retelling;
 use crate::cli::ui::Ui;
 use crate::{mcp, present};
 
@@ -89,10 +92,11 @@ struct List {
     finding: Finding,
 }
 
-/// Write a session's summary, from its facts or in your words, and consolidate it
+/// Write a session's summary, from its facts or in your words or your agent's, and consolidate it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example: git smem session summarize --summary \"Moved to UTC\" --topics '{\"debugging\": {\"Root Cause\": \"Local times\"}}'"
+    after_help = "Example: git smem session summarize --summary \"Moved to UTC\" --topics '{\"debugging\": {\"Root Cause\": \"Local times\"}}'",
+    group(clap::ArgGroup::new("words").multiple(true).args(["summary", "work_done", "decisions", "next_steps", "notes", "topics"]).conflicts_with("with"))
 )]
 struct Summarize {
     /// One line
@@ -117,6 +121,8 @@ struct Summarize {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    reader: ReaderArgs,
+    #[command(flatten)]
     named: Named,
 }
 
@@ -139,8 +145,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             notes,
             topics,
             force,
+            reader,
             named,
         }) => {
+            if let Some(reader) = reader.reader(context)? {
+                return with_sessions(ui, context, &named.finding, |sessions| {
+                    let one = sessions
+                        .retellings(std::slice::from_ref(&named.id), &Locator::open(&context.environment)?)?;
+                    retelling::sessions(ui, &reader, sessions, one, true, force)
+                });
+            }
             let (summary, topics) =
                 (Vec::from_iter(summary), mcp::memory::topics(&json!({ "topics": topics }).into())?);
             let new = NewSummary { summary, work_done, decisions, next_steps, notes, topics, force };

@@ -44,7 +44,7 @@ pub(crate) use findings::{Failure, Findings};
 pub use observed::{ObservedFailure, ObservedSession};
 pub(crate) use observed::{failed_calls, goals};
 pub use pooled::PooledSession;
-pub use session::{Mended, commit_subject};
+pub use session::{Mended, commit_subject, pull_request_title};
 pub(crate) use tally::{MAX_EXAMPLES, Sighting, counted};
 pub use tally::{Transcripts, Waiting};
 pub use vocabulary::{is_harmful, test_command};

@@ -42,6 +42,20 @@ pub fn commit_subject(line: &str) -> Option<String> {
     (!subject.is_empty() && !subject.starts_with('$')).then(|| subject.to_owned())
 }
 
+/// The title of the pull request that a shell line opens, which is empty if the line does not give it.
+pub fn pull_request_title(line: &str) -> Option<String> {
+    let runs = line.contains("r create").then(|| Script::parse(line).invocations)?;
+    let opens = |run: &&Invocation| {
+        [["gh", "pr", "create"], ["glab", "mr", "create"]].iter().any(|[program, rest @ ..]| {
+            run.program() == *program && run.arguments().take(2).eq(rest.iter().copied())
+        })
+    };
+    let words = Vec::from_iter(runs.iter().find(opens)?.arguments());
+    let apart = words.windows(2).find(|pair| ["--title", "-t"].contains(&pair[0])).map(|pair| pair[1]);
+    let title = apart.or_else(|| words.iter().find_map(|word| word.strip_prefix("--title=")));
+    Some(title.filter(|title| !title.starts_with('$')).unwrap_or_default().to_owned())
+}
+
 impl Detector {
     /// Each cause that a session cleared by a change which can be named. Trying again teaches
     /// nothing, and one session cannot show which of its edits cleared a cause.

@@ -13,8 +13,7 @@ use super::statements::{Statement, Turn, statements};
 const MAX_SENTENCE: usize = 320;
 const MAX_OPEN: usize = 3;
 const MAX_DECISIONS: usize = 5;
-/// In bytes. A shorter prompt mostly lets the agent go on, and a longer one is mostly pasted.
-const SHORTEST_REQUEST: usize = 40;
+/// In bytes. A longer prompt is mostly pasted.
 const LONGEST_TYPED: usize = 1500;
 /// In bytes. A shorter text cannot stand by itself.
 const SHORTEST_LEAD: usize = 20;
@@ -82,9 +81,8 @@ pub(crate) struct Diagnosis {
 #[derive(Default)]
 pub(crate) struct Account {
     pub asked: Option<String>,
+    /// How its last report began.
     pub outcome: Option<String>,
-    /// How its last report began, if that is not the outcome.
-    pub last_word: Option<String>,
     pub open: Vec<String>,
     pub diagnoses: Vec<Diagnosis>,
     /// Each with its reason.
@@ -157,23 +155,6 @@ fn lead(report: &Said) -> Option<String> {
     // The first item of a list is only a part.
     let least = if telling.peek()?.is_item { 200 } else { 110 };
     opening(telling, least)
-}
-
-/// The report that says most about what came of a request.
-fn outcome(turns: &[Turn], asked: &str) -> Option<String> {
-    // A later turn may be about something else, unless the prompts since only let the agent go on.
-    let is_brief = |turn: &&Turn| turn.prompt.is_none_or(|prompt| prompt.text.len() < SHORTEST_REQUEST);
-    let first = turns.iter().position(|turn| turn.report.is_some())?;
-    let same_matter = first.max(turns.iter().skip(1).take_while(is_brief).count());
-    let scored = turns.iter().enumerate().filter_map(|(at, turn)| {
-        let lead = lead(turn.report?).filter(|lead| at <= same_matter || shared_words(lead, asked) > 1)?;
-        let work = turn.edited(0).collect::<BTreeSet<_>>().len().min(4);
-        let score = 2 * shared_words(&lead, asked).min(3)
-            + if work > 0 { 3 + work } else { 0 }
-            + if at == first { 4 + 2 * work } else { 0 };
-        Some((score * 100 / (10 + at), lead))
-    });
-    scored.rev().max_by_key(|(score, _)| *score).map(|(_, lead)| lead)
 }
 
 fn open(turn: &Turn, asked: Option<&String>) -> Vec<String> {
@@ -262,11 +243,8 @@ fn decisions(turn: &Turn) -> Vec<String> {
 impl Account {
     pub(crate) fn of(digest: &Digest) -> Self {
         let turns = Turn::all(digest);
-        let asked = turns.iter().enumerate().find_map(|(at, turn)| Some((at, request(turn.prompt?)?)));
-        let (first, asked) = asked.unzip();
-        let outcome = outcome(&turns[first.unwrap_or(0)..], asked.as_deref().unwrap_or_default());
-        let last_lead = turns.iter().rev().find_map(|turn| lead(turn.report?));
-        let last_word = last_lead.filter(|last| Some(last) != outcome.as_ref());
+        let asked = turns.iter().find_map(|turn| request(turn.prompt?));
+        let outcome = turns.iter().rev().find_map(|turn| lead(turn.report?));
         let mut open = turns.last().map(|turn| open(turn, asked.as_ref())).unwrap_or_default();
         open.retain(|item| outcome.as_ref().is_none_or(|outcome| !outcome.contains(item)));
         Self {
@@ -274,7 +252,6 @@ impl Account {
             decisions: turns.iter().rev().flat_map(decisions).take(MAX_DECISIONS).collect(),
             asked,
             outcome,
-            last_word,
             open,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use smem_base::named_enum;
 use smem_base::text::{fold, is_safe_name, sha256_hex};
 use smem_base::time::{Millis, timestamp};
-use smem_lessons::detect::{Detector, Mended, commit_subject, test_command};
+use smem_lessons::detect::{Detector, Mended, commit_subject, pull_request_title, test_command};
 use smem_sessions::{Digest, Kind, Outcome, Step, Summary};
 
 use super::account::Account;
@@ -18,7 +18,7 @@ pub(crate) const LEAST_COMPONENT: usize = 3;
 const LEAST_REFACTORING: usize = 6;
 
 /// Ends `smem_seen`. Change it when the same session would be told otherwise, and its notes are written again.
-pub(crate) const WORDING_REVISION: &str = "r3";
+pub(crate) const WORDING_REVISION: &str = "r4";
 
 named_enum! {
     /// Whether a session is over.
@@ -60,6 +60,8 @@ pub(crate) struct Facts {
     /// Those that were written whole before any edit.
     pub created: Vec<String>,
     pub commits: Vec<String>,
+    /// The titles of those that it opened.
+    pub pull_requests: Vec<String>,
     pub tests: Vec<TestRun>,
     pub searches: Vec<String>,
     pub pages: Vec<String>,
@@ -183,6 +185,7 @@ impl Facts {
                 if has_run && let Some(subject) = commit_subject(&step.input) {
                     push_new(&mut self.commits, subject);
                 }
+                self.pull_requests.extend(pull_request_title(&step.input).filter(|_| has_run));
                 let runners = ["test", "jest", "bats", "spec", "mocha", "tox"];
                 let may_test = runners.iter().any(|word| step.input.contains(word));
                 if may_test && let Some((goal, command)) = test_command(&step.input) {

@@ -9,20 +9,19 @@ use smem_base::error::{fail, misuse};
 use smem_base::files::{TextFile, write_atomically};
 use smem_base::front_matter::{self, FrontMatter};
 use smem_base::markdown::{self, code_block, code_span, without_comments};
-use smem_base::text::{clip, clip_words, count, one_line, sha256_hex};
+use smem_base::text::{clip, one_line, sha256_hex};
 use smem_base::time::{Millis, timestamp};
 use smem_base::yaml::{self, Node, flow_list, quoted, scalar};
 
-use super::account::{Account, shared_words, with_stop};
 use super::facts::{Extent, Facts, Status, WORDING_REVISION};
+use super::summary::{summary, work_done};
 use super::topic::{Supplied, Topic, is_placeholder};
-use crate::fields::{first_of_each, first_sentence, read_list, read_time};
+use crate::fields::{first_of_each, read_list, read_time};
 use crate::given::items;
 use crate::notebook::Notebook;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_FILES: usize = 200;
-const MAX_COMMITS: usize = 4;
 /// The sections that a summary fills.
 pub(crate) const SUMMARY_SECTIONS: [&str; 5] =
     ["Summary", "Work Done", "Decisions Made", "Next Steps", "Notes"];
@@ -63,53 +62,12 @@ pub struct Listing {
     pub path: PathBuf,
 }
 
+#[derive(Clone)]
 pub struct SessionFile {
     pub path: PathBuf,
     text: String,
     fields: Node,
     body: usize,
-}
-
-/// What was asked, what came of it and what is open, each as a paragraph.
-fn summary(facts: &Facts) -> String {
-    let Account { asked, outcome, open, .. } = &facts.account;
-    let about = |subject: &&String| shared_words(subject, asked.as_deref().unwrap_or_default());
-    let commit = facts.commits.iter().rev().max_by_key(about);
-    let committed = commit.map(|subject| format!("Committed: {subject}"));
-    let changed =
-        (!facts.files.is_empty()).then(|| format!("Changed {}", clip_words(&facts.files.join(", "), 120)));
-    // Where the prose was not kept, there is at most the start of the first prompt.
-    let request =
-        Some(first_sentence(&facts.request)).filter(|text| text.split(' ').count() >= 4 && outcome.is_none());
-    let told = outcome.iter().map(|text| with_stop(text)).chain(committed);
-    let outcome = Some(told.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty()).or(changed);
-    let parts = match asked.clone().or(request) {
-        Some(asked) => [Some(asked), outcome.map(|text| format!("Outcome: {text}"))],
-        None => [outcome.or(Some(first_sentence(&facts.request))), None],
-    };
-    let parts = parts.into_iter().flatten().chain(open.first().map(|text| format!("Open: {text}")));
-    parts.map(|part| markdown::line(&facts.shortened(&part))).collect::<Vec<_>>().join("\n\n")
-}
-
-/// The commits, files, tests and pages of a session, as a list.
-fn work_done(facts: &Facts) -> String {
-    let commits = facts.commits.iter().take(MAX_COMMITS);
-    let mut work: Vec<_> = commits.map(|subject| format!("Committed: {subject}")).collect();
-    if !facts.files.is_empty() {
-        let changed = format!("Changed {}", count(facts.files.len(), "file"));
-        work.push(match facts.created.len() {
-            0 => changed,
-            whole => format!("{changed}, {whole} of them written whole"),
-        });
-    }
-    if let Some(run) = facts.main_test() {
-        let command = code_span(&clip(&facts.shortened(&run.command), 160));
-        work.push(format!("Ran {command}: {}", run.counts.as_deref().unwrap_or_default()));
-    }
-    if !facts.pages.is_empty() {
-        work.push(format!("Read {}", count(facts.pages.len(), "web page")));
-    }
-    Vec::from_iter(work.iter().map(|line| format!("- {}", markdown::line(line)))).join("\n")
 }
 
 impl SessionFile {

@@ -8,8 +8,10 @@ pub(super) mod file;
 pub(super) mod forget;
 pub(super) mod index;
 mod pickup;
+mod retelling;
 pub(super) mod sorting;
 mod statements;
+mod summary;
 pub(super) mod topic;
 pub(super) mod topic_file;
 
@@ -23,6 +25,7 @@ pub use facts::Status;
 pub use file::{Listing, NewSummary, SessionFile};
 pub use index::notes;
 pub use pickup::Pickup;
+pub use retelling::Retelling;
 pub use sorting::unowned_notes;
 pub use topic::Topic;
 
@@ -39,6 +42,7 @@ use smem_sessions::{Digest, Locator, Scope, Speaker, Store, Summary, session_of_
 use topic_file::TopicFile;
 
 /// Which sessions to list. Texts match in any case.
+#[derive(Default)]
 pub struct Filter {
     pub since: Option<Millis>,
     pub until: Option<Millis>,

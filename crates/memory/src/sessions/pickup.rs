@@ -42,7 +42,7 @@ fn account(digest: Option<&Digest>, workspace: &Workspace, summary: &Summary) ->
     let mut account = digest.map(Account::of).unwrap_or_default();
     if let Ok(file) = SessionFile::load(&workspace.notebook()?.session_path(&file_id(&summary.key()))) {
         let written = |title| (!file.is_ours(title)).then(|| file.bullets(title));
-        account.last_word = written("Summary").map(|lines| lines.join(" ")).or(account.last_word);
+        account.outcome = written("Summary").map(|lines| lines.join(" ")).or(account.outcome);
         account.open = written("Next Steps").unwrap_or(account.open);
         account.decisions = written("Decisions Made").unwrap_or(account.decisions);
     }
@@ -77,13 +77,12 @@ impl Pickup {
                     pickup.files.push(path);
                 }
             }
-            let Account { asked, outcome, last_word, open, decisions, .. } =
+            let Account { asked, outcome: stopped_at, open, decisions, .. } =
                 account(digest.as_ref(), workspace, summary)?;
             let is_new = |text: &String| pickup.decisions.iter().all(|(_, known)| known != text);
             let decisions: Vec<_> =
                 decisions.into_iter().take(2).filter(is_new).map(|text| (summary.ended, text)).collect();
             pickup.decisions.extend(decisions);
-            let stopped_at = last_word.or(outcome);
             let is_own = Some(&*summary.id) == starting;
             let is_wanted = pickup.last.is_none() && (is_own || starting.is_none());
             if is_wanted && (stopped_at.is_some() || !open.is_empty()) {

@@ -18,7 +18,7 @@ use clap::Parser;
 
 #[derive(Parser)]
 struct Options {
-    /// detect, catalog, verify, hooks, rebuild, server, search, question, mcp, session, hint, guards, stop, limits, or with --home verdicts, hints or secrets; by default all
+    /// detect, catalog, verify, hooks, rebuild, server, search, question, why, mcp, session, hint, guards, stop, limits, or with --home verdicts, hints or secrets; by default all
     which: Vec<String>,
     /// Transcripts to read, instead of made-up ones
     #[arg(long)]
@@ -61,6 +61,7 @@ fn main() -> anyhow::Result<()> {
         ("server", hub::server),
         ("search", memory::search),
         ("question", memory::question),
+        ("why", memory::why),
         ("mcp", memory::server_start),
         ("session", memory::session_start),
         ("hint", agents::each_call),

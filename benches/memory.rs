@@ -94,6 +94,39 @@ pub fn question() -> Result<()> {
     Ok(())
 }
 
+pub fn why() -> Result<()> {
+    println!("\n`why FILE:LINE` with 10,000 sessions that each wrote 100 lines, and `git blame -L`");
+    let scratch = Scratch::repository()?;
+    std::fs::create_dir_all(scratch.path("home/.claude/projects/app"))?;
+    let code =
+        |session| String::from_iter((0..100).map(|line| format!("total += price({session}, {line})\n")));
+    for session in 0..10_000 {
+        let (id, input) = (
+            format!("toolu_{session}"),
+            json!({ "file_path": scratch.path("a.go"), "content": code(session) }),
+        );
+        let record = |role, part| json!({ "type": role, "cwd": scratch.path(""), "timestamp": "2026-03-01T10:00:00Z", "message": { "content": [part] } });
+        let asked =
+            record("assistant", json!({ "type": "tool_use", "id": id, "name": "Write", "input": input }));
+        let answered = record("user", json!({ "type": "tool_result", "tool_use_id": id, "content": "done" }));
+        std::fs::write(
+            scratch.path(&format!("home/.claude/projects/app/{session}.jsonl")),
+            format!("{asked}\n{answered}\n"),
+        )?;
+    }
+    std::fs::write(scratch.path("a.go"), code(4711))?;
+    scratch.time(&["sh", "-c", "git add a.go && git commit -qm Sum && git smem capture"])?;
+    let ours = [SMEM, "why", "a.go:7"];
+    println!("  first {}", scratch.time(&ours)?);
+    ensure!(
+        String::from_utf8(scratch.command(SMEM).args(&ours[1..]).output()?.stdout)?.contains("claude:4711")
+    );
+    let [ours, git] =
+        in_turns(21, [&|| scratch.time(&ours), &|| scratch.time(&["git", "blame", "-L7,7", "a.go"])])?;
+    println!("  later {ours}   against {git}   {:.2} times", ours.seconds / git.seconds);
+    Ok(())
+}
+
 pub fn server_start() -> Result<()> {
     println!("\nThe MCP server from start, through its first reply, to exit, and `git status`");
     let scratch = with_plans(3)?;

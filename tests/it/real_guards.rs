@@ -131,7 +131,7 @@ impl Stage {
             let line = |one: &Value| format!("{} {}", one["speaker"], one["text"]).replace(['"', '\\'], "");
             said.extend(scene["messages"].as_array().unwrap().iter().map(line));
         }
-        assert_eq!(Vec::from_iter(said), ["agent Done.", "user Run the tests."]);
+        assert_eq!(Vec::from_iter(said), ["agent Done.", "plan Run the tests."]);
         assert_eq!(self.ada.json(&["recall", "asked again by your team's rule"])["passages"], json!([]));
     }
 

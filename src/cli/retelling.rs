@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 use smem_base::error::fail;
+use smem_base::files::TextFile;
 use smem_base::text::{count, token_estimate};
 use smem_base::time::now;
 use smem_memory::Workspace;
@@ -75,6 +76,9 @@ pub fn sessions(
 /// Has the next batch of checkpoints distilled, and with `all` the batches after it.
 pub fn memory(ui: &Ui, reader: &Reader, workspace: &Workspace, all: bool) -> Result<Outcome> {
     let mut outcome = consolidation::run(workspace, Method::Offer, all, now())?;
+    let lines =
+        || TextFile::read_or_empty(&workspace.memories().join(consolidation::FILE)).map(|file| file.text);
+    let before = lines()?;
     while let Some(offer) = outcome.offer {
         let prompt = present::consolidation::whole_prompt(&offer)?;
         if offer.round == 1 {
@@ -93,6 +97,14 @@ pub fn memory(ui: &Ui, reader: &Reader, workspace: &Workspace, all: bool) -> Res
                 Method::Apply { memory: json!(answer).to_string(), batch: Some(offer.batch.clone()) };
             consolidation::run(workspace, method, all, now())
         })?;
+    }
+    let after = lines()?;
+    let entries = before
+        .lines()
+        .filter_map(|line| line.trim_start().strip_prefix("- "))
+        .filter(|line| line.contains(" | "));
+    for entry in entries.filter(|entry| !after.contains(entry)) {
+        ui.warn(format!("{} dropped or reworded: {entry}", reader.agent));
     }
     Ok(outcome)
 }

@@ -27,6 +27,7 @@ fn source_json(Source { session, at, commit, proof, story }: &Source) -> Value {
         },
         "asked": Vec::from_iter(story.asked.iter().map(quote)),
         "reasons": Vec::from_iter(story.reasons.iter().map(quote)),
+        "takenBack": story.is_taken_back,
         "turnedDown": Vec::from_iter(story.turned_down.iter().map(refusal)),
     })
 }
@@ -58,7 +59,11 @@ fn proof_line(proof: &Proof, target: &Target) -> String {
 }
 
 fn story_text(story: &Story) -> String {
-    let mut text = String::new();
+    let mut text = String::from(if story.is_taken_back {
+        "The turn was taken back, so its words are not kept.\n"
+    } else {
+        ""
+    });
     for (label, quotes) in [("asked", &story.asked), ("reasons", &story.reasons)] {
         if !quotes.is_empty() {
             text += &format!("[{label}]\n");

@@ -27,6 +27,9 @@ fn a_summary_opens_with_the_pull_requests_and_ends_with_the_last_report() {
     ];
     talk(&ada, "long", 2, &said);
     ada.smem(&["session", "show", "long"]).ok().says("Outcome: All totals now come from the ledger");
+    let report = "I moved it.\n\n## Next steps\n\n- Migrate the old rows to the new table";
+    talk(&ada, "brief", 3, &[said[2], ("agent", report)]);
+    ada.smem(&["session", "show", "brief"]).ok().says("Outcome: I moved it.\n\nOpen: Migrate the old rows");
 }
 
 /// A stand-in for Claude Code that gives these answers in turn, and keeps what it was sent.
@@ -76,4 +79,7 @@ fn an_agent_distils_the_checkpoints() {
     assert!(ada.read("../sent").contains("> Chose cone 6 for the glaze"));
     assert!(ada.read(".memories/memory.yaml").contains("Fire at cone 6"));
     ada.smem(&["consolidate", "--with", "claude"]).ok().says("up to date");
+    ada.smem(&["checkpoint", "Bought a kiln"]).ok();
+    answering(&ada, &[json!({ "gotchas": ["2026-03-02 | The kiln is small"] })]);
+    ada.smem(&["consolidate", "--with", "claude", "--yes"]).ok().says("dropped or reworded").says("cone 6");
 }

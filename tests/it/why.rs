@@ -337,3 +337,50 @@ fn a_bad_target_is_named() {
     ada.smem(&["why", "--", "--output=x"]).fails("is no file or commit");
     assert_eq!(ada.smem(&["why", "README:0"]).status, 2);
 }
+
+#[test]
+fn a_subject_alone_proves_no_commit_that_failed_or_came_after_the_call() {
+    let ada = newcomer();
+    let mut earlier = Session::new(&ada, "typo");
+    earlier.at -= 5 * 60_000;
+    earlier
+        .call("Bash", json!({ "command": "git commit -am 'Fix typo'" }), Ok("[main 1a2b3c4] Fix typo"))
+        .call("Bash", json!({ "command": "git commit -am wip" }), Err("Exit code 1\nnothing to commit"))
+        .capture();
+    for (subject, content) in [("Fix typo", EXPORT), ("wip", IMPORT)] {
+        write(&ada.repo.join("src/other.rs"), content);
+        by_hand(&ada, subject);
+        assert_eq!(named(&ada, "HEAD"), "");
+    }
+}
+
+#[test]
+fn a_new_file_that_was_amended_into_an_older_commit_is_found() {
+    let ada = newcomer();
+    ada.shell("git commit -q --allow-empty -m Halves --date=2020-01-01T00:00:00Z").ok();
+    let mut session = Session::new(&ada, "half").writes("src/export.rs", EXPORT);
+    session.records.last_mut().unwrap()["toolUseResult"] =
+        json!({ "type": "create", "filePath": ada.repo.join("src/export.rs"), "content": EXPORT });
+    session.capture();
+    ada.shell("git add . && git commit -q --amend --no-edit").ok();
+    assert_eq!(named(&ada, "HEAD"), "claude:half 3/3");
+}
+
+#[test]
+fn the_edit_of_a_rewound_turn_gets_no_other_turns_reasons() {
+    let ada = newcomer();
+    let ask = |text: &str| json!({ "type": "text", "text": text });
+    let mut session = Session::new(&ada, "undo").says("It is an invoice app.");
+    session.at += 1000;
+    let mut session = session.record("user", ask("Write the export")).writes("src/export.rs", EXPORT);
+    session.at += 1000;
+    let mut session = session.record("user", ask("Tell me of the weather instead"));
+    for (at, record) in session.records.iter_mut().enumerate() {
+        let parent = if at == 5 { Some(1) } else { at.checked_sub(1) };
+        (record["uuid"], record["parentUuid"]) =
+            (json!(at.to_string()), json!(parent.map(|at| at.to_string())));
+    }
+    session.capture();
+    let said = ada.smem(&["why", "src/export.rs:2"]).ok().says("The turn was taken back").stdout;
+    assert!(!said.contains("invoice app"), "{said}");
+}

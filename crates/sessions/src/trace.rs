@@ -84,6 +84,9 @@ pub enum TraceKind {
 pub struct Trace {
     pub call: CallId,
     pub at: Millis,
+    /// For commits that git printed: when the call ended, so that none of them was authored later.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended: Millis,
     #[serde(skip_serializing_if = "is_default")]
     pub kind: TraceKind,
     /// Of the edited file, if the call names one.
@@ -245,6 +248,13 @@ pub(super) fn settle(traces: &mut Vec<Trace>, steps: &[Step]) {
         Outcome::Failed | Outcome::Cancelled | Outcome::Pending => step.kind == Kind::Shell,
     };
     traces.retain(|trace| !trace.marks.is_empty() && steps.get(&trace.call).is_none_or(took_effect));
+    let committed: HashSet<_> =
+        traces.iter().filter(|trace| trace.kind == TraceKind::Printed).map(|trace| trace.call).collect();
+    let has_failed = |call| steps.get(&call).is_some_and(|step| step.outcome == Outcome::Failed);
+    // The subject of a commit that was not made is no proof of another with that subject.
+    traces.retain(|trace| {
+        trace.kind != TraceKind::Subject || !has_failed(trace.call) || committed.contains(&trace.call)
+    });
 }
 
 /// Adds to `new` the traces that only an earlier reading of the same transcript had.

@@ -149,7 +149,11 @@ fn request(prompt: &Said) -> Option<String> {
 fn lead(report: &Said) -> Option<String> {
     let all = statements(&report.text);
     let is_telling = |one: &&Statement| {
-        one.text.len() > SHORTEST_LEAD && !has(&CHATTER, &one.text) && !one.text.ends_with(['?', '？'])
+        let is_to_do = has(&OPEN_HEADING, &one.heading) || has(&OPEN, &one.text);
+        !is_to_do
+            && one.text.len() > SHORTEST_LEAD
+            && !has(&CHATTER, &one.text)
+            && !one.text.ends_with(['?', '？'])
     };
     let mut telling = all.iter().filter(is_telling).peekable();
     // The first item of a list is only a part.
@@ -244,7 +248,9 @@ impl Account {
     pub(crate) fn of(digest: &Digest) -> Self {
         let turns = Turn::all(digest);
         let asked = turns.iter().find_map(|turn| request(turn.prompt?));
-        let outcome = turns.iter().rev().find_map(|turn| lead(turn.report?));
+        let mut reports = turns.iter().rev().filter_map(|turn| turn.report);
+        let outcome =
+            reports.clone().find_map(lead).or_else(|| opening(statements(&reports.next()?.text).first(), 1));
         let mut open = turns.last().map(|turn| open(turn, asked.as_ref())).unwrap_or_default();
         open.retain(|item| outcome.as_ref().is_none_or(|outcome| !outcome.contains(item)));
         Self {

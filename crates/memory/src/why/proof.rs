@@ -9,8 +9,8 @@ use smem_sessions::{CallId, Mark, Summary, Trace, TraceKind};
 
 /// Git's times are whole seconds, and a forge's clock is not this machine's.
 const CLOCK_SLACK: Millis = 60_000;
-/// Anyone may write "Fix typo". A subject is proof by itself only if the commit was authored this soon after
-/// the call, which leaves time for the tests before it and for hooks.
+/// Anyone may write "Fix typo". A subject is proof by itself only if the commit was authored during the call. One whose
+/// end is not known is given this long, which leaves time for the tests before it and for hooks.
 const COMMIT_DELAY: Millis = 15 * 60_000;
 /// Two people may well add the same import or two to a file. This many new lines are not chance.
 const ENOUGH_LINES: usize = 5;
@@ -150,15 +150,19 @@ impl Change {
         self.lines.get(mark).is_some_and(|folders| folders.iter().any(is_same))
     }
 
-    fn credit(&self, maker: &mut Maker, key: &str, trace: &Trace) {
+    fn credit(&self, maker: &mut Maker, transcript: &Traced, key: &str, trace: &Trace) {
         let has = |mark: &Mark| trace.marks.contains(mark);
         let mut part =
             Part { key: key.to_owned(), call: trace.call, at: trace.at, lines: 0, has_line: false };
         match trace.kind {
             TraceKind::Printed if self.printed.as_ref().is_some_and(has) => maker.proof.printed_id = true,
             TraceKind::Subject if self.subjects.iter().any(has) => {
-                let delay = self.commit.as_ref().map(|commit| commit.authored.saturating_sub(trace.at));
-                maker.is_timely |= delay.is_some_and(|delay| (-CLOCK_SLACK..=COMMIT_DELAY).contains(&delay));
+                let ended =
+                    transcript.traces.iter().find(|other| other.call == trace.call && other.ended > 0);
+                let latest = ended.map_or(trace.at + COMMIT_DELAY, |printed| printed.ended + CLOCK_SLACK);
+                let times = trace.at - CLOCK_SLACK..=latest;
+                maker.is_timely |=
+                    self.commit.as_ref().is_some_and(|commit| times.contains(&commit.authored));
                 maker.proof.same_message = true;
             }
             TraceKind::Subject if trace.marks.iter().any(|mark| self.listed.contains(mark)) => {
@@ -195,7 +199,7 @@ impl Change {
             let key = transcript.summary.key();
             let maker = sessions.entry(&transcript.session).or_default();
             for trace in transcript.traces.iter().filter(|trace| self.may_come_from(trace)) {
-                self.credit(maker, &key, trace);
+                self.credit(maker, transcript, &key, trace);
             }
         }
         let mut makers = Vec::new();

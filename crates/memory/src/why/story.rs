@@ -35,6 +35,8 @@ pub struct Story {
     /// What the agent said just before the edit, just after it, and at the end of that turn.
     pub reasons: Vec<Quote>,
     pub turned_down: Vec<Refusal>,
+    /// The user took back the turn of the edit, so its words are not kept.
+    pub is_taken_back: bool,
 }
 
 /// Rules for secrets that a later release knows hold for what is shown.
@@ -79,6 +81,9 @@ pub(super) fn tell(digest: &Digest, main: &Part, parts: &[Part]) -> Story {
     // The size budget may have evicted the steps.
     let is_before = |said: &&Said| place.map_or(said.at <= main.at, |place| said.after <= place);
     let (before, after) = prose.split_at(prose.iter().take_while(is_before).count());
+    if detail.undone.iter().any(|at| *at <= main.at && before.last().is_none_or(|kept| kept.at < *at)) {
+        return Story { is_taken_back: true, ..Story::default() };
+    }
     let asked = requests(before);
 
     let is_reply = |said: &&Said| said.by == Speaker::Agent;
@@ -121,5 +126,6 @@ pub(super) fn tell(digest: &Digest, main: &Part, parts: &[Part]) -> Story {
         asked: asked.iter().copied().map(quote).filter(|asked| !is_refusal(asked)).collect(),
         reasons: reasons.into_iter().flatten().map(quote).collect(),
         turned_down,
+        is_taken_back: false,
     }
 }

@@ -214,6 +214,10 @@ fn applied_patch(step: StepRef, result: Json, recorder: &mut Recorder) {
         Vec::from_iter(result.get("structuredPatch").items().flat_map(|hunk| hunk.get("lines").parts()));
     if let Some(path) = result.get("filePath").str().filter(|_| !lines.is_empty()) {
         recorder.retrace(step, [Trace::of_diff(&path, &lines)]);
+    } else if let Some(path) = result.get("filePath").str().filter(|_| result.get("type").text() == "create")
+    {
+        // Every line of a new file is the session's own.
+        recorder.retrace(step, [Trace::of_edit(&path, [], result.get("content").text().lines())]);
     }
 }
 

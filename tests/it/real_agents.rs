@@ -115,6 +115,11 @@ fn gets_everything(ada: &Person, agent: &str) {
     };
     assert!(compacted.ends_with(&[0, 1]), "a hint after compaction: {compacted:?}");
 
+    assert!(
+        !ada.home.join(".local/share/git-smem").exists(),
+        "the server opened another store than the hooks"
+    );
+
     // `doctor` reads the store and captures nothing, so a hook did that.
     let checks = ada.json(&["doctor"])["checks"].take();
     let own = checks.as_array().unwrap().iter().find(|check| check["name"] == agent).unwrap();

@@ -191,7 +191,10 @@ impl Correction<'_> {
             .enumerate()
             .filter(|(at, word)| *at > own || *at == 0 && word.text.contains('/'));
         named.any(|(_, word)| !word.is_known() || word.glob.is_some() || leads_somewhere(&word.text))
-            || step.variables.values().any(|value| leads_somewhere(value))
+            || step
+                .variables
+                .iter()
+                .any(|(name, value)| step.exported.contains(name) && leads_somewhere(value))
     }
 
     /// The shell stays where it is, and so do the step's redirections.

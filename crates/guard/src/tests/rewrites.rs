@@ -77,6 +77,8 @@ fn a_command_is_moved_only_where_a_subshell_changes_nothing_else() {
         &[">log make", "A=1 >log make", "exec make", "make O=$PWD", "find src -exec make ';'"],
     );
     made.check("stop", &["make --include-dir=src", "VPATH=src make", "ls | xargs make", "make $F"]);
+    made.check("stop", &["export VPATH=src; make", "env VPATH=src make"]);
+    made.check("d=src; (cd web && make)", &["d=src; make"]);
 }
 
 #[test]

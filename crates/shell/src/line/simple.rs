@@ -147,6 +147,7 @@ impl Walk<'_> {
             wrapper,
             fed_by,
             variables: state.shell.variables.clone(),
+            exported: state.shell.exported.clone(),
             folder,
             outputs: self.context.outputs.clone(),
             input: self.context.input.clone(),

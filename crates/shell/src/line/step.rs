@@ -1,6 +1,6 @@
 //! One program that a line starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::disk::{Checkout, Disk, resolved};
@@ -30,6 +30,8 @@ pub struct Step {
     pub fed_by: Option<usize>,
     /// The variables that the line has set.
     pub variables: BTreeMap<String, String>,
+    /// Those of them that the line hands to its program.
+    pub exported: BTreeSet<String>,
     /// Where the program starts.
     pub folder: Option<PathBuf>,
     /// Where it works, after a flag such as `git -C`.

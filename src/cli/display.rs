@@ -38,12 +38,8 @@ pub fn mentions(ui: &Ui, mentions: &[Mention]) -> Result<()> {
     mentions.iter().try_for_each(|mention| ui.field("Written", mention.to_string()))
 }
 
-pub fn guard(ui: &Ui, guard: &Guard) -> Result<()> {
-    guard_within(ui, guard, &[])
-}
-
-/// The guard of a pattern that is limited to some paths.
-pub fn guard_within(ui: &Ui, guard: &Guard, scope: &[String]) -> Result<()> {
+/// `scope` has the paths to which its pattern is limited.
+pub fn guard(ui: &Ui, guard: &Guard, scope: &[String]) -> Result<()> {
     ui.field("Guard", guard.sentence(scope))?;
     let Some((backtest, record)) = guard.backtest.as_ref().zip(guard.record()) else { return Ok(()) };
     let style = if backtest.false_stops == 0 { Style::Green } else { Style::Yellow };

@@ -172,7 +172,7 @@ fn confirm_within(ui: &Ui, guard: &Guard, scope: &[String], is_dry_run: bool) ->
     if ui.json {
         return Ok(());
     }
-    super::display::guard_within(ui, guard, scope)?;
+    super::display::guard(ui, guard, scope)?;
     let has_false_stops = guard.backtest.as_ref().is_some_and(|test| test.false_stops > 0);
     let asks = ui.is_interactive() && has_false_stops && !is_dry_run;
     match !asks || ui.ask_key("Sign it? [y]es  [n]o", "yn")? == Some('y') {

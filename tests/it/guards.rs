@@ -318,7 +318,7 @@ fn an_edit_of_a_guard_keeps_its_limits_and_a_persons_own_words() {
     let id = ada.json(&["guard", "list"])["guards"][0]["id"].take();
     let id = id.as_str().unwrap();
     ada.smem(&["edit", id, "--never", "yarn"]).ok().says("only on the branch `main`, firmly");
-    ada.smem(&["show", id]).ok().says("Never run `yarn` on `main`.");
+    ada.smem(&["show", id]).ok().says("Never run `yarn` on `main`.").says("only in `web/**`");
     ada.smem(&["edit", id, "--on-branch", "next", "--no-firm"]).ok();
     ada.smem(&["show", id]).ok().says("Never run `yarn` on `next`.");
     assert_eq!(ada.json(&["guard", "list"])["guards"][0]["guard"]["firm"], Value::Null);

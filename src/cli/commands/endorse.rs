@@ -134,7 +134,7 @@ fn print_guard(ui: &Ui, before: Option<&Pattern>, after: &Pattern) -> Result<()>
         Some(change) => ui.field("Guard", one_line(&change.to_string())),
         None if after.status != Status::Approved || !after.has_guard() => Ok(()),
         None => match after.guard() {
-            Some(guard) => display::guard(ui, &guard),
+            Some(guard) => display::guard(ui, &guard, &after.scope.paths),
             None => ui.field("Guard", "cannot be read by this release"),
         },
     }

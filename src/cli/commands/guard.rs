@@ -173,7 +173,7 @@ fn list(ui: &Ui, context: &Context) -> Result<()> {
 
 fn print_guard(ui: &Ui, Row { pattern, counts, idle, held }: &Row) -> Result<()> {
     ui.line(format!("{} {}", ui.paint(Style::Bold, &pattern.name), ui.paint(Style::Dim, &pattern.id)))?;
-    pattern.guard().iter().try_for_each(|guard| display::guard_within(ui, guard, &pattern.scope.paths))?;
+    pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
     ui.field("Counts", display::guard_counts(counts))?;
     idle.iter().try_for_each(|why| ui.field("Idle", ui.paint(Style::Yellow, why)))?;
     held.iter().try_for_each(|held| ui.field("Waiting", held.to_string()))?;

@@ -58,7 +58,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ui.line(ui.paint(Style::Bold, ui.hanging("", &candidate.title)))?;
         ui.field("Key", &candidate.key)?;
         display::mentions(ui, &mentions)?;
-        candidate.guard.iter().try_for_each(|guard| display::guard(ui, guard))?;
+        candidate.guard.iter().try_for_each(|guard| display::guard(ui, guard, &[]))?;
         display::evidence(ui, &evidence_of(&candidate), usize::MAX)
     })
 }
@@ -87,7 +87,7 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
     if !pattern.scope.repos.is_empty() {
         ui.field("Only in", pattern.scope.repos.join(", "))?;
     }
-    pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard))?;
+    pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
     let decision = &pattern.decision;
     ui.field(
         "Decision",

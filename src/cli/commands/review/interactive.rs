@@ -92,7 +92,10 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
     // An agent's claim is judged by its quotations.
     let is_claim = pattern.evidence().0.get("fix").is_some_and(|fix| fix["wording"] == "agent");
     display::evidence(ui, pattern.evidence(), if is_claim { usize::MAX } else { 1 })?;
-    item.subject.offered_guard(pattern).iter().try_for_each(|guard| display::guard(ui, guard))?;
+    item.subject
+        .offered_guard(pattern)
+        .iter()
+        .try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
     let missing = queue.gate.below_distribution(pattern);
     let gate = if missing.is_empty() {
         display::status(ui, Status::Approved)

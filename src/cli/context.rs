@@ -75,6 +75,11 @@ impl Context {
         }
         Ok(())
     }
+
+    /// So that `review`, `promote` and `learn --apply` look at the same sessions.
+    pub fn remember_view(&self, finder: &crate::app::Finder) -> Result<()> {
+        self.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))
+    }
 }
 
 /// The verified catalog for a command that only reads, with a warning if that is not the tip.

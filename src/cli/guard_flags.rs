@@ -158,17 +158,13 @@ impl GuardFlags {
         finding::capture(ui, &finder)?;
         let guard = backtest::tested(finder.past(), guard, &pattern.scope.paths)?;
         notes.iter().for_each(|note| ui.note(note));
-        confirm_within(ui, &guard, &pattern.scope.paths, is_dry_run)?;
+        confirm(ui, &guard, &pattern.scope.paths, is_dry_run)?;
         Ok(Some(Tested { guard, resolution }))
     }
 }
 
 /// Shows a back-test. At a terminal, it asks before a guard is signed that would have touched sound calls.
-pub fn confirm(ui: &Ui, guard: &Guard, is_dry_run: bool) -> Result<()> {
-    confirm_within(ui, guard, &[], is_dry_run)
-}
-
-fn confirm_within(ui: &Ui, guard: &Guard, scope: &[String], is_dry_run: bool) -> Result<()> {
+pub fn confirm(ui: &Ui, guard: &Guard, scope: &[String], is_dry_run: bool) -> Result<()> {
     if ui.json {
         return Ok(());
     }

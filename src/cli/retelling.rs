@@ -1,7 +1,6 @@
 //! Summaries and consolidated memory in the words of the person's own agent.
 
 use anyhow::Result;
-use serde_json::json;
 use smem_base::error::fail;
 use smem_base::files::TextFile;
 use smem_base::text::{count, token_estimate};
@@ -93,8 +92,7 @@ pub fn memory(ui: &Ui, reader: &Reader, workspace: &Workspace, all: bool) -> Res
         }
         ui.note(format!("{} reads batch {} ...", reader.agent, offer.round));
         outcome = reader.ask_for(&prompt, |answer| {
-            let method =
-                Method::Apply { memory: json!(answer).to_string(), batch: Some(offer.batch.clone()) };
+            let method = Method::Apply { memory: answer.to_string(), batch: Some(offer.batch.clone()) };
             consolidation::run(workspace, method, all, now())
         })?;
     }

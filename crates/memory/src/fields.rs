@@ -81,6 +81,12 @@ pub(crate) fn first_of_each<T, K: Eq + Hash>(
     firsts
 }
 
+pub(crate) fn push_new(list: &mut Vec<String>, item: String) {
+    if !item.is_empty() && !list.contains(&item) {
+        list.push(item);
+    }
+}
+
 pub(crate) fn is_day(name: &str) -> bool {
     let fits =
         |(at, byte): (usize, u8)| if at == 4 || at == 7 { byte == b'-' } else { byte.is_ascii_digit() };

@@ -79,7 +79,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     } else if report.found == 0 {
         ui.note("No transcript was found there; these sessions are from earlier captures.");
     }
-    context.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))?;
+    context.remember_view(&finder)?;
 
     let index = PatternIndex::new(patterns);
     let is_settled = |candidate: &Candidate, pattern: &Pattern| {

@@ -68,7 +68,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             };
         }
         let parts = if args.print {
-            remember(context, learning)?;
+            context.remember_view(&learning.finder)?;
             learning.hand_out(&dossier, most)?
         } else {
             learning.texts(&dossier, &learning.progress()?, most)
@@ -168,12 +168,6 @@ fn read_next(
     Ok(checked)
 }
 
-/// So that `--apply`, `review` and `promote` look at the same sessions.
-fn remember(context: &Context, learning: &Learning) -> Result<()> {
-    let finder = &learning.finder;
-    context.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))
-}
-
 fn report(
     ui: &Ui,
     context: &Context,
@@ -181,7 +175,7 @@ fn report(
     dossier: &Dossier,
     checked: &[Checked],
 ) -> Result<()> {
-    remember(context, learning)?;
+    context.remember_view(&learning.finder)?;
     print(ui, present::checked(checked, dossier.parts(&learning.progress()?).len()))?;
     if checked.iter().any(|one| matches!(one.judgement, Judgement::Offered(_))) {
         ui.hint("`git smem detect` lists what is offered, and `git smem review` lets you decide on it");

@@ -62,7 +62,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     }
     let guard = subject.offered_guard(&pattern).filter(|_| args.guard);
     match guard {
-        Some(guard) => confirm(ui, guard, args.deciding.dry_run)?,
+        Some(guard) => confirm(ui, guard, &pattern.scope.paths, args.deciding.dry_run)?,
         None if args.guard && pattern.guard().is_none() => {
             return Err(fail(
                 format!(

@@ -11,6 +11,7 @@ use smem_lessons::detect::commit_subject;
 use smem_sessions::{Digest, Kind, Outcome, Speaker, Step, Summary, session_of_each};
 
 use super::History;
+use crate::fields::push_new;
 use crate::passages::{self, plain};
 
 /// Only the newest this many transcripts are read, which is more than any budget has room for.
@@ -54,12 +55,6 @@ struct Part<'a> {
 
 fn opening(text: &str) -> Option<String> {
     passages::split(text).into_iter().next().map(|range| plain(&text[range]))
-}
-
-fn push_new(list: &mut Vec<String>, item: String) {
-    if !list.contains(&item) {
-        list.push(item);
-    }
 }
 
 impl Part<'_> {

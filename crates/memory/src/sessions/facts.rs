@@ -9,7 +9,7 @@ use smem_lessons::detect::{Detector, Mended, commit_subject, pull_request_title,
 use smem_sessions::{Digest, Kind, Outcome, Step, Summary};
 
 use super::account::Account;
-use crate::fields::first_of_each;
+use crate::fields::{first_of_each, push_new};
 
 /// A session that has been silent this long counts as over, for agents that never say so.
 const SILENCE: Millis = 3_600_000;
@@ -100,12 +100,6 @@ impl Extent {
 pub(crate) fn is_test_file(path: &str) -> bool {
     let words = smem_base::text::words(path);
     words.iter().any(|word| ["test", "tests", "spec", "specs", "bats"].contains(&&**word))
-}
-
-fn push_new(list: &mut Vec<String>, item: String) {
-    if !item.is_empty() && !list.contains(&item) {
-        list.push(item);
-    }
 }
 
 impl Facts {

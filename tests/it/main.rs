@@ -45,6 +45,7 @@ mod links;
 mod main_job;
 mod mcp;
 mod memory;
+mod monorepo;
 mod notebook;
 #[cfg(target_os = "linux")]
 mod odd_pushes;

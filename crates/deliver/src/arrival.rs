@@ -12,6 +12,7 @@ use smem_git::Repo;
 use smem_ledger::Pattern;
 
 use super::file::{InstructionFile, Written};
+use super::layout::Place;
 use super::render::Plan;
 use super::routing::is_for;
 use super::tree::Tree;
@@ -55,7 +56,13 @@ impl Plan {
 
     fn arrival_in(&self, tree: &Tree, agent: Agent, personal: Option<&str>) -> Arrival {
         let (facts, reading) = (agent.instructions(), tree.reading(agent.instructions(), personal));
-        let names = tree.loaded(facts, &reading, &|name| tree.has(name), |file| file.file.text);
+        let mut names = tree.loaded(facts, &reading, &|name| tree.has(name), |file| file.file.text);
+        let reads_nested = |place: &&Place| match self.targets.contains_key(&agent) {
+            true => place.readers.contains(&agent),
+            false => reading.groups.first().is_some_and(|names| names.iter().any(|name| name == AGENTS_MD)),
+        };
+        let nested = self.layout.places.iter().filter(|place| place.folder.is_some()).filter(reads_nested);
+        names.extend(nested.map(|place| place.path.clone()));
         let mut seen = HashSet::new();
         let files = names
             .iter()

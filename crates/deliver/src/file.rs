@@ -30,9 +30,14 @@ pub fn is_rule_file(path: &str) -> bool {
         .is_some_and(|(folder, name)| name.starts_with("smem") && rule_folders().any(|known| known == folder))
 }
 
+/// Whether it is the top folder's or a subfolder's.
+pub fn is_agents_md(path: &str) -> bool {
+    path.rsplit('/').next() == Some(AGENTS_MD)
+}
+
 /// Whether a path from the top of the repository may hold a block.
 pub fn is_instruction_path(path: &str) -> bool {
-    team_files().any(|name| name == path) || is_rule_file(path)
+    team_files().any(|name| name == path) || is_rule_file(path) || is_agents_md(path)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -15,7 +15,7 @@ use super::wording::{first_lines, plain_name};
 /// When each of some patterns first stood in a committed block.
 pub fn first_rendered(repo: &Repo, patterns: &[Pattern]) -> Result<HashMap<PatternId, Millis>> {
     let mut found = HashMap::new();
-    let paths: Vec<_> = team_files().chain(rule_folders()).collect();
+    let paths: Vec<_> = team_files().chain(rule_folders()).chain(["*/AGENTS.md"]).collect();
     for id in repo.commits_touching(&paths) {
         let commit = repo.code_commit(id)?;
         let parent = commit

@@ -25,6 +25,8 @@ pub struct Place {
     pub owner: Option<Agent>,
     /// Whether it stands for one file for each pattern, which its owner loads only for that pattern's paths.
     pub is_scoped: bool,
+    /// For a subfolder's `AGENTS.md`, that folder with a final `/`. Its readers load it only for work in there.
+    pub folder: Option<String>,
     pub limit: Option<Limit>,
 }
 
@@ -54,7 +56,30 @@ pub struct Layout {
     pub hidden: Vec<(Agent, String)>,
 }
 
+impl Layout {
+    /// The places that may carry a pattern. Of the subfolders that hold all its paths, only the deepest counts.
+    pub(crate) fn places_for(&self, pattern: &Pattern) -> impl Iterator<Item = &Place> {
+        let paths = Vec::from_iter(pattern.scope.paths.iter().filter(|path| !path.starts_with('!')));
+        let holds_all = |folder: &&String| {
+            let is_within =
+                |path: &&String| path.trim_start_matches("./").trim_start_matches('/').starts_with(*folder);
+            !paths.is_empty() && paths.iter().all(is_within)
+        };
+        let deepest = self.places.iter().filter_map(|place| place.folder.as_ref()).filter(holds_all).max();
+        let has_paths = !pattern.scope.paths.is_empty();
+        self.places.iter().filter(move |place| match &place.folder {
+            Some(folder) => Some(folder) == deepest,
+            None => !place.is_scoped || has_paths,
+        })
+    }
+}
+
 impl Place {
+    /// How many of `readers` load it whatever they work on.
+    pub(crate) fn standing_readers(&self, readers: &Agents) -> usize {
+        if self.folder.is_some() { 0 } else { readers.len() - usize::from(self.is_scoped) }
+    }
+
     /// The file's path and front matter for one pattern.
     pub(crate) fn file_for(&self, pattern: &Pattern) -> (String, String) {
         let folder = self.owner.and_then(|agent| agent.instructions().rule_folder.as_ref());
@@ -162,6 +187,41 @@ impl<'t> Survey<'t> {
             .filter(|name| !self.is_same_file(name, AGENTS_MD))
     }
 
+    /// The team's `AGENTS.md` files in subfolders, each for the targets that look for that name once the `written`
+    /// files exist. An import of the top one does not lead to them.
+    fn nested_places(&self, targets: &Agents, written: &[&str]) -> Vec<Place> {
+        let exists =
+            |name: &String| name == AGENTS_MD || self.present.contains(name) || written.contains(&&**name);
+        let looks_for_it = |agent: &&Agent| {
+            let group = self.readings[*agent].groups.iter().find(|names| names.iter().any(exists));
+            group.is_some_and(|names| names.iter().any(|name| name == AGENTS_MD))
+        };
+        let readers: Agents = targets.iter().filter(looks_for_it).copied().collect();
+        let Ok(top) = self.tree.open(AGENTS_MD) else { return Vec::new() };
+        let place = |name: &String| {
+            let file = self
+                .tree
+                .open(name)
+                .ok()
+                .filter(|file| file.exists && !file.is_link && file.is_the_teams())?;
+            // A subfolder may have a file of the agent's own, which hides this one or comes before it.
+            let is_hidden = |agent: &Agent| {
+                let groups = self.readings[agent].groups.iter();
+                let mut earlier = groups.take_while(|names| names.iter().all(|it| it != AGENTS_MD)).flatten();
+                earlier.any(|own| self.tree.is_the_teams(&beside(name, own)))
+            };
+            let readers: Agents = readers.iter().copied().filter(|agent| !is_hidden(agent)).collect();
+            // Our text in all these files counts against the room that the top one has.
+            let limit = self.limit(&top, &readers).map(|limit| {
+                let is_cut_off = top.team_text().len() + file.team_text().len() > limit.bytes;
+                Limit { room: if is_cut_off { 0 } else { limit.room }, may_exceed: false, ..limit }
+            });
+            let folder = Some(name.trim_end_matches(AGENTS_MD).to_owned());
+            Some(Place { path: name.clone(), readers, owner: None, is_scoped: false, folder, limit })
+        };
+        self.tree.nested.iter().filter_map(place).collect()
+    }
+
     /// The size limit that a file's readers put on it.
     fn limit(&self, file: &InstructionFile, readers: &Agents) -> Option<Limit> {
         let limits = readers.iter().filter_map(|agent| Some((self.readings[agent].size_limit?, *agent)));
@@ -209,6 +269,7 @@ impl Layout {
             path,
             owner,
             is_scoped,
+            folder: None,
             limit: None,
         };
         for (&agent, file) in &own {
@@ -242,6 +303,11 @@ impl Layout {
         for place in &mut places {
             place.limit = tree.open(&place.path).ok().and_then(|file| survey.limit(&file, &place.readers));
         }
+        let written: Vec<_> = own.values().map(String::as_str).collect();
+        let nested = survey.nested_places(&targets, &written);
+        // Before the agents' own files, which it wins a tie against.
+        let at = usize::from(is_used);
+        places.splice(at..at, nested);
         Self { targets, places, importers, hidden }
     }
 }

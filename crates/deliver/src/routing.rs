@@ -6,7 +6,7 @@ use smem_base::Agent;
 use smem_base::text::token_estimate;
 use smem_ledger::{Pattern, Placement, Render};
 
-use super::file::Content;
+use super::file::{Content, is_agents_md};
 use super::layout::{Agents, Layout, Place};
 use super::wording::{own_text, rule_text};
 
@@ -58,7 +58,7 @@ fn best<'o, 'p>(offers: &'o [Offer<'p>], audience: &Agents) -> Vec<&'o Offer<'p>
     let faults = |set: &Vec<&Offer>| {
         let loads = || set.iter().flat_map(|offer| &offer.readers);
         let readers: Agents = loads().copied().collect();
-        let unscoped = set.iter().map(|offer| offer.readers.len() - usize::from(offer.place.is_scoped));
+        let unscoped = set.iter().map(|offer| offer.place.standing_readers(&offer.readers));
         [
             audience.difference(&readers).count(),
             loads().count() - readers.len(),
@@ -78,8 +78,7 @@ pub fn route(layout: &Layout, patterns: &[Pattern], policy: &Render, frame: &str
         let audience: Agents =
             layout.targets.iter().copied().filter(|agent| is_for(pattern, *agent)).collect();
         let (mut offers, mut cut_off) = (Vec::new(), Agents::new());
-        for place in layout.places.iter().filter(|place| !place.is_scoped || !pattern.scope.paths.is_empty())
-        {
+        for place in layout.places_for(pattern) {
             let (path, front_matter) = place.file_for(pattern);
             let text = match place.owner.filter(|_| place.readers.len() == 1) {
                 Some(agent) => own_text(pattern, agent, place.is_scoped),
@@ -87,7 +86,9 @@ pub fn route(layout: &Layout, patterns: &[Pattern], policy: &Render, frame: &str
             };
             let so_far = routes.files.get(&path).map(|content| content.body.len());
             let tokens = token_estimate(&text) + so_far.map_or(token_estimate(frame), |_| 0);
-            let size = frame.len() + 1 + so_far.unwrap_or(0) + text.len();
+            let sharing = routes.files.iter().filter(|(other, _)| **other != path && is_agents_md(other));
+            let others: usize = sharing.map(|(_, content)| frame.len() + 1 + content.body.len()).sum();
+            let size = frame.len() + 1 + so_far.unwrap_or(0) + text.len() + others;
             let exceeded = place.limit.as_ref().filter(|limit| size > limit.room);
             let mut readers = place.readers.clone();
             readers.retain(|agent| exceeded.is_none_or(|limit| limit.agent != *agent));

@@ -25,6 +25,8 @@ pub struct Tree {
     text_links: BTreeSet<String>,
     /// The tracked `AGENTS.md` files of subfolders.
     pub nested: Vec<String>,
+    /// Those of them whose block names no commit that is here, as in a vendored project with a catalog of its own.
+    foreign: BTreeSet<String>,
 }
 
 impl Tree {
@@ -33,13 +35,17 @@ impl Tree {
             fail("a bare repository has no instruction files", "run this in a working tree")
         })?;
         let nested = repo.tracked(&format!("*/{AGENTS_MD}"))?;
-        Ok(Self { text_links: repo.links_as_text()?, nested, ..Self::at(top) })
+        let tree = Self { text_links: repo.links_as_text()?, nested, ..Self::at(top) };
+        let is_foreign = |name: &&String| {
+            tree.open(name).is_ok_and(|file| !file.commits().any(|commit| repo.has_object(commit)))
+        };
+        Ok(Self { foreign: tree.nested.iter().filter(is_foreign).cloned().collect(), ..tree })
     }
 
     /// A folder of which git knows nothing.
     pub fn at(top: &Path) -> Self {
-        let (overlay, text_links, nested) = Default::default();
-        Self { work_tree: WorkTree::new(top), overlay, text_links, nested }
+        let (overlay, text_links, nested, foreign) = Default::default();
+        Self { work_tree: WorkTree::new(top), overlay, text_links, nested, foreign }
     }
 
     pub fn top(&self) -> &Path {
@@ -123,7 +129,9 @@ impl Tree {
     pub(crate) fn instruction_files(&self) -> Vec<InstructionFile> {
         let rule_files =
             rule_folders().flat_map(|folder| self.list(folder)).filter(|path| is_rule_file(path));
-        let names = team_files().map(str::to_owned).chain(rule_files).filter(|name| self.has(name));
+        let nested = self.nested.iter().filter(|name| !self.foreign.contains(*name)).cloned();
+        let names =
+            team_files().map(str::to_owned).chain(rule_files).chain(nested).filter(|name| self.has(name));
         let mut seen = BTreeSet::new();
         names.filter_map(|name| self.open(&name).ok()).filter(|file| seen.insert(file.real.clone())).collect()
     }

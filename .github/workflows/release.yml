@@ -1,5 +1,6 @@
 # Builds a wheel and an archive for each system when a version is tagged, and drafts a release with them.
 # The wheels go to PyPI once the environment `pypi` has approved them.
+# A system that fails is left out, and holds up no other.
 name: release
 
 on:
@@ -12,6 +13,7 @@ permissions:
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu }
@@ -24,8 +26,8 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.x"
       - uses: PyO3/maturin-action@v1
@@ -38,7 +40,7 @@ jobs:
         env:
           NAME: git-smem-${{ github.ref_name }}-${{ matrix.target }}
         run: .ci/pack wheels/*.whl "$NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: |
@@ -47,11 +49,12 @@ jobs:
 
   draft:
     needs: build
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - env:
@@ -63,12 +66,13 @@ jobs:
 
   pypi:
     needs: build
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     environment: pypi
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - uses: pypa/gh-action-pypi-publish@release/v1

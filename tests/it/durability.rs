@@ -107,4 +107,12 @@ fn a_decision_is_flushed_before_it_is_acknowledged() {
         assert!(place(&format!("{}/{}", &object[..2], &object[2..])) < moved);
     }
     assert!(moved < acknowledged);
+
+    // A volume that cannot flush takes a decision all the same, and a disk that fails does not.
+    for (error, status) in [("EOPNOTSUPP", 0), ("EIO", 1)] {
+        let source = format!("#include <errno.h>\nint fsync(int fd) {{ errno = {error}; return -1; }}");
+        crate::world::write(&ada.home.join("spy.c"), source);
+        ada.shell("cc -shared -fPIC -o ../spy.so ../spy.c").ok();
+        assert_eq!(ada.with_env("LD_PRELOAD", "../spy.so").decide("promote", error, &[]).status, status);
+    }
 }

@@ -7,15 +7,17 @@ use std::time::Duration;
 use anyhow::Result;
 use gix::refs::transaction::PreviousValue;
 use smem_base::error::{fail, file_error};
+use smem_base::files::Flush;
 
 use super::program::{output, run};
 use super::{Oid, Repo};
 
 /// Flushes a file and its name to disk. gix does neither. A file that is gone has been packed.
-pub(super) fn flush(path: &Path) -> Result<()> {
+pub(super) fn flush(path: &Path, how_far: Flush) -> Result<()> {
+    let steps = [(path, Flush::ToDrive)].into_iter().chain(path.parent().map(|folder| (folder, how_far)));
     // Windows can neither flush a read-only file nor open a folder.
-    for path in [path].into_iter().chain(path.parent()).filter(|_| cfg!(unix)) {
-        match fs::File::open(path).and_then(|file| file.sync_all()) {
+    for (path, how_far) in steps.filter(|_| cfg!(unix)) {
+        match fs::File::open(path).and_then(|file| smem_base::files::flush(&file, how_far)) {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 return Err(file_error("flush", path, &error));
             }
@@ -108,7 +110,7 @@ impl Repo {
         };
         match moved {
             Ok(()) if self.reftable => Ok(true),
-            Ok(()) => flush(&self.common_dir().join(name)).map(|()| true),
+            Ok(()) => flush(&self.common_dir().join(name), Flush::Fully).map(|()| true),
             Err(_) if self.find_ref(name)? != old => Ok(false),
             Err(_) if self.ref_lock(name).exists() => Err(fail(
                 format!("cannot move {name}: {} is in the way", self.ref_lock(name).display()),

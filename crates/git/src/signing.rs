@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result};
 use gix::objs::signature::Format;
 use gix::objs::signature::sign::{Options, is_literal_ssh_key};
 use smem_base::error::fail;
+use smem_base::files::Flush;
 use smem_base::text::one_line;
 
 use super::refs::flush;
@@ -151,14 +152,14 @@ impl Repo {
         let files = self.loose_files(tree, changed.iter().copied())?;
         // The disk and the signer each take milliseconds, and neither needs the other.
         let (flushed, signed) = std::thread::scope(|scope| {
-            let flushing = scope.spawn(|| files.iter().try_for_each(|file| flush(file)));
+            let flushing = scope.spawn(|| files.iter().try_for_each(|file| flush(file, Flush::ToDrive)));
             let signed = self.sign(signer, tree, parents, message);
             (flushing.join().expect("flushing does not panic"), signed)
         });
         flushed?;
         let id =
             Oid(self.inner.write_object(&signed?).map_err(|error| self.write_error(error.into()))?.detach());
-        flush(&self.loose_file(id))?;
+        flush(&self.loose_file(id), Flush::Fully)?;
         Ok(id)
     }
 }

@@ -29,7 +29,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
             file.as_file().set_permissions(old.permissions())?;
         }
         file.write_all(bytes)?;
-        file.as_file().sync_data()?;
+        super::flush(file.as_file(), super::Flush::Fully)?;
         file.persist(path)?;
         Ok(())
     };

@@ -13,6 +13,7 @@ use rusqlite::{Connection, params};
 use serde::de::IgnoredAny;
 use smem_base::database;
 use smem_base::error::file_error;
+use smem_base::files::{Flush, flush};
 use smem_base::files::{entries, free_name};
 use smem_base::text::file_name;
 
@@ -228,10 +229,10 @@ pub(super) fn empty_after_copying(smem_home: &Path) -> Result<()> {
     let copy = free_name(&path, "damaged");
     let keep = || {
         std::fs::copy(&path, &unnamed)?;
-        File::options().write(true).open(&unnamed)?.sync_all()?;
+        flush(&File::options().write(true).open(&unnamed)?, Flush::Fully)?;
         std::fs::rename(&unnamed, &copy)?;
         if cfg!(unix) {
-            File::open(smem_home)?.sync_all()?;
+            flush(&File::open(smem_home)?, Flush::Fully)?;
         }
         Ok(())
     };

@@ -17,16 +17,26 @@ permissions:
 env:
   # The only root that is trusted. Change it only after an admin has rebuilt the catalog.
   SMEM_ROOT: "@ROOT@"
+  # It names the cached program, and changes with the lines that install it.
+  SMEM_BUILD: "@BUILD@"
 
 jobs:
   verify:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+      - uses: actions/cache@v5
+        with:
+          path: ~/.smem-gate
+          key: git-smem-${{ runner.os }}-${{ runner.arch }}-${{ env.SMEM_BUILD }}
       - name: Install git-smem
         run: |
-          @INSTALL@
-          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
+          gate="$HOME/.smem-gate"
+          echo "$gate/bin" >> "$GITHUB_PATH"
+          if ! "$gate/bin/git-smem" --version 2>/dev/null; then
+            rm -rf "$gate"
+            @INSTALL@
+          fi
       - name: Verify
         env:
           NUMBER: ${{ github.event.pull_request.number }}

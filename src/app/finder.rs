@@ -24,7 +24,7 @@ pub struct Finder {
     pub detector: Detector,
     /// Teammates' evidence. It starts empty.
     pub pool: Pool,
-    environment: Environment,
+    pub environment: Environment,
     locator: Locator,
     budget: Budget,
 }
@@ -71,9 +71,12 @@ impl Finder {
         finder.capture(&mut |_, _| {}).map(|_| finder)
     }
 
-    /// Reads what is new. `progress` gets the bytes that are done, and the total.
+    /// Reads what is new, if it can be stored. `progress` gets the bytes that are done, and the total.
     pub fn capture(&self, progress: &mut dyn FnMut(u64, u64)) -> Result<Report> {
         forget::finish(&self.environment)?;
+        if self.store.is_read_only() {
+            return Ok(Report::default());
+        }
         let Self { store, places, scope, locator, .. } = self;
         Capture { store, places, scope, locator, analyser: &self.detector, budget: self.budget }.run(progress)
     }
@@ -134,7 +137,10 @@ impl Finder {
         now: Millis,
     ) -> Result<Sessions<'_>> {
         let sessions = Sessions::open(&self.store, &self.detector, &self.scope, here, environment, now)?;
-        sessions.record(None).map(|()| sessions)
+        if !self.store.is_read_only() {
+            sessions.record(None)?;
+        }
+        Ok(sessions)
     }
 }
 

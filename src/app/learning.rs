@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::error::fail;
 use smem_base::text::ascii_slug;
-use smem_ledger::{Acceptance, Pattern};
+use smem_ledger::{Acceptance, Pattern, personal};
 use smem_lessons::curate::Instructions;
 use smem_lessons::curate::suggestions::{self, Suggestion};
 use smem_lessons::detect::{Candidate, Options};
 use smem_lessons::learn::{self, Answer, Checked, Dossier, Judgement, Known, Part, Progress};
-use smem_memory::Workspace;
+use smem_memory::{Notebook, Workspace};
 
 use super::finder::Finder;
 
@@ -58,13 +58,20 @@ fn reader_name(given: &str) -> String {
 }
 
 impl<'w> Learning<'w> {
-    pub fn new(finder: Finder, workspace: &'w Workspace, patterns: Vec<Pattern>) -> Result<Self> {
-        Ok(Self {
-            finder,
-            folder: workspace.notebook()?.folder,
-            patterns,
-            instructions: Instructions::of(workspace.repo()),
-        })
+    /// `patterns` are the team's. What is learned of all projects is kept apart from any one of them, and needs no
+    /// `workspace`.
+    pub fn new(finder: Finder, workspace: Option<&'w Workspace>, mut patterns: Vec<Pattern>) -> Result<Self> {
+        let notebook = match workspace.filter(|_| !finder.view.all_projects) {
+            Some(workspace) => workspace.notebook()?,
+            None => Notebook::of_all_projects(&finder.environment)?,
+        };
+        let own = personal::patterns(&finder.environment)?.into_iter();
+        let repo = workspace.and_then(Workspace::repo);
+        let holds_here = |pattern: &Pattern| {
+            pattern.status.is_promoted() && repo.is_some_and(|repo| pattern.scope.takes_in(repo))
+        };
+        patterns.extend(own.filter(|pattern| finder.view.all_projects || holds_here(pattern)));
+        Ok(Self { finder, folder: notebook.folder, patterns, instructions: Instructions::of(repo) })
     }
 
     /// For an agent at work, which is told of a catalog only once the person has accepted it.
@@ -72,7 +79,7 @@ impl<'w> Learning<'w> {
         let ledger =
             workspace.repo().and_then(|repo| Acceptance::of(&workspace.environment).ledger(repo).ok()?);
         let patterns = ledger.map(|ledger| ledger.readable()?.0.all_patterns()).transpose()?;
-        Self::new(Finder::of_workspace(workspace)?, workspace, patterns.unwrap_or_default())
+        Self::new(Finder::of_workspace(workspace)?, Some(workspace), patterns.unwrap_or_default())
     }
 
     fn known(&self) -> Known<'_> {
@@ -116,6 +123,9 @@ impl<'w> Learning<'w> {
 
     /// The same, noted as handed out, so that an answer can finish it.
     pub fn hand_out<'d>(&self, dossier: &'d Dossier, most: usize) -> Result<Vec<(Part<'d>, String)>> {
+        if self.finder.store.is_read_only() {
+            return Ok(self.texts(dossier, &self.progress()?, most));
+        }
         Progress::change(&self.folder, |progress| {
             let parts = self.texts(dossier, progress, most);
             progress.hand_out(parts.iter().map(|(part, _)| part));
@@ -138,6 +148,7 @@ impl<'w> Learning<'w> {
     pub fn apply(&self, dossier: &Dossier, answers: &[Answer], reader: Option<&str>) -> Result<Vec<Checked>> {
         Progress::change(&self.folder, |progress| {
             let mut checked = Vec::new();
+            let waiting = dossier.parts(progress);
             for answer in answers {
                 let reader = reader_name(reader.or(answer.reader.as_deref()).unwrap_or_default());
                 checked.extend(learn::check(
@@ -147,7 +158,7 @@ impl<'w> Learning<'w> {
                     &answer.claims,
                     &reader,
                 )?);
-                answer.part.iter().for_each(|part| progress.finish(part));
+                answer.part.iter().for_each(|part| progress.finish(part, &waiting));
             }
             progress.read_until = dossier.read_until(progress);
             Ok(checked)

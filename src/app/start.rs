@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use smem_base::Agent;
 use smem_base::text::share_kept;
 use smem_base::time::Millis;
+use smem_deliver::{Workplace, personal_rules};
+use smem_ledger::{Ledger, Pattern};
 use smem_memory::sessions::Pickup;
 use smem_memory::{Workspace, recall, sessions};
 
@@ -25,25 +28,59 @@ pub struct StartContext {
     pub notes: Vec<String>,
     pub pickup: Pickup,
     pub plans: State,
-    /// The repository has a catalog, and the person has not accepted it.
-    pub awaits_acceptance: bool,
+    pub guards_off: Option<GuardsOff>,
+    /// The person's own rules, as the agent is to read them.
+    pub personal_rules: String,
 }
 
-/// The resolutions of the rules, which the agent has already read in its instruction file.
-fn rules(workspace: &Workspace) -> Result<Vec<String>> {
-    let Some(ledger) = workspace.accepted_ledger()? else { return Ok(Vec::new()) };
-    let patterns = smem_deliver::select(&ledger.readable()?.0)?.0;
-    Ok(patterns.into_iter().flat_map(|pattern| pattern.resolutions).map(|one| one.summary).collect())
+/// Why guards that the agent may count on do not act.
+#[derive(Clone, Copy)]
+pub enum GuardsOff {
+    NotAccepted,
+    /// The repository's files show that it has a catalog, and this clone lacks it.
+    NotFetched,
+    IncludedNotFetched,
+    Unverified,
+    PersonalUnverified,
 }
 
-/// `present::start_context` puts it into words. `own` is the session that starts, if it has been at work before.
-pub fn start_context(workspace: &Workspace, own: Option<&str>, now: Millis) -> Result<StartContext> {
+/// The team's rules, which the agent has already read in its instruction file, or why there are none.
+fn rules(workspace: &Workspace, is_named: bool) -> Result<(Vec<Pattern>, Option<GuardsOff>)> {
+    let Some(repo) = workspace.repo() else { return Ok((Vec::new(), None)) };
+    if Ledger::find(repo)?.is_none() {
+        let is_expected = is_named || !smem_deliver::named_commits(repo).is_empty();
+        return Ok((Vec::new(), is_expected.then_some(GuardsOff::NotFetched)));
+    }
+    let Some(ledger) = workspace.accepted_ledger()? else {
+        return Ok((Vec::new(), Some(GuardsOff::NotAccepted)));
+    };
+    let catalog = ledger.readable()?.0;
+    let lacks_included = catalog.included_commits()?.contains(&None);
+    Ok((smem_deliver::select(&catalog)?.0, lacks_included.then_some(GuardsOff::IncludedNotFetched)))
+}
+
+/// Whose session starts.
+pub struct Starter<'a> {
+    pub agent: Agent,
+    /// The session, if it has been at work before.
+    pub own: Option<&'a str>,
+    /// Whether its hook names a catalog.
+    pub names_catalog: bool,
+}
+
+/// `present::start_context` puts it into words.
+pub fn start_context(workspace: &Workspace, starter: Starter, now: Millis) -> Result<StartContext> {
+    let Starter { agent, own, names_catalog } = starter;
     let (budget, notebook) =
         (smem_git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
     // A store or a catalog that cannot be read costs only its own part.
-    let (mut pickup, rules) =
-        (Pickup::of(workspace, own).unwrap_or_default(), rules(workspace).unwrap_or_default());
-    let is_news = |text: &String| rules.iter().all(|rule| share_kept(rule, text) < 0.7);
+    let mut pickup = Pickup::of(workspace, own).unwrap_or_default();
+    let (rules, guards_off) =
+        rules(workspace, names_catalog).unwrap_or((Vec::new(), Some(GuardsOff::Unverified)));
+    let place = workspace.repo().map(|repo| Workplace { repo, rules: &rules });
+    let personal = place.map(|place| personal_rules(&workspace.environment, agent, Some(place))).transpose();
+    let resolutions = || rules.iter().flat_map(|pattern| &pattern.resolutions);
+    let is_news = |text: &String| resolutions().all(|rule| share_kept(&rule.summary, text) < 0.7);
     let (mut standing, mut notes) = (recall::standing(workspace, now)?, sessions::notes(&notebook));
     pickup.decisions.retain(|(_, text)| is_news(text));
     standing.memory.entries.retain(|entry| is_news(&entry.line));
@@ -56,6 +93,7 @@ pub fn start_context(workspace: &Workspace, own: Option<&str>, now: Millis) -> R
         pickup,
         notebook: notebook.folder,
         plans: State::of_plans(workspace, NEXT_STEPS),
-        awaits_acceptance: workspace.awaits_acceptance().unwrap_or(false),
+        guards_off: guards_off.or(personal.is_err().then_some(GuardsOff::PersonalUnverified)),
+        personal_rules: personal.ok().flatten().map(|rules| rules.text).unwrap_or_default(),
     })
 }

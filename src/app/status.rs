@@ -149,7 +149,7 @@ fn when_current(
     let found = Setup::found(environment);
     let is_set_up = |agent: &Agent| {
         let setups = [None, ledger.repo.workdir()].map(|project| Setup { environment, project });
-        setups.iter().any(|setup| setup.is_installed(*agent).unwrap_or(true))
+        setups.iter().any(|setup| setup.is_installed(*agent).unwrap_or(true) || setup.has_plugin(*agent))
     };
     Ok(match waiting.iter().find_map(for_proposal) {
         Some(command) => command,

@@ -1,9 +1,9 @@
-//! `git-smem hook AGENT MOMENT [--root ID]`. It comes before the argument parser, which would cost every tool call
+//! `git-smem hook AGENT MOMENT [--root ID | --plugin]`. It comes before the argument parser, which would cost every tool call
 //! time and answers misuse with status 2, which agents take as "block". It always exits with 0.
 
 use std::io::{Read as _, Write as _};
 
-use smem_agents::{HEADLESS, Moment, ROOT_FLAG};
+use smem_agents::{HEADLESS, Moment, PLUGIN_FLAG, ROOT_FLAG};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 
@@ -37,7 +37,8 @@ pub fn run() -> bool {
         [_, flag, root] if flag == ROOT_FLAG => root.parse().ok(),
         _ => None,
     };
-    let line = HookLine { owner: agent, moment, root };
+    let line =
+        HookLine { owner: agent, moment, root, is_plugin: rest.iter().any(|word| word == PLUGIN_FLAG) };
     let (for_timer, for_panic) = ((environment.clone(), label.clone()), (environment.clone(), label.clone()));
     // Every write is atomic, so stopping anywhere loses nothing but this round.
     let give_up = |(environment, label): &(Environment, String), cause: &str| {

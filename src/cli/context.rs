@@ -9,7 +9,7 @@ use smem_base::error::{fail, file_error};
 use smem_base::files::WorkTree;
 use smem_base::time::{Millis, parse_end, parse_moment};
 use smem_git::Repo;
-use smem_ledger::{Ledger, Snapshot};
+use smem_ledger::{Ledger, Pattern, Snapshot, personal};
 use smem_sessions::{Store, set_aside};
 
 use super::ui::Ui;
@@ -17,13 +17,25 @@ use super::ui::Ui;
 pub struct Context {
     pub environment: Environment,
     pub folder: PathBuf,
+    /// Whether the command is about the person's own catalog, and not this repository's.
+    pub is_personal: bool,
     repo: OnceCell<Option<Repo>>,
+    personal: OnceCell<Repo>,
+    /// Holds the personal catalog of a dry run that would have made one.
+    scratch: OnceCell<tempfile::TempDir>,
 }
 
 impl Context {
-    pub fn from_process() -> Result<Self> {
+    pub fn from_process(is_personal: bool) -> Result<Self> {
         let folder = std::env::current_dir().map_err(|error| file_error("enter", ".".as_ref(), &error))?;
-        Ok(Self { environment: std::env::vars_os().collect(), folder, repo: OnceCell::new() })
+        Ok(Self {
+            environment: std::env::vars_os().collect(),
+            folder,
+            is_personal,
+            repo: OnceCell::new(),
+            personal: OnceCell::new(),
+            scratch: OnceCell::new(),
+        })
     }
 
     pub fn maybe_repo(&self) -> Result<Option<&Repo>> {
@@ -54,8 +66,79 @@ impl Context {
         fail(format!("{} is not in a git repository", self.folder.display()), hint)
     }
 
+    /// The repository of the person's own catalog, if they have one.
+    pub fn personal_repo(&self) -> Result<Option<&Repo>> {
+        if self.personal.get().is_none() {
+            drop(personal::repository(&self.environment)?.map(|repo| self.personal.set(repo)));
+        }
+        Ok(self.personal.get())
+    }
+
+    /// The same, made if need be and ready for a decision. A dry run leaves none behind.
+    pub fn personal_repo_to_decide(&self, ui: &Ui, is_dry_run: bool) -> Result<&Repo> {
+        let (mut top, mut keys) = (personal::folder(&self.environment)?, self.environment.smem_home()?);
+        if is_dry_run {
+            if let Some(repo) = self.personal_repo()? {
+                return Ok(repo);
+            }
+            let scratch = tempfile::tempdir()?;
+            keys = self.scratch.get_or_init(|| scratch).path().to_owned();
+            top = keys.join("personal");
+        }
+        let repo = super::personal::made(ui, self, &top, &keys)?;
+        Ok(self.personal.get_or_init(|| repo))
+    }
+
+    /// The repository that holds the catalog which the command is about.
+    pub fn catalog_repo(&self) -> Result<&Repo> {
+        if self.is_personal {
+            self.personal_repo()?.ok_or_else(super::personal::no_catalog)
+        } else {
+            self.repo()
+        }
+    }
+
     pub fn ledger(&self) -> Result<Ledger<'_>> {
-        Ledger::open(self.repo()?)
+        Ledger::open(self.catalog_repo()?)
+    }
+
+    /// The same for a command that can do without one.
+    pub fn maybe_ledger(&self) -> Result<Option<Ledger<'_>>> {
+        let repo = if self.is_personal { self.personal_repo()? } else { self.maybe_repo()? };
+        Ok(repo.map(Ledger::find).transpose()?.flatten())
+    }
+
+    /// The same for a command that also shows personal rules, and so fails only if there is neither kind.
+    pub fn ledger_beside_personal(&self) -> Result<Option<Ledger<'_>>> {
+        if self.is_personal || self.personal_repo()?.is_none() {
+            return self.ledger().map(Some);
+        }
+        Ok(self.maybe_repo()?.map(Ledger::seek).transpose()?.flatten())
+    }
+
+    /// The person's own patterns that may hold in this repository, or outside one all of them.
+    pub fn personal_patterns(&self) -> Result<Vec<Pattern>> {
+        let mut patterns = personal::patterns(&self.environment)?;
+        let repo = self.maybe_repo()?;
+        patterns.retain(|one| one.status.is_promoted() && repo.is_none_or(|repo| one.scope.takes_in(repo)));
+        Ok(patterns)
+    }
+
+    /// Points an agent to the MCP `tool` for the same job, if a command failed for want of writing to the private
+    /// folder. An agent's MCP servers run outside its sandbox.
+    pub fn in_sandbox(&self, error: anyhow::Error, tool: Option<&str>) -> anyhow::Error {
+        let is_about_home = |home: &PathBuf| format!("{error:#}").contains(&*home.to_string_lossy());
+        let is_locked =
+            |home: PathBuf| is_about_home(&home) && crate::install::agents::is_read_only(&home.join("any"));
+        match tool.filter(|_| self.environment.smem_home().is_ok_and(is_locked)) {
+            Some(tool) => fail(
+                format!("{error:#}"),
+                format!(
+                    "in an agent's sandbox, call the tool `{tool}` of the smem MCP server instead; else check that folder's permissions"
+                ),
+            ),
+            None => error,
+        }
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -78,7 +161,8 @@ impl Context {
 
     /// So that `review`, `promote` and `learn --apply` look at the same sessions.
     pub fn remember_view(&self, finder: &crate::app::Finder) -> Result<()> {
-        self.maybe_repo()?.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))
+        let repo = self.maybe_repo()?.filter(|_| !finder.store.is_read_only());
+        repo.into_iter().try_for_each(|repo| finder.view.remember(&finder.store, repo))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use smem_base::error::fail;
+use smem_base::error::{fail, misuse};
 use smem_base::text::{count, nearest, shell_word};
 use smem_git::Oid;
 use smem_ledger::log::LogEntry;
@@ -44,6 +44,17 @@ fn person(text: &str) -> Result<String, &'static str> {
 }
 
 impl Deciding {
+    /// The catalog to decide on. A personal one is made at its first use.
+    pub fn ledger<'c>(&self, ui: &Ui, context: &'c Context) -> Result<Ledger<'c>> {
+        if !context.is_personal {
+            return context.ledger();
+        }
+        if self.proposal.is_some() {
+            return Err(misuse("a personal catalog has no proposals", "leave out --proposal or --personal"));
+        }
+        Ledger::open(context.personal_repo_to_decide(ui, self.dry_run)?)
+    }
+
     pub fn decider<'l, 'r>(&self, ledger: &'l Ledger<'r>) -> Result<Decider<'l, 'r>> {
         Decider::new(ledger, self.proposal.clone(), self.dry_run)
     }
@@ -65,7 +76,7 @@ impl Deciding {
         choosing: &Choosing,
         build: impl Fn(&Snapshot, &Subject, &Signoff) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let ledger = context.ledger()?;
+        let ledger = self.ledger(ui, context)?;
         let decider = self.decider(&ledger)?;
         let subject = choosing.subject(ui, context, &decider.catalog()?)?;
         self.decide(ui, &decider, Some(&subject.id), |catalog, signoff| build(catalog, &subject, signoff))
@@ -79,9 +90,9 @@ impl Deciding {
         name: &str,
         build: impl Fn(&Snapshot, &PatternId, &Signoff) -> Result<Option<Draft>>,
     ) -> Result<()> {
-        let ledger = context.ledger()?;
+        let ledger = self.ledger(ui, context)?;
         let decider = self.decider(&ledger)?;
-        let id = decider.catalog()?.require(name)?.id;
+        let id = require(context, &decider.catalog()?, name)?.id;
         self.decide(ui, &decider, Some(&id), |catalog, signoff| build(catalog, &id, signoff))
     }
 
@@ -135,6 +146,18 @@ impl Deciding {
         }
         Ok(())
     }
+}
+
+/// The pattern that a user names. If only their personal catalog has it, the error says so.
+pub fn require(context: &Context, catalog: &Snapshot, name: &str) -> Result<Pattern> {
+    catalog.require(name).map_err(|error| {
+        let own =
+            || Ledger::find(context.personal_repo().ok()??).ok()??.readable().ok()?.0.find(name).ok()?;
+        match own().filter(|_| !context.is_personal) {
+            Some(own) => fail(format!("{} is one of your personal rules", own.id), "add --personal"),
+            None => error,
+        }
+    })
 }
 
 /// One decision, as git reports a commit.
@@ -204,8 +227,22 @@ pub fn warn_unendorsed(ui: &Ui, before: Oid, after: &Snapshot, when: &str) -> Re
 
 /// A block names its catalog commit, and `sync` may sign an unpublished one anew; so that comes first.
 pub fn render_hint(ui: &Ui, ledger: &Ledger) -> Result<()> {
+    if ui.is_personal {
+        return personal_hint(ui, ledger);
+    }
     let first = if ledger.has_unpublished()? { "`git smem sync`, then " } else { "" };
     ui.hint(format!("run {first}`git smem render` to update what agents read"));
+    Ok(())
+}
+
+/// A personal rule needs no rendering.
+pub fn personal_hint(ui: &Ui, ledger: &Ledger) -> Result<()> {
+    let then = if ledger.has_unpublished()? {
+        "; `git smem sync --personal` sends it to your other machines"
+    } else {
+        ""
+    };
+    ui.hint(format!("your agents get this through the hooks of `git smem install`, and the text from their next session{then}"));
     Ok(())
 }
 

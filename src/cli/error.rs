@@ -41,7 +41,7 @@ pub fn report(ui: &Ui, result: anyhow::Result<()>) -> ExitCode {
     let choose =
         "nothing was changed; run it again with `--ours` or `--theirs`, each with ids to choose one by one";
     if let Some(hint) = hinted.map(|hinted| hinted.hint.as_str()).or(conflicts.map(|_| choose)) {
-        ui.alert(format!("{} {}", ui.paint(Style::Dim, "hint:"), one_line(hint)));
+        ui.alert(ui.as_hint(&one_line(hint)));
     }
     ExitCode::from(if hinted.is_some_and(|hinted| hinted.misuse) { 2 } else { 1 })
 }

@@ -54,6 +54,10 @@ pub fn optional_catalog<'r>(ui: &Ui, context: &'r Context) -> Result<(Option<Sna
 }
 
 impl Finding {
+    pub fn of_all_projects() -> Self {
+        Self { all_projects: true, ..Self::default() }
+    }
+
     fn view(&self) -> View {
         View { all_projects: self.all_projects, since: self.since, no_rules: self.no_rules }
     }
@@ -70,7 +74,8 @@ impl Finding {
         self.open_as(context, context.store()?, self.view(), catalog, patterns)
     }
 
-    /// Like [`Self::open`], but with no flag given it covers what the last `detect` here covered.
+    /// Like [`Self::open`], but with no flag given it covers what the last `detect` here covered. A personal rule
+    /// holds everywhere, so its evidence is that of all projects.
     pub fn open_as_last(
         &self,
         ui: &Ui,
@@ -79,6 +84,15 @@ impl Finding {
         patterns: &[Pattern],
     ) -> Result<Finder> {
         let store = context.store()?;
+        if context.is_personal {
+            return self.open_as(
+                context,
+                store,
+                View { all_projects: true, ..self.view() },
+                catalog,
+                patterns,
+            );
+        }
         let repo = context.maybe_repo()?.filter(|_| self.view() == View::default());
         let view = repo.map_or(Ok(self.view()), |repo| View::last(&store, repo))?;
         if view != self.view() {
@@ -117,7 +131,7 @@ impl Finding {
         let repo = context.maybe_repo()?;
         let detector = curate::detector(catalog.map(Snapshot::policy), patterns, !view.no_rules);
         let mut finder = Finder::new(store, places, view, detector, repo, &context.environment)?;
-        finder.pool = repo.map(Pool::of).unwrap_or_default();
+        finder.pool = repo.filter(|_| !context.is_personal).map(Pool::of).unwrap_or_default();
         Ok(finder)
     }
 
@@ -133,7 +147,7 @@ impl Finding {
     ) -> Result<Option<Candidate>> {
         let mut finder = self.open_as_last(ui, context, catalog, patterns)?;
         let everything = Options { signals: true, min_sessions: 1, since: None };
-        let progress = context.progress()?;
+        let progress = context.progress(&finder)?;
         let look = |finder: &Finder| {
             // What was seen once is ranked too, and that groups failures differently from a listing.
             let listed = pick(&finder.survey_with(&progress, Options::default())?.everything());
@@ -192,6 +206,9 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
     let report = finder.capture(&mut progress);
     bar.inspect(ProgressBar::finish_and_clear);
     let report = report?;
+    if finder.store.is_read_only() {
+        ui.note("Your private store is read-only here, so this leaves out what has not been captured yet.");
+    }
     finder.pool.refused.iter().for_each(|refusal| ui.warn(refusal));
     report
         .skipped
@@ -219,9 +236,21 @@ pub fn capture(ui: &Ui, finder: &Finder) -> Result<Report> {
     Ok(report)
 }
 
+/// Says how many sessions no reader takes, and returns that.
+pub fn note_unread(ui: &Ui, finder: &Finder) -> usize {
+    let unread = finder.places.unread();
+    if unread > 0 {
+        ui.note(format!(
+            "Left out {}, of any project, that Cursor keeps only in its databases.",
+            count(unread, "session")
+        ));
+    }
+    unread
+}
+
 /// Explains an empty result: an error if there are no transcripts at all, and else a note.
 pub fn explain_nothing(ui: &Ui, finder: &Finder, report: &Report) -> Result<()> {
-    if report.switched_off + report.maybe_switched_off > 0 {
+    if report.switched_off + report.maybe_switched_off > 0 || finder.store.is_read_only() {
         return Ok(());
     }
     if report.found == 0 {

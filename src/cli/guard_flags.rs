@@ -153,7 +153,11 @@ impl GuardFlags {
                 (guard, resolution)
             }
         };
-        let notes = vetted(&guard, &context.folder, &context.environment)?;
+        let home = catalog
+            .repo
+            .workdir()
+            .filter(|_| context.is_personal && context.maybe_repo().is_ok_and(|repo| repo.is_none()));
+        let notes = vetted(&guard, home.unwrap_or(&context.folder), &context.environment)?;
         let finder = Finding::default().open_as_last(ui, context, Some(catalog), &catalog.patterns()?)?;
         finding::capture(ui, &finder)?;
         let guard = backtest::tested(finder.past(), guard, &pattern.scope.paths)?;

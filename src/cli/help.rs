@@ -17,8 +17,8 @@ const ALL: Groups = &[
     (
         "Decide",
         &[
-            "review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "suggest", "explain",
-            "policy",
+            "review", "promote", "reject", "discuss", "add", "edit", "bump", "retire", "offer", "suggest",
+            "explain", "policy",
         ],
     ),
     ("Audit", &["list", "show", "diff", "log", "verify"]),
@@ -27,7 +27,18 @@ const ALL: Groups = &[
     ("Plan", &["plan", "hub"]),
     (
         "Remember",
-        &["checkpoint", "recall", "why", "brief", "consolidate", "session", "graph", "import", "mcp"],
+        &[
+            "checkpoint",
+            "recall",
+            "why",
+            "brief",
+            "consolidate",
+            "session",
+            "graph",
+            "import",
+            "store",
+            "mcp",
+        ],
     ),
 ];
 

@@ -6,12 +6,12 @@ use smem_base::time::now;
 use smem_ledger::Snapshot;
 use smem_lessons::learn::Progress;
 use smem_memory::sessions::Sessions;
-use smem_memory::{Caller, Skipped, Workspace};
+use smem_memory::{Caller, Notebook, Skipped, Workspace};
 
 use super::context::Context;
 use super::finding::{Finding, capture, optional_catalog};
 use super::ui::Ui;
-use crate::app::Learning;
+use crate::app::{Finder, Learning};
 use crate::present::Answer;
 
 impl Context {
@@ -24,10 +24,18 @@ impl Context {
         self.caller().workspace(named)
     }
 
-    /// What has been learned here with a reader.
-    pub fn progress(&self) -> Result<Progress> {
+    /// What has been learned with a reader, of the sessions that `finder` covers.
+    pub fn progress(&self, finder: &Finder) -> Result<Progress> {
         let notebook = self.workspace(None).and_then(|workspace| workspace.notebook());
-        notebook.map_or(Ok(Progress::default()), |notebook| Progress::load(&notebook.folder))
+        let here = notebook.map_or(Ok(Progress::default()), |notebook| Progress::load(&notebook.folder))?;
+        if !finder.view.all_projects {
+            return Ok(here);
+        }
+        let mut all = Progress::load(&Notebook::of_all_projects(&self.environment)?.folder)?;
+        let read_until = all.read_until;
+        all.absorb(here);
+        all.read_until = read_until;
+        Ok(all)
     }
 }
 
@@ -85,5 +93,7 @@ pub fn with_learning<T>(
     };
     capture(ui, &finder)?;
     let all = catalog.as_ref().map(Snapshot::all_patterns).transpose()?.unwrap_or_default();
-    work(&Learning::new(finder, &context.workspace(None)?, all)?)
+    let workspace = context.workspace(None);
+    let workspace = if finder.view.all_projects { workspace.ok() } else { Some(workspace?) };
+    work(&Learning::new(finder, workspace.as_ref(), all)?)
 }

@@ -12,6 +12,7 @@ mod guard_flags;
 mod help;
 mod memory;
 mod pager;
+mod personal;
 mod reader;
 mod retelling;
 mod sharing;
@@ -33,13 +34,16 @@ pub fn main() -> ExitCode {
     let definition = help::grouped(Cli::command(), std::env::args_os().any(|word| word == "-h"));
     let matches = definition.try_get_matches().unwrap_or_else(|error| help::exit(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let ui = Ui::new(cli.json, cli.quiet);
+    let mut ui = Ui::new(cli.json, cli.quiet);
+    ui.is_personal = personal::is_given(&matches);
     if !cli.json && cli.command.as_ref().is_some_and(commands::Command::is_paged) {
         ui.pager.hold();
     }
-    let result = Context::from_process().and_then(|context| {
+    let result = Context::from_process(ui.is_personal).and_then(|context| {
         let is_for_a_program = cli.command.as_ref().is_some_and(commands::Command::is_for_a_program);
-        let result = commands::run(&ui, &context, cli.command);
+        let tool = cli.command.as_ref().and_then(commands::Command::mcp_tool);
+        let result =
+            commands::run(&ui, &context, cli.command).map_err(|error| context.in_sandbox(error, tool));
         if !is_for_a_program {
             // The command has said so already if it needed the store and could not use it.
             drop(context.tell_of_rescues(&ui));

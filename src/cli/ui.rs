@@ -22,6 +22,8 @@ pub enum Style {
 
 pub struct Ui {
     pub json: bool,
+    /// Whether the command is about the personal catalog, as its next steps then are too.
+    pub(super) is_personal: bool,
     pub(super) pager: super::pager::Pager,
     quiet: bool,
     /// With colour, a random mark for our own styles, by which no text that we show can pass for one.
@@ -46,6 +48,7 @@ impl Ui {
         let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         Self {
             json,
+            is_personal: false,
             pager: Default::default(),
             quiet,
             colour: (wanted && console::colors_enabled() && console::colors_enabled_stderr())
@@ -176,7 +179,12 @@ impl Ui {
     }
 
     pub fn hint(&self, text: impl AsRef<str>) {
-        self.note(format!("{} {}", self.paint(Style::Dim, "hint:"), text.as_ref()));
+        self.note(self.as_hint(text.as_ref()));
+    }
+
+    pub fn as_hint(&self, text: &str) -> String {
+        let text = if self.is_personal { super::personal::staying(text) } else { text.to_owned() };
+        format!("{} {text}", self.paint(Style::Dim, "hint:"))
     }
 
     pub fn warn(&self, text: impl AsRef<str>) {

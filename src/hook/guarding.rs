@@ -41,6 +41,8 @@ pub(super) struct Guards<'a> {
     /// Where the call starts.
     pub folder: &'a Path,
     pub machine: &'a Machine,
+    /// The git directory in which the acts of personal rules are counted, apart from any team's.
+    pub personal: PathBuf,
     /// How often the session has been compacted. It may be slow.
     pub compactions: &'a dyn Fn() -> usize,
 }
@@ -60,20 +62,29 @@ fn is_firm(acting: &[Acting]) -> bool {
     acting.iter().any(|one| one.rule.guard.firm)
 }
 
-fn record(acting: &[Acting], event: GuardEvent, said: &str) {
-    let tokens = (token_estimate(said) / acting.len().max(1)) as u64;
-    for one in acting {
-        GuardRecord { at: now(), id: one.rule.id.clone(), event, tokens }.record(&one.checkout.git_dir);
-    }
+/// Whose rules these are, for a sentence.
+fn whose(acting: &[Acting]) -> &'static str {
+    if acting.iter().all(|one| one.rule.is_personal) { "the user's own" } else { "your team's" }
 }
 
 impl Guards<'_> {
+    fn counted_in<'g>(&'g self, acting: &'g Acting) -> &'g Path {
+        if acting.rule.is_personal { &self.personal } else { &acting.checkout.git_dir }
+    }
+
+    fn record(&self, acting: &[Acting], event: GuardEvent, said: &str) {
+        let tokens = (token_estimate(said) / acting.len().max(1)) as u64;
+        for one in acting {
+            GuardRecord { at: now(), id: one.rule.id.clone(), event, tokens }.record(self.counted_in(one));
+        }
+    }
+
     fn decide(&self, tool: &Tool, outcome: Option<&smem_guard::Outcome>) -> Ruling {
         decide(Call { tool, folder: self.folder, machine: self.machine, outcome }, self.world)
     }
 
     fn leave(&self, acting: &[Acting], lines: &[&str], note: Option<&str>) {
-        let rules = acting.iter().map(|one| (one.rule.id.clone(), one.checkout.git_dir.clone())).collect();
+        let rules = acting.iter().map(|one| (one.rule.id.clone(), self.counted_in(one).to_owned())).collect();
         let pending =
             Pending { rules, lines: lines.iter().map(sha256_hex).collect(), note: note.map(str::to_owned) };
         // A guard acts even where its outcome cannot be noted.
@@ -101,7 +112,7 @@ impl Guards<'_> {
         }
         let counts = acts && self.session.is_first_for_call();
         if counts && !overridden.is_empty() && !matches!(verdict, Verdict::Stop(_)) {
-            record(&overridden, GuardEvent::Overridden, "");
+            self.record(&overridden, GuardEvent::Overridden, "");
             self.settle(|pending| pending.lines.is_empty());
         }
         Ok(match verdict {
@@ -131,9 +142,9 @@ impl Guards<'_> {
             (true, true) => "This rule is firm. Do not work around it; if it blocks your task, ask the user.",
             (true, false) => "This call will never run. Stop trying it, and tell the user what you need.",
         };
-        let reason = format!("{STOPPED}, by your team's rule:{}{instead}\n{way_out}", rules(acting));
+        let reason = format!("{STOPPED}, by {} rule:{}{instead}\n{way_out}", whose(acting), rules(acting));
         if counts && (is_new || !is_firm) {
-            record(acting, GuardEvent::Stopped, &reason);
+            self.record(acting, GuardEvent::Stopped, &reason);
             self.leave(acting, &[], None);
         }
         Ok(Answer::Deny(reason))
@@ -144,9 +155,9 @@ impl Guards<'_> {
             true => String::new(),
             false => format!("\nIf the rule does not fit, end the command with `{AS_WRITTEN}`."),
         };
-        let without_command = format!("{CORRECTED}, by your team's rule:{}{way_out}", rules(acting));
+        let without_command = format!("{CORRECTED}, by {} rule:{}{way_out}", whose(acting), rules(acting));
         let note = format!("{without_command}{}", what_ran(&corrected));
-        record(acting, GuardEvent::Rewrote, &note);
+        self.record(acting, GuardEvent::Rewrote, &note);
         let is_told_later = !self.session.agent.adapter().takes_context_before();
         self.leave(acting, &[line, &corrected], is_told_later.then_some(&*without_command));
         Answer::Rewrite { command: corrected, note }
@@ -165,13 +176,12 @@ impl Guards<'_> {
         let new: Vec<_> = of_guards.into_iter().filter(is_new).take(MAX_REMINDERS).collect();
         if new.is_empty() {
             let first = of_matches.into_iter().find(is_new)?;
-            return Some(format!(
-                "Your team has a reviewed fix for {occasion} (git smem):\n{}",
-                first.rule.fix
-            ));
+            let who = if first.rule.is_personal { "The user" } else { "Your team" };
+            return Some(format!("{who} has a reviewed fix for {occasion} (git smem):\n{}", first.rule.fix));
         }
-        let text = format!("Your team's rules for this kind of file (git smem):{}", rules(&new));
-        record(&new, GuardEvent::Reminded, &text);
+        let owner = if new.iter().all(|one| one.rule.is_personal) { "The user's own" } else { "Your team's" };
+        let text = format!("{owner} rules for this kind of file (git smem):{}", rules(&new));
+        self.record(&new, GuardEvent::Reminded, &text);
         Some(text)
     }
 
@@ -218,16 +228,17 @@ impl Guards<'_> {
             return None;
         }
         if was_asked {
-            record(&acting, GuardEvent::Overridden, "");
+            self.record(&acting, GuardEvent::Overridden, "");
             self.session.note(acting.into_iter().map(|one| (one, What::Excused)));
             return None;
         }
         self.session.lasting.append(ASKED, [String::new()]).ok()?;
         let reason = format!(
-            "{UNFINISHED}, by your team's rule:{}\nDo that now, or tell the user why not. You will not be asked again.",
+            "{UNFINISHED}, by {} rule:{}\nDo that now, or tell the user why not. You will not be asked again.",
+            whose(&acting),
             rules(&acting)
         );
-        record(&acting, GuardEvent::Stopped, &reason);
+        self.record(&acting, GuardEvent::Stopped, &reason);
         Some(Answer::GoOn(reason))
     }
 }

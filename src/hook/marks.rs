@@ -13,6 +13,9 @@ use smem_base::files::{create_private_dir, entries, remove_older};
 use smem_base::text::sha256_hex;
 
 const KEEP: Duration = Duration::from_secs(14 * 86_400);
+/// Hooks that run one after the other get an event within the longest of their time limits. Equal input that comes
+/// later is another event, which the first hook may no longer be there for.
+const ONE_EVENT: Duration = Duration::from_secs(30);
 
 /// The marks of one owner, such as a session.
 pub struct Marks {
@@ -32,15 +35,25 @@ impl Marks {
         self.folder.join(format!("{}-{}", self.prefix, &sha256_hex(name)[..16]))
     }
 
-    /// Whether a hook deals with an event that both the person's hook and the repository's may get. It is for the
-    /// one that came first, also when it comes again. Where nothing can be marked, both deal with it.
-    pub fn takes(&self, event: &str, is_shared: bool) -> bool {
-        let own = format!("taken {is_shared} {event}");
-        let is_first = self.claim(&format!("event {event}")).unwrap_or(true);
-        if is_first {
-            drop(self.claim(&own));
-        }
-        is_first || self.path(&own).exists()
+    /// Whether the hook from this `source` deals with an event that hooks from several may get. It is for the one that
+    /// came first. Where nothing can be marked, all deal with it.
+    pub fn takes(&self, event: &str, source: &str) -> bool {
+        let take = || {
+            let path = self.path(&format!("event {event}"));
+            let mut file =
+                fs::File::options().create(true).truncate(false).read(true).write(true).open(path)?;
+            file.lock()?;
+            let mut taker = String::new();
+            file.read_to_string(&mut taker)?;
+            let is_recent = file.metadata()?.modified()?.elapsed().is_ok_and(|age| age < ONE_EVENT);
+            if is_recent && !taker.is_empty() && taker != source {
+                return Ok(false);
+            }
+            file.set_len(0)?;
+            file.rewind()?;
+            file.write_all(source.as_bytes()).map(|()| true)
+        };
+        create_private_dir(&self.folder).is_err() || take().unwrap_or(true)
     }
 
     /// Makes a mark, and says whether it is new. Of calls that run side by side, one wins.

@@ -12,12 +12,13 @@ use smem_base::time::now;
 use smem_deliver::Live;
 use smem_git::Oid;
 use smem_guard::World as _;
+use smem_ledger::personal;
 use smem_memory::{Caller, Workspace};
 use smem_shell::resolved;
 
 use super::guarding::Guards;
 use super::session::{HookSession, with_status};
-use super::stop;
+use super::{fetching, stop};
 use crate::install::agents::Setup;
 use crate::install::hook_log;
 use crate::{app, present};
@@ -30,11 +31,12 @@ pub struct HookLine {
     pub moment: Moment,
     /// The catalog that a repository's own hook is for.
     pub root: Option<Oid>,
+    pub is_plugin: bool,
 }
 
 /// Does the work of a hook, and returns what to print.
 pub fn run(
-    HookLine { owner, moment, root }: HookLine,
+    HookLine { owner, moment, root, is_plugin }: HookLine,
     input: &[u8],
     environment: &Environment,
     started_in: PathBuf,
@@ -58,13 +60,30 @@ pub fn run(
         || Caller { environment: environment.clone(), folder: folder.clone() }.workspace(None).ok();
     let answer = |said: Answer| agent.adapter().answer(moment, &said, &input);
     let has_hooks = |agent, project: Option<&Path>| Setup { environment, project }.has_hooks(agent);
-    // One event may reach us twice: through a borrowed hook and the agent's own, or through the person's and the
-    // repository's. The second would repeat the context, or be taken for the agent insisting.
+    // One event may reach us several times: through the person's hook, the repository's and the plugin's, and through
+    // those that an agent borrows. A second answer would repeat the context, or be taken for the agent insisting.
     let is_for_another_hook = |top: Option<&Path>| {
-        let has_own_hooks = borrower.is_some() && (has_hooks(agent, None) || has_hooks(agent, top));
-        let has_both = || top.is_some() && has_hooks(owner, None) && has_hooks(owner, top);
-        has_own_hooks || has_both() && !marks.takes(&input.to_string(), root.is_some())
+        let has_own_hooks = || has_hooks(agent, None) || has_hooks(agent, top);
+        let is_in_other_form = borrower.is_some() && !agent.adapter().has_common_form();
+        let source = format!("{owner} {is_plugin} {}", root.is_some());
+        is_in_other_form && has_own_hooks() || !session.lasting.takes(&format!("{agent} {input}"), &source)
     };
+    if let Some(workspace) = (moment == Moment::Start && !event.forgets).then(workspace).flatten()
+        && let Some(repo) = workspace.repo()
+    {
+        match root {
+            Some(root) => fetching::complete(repo, root).unwrap_or_else(|error| {
+                hook_log::record_fault(environment, &format!("{owner} {moment}"), &format!("{error:#}"))
+            }),
+            // Only the repository's own hook knows how its fetch has gone.
+            None if (Setup { environment, project: repo.workdir() }).names_root(owner)
+                && fetching::is_lacking(repo)? =>
+            {
+                return Ok(None);
+            }
+            None => {}
+        }
+    }
     let homes = [folder.clone()].into_iter().chain(agent.adapter().project(environment)).collect();
     let world = Live::new(homes, environment, Some(agent), root, &session);
     if root.is_some() {
@@ -77,6 +96,7 @@ pub fn run(
         world: &world,
         folder: &resolved(&folder, call.and_then(|call| call.folder.as_deref()).unwrap_or_default()),
         machine: &agent.adapter().machine(call.map_or("", |call| &call.name), environment),
+        personal: personal::folder(environment)?.join(".git"),
         compactions: &|| agent.adapter().compactions(&input),
     };
     match moment {
@@ -89,7 +109,8 @@ pub fn run(
             };
             let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
             let own = event.session.as_deref().filter(|_| event.goes_on);
-            Ok(present::start_context(&app::start_context(&workspace, own, now())?)
+            let starter = app::Starter { agent, own, names_catalog: root.is_some() };
+            Ok(present::start_context(&app::start_context(&workspace, starter, now())?)
                 .map(Answer::Context)
                 .and_then(answer))
         }
@@ -114,7 +135,7 @@ pub fn run(
             match said {
                 // The turn goes on, and is captured when it does end.
                 Some(said) => Ok(answer(said)),
-                None if is_doubled && borrower.is_none() => Ok(None),
+                None if is_doubled && (borrower.is_none() || agent.adapter().has_common_form()) => Ok(None),
                 None => stop::capture(agent, moment, &event, &workspace).map(|()| None),
             }
         }

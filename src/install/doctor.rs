@@ -11,8 +11,10 @@ use smem_base::text::count;
 use smem_base::time::date;
 use smem_git::Repo;
 use smem_hub::{Effort, Model, Remote};
-use smem_ledger::{Acceptance, Ledger, NOT_ACCEPTED, Role, require_role, require_signer};
-use smem_sessions::{Store, set_aside};
+use smem_ledger::{
+    Acceptance, Ledger, NOT_ACCEPTED, Role, other_machine, personal, require_role, require_signer,
+};
+use smem_sessions::{Places, Store, set_aside};
 
 fn signing(ledger: &Ledger) -> Found {
     let trust = ledger.readable()?.0.trust;
@@ -24,6 +26,10 @@ fn signing(ledger: &Ledger) -> Found {
     let key = ledger.repo.public_key(&signer)?;
     match trust.holder(&key.fingerprint) {
         Some(_) => fine(format!("with {}", key.fingerprint)),
+        None if trust.policy.role(&signer.identity.email) == Some(Role::Admin) => Err(fail(
+            format!("your key {} is not one of the catalog's", key.fingerprint),
+            other_machine(&signer.identity.email),
+        )),
         None => Err(fail(
             format!("your key {} is not one of the catalog's", key.fingerprint),
             "run `git smem sync`; then choose a listed one with `git smem init --key PATH`, or send an admin one that was never removed",
@@ -76,18 +82,48 @@ fn hub(repo: &Repo, environment: &Environment) -> Found {
 
 fn agent(agent: Agent, repo: Option<&Repo>, environment: &Environment) -> Found {
     let health = agents::health(agent, environment, repo.and_then(Repo::workdir))?;
-    let captured = health.last_captured.map_or("no session is captured".to_owned(), |time| {
+    let mut captured = health.last_captured.map_or("no session is captured".to_owned(), |time| {
         format!("the last captured session is of {}", date(time))
     });
+    let unread = if agent == Agent::Cursor { Places::of_user(environment)?.unread() } else { 0 };
+    if unread > 0 {
+        captured +=
+            &format!("; {} that it keeps only in its databases cannot be read", count(unread, "session"));
+    }
     if !health.is_installed {
         return off(format!("not set up; {captured}"), format!("run `git smem install --agent {agent}`"));
     }
     let obstacles = health.obstacles.into_iter().map(|obstacle| (obstacle.effect, obstacle.fix));
     let (effects, fixes): (Vec<_>, Vec<_>) = obstacles.unzip();
+    let how = if health.has_plugin { "set up as a plugin" } else { "set up" };
     if effects.is_empty() {
-        fine(format!("set up; {captured}"))
+        fine(format!("{how}; {captured}"))
     } else {
-        off(format!("set up, but {}", effects.join("; and ")), fixes.join("; and "))
+        off(format!("{how}, but {}", effects.join("; and ")), fixes.join("; and "))
+    }
+}
+
+fn personal_catalog(repo: &Repo, environment: &Environment) -> Found {
+    let ledger = Ledger::find(repo)?.map(Ledger::offline);
+    let Some(ledger) = ledger else { return off("it has no catalog yet", "run `git smem init --personal`") };
+    let rules = count(ledger.verified()?.in_force()?.len(), "rule");
+    let mut left_out = std::collections::BTreeSet::new();
+    for agent in Setup::found(environment) {
+        left_out.extend(smem_deliver::personal_rules(environment, agent, None)?.left_out);
+    }
+    match left_out.first() {
+        Some(first) => off(
+            format!(
+                "it has {rules}, and a session may have no room for {}, such as {first:?}",
+                left_out.len()
+            ),
+            "limit some to their repositories, or run `git smem policy --personal set omit_guarded true`",
+        ),
+        None if ledger.has_unpublished()? => off(
+            format!("it has {rules}, and its remote lacks some decisions"),
+            "run `git smem sync --personal`",
+        ),
+        None => fine(format!("it verifies, and has {rules}")),
     }
 }
 
@@ -140,6 +176,9 @@ pub fn checks(repo: Option<&Repo>, environment: &Environment) -> Vec<Check> {
         }
         checks.push(check("git hooks", check_git_hooks::run(repo, starts)));
         checks.push(check("hub", hub(repo, environment)));
+    }
+    if let Some(own) = personal::repository(environment).transpose() {
+        checks.push(check("personal", own.and_then(|repo| personal_catalog(&repo, environment))));
     }
     checks.extend(
         Setup::found(environment).into_iter().map(|found| check(found, agent(found, repo, environment))),

@@ -5,6 +5,7 @@
 // A step is `{"shell": COMMAND}`, `{"powershell": COMMAND}`, `{"mcp": TOOL}` or `{"subagent": true}`.
 // With `"fills": true` it also fills the context, so that the agent compacts it before the next step.
 // `{"write": [PATH, LINE]}` makes a file, and `{"edit": [PATH, OLD_LINE, NEW_LINE]}` changes one.
+// `{"mcpWith": [TOOL, INPUT]}` gives a tool input, and `{"pluginMcp": TOOL}` calls it under a plugin's name.
 // `{"slow": COMMAND}` gives a command less time than it needs.
 // `{"together": STEPS}` makes several calls in one reply, and `{"say": TEXT}` tries to end the turn, as does every
 // reply after the last step. With `"asks": true` beside `"main"`, the shell is not allowed beforehand.

@@ -15,11 +15,19 @@ export function offline(url) {
   return { ...process.env, HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", DO_NOT_TRACK: "1" };
 }
 
+export const programs = {
+  // Install scripts are off, and the wrapper finds the program without one.
+  claude: ["node", installed("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs")],
+  codex: [installed("node_modules/.bin/codex")],
+  gemini: [installed("more/node_modules/.bin/gemini")],
+  copilot: [installed("more/node_modules/.bin/copilot")],
+};
+
 export const codex = (url, model = "mock") => [
-  installed("node_modules/.bin/codex"),
+  ...programs.codex,
   ...[
     `model=${model}`, "model_provider=mock", `model_providers.mock={name="mock",base_url="${url}",env_key="MOCK_KEY"}`,
-    "analytics.enabled=false", "check_for_update_on_startup=false", "features.plugins=false", "allow_login_shell=false",
+    "analytics.enabled=false", "check_for_update_on_startup=false", "allow_login_shell=false",
     "model_auto_compact_token_limit=150000",
   ].flatMap((setting) => ["-c", setting]),
 ];
@@ -32,9 +40,8 @@ const task = { description: "Check", prompt: TASK };
 /** `subagent` gives the replies that start one and wait for it, and `full` the tokens that cause a compaction. */
 export const agents = {
   claude: {
-    // Install scripts are off, and the wrapper finds the program without one.
-    command: (_, asks) => ["node", installed("node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs"), "-p", PROMPT,
-      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", asks ? "mcp__smem" : "Bash,PowerShell,Write,Edit,mcp__smem"],
+    command: (_, asks) => [...programs.claude, "-p", PROMPT,
+      "--model", CLAUDE, "--permission-mode", "default", "--allowedTools", asks ? "mcp__smem" : "Bash,PowerShell,Write,Edit,mcp__smem,mcp__plugin_smem_smem"],
     env: (url) => ({
       ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", DISABLE_AUTOUPDATER: "1",
     }),
@@ -45,6 +52,7 @@ export const agents = {
     // It edits only a file that it has read or written.
     edit: ([file_path, old_string, new_string]) => ({ tool: "Edit", input: { file_path, old_string, new_string } }),
     mcp: (name) => ({ tool: `mcp__smem__${name}`, input: {} }),
+    pluginMcp: (name) => ({ tool: `mcp__plugin_smem_smem__${name}`, input: {} }),
     powershell: described("PowerShell"),
     subagent: () => [{ tool: "Agent", input: { ...task, subagent_type: "general-purpose", run_in_background: false } }],
     full: 190_000,
@@ -61,7 +69,7 @@ export const agents = {
     full: 190_000,
   },
   gemini: {
-    command: () => [installed("more/node_modules/.bin/gemini"), "-p", PROMPT, "--model", "gemini-2.5-pro",
+    command: () => [...programs.gemini, "-p", PROMPT, "--model", "gemini-2.5-pro",
       "--allowed-tools", "run_shell_command"],
     env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: KEY, GEMINI_TELEMETRY_ENABLED: "false" }),
     shell: described("run_shell_command"),
@@ -70,7 +78,7 @@ export const agents = {
     subagentsEnd: { tool: "complete_task", input: { result: { response: "Done." } } },
   },
   copilot: {
-    command: () => [installed("more/node_modules/.bin/copilot"), "-p", PROMPT, "--allow-tool", "shell", "--allow-tool", "smem"],
+    command: () => [...programs.copilot, "-p", PROMPT, "--allow-tool", "shell", "--allow-tool", "smem"],
     env: (url) => ({
       COPILOT_PROVIDER_BASE_URL: url, COPILOT_PROVIDER_TYPE: "anthropic", COPILOT_PROVIDER_API_KEY: KEY,
       COPILOT_MODEL: CLAUDE, COPILOT_OFFLINE: "true", COPILOT_AUTO_UPDATE: "false",
@@ -128,6 +136,20 @@ agents["codex-code-mode"] = {
   shell: scripted(direct.shell),
   write: scripted(direct.write),
   edit: scripted(direct.edit),
+  mcp: (name) => script(`text(await tools.mcp__smem__${name}({}));`),
+  mcpWith: ([name, input]) => script(`text(await tools.mcp__smem__${name}(${JSON.stringify(input)}));`),
+  subagent: () => [
+    { namespace: "collaboration", tool: "spawn_agent", input: { task_name: "check", message: TASK, fork_turns: "none" } },
+    { namespace: "collaboration", tool: "wait_agent", input: {} },
+  ],
+  full: 190_000,
   slow: (cmd) => script(`const { session_id } = await tools.exec_command(${JSON.stringify({ cmd, yield_time_ms: 250 })});
     text(await tools.write_stdin({ session_id, chars: "" }));`),
+};
+
+// The sandbox that people get by default. It lets commands write to the temporary folder, where a test's home is.
+const CONFINED = ["exclude_slash_tmp", "exclude_tmpdir_env_var"].flatMap((key) => ["-c", `sandbox_workspace_write.${key}=true`]);
+agents["codex-sandbox"] = {
+  ...agents["codex-code-mode"],
+  command: (url) => [...codex(url, "gpt-6-sol"), ...CONFINED, "exec", PROMPT, "--sandbox", "workspace-write"],
 };

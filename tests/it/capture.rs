@@ -244,3 +244,24 @@ fn a_review_comment_is_stored_but_is_in_no_answer_or_summary() {
     let shown = ada.shell("git smem session show; git smem recall rename module").ok().stdout;
     assert!(!shown.contains("pelican"), "{shown}");
 }
+
+#[test]
+fn sessions_that_cursor_keeps_only_in_its_databases_are_said_to_be_left_out() {
+    let ada = newcomer();
+    let said =
+        json!({ "role": "user", "message": { "content": [{ "type": "text", "text": "Round the prices" }] } });
+    write(&ada.home.join(".cursor/projects/app/agent-transcripts/filed/filed.jsonl"), format!("{said}\n"));
+    for id in ["filed", "chat"] {
+        write(&ada.home.join(format!(".cursor/chats/1/{id}/store.db")), "");
+    }
+    let editor = ada.home.join(".config/Cursor/User/globalStorage/state.vscdb");
+    write(&editor, "");
+    let rows = "CREATE TABLE cursorDiskKV (key TEXT UNIQUE, value BLOB); INSERT INTO cursorDiskKV (key) VALUES
+        ('composerData:filed'), ('bubbleId:filed:1'), ('composerData:own'), ('bubbleId:own:1'), ('bubbleId:own:2'), ('composerData:empty')";
+    rusqlite::Connection::open(editor).unwrap().execute_batch(rows).unwrap();
+    assert_eq!(ada.json(&["capture"])["unread"], 2);
+    ada.smem(&["detect"])
+        .ok()
+        .says("Left out 2 sessions, of any project, that Cursor keeps only in its databases");
+    ada.smem(&["doctor"]).says("2 sessions that it keeps only in its databases");
+}

@@ -94,7 +94,26 @@ fn the_gate_takes_an_archive_only_with_its_checksum() {
     };
     assert_eq!(install("abc").says("no SHA-256 sum").status, 2);
     assert_eq!(download(&"0".repeat(64)).status, 1);
-    assert!(!ada.home.join(".cargo/bin/git-smem").exists());
+    assert!(!ada.home.join(".smem-gate/bin/git-smem").exists());
     download(&packed.stdout[..64]).ok();
-    assert_eq!(ada.read("../.cargo/bin/git-smem"), "program\n");
+    assert_eq!(ada.read("../.smem-gate/bin/git-smem"), "program\n");
+}
+
+#[test]
+fn a_gate_that_compiles_names_a_commit_and_gitlabs_job_fits_any_pipeline() {
+    let [ada, ..] = team();
+    ada.shell("git tag -a -m One v1; git push -q origin v1; git commit -q --allow-empty -m Later; git push -q origin main").ok();
+    let url = ada.world.remote().replace(' ', "%20");
+    let written = |flags: &[&str]| {
+        ada.smem(&[&["install", "--ci", "gitlab", "--on-catalog", "--source"], flags].concat()).ok();
+        ada.read(".gitlab/smem-verify.yml")
+    };
+    assert!(written(&[&url]).contains(&format!("--rev {}", ada.git(&["rev-parse", "main"]))));
+    assert!(written(&[&url, "--rev", "v1"]).contains(&format!("--rev {}", ada.git(&["rev-parse", "main^"]))));
+    assert!(written(&["file:///gone", "--rev", "v2"]).contains("--tag v2"));
+    assert!(ada.read(".gitlab/smem-verify.yml").contains("  stage: \".pre\"\n"));
+    assert!(
+        ada.file_at(CATALOG, ".gitlab-ci.yml").contains("  stage: \"test\"\n"),
+        "alone, .pre would not run"
+    );
 }

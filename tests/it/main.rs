@@ -2,7 +2,6 @@
 
 #[cfg(unix)]
 mod agent_ways;
-#[cfg(unix)]
 mod agents;
 mod audit;
 mod caches;
@@ -27,6 +26,7 @@ mod fuzz;
 mod git_hooks;
 #[cfg(unix)]
 mod gitea;
+mod grok;
 mod guard_changes;
 mod guard_conditions;
 mod guards;
@@ -46,11 +46,15 @@ mod main_job;
 mod mcp;
 mod memory;
 mod monorepo;
+mod moving;
+mod narrow_clones;
 mod notebook;
 #[cfg(target_os = "linux")]
 mod odd_pushes;
 mod original_hub;
+mod personal;
 mod plans;
+mod plugins;
 mod privacy;
 mod projects;
 mod read_model;
@@ -58,8 +62,11 @@ mod read_model;
 mod real_agents;
 #[cfg(unix)]
 mod real_guards;
+#[cfg(unix)]
+mod real_plugins;
 mod render;
 mod repositories;
+#[cfg(unix)]
 mod retelling;
 mod review;
 #[cfg(unix)]
@@ -77,7 +84,11 @@ mod team;
 mod terminal;
 mod trust;
 mod unattended;
+#[cfg(target_os = "linux")]
+mod under_act;
 mod ways_out;
 mod week;
 mod why;
+#[cfg(target_os = "linux")]
+mod wine;
 mod world;

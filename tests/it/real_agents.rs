@@ -18,6 +18,8 @@ const RULE: &str = "Keep every migration reversible";
 const NOTE: &str = "Keep times in UTC";
 const HINT: &str = "Run make fixtures first";
 const EARLY_HINT: &str = "Deploy from the main branch only";
+/// Ends the name by which Codex is started as its bundled models run it, calling tools from scripts.
+const CODE_MODE: &str = "-code-mode";
 const FAILS: &str = "sh check.sh";
 const IS_HINTED_EARLY: &str = "echo deploy";
 
@@ -78,14 +80,15 @@ fn save_payloads(ada: &Person, agent: &str) {
 }
 
 /// What every agent must do. `ada` has trusted whatever the agent asks a person to trust.
-fn gets_everything(ada: &Person, agent: &str) {
+fn gets_everything(ada: &Person, launch: &str) {
+    let agent = launch.trim_end_matches(CODE_MODE);
     record_payloads(ada);
     let fails = json!({ "shell": FAILS });
     let steps = json!([
         fails, fails, { "shell": IS_HINTED_EARLY }, { "mcp": "recall" }, { "subagent": true },
         { "shell": "true", "fills": true }, { "shell": "true" }, fails,
     ]);
-    let [main, subagent] = session(ada, agent, json!({ "main": steps, "subagent": [fails] }));
+    let [main, subagent] = session(ada, launch, json!({ "main": steps, "subagent": [fails] }));
     let counts =
         |requests: &[String], text| requests.iter().map(|one| one.matches(text).count()).collect::<Vec<_>>();
 
@@ -93,7 +96,9 @@ fn gets_everything(ada: &Person, agent: &str) {
     assert_eq!(counts(&main, NOTE)[0], 1, "the start context");
     assert_eq!(counts(&main, HINT)[..3], [0, 1, 1], "a hint, once");
     assert_eq!(counts(&main, EARLY_HINT)[2..4], [0, 1], "a hint from before the call");
-    assert!(["suggest_guard", "unexplained"].iter().all(|tool| main[0].contains(tool)), "our MCP tools");
+    // In code mode the model has to search for a server's tools.
+    let tools = if launch == agent { &["suggest_guard", "unexplained"][..] } else { &["mcp__smem"] };
+    assert!(tools.iter().all(|tool| main[0].contains(tool)), "our MCP tools");
     if ["claude", "codex"].contains(&agent) {
         assert!(main[0].contains("Call `recall` with a question"), "the server's instructions");
         assert!(!main[4].contains(r#"needed\":"#), "no JSON beside the text of `recall`");
@@ -143,7 +148,7 @@ fn gets_everything(ada: &Person, agent: &str) {
         format!("{} Run the tests.", if ["claude", "codex"].contains(&agent) { "plan" } else { "user" });
     let said = said.filter(|line| !line.starts_with("plan ") || *line == prompt);
     assert_eq!(Vec::from_iter(BTreeSet::from_iter(said)), ["agent Done.", &prompt]);
-    if std::env::var_os("UPDATE").is_some() {
+    if std::env::var_os("UPDATE").is_some() && launch == agent {
         save_payloads(ada, agent);
     }
 }
@@ -193,16 +198,56 @@ fn claude_code() {
 #[test]
 #[ignore = "needs the clients that .ci/run installs"]
 fn codex() {
+    codex_as("codex");
+}
+
+#[test]
+#[ignore = "needs the clients that .ci/run installs"]
+fn codex_in_code_mode() {
+    codex_as(&format!("codex{CODE_MODE}"));
+}
+
+fn codex_as(launch: &str) {
     let ada = stage("codex");
     ada.smem(&["doctor"]).says("it skips 6 hooks of ours");
     node(&ada, "codex-trust.js", &[]).ok();
-    gets_everything(&ada, "codex");
-    is_guarded(&ada, "codex");
+    gets_everything(&ada, launch);
+    is_guarded(&ada, launch);
     write(
         &ada.home.join(".codex/rules/own.rules"),
         r#"prefix_rule(pattern = ["./mark"], decision = "prompt")"#,
     );
-    still_needs_permission(&ada, "codex");
+    still_needs_permission(&ada, launch);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs the clients that .ci/run installs"]
+fn in_codexs_sandbox_the_skills_read_by_command_and_save_by_tool() {
+    let ada = stage("codex");
+    node(&ada, "codex-trust.js", &[]).ok();
+    crate::lessons::unexplained(&ada);
+    crate::learn::told_again(&ada);
+    ada.smem(&["session", "list"]).ok();
+    let part = crate::learn::dossier(&ada);
+    ada.shell("rm ../smem/projects/*/claims.json").ok();
+    let reads = ["learn --print --parts 1", "explain", "session show", "guard list", "consolidate", "detect"];
+    let lines =
+        reads.map(|words| format!("git smem {words} > /dev/null 2>> said || echo '{words}' >> failed"));
+    let claim = crate::learn::preference(&part, &crate::learn::SAYINGS);
+    let answer = json!({ "part": part.lines().next().unwrap().rsplit(' ').next(), "claims": [claim] });
+    let steps = json!([
+        { "shell": format!(": > failed; {}", lines.join("; ")) },
+        { "shell": "git smem session summarize --summary Rounded" },
+        { "mcpWith": ["learn", { "answer": answer }] },
+        { "mcpWith": ["session", { "action": "summarize", "summary": "Rounded the prices" }] },
+    ]);
+    let approve = ["-c", "mcp_servers.smem.default_tools_approval_mode=\"approve\""];
+    let [main, _] = session(&ada, "codex-sandbox", json!({ "main": steps, "flags": approve }));
+    assert_eq!(ada.read("failed"), "", "{}", ada.read("said"));
+    assert!(ada.read("said").contains("read-only here") && main[2].contains("call the tool `session`"));
+    ada.smem(&["detect"]).ok().says("problem:preference:changelog");
+    ada.smem(&["session", "list"]).ok().says("Rounded the prices");
 }
 
 mod more {

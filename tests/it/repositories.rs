@@ -99,3 +99,9 @@ fn reading_works_where_state_cannot_be_written() {
     }
     ada.decide("promote", "b", &[]).fails("cannot write to");
 }
+
+#[test]
+fn a_ceiling_that_is_not_above_the_repository_is_ignored() {
+    let ada = crate::world::solo();
+    ada.with_env("GIT_CEILING_DIRECTORIES", ada.world.person("bo").home.display()).smem(&["verify"]).ok();
+}

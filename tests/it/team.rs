@@ -260,3 +260,15 @@ fn a_replayed_removal_takes_every_key_and_a_reopened_pattern_is_no_conflict() {
     assert!(!cy.smem(&["signer"]).ok().stdout.contains(&bo.email));
     assert_eq!(cy.statuses(), "a=approved");
 }
+
+#[test]
+fn a_projects_pre_push_hook_is_for_its_code_and_a_persons_own_is_heard() {
+    let [ada, ..] = team();
+    ada.program("pre-push", "echo '3 tests failed in cart.test.ts'; exit 1");
+    ada.shell("mkdir -p .git/hooks; cp ~/bin/pre-push .git/hooks").ok();
+    ada.promote("a");
+    ada.smem(&["sync"]).ok().says("pushed 1 commit");
+    ada.shell("git config --global core.hooksPath ~/bin").ok();
+    ada.promote("b");
+    ada.smem(&["sync"]).fails("the pre-push hook in").says("3 tests failed in cart.test.ts");
+}

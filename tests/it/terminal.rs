@@ -161,3 +161,19 @@ fn no_escape_of_a_transcript_or_a_file_reaches_a_colour_terminal() {
     assert!(shown.contains("\x1b[2mTASK") && shown.contains("RED"), "{shown}");
     assert!(["\x1b[31mRED", "\x1b]", "\u{9b}"].iter().all(|escape| !shown.contains(escape)), "{shown:?}");
 }
+
+#[test]
+fn one_key_makes_a_candidate_a_personal_rule() {
+    let ada = solo();
+    let mut far = candidate("far", 3);
+    far["repos"] = json!(["app", "mill"]);
+    let file = ada.candidates(&[far]);
+    let mut review = start(&ada, &["review", "--from", &file]);
+    assert!(answer(&mut review, MENU, "p").contains("shows the team examples from mill"));
+    assert!(review.exp_eof().unwrap().contains("1 personal."));
+    assert_eq!(
+        (ada.commits(), &ada.json(&["list", "--personal"])["patterns"][0]["status"]),
+        (1, &json!("approved"))
+    );
+    assert!(start(&ada, &["review", "--from", &file]).exp_eof().unwrap().contains("nothing to review"));
+}

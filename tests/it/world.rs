@@ -89,7 +89,10 @@ impl World {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(name)
+        let real = self.0.path().canonicalize().unwrap();
+        // Git and its shell take neither the prefix nor the separators that Windows gives.
+        let plain = || real.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/") + "/" + name;
+        if cfg!(windows) { plain().into() } else { real.join(name) }
     }
 
     /// Someone with a name and an SSH key that git signs with, but no repository yet.
@@ -103,7 +106,7 @@ impl World {
             env: Vec::new(),
         };
         fs::create_dir_all(&person.repo).unwrap();
-        let key = person.new_key("key");
+        let key = person.new_key("key").replace('\\', "/");
         let config = format!(
             "[user]\nname = {name}\nemail = {}\nsigningKey = {key}\n[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n",
             person.email
@@ -113,7 +116,7 @@ impl World {
     }
 
     pub fn remote(&self) -> String {
-        format!("file://{}", self.path("remote.git").display())
+        format!("file:///{}", self.path("remote.git").to_string_lossy().trim_start_matches('/'))
     }
 }
 
@@ -174,6 +177,12 @@ impl Person {
         command
             .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("LC_ALL", "C"), ("TZ", "UTC")])
             .env("GIT_CEILING_DIRECTORIES", self.world.path(""));
+        // Without these, a program on Windows finds neither its libraries nor other programs.
+        let system = ["SystemRoot", "ComSpec", "PATHEXT", "ProgramData"].into_iter();
+        command.envs(system.filter_map(|name| Some((name, std::env::var_os(name)?))));
+        if cfg!(windows) {
+            command.env("USERPROFILE", &self.home).env("TEMP", self.world.path(""));
+        }
         command.envs(self.env.iter().cloned());
         command
     }
@@ -218,8 +227,7 @@ impl Person {
         run(self.command("sh").args(["-ec", line]))
     }
 
-    /// Puts a shell script on this person's path.
-    #[cfg(unix)]
+    /// Puts a shell script on this person's path. On Windows only a shell finds it there.
     pub fn program(&self, name: &str, body: &str) {
         // Written by a child, since a file that any of our threads has open cannot be run.
         let script = r#"mkdir -p "$HOME/bin"; printf '#!/bin/sh\n%s\n' "$2" > "$HOME/bin/$1"; chmod +x "$HOME/bin/$1""#;
@@ -254,6 +262,20 @@ impl Person {
 
     pub fn clone_remote(&self, flags: &[&str]) {
         self.git(&[&["clone", "--quiet"], flags, &[&self.world.remote(), "."]].concat());
+    }
+
+    /// The same person in a new repository of their home, whose `origin` has that name too.
+    pub fn project(&self, name: &str) -> Self {
+        let person = self.at(self.home.join(name));
+        person.start_repository(&[]);
+        person.git(&["remote", "add", "origin", &self.world.path(&format!("{name}.git")).to_string_lossy()]);
+        person.git(&[
+            "init",
+            "--quiet",
+            "--bare",
+            &self.world.path(&format!("{name}.git")).to_string_lossy(),
+        ]);
+        person
     }
 
     pub fn tip(&self) -> String {

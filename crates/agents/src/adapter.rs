@@ -50,6 +50,21 @@ pub trait Adapter: Sync {
         false
     }
 
+    /// Whether it sends a hook that it borrows the same input as one of its own.
+    fn has_common_form(&self) -> bool {
+        false
+    }
+
+    /// Whether our plugin is installed in it and switched on.
+    fn has_plugin(&self, _site: &Site) -> bool {
+        false
+    }
+
+    /// The file of the person's own that it always reads, for an agent that drops what a hook says at the start.
+    fn personal_rules_file(&self, _site: &Site) -> Option<PathBuf> {
+        None
+    }
+
     /// Reads a hook's input. `None` means that there is nothing to do.
     fn event(&self, moment: Moment, input: &Value) -> Option<Event>;
 

@@ -143,6 +143,14 @@ impl Adapter for Claude {
         obstacles.into_iter().flatten().collect()
     }
 
+    fn has_plugin(&self, site: &Site) -> bool {
+        let folder = self.folder(&site.home, site.environment);
+        let settings = site.layers(folder.join("settings.json"), REPOSITORY_SETTINGS);
+        let installed = site.own(&folder.join("plugins/installed_plugins.json"));
+        common::enabled_plugin(&settings, "enabledPlugins")
+            .is_some_and(|name| !installed["plugins"][name].is_null())
+    }
+
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
         let response = &input["tool_response"];
         let result = match moment {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::error::fail;
-use smem_base::text::{count, sha256_hex};
+use smem_base::text::{count, file_name, sha256_hex};
 use smem_guard::{Machine, System};
 
 use super::adapter::Adapter;
@@ -146,7 +146,17 @@ impl Adapter for Codex {
             )];
         }
         let settings = site.layers(path, if is_trusted { &[".codex/config.toml"] } else { &[] });
-        let idle = idle_hooks(site, &hooks_file, &config["hooks"]["state"]);
+        let states = &config["hooks"]["state"];
+        let mut idle = idle_hooks(site, &hooks_file, states);
+        if let Some(plugin) = common::enabled_plugin(&settings, "plugins") {
+            let is_of_plugin = |(key, state): &(&String, &Value)| {
+                key.starts_with(&format!("{plugin}:"))
+                    && state["trusted_hash"].is_string()
+                    && state["enabled"] != false
+            };
+            let trusted = states.as_object().into_iter().flatten().filter(is_of_plugin).count();
+            idle = idle.min(HOOKS.len().saturating_sub(trusted));
+        }
         let obstacles = [
             settings.switch("/features/hooks", false, HOOKS_OFF),
             settings.switch("/features/codex_hooks", false, HOOKS_OFF),
@@ -159,6 +169,25 @@ impl Adapter for Codex {
             }),
         ];
         obstacles.into_iter().flatten().collect()
+    }
+
+    fn borrows(&self, owner: Agent, input: &Value, environment: &Environment) -> bool {
+        // Its answer to a rewrite would be an approval in Claude Code and in Copilot, so it must be surely Codex.
+        let is_in_plugin = common::runs_plugin("PLUGIN_ROOT", environment)
+            && !common::runs_plugin("COPILOT_PLUGIN_ROOT", environment);
+        let has_own_transcript =
+            input["transcript_path"].as_str().is_some_and(|path| file_name(path).starts_with("rollout-"));
+        owner == Agent::Claude && (is_in_plugin || has_own_transcript)
+    }
+
+    fn has_common_form(&self) -> bool {
+        true
+    }
+
+    fn has_plugin(&self, site: &Site) -> bool {
+        let settings = site.layers(self.folder(&site.home, site.environment).join("config.toml"), &[]);
+        let is_off = settings.get("/features/plugins").is_some_and(|(value, _)| *value == false);
+        common::enabled_plugin(&settings, "plugins").is_some() && !is_off
     }
 
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {

@@ -127,7 +127,12 @@ impl Adapter for Copilot {
         // A Claude Code that Copilot started has the variable too, but sends neither field.
         let is_own_form = input.get("tool_result").is_some()
             || input.get("timestamp").is_some() && environment.text("COPILOT_CLI").is_some();
-        owner == Agent::Claude && is_own_form
+        owner == Agent::Claude && (is_own_form || common::runs_plugin("COPILOT_PLUGIN_ROOT", environment))
+    }
+
+    fn has_plugin(&self, site: &Site) -> bool {
+        let settings = site.layers(self.folder(&site.home, site.environment).join("settings.json"), &[]);
+        common::enabled_plugin(&settings, "enabledPlugins").is_some()
     }
 
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {

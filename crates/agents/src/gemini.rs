@@ -158,6 +158,19 @@ impl Adapter for Gemini {
         obstacles.into_iter().flatten().collect()
     }
 
+    fn has_plugin(&self, site: &Site) -> bool {
+        let extensions = self.folder(&site.home, site.environment).join("extensions");
+        // Each override is a folder with `/*`, and with `!` it switches the extension off there. The last one wins.
+        let overrides = site.own(&extensions.join("extension-enablement.json"));
+        let here = site.top().unwrap_or(&site.home);
+        let holds = |line: &&str| here.starts_with(line.trim_start_matches('!').trim_end_matches('*'));
+        let is_off = strings(&overrides[SERVER]["overrides"])
+            .filter(holds)
+            .last()
+            .is_some_and(|line| line.starts_with('!'));
+        extensions.join(SERVER).is_dir() && !is_off
+    }
+
     fn event(&self, moment: Moment, input: &Value) -> Option<Event> {
         let compresses = input["hook_event_name"] == "PreCompress";
         // That one comes before every request to the model, whether or not anything is compressed.
@@ -221,7 +234,7 @@ impl Adapter for Gemini {
                 return Some(json!({ "decision": "deny", "reason": reason }));
             }
             Answer::Rewrite { command, .. } => {
-                let own = json!({ "hookEventName": "BeforeTool", "tool_input": common::with_command(input, command) });
+                let own = json!({ "hookEventName": "BeforeTool", "tool_input": common::with_command(&input["tool_input"], command) });
                 return Some(json!({ "hookSpecificOutput": own }));
             }
         };

@@ -29,7 +29,7 @@ mod site;
 pub use adapter::Adapter;
 pub use event::{ADDED, Answer, EDITORS, Event, FOLDERS, Moment, PATHS, REMOVED, ToolCall};
 pub use headless::{HEADLESS, Headless};
-pub use settings::{PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
+pub use settings::{PLUGIN_FLAG, PROGRAM, Part, ROOT_FLAG, SERVER, Settings, portable};
 pub use site::{Obstacle, Site};
 
 use smem_base::Agent;

@@ -11,7 +11,9 @@ use super::event::Moment;
 
 pub const PROGRAM: &str = "git-smem";
 pub const ROOT_FLAG: &str = "--root";
-/// The name of our MCP server.
+/// Marks the hooks of our plugins.
+pub const PLUGIN_FLAG: &str = "--plugin";
+/// The name of our MCP server, and of our plugins.
 pub const SERVER: &str = "smem";
 
 pub struct Settings {

@@ -43,13 +43,17 @@ fn read(git_dir: &Path, path: &Path) -> Option<String> {
     (sum == checksum(&state_of(git_dir, &sources), rest)).then(|| text.to_owned())
 }
 
-/// What `make` gives for the catalog of the repository at `top`; nothing if it has none.
-pub(super) fn cached(top: &Path, git_dir: &Path, make: fn(&Ledger) -> Result<String>) -> Result<String> {
+/// What `make` gives for the catalog of the repository that `open` gives; nothing if it has none.
+pub(super) fn cached(
+    git_dir: &Path,
+    open: impl FnOnce() -> Result<Option<Repo>>,
+    make: fn(&Ledger) -> Result<String>,
+) -> Result<String> {
     let path = git_dir.join("smem").join(FILE);
     if let Some(text) = read(git_dir, &path) {
         return Ok(text);
     }
-    let Some(repo) = Repo::discover(top)? else { return Ok(String::new()) };
+    let Some(repo) = open()? else { return Ok(String::new()) };
     let Some(ledger) = Ledger::find(&repo)?.map(Ledger::offline) else { return Ok(String::new()) };
     // Relative, so that a copy of the repository watches its own files.
     let relative = |path: &PathBuf| path.strip_prefix(repo.common_dir()).unwrap_or(path).to_owned();

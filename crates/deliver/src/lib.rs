@@ -20,6 +20,7 @@ mod history;
 mod layout;
 mod live;
 mod overwrite;
+mod personal;
 mod render;
 mod routing;
 mod select;
@@ -37,6 +38,7 @@ pub use overwrite::{
     NEWER, Origin, is_of_catalog, lacks_included, named_commits, origin, refuse_hand_edits,
     refuse_other_catalog,
 };
+pub use personal::{PersonalRules, Workplace, personal_rules};
 pub use render::{Plan, plan};
 pub use routing::is_for;
 pub use select::{guarded, select};

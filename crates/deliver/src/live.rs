@@ -65,6 +65,7 @@ pub struct Live<'a> {
     session: &'a dyn Session,
     checkouts: Memo<PathBuf, Option<Checkout>>,
     tables: Memo<PathBuf, Option<Rc<Table>>>,
+    personal: OnceCell<Option<Table>>,
     repos: Memo<PathBuf, Option<Rc<Repo>>>,
     uncommitted: Memo<PathBuf, Option<Vec<Changed>>>,
     committed: Memo<(PathBuf, Commits), Option<Vec<String>>>,
@@ -100,6 +101,7 @@ impl<'a> Live<'a> {
             session,
             checkouts: Memo::new(),
             tables: Memo::new(),
+            personal: OnceCell::new(),
             repos: Memo::new(),
             uncommitted: Memo::new(),
             committed: Memo::new(),
@@ -117,6 +119,11 @@ impl<'a> Live<'a> {
             let table = Table::of(checkout, &Acceptance::of(self.environment), self.root);
             table.map_err(|fault| self.fault.set(fault)).ok()?.map(Rc::new)
         })
+    }
+
+    fn personal(&self) -> Option<&Table> {
+        let read = || Table::personal(self.environment).map_err(|fault| self.fault.set(fault)).ok()?;
+        self.personal.get_or_init(read).as_ref()
     }
 
     fn repo(&self, checkout: &Checkout) -> Option<Rc<Repo>> {
@@ -173,14 +180,24 @@ impl Disk for Live<'_> {
 
 impl World for Live<'_> {
     fn session_checkout(&self) -> Option<Checkout> {
-        self.folders
-            .iter()
-            .filter_map(|folder| self.checkout(folder))
-            .find(|checkout| self.table(checkout).is_some())
+        let mut checkouts = self.folders.iter().filter_map(|folder| self.checkout(folder));
+        let with_catalog = checkouts.clone().find(|checkout| self.table(checkout).is_some());
+        with_catalog.or_else(|| self.personal().and_then(|_| checkouts.next()))
     }
 
     fn rules(&self, checkout: &Checkout, cue: &Cue) -> Vec<Rc<Rule>> {
-        self.table(checkout).map(|table| table.rules(self.agent, cue)).unwrap_or_default()
+        let table = self.table(checkout);
+        let teams = table.iter().flat_map(|table| table.rules(self.agent, cue));
+        let mut all: Vec<_> = teams.map(|(rule, _)| Rc::new(rule)).collect();
+        for (rule, scope) in self.personal().into_iter().flat_map(|table| table.rules(self.agent, cue)) {
+            let is_here =
+                scope.repos.is_empty() || self.repo(checkout).is_some_and(|repo| scope.takes_in(&repo));
+            let is_adopted = |other: &Rc<Rule>| other.guard == rule.guard && other.scope == rule.scope;
+            if is_here && !all.iter().any(is_adopted) {
+                all.push(Rc::new(Rule { is_personal: true, ..rule }));
+            }
+        }
+        all
     }
 
     fn level(&self, checkout: &Checkout) -> Level {

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use smem_git::Repo;
 use smem_ledger::{Pattern, Snapshot, Status};
 
 /// A promoted pattern that some or all agents do not get.
@@ -12,27 +11,24 @@ pub struct LeftOut {
     pub reason: String,
 }
 
-/// Tells whether a pattern's scope takes in this repository.
-fn scope_test(repo: &Repo) -> impl Fn(&Pattern) -> bool {
-    let names: Vec<_> = repo.remote_identities().into_iter().chain([repo.name().to_lowercase()]).collect();
-    move |pattern| {
-        let is_here = |repo: &String| {
-            names.iter().any(|name| format!("/{name}").ends_with(&format!("/{}", repo.to_lowercase())))
-        };
-        pattern.scope.repos.is_empty() || pattern.scope.repos.iter().any(is_here)
-    }
-}
-
 /// The patterns whose guards act here: those of the `selected` that have one, and those whose guard is held.
 pub fn guarded(catalog: &Snapshot, selected: &[Pattern]) -> Result<Vec<Pattern>> {
-    let held = catalog.held_guards()?.into_iter().map(|held| held.pattern).filter(scope_test(catalog.repo));
+    let held = catalog.held_guards()?.into_iter().map(|held| held.pattern);
+    let held = held.filter(|pattern| pattern.scope.takes_in(catalog.repo));
     Ok(selected.iter().filter(|pattern| pattern.has_guard()).cloned().chain(held).collect())
 }
 
 /// The patterns that agents may get here, the most valuable first, and those that they may not.
 pub fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
+    select_where(catalog, |pattern| pattern.scope.takes_in(catalog.repo))
+}
+
+/// The same for a catalog that serves other repositories than its own.
+pub(super) fn select_where(
+    catalog: &Snapshot,
+    is_here: impl Fn(&Pattern) -> bool,
+) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
-    let is_here = scope_test(catalog.repo);
     let own = catalog.patterns()?.into_iter().filter(|pattern| pattern.status.is_promoted());
     let own = own.map(|pattern| (catalog.endorsements_missing(&pattern), pattern));
     for (missing, pattern) in own.chain(catalog.included()?.into_iter().map(|one| (Ok(0), one.pattern))) {

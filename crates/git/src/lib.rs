@@ -10,6 +10,7 @@
 //! It knows nothing of what a catalog's commits mean.
 
 mod blame;
+mod bundle;
 mod carried;
 mod checkout;
 mod compare;

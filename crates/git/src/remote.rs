@@ -1,11 +1,12 @@
 //! Remotes. Fetching and pushing go through `git`, which has the user's credentials and proxies.
 
 use std::process::{Command, Output};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use smem_base::error::fail;
-use smem_base::text::{count, shell_word};
+use smem_base::redact::remove_secrets;
+use smem_base::text::{count, one_line, shell_word};
 
 use super::program::{complaint, output, run};
 use super::running::Running;
@@ -50,6 +51,14 @@ const FETCH: [&str; 7] = [
     "--no-write-fetch-head",
     "--no-recurse-submodules",
     "--refmap=",
+];
+
+/// They keep git, its credential manager and ssh from asking a person.
+const NO_PROMPTS: [(&str, &str); 4] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+    ("SSH_ASKPASS", "false"),
 ];
 
 /// The setting that says for how many seconds somebody else's repository is waited for.
@@ -107,6 +116,12 @@ impl Repo {
         names
     }
 
+    /// Gives the repository an `origin`, or gives that another address.
+    pub fn add_origin(&self, url: &std::ffi::OsStr) -> Result<()> {
+        self.store_setting("remote.origin.url", url)?;
+        self.store_setting("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
+    }
+
     pub fn remote_url(&self, remote: &str) -> Option<String> {
         self.setting(&format!("remote.{remote}.url"))
     }
@@ -145,8 +160,18 @@ impl Repo {
     }
 
     /// Starts to fetch a branch at any address into the ref `name`. Several such fetches can run at once.
-    pub fn fetch_aside(&self, url: &str, branch: &str, name: &str) -> Result<Fetching<'_>> {
-        let seconds = self.setting(PATIENCE).map_or(Some(DEFAULT_PATIENCE), |text| text.parse().ok());
+    /// With a `deadline`, nobody is there to be asked for a password.
+    pub fn fetch_aside(
+        &self,
+        url: &str,
+        branch: &str,
+        name: &str,
+        deadline: Option<Instant>,
+    ) -> Result<Fetching<'_>> {
+        let left =
+            deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs().max(1));
+        let seconds =
+            left.or_else(|| self.setting(PATIENCE).map_or(Some(DEFAULT_PATIENCE), |text| text.parse().ok()));
         let seconds = seconds.filter(|seconds| *seconds > 0).ok_or_else(|| {
             fail(
                 format!("the git setting {PATIENCE} is no number of seconds"),
@@ -155,8 +180,19 @@ impl Repo {
         })?;
         let mut fetch = self.fetch_command(url);
         fetch.args(["--no-auto-gc", "--", url, &format!("+refs/heads/{branch}:{name}")]);
-        let running = Running::start(&mut fetch)?;
+        let running = Running::start(fetch.envs(NO_PROMPTS.into_iter().filter(|_| deadline.is_some())))?;
         Ok(Fetching { repo: self, running, url: url.to_owned(), name: name.to_owned(), seconds })
+    }
+
+    /// The commit that a ref, given by its full name, has at any address.
+    pub fn commit_at(&self, url: &str, name: &str) -> Result<Oid> {
+        let listing = output(self.git().args(["ls-remote", "--", url, name, &format!("{name}^{{}}")]))?;
+        let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
+        // An annotated tag is followed by its commit.
+        let found = refs.rfind(|(_, listed)| listed.trim_end_matches("^{}") == name);
+        found
+            .and_then(|(id, _)| id.parse().ok())
+            .ok_or_else(|| fail(format!("{url} has no {name}"), check_fetch(url)))
     }
 
     /// Where a remote's branch stood when it was last fetched.
@@ -184,18 +220,47 @@ impl Repo {
         new: Option<Oid>,
     ) -> Result<()> {
         let [old, new] = [old, new].map(|id| id.map(|id| id.to_string()).unwrap_or_default());
-        let flags = [
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-            &format!("--force-with-lease={name}:{old}"),
-            "--",
-        ];
-        output(self.git().args(flags).args([remote, &format!("{new}:{name}")])).map(drop)
+        let mut push = self.push_command();
+        push.args([&format!("--force-with-lease={name}:{old}"), "--", remote, &format!("{new}:{name}")]);
+        let done = run(&mut push)?;
+        if done.status.success() { Ok(()) } else { Err(self.push_error(remote, &done)) }
     }
 
-    fn fetch_command(&self, remote: &str) -> Command {
+    /// The folder of hooks that the person or their organisation has set for all repositories.
+    fn hooks_for_all(&self) -> Option<String> {
+        self.setting("core.hooksPath").filter(|_| !self.has_own_setting("core.hooksPath"))
+    }
+
+    /// A project's own pre-push hook checks its code, of which our refs have none. One for all repositories may look
+    /// for secrets, so that one runs.
+    fn push_command(&self) -> Command {
+        let mut push = self.git();
+        push.env("LC_ALL", "C").args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
+        push.args(self.hooks_for_all().is_none().then_some("--no-verify"));
+        push
+    }
+
+    fn push_error(&self, remote: &str, done: &Output) -> anyhow::Error {
+        let said = complaint(done);
+        let report = String::from_utf8_lossy(&done.stdout);
+        // Git says this much once it has reached the remote, and reports on no ref if a hook refused.
+        let is_hooks_doing = said.contains("failed to push some refs") && !report.contains('\t');
+        match self.hooks_for_all().filter(|_| is_hooks_doing) {
+            Some(folder) => fail(
+                format!(
+                    "the pre-push hook in {folder} refused the push: {} {said}",
+                    remove_secrets(&one_line(&report))
+                ),
+                "mend what it found, or have it pass over the refs with `smem/` in their names; nothing is lost",
+            ),
+            None => fail(
+                format!("cannot push to {remote}: {said}"),
+                format!("check that `git push {}` works; nothing is lost", shell_word(remote)),
+            ),
+        }
+    }
+
+    pub(super) fn fetch_command(&self, remote: &str) -> Command {
         let mut fetch = self.git();
         fetch.env("LC_ALL", "C").args(FETCH);
         if self.is_partial(remote) {
@@ -204,20 +269,35 @@ impl Repo {
         fetch
     }
 
-    fn run_fetch(&self, remote: &str, branches: &str, to: &str) -> Result<bool> {
+    fn fetch_of(&self, remote: &str, branches: &str, to: &str) -> Command {
         let mut fetch = self.fetch_command(remote);
         if self.is_shallow() {
             // `--unshallow` would fetch the history of the code as well.
             fetch.arg("--depth=2147483647");
         }
-        let done = run(fetch.args(["--", remote, &format!("+refs/heads/{branches}:{to}")]))?;
-        was_found(&done, remote, branches.ends_with('*'))
+        fetch.args(["--no-auto-gc", "--", remote, &format!("+refs/heads/{branches}:{to}")]);
+        fetch
+    }
+
+    fn run_fetch(&self, remote: &str, branches: &str, to: &str) -> Result<bool> {
+        was_found(&run(&mut self.fetch_of(remote, branches, to))?, remote, branches.ends_with('*'))
+    }
+
+    /// Like [`Self::fetch`] where nobody is there: it asks for no password, and gives up at `deadline`.
+    pub fn fetch_unattended(&self, remote: &str, branch: &str, deadline: Instant) -> Result<bool> {
+        let mut fetch = self.fetch_of(remote, branch, &format!("refs/remotes/{remote}/{branch}"));
+        let done = Running::start(fetch.envs(NO_PROMPTS))?
+            .finish(deadline.saturating_duration_since(Instant::now()))?;
+        was_found(
+            &done.ok_or_else(|| fail(format!("{remote} did not answer in time"), check_fetch(remote)))?,
+            remote,
+            false,
+        )
     }
 
     /// Pushes a commit to a branch. With `replacing`, it overwrites that tip and no other.
     pub fn push(&self, remote: &str, commit: Oid, branch: &str, replacing: Option<Oid>) -> Result<Pushed> {
-        let mut push = self.git();
-        push.env("LC_ALL", "C").args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
+        let mut push = self.push_command();
         push.args(replacing.map(|old| format!("--force-with-lease=refs/heads/{branch}:{old}")));
         let done = run(push.args(["--", remote, &format!("{commit}:refs/heads/{branch}")]))?;
         let (report, said) = (String::from_utf8_lossy(&done.stdout), complaint(&done));
@@ -240,10 +320,7 @@ impl Repo {
                 reason.lines().next().unwrap_or_default().trim_matches([' ', '(', ')']).to_owned(),
             ))
         } else {
-            Err(fail(
-                format!("cannot push to {remote}: {said}"),
-                format!("check that `git push {}` works; nothing is lost", shell_word(remote)),
-            ))
+            Err(self.push_error(remote, &done))
         }
     }
 }

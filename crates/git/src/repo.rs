@@ -98,7 +98,15 @@ pub fn locate(folder: &Path) -> Option<(PathBuf, PathBuf)> {
 impl Repo {
     /// The repository that git would use in `folder`, honouring `GIT_DIR` and `git -c`.
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
-        let mut inner = match gix::discover_with_environment_overrides(folder) {
+        // Git ignores a ceiling that is not above the folder, where gix would fail.
+        let options =
+            gix::discover::upwards::Options { match_ceiling_dir_or_error: false, ..Default::default() };
+        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+            folder,
+            options,
+            |options, _| options,
+        );
+        let mut inner = match found.map(gix::Repository::from) {
             Ok(inner) => inner,
             // gix has no stable way to say "none here", so git decides whether this is a fault.
             Err(error) => {
@@ -143,6 +151,24 @@ impl Repo {
     /// The same with the user's own settings, for the top of a working tree or a git directory.
     pub fn with_user_settings(top: &Path) -> Option<Self> {
         gix::open(top).ok().map(Self::wrap)
+    }
+
+    /// One of our own repositories, by the top of its working tree. It must open.
+    pub fn at(top: &Path) -> Result<Self> {
+        gix::open(top).map(Self::wrap).map_err(|error| {
+            fail(
+                format!("cannot open the repository at {}: {error}", top.display()),
+                "check that `git status` works there",
+            )
+        })
+    }
+
+    /// Makes an empty repository, with none of the hooks that the user's template would add.
+    pub fn create(top: &Path) -> Result<Self> {
+        let mut init = Command::new("git");
+        init.env_remove("GIT_DIR").env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE");
+        output(init.args(["init", "--quiet", "--template=", "--"]).arg(top))?;
+        Self::at(top)
     }
 
     fn wrap(mut inner: gix::Repository) -> Self {

@@ -10,11 +10,13 @@ use std::process::Command;
 use std::sync::Mutex;
 
 use anyhow::{Context as _, Result};
+use smem_base::error::fail;
 use ssh_key::{HashAlg, SshSig};
 
 use super::{Oid, Repo, program};
 
 const PGP_KEY: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
+const PRIVATE: &str = "PRIVATE KEY";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PublicKey {
@@ -29,27 +31,16 @@ impl PublicKey {
         self.text.starts_with(PGP_KEY)
     }
 
-    /// Reads one SSH public key line or one armoured OpenPGP key.
+    /// Reads one SSH public key line.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim().replace("\r\n", "\n");
-        if text.contains("PRIVATE KEY") {
+        let text = text.trim();
+        if text.contains(PRIVATE) {
             return Err("this is a private key; give the public one".to_owned());
-        }
-        if let Some(start) = text.find(PGP_KEY) {
-            let text = format!("{}\n", &text[start..]);
-            return match Keyring::default()
-                .primary_fingerprints(&text)
-                .map_err(|error| error.to_string())?
-                .as_slice()
-            {
-                [fingerprint] => Ok(Self { fingerprint: fingerprint.clone(), text }),
-                others => Err(format!("it holds {} OpenPGP keys, not one", others.len())),
-            };
         }
         if text.lines().count() > 1 {
             return Err("it holds more than one line, so which key is meant is unclear".to_owned());
         }
-        let key = ssh_key::PublicKey::from_openssh(&text).ok().and_then(|key| Self::of_ssh(key.key_data()));
+        let key = ssh_key::PublicKey::from_openssh(text).ok().and_then(|key| Self::of_ssh(key.key_data()));
         key.ok_or_else(|| "no SSH or OpenPGP public key was found".to_owned())
     }
 
@@ -61,6 +52,47 @@ impl PublicKey {
     pub(super) fn of_ssh_signature(signature: &[u8]) -> Option<Self> {
         Self::of_ssh(SshSig::from_pem(signature).ok()?.public_key())
             .filter(|key| !key.text.contains("-cert-"))
+    }
+}
+
+impl Repo {
+    /// Reads one SSH public key line or one armoured OpenPGP key.
+    pub fn parse_key(&self, text: &str) -> Result<PublicKey, String> {
+        let text = text.trim().replace("\r\n", "\n");
+        let Some(start) = text.find(PGP_KEY).filter(|_| !text.contains(PRIVATE)) else {
+            return PublicKey::parse(&text);
+        };
+        let text = format!("{}\n", &text[start..]);
+        match &Keyring::default().primary_fingerprints(self, &text).map_err(|error| error.to_string())?[..] {
+            [fingerprint] => Ok(PublicKey { fingerprint: fingerprint.clone(), text }),
+            others => Err(format!("it holds {} OpenPGP keys, not one", others.len())),
+        }
+    }
+
+    /// Runs git's own program for OpenPGP on `inputs`, each saved as a file, and returns its standard output.
+    fn gpg(&self, home: &Path, arguments: &[&str], inputs: &[&[u8]]) -> Result<String> {
+        let config = self.inner.config_snapshot();
+        let named = ["gpg.openpgp.program", "gpg.program"]
+            .into_iter()
+            .find_map(|key| config.trusted_path(key).ok()?);
+        // Git for Windows brings a gpg of its own, which is on the path of git's programs alone.
+        let own = || gix::path::env::installation_program("gpg").filter(|_| cfg!(windows));
+        let mut gpg = Command::new(named.or_else(own).unwrap_or("gpg".into()));
+        gpg.args(["--batch", "--no-tty", "--no-autostart", "--trust-model=always", "--homedir"])
+            .arg(home)
+            .args(arguments);
+        for (index, input) in inputs.iter().enumerate() {
+            let path = home.join(format!("input-{index}"));
+            std::fs::write(&path, input).context("cannot write to the temporary keyring")?;
+            gpg.arg(path);
+        }
+        let done = program::run(&mut gpg).map_err(|error| {
+            fail(
+                format!("{error}, and an OpenPGP key or signature needs it"),
+                "install GnuPG, or name it with `git config --global gpg.program PATH`",
+            )
+        })?;
+        Ok(String::from_utf8_lossy(&done.stdout).into_owned())
     }
 }
 
@@ -91,7 +123,7 @@ impl Keyring {
     ) -> Result<Checked> {
         let Some((signature, signed)) = repo.signature_of(commit)? else { return Ok(Checked::Unsigned) };
         if signature.starts_with(b"-----BEGIN PGP") {
-            return self.check_openpgp(&signature, &signed, openpgp);
+            return self.check_openpgp(repo, &signature, &signed, openpgp);
         }
         let good = SshSig::from_pem(&signature).ok().and_then(|signature| {
             let key = ssh_key::PublicKey::from(signature.public_key().clone());
@@ -102,6 +134,7 @@ impl Keyring {
 
     fn check_openpgp<'a>(
         &self,
+        repo: &Repo,
         signature: &[u8],
         signed: &[u8],
         keys: impl Iterator<Item = &'a PublicKey>,
@@ -110,8 +143,9 @@ impl Keyring {
         if keys.is_empty() {
             return Ok(Checked::UnknownKey("an OpenPGP key".to_owned()));
         }
-        let status =
-            self.with_keys(keys, |home| gpg(home, &["--status-fd=1", "--verify"], &[signature, signed]))?;
+        let status = self.with_keys(repo, keys, |home| {
+            repo.gpg(home, &["--status-fd=1", "--verify"], &[signature, signed])
+        })?;
         let report =
             |name: &str| status.lines().find_map(|line| line.strip_prefix("[GNUPG:] ")?.strip_prefix(name));
         // An expired key still counts: dates are the signer's to choose, so removal goes by ancestry.
@@ -124,16 +158,21 @@ impl Keyring {
         })
     }
 
-    fn primary_fingerprints(&self, armored: &str) -> Result<Vec<String>> {
-        let listing = self.with_keys(Vec::new(), |home| {
-            gpg(home, &["--with-colons", "--show-keys"], &[armored.as_bytes()])
+    fn primary_fingerprints(&self, repo: &Repo, armored: &str) -> Result<Vec<String>> {
+        let listing = self.with_keys(repo, Vec::new(), |home| {
+            repo.gpg(home, &["--with-colons", "--show-keys"], &[armored.as_bytes()])
         })?;
         let lines: Vec<_> = listing.lines().collect();
         let primaries = lines.windows(2).filter(|pair| pair[0].starts_with("pub:"));
         Ok(primaries.filter_map(|pair| pair[1].split(':').nth(9).map(str::to_owned)).collect())
     }
 
-    fn with_keys(&self, keys: Vec<String>, work: impl FnOnce(&Path) -> Result<String>) -> Result<String> {
+    fn with_keys(
+        &self,
+        repo: &Repo,
+        keys: Vec<String>,
+        work: impl FnOnce(&Path) -> Result<String>,
+    ) -> Result<String> {
         let mut homes = self.0.lock().expect("no holder of the lock panics");
         let home = match homes.entry(keys) {
             Entry::Occupied(known) => known.into_mut(),
@@ -141,24 +180,10 @@ impl Keyring {
                 let home = tempfile::tempdir().context("cannot make a temporary keyring")?;
                 new.key()
                     .iter()
-                    .try_for_each(|key| gpg(home.path(), &["--import"], &[key.as_bytes()]).map(drop))?;
+                    .try_for_each(|key| repo.gpg(home.path(), &["--import"], &[key.as_bytes()]).map(drop))?;
                 new.insert(home)
             }
         };
         work(home.path())
     }
-}
-
-/// Runs gpg on `inputs`, each saved as a file, and returns its standard output.
-fn gpg(home: &Path, arguments: &[&str], inputs: &[&[u8]]) -> Result<String> {
-    let mut gpg = Command::new("gpg");
-    gpg.args(["--batch", "--no-tty", "--no-autostart", "--trust-model=always", "--homedir"])
-        .arg(home)
-        .args(arguments);
-    for (index, input) in inputs.iter().enumerate() {
-        let path = home.join(format!("input-{index}"));
-        std::fs::write(&path, input).context("cannot write to the temporary keyring")?;
-        gpg.arg(path);
-    }
-    Ok(String::from_utf8_lossy(&program::run(&mut gpg)?.stdout).into_owned())
 }

@@ -20,6 +20,20 @@ pub struct Signer {
     options: Options,
 }
 
+impl Signer {
+    /// Its SSH key's public half, if that is at hand without using the key.
+    pub fn public_key_beside(&self) -> Option<PublicKey> {
+        let key = &self.options.signing_key;
+        if let Some(literal) = is_literal_ssh_key(key.as_encoded_bytes()) {
+            return PublicKey::parse(&String::from_utf8_lossy(literal)).ok();
+        }
+        let path = Path::new(key);
+        let is_public = path.extension().is_some_and(|ending| ending == "pub");
+        let file = if is_public { path.to_owned() } else { path.with_added_extension("pub") };
+        PublicKey::parse(&std::fs::read_to_string(file).ok()?).ok()
+    }
+}
+
 /// Makes an Ed25519 key without a passphrase at `path`.
 pub fn generate_ssh_key(path: &Path, comment: &str) -> Result<()> {
     program::output(
@@ -92,7 +106,7 @@ impl Repo {
                     .args(["--batch", "--armor", "--export-options", "export-minimal", "--export", "--"])
                     .arg(key),
             )?;
-            return PublicKey::parse(&armored).map_err(|cause| {
+            return self.parse_key(&armored).map_err(|cause| {
                 fail(
                     format!("cannot use the OpenPGP key {}: {cause}", key.display()),
                     "set user.signingKey to one key's fingerprint, or run `git smem init --generate-key`",
@@ -159,6 +173,7 @@ impl Repo {
         flushed?;
         let id =
             Oid(self.inner.write_object(&signed?).map_err(|error| self.write_error(error.into()))?.detach());
+        // One full flush serves all the objects, before any ref can name them.
         flush(&self.loose_file(id), Flush::Fully)?;
         Ok(id)
     }

@@ -67,7 +67,7 @@ enum Response {
 
 impl Acting {
     fn is_same_rule(&self, other: &Self) -> bool {
-        self.rule == other.rule && self.checkout.git_dir == other.checkout.git_dir
+        self.rule == other.rule && (self.rule.is_personal || self.checkout.git_dir == other.checkout.git_dir)
     }
 
     fn add_to(self, list: &mut Vec<Self>) {
@@ -181,19 +181,31 @@ fn round(call: Call, world: &dyn World, ruling: &mut Ruling) -> Vec<(Acting, Res
     holding
 }
 
+/// Of the rules that hold a line, those whose turn it is. The team's come first, so that a personal rewrite never leads
+/// round one of them. Nor may it lead back to one of the lines that the team's have `corrected`.
+fn due(mut holding: Vec<(Acting, Response)>, corrected: &[String]) -> Vec<(Acting, Response)> {
+    let is_the_teams = holding.iter().any(|(acting, _)| !acting.rule.is_personal);
+    let undoes =
+        |response: &Response| matches!(response, Response::Rewrite(line) if corrected.contains(line));
+    holding.retain(|(acting, response)| !acting.rule.is_personal || !is_the_teams && !undoes(response));
+    holding
+}
+
 /// Rewrites come first, and each may act on another's result. A stop holds for the line as it would run, so that no
 /// rewrite leads round one.
 fn apart_from(overridden: Vec<Acting>, call: Call, world: &dyn World) -> Ruling {
     let mut ruling = Ruling { overridden, ..Ruling::default() };
     let mut corrected: Option<Tool> = None;
+    let mut corrected_by_team = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        let holding =
-            round(Call { tool: corrected.as_ref().unwrap_or(call.tool), ..call }, world, &mut ruling);
+        let tool = corrected.as_ref().unwrap_or(call.tool);
+        let holding = due(round(Call { tool, ..call }, world, &mut ruling), &corrected_by_team);
         let rewrite = holding.iter().find_map(|(acting, response)| match response {
             Response::Rewrite(line) => Some((acting, line)),
             _ => None,
         });
         if let Some((acting, line)) = rewrite {
+            corrected_by_team.extend(tool.line().filter(|_| !acting.rule.is_personal).map(str::to_owned));
             acting.clone().add_to(&mut ruling.acting);
             corrected = Some(Tool::Shell { command: line.clone() });
             continue;
@@ -204,6 +216,9 @@ fn apart_from(overridden: Vec<Acting>, call: Call, world: &dyn World) -> Ruling 
             return Ruling { verdict: Verdict::Stop(None), ..ruling };
         }
         let Some(Tool::Shell { command }) = corrected else { return ruling };
+        if call.tool.line() == Some(&command) {
+            return Ruling { acting: Vec::new(), ..ruling };
+        }
         let may_rewrite =
             ruling.acting.iter().all(|one| world.level(&one.checkout) == Level::On) && world.takes_rewrites();
         let verdict = if may_rewrite { Verdict::Rewrite(command) } else { Verdict::Stop(Some(command)) };

@@ -35,6 +35,9 @@ pub struct Rule {
     /// The paths that the pattern is limited to.
     #[serde(default, skip_serializing_if = "is_default")]
     pub scope: Vec<String>,
+    /// Whether it is from the person's own catalog, and so gives way to the team's.
+    #[serde(skip)]
+    pub is_personal: bool,
 }
 
 /// The words of which any match of an expression has one. An empty word is in every text.

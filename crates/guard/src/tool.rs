@@ -138,6 +138,13 @@ impl Tool {
 /// Whether an agent's name for an MCP tool is `wanted`. Each agent joins the server's name to the tool's in its own
 /// way, and Cursor gives the tool's alone.
 pub(super) fn is_tool(name: &str, wanted: &str) -> bool {
+    // Claude Code puts a plugin's name before that of its server, and either may hold the sign that parts them.
+    if let Some((owners, tool)) = name.strip_prefix("mcp__plugin_").and_then(|rest| rest.split_once("__")) {
+        let mut servers = owners.match_indices('_').map(|(at, _)| &owners[at + 1..]);
+        if servers.any(|server| is_tool(&format!("{server}__{tool}"), wanted)) {
+            return true;
+        }
+    }
     let parts = |name: &str| {
         let all = words(&name.replace(['_', '-'], " "));
         Vec::from_iter(all.into_iter().skip_while(|word| word == "mcp"))

@@ -32,6 +32,16 @@ pub fn no_signing_key() -> anyhow::Error {
     )
 }
 
+/// What an admin does whose key is on another machine. They have nobody to ask but themselves.
+pub fn other_machine(email: &str) -> String {
+    format!(
+        "to decide, copy your key from your other machine and run `git smem init --key PATH`; or take this machine's \
+         public key there (`git smem init --generate-key` makes one), run `git smem signer add {} KEYFILE`, and then \
+         `git smem sync` on both",
+        shell_word(email)
+    )
+}
+
 /// Fails unless `who` holds a key and at least the role `needed`.
 pub fn require_role(trust: &Trust, who: &Identity, needed: Role) -> Result<()> {
     let admins = || trust.policy.roles.admins.join(", ");
@@ -192,7 +202,11 @@ impl<'l, 'r> Decider<'l, 'r> {
 /// Holds a commit that was just signed to the same rules as anyone's, before any ref points at it.
 pub(crate) fn check_own(ledger: &Ledger, commit: Oid) -> Result<()> {
     let Some(problem) = ledger.problem(commit)? else { return Ok(()) };
+    let me = ledger.repo.identity().map(|me| me.email).unwrap_or_default();
+    let is_admin =
+        || ledger.readable().is_ok_and(|(catalog, _)| catalog.policy().role(&me) == Some(Role::Admin));
     let hint = match problem.rule {
+        Rule::Signer if is_admin() => &other_machine(&me),
         Rule::Signer => {
             "sign with a listed key (`git smem init --key PATH`), or have an admin add this one (`git smem signer add`)"
         }

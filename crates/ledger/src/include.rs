@@ -4,6 +4,7 @@
 //! fetch can move a ref.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use anyhow::Result;
 use smem_base::error::fail;
@@ -84,8 +85,13 @@ impl Snapshot<'_> {
 
 impl Ledger<'_> {
     /// Starts to fetch an included catalog, for [`Self::take_included`].
-    pub fn fetch_included(&self, name: &str, include: &Include) -> Result<Fetching<'_>> {
-        self.repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"))
+    pub fn fetch_included(
+        &self,
+        name: &str,
+        include: &Include,
+        deadline: Option<Instant>,
+    ) -> Result<Fetching<'_>> {
+        self.repo.fetch_aside(&include.remote, BRANCH, &format!("refs/smem/included/{name}"), deadline)
     }
 
     /// Waits for an included catalog, and returns whether it has news. Like the team's own, it moves only forward,

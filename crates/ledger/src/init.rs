@@ -10,7 +10,7 @@ use super::decider::no_signing_key;
 use super::draft::Draft;
 use super::ledger::{BRANCH, Ledger, local_ref};
 use super::message::{ReviewMode, Stamp};
-use super::policy::{Policy, Role, TEMPLATE};
+use super::policy::{Policy, Role};
 use super::state::signers_file;
 use super::trust::{Holder, Trust, is_usable_email};
 use super::verify::refuse;
@@ -37,12 +37,14 @@ pub fn existing_tip(ledger: &Ledger) -> Result<(Option<Oid>, Option<anyhow::Erro
     }
 }
 
-/// Makes `smem/catalog` a verified local branch with a pinned root. Only a new catalog needs a signer.
+/// Makes `smem/catalog` a verified local branch with a pinned root. Only a new catalog needs a signer, and
+/// it starts with the text of `policy`.
 pub fn init(
     ledger: &Ledger,
     existing: Option<Oid>,
     signer: Option<&Signer>,
     expected_root: Option<Oid>,
+    policy: &str,
 ) -> Result<Beginning> {
     let repo = ledger.repo;
     ledger.exclusively(|| {
@@ -57,7 +59,7 @@ pub fn init(
                 ));
             }
             (None, None) => {
-                let root = first_commit(repo, signer.ok_or_else(no_signing_key)?)?;
+                let root = first_commit(repo, signer.ok_or_else(no_signing_key)?, policy)?;
                 // Any earlier pin belongs to a branch that is gone, here and on the remote.
                 ledger.repin(Some(root), None)?;
                 (root, Beginning::Created)
@@ -72,7 +74,7 @@ pub fn init(
     })
 }
 
-fn first_commit(repo: &Repo, signer: &Signer) -> Result<Oid> {
+fn first_commit(repo: &Repo, signer: &Signer, policy_text: &str) -> Result<Oid> {
     let email = &signer.identity.email;
     if !is_usable_email(email) {
         return Err(fail(
@@ -81,8 +83,8 @@ fn first_commit(repo: &Repo, signer: &Signer) -> Result<Oid> {
         ));
     }
     let holders = vec![Holder { email: email.clone(), key: repo.public_key(signer)? }];
-    let policy = Policy::parse(TEMPLATE).expect("a test reads the template");
-    let mut trust = Trust { policy, policy_text: TEMPLATE.to_owned(), holders };
+    let policy = Policy::parse(policy_text).expect("tests read the templates");
+    let mut trust = Trust { policy, policy_text: policy_text.to_owned(), holders };
     trust.set_role(email, Some(Role::Admin));
     let stamp = Stamp::new(ReviewMode::Command, "");
     Draft::root("start the pattern catalog", &trust, Vec::new(), &stamp).write(repo, signer, None)

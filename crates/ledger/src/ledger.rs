@@ -410,5 +410,8 @@ impl<'r> Ledger<'r> {
 }
 
 fn no_catalog() -> anyhow::Error {
-    fail("this repository has no pattern catalog yet", "run `git smem init`")
+    fail(
+        "this repository has no pattern catalog yet",
+        "run `git smem init`; a rule for you alone needs none, with --personal",
+    )
 }

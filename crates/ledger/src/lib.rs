@@ -37,6 +37,7 @@ mod merge;
 mod message;
 mod note;
 mod pattern;
+pub mod personal;
 mod policy;
 pub mod seal;
 mod snapshot;
@@ -51,7 +52,9 @@ mod version;
 pub use acceptance::{Acceptance, NOT_ACCEPTED};
 pub use action::Action;
 pub use causes::{CauseRule, ChangeKind, Noise, RuleFile};
-pub use decider::{Decided, Decider, no_signing_key, proposal_branch, require_role, require_signer};
+pub use decider::{
+    Decided, Decider, no_signing_key, other_machine, proposal_branch, require_role, require_signer,
+};
 pub(crate) use decider::{check_own, default_proposal};
 pub use draft::Draft;
 pub use gate::{Gate, Shortfall};
@@ -71,7 +74,7 @@ pub use pattern::{
     Resolution, Scope, Status,
 };
 pub(crate) use policy::leaves;
-pub use policy::{Include, POLICY_PATH, Policy, Render, Role, with_setting};
+pub use policy::{Include, POLICY_PATH, Policy, Render, Role, TEMPLATE as TEAM_POLICY, with_setting};
 pub use snapshot::{Snapshot, pattern_in};
 pub use state::signers_file;
 pub use trust::{Holder, Trust};

@@ -188,6 +188,18 @@ pub struct Scope {
     pub extra: Map<String, Value>,
 }
 
+impl Scope {
+    /// Whether it takes in a repository. That is named by its folder, or by the end of a remote's address.
+    pub fn takes_in(&self, repo: &smem_git::Repo) -> bool {
+        let is_it = |wanted: &String| {
+            let wanted = format!("/{}", wanted.to_lowercase());
+            let mut names = repo.remote_identities().into_iter().chain([repo.name()]);
+            names.any(|name| format!("/{}", name.to_lowercase()).ends_with(&wanted))
+        };
+        self.repos.is_empty() || self.repos.iter().any(is_it)
+    }
+}
+
 /// Where a pattern came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {

@@ -18,7 +18,7 @@ use super::pattern::MAX_FILE;
 pub const POLICY_PATH: &str = "config.toml";
 /// An included catalog's name becomes part of a ref's.
 const MAX_INCLUDE_NAME: usize = 40;
-pub(super) const TEMPLATE: &str = include_str!("../../../catalog/template/config.toml");
+pub const TEMPLATE: &str = include_str!("../../../catalog/template/config.toml");
 
 named_enum! {
     /// What a signer may do.

@@ -66,6 +66,7 @@ fn ids_never_change() {
 
 #[test]
 fn the_template_states_the_defaults() {
+    Policy::check(personal::POLICY).unwrap();
     assert_eq!(Policy::check(policy::TEMPLATE).unwrap().curate.gate, Gate::default());
 }
 

@@ -16,8 +16,11 @@ use super::notebook::Notebook;
 use super::sessions::{self, sorting};
 
 /// A suggestion that an agent wrote names no session, but its example is a line that a session printed.
-fn drop_suggestions_from(transcripts: &[String], store: &Store, environment: &Environment) -> Result<()> {
-    let mut notebooks = Notebook::all(environment)?;
+pub(crate) fn drop_suggestions_from(
+    transcripts: &[String],
+    store: &Store,
+    mut notebooks: Vec<Notebook>,
+) -> Result<()> {
     notebooks.retain(|notebook| notebook.folder.join(suggestions::FILE).exists());
     for key in transcripts.iter().filter(|_| !notebooks.is_empty()) {
         let Some(digest) = store.digest(key)? else { continue };
@@ -50,7 +53,7 @@ pub fn forget(what: &str, here: &Path, environment: &Environment) -> Result<BTre
             "give an id from `git smem session list`, a project's name, or the top folder of its repository",
         ));
     };
-    drop_suggestions_from(&chosen.transcripts, &store, environment)?;
+    drop_suggestions_from(&chosen.transcripts, &store, Notebook::all(environment)?)?;
     store.begin_forgetting(&chosen.transcripts)?;
     finish(environment)?;
     Ok(chosen.sessions)
@@ -63,11 +66,13 @@ pub fn finish(environment: &Environment) -> Result<()> {
         return Ok(());
     }
     Store::open(&smem_home)?.finish_forgetting(|is_forgotten| {
-        for notebook in Notebook::all(environment)? {
-            sessions::forget::remove_from(&notebook, is_forgotten)?;
-            suggestions::drop_quoting(&notebook.folder, |example| is_forgotten(&example.session))?;
-            Progress::forget(&notebook.folder, is_forgotten)?;
-        }
-        Ok(())
+        Notebook::all(environment)?.iter().try_for_each(|notebook| clear(notebook, is_forgotten))
     })
+}
+
+/// Takes all that was made from forgotten transcripts out of a notebook.
+pub(crate) fn clear(notebook: &Notebook, is_forgotten: &dyn Fn(&str) -> bool) -> Result<()> {
+    sessions::forget::remove_from(notebook, is_forgotten)?;
+    suggestions::drop_quoting(&notebook.folder, |example| is_forgotten(&example.session))?;
+    Progress::forget(&notebook.folder, is_forgotten)
 }

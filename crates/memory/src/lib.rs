@@ -34,6 +34,7 @@ pub mod recall;
 pub mod sessions;
 mod terms;
 mod transaction;
+pub mod transfer;
 mod validity;
 pub mod why;
 mod workspace;

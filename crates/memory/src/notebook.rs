@@ -1,6 +1,6 @@
 //! A project's private folder: `$SMEM_HOME/projects/<name>-<key>/`. Clones and worktrees share one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::environment::Environment;
@@ -27,9 +27,17 @@ impl Notebook {
     }
 
     pub fn all(environment: &Environment) -> Result<Vec<Self>> {
-        let paths =
-            smem_base::files::entries(environment.smem_home()?.join(FOLDER)).map(|entry| entry.path());
-        Ok(paths.filter(|path| path.is_dir()).map(Self::at).collect())
+        Ok(Self::all_in(&environment.smem_home()?))
+    }
+
+    pub(super) fn all_in(smem_home: &Path) -> Vec<Self> {
+        let paths = smem_base::files::entries(smem_home.join(FOLDER)).map(|entry| entry.path());
+        paths.filter(|path| path.is_dir()).map(Self::at).collect()
+    }
+
+    /// This machine's notebook for the project of another machine's.
+    pub(super) fn counterpart(&self, environment: &Environment) -> Result<Self> {
+        Self::with_key(self.key(), &self.name, environment)
     }
 
     /// What ends the name of the notebook of a project that is known by `identity`.
@@ -39,12 +47,20 @@ impl Notebook {
 
     /// The one for a project that is known by `identity`, under whatever name it first had.
     pub(super) fn known_by(identity: &str, name: &str, environment: &Environment) -> Result<Self> {
-        let key = Self::key_of(identity);
+        Self::with_key(Self::key_of(identity), name, environment)
+    }
+
+    fn with_key(key: String, name: &str, environment: &Environment) -> Result<Self> {
         if let Some(known) = Self::all(environment)?.into_iter().find(|known| known.key() == key) {
             return Ok(known);
         }
         let name = Some(ascii_slug(name, 60)).filter(|name| !name.is_empty()).unwrap_or("project".to_owned());
         Ok(Self::at(environment.smem_home()?.join(FOLDER).join(format!("{name}-{key}"))))
+    }
+
+    /// The one for what is learned from all of a person's projects together.
+    pub fn of_all_projects(environment: &Environment) -> Result<Self> {
+        Self::known_by("all projects", "all-projects", environment)
     }
 
     pub(super) fn of_session(

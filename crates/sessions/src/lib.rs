@@ -59,7 +59,7 @@ pub use prose::{QUOTED, Said, Speaker};
 pub use readers::Skipped;
 pub use run::{Capture, Report};
 pub use scope::{LeftOut, Scope};
-pub use store::{Archive, Derived, EditText, SEARCH_FOLDER, Store, Talk, set_aside};
+pub use store::{Archive, Derived, EditText, Merged, SEARCH_FOLDER, Store, Talk, set_aside};
 pub use switches::Keeps;
 pub use totals::{Totals, totals};
 pub use trace::{Mark, Trace, TraceKind};

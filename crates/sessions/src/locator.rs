@@ -366,6 +366,34 @@ impl Locator {
         self.owner(project).unwrap_or_else(|| place.unwrap_or_default().to_owned())
     }
 
+    /// A session's project as another machine can tell it, where the same folder may hold any other repository.
+    pub(super) fn portable(&self, project: &Project) -> Project {
+        let mut search = self.search();
+        let owner = search.owner(project);
+        let clones = &search.clones;
+        let is_first = |known: &&KnownClone| Some(&known.id) == owner.as_ref();
+        let is_of_owner = |known: &&KnownClone| Some(&known.project) == owner.as_ref();
+        // A project with no remote goes by its first clone.
+        let first = clones.all.iter().find(is_first);
+        let Some(known) = first.or_else(|| clones.all.iter().find(is_of_owner)) else {
+            return Project { was_gone: project.git_dir.is_none(), ..project.clone() };
+        };
+        let dir = known.earlier_dirs.iter().find(|dir| first.is_some() && dir.id() == known.id);
+        let dir = dir.unwrap_or(&known.git_dir);
+        Project {
+            name: known.name.clone(),
+            origin: Origin {
+                remote: project.origin.remote.clone().filter(|_| first.is_none()),
+                ..project.origin.clone()
+            },
+            git_dir: Some(dir.path.clone()),
+            born: dir.born,
+            root: known.root,
+            remotes: Vec::from_iter(owner.clone().filter(|_| first.is_none())),
+            was_gone: false,
+        }
+    }
+
     pub(super) fn clone_of(&self, project: &Project) -> Option<KnownClone> {
         let mut search = self.search();
         search.clone_of(project).map(|number| search.clones.all[number].clone())
@@ -390,6 +418,11 @@ impl Locator {
     /// Whether a switch that is off today surely holds a project's sessions to `keeps`.
     pub(super) fn holds_to(&self, project: &Project, keeps: Keeps) -> bool {
         Limit::always(keeps).is_some_and(|off| self.limits(project).sure.contains(&off))
+    }
+
+    /// Whether either switch is off today for a project.
+    pub fn withholds_prose(&self, project: &Project) -> bool {
+        self.holds_to(project, Keeps::Nothing) || self.holds_to(project, Keeps::Calls)
     }
 
     /// The switches that hold where a session began.

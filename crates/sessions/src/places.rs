@@ -8,7 +8,7 @@ use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::error::fail;
 
-use super::readers::{Found, READERS};
+use super::readers::{Found, READERS, Reader as _, Source, cursor};
 
 /// Where to look for transcripts.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,22 @@ impl Places {
             READERS.iter().flat_map(|reader| reader.agent().adapter().transcripts(home, &self.overrides))
         });
         of_agents.chain(self.exports.iter().cloned()).collect()
+    }
+
+    /// How many sessions Cursor keeps in a form that no reader takes.
+    pub fn unread(&self) -> usize {
+        let of_home = |home: &PathBuf| {
+            let mut found = Found::default();
+            for folder in Agent::Cursor.adapter().transcripts(home, &self.overrides) {
+                cursor::Cursor.discover(&folder, &mut found);
+            }
+            cursor::only_in_databases(
+                home,
+                &self.overrides,
+                &found.sources.iter().map(Source::stem).collect(),
+            )
+        };
+        self.homes.iter().map(of_home).sum()
     }
 
     pub(super) fn discover(&self) -> Result<Found> {

@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     let decider = args.deciding.decider(&ledger)?;
     let name = args.title.as_ref().or(args.name.as_ref());
     let mut pattern = decide::manual(name.map_or("", String::as_str));

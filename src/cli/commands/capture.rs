@@ -92,6 +92,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let open = || args.finding.open(context, catalog.as_ref(), &patterns);
     let finder = open()?;
+    if finder.store.is_read_only() {
+        return Err(smem_base::error::fail(
+            format!("your private store in {} is read-only", context.environment.smem_home()?.display()),
+            "run this outside any sandbox, or set SMEM_HOME to a folder that you can write to",
+        ));
+    }
     let report = finding::capture(ui, &finder)?;
     if args.doubtful {
         return list_doubtful(ui, context, &finder);
@@ -100,12 +106,13 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         claim(ui, context, &finder, &args.claim)?;
         return finding::capture(ui, &open()?).map(drop);
     }
+    let unread = finding::note_unread(ui, &finder);
     let flavors = totals(&finder.store, &finder.scope)?;
     if flavors.is_empty() {
         finding::explain_nothing(ui, &finder, &report)?;
     }
     ui.report(
-        &serde_json::json!({ "flavors": flavors, "skipped": report.skipped, "read": report.read }),
+        &serde_json::json!({ "flavors": flavors, "skipped": report.skipped, "read": report.read, "unread": unread }),
         || {
             let row = |name: &str, totals: &Totals| {
                 let counts = [totals.files, totals.sessions, totals.tool_calls, totals.failed_tool_calls]

@@ -34,6 +34,9 @@ struct Listed<'a> {
     candidate: &'a Candidate,
     #[serde(skip_serializing_if = "Option::is_none")]
     catalog: Option<InCatalog<'a>>,
+    /// The person's own rule for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    personal: Option<&'a PatternId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     instruction_lines: Vec<Mention>,
 }
@@ -53,7 +56,8 @@ impl Listed<'_> {
             let other = if known.has_other_fix { ", but with another fix than this" } else { "" };
             format!(" [{}{other}]", display::status(ui, known.status))
         });
-        format!("{}{}", self.candidate.title, status.unwrap_or_default())
+        let personal = if self.personal.is_some() { " [your personal rule]" } else { "" };
+        format!("{}{}{personal}", self.candidate.title, status.unwrap_or_default())
     }
 
     fn print_mentions(&self, ui: &Ui) -> Result<()> {
@@ -67,8 +71,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let report = finding::capture(ui, &finder)?;
+    finding::note_unread(ui, &finder);
     let options = Options { signals: args.all, min_sessions: args.min_sessions, since: None };
-    let mut survey = finder.listing(&context.progress()?, options)?;
+    let mut survey = finder.listing(&context.progress(&finder)?, options)?;
     if context.maybe_repo()?.is_some_and(|repo| Keeps::of(&repo.settings()) == Keeps::Calls) {
         survey.waiting.messages = 0;
     }
@@ -82,6 +87,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     context.remember_view(&finder)?;
 
     let index = PatternIndex::new(patterns);
+    let own = PatternIndex::new(context.personal_patterns()?);
     let is_settled = |candidate: &Candidate, pattern: &Pattern| {
         pattern.status == Status::Retired
             || pattern.status == Status::Rejected && !has_grown(pattern.evidence(), &evidence_of(candidate))
@@ -101,6 +107,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                     fix.wording == "agent" && pattern.resolutions.iter().all(|own| own.summary != fix.summary)
                 }),
             }),
+            personal: own.owner(candidate).map(|pattern| &pattern.id),
             instruction_lines: written.on(candidate),
         }))
     });
@@ -130,10 +137,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 print_unexplained(ui, if args.all { &unexplained } else { &[] })?;
                 print_waiting(ui, survey.waiting, unexplained.len())?;
             }
-            if let Some(first) = listed.iter().find(|listed| listed.catalog.is_none()) {
+            if let Some(first) =
+                listed.iter().find(|listed| listed.catalog.is_none() && listed.personal.is_none())
+            {
                 let (key, then) = (
                     shell_word(&first.candidate.key),
-                    if catalog.is_some() {
+                    if finder.view.all_projects {
+                        "`git smem review --personal` to make your own rules of them"
+                    } else if catalog.is_some() {
                         "`git smem review` to decide"
                     } else {
                         "`git smem init` to start a catalog"

@@ -4,7 +4,7 @@ use smem_ledger::Pattern;
 use smem_lessons::curate::decide;
 
 use crate::cli::context::Context;
-use crate::cli::deciding::Deciding;
+use crate::cli::deciding::{Deciding, require};
 use crate::cli::editor::{Editing, cancelled};
 use crate::cli::guard_flags::GuardFlags;
 use crate::cli::ui::Ui;
@@ -38,9 +38,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, context: &Context, mut args: Args) -> Result<()> {
     args.guard.ends_firmness = args.no_firm;
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     let decider = args.deciding.decider(&ledger)?;
-    let seen = decider.catalog()?.require(&args.id)?;
+    let seen = require(context, &decider.catalog()?, &args.id)?;
     let commit = |amend: &dyn Fn(&mut Pattern) -> Result<()>| {
         args.deciding.decide(ui, &decider, Some(&seen.id), |catalog, signoff| {
             decide::edit(catalog, &seen.id, amend, signoff)

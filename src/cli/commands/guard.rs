@@ -7,7 +7,7 @@ use smem_base::error::misuse;
 use smem_base::text::count;
 use smem_deliver::{Live, Session, guarded, level, select};
 use smem_guard::{Acting, Call, FileEdit, Level, Machine, Ruling, Tool, Verdict, decide};
-use smem_ledger::{Acceptance, HeldGuard, Ledger, NOT_ACCEPTED, Pattern, Status};
+use smem_ledger::{Acceptance, Ledger, NOT_ACCEPTED, Pattern, Status};
 use smem_lessons::measure::Counts;
 use smem_memory::given;
 use smem_shell::Checkout;
@@ -118,49 +118,68 @@ fn check_acceptance(ui: &Ui, context: &Context, ledger: &Ledger) -> bool {
 }
 
 /// A guard in the list.
-struct Row<'a> {
-    pattern: &'a Pattern,
+struct Row {
+    pattern: Pattern,
+    is_personal: bool,
     counts: Counts,
     /// Why it does not act.
     idle: Option<&'static str>,
     /// The decision that waits to end or change it.
-    held: Option<&'a HeldGuard>,
+    waiting: Option<String>,
+}
+
+fn team_rows(ui: &Ui, context: &Context, ledger: &Ledger) -> Result<Vec<Row>> {
+    let catalog = readable(ui, ledger)?;
+    let is_accepted = check_acceptance(ui, context, ledger);
+    let acting = guarded(&catalog, &select(&catalog)?.0)?;
+    let counts = Counts::all(&ledger.repo.state_dir());
+    let current = catalog.all_patterns()?.into_iter();
+    let current = current.filter(|pattern| pattern.status.is_promoted() && pattern.has_guard());
+    let held = catalog.held_guards()?.into_iter().map(|held| (held.pattern.clone(), Some(held.to_string())));
+    let row = |(pattern, waiting): (Pattern, _)| Row {
+        counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
+        idle: why_idle(&pattern, acting.contains(&pattern), &context.environment)
+            .or((!is_accepted).then_some("you have not accepted this catalog")),
+        is_personal: false,
+        pattern,
+        waiting,
+    };
+    Ok(current.map(|pattern| (pattern, None)).chain(held).map(row).collect())
+}
+
+fn personal_rows(context: &Context) -> Result<Vec<Row>> {
+    let counts = context.personal_repo()?.map(|repo| Counts::all(&repo.state_dir())).unwrap_or_default();
+    let row = |pattern: Pattern| Row {
+        counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
+        idle: why_idle(&pattern, true, &context.environment),
+        is_personal: true,
+        pattern,
+        waiting: None,
+    };
+    Ok(context.personal_patterns()?.into_iter().filter(Pattern::has_guard).map(row).collect())
+}
+
+fn why_idle(pattern: &Pattern, is_in_force: bool, environment: &Environment) -> Option<&'static str> {
+    match pattern.guard() {
+        None => Some("this release cannot read it; update git-smem"),
+        Some(_) if pattern.status == Status::Provisional => Some("its pattern is provisional"),
+        Some(_) if !is_in_force => Some("its pattern lacks endorsements, or is for other repositories"),
+        Some(guard) if !guard.holds_on(&Machine::here(environment)) => {
+            Some("it is for another kind of machine")
+        }
+        Some(_) => None,
+    }
 }
 
 fn list(ui: &Ui, context: &Context) -> Result<()> {
-    let ledger = context.ledger()?;
-    let catalog = readable(ui, &ledger)?;
-    let is_accepted = check_acceptance(ui, context, &ledger);
-    let acting = guarded(&catalog, &select(&catalog)?.0)?;
-    let counts = Counts::all(&ledger.repo.state_dir());
-    let (patterns, held) = (catalog.all_patterns()?, catalog.held_guards()?);
-    let current = patterns.iter().filter(|pattern| pattern.status.is_promoted() && pattern.has_guard());
-    let listed =
-        current.map(|pattern| (pattern, None)).chain(held.iter().map(|held| (&held.pattern, Some(held))));
-    let machine = Machine::here(&context.environment);
-    let idle = |pattern: &Pattern| match pattern.guard() {
-        None => Some("this release cannot read it; update git-smem"),
-        Some(_) if pattern.status == Status::Provisional => Some("its pattern is provisional"),
-        Some(_) if !acting.contains(pattern) => {
-            Some("its pattern lacks endorsements, or is for other repositories")
-        }
-        Some(guard) if !guard.holds_on(&machine) => Some("it is for another kind of machine"),
-        Some(_) if !is_accepted => Some("you have not accepted this catalog"),
-        Some(_) => None,
-    };
-    let row = |(pattern, held)| Row {
-        pattern,
-        counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
-        idle: idle(pattern),
-        held,
-    };
-    let rows: Vec<_> = listed.map(row).collect();
-    let entry = |Row { pattern, counts, idle, held }: &Row| {
+    let ledger = context.ledger_beside_personal()?;
+    let mut rows = ledger.as_ref().map_or(Ok(Vec::new()), |ledger| team_rows(ui, context, ledger))?;
+    rows.extend(personal_rows(context)?);
+    let entry = |Row { pattern, is_personal, counts, idle, waiting }: &Row| {
         let (id, name, guard) = (&pattern.id, &pattern.name, &pattern.extra["guard"]);
-        let waiting = held.map(HeldGuard::to_string);
-        json!({ "id": id, "name": name, "guard": guard, "counts": counts, "idle": idle, "waiting": waiting })
+        json!({ "id": id, "name": name, "personal": is_personal, "guard": guard, "counts": counts, "idle": idle, "waiting": waiting })
     };
-    note_level(ui, level(ledger.repo));
+    context.maybe_repo()?.inspect(|repo| note_level(ui, level(repo)));
     ui.report(&json!({ "guards": Vec::from_iter(rows.iter().map(entry)) }), || {
         rows.iter().try_for_each(|row| print_guard(ui, row))?;
         if rows.is_empty() {
@@ -171,14 +190,21 @@ fn list(ui: &Ui, context: &Context) -> Result<()> {
     })
 }
 
-fn print_guard(ui: &Ui, Row { pattern, counts, idle, held }: &Row) -> Result<()> {
+fn print_guard(ui: &Ui, Row { pattern, is_personal, counts, idle, waiting }: &Row) -> Result<()> {
     ui.line(format!("{} {}", ui.paint(Style::Bold, &pattern.name), ui.paint(Style::Dim, &pattern.id)))?;
+    if *is_personal {
+        ui.field("From", "your personal catalog, with the counts of all your repositories")?;
+    }
     pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
     ui.field("Counts", display::guard_counts(counts))?;
     idle.iter().try_for_each(|why| ui.field("Idle", ui.paint(Style::Yellow, why)))?;
-    held.iter().try_for_each(|held| ui.field("Waiting", held.to_string()))?;
+    waiting.iter().try_for_each(|decision| ui.field("Waiting", decision))?;
     if counts.is_often_overridden() {
-        let command = format!("git smem edit {} --no-guard", pattern.id);
+        let command = format!(
+            "git smem edit {} --no-guard{}",
+            pattern.id,
+            if *is_personal { " --personal" } else { "" }
+        );
         ui.field("Advice", format!("agents often override it; `{command}` takes it away"))?;
     }
     ui.line("")
@@ -199,7 +225,8 @@ impl Session for NewSession<'_> {
 
 fn test(ui: &Ui, context: &Context, Test { call, text, agent }: Test) -> Result<()> {
     let Context { folder, environment, .. } = context;
-    let ledger = context.ledger()?;
+    let repo = context.repo()?;
+    let ledger = context.ledger_beside_personal()?;
     let tool = match call {
         Tried { edit: Some(path), .. } => Tool::Edit {
             files: vec![FileEdit { added: Some(text.unwrap_or_default()), ..FileEdit::of(&path) }],
@@ -208,9 +235,12 @@ fn test(ui: &Ui, context: &Context, Test { call, text, agent }: Test) -> Result<
         Tried { tool: Some(name), .. } => Tool::Other { name },
         Tried { line, .. } => Tool::Shell { command: line.unwrap_or_default() },
     };
-    readable(ui, &ledger)?;
-    check_acceptance(ui, context, &ledger);
-    note_level(ui, level(ledger.repo));
+    let mut included = Vec::new();
+    if let Some(ledger) = &ledger {
+        included = readable(ui, ledger)?.included()?;
+        check_acceptance(ui, context, ledger);
+    }
+    note_level(ui, level(repo));
     let session = NewSession { agent, environment };
     let world = Live::new(vec![folder.clone()], environment, agent, None, &session);
     let machine =
@@ -232,11 +262,17 @@ fn test(ui: &Ui, context: &Context, Test { call, text, agent }: Test) -> Result<
         Verdict::Pass => ("pass", None, Vec::new(), "It would run as it is: no guard acts on it.".to_owned()),
     };
     let ids = |all: &[Acting]| Vec::from_iter(all.iter().map(|one| one.rule.id.clone()));
+    let origin = |one: &Acting| match included.iter().find(|other| other.pattern.id.as_str() == one.rule.id) {
+        _ if one.rule.is_personal => "your personal catalog".to_owned(),
+        Some(other) => format!("the included catalog {}", other.from),
+        None => "the team's catalog".to_owned(),
+    };
+    let personal = Vec::from_iter(shown.iter().filter(|one| one.rule.is_personal).cloned());
     ui.report(
-        &json!({ "action": action, "command": corrected, "patterns": ids(&shown), "unknown": ids(&unsure) }),
+        &json!({ "action": action, "command": corrected, "patterns": ids(&shown), "personal": ids(&personal), "unknown": ids(&unsure) }),
         || {
             ui.line(&outcome)?;
-            shown.iter().try_for_each(|one| print_acting(ui, one))?;
+            shown.iter().try_for_each(|one| print_acting(ui, one, &origin(one)))?;
             let cannot_tell = |one: &Acting| {
                 format!(
                     "\"{}\" cannot tell whether it applies. A firm guard would stop the call.",
@@ -248,8 +284,9 @@ fn test(ui: &Ui, context: &Context, Test { call, text, agent }: Test) -> Result<
     )
 }
 
-fn print_acting(ui: &Ui, Acting { rule, detail, .. }: &Acting) -> Result<()> {
+fn print_acting(ui: &Ui, Acting { rule, detail, .. }: &Acting, origin: &str) -> Result<()> {
     ui.field("Rule", format!("{} ({})", rule.name, rule.id))?;
+    ui.field("From", origin)?;
     if !rule.is_of_match() {
         ui.field("Guard", rule.guard.sentence(&rule.scope))?;
     }

@@ -3,13 +3,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::text::shell_word;
-use smem_git::{Oid, Signer};
+use smem_git::{Oid, Repo, Signer};
 use smem_ledger::init::{self, Beginning};
 use smem_ledger::team::{forge, upstream_catalog};
-use smem_ledger::{Acceptance, BRANCH, Ledger, no_signing_key, signers_file};
+use smem_ledger::{
+    Acceptance, BRANCH, Ledger, Role, Snapshot, TEAM_POLICY, no_signing_key, other_machine, personal,
+    signers_file,
+};
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+use crate::install::agents::refresh_personal_rules;
 
 /// Start the catalog branch, or join the one that the remote has
 ///
@@ -29,10 +33,28 @@ pub struct Args {
     /// Join only a catalog whose root is this commit, or that has this repair
     #[arg(long, value_name = "ID")]
     root: Option<Oid>,
+    /// With --personal: the private repository through which your machines share the catalog
+    #[arg(long, value_name = "URL", requires = "personal")]
+    remote: Option<String>,
+}
+
+/// The repository of the personal catalog, with its remote. It has no catalog yet if it is new.
+fn personal_repo(context: &Context, remote: Option<&str>) -> Result<Repo> {
+    let top = personal::folder(&context.environment)?;
+    let repo = personal::prepare(&top)?;
+    if let Some(url) = remote {
+        // Git would look for a relative path from the catalog's own folder.
+        let path = Some(context.folder.join(url)).filter(|path| path.exists());
+        repo.add_origin(path.as_ref().map_or(url.as_ref(), |path| path.as_os_str()))?;
+        // Starting a second catalog beside one that cannot be reached would leave the two apart for good.
+        Repo::at(&top)?.fetch("origin", BRANCH)?;
+    }
+    crate::cli::personal::with_identity(context, &top)
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let repo = context.repo()?;
+    let own = context.is_personal.then(|| personal_repo(context, args.remote.as_deref())).transpose()?;
+    let repo = own.as_ref().map_or_else(|| context.repo(), Ok)?;
     let mut ledger = Ledger::new(repo)?;
     let (mut existing, unreachable) = init::existing_tip(&ledger)?;
     let rendered_from = if existing.is_none() { smem_deliver::named_commits(repo) } else { Vec::new() };
@@ -57,8 +79,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         (Some(path), _) => (Some(std::path::absolute(path)?), false),
         (None, true) => (Some(generate()?), true),
-        (None, false) if existing.is_some() || configured()?.is_some() => (None, false),
-        (None, false) if has_own_key => (Some(generate()?), true),
+        (None, false) if configured()?.is_some() => (None, false),
+        (None, false) if existing.is_some() => (listed_own_key(context, repo, existing), false),
+        (None, false) if has_own_key || context.is_personal => (Some(generate()?), true),
         (None, false) => match offer(ui, context)? {
             Some(own) => (Some(own), false),
             None => (Some(generate()?), true),
@@ -66,12 +89,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     };
     let signer = key.as_ref().map_or_else(configured, |key| repo.ssh_signer(key).map(Some))?;
     // A key is tried before it is stored, so that a wrong file changes nothing.
-    let public = signer
-        .as_ref()
-        .filter(|_| key.is_some() && existing.is_some())
-        .map(|signer| repo.public_key(signer))
-        .transpose()?;
-    let beginning = init::init(&ledger, existing, signer.as_ref(), args.root)?;
+    let public = match signer.as_ref().filter(|_| existing.is_some()) {
+        Some(signer) if key.is_some() => Some(repo.public_key(signer)?),
+        // Asking a key for its public half may want a passphrase, which a reader should not need.
+        Some(signer) => signer.public_key_beside(),
+        None => None,
+    };
+    let policy = if context.is_personal { personal::POLICY } else { TEAM_POLICY };
+    let beginning = init::init(&ledger, existing, signer.as_ref(), args.root, policy)?;
     key.iter().try_for_each(|key| repo.store_setting("smem.signingKey", key))?;
     if let Some((remote, _)) = &upstream {
         repo.store_setting("smem.remote", remote)?;
@@ -91,6 +116,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     ui.report(&json, || {
         ui.line(match beginning {
             Beginning::Created => format!("Created {BRANCH} with a signed root."),
+            Beginning::Joined if context.is_personal => format!("Joined your {BRANCH}, which verifies."),
             Beginning::Joined => {
                 format!("Joined the remote's {BRANCH}, which verifies. Compare its root with a teammate's.")
             }
@@ -120,13 +146,29 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             .keys_of(&signer.identity.email)
             .any(|holder| public.as_ref().is_none_or(|key| holder.key.fingerprint == key.fingerprint))
     };
-    let admins = catalog.policy().roles.admins.join(" or ");
+    let admins = &catalog.policy().roles.admins;
+    let me = repo.identity().map(|me| me.email).unwrap_or_default();
     ui.hint(match &signer {
+        Some(signer) if is_listed(signer) && context.is_personal => match ledger.remote {
+            Some(_) => "run `git smem sync` whenever you have changed your rules, here or on another machine".to_owned(),
+            None => "write a rule with `git smem add`, or find some with `git smem learn --all-projects`".to_owned(),
+        },
         Some(signer) if is_listed(signer) => "run `git smem detect` to see what your agents keep getting wrong".to_owned(),
-        Some(signer) => format!("you can read and render; to decide, send your public key to {admins} for `git smem signer add {} KEYFILE`", signer.identity.email),
+        _ if catalog.policy().role(&me) == Some(Role::Admin) => format!("the rules act here; {}", other_machine(&me)),
+        Some(_) => format!("you can read and render; to decide, send your public key to {} for `git smem signer add {me} KEYFILE`", admins.join(" or ")),
         None => "you can read and render; to decide, get a key with `git smem init --generate-key`".to_owned(),
     });
+    if context.is_personal {
+        refresh_personal_rules(&context.environment)?;
+    }
     Ok(())
+}
+
+/// The key that `--generate-key` makes, if the catalog at `tip` lists it. It was then made here, or copied here.
+fn listed_own_key(context: &Context, repo: &Repo, tip: Option<Oid>) -> Option<PathBuf> {
+    let path = init::own_key(&context.environment.smem_home().ok()?).ok().filter(|path| path.is_file())?;
+    let key = repo.public_key(&repo.ssh_signer(&path).ok()?).ok()?;
+    Snapshot::at(repo, tip?).ok()?.trust.holder(&key.fingerprint).map(|_| path)
 }
 
 /// The key of their own that the user picks, or `None` for a new one.

@@ -74,7 +74,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             learning.texts(&dossier, &learning.progress()?, most)
         };
         if parts.is_empty() {
-            learning.apply(&dossier, &[], None)?;
+            if !learning.finder.store.is_read_only() {
+                learning.apply(&dossier, &[], None)?;
+            }
             let answer = present::nothing_waits();
             return ui.report(&answer.json, || {
                 ui.note(answer.text());
@@ -87,7 +89,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let amount =
             format!("{some}{}, of about {} tokens in all", count(waiting, "part"), tokens(size as f64));
         let Some(reader) = reader else {
-            return show(ui, &parts, &amount, args.print);
+            return show(ui, &parts, &amount, args.print, learning.finder.view.all_projects);
         };
         reader.confirm(
             ui,
@@ -122,15 +124,18 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     })
 }
 
-fn show(ui: &Ui, parts: &[(Part, String)], amount: &str, is_whole: bool) -> Result<()> {
+fn show(ui: &Ui, parts: &[(Part, String)], amount: &str, is_whole: bool, all_projects: bool) -> Result<()> {
+    let learn = if all_projects { "git smem learn --all-projects" } else { "git smem learn" };
     let entry = |(part, text): &(Part, String)| json!({ "id": part.id, "tokens": token_estimate(text), "text": is_whole.then_some(text) });
     ui.report(&json!({ "parts": Vec::from_iter(parts.iter().map(entry)) }), || {
         if is_whole {
             ui.line(Vec::from_iter(parts.iter().map(|(_, text)| &**text)).join("\n"))?;
-            ui.hint("check the reader's answers with `git smem learn --apply FILE`");
+            ui.hint(format!("check the reader's answers with `{learn} --apply FILE`"));
         } else {
             ui.line(format!("Waiting to be read: {amount}."))?;
-            ui.hint("have your agent read it with `git smem learn --with AGENT`, or see it with `git smem learn --print`");
+            ui.hint(format!(
+                "have your agent read it with `{learn} --with AGENT`, or see it with `{learn} --print`"
+            ));
         }
         Ok(())
     })
@@ -178,7 +183,11 @@ fn report(
     context.remember_view(&learning.finder)?;
     print(ui, present::checked(checked, dossier.parts(&learning.progress()?).len()))?;
     if checked.iter().any(|one| matches!(one.judgement, Judgement::Offered(_))) {
-        ui.hint("`git smem detect` lists what is offered, and `git smem review` lets you decide on it");
+        ui.hint(if learning.finder.view.all_projects {
+            "`git smem detect --all-projects` lists what is offered, and `git smem review --personal` makes your own rules of it"
+        } else {
+            "`git smem detect` lists what is offered, and `git smem review` lets you decide on it"
+        });
     }
     Ok(())
 }

@@ -30,6 +30,7 @@ mod man;
 mod mcp;
 mod measure;
 mod merge;
+mod offer;
 mod plan;
 mod policy;
 mod promote;
@@ -44,6 +45,7 @@ mod session;
 mod show;
 mod signer;
 mod status;
+mod store;
 mod suggest;
 mod sync;
 mod uninstall;
@@ -60,6 +62,7 @@ use super::ui::Ui;
 /// Finds what your coding agents keep getting wrong, and turns it into signed, reviewed rules.
 #[derive(clap::Parser)]
 #[command(name = "git-smem", bin_name = "git smem", version, max_term_width = 100)]
+#[command(mut_subcommands = super::personal::with_flag)]
 pub struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 900)]
@@ -94,6 +97,7 @@ pub enum Command {
     Edit(edit::Args),
     Bump(bump::Args),
     Retire(retire::Args),
+    Offer(offer::Args),
     Policy(policy::Args),
     List(list::Args),
     Show(show::Args),
@@ -124,6 +128,7 @@ pub enum Command {
     Learn(learn::Args),
     Guard(guard::Args),
     Import(import::Args),
+    Store(store::Args),
     Mcp(mcp::Args),
     Man(man::Args),
     Completions(completions::Args),
@@ -150,11 +155,24 @@ impl Command {
         ) || matches!(self, Self::Session(args) if args.is_paged())
     }
 
+    /// The MCP tool that does the same, for those that an agent may run and that write to the private folder.
+    pub fn mcp_tool(&self) -> Option<&'static str> {
+        match self {
+            Self::Learn(_) => Some("learn"),
+            Self::Explain(_) => Some("explain"),
+            Self::Suggest(_) => Some("suggest"),
+            Self::Guard(_) => Some("suggest_guard"),
+            Self::Session(_) => Some("session"),
+            Self::Consolidate(_) => Some("consolidate"),
+            _ => None,
+        }
+    }
+
     /// How long this command may wait for a hub afterwards, if it can change the catalog at all.
     fn hub_budget(&self) -> Option<Duration> {
         use Command::*;
         match self {
-            Sync(_) | Merge(_) | Propose(_) => Some(Duration::from_secs(3)),
+            Sync(_) | Merge(_) | Propose(_) | Offer(_) => Some(Duration::from_secs(3)),
             Review(_) | Promote(_) | Reject(_) | Discuss(_) | Add(_) | Edit(_) | Bump(_) | Retire(_)
             | Policy(_) | Endorse(_) | Signer(_) | Repair(_) => Some(Duration::from_millis(600)),
             _ => None,
@@ -165,6 +183,10 @@ impl Command {
 pub fn run(ui: &Ui, context: &Context, command: Option<Command>) -> Result<()> {
     let Some(command) = command else { return status::run(ui, context) };
     let Some(budget) = command.hub_budget() else { return dispatch(ui, context, command) };
+    if context.is_personal {
+        return dispatch(ui, context, command)
+            .and(crate::install::agents::refresh_personal_rules(&context.environment));
+    }
     let branches = || {
         let repo = context.maybe_repo().ok()??;
         repo.setting("smem.hubUrl").and_then(|_| repo.refs_under("refs/heads/smem/").ok())
@@ -194,6 +216,8 @@ fn dispatch(ui: &Ui, context: &Context, command: Command) -> Result<()> {
         Command::Edit(args) => edit::run(ui, context, args),
         Command::Bump(args) => bump::run(ui, context, args),
         Command::Retire(args) => retire::run(ui, context, args),
+        Command::Offer(args) => offer::run(ui, context, args),
+        Command::Store(args) => store::run(ui, context, args),
         Command::Policy(args) => policy::run(ui, context, args),
         Command::List(args) => list::run(ui, context, args),
         Command::Show(args) => show::run(ui, context, args),

@@ -76,7 +76,7 @@ fn pairs(words: &[String]) -> Result<Vec<(String, String)>> {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     let read = || Reading { proposal: args.deciding.proposal.clone() }.catalog(ui, &ledger);
     let commit = |new: &dyn Fn(&Snapshot) -> Result<Trust>| {
         args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, signoff| {
@@ -125,7 +125,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 checked(catalog, &text, &format!("cannot include {name}: {POLICY_PATH}"))
             };
             new(&read()?)?;
-            ledger.take_included(ledger.fetch_included(name, &include)?, &include)?;
+            ledger.take_included(ledger.fetch_included(name, &include, None)?, &include)?;
             commit(&new)?;
             crate::cli::deciding::render_hint(ui, &ledger)
         }

@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     let decider = args.deciding.decider(&ledger)?;
     let catalog = decider.catalog()?;
     let mut subject = args.choosing.subject(ui, context, &catalog)?;

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::text::{count, shell_word};
-use smem_ledger::team::{forge, proposal};
+use smem_ledger::team::{Choices, forge, proposal};
 use smem_ledger::{Ledger, PROPOSALS};
 
 use super::sync::Sides;
@@ -51,9 +51,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (choices, push) = (args.sides.choices()?, args.push || args.open);
     proposal::carry(&ledger, name, &choices)?;
     if push && proposal::find(&ledger, name)?.is_some() {
-        proposal::push(&ledger, name, &choices)?
-            .iter()
-            .for_each(|decision| ui.warn(format!("left behind: {decision}")));
+        self::push(ui, &ledger, name, &choices)?;
     }
     let Some(open) = proposal::find(&ledger, name)? else {
         if push {
@@ -68,11 +66,23 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ui.line(format!("Opened the proposal {name}: {then}."))
         });
     };
-    let (title, description) = crate::app::describe(&ledger, &open)?;
-    let forge = forge::kind(&ledger)?;
-    let link = forge::compare_link(&ledger, forge, &open.branch);
+    report(ui, &ledger, &open, args.open)
+}
+
+pub fn push(ui: &Ui, ledger: &Ledger, name: &str, choices: &Choices) -> Result<()> {
+    let left = proposal::push(ledger, name, choices)?;
+    left.iter().for_each(|decision| ui.warn(format!("left behind: {decision}")));
+    Ok(())
+}
+
+/// Prints a proposal's description and the next step. With `opens_request`, that step is taken.
+pub fn report(ui: &Ui, ledger: &Ledger, open: &proposal::Proposal, opens_request: bool) -> Result<()> {
+    let (name, word) = (&open.name, shell_word(&open.name));
+    let (title, description) = crate::app::describe(ledger, open)?;
+    let forge = forge::kind(ledger)?;
+    let link = forge::compare_link(ledger, forge, &open.branch);
     let request =
-        args.open.then(|| forge::open_request(&ledger, &open.branch, &title, &description)).transpose()?;
+        opens_request.then(|| forge::open_request(ledger, &open.branch, &title, &description)).transpose()?;
     let json = serde_json::json!({
         "name": name, "branch": open.branch, "tip": open.tip, "pushed": open.pushed, "decisions": open.decisions,
         "title": title, "description": description, "compare_url": link, "request_url": request,
@@ -97,7 +107,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         (None, None) => {}
     }
-    if !open.pushed {
+    if ledger.remote.is_none() {
+        ui.hint(format!("this repository has no remote, so `git smem merge {word}` adopts it"));
+    } else if !open.pushed {
         ui.hint(format!("run `git smem propose {word} --push` to send it for review"));
     }
     Ok(())

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.maybe_repo()?.map(Ledger::find).transpose()?.flatten();
+    let ledger = context.maybe_ledger()?;
     let catalog = ledger.as_ref().map(|ledger| args.reading.catalog(ui, ledger)).transpose()?;
     if let Some(catalog) = &catalog
         && let Some(pattern) = log::find_version(catalog, &args.name)?
@@ -36,6 +36,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     {
         pattern.extra.insert("included_from".to_owned(), from.into());
         return ui.report(&pattern, || print_pattern(ui, catalog, &pattern));
+    }
+    if let Some(own) = context.personal_repo()?.map(Ledger::find).transpose()?.flatten()
+        && let (own, _) = own.readable()?
+        && let Some(mut pattern) = log::find_version(&own, &args.name)?
+    {
+        pattern.extra.insert("personal".to_owned(), true.into());
+        return ui.report(&pattern, || {
+            print_pattern(ui, &own, &pattern)?;
+            ui.field("From", "your personal catalog")
+        });
     }
     let patterns = catalog.as_ref().map(Snapshot::patterns).transpose()?.unwrap_or_default();
     let Some(mut candidate) =

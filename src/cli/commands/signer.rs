@@ -54,7 +54,7 @@ enum Action {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     let commit = |build: &dyn Fn(&Snapshot, &Stamp) -> Result<Option<Draft>>| {
         args.deciding.decide(ui, &args.deciding.decider(&ledger)?, None, |catalog, signoff| {
             build(catalog, &signoff.stamp(""))
@@ -63,12 +63,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     match args.action.as_ref().unwrap_or(&Action::List) {
         Action::List => list(ui, &Reading { proposal: args.deciding.proposal.clone() }.catalog(ui, &ledger)?),
         Action::Add { email, keyfile, role } => {
-            let key = read_public_key(keyfile)?;
+            let key = read_public_key(ledger.repo, keyfile)?;
             commit(&|catalog, stamp| admin::add_signer(catalog, email, &key, *role, stamp))
         }
         Action::Remove { who } => commit(&|catalog, stamp| admin::remove_signer(catalog, who, stamp)),
         Action::Rotate { email, keyfile } => {
-            let key = read_public_key(keyfile)?;
+            let key = read_public_key(ledger.repo, keyfile)?;
             commit(&|catalog, stamp| admin::rotate_signer(catalog, email, &key, stamp))?;
             let how = if key.is_openpgp() {
                 "`git config user.signingKey KEY`"

@@ -1,4 +1,5 @@
 use anyhow::Result;
+use smem_base::error::fail;
 use smem_base::text::{count, shell_word};
 use smem_ledger::team::{self, Choices, SyncOptions, Synced, Waiting, proposal};
 use smem_ledger::{Acceptance, Ledger, Snapshot};
@@ -48,7 +49,7 @@ impl Sides {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = Ledger::new(context.repo()?)?;
+    let ledger = Ledger::new(context.catalog_repo()?)?;
     // A catalog that is shared with nobody can still include one.
     if ledger.remote.is_none()
         && let Some((catalog, _)) =
@@ -62,6 +63,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             ))
         });
     }
+    if context.is_personal && ledger.remote.is_none() {
+        return Err(fail(
+            "your personal catalog has no remote",
+            "make an empty private repository, and run `git smem init --personal --remote URL`",
+        ));
+    }
     let options = SyncOptions {
         no_push: args.no_push,
         repin: args.repin,
@@ -70,7 +77,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     };
     let synced = Acceptance::of(&context.environment).following(&ledger, || team::sync(&ledger, &options))?;
     smem_ledger::init::let_git_verify(ledger.repo)?;
-    let pooled = args.sharing.run(ui, context, &ledger, !args.no_push);
+    let pooled =
+        if context.is_personal { Ok(None) } else { args.sharing.run(ui, context, &ledger, !args.no_push) };
     let mut json = serde_json::json!(synced);
     json["evidence_published"] = serde_json::json!(pooled.as_ref().ok());
     let catalog = ledger.readable()?.0;
@@ -87,7 +95,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let text = crate::present::status::waiting(&waiting);
         if matches!(waiting, Waiting::Removal(..)) { ui.warn(text) } else { ui.hint(text) }
     }
-    if (synced.received > 0 || !updated.is_empty()) && !smem_deliver::is_rendered(&ledger) {
+    if !context.is_personal
+        && (synced.received > 0 || !updated.is_empty())
+        && !smem_deliver::is_rendered(&ledger)
+    {
         ui.hint("run `git smem render` to update what agents read");
     }
     pooled.map(drop)
@@ -98,7 +109,7 @@ pub fn fetch_included(ui: &Ui, ledger: &Ledger, catalog: &Snapshot) -> Vec<Strin
     let includes = &catalog.policy().include;
     // All are started first, so that one that never answers delays no other.
     let started: Vec<_> =
-        includes.iter().map(|(name, include)| ledger.fetch_included(name, include)).collect();
+        includes.iter().map(|(name, include)| ledger.fetch_included(name, include, None)).collect();
     let mut updated = Vec::new();
     for ((name, include), fetching) in includes.iter().zip(started) {
         match fetching.and_then(|fetching| ledger.take_included(fetching, include)) {

@@ -1,9 +1,10 @@
 use anyhow::Result;
+use smem_agents::Adapted as _;
 use smem_base::Agent;
 
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
-use crate::install::agents::Setup;
+use crate::install::agents::{Setup, refresh_personal_rules};
 use crate::install::git_hooks::{self, Manager};
 
 /// Take out what install put in; the catalog and your data stay
@@ -44,6 +45,14 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         if let Some(manager) = Manager::of(repo).filter(|manager| manager.calls_us(repo)) {
             ui.hint(format!("the files of {manager} still call git-smem; take those lines out yourself"));
         }
+    }
+    if !args.dry_run {
+        refresh_personal_rules(&context.environment)?;
+    }
+    let own = Setup { environment: &context.environment, project: None };
+    for agent in agents.iter().filter(|agent| own.has_plugin(**agent)) {
+        let title = agent.adapter().title();
+        ui.note(format!("{title} still has the smem plugin; remove that with the agent's own command."));
     }
     ui.report(&serde_json::json!({ "steps": steps }), || {
         if steps.is_empty() && read_only.is_empty() {

@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let repo = context.repo()?;
+    let repo = context.catalog_repo()?;
     let ledger = if args.rev.is_some() { Ledger::new(repo)? } else { context.ledger()? };
     // A full id need not be in this clone: then it is simply not in the history.
     let resolve = |name: &String| match name.parse::<Oid>() {

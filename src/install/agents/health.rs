@@ -22,6 +22,7 @@ const SLACK: Millis = 60_000;
 
 pub struct Health {
     pub is_installed: bool,
+    pub has_plugin: bool,
     /// When the newest captured session ended.
     pub last_captured: Option<Millis>,
     pub obstacles: Vec<Obstacle>,
@@ -68,8 +69,22 @@ pub fn health(agent: Agent, environment: &Environment, top: Option<&Path>) -> Re
             }
         });
     }
+    let own = Setup { environment, project: None };
+    let has_plugin = Setup { environment, project: top }.has_plugin(agent);
+    if has_plugin {
+        let mut found = obstacles(agent, own, top)?;
+        if own.is_installed(agent)? {
+            outcomes.clear();
+            found.push(Obstacle::new(
+                "its own settings have git smem too, so it lists each skill twice",
+                format!("run `git smem uninstall --agent {agent}`, which leaves the plugin"),
+            ));
+        }
+        outcomes.push(found);
+    }
     Ok(Health {
         is_installed: !outcomes.is_empty(),
+        has_plugin,
         last_captured: sessions.iter().map(|session| session.ended).max(),
         obstacles: outcomes.into_iter().min_by_key(Vec::len).unwrap_or_default(),
     })

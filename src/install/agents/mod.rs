@@ -6,4 +6,5 @@ mod receipt;
 mod setup;
 
 pub use health::{health, obstacles, try_program};
-pub use setup::{ReadOnly, Setup};
+pub use receipt::is_read_only;
+pub use setup::{ReadOnly, Setup, refresh_personal_rules};

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use smem_agents::{Adapted as _, Part, Settings, Site};
+use smem_agents::{Adapted as _, PROGRAM, Part, ROOT_FLAG, Settings, Site};
 use smem_base::Agent;
 use smem_base::environment::Environment;
-use smem_base::files::WorkTree;
+use smem_base::files::{TextFile, WorkTree, remove_file, write_atomically};
+use smem_deliver::personal_rules;
 use smem_git::{Oid, Repo};
 use smem_ledger::Ledger;
 
@@ -16,12 +17,32 @@ use super::receipt::{self, Change};
 use crate::install::Step;
 
 const SKILLS: [(&str, &str); 5] = [
-    ("smem-learn", include_str!("../../../hooks/skills/smem-learn/SKILL.md")),
-    ("smem-guard", include_str!("../../../hooks/skills/smem-guard/SKILL.md")),
-    ("smem-explain", include_str!("../../../hooks/skills/smem-explain/SKILL.md")),
-    ("smem-summarize", include_str!("../../../hooks/skills/smem-summarize/SKILL.md")),
-    ("smem-consolidate", include_str!("../../../hooks/skills/smem-consolidate/SKILL.md")),
+    ("smem-learn", include_str!("../../../hooks/plugin/skills/smem-learn/SKILL.md")),
+    ("smem-guard", include_str!("../../../hooks/plugin/skills/smem-guard/SKILL.md")),
+    ("smem-explain", include_str!("../../../hooks/plugin/skills/smem-explain/SKILL.md")),
+    ("smem-summarize", include_str!("../../../hooks/plugin/skills/smem-summarize/SKILL.md")),
+    ("smem-consolidate", include_str!("../../../hooks/plugin/skills/smem-consolidate/SKILL.md")),
 ];
+
+/// Ends a markdown file that is all ours.
+const MARK: &str = "<!-- git-smem installed this, and `git smem uninstall` removes it. -->\n";
+
+/// Brings the person's own rules up to date for each agent that takes them only from a file, and is set up.
+pub fn refresh_personal_rules(environment: &Environment) -> Result<()> {
+    let setup = Setup { environment, project: None };
+    for agent in Agent::ALL.iter().copied() {
+        let Some(path) = agent.adapter().personal_rules_file(&setup.places()?) else { continue };
+        let old = TextFile::read_lossy(&path)?.text;
+        let rules = setup.has_hooks(agent).then(|| personal_rules(environment, agent, None)).transpose()?;
+        match rules.filter(|rules| !rules.text.is_empty()).map(|rules| format!("{}\n{MARK}", rules.text)) {
+            _ if !old.is_empty() && !old.ends_with(MARK) => {}
+            Some(new) if new != old => write_atomically(&path, new.as_bytes())?,
+            None if !old.is_empty() => remove_file(&path)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
 
 /// Whose settings are meant: a person's, or with `project` those that a repository shares.
 #[derive(Clone, Copy)]
@@ -61,9 +82,9 @@ fn files(agent: Agent, site: &Site, headless: bool) -> Vec<(PathBuf, Vec<Part>)>
     } else {
         vec![(server.0, vec![server.1]), (hooks.0, vec![hooks.1])]
     };
-    files.extend(
-        SKILLS.map(|(name, text)| (skills.join(name).join("SKILL.md"), vec![Part::Whole(text.to_owned())])),
-    );
+    files.extend(SKILLS.map(|(name, text)| {
+        (skills.join(name).join("SKILL.md"), vec![Part::Whole(format!("{text}\n{MARK}"))])
+    }));
     let permit = agent.adapter().headless_permit(site).filter(|_| headless);
     files.extend(permit.map(|(path, part)| (path, vec![part])));
     files
@@ -107,6 +128,21 @@ impl Setup<'_> {
         self.places().is_ok_and(|site| receipt::names_us(&site, &agent.adapter().settings(&site).hooks.0))
     }
 
+    /// Whether the project has hooks that name a catalog.
+    pub fn names_root(&self, agent: Agent) -> bool {
+        let hooks =
+            |site: Site| site.repository.as_ref()?.read_lossy(agent.adapter().settings(&site).hooks.0).ok();
+        self.places()
+            .ok()
+            .and_then(hooks)
+            .is_some_and(|file| file.text.contains(PROGRAM) && file.text.contains(ROOT_FLAG))
+    }
+
+    /// Whether the person has our plugin switched on, in the project if there is one.
+    pub fn has_plugin(&self, agent: Agent) -> bool {
+        self.places().is_ok_and(|site| agent.adapter().has_plugin(&site))
+    }
+
     /// Whether a line that a guard has corrected is sure to be the one that the agent runs.
     pub fn takes_rewrites(&self, agent: Agent) -> bool {
         agent.adapter().takes_rewrites()
@@ -143,8 +179,19 @@ impl Setup<'_> {
 
     /// With `headless`, an agent may also use our MCP tools where it cannot ask the person first.
     pub fn install(&self, agents: &[Agent], headless: bool, dry_run: bool) -> Result<Done> {
+        let site = self.places()?;
+        // The plugin brings all but a permission.
+        let is_needed =
+            |agent: &Agent, path: &Path| match !site.is_shared && agent.adapter().has_plugin(&site) {
+                true => agent.adapter().headless_permit(&site).is_some_and(|(permit, _)| permit == path),
+                false => files(*agent, &site, headless).iter().any(|(own, _)| own == path),
+            };
         self.change(agents, headless, dry_run, |site, path, parts| {
-            Change::adding(site, path, parts).map(Some)
+            agents
+                .iter()
+                .any(|agent| is_needed(agent, path))
+                .then(|| Change::adding(site, path, parts))
+                .transpose()
         })
     }
 

@@ -1,6 +1,5 @@
 //! Reading a hook's script, or a hook manager's settings, without running anything.
 
-use std::fs;
 use std::path::Path;
 
 use smem_base::files::TextFile;
@@ -55,7 +54,7 @@ pub fn after_shebang(bytes: &[u8]) -> Option<usize> {
 
 #[cfg(unix)]
 pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path)
+    std::fs::metadata(path)
         .is_ok_and(|found| std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0)
 }
 

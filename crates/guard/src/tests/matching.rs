@@ -9,6 +9,16 @@ fn replacing(path: &str, old: &str, new: &str) -> Tool {
 }
 
 #[test]
+fn a_tool_is_known_under_a_plugins_name() {
+    let is = crate::tool::is_tool;
+    assert!(
+        is("mcp__plugin_my_kit_github__merge_pr", "github/merge_pr")
+            && is("mcp__plugin_kit_github__merge_pr", "github/*")
+    );
+    assert!(!is("mcp__plugin_github_linear__merge_pr", "github/merge_pr"));
+}
+
+#[test]
 fn a_guard_knows_the_resolution_that_it_gave() {
     let never = |command: &str| Written { never: list(&[command]), ..Written::default() };
     for rule in [

@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
 use smem_base::files::TextFile;
-use smem_git::PublicKey;
+use smem_git::{PublicKey, Repo};
 
 use crate::{
     Action, Draft, Holder, Policy, Role, Snapshot, Stamp, Trust, is_usable_email, leaves, with_setting,
 };
 
-pub fn read_public_key(path: &Path) -> Result<PublicKey> {
-    PublicKey::parse(&TextFile::read_or_stdin(path)?.text).map_err(|cause| {
+pub fn read_public_key(repo: &Repo, path: &Path) -> Result<PublicKey> {
+    repo.parse_key(&TextFile::read_or_stdin(path)?.text).map_err(|cause| {
         fail(
             format!("{}: {cause}", path.display()),
             "give an SSH `.pub` file, or the output of `gpg --armor --export KEY`",

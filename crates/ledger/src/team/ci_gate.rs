@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
-use smem_base::text::shell_word;
+use smem_base::text::{sha256_hex, shell_word};
 use smem_git::Oid;
 
 use super::forge::Forge;
@@ -13,12 +13,22 @@ const NAME: &str = "smem-verify.yml";
 /// Where CI gets git-smem.
 pub enum Source<'a> {
     Crate,
-    Git(&'a str),
+    Git {
+        url: &'a str,
+        pin: Pin<'a>,
+    },
     /// A release's `.tar.gz`.
     Archive {
         url: &'a str,
         sha256: &'a str,
     },
+}
+
+/// What is compiled of a repository. A branch would let whoever can push there change the gate.
+#[derive(Clone, Copy)]
+pub enum Pin<'a> {
+    Commit(Oid),
+    Tag(&'a str),
 }
 
 pub struct CiGate {
@@ -31,7 +41,7 @@ pub struct CiGate {
 }
 
 impl Source<'_> {
-    /// Shell lines that leave the program in `~/.cargo/bin`.
+    /// Shell lines that leave the program in `$gate/bin`.
     fn script(&self) -> Result<String> {
         // A forge expands `${{ }}` even in quoted text.
         let word = |url: &str| match url.contains(|c: char| c.is_whitespace() || "${}".contains(c)) {
@@ -44,7 +54,10 @@ impl Source<'_> {
         let compile = |from: &str| include_str!("../../../../hooks/ci/compile.sh").replace("@SOURCE@", from);
         Ok(match *self {
             Self::Crate => compile(concat!("--version ", env!("CARGO_PKG_VERSION"))),
-            Self::Git(url) => compile(&format!("--git {}", word(url)?)),
+            Self::Git { url, pin: Pin::Commit(id) } => compile(&format!("--git {} --rev {id}", word(url)?)),
+            Self::Git { url, pin: Pin::Tag(tag) } => {
+                compile(&format!("--git {} --tag {}", word(url)?, word(tag)?))
+            }
             Self::Archive { sha256, .. }
                 if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) =>
             {
@@ -70,10 +83,11 @@ impl CiGate {
         exists: impl Fn(&str) -> bool,
     ) -> Result<Self> {
         let script = source.script()?;
+        let build = &sha256_hex(&script)[..16];
         let fill = |template: &str| {
             let line = |line: &str| match line.strip_suffix("@INSTALL@") {
                 Some(indent) => textwrap::indent(&script, indent),
-                None => format!("{}\n", line.replace("@ROOT@", &root.to_string())),
+                None => format!("{}\n", line.replace("@ROOT@", &root.to_string()).replace("@BUILD@", build)),
             };
             template.lines().map(line).collect::<String>()
         };
@@ -85,8 +99,9 @@ impl CiGate {
             Forge::Github => (&folders[2..], "verify"),
             Forge::Gitlab => {
                 let text = fill(include_str!("../../../../hooks/ci/gitlab.yml"));
-                let on_catalog = (".gitlab-ci.yml".to_owned(), text.clone());
-                let file = (format!(".gitlab/{NAME}"), text);
+                // Only `.pre` is in every team's pipeline, but one with no job in another stage does not run.
+                let on_catalog = (".gitlab-ci.yml".to_owned(), text.replace("@STAGE@", "test"));
+                let file = (format!(".gitlab/{NAME}"), text.replace("@STAGE@", ".pre"));
                 return Ok(Self { file, on_catalog, check: "Pipelines must succeed" });
             }
             Forge::Bitbucket => {

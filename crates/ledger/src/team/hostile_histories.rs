@@ -83,7 +83,7 @@ impl Clones {
         self.forget(who);
         let repo = &self.repos[who];
         let ledger = Ledger::new(&self.repos[who]).unwrap();
-        init::init(&ledger, None, Some(&require_signer(repo).unwrap()), None).unwrap();
+        init::init(&ledger, None, Some(&require_signer(repo).unwrap()), None, crate::TEAM_POLICY).unwrap();
         ledger.tip().unwrap()
     }
 

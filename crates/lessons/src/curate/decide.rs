@@ -315,6 +315,35 @@ pub fn manual(name: &str) -> Pattern {
     with_default_hints(Pattern::blank(&format!("{MANUAL}{slug}"), &name))
 }
 
+/// A personal rule as its owner would write it for a team. Its evidence and the names of repositories stay behind, since
+/// they are of other projects.
+pub fn offered(own: &Pattern) -> Pattern {
+    let mut pattern = manual(&own.name);
+    pattern.polarity = own.polarity;
+    pattern.problem = own.problem.clone();
+    pattern.resolutions = own.resolutions.clone();
+    pattern.scope = smem_ledger::Scope { repos: Vec::new(), ..own.scope.clone() };
+    pattern.matcher = own.matcher.clone();
+    pattern.rendering_hints.extend(own.rendering_hints.clone());
+    // So that the candidate behind it is not offered to the team again.
+    let learned = own.keys().filter(|key| !key.starts_with(MANUAL));
+    pattern.provenance.aliases = learned.map(str::to_owned).collect();
+    pattern
+}
+
+/// Makes the decision of another catalog on a pattern that this one lacks.
+pub fn copy(catalog: &Snapshot, other: &Pattern, signoff: &Signoff) -> Result<Option<Draft>> {
+    let action = match other.status {
+        _ if catalog.pattern(&other.id)?.is_some() => return Ok(None),
+        Status::Approved | Status::Provisional => Action::Promote,
+        Status::Rejected | Status::Retired => Action::Reject,
+        Status::Discussing => return Ok(None),
+    };
+    let blank = Pattern::blank(&other.provenance.source_key, &other.name);
+    let pattern = Pattern { version: blank.version, decision: blank.decision, ..other.clone() };
+    signoff.draft(catalog, action, pattern, Bump::Patch, &other.decision.rationale)
+}
+
 /// Promotes a pattern that a signer wrote.
 pub fn add(catalog: &Snapshot, pattern: Pattern, signoff: &Signoff) -> Result<Option<Draft>> {
     match catalog.pattern(&pattern.id)? {

@@ -40,6 +40,9 @@ impl Reviewed {
 pub struct ReviewOutcome {
     pub added: Vec<Reviewed>,
     pub bumped: Vec<Reviewed>,
+    /// Put into the reviewer's own catalog instead.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub personal: Vec<Reviewed>,
     pub rejected: Vec<Reviewed>,
     /// Decided before, with nothing new to say.
     pub unchanged: Vec<Reviewed>,

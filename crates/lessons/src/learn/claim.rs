@@ -52,6 +52,14 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// Takes in the evidence of a namesake.
+    pub(super) fn absorb(&mut self, other: Self) {
+        let evidence = Vec::from_iter(other.evidence.into_iter().filter(|one| !self.evidence.contains(one)));
+        let quoted = Vec::from_iter(other.quoted.into_iter().filter(|one| !self.quoted.contains(one)));
+        self.evidence.extend(evidence);
+        self.quoted.extend(quoted);
+    }
+
     pub(super) fn causes(&self) -> impl Iterator<Item = &str> {
         self.evidence.iter().map(|quotation| &*quotation.cause).filter(|cause| !cause.is_empty())
     }

@@ -38,6 +38,8 @@ pub struct Dossier {
     /// When the last of its sessions ended.
     ended: Millis,
     sessions: BTreeSet<String>,
+    /// Whether its sessions are of more than one project.
+    pub(super) spans_projects: bool,
 }
 
 struct Message {
@@ -78,6 +80,9 @@ impl Dossier {
             .iter()
             .flat_map(|(_, session, (scenes, _))| scenes.iter().map(move |scene| (&**session, scene)));
         let mut entries = failures::entries(&Vec::from_iter(scenes), offered);
+        let projects = all.iter().filter(|_| sources.scope.repository.is_none());
+        let projects = BTreeSet::from_iter(projects.map(|(summary, ..)| &summary.project.name));
+        let spans_projects = projects.len() > 1;
         let mut heard = HashMap::<&str, BTreeSet<&str>>::new();
         for (summary, session, (_, messages)) in &all {
             for Message { id, source, at, text } in messages {
@@ -85,7 +90,15 @@ impl Dossier {
                 let repeats = if *source == Source::Typed { REPEATS } else { 1 };
                 if sessions.len() < repeats && sessions.insert(session) {
                     let short = &sha256_hex(session)[..4];
-                    let heading = format!("\nSession {short}, {}\n", date(summary.started));
+                    // A folder's name is no text of ours, so the project goes by a number.
+                    let project = projects.iter().position(|name| **name == summary.project.name);
+                    let project =
+                        project.filter(|_| spans_projects).map(|at| format!(", project {}", at + 1));
+                    let heading = format!(
+                        "\nSession {short}, {}{}\n",
+                        date(summary.started),
+                        project.unwrap_or_default()
+                    );
                     let heading = if *source == Source::Note { String::new() } else { heading };
                     let (mark, text) = (format!("{id}-{short}"), format!("[{id}] > {text}\n"));
                     entries.push(Entry { id: id.clone(), mark, source: *source, at: *at, heading, text });
@@ -99,7 +112,8 @@ impl Dossier {
             .map(|(summary, ..)| summary.ended)
             .max()
             .unwrap_or(0);
-        Ok(Self { entries, ended, sessions: all.iter().map(|(_, session, _)| session.clone()).collect() })
+        let sessions = all.iter().map(|(_, session, _)| session.clone()).collect();
+        Ok(Self { entries, ended, sessions, spans_projects })
     }
 
     /// The claims that were made of these sessions, and not of another project's, nor of words that are now withheld.

@@ -14,6 +14,8 @@ use super::quoting::{Source, shown};
 use crate::curate::Instructions;
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
+const ACROSS_PROJECTS: &str = "in several projects of one person.\n\
+    Look above all for what that person says in more than one project, and word it so that it holds in any.";
 /// In bytes. With the instructions they come to 25,000 tokens even at three bytes each, which is the most that
 /// Claude Code takes from a tool.
 const MAX_EVIDENCE: usize = 54_000;
@@ -30,6 +32,7 @@ pub struct Known<'a> {
 pub struct Part<'a> {
     pub id: String,
     entries: Vec<&'a Entry>,
+    spans_projects: bool,
 }
 
 impl Dossier {
@@ -55,7 +58,10 @@ impl Dossier {
         let id = |entries: &[&Entry]| {
             sha256_hex(String::from_iter(entries.iter().map(|entry| &*entry.mark)))[..8].to_owned()
         };
-        parts.into_iter().map(|entries| Part { id: id(&entries), entries }).collect()
+        parts
+            .into_iter()
+            .map(|entries| Part { id: id(&entries), entries, spans_projects: self.spans_projects })
+            .collect()
     }
 }
 
@@ -118,7 +124,8 @@ impl Part<'_> {
     }
 
     fn opening(&self) -> String {
-        format!("{READING} {}\n\n{}", self.id, INSTRUCTIONS.replace("PART", &self.id))
+        let whose = if self.spans_projects { ACROSS_PROJECTS } else { "in one project." };
+        format!("{READING} {}\n\n{}", self.id, INSTRUCTIONS.replace("PART", &self.id).replace("WHOSE", whose))
     }
 
     /// All that its reader gets.

@@ -67,9 +67,25 @@ impl Progress {
         self.open_parts.extend(parts.map(|part| (part.id.clone(), part.marks())));
     }
 
-    /// Notes that a part has been read, if it was handed out.
-    pub fn finish(&mut self, part: &str) {
-        self.read.extend(self.open_parts.remove(part).unwrap_or_default());
+    /// Notes that a part has been read. One that was printed in a sandbox, where nothing could note that, is looked
+    /// for among those that are `waiting`.
+    pub fn finish(&mut self, part: &str, waiting: &[Part]) {
+        let as_it_is_now = || waiting.iter().find(|one| one.id == part).map(Part::marks);
+        self.read.extend(self.open_parts.remove(part).or_else(as_it_is_now).unwrap_or_default());
+    }
+
+    /// Adds what was read elsewhere. Of two claims with one name, its own words stay.
+    pub fn absorb(&mut self, other: Self) {
+        for claim in other.claims {
+            match self.claims.iter_mut().find(|own| own.name == claim.name) {
+                Some(own) => own.absorb(claim),
+                None => self.claims.push(claim),
+            }
+        }
+        self.read.extend(other.read);
+        // Each has read its own sessions, which may interleave.
+        let times = [self.read_until, other.read_until].into_iter().filter(|time| *time > 0);
+        self.read_until = times.min().unwrap_or(0);
     }
 
     /// Has everything read again. The claims stay.

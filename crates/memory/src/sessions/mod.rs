@@ -7,6 +7,7 @@ mod facts;
 pub(super) mod file;
 pub(super) mod forget;
 pub(super) mod index;
+pub(super) mod merging;
 mod pickup;
 mod retelling;
 pub(super) mod sorting;
@@ -127,7 +128,9 @@ impl<'a> Sessions<'a> {
         let mut notebooks = Vec::from_iter(workspace.map(Workspace::notebook).transpose()?);
         let mut homes = BTreeMap::new();
         let locator = Locator::open(environment)?;
-        sorting::sort_out(&locator, environment)?;
+        if !store.is_read_only() {
+            sorting::sort_out(&locator, environment)?;
+        }
         let others = if scope.repository.is_none() { Notebook::all(environment)? } else { Vec::new() };
         let mut place_of = |notebook: Notebook| {
             notebooks.iter().position(|known| known.key() == notebook.key()).unwrap_or_else(|| {

@@ -9,17 +9,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::environment::Environment;
 use smem_base::files::{
-    Lock, TextFile, create_private_dir, entries, free_name, remove_file, remove_folder, rename,
-    write_atomically,
+    Lock, create_private_dir, entries, free_name, remove_folder, rename, write_atomically,
 };
 use smem_git::Repo;
 use smem_lessons::curate::suggestions;
 use smem_sessions::{Clones, Locator, Store, Summary};
 
 use super::facts::file_id;
-use super::index;
 use super::topic::Topic;
 use super::topic_file::TopicFile;
+use super::{index, merging};
 use crate::notebook::{FOLDER, Notebook};
 
 /// Has the stamp of the list of clones by which the notebooks were last sorted.
@@ -40,6 +39,11 @@ fn former_users(clones: &Clones, summaries: &[Summary], locator: &Locator) -> Us
         for key in identities.map(|identity| Notebook::key_of(&identity)).chain(noted) {
             users.entry(key).or_default().insert(clones.project_of(number).clone(), known.name.clone());
         }
+    }
+    // A clone on another machine is known here only by the claim on its sessions.
+    for (id, number) in &clones.claims {
+        let users = users.entry(Notebook::key_of(id)).or_default();
+        users.insert(clones.project_of(*number).clone(), clones.all[*number].name.clone());
     }
     for project in summaries.iter().map(|summary| &summary.project) {
         if let Some(root) = project.root {
@@ -68,43 +72,14 @@ fn move_sessions(from: &Notebook, to: &Notebook, ids: &[String]) -> Result<()> {
     index::refresh_or_warn(to).map(drop)
 }
 
-/// Moves what is in one folder into another. Where both have a file of one name, both are kept.
-fn move_files(from: &Path, to: &Path) -> Result<()> {
-    for entry in entries(from) {
-        let target = to.join(entry.file_name());
-        if !target.exists() {
-            rename(&entry.path(), &target)?;
-        } else if target.is_dir() {
-            move_files(&entry.path(), &target)?;
-        } else {
-            rename(&entry.path(), &free_name(&target, "backup"))?;
-        }
-    }
-    remove_folder(from)
-}
-
 /// Gives all of a notebook to the one project that used it.
 fn inherit(from: &Notebook, to: &Notebook) -> Result<()> {
     if !to.folder.exists() {
         return rename(&from.folder, &to.folder);
     }
-    let _locks = (from.lock()?, to.lock()?);
-    for topic in Topic::ALL {
-        let path = from.folder.join(topic.file_name());
-        if path.exists() {
-            let mut target = TopicFile::open(to, *topic)?;
-            target.absorb(&TextFile::read(&path)?.unix_text());
-            target.save()?;
-            remove_file(&path)?;
-        }
-    }
-    let own_index = from.folder.join("MEMORY.md");
-    if own_index.exists() {
-        index::take_over(to, &TextFile::read(&own_index)?.unix_text())?;
-        remove_file(&own_index)?;
-    }
-    move_files(&from.folder, &to.folder)?;
-    index::refresh_or_warn(to).map(drop)
+    let _lock = from.lock()?;
+    merging::merge(from, to)?;
+    remove_folder(&from.folder)
 }
 
 fn keys_in_use(clones: &Clones) -> BTreeSet<String> {
@@ -146,6 +121,11 @@ fn send_sessions_home(summaries: &[Summary], locator: &Locator, environment: &En
         }
     }
     Ok(())
+}
+
+/// Has the next [`sort_out`] do its work, as after notebooks have been added.
+pub fn unsort(smem_home: &Path) {
+    drop(std::fs::remove_file(smem_home.join(SORTED)));
 }
 
 /// Sorts all notebooks, unless no clone has changed since that was last done. It takes the notebooks' locks.

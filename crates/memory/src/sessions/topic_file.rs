@@ -107,7 +107,14 @@ impl TopicFile {
         let is_note =
             |line: &&str| !line.starts_with("# ") && !line.trim().is_empty() && !self.header.contains(line);
         let notes: Vec<_> = header.lines().filter(is_note).collect();
-        let is_new = |entry: &String| self.entries.iter().all(|known| digest(known) != digest(entry));
+        // One that we wrote is no news where this file has another wording of its subject.
+        let is_new = |entry: &String| {
+            let subject =
+                mark_of(entry).filter(|(_, is_untouched)| *is_untouched).map(|(subject, _)| subject);
+            let has_subject = |known: &str| mark_of(known).is_some_and(|(own, _)| Some(own) == subject);
+            let words = |entry: &str| digest(&entry.replace(EDITED, ""));
+            self.entries.iter().all(|known| words(known) != words(entry) && !has_subject(known))
+        };
         let new: Vec<_> = entries.into_iter().filter(is_new).collect();
         self.changed |= !notes.is_empty() || !new.is_empty();
         if !notes.is_empty() {

@@ -1,10 +1,12 @@
 //! Cursor: `projects/<slug>/agent-transcripts/`. It records no results and no times, so only its prose and its
 //! edits are read, and all of it is dated by the file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::Agent;
+use smem_base::environment::Environment;
 use smem_base::files::entries;
 use smem_base::text::fold;
 
@@ -18,7 +20,7 @@ use crate::recorder::{Action, Recorder};
 
 const FOLDER: &str = "agent-transcripts";
 
-pub(super) struct Cursor;
+pub(crate) struct Cursor;
 
 impl Reader for Cursor {
     fn agent(&self) -> Agent {
@@ -69,6 +71,34 @@ impl Reader for Cursor {
             Record::Known
         })
     }
+}
+
+/// The ids of the editor's sessions that have a message. Only keys are read, since that database also holds sign-ins.
+fn in_editor(database: &Path) -> rusqlite::Result<Vec<String>> {
+    let db = rusqlite::Connection::open_with_flags(database, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let sql = "SELECT id FROM (SELECT substr(key, 14) AS id FROM cursorDiskKV
+                               WHERE key > 'composerData:' AND key < 'composerData;')
+               WHERE EXISTS (SELECT 1 FROM cursorDiskKV AS message
+                           WHERE message.key > 'bubbleId:' || id || ':' AND message.key < 'bubbleId:' || id || ';')";
+    db.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+}
+
+/// How many sessions Cursor keeps only in its databases, whose forms are not documented. `transcripts` are the ids of
+/// those that have a file.
+pub(crate) fn only_in_databases(
+    home: &Path,
+    environment: &Environment,
+    transcripts: &HashSet<String>,
+) -> usize {
+    let moved = ["XDG_CONFIG_HOME", "APPDATA"].into_iter().filter_map(|name| environment.path(name));
+    let usual = [".config", "Library/Application Support", "AppData/Roaming"].map(|folder| home.join(folder));
+    let editors = moved.chain(usual).map(|folder| folder.join("Cursor/User/globalStorage/state.vscdb"));
+    let chats = entries(home.join(".cursor/chats")).flat_map(|project| entries(project.path()));
+    let of_chats = chats.filter(|chat| chat.path().join("store.db").is_file());
+    let ids: HashSet<_> = (editors.flat_map(|database| in_editor(&database).unwrap_or_default()))
+        .chain(of_chats.map(|chat| chat.file_name().to_string_lossy().into_owned()))
+        .collect();
+    ids.difference(transcripts).count()
 }
 
 /// The folder that a slug stands for. A dash may be any sign, so the disk is asked.

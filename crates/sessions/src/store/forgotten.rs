@@ -37,6 +37,14 @@ pub(super) fn begin(home: &Path, keys: &[String]) -> Result<()> {
     add(&home.join(UNDER_WAY), keys.iter().map(|key| fingerprint(key)))
 }
 
+/// Begins to forget what another store has forgotten, and this one has not.
+pub(super) fn begin_like(db: &Connection, home: &Path, other: &Connection) -> Result<()> {
+    let own = database::notes_under(db, NOTE)?;
+    let mut theirs = Vec::from_iter(database::notes_under(other, NOTE)?.into_keys());
+    theirs.retain(|listed| !own.contains_key(listed));
+    if theirs.is_empty() { Ok(()) } else { add(&home.join(UNDER_WAY), theirs) }
+}
+
 /// Ends the forgetting of `cleared`. Another process may have added more since.
 pub(super) fn end(home: &Path, cleared: &BTreeSet<String>) -> Result<()> {
     add(&home.join(DONE), cleared.iter().cloned())?;

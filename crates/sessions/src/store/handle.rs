@@ -123,6 +123,11 @@ impl Store {
         Self::exists(smem_home).then(|| Self::open(smem_home)).transpose()
     }
 
+    /// Whether nothing can be added to it, as in an agent's sandbox.
+    pub fn is_read_only(&self) -> bool {
+        self.db.is_readonly(rusqlite::MAIN_DB).unwrap_or(false)
+    }
+
     /// Runs `work`, and again if the store had to be mended. An error names the store and the next step.
     pub fn mending<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
         let is_in_memory = self.db.path().is_none_or(str::is_empty);

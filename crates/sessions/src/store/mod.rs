@@ -11,6 +11,7 @@ mod rescue;
 mod schema;
 mod scrub;
 mod traces;
+mod transfer;
 mod upkeep;
 
 pub use archive::{Archive, Talk};
@@ -22,3 +23,4 @@ pub(super) use packed::Packed;
 pub use rescue::set_aside;
 pub use schema::SEARCH_FOLDER;
 pub(super) use schema::{fingerprint, withheld_note};
+pub use transfer::Merged;

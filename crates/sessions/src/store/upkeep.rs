@@ -18,6 +18,9 @@ use crate::digest::Summary;
 impl Store {
     /// Analyses again each transcript that other rules analysed and whose detail is still here.
     pub fn refresh(&self, analyser: &dyn Analyser) -> Result<()> {
+        if self.is_read_only() {
+            return Ok(());
+        }
         let sql = "SELECT key FROM transcripts WHERE analyser != ? AND key IN (SELECT key FROM details)";
         let stale: Vec<String> =
             self.db.prepare(sql)?.query_map([analyser.id()], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -100,7 +103,7 @@ impl Store {
         forgotten::is_under_way(smem_home)
     }
 
-    pub(crate) fn has_forgotten(&self, key: &str) -> Result<bool> {
+    pub fn has_forgotten(&self, key: &str) -> Result<bool> {
         self.mending(|| forgotten::has(&self.db, key))
     }
 

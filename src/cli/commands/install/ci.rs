@@ -1,7 +1,8 @@
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
 use smem_base::files::WorkTree;
-use smem_ledger::team::ci_gate::{CiGate, Source};
+use smem_git::Repo;
+use smem_ledger::team::ci_gate::{CiGate, Pin, Source};
 use smem_ledger::team::forge::{self, Forge};
 use smem_ledger::{BRANCH, Draft, ReviewMode};
 
@@ -25,6 +26,9 @@ pub struct Gate {
     /// Have CI install git-smem from this git URL instead of a registry
     #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,
+    /// The tag or full commit id to compile of it; by default the commit that its default branch has now
+    #[arg(long, value_name = "REV", requires = "source")]
+    rev: Option<String>,
     /// Have CI download this release archive instead of compiling git-smem
     #[arg(long, value_name = "URL", requires_all = ["ci", "sha256"], conflicts_with = "source")]
     binary: Option<String>,
@@ -37,6 +41,21 @@ pub struct Gate {
     /// For a public repository on GitHub, which blocks the usual trigger; it implies --on-catalog
     #[arg(long, requires = "ci")]
     public: bool,
+}
+
+/// A tag is looked up too, since it can be moved. Where the repository cannot be asked, its name has to do.
+fn pin<'a>(ui: &Ui, repo: &Repo, url: &str, rev: Option<&'a str>) -> Pin<'a> {
+    let name = rev.map_or("HEAD".to_owned(), |tag| format!("refs/tags/{tag}"));
+    match rev.and_then(|rev| rev.parse().ok()).map_or_else(|| repo.commit_at(url, &name), Ok) {
+        Ok(commit) => Pin::Commit(commit),
+        Err(error) => {
+            let tag = rev.unwrap_or(concat!("v", env!("CARGO_PKG_VERSION")));
+            ui.warn(format!(
+                "{error:#}; so the gate compiles the tag {tag}, and --rev names another tag or a commit"
+            ));
+            Pin::Tag(tag)
+        }
+    }
 }
 
 pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Result<()> {
@@ -57,7 +76,7 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     }
     let source = match (&args.source, args.binary.as_ref().zip(args.sha256.as_ref())) {
         (_, Some((url, sha256))) => Source::Archive { url, sha256 },
-        (Some(url), None) => Source::Git(url),
+        (Some(url), None) => Source::Git { url, pin: pin(ui, ledger.repo, url, args.rev.as_deref()) },
         (None, None) => Source::Crate,
     };
     let top = ledger.repo.workdir();

@@ -10,7 +10,7 @@ use smem_ledger::Ledger;
 use crate::cli::context::Context;
 use crate::cli::deciding::Deciding;
 use crate::cli::ui::Ui;
-use crate::install::agents::{ReadOnly, Setup, obstacles, try_program};
+use crate::install::agents::{ReadOnly, Setup, obstacles, refresh_personal_rules, try_program};
 use crate::install::{Step, git_hooks};
 
 /// Set up your agents, the git hooks or the CI gate
@@ -68,7 +68,16 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ui.warn("there is no verified catalog for these hooks to name, so they switch on nobody's guards");
         ui.hint("run `git smem init`, and then this command again");
     }
+    for agent in agents.iter().filter(|agent| !args.shared && setup.has_plugin(**agent)) {
+        ui.note(format!(
+            "{} has the smem plugin, which brings the server, the hooks and the skills.",
+            agent.adapter().title()
+        ));
+    }
     let done = setup.install(&agents, args.headless, dry_run)?;
+    if !dry_run {
+        refresh_personal_rules(&context.environment)?;
+    }
     let mut installed = with_hooks
         .then(|| context.workdir().and_then(|_| git_hooks::install(context.repo()?, dry_run)))
         .transpose()?

@@ -4,19 +4,25 @@ use anyhow::Result;
 use smem_base::error::Hinted;
 use smem_base::text::{count, one_line, token_estimate};
 use smem_deliver::rule_text;
-use smem_ledger::{Decided, Decider, NoteKind, Pattern, PatternId, Resolution, Status, log};
+use smem_ledger::{Decided, Decider, Ledger, NoteKind, Pattern, PatternId, Resolution, Status, log};
 use smem_lessons::curate::bloat::{Duplicate, low_value};
 use smem_lessons::curate::decide::{self, Signoff};
 use smem_lessons::curate::outcome::{ReviewOutcome, Reviewed};
 use smem_lessons::curate::{Instructions, Item, Queue, Standing, concerns};
 
+use crate::cli::context::Context;
 use crate::cli::deciding::describe;
 use crate::cli::display;
 use crate::cli::editor::Editing;
 use crate::cli::ui::{Style, Ui};
+use crate::install::agents::refresh_personal_rules;
+
+/// The key that makes a candidate one of the reviewer's own rules.
+const PERSONAL: char = 'p';
 
 pub fn review(
     ui: &Ui,
+    context: &Context,
     decider: &Decider,
     mut queue: Queue,
     signoff: &Signoff,
@@ -32,9 +38,10 @@ pub fn review(
         } else {
             let duplicates = queue.known.duplicates(&item.pattern);
             ui.line(ui.paint(Style::Dim, format!("\n--- {} of {} ---", index + 1, questions.len())))?;
-            card(ui, decider, &queue, item, &duplicates)?;
+            card(ui, context, decider, &queue, item, &duplicates)?;
             ask(
                 ui,
+                context,
                 decider,
                 item,
                 duplicates.iter().find_map(|duplicate| duplicate.pattern.as_ref()),
@@ -42,11 +49,15 @@ pub fn review(
                 &mut quit,
             )?
         };
-        let Some(decided) = answer else {
+        let Some((key, decided)) = answer else {
             outcome.undecided.push(Reviewed::of(&item.pattern, Vec::new()));
             continue;
         };
         ui.line(describe(ui, &decided))?;
+        if key == PERSONAL {
+            outcome.personal.extend(decided.after.iter().map(|pattern| Reviewed::of(pattern, Vec::new())));
+            continue;
+        }
         decided
             .after
             .iter()
@@ -57,7 +68,14 @@ pub fn review(
     ui.line("")
 }
 
-fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Duplicate]) -> Result<()> {
+fn card(
+    ui: &Ui,
+    context: &Context,
+    decider: &Decider,
+    queue: &Queue,
+    item: &Item,
+    duplicates: &[Duplicate],
+) -> Result<()> {
     let (pattern, written) = (&item.pattern, Instructions::of(Some(decider.catalog()?.repo)));
     ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
     ui.field("Key", &pattern.provenance.source_key)?;
@@ -107,6 +125,13 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
     if !concerns.is_empty() {
         ui.field("Careful", ui.paint(Style::Yellow, format!("it carries {}", concerns.join(" and "))))?;
     }
+    let here = context.maybe_repo()?.map(|repo| repo.name());
+    let repos = item.subject.candidate.iter().flat_map(|candidate| &candidate.repos);
+    let others = Vec::from_iter(repos.filter(|name| Some(*name) != here.as_ref()).map(String::as_str));
+    if !context.is_personal && !others.is_empty() {
+        let warning = format!("approving it shows the team examples from {}", others.join(", "));
+        ui.field("Careful", ui.paint(Style::Yellow, warning))?;
+    }
     if !low.is_empty() {
         ui.field("Low value", low.join("; "))?;
     }
@@ -124,40 +149,68 @@ fn card(ui: &Ui, decider: &Decider, queue: &Queue, item: &Item, duplicates: &[Du
     ))
 }
 
-/// Asks until a decision is committed, or the reviewer skips or quits.
+/// Asks until a decision is committed, or the reviewer skips or quits. It comes with the key that made it.
 fn ask(
     ui: &Ui,
+    context: &Context,
     decider: &Decider,
     item: &Item,
     twin: Option<&PatternId>,
     signoff: &Signoff,
     quit: &mut bool,
-) -> Result<Option<Decided>> {
+) -> Result<Option<(char, Decided)>> {
     let choice = |is_open: bool, label, key| if is_open { (label, key) } else { ("", "") };
     let (fold_choice, fold_key) = choice(twin.is_some(), "  [f]old in", "f");
     let (guard_choice, guard_key) =
         choice(item.subject.offered_guard(&item.pattern).is_some(), "  with [g]uard", "g");
-    let keys = &format!("aerdsq{fold_key}{guard_key}");
+    let (own_choice, own_key) = choice(!context.is_personal && item.old.is_none(), "  [p]ersonal", "p");
+    let keys = &format!("aerdsq{fold_key}{guard_key}{own_key}");
     loop {
         let key = ui.ask_key(
             &ui.paint(
                 Style::Bold,
-                format!("[a]pprove{guard_choice}  [e]dit  [r]eject  [d]iscuss{fold_choice}  [s]kip  [q]uit"),
+                format!("[a]pprove{guard_choice}{own_choice}  [e]dit  [r]eject  [d]iscuss{fold_choice}  [s]kip  [q]uit"),
             ),
             keys,
         )?;
         *quit = matches!(key, None | Some('q'));
         let Some(key) = key.filter(|key| !matches!(key, 's' | 'q')) else { return Ok(None) };
-        match act(ui, decider, item, key, twin, signoff) {
+        let done = match key {
+            PERSONAL => keep_personally(ui, context, item, decider.is_dry_run(), signoff),
+            _ => act(ui, decider, item, key, twin, signoff),
+        };
+        match done {
             Ok(None) => {}
             // A refused edit or a secret in a reason is no cause to end the review.
             Err(error) if error.is::<Hinted>() => {
                 ui.warn(format!("{error:#}"));
                 error.downcast_ref::<Hinted>().inspect(|hinted| ui.hint(&hinted.hint));
             }
-            done => return done,
+            done => return Ok(done?.map(|decided| (key, decided))),
         }
     }
+}
+
+/// Approves a candidate in the reviewer's own catalog, and leaves the team's alone.
+fn keep_personally(
+    ui: &Ui,
+    context: &Context,
+    item: &Item,
+    is_dry_run: bool,
+    signoff: &Signoff,
+) -> Result<Option<Decided>> {
+    let has_guard = item.subject.offered_guard(&item.pattern).is_some();
+    let key = match has_guard.then(|| ui.ask_key("With its guard? [y]es  [n]o", "yn")).transpose()? {
+        Some(None) => return Ok(None),
+        Some(Some('y')) => 'g',
+        _ => 'a',
+    };
+    let ledger = Ledger::open(context.personal_repo_to_decide(ui, is_dry_run)?)?;
+    let decider = Decider::new(&ledger, None, is_dry_run)?;
+    let decided =
+        act(ui, &decider, item, key, None, &Signoff { by: decider.identity.clone(), ..signoff.clone() })?;
+    refresh_personal_rules(&context.environment)?;
+    Ok(decided.map(|decided| Decided { branch: "personal".to_owned(), ..decided }))
 }
 
 fn act(

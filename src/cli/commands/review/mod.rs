@@ -7,7 +7,7 @@ use smem_base::error::misuse;
 use smem_base::text::shell_word;
 use smem_ledger::{BRANCH, Ledger, ReviewMode, Role, Status, require_role};
 use smem_lessons::curate::outcome::{ReviewOutcome, Reviewed};
-use smem_lessons::curate::{Queue, auto_approve, read_candidates, suggestions};
+use smem_lessons::curate::{PatternIndex, Queue, auto_approve, read_candidates, suggestions};
 use smem_lessons::detect::Options;
 use smem_lessons::learn::Progress;
 
@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
-    let ledger = context.ledger()?;
+    let ledger = args.deciding.ledger(ui, context)?;
     if !args.auto_approve && !ui.is_interactive() {
         return Err(misuse(
             "review asks questions, and there is no terminal",
@@ -65,7 +65,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             let report = finding::capture(ui, &finder)?;
             let min_sessions =
                 usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
-            let progress = if args.auto_approve { Progress::default() } else { context.progress()? };
+            let progress = if args.auto_approve { Progress::default() } else { context.progress(&finder)? };
             let survey =
                 finder.survey_with(&progress, Options { signals: args.all, min_sessions, since: None })?;
             // A teammate with no sessions of their own can still take part in discussions.
@@ -76,6 +76,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
     };
     suggestions::fold_into(&mut candidates, suggested);
+    if !context.is_personal && !args.auto_approve {
+        // The person has settled these for themselves, and `offer` takes one to the team.
+        let own = PatternIndex::new(context.personal_patterns()?);
+        let teams = PatternIndex::new(catalog.patterns()?);
+        candidates.retain(|candidate| own.owner(candidate).is_none() || teams.owner(candidate).is_some());
+    }
     let has_guards = candidates.iter().any(|one| one.guard.is_some() || !one.proposals.is_empty());
     if has_guards && (args.guard || !args.auto_approve) {
         let finder =
@@ -93,6 +99,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         }
         false => interactive::review(
             ui,
+            context,
             &decider,
             queue,
             &args.deciding.signoff(&decider, ReviewMode::Interactive),
@@ -109,9 +116,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 }
 
 fn summarise(ui: &Ui, ledger: &Ledger, outcome: &ReviewOutcome) -> Result<()> {
-    let lists: [(&str, Style, &[Reviewed]); 6] = [
+    let lists: [(&str, Style, &[Reviewed]); 7] = [
         ("added", Style::Green, &outcome.added),
         ("bumped", Style::Green, &outcome.bumped),
+        ("personal", Style::Green, &outcome.personal),
         ("rejected", Style::Red, &outcome.rejected),
         ("discussed", Style::Yellow, &outcome.discussed),
         ("held", Style::Yellow, &outcome.held),

@@ -87,6 +87,11 @@ fn daily_use_shows_what_is_printed() {
 }
 
 #[test]
+fn personal_rules_shows_what_is_printed() {
+    assert_shows_what_is_printed("personal-rules", &stage()[0]);
+}
+
+#[test]
 fn the_examples_of_memory_run() {
     let [ada, _] = stage();
     crate::history::history(&ada);

@@ -40,16 +40,30 @@ pub enum GuardsOff {
     /// The repository's files show that it has a catalog, and this clone lacks it.
     NotFetched,
     IncludedNotFetched,
+    /// The repository's own hook may be fetching the catalog at this moment, or may never run.
+    LeftToAnotherHook,
     Unverified,
     PersonalUnverified,
 }
 
+/// Which start hook names the repository's catalog, and so fetches and accepts it.
+#[derive(Clone, Copy)]
+pub enum NamedBy {
+    NoHook,
+    ThisHook,
+    AnotherHook,
+}
+
 /// The team's rules, which the agent has already read in its instruction file, or why there are none.
-fn rules(workspace: &Workspace, is_named: bool) -> Result<(Vec<Pattern>, Option<GuardsOff>)> {
+fn rules(workspace: &Workspace, named_by: NamedBy) -> Result<(Vec<Pattern>, Option<GuardsOff>)> {
     let Some(repo) = workspace.repo() else { return Ok((Vec::new(), None)) };
     if Ledger::find(repo)?.is_none() {
-        let is_expected = is_named || !smem_deliver::named_commits(repo).is_empty();
-        return Ok((Vec::new(), is_expected.then_some(GuardsOff::NotFetched)));
+        let why = match named_by {
+            NamedBy::AnotherHook => Some(GuardsOff::LeftToAnotherHook),
+            NamedBy::NoHook if smem_deliver::named_commits(repo).is_empty() => None,
+            _ => Some(GuardsOff::NotFetched),
+        };
+        return Ok((Vec::new(), why));
     }
     let Some(ledger) = workspace.accepted_ledger()? else {
         return Ok((Vec::new(), Some(GuardsOff::NotAccepted)));
@@ -59,24 +73,26 @@ fn rules(workspace: &Workspace, is_named: bool) -> Result<(Vec<Pattern>, Option<
     Ok((smem_deliver::select(&catalog)?.0, lacks_included.then_some(GuardsOff::IncludedNotFetched)))
 }
 
+pub fn guards_off(workspace: &Workspace, named_by: NamedBy) -> Option<GuardsOff> {
+    rules(workspace, named_by).map_or(Some(GuardsOff::Unverified), |(_, why)| why)
+}
+
 /// Whose session starts.
 pub struct Starter<'a> {
     pub agent: Agent,
     /// The session, if it has been at work before.
     pub own: Option<&'a str>,
-    /// Whether its hook names a catalog.
-    pub names_catalog: bool,
+    pub named_by: NamedBy,
 }
 
 /// `present::start_context` puts it into words.
 pub fn start_context(workspace: &Workspace, starter: Starter, now: Millis) -> Result<StartContext> {
-    let Starter { agent, own, names_catalog } = starter;
+    let Starter { agent, own, named_by } = starter;
     let (budget, notebook) =
         (smem_git::size_setting(workspace.repo(), "smem.startBudget")?, workspace.notebook()?);
     // A store or a catalog that cannot be read costs only its own part.
     let mut pickup = Pickup::of(workspace, own).unwrap_or_default();
-    let (rules, guards_off) =
-        rules(workspace, names_catalog).unwrap_or((Vec::new(), Some(GuardsOff::Unverified)));
+    let (rules, guards_off) = rules(workspace, named_by).unwrap_or((Vec::new(), Some(GuardsOff::Unverified)));
     let place = workspace.repo().map(|repo| Workplace { repo, rules: &rules });
     let personal = place.map(|place| personal_rules(&workspace.environment, agent, Some(place))).transpose();
     let resolutions = || rules.iter().flat_map(|pattern| &pattern.resolutions);

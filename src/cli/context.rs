@@ -68,8 +68,10 @@ impl Context {
 
     /// The repository of the person's own catalog, if they have one.
     pub fn personal_repo(&self) -> Result<Option<&Repo>> {
-        if self.personal.get().is_none() {
-            drop(personal::repository(&self.environment)?.map(|repo| self.personal.set(repo)));
+        if self.personal.get().is_none()
+            && let Some(repo) = personal::repository(&self.environment)?
+        {
+            drop(self.personal.set(repo));
         }
         Ok(self.personal.get())
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
+use smem_base::short_names::may_mean;
 use smem_base::text::{count, nearest, shell_word};
 use smem_git::Oid;
 use smem_ledger::log::LogEntry;
@@ -148,16 +149,16 @@ impl Deciding {
     }
 }
 
-/// The pattern that a user names. If only their personal catalog has it, the error says so.
+/// The error for a name that the team's catalog lacks, if the personal one has it.
+pub fn only_personal(context: &Context, name: &str) -> Option<anyhow::Error> {
+    let repo = context.personal_repo().ok()?.filter(|_| !context.is_personal)?;
+    let own = Ledger::find(repo).ok()??.readable().ok()?.0.find(name).ok()??;
+    Some(fail(format!("{} is one of your personal rules", own.id), "add --personal"))
+}
+
+/// The pattern that a user names.
 pub fn require(context: &Context, catalog: &Snapshot, name: &str) -> Result<Pattern> {
-    catalog.require(name).map_err(|error| {
-        let own =
-            || Ledger::find(context.personal_repo().ok()??).ok()??.readable().ok()?.0.find(name).ok()?;
-        match own().filter(|_| !context.is_personal) {
-            Some(own) => fail(format!("{} is one of your personal rules", own.id), "add --personal"),
-            None => error,
-        }
-    })
+    catalog.require(name).map_err(|error| only_personal(context, name).unwrap_or(error))
 }
 
 /// One decision, as git reports a commit.
@@ -242,7 +243,7 @@ pub fn personal_hint(ui: &Ui, ledger: &Ledger) -> Result<()> {
     } else {
         ""
     };
-    ui.hint(format!("your agents get this through the hooks of `git smem install`, and the text from their next session{then}"));
+    ui.hint(format!("with the hooks of `git smem install`, this holds for guards at once, and for text from the next session{then}"));
     Ok(())
 }
 
@@ -321,6 +322,16 @@ impl Choosing {
             Some(file) => (format!(" in {}", file.display()), "check the `key` fields of that file"),
             None => (String::new(), "give a KEY from the last column of `git smem detect`"),
         };
+        let of_all = context.progress_of_all(Default::default())?.claims;
+        if !context.is_personal && of_all.iter().any(|claim| may_mean(&claim.key(), &self.key)) {
+            return Err(fail(
+                format!(
+                    "{} was learned from all your projects, whose words stay out of a team's catalog",
+                    self.key
+                ),
+                "add --personal; `git smem offer` then takes the rule to the team without them",
+            ));
+        }
         let hint = near.take().map_or(hint.to_owned(), |near| format!("did you mean {near}?"));
         let pattern = named.map_or_else(|| catalog.find(&self.key), |pattern| Ok(Some(pattern)))?;
         if let Some(pattern) = pattern {

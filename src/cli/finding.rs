@@ -147,7 +147,7 @@ impl Finding {
     ) -> Result<Option<Candidate>> {
         let mut finder = self.open_as_last(ui, context, catalog, patterns)?;
         let everything = Options { signals: true, min_sessions: 1, since: None };
-        let progress = context.progress(&finder)?;
+        let progress = context.progress()?;
         let look = |finder: &Finder| {
             // What was seen once is ranked too, and that groups failures differently from a listing.
             let listed = pick(&finder.survey_with(&progress, Options::default())?.everything());

@@ -11,7 +11,7 @@ use smem_memory::{Caller, Notebook, Skipped, Workspace};
 use super::context::Context;
 use super::finding::{Finding, capture, optional_catalog};
 use super::ui::Ui;
-use crate::app::{Finder, Learning};
+use crate::app::Learning;
 use crate::present::Answer;
 
 impl Context {
@@ -24,13 +24,15 @@ impl Context {
         self.caller().workspace(named)
     }
 
-    /// What has been learned with a reader, of the sessions that `finder` covers.
-    pub fn progress(&self, finder: &Finder) -> Result<Progress> {
+    /// What has been learned with a reader, as far as the catalog in question may have it.
+    pub fn progress(&self) -> Result<Progress> {
         let notebook = self.workspace(None).and_then(|workspace| workspace.notebook());
-        let here = notebook.map_or(Ok(Progress::default()), |notebook| Progress::load(&notebook.folder))?;
-        if !finder.view.all_projects {
-            return Ok(here);
-        }
+        let here = || notebook.map_or(Ok(Progress::default()), |notebook| Progress::load(&notebook.folder));
+        if self.is_personal { self.progress_of_all(here()?) } else { here() }
+    }
+
+    /// The same with what was learned of all projects. It quotes other projects, so it is never offered to a team.
+    pub fn progress_of_all(&self, here: Progress) -> Result<Progress> {
         let mut all = Progress::load(&Notebook::of_all_projects(&self.environment)?.folder)?;
         let read_until = all.read_until;
         all.absorb(here);

@@ -11,7 +11,7 @@ use smem_ledger::{BRANCH, Ledger};
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Whether the catalog is missing here, or lacks history that a fetch could bring.
-pub fn is_lacking(repo: &Repo) -> Result<bool> {
+fn is_lacking(repo: &Repo) -> Result<bool> {
     let Some(ledger) = Ledger::find(repo)?.map(Ledger::offline) else { return Ok(true) };
     Ok(ledger.remote.as_ref().is_some_and(|remote| repo.is_incomplete(remote)) && ledger.readable().is_err())
 }

@@ -48,8 +48,10 @@ pub(super) struct Guards<'a> {
 }
 
 fn rules(acting: &[Acting]) -> String {
+    let is_mixed = acting.iter().any(|one| !one.rule.is_personal);
     let line = |Acting { rule, detail, .. }: &Acting| {
-        format!("\n- {} ({}): {} {detail}", rule.name, rule.id, rule.fix).trim_end().to_owned()
+        let whose = if is_mixed && rule.is_personal { ", the user's own" } else { "" };
+        format!("\n- {} ({}{whose}): {} {detail}", rule.name, rule.id, rule.fix).trim_end().to_owned()
     };
     acting.iter().map(line).collect()
 }

@@ -19,6 +19,7 @@ use smem_shell::resolved;
 use super::guarding::Guards;
 use super::session::{HookSession, with_status};
 use super::{fetching, stop};
+use crate::app::{NamedBy, Starter};
 use crate::install::agents::Setup;
 use crate::install::hook_log;
 use crate::{app, present};
@@ -68,21 +69,10 @@ pub fn run(
         let source = format!("{owner} {is_plugin} {}", root.is_some());
         is_in_other_form && has_own_hooks() || !session.lasting.takes(&format!("{agent} {input}"), &source)
     };
-    if let Some(workspace) = (moment == Moment::Start && !event.forgets).then(workspace).flatten()
-        && let Some(repo) = workspace.repo()
+    if let Some(root) = root.filter(|_| moment == Moment::Start && !event.forgets)
+        && let Some(Err(error)) = workspace().and_then(|here| Some(fetching::complete(here.repo()?, root)))
     {
-        match root {
-            Some(root) => fetching::complete(repo, root).unwrap_or_else(|error| {
-                hook_log::record_fault(environment, &format!("{owner} {moment}"), &format!("{error:#}"))
-            }),
-            // Only the repository's own hook knows how its fetch has gone.
-            None if (Setup { environment, project: repo.workdir() }).names_root(owner)
-                && fetching::is_lacking(repo)? =>
-            {
-                return Ok(None);
-            }
-            None => {}
-        }
+        hook_log::record_fault(environment, &format!("{owner} {moment}"), &format!("{error:#}"));
     }
     let homes = [folder.clone()].into_iter().chain(agent.adapter().project(environment)).collect();
     let world = Live::new(homes, environment, Some(agent), root, &session);
@@ -103,16 +93,27 @@ pub fn run(
         Moment::Start => {
             hook_log::record_run(environment, agent);
             marks.sweep();
-            let is_due = |workspace: &Workspace| {
-                let top = workspace.repo().and_then(|repo| repo.workdir());
-                (workspace.repo().is_some() || workspace.memories().is_dir()) && !is_for_another_hook(top)
+            let is_project = |here: &Workspace| here.repo().is_some() || here.memories().is_dir();
+            let Some(workspace) = workspace().filter(is_project) else { return Ok(None) };
+            let project = workspace.repo().and_then(|repo| repo.workdir());
+            let named_by = match root {
+                Some(_) => NamedBy::ThisHook,
+                None if (Setup { environment, project }).names_root(owner) => NamedBy::AnotherHook,
+                None => NamedBy::NoHook,
             };
-            let Some(workspace) = workspace().filter(is_due) else { return Ok(None) };
-            let own = event.session.as_deref().filter(|_| event.goes_on);
-            let starter = app::Starter { agent, own, names_catalog: root.is_some() };
-            Ok(present::start_context(&app::start_context(&workspace, starter, now())?)
-                .map(Answer::Context)
-                .and_then(answer))
+            let text = if is_for_another_hook(project) {
+                // Only the repository's own hook knows how its fetch has gone.
+                root.and_then(|_| app::guards_off(&workspace, named_by))
+                    .map(|why| present::notice(why).to_owned())
+            } else {
+                let own = event.session.as_deref().filter(|_| event.goes_on);
+                present::start_context(&app::start_context(
+                    &workspace,
+                    Starter { agent, own, named_by },
+                    now(),
+                )?)
+            };
+            Ok(text.map(Answer::Context).and_then(answer))
         }
         Moment::Before | Moment::After | Moment::Failed => {
             let Some(call) = call else { return Ok(None) };

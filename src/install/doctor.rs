@@ -28,7 +28,7 @@ fn signing(ledger: &Ledger) -> Found {
         Some(_) => fine(format!("with {}", key.fingerprint)),
         None if trust.policy.role(&signer.identity.email) == Some(Role::Admin) => Err(fail(
             format!("your key {} is not one of the catalog's", key.fingerprint),
-            other_machine(&signer.identity.email),
+            other_machine(&signer.identity.email, None),
         )),
         None => Err(fail(
             format!("your key {} is not one of the catalog's", key.fingerprint),
@@ -117,7 +117,11 @@ fn personal_catalog(repo: &Repo, environment: &Environment) -> Found {
                 "it has {rules}, and a session may have no room for {}, such as {first:?}",
                 left_out.len()
             ),
-            "limit some to their repositories, or run `git smem policy --personal set omit_guarded true`",
+            "limit some to their repositories, or allow more tokens with `git smem policy --personal set budget NUMBER`",
+        ),
+        None if signing(&ledger).is_err() => off(
+            format!("it has {rules}, which act, but this machine has no key to change them"),
+            "run `git smem init --personal`, which names the next step",
         ),
         None if ledger.has_unpublished()? => off(
             format!("it has {rules}, and its remote lacks some decisions"),

@@ -28,6 +28,6 @@ pub use learn::{checked, fix_standing, nothing_waits, suggestion};
 pub use notes::{brief, checkpoint, patterns, suggested_guard};
 pub use recall::{Detail, recall};
 pub use sessions::{consolidated, session, sessions, summarized};
-pub use start::start_context;
+pub use start::{notice, start_context};
 pub use state::state;
 pub use why::why;

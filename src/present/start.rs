@@ -33,7 +33,7 @@ fn pickup(Pickup { last, decisions, files }: &Pickup) -> [Option<String>; 3] {
 }
 
 /// It quotes no error, since a remote or a catalog that is not trusted has a say in those.
-fn notice(why: GuardsOff) -> &'static str {
+pub fn notice(why: GuardsOff) -> &'static str {
     match why {
         GuardsOff::NotAccepted => {
             "git smem: guards and hints are off, as the user has not accepted this repository's catalog. \
@@ -46,6 +46,10 @@ fn notice(why: GuardsOff) -> &'static str {
         GuardsOff::IncludedNotFetched => {
             "git smem: some guards and hints are off, as an included catalog has not been fetched. Keep to the rules in \
              the instruction files yourself, and tell the user once that `git smem sync` fetches it."
+        }
+        GuardsOff::LeftToAnotherHook => {
+            "git smem: guards are off until this repository's own start hook has fetched its catalog. Keep \
+             to the rules in the instruction files yourself. If that hook does not run, `git smem doctor` says why."
         }
         GuardsOff::Unverified => {
             "git smem: guards and hints are off, as this repository's catalog cannot be verified here. Keep to the rules \

@@ -110,6 +110,10 @@ fn a_gate_that_compiles_names_a_commit_and_gitlabs_job_fits_any_pipeline() {
     };
     assert!(written(&[&url]).contains(&format!("--rev {}", ada.git(&["rev-parse", "main"]))));
     assert!(written(&[&url, "--rev", "v1"]).contains(&format!("--rev {}", ada.git(&["rev-parse", "main^"]))));
+    assert!(
+        written(&[&url, "--rev", "main"]).contains(&format!("--rev {}", ada.git(&["rev-parse", "main"])))
+    );
+    ada.smem(&["install", "--ci", "gitlab", "--source", &url, "--rev", "3a8b602"]).fails("all the digits");
     assert!(written(&["file:///gone", "--rev", "v2"]).contains("--tag v2"));
     assert!(ada.read(".gitlab/smem-verify.yml").contains("  stage: \".pre\"\n"));
     assert!(

@@ -174,6 +174,7 @@ fn no_page_has_shell_examples_that_nothing_runs() {
         "guards",
         "hub",
         "memory",
+        "personal-rules",
         "reviewing",
         "teams",
         "workplans",

@@ -57,3 +57,18 @@ fn a_vendored_project_keeps_the_block_of_its_own_catalog() {
     ada.shell("git add -A; git smem render; git smem render --check").ok();
     assert_eq!(ada.read("vendor/lib/AGENTS.md"), vendor.read("AGENTS.md"));
 }
+
+#[test]
+fn a_sparse_checkout_renders_as_a_whole_one_does() {
+    let ada = monorepo("codex,cursor");
+    ada.shell("git add -A; git commit -qm Rules; git sparse-checkout set api; git smem render --check; git smem render").ok();
+    assert_eq!(ada.git(&["status", "--porcelain"]), "");
+    ada.shell(
+        "git smem edit manual:web --resolution 'Use signals.'; git smem render; git smem render --check",
+    )
+    .ok();
+    assert!(
+        ada.read("web/AGENTS.md").starts_with("# Our own words")
+            && !ada.read("AGENTS.md").contains("signals")
+    );
+}

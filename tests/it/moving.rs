@@ -55,6 +55,8 @@ fn one_person_goes_from_a_preference_in_two_repositories_to_a_guard_on_a_second_
     write(&ada.home.join("answer"), json!({ "claims": [claim] }).to_string());
     ada.smem(&["learn", "--all-projects", "--apply", "../answer"]).ok().says("review --personal");
     assert_eq!(shop.json(&["detect"])["candidates"], json!([]), "one project's words reach no other");
+    shop.shell("git smem init --generate-key; git smem detect --all-projects").ok().says("Never force-push");
+    shop.smem(&["promote", "problem:preference:force"]).fails("stay out of a team's catalog");
     shop.smem(&["promote", "problem:preference:force", "--guard", "--personal"]).ok().says("is approved");
     assert!([&shop, &mill].iter().all(|place| is_denied(&before(
         place,
@@ -78,6 +80,10 @@ fn one_person_goes_from_a_preference_in_two_repositories_to_a_guard_on_a_second_
     // The new machine gets a key of its own, and from then on the two share the catalog through a remote.
     let add = ["add", "Be brief", "--resolution", "Answer in few words.", "--personal"];
     new.smem(&add).fails("`git smem signer --personal add ada@example.com KEYFILE`");
+    new.smem(&["doctor"]).says("no key to change them");
+    new.smem(&["init", "--personal", "--generate-key"])
+        .ok()
+        .says("signing_ed25519.pub to your other machine");
     let remote = ada.world.path("mine.git").to_string_lossy().into_owned();
     ada.git(&["init", "--quiet", "--bare", &remote]);
     let key = new.home.join("smem/keys/signing_ed25519.pub");
@@ -161,8 +167,8 @@ fn a_project_with_no_remote_is_claimed_and_one_that_is_switched_off_is_left_out(
     ada.smem(&["guard", "suggest", "Use pnpm", "--never", "npm"]).ok();
     mill.smem(&["consolidate", "--sessions"]).ok();
     let mill_there = clone_of(&mill, &new, "mill");
-    mill_there.shell("git config smem.capture false; git smem session list || true").ok();
-    carry(&ada, &new).says("1 transcript since `smem.capture` is off").says("--doubtful");
+    mill_there.git(&["config", "smem.capture", "false"]);
+    carry(&ada, &mill_there).says("1 transcript since `smem.capture` is off").says("--doubtful");
     assert!(!everything(&mill_there, &["smem"]).contains("buffalo"));
 
     // The old folders do not exist on the new machine.
@@ -201,12 +207,52 @@ fn rules_that_were_written_on_both_machines_are_joined() {
     {
         who.smem(&["add", name, "--resolution", words, "--personal"]).ok();
     }
-    carry(&ada, &new).says("has that machine's rules").says("differs on the other machine");
+    carry(&ada, &new).says("has that machine's rules").says("you have decided on that rule here too");
     let rules = || Value::to_string(&new.json(&["list", "--personal"]));
     let once = rules();
     assert!(once.contains("Sit up.") && once.contains("Be kind.") && !once.contains("Be brief."));
     carry(&ada, &new);
     assert_eq!(rules(), once);
+    ada.smem(&["retire", "manual:desk", "--personal"]).ok();
+    carry(&ada, &new);
+    assert!(!start(&new.project("mill"), "claude").contains("Sit up."));
+}
+
+#[test]
+fn two_catalogs_that_were_begun_apart_meet_at_a_remote() {
+    let ada = newcomer();
+    let new = laptop(&ada);
+    ada.smem(&["add", "Desk", "--resolution", "Sit up.", "--personal"]).ok();
+    new.smem(&["add", "Train", "--resolution", "Hold on.", "--personal"]).ok();
+    carry(&ada, &new);
+    carry(&new, &ada);
+    new.smem(&["add", "Late", "--resolution", "Go home.", "--personal"]).ok();
+    let remote = ada.world.path("mine.git").to_string_lossy().into_owned();
+    ada.shell(&format!("git init -q --bare '{remote}'; git smem init --personal --remote '{remote}'; git smem sync --personal")).ok();
+
+    let root = ada.json(&["verify", "--personal"])["root"].as_str().unwrap().to_owned();
+    new.smem(&["init", "--personal", "--remote", &remote]).ok().says(&format!("--repin {root}"));
+    let key = new.home.join("smem/keys/signing_ed25519.pub");
+    ada.smem(&["signer", "--personal", "add", &ada.email, key.to_str().unwrap()]).ok();
+    ada.smem(&["sync", "--personal"]).ok();
+    new.smem(&["sync", "--personal", "--repin", &root]).ok();
+    ada.smem(&["sync", "--personal"]).ok();
+    for machine in [&ada, &new] {
+        machine.smem(&["list", "--personal"]).ok().says("Desk").says("Train").says("Late");
+    }
+}
+
+#[test]
+fn personal_rules_never_get_a_teams_repository_as_their_remote() {
+    let ada = solo();
+    ada.publish(&[]);
+    ada.smem(&["sync"]).ok();
+    let remote = ada.git(&["remote", "get-url", "origin"]);
+    let join = ["init", "--personal", "--remote", &remote];
+    ada.smem(&join).fails("is a remote of this repository");
+    ada.at(ada.home.join("elsewhere")).smem(&join).fails("has a team's catalog");
+    ada.smem(&["add", "Be brief", "--resolution", "Be brief.", "--personal"]).ok();
+    ada.smem(&["sync", "--personal"]).fails("has no remote");
 }
 
 #[test]

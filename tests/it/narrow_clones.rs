@@ -38,6 +38,13 @@ fn the_repositorys_own_start_hook_fetches_the_catalog_once() {
         let runner = clone(&ada, &format!("runner{number}"), flags);
         assert_eq!(start(&runner, &["--root", &root]), "", "{flags:?}");
         assert!(is_denied(&before(&runner, "1", "npm test")), "{flags:?}");
+        let commits =
+            if flags[0] == "--depth=1" { "1".to_owned() } else { ada.git(&["rev-list", "--count", "main"]) };
+        assert_eq!(
+            runner.git(&["rev-list", "--count", "main"]),
+            commits,
+            "the code's history is not fetched"
+        );
         runner.git(&["remote", "set-url", "origin", "../gone"]);
         assert_eq!(start(&runner, &["--root", &root]), "");
         assert!(!runner.home.join("smem/hook-faults.log").exists());
@@ -50,7 +57,7 @@ fn the_repositorys_own_start_hook_fetches_the_catalog_once() {
 fn the_agent_is_told_if_the_catalog_cannot_be_had() {
     let (ada, root) = published();
     let runner = clone(&ada, "runner", &["--depth=1"]);
-    assert_eq!(start(&runner, &[]), "", "the repository's own hook is still to try");
+    assert!(start(&runner, &[]).contains("until this repository's own start hook has fetched"));
     runner.program("silent", "exec sleep 60");
     runner.git(&["config", "remote.origin.uploadpack", "silent"]);
     assert!(start(&runner, &["--root", &root]).contains("guards and hints are off, as this clone lacks"));

@@ -46,7 +46,9 @@ fn a_personal_rule_holds_in_every_repository_and_touches_none() {
     let audit = ada.at(ada.home.join("smem/personal")).git(&["log", "--format=%G? %s", "-1", CATALOG]);
     assert_eq!(audit, "G promote: Be brief (1.0.0)");
     ada.smem(&["show", "manual:be-brief"]).ok().says("your personal catalog");
-    ada.smem(&["retire", "manual:never-force"]).fails("add --personal");
+    for command in ["retire", "log", "diff"] {
+        ada.smem(&[command, "manual:never-force"]).fails("add --personal");
+    }
     ada.smem(&["retire", "manual:never-force", "--personal"]).ok();
     assert!(!is_denied(&before(&other, "2", FORCE)));
     ada.smem(&["retire", "none", "--personal"]).fails("`git smem list --personal`");
@@ -63,6 +65,18 @@ fn a_personal_rule_holds_only_in_the_repositories_that_it_names() {
     assert_eq!(ada.json(&["list"])["patterns"], json!([]));
     assert_eq!(mill.json(&["list"])["patterns"][0]["personal"], true);
     ada.smem(&["list", "--personal"]).ok().says("Use pnpm");
+    mill.git(&["remote", "set-url", "origin", "git@forge.test:acme/mill.git"]);
+    ada.smem(&[
+        "add",
+        "Use uv",
+        "--never",
+        "pip",
+        "--repo",
+        "https://forge.test/acme/mill.git",
+        "--personal",
+    ])
+    .ok();
+    assert!(is_denied(&before(&mill, "4", "pip list")) && !is_denied(&before(&ada, "5", "pip list")));
 }
 
 #[test]
@@ -79,10 +93,18 @@ fn a_personal_rule_cannot_lift_a_teams_guard() {
          git smem reject manual:pushing --personal",
     )
     .ok();
-    for line in ["make deploy", "make ship", FORCE] {
+    for line in ["make deploy", FORCE] {
         let ruling = ada.json(&["guard", "test", line]);
         assert_eq!((&ruling["action"], &ruling["personal"]), (&json!("stop"), &json!([])), "{line}");
     }
+    let led_into = before(&ada, "1", "make ship");
+    assert!(
+        is_denied(&led_into) && led_into.to_string().contains("would break the team's rule"),
+        "{led_into}"
+    );
+    assert!(!ada.repo.join(".git/smem/guards.jsonl").exists(), "the agent broke no rule of the team's");
+    ada.smem(&["add", "Bun", "--never", "yarn", "--instead", "bun", "--personal"]).ok();
+    assert_eq!(corrected(&ada, "yarn build && npm test"), "bun build && pnpm test");
     assert_eq!(corrected(&ada, "npm test"), "pnpm test");
     assert_eq!(ada.json(&["guard", "test", "pnpm test"])["action"], "pass");
 }
@@ -140,7 +162,7 @@ fn rules_beyond_the_budget_are_named_and_a_forged_catalog_is_reported() {
     )
     .ok();
     assert!(start(&ada, "claude").contains("`git smem list --personal` has 2 more rules"));
-    ada.smem(&["doctor"]).says("no room for 2");
+    ada.smem(&["doctor"]).says("no room for 2").says("set budget");
     let own = ada.at(ada.home.join("smem/personal"));
     own.git(&["update-ref", "refs/heads/smem/catalog", &own.remake(CATALOG, false)]);
     ada.smem(&["doctor"]).says("not signed");

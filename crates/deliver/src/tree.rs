@@ -35,7 +35,12 @@ impl Tree {
             fail("a bare repository has no instruction files", "run this in a working tree")
         })?;
         let nested = repo.tracked(&format!("*/{AGENTS_MD}"))?;
-        let tree = Self { text_links: repo.links_as_text()?, nested, ..Self::at(top) };
+        let mut tree = Self { text_links: repo.links_as_text()?, nested, ..Self::at(top) };
+        // Every clone must render the same, whichever folders it has checked out.
+        if repo.setting_is_on("core.sparseCheckout") {
+            let ours = team_files().chain(rule_folders()).map(str::to_owned).chain(tree.nested.clone());
+            tree = tree.with(repo.left_out_files(&Vec::from_iter(ours))?);
+        }
         let is_foreign = |name: &&String| {
             tree.open(name).is_ok_and(|file| !file.commits().any(|commit| repo.has_object(commit)))
         };

@@ -184,6 +184,19 @@ impl Repo {
         Ok(listing.split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// The tracked files that fit some pathspecs and that a sparse checkout leaves out, with their staged contents.
+    pub fn left_out_files(&self, pathspecs: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+        let listing = output(self.git().args(["ls-files", "-t", "--stage", "-z", "--"]).args(pathspecs))?;
+        let file = |line: &str| {
+            let (facts, path) = line.strip_prefix("S 100")?.split_once('\t')?;
+            let is_absent = !self.workdir()?.join(path).exists();
+            // A partial clone may have to fetch it, which only `git` does.
+            let read = || run(self.git().args(["cat-file", "blob", facts.split(' ').nth(1)?])).ok();
+            Some((path.to_owned(), is_absent.then(read)?.filter(|done| done.status.success())?.stdout))
+        };
+        Ok(listing.split_terminator('\0').filter_map(file).collect())
+    }
+
     /// The tracked links, if git checks them out as plain files here.
     pub fn links_as_text(&self) -> Result<BTreeSet<String>> {
         if self.setting("core.symlinks").is_none() || self.setting_is_on("core.symlinks") {

@@ -117,7 +117,7 @@ impl Repo {
     }
 
     /// Gives the repository an `origin`, or gives that another address.
-    pub fn add_origin(&self, url: &std::ffi::OsStr) -> Result<()> {
+    pub fn add_origin(&self, url: &str) -> Result<()> {
         self.store_setting("remote.origin.url", url)?;
         self.store_setting("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
     }
@@ -184,15 +184,13 @@ impl Repo {
         Ok(Fetching { repo: self, running, url: url.to_owned(), name: name.to_owned(), seconds })
     }
 
-    /// The commit that a ref, given by its full name, has at any address.
-    pub fn commit_at(&self, url: &str, name: &str) -> Result<Oid> {
-        let listing = output(self.git().args(["ls-remote", "--", url, name, &format!("{name}^{{}}")]))?;
-        let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
-        // An annotated tag is followed by its commit.
-        let found = refs.rfind(|(_, listed)| listed.trim_end_matches("^{}") == name);
-        found
-            .and_then(|(id, _)| id.parse().ok())
-            .ok_or_else(|| fail(format!("{url} has no {name}"), check_fetch(url)))
+    /// The commit of the first of some refs, given by their full names, that is there at any address.
+    pub fn commit_at(&self, url: &str, names: &[String]) -> Result<Option<Oid>> {
+        // An annotated tag is listed with its commit under this name.
+        let names = Vec::from_iter(names.iter().flat_map(|name| [format!("{name}^{{}}"), name.clone()]));
+        let listing = output(self.git().args(["ls-remote", "--", url]).args(&names))?;
+        let id_of = |name: &String| listing.lines().find_map(|line| line.strip_suffix(&format!("\t{name}")));
+        Ok(names.iter().find_map(id_of).and_then(|id| id.parse().ok()))
     }
 
     /// Where a remote's branch stood when it was last fetched.
@@ -272,8 +270,8 @@ impl Repo {
     fn fetch_of(&self, remote: &str, branches: &str, to: &str) -> Command {
         let mut fetch = self.fetch_command(remote);
         if self.is_shallow() {
-            // `--unshallow` would fetch the history of the code as well.
-            fetch.arg("--depth=2147483647");
+            // Git takes the next number for `--unshallow`, which would fetch the history of the code as well.
+            fetch.arg("--depth=2147483646");
         }
         fetch.args(["--no-auto-gc", "--", remote, &format!("+refs/heads/{branches}:{to}")]);
         fetch

@@ -182,13 +182,39 @@ fn round(call: Call, world: &dyn World, ruling: &mut Ruling) -> Vec<(Acting, Res
 }
 
 /// Of the rules that hold a line, those whose turn it is. The team's come first, so that a personal rewrite never leads
-/// round one of them. Nor may it lead back to one of the lines that the team's have `corrected`.
-fn due(mut holding: Vec<(Acting, Response)>, corrected: &[String]) -> Vec<(Acting, Response)> {
-    let is_the_teams = holding.iter().any(|(acting, _)| !acting.rule.is_personal);
-    let undoes =
-        |response: &Response| matches!(response, Response::Rewrite(line) if corrected.contains(line));
-    holding.retain(|(acting, response)| !acting.rule.is_personal || !is_the_teams && !undoes(response));
-    holding
+/// round one of them. Nor is it made where it would undo what the team's have `corrected`, or lead into a team's stop.
+fn due(
+    mut holding: Vec<(Acting, Response)>,
+    corrected: &[Acting],
+    call: Call,
+    world: &dyn World,
+) -> Vec<(Acting, Response)> {
+    let is_the_teams = |(acting, _): &(Acting, Response)| !acting.rule.is_personal;
+    if holding.iter().any(is_the_teams) {
+        holding.retain(is_the_teams);
+        return holding;
+    }
+    let vetted = |(acting, response): (Acting, Response)| {
+        let Response::Rewrite(command) = &response else { return Some((acting, response)) };
+        let tool = &Tool::Shell { command: command.clone() };
+        for (teams, then) in
+            round(Call { tool, ..call }, world, &mut Ruling::default()).into_iter().filter(is_the_teams)
+        {
+            let is_undone = matches!(&then, Response::Rewrite(line) if call.tool.line() == Some(line));
+            if is_undone || corrected.iter().any(|one| one.is_same_rule(&teams)) {
+                return None;
+            }
+            if matches!(then, Response::Stop) {
+                let detail = format!(
+                    "Here that would break the team's rule {:?}, so find another way.",
+                    teams.rule.name
+                );
+                return Some((Acting { detail, ..acting }, Response::Stop));
+            }
+        }
+        Some((acting, response))
+    };
+    holding.into_iter().filter_map(vetted).collect()
 }
 
 /// Rewrites come first, and each may act on another's result. A stop holds for the line as it would run, so that no
@@ -196,16 +222,14 @@ fn due(mut holding: Vec<(Acting, Response)>, corrected: &[String]) -> Vec<(Actin
 fn apart_from(overridden: Vec<Acting>, call: Call, world: &dyn World) -> Ruling {
     let mut ruling = Ruling { overridden, ..Ruling::default() };
     let mut corrected: Option<Tool> = None;
-    let mut corrected_by_team = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        let tool = corrected.as_ref().unwrap_or(call.tool);
-        let holding = due(round(Call { tool, ..call }, world, &mut ruling), &corrected_by_team);
+        let now = Call { tool: corrected.as_ref().unwrap_or(call.tool), ..call };
+        let holding = due(round(now, world, &mut ruling), &ruling.acting, now, world);
         let rewrite = holding.iter().find_map(|(acting, response)| match response {
             Response::Rewrite(line) => Some((acting, line)),
             _ => None,
         });
         if let Some((acting, line)) = rewrite {
-            corrected_by_team.extend(tool.line().filter(|_| !acting.rule.is_personal).map(str::to_owned));
             acting.clone().add_to(&mut ruling.acting);
             corrected = Some(Tool::Shell { command: line.clone() });
             continue;

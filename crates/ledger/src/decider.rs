@@ -33,13 +33,16 @@ pub fn no_signing_key() -> anyhow::Error {
 }
 
 /// What an admin does whose key is on another machine. They have nobody to ask but themselves.
-pub fn other_machine(email: &str) -> String {
-    format!(
-        "to decide, copy your key from your other machine and run `git smem init --key PATH`; or take this machine's \
-         public key there (`git smem init --generate-key` makes one), run `git smem signer add {} KEYFILE`, and then \
-         `git smem sync` on both",
-        shell_word(email)
-    )
+pub fn other_machine(email: &str, public_key: Option<&std::path::Path>) -> String {
+    let add =
+        format!("run `git smem signer add {} KEYFILE`, and then `git smem sync` on both", shell_word(email));
+    match public_key {
+        Some(file) => format!("to decide, take {} to your other machine, {add}", file.display()),
+        None => format!(
+            "to decide, copy your key from your other machine and run `git smem init --key PATH`; or take this \
+             machine's public key there (`git smem init --generate-key` names one), {add}"
+        ),
+    }
 }
 
 /// Fails unless `who` holds a key and at least the role `needed`.
@@ -206,7 +209,7 @@ pub(crate) fn check_own(ledger: &Ledger, commit: Oid) -> Result<()> {
     let is_admin =
         || ledger.readable().is_ok_and(|(catalog, _)| catalog.policy().role(&me) == Some(Role::Admin));
     let hint = match problem.rule {
-        Rule::Signer if is_admin() => &other_machine(&me),
+        Rule::Signer if is_admin() => &other_machine(&me, None),
         Rule::Signer => {
             "sign with a listed key (`git smem init --key PATH`), or have an admin add this one (`git smem signer add`)"
         }

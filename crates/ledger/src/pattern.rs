@@ -192,7 +192,8 @@ impl Scope {
     /// Whether it takes in a repository. That is named by its folder, or by the end of a remote's address.
     pub fn takes_in(&self, repo: &smem_git::Repo) -> bool {
         let is_it = |wanted: &String| {
-            let wanted = format!("/{}", wanted.to_lowercase());
+            let wanted =
+                format!("/{}", smem_git::normalise_remote(wanted).trim_start_matches('/').to_lowercase());
             let mut names = repo.remote_identities().into_iter().chain([repo.name()]);
             names.any(|name| format!("/{}", name.to_lowercase()).ends_with(&wanted))
         };

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::environment::Environment;
+use smem_base::error::fail;
 use smem_base::files::create_private_dir;
-use smem_git::{Identity, Repo};
+use smem_git::{Identity, Oid, Repo};
 
 use super::history::descends_from;
 use super::ledger::{BRANCH, Ledger, local_ref};
@@ -45,6 +46,31 @@ pub fn keep_identity(repo: &Repo, identity: &Identity) -> Result<()> {
     repo.store_setting("user.email", &identity.email)
 }
 
+/// The error for a remote that others may read, with the `reason` to think so.
+pub fn not_private(url: &str, reason: &str) -> anyhow::Error {
+    fail(
+        format!("{url} {reason}, and your personal rules must not go there"),
+        "make an empty private repository for them",
+    )
+}
+
+/// Makes `url` the remote, if it can be reached and has no team's catalog. Starting a second catalog beside one that
+/// cannot be reached would leave the two apart.
+pub fn set_remote(repo: &Repo, url: &str) -> Result<()> {
+    let theirs = repo.fetch_aside(url, BRANCH, "refs/smem/offered", None)?.finish()?;
+    if theirs.map(|tip| Snapshot::at(repo, tip)).transpose()?.is_some_and(|it| !it.policy().personal) {
+        return Err(not_private(url, "has a team's catalog"));
+    }
+    repo.add_origin(url)
+}
+
+/// The root of the remote's catalog, if another machine began that one by itself.
+pub fn begun_apart(ledger: &Ledger) -> Result<Option<Oid>> {
+    let Some(remote) = &ledger.remote else { return Ok(None) };
+    let Some(theirs) = ledger.repo.fetch(remote, BRANCH)? else { return Ok(None) };
+    Ok(Pins::trusting(ledger.repo, theirs)?.root.filter(|root| Some(*root) != ledger.state().root))
+}
+
 /// Every pattern of it, as last verified; none if there is no such catalog.
 pub fn patterns(environment: &Environment) -> Result<Vec<Pattern>> {
     let Some(repo) = repository(environment)? else { return Ok(Vec::new()) };
@@ -67,8 +93,8 @@ pub enum Taken {
     Nothing,
     /// It is now the catalog here.
     Whole,
-    /// Each has decisions that the other lacks, so nothing changed. These are its patterns.
-    Apart(Vec<Pattern>),
+    /// Each has decisions that the other lacks, so nothing changed. This is its tip.
+    Apart(Oid),
 }
 
 /// Takes a bundle's catalog, if it verifies and no decision here would be lost.
@@ -83,7 +109,7 @@ pub fn take_bundle(repo: &Repo, file: &Path) -> Result<Taken> {
             }
             if !descends_from(repo, theirs, own)? {
                 verify(repo, theirs, Pins::default())?.require_sound(WHOSE)?;
-                return Ok(Taken::Apart(Snapshot::at(repo, theirs)?.patterns()?));
+                return Ok(Taken::Apart(theirs));
             }
         }
         refuse(ledger.objection(theirs)?, WHOSE)?;

@@ -34,6 +34,9 @@ named_enum! {
 #[serde(default)]
 pub struct Policy {
     pub schema_version: u64,
+    /// Whether the catalog is one person's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub personal: bool,
     pub roles: Roles,
     pub curate: Curate,
     pub review: Review,

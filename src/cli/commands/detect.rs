@@ -73,7 +73,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let report = finding::capture(ui, &finder)?;
     finding::note_unread(ui, &finder);
     let options = Options { signals: args.all, min_sessions: args.min_sessions, since: None };
-    let mut survey = finder.listing(&context.progress(&finder)?, options)?;
+    let here = context.progress()?;
+    let progress = if finder.view.all_projects { context.progress_of_all(here)? } else { here };
+    let mut survey = finder.listing(&progress, options)?;
     if context.maybe_repo()?.is_some_and(|repo| Keeps::of(&repo.settings()) == Keeps::Calls) {
         survey.waiting.messages = 0;
     }

@@ -5,6 +5,7 @@ use smem_ledger::team::proposal;
 use smem_ledger::{Pattern, Snapshot, log};
 
 use crate::cli::context::{Context, Reading};
+use crate::cli::deciding::only_personal;
 use crate::cli::display;
 use crate::cli::ui::{Style, Ui};
 
@@ -46,10 +47,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         _ => Ok(None),
     };
     let unknown = |name: &str| {
-        fail(
-            format!("{name:?} is no pattern and no revision of the catalog"),
-            "run `git smem list` or `git smem log` to see them",
-        )
+        let cause = format!("{name:?} is no pattern and no revision of the catalog");
+        only_personal(context, name)
+            .unwrap_or_else(|| fail(cause, "run `git smem list` or `git smem log` to see them"))
     };
     let differences = match names[..] {
         [] => {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::text::shell_word;
-use smem_git::{Oid, Repo, Signer};
+use smem_git::{Oid, Repo, Signer, normalise_remote};
 use smem_ledger::init::{self, Beginning};
 use smem_ledger::team::{forge, upstream_catalog};
 use smem_ledger::{
@@ -45,9 +45,14 @@ fn personal_repo(context: &Context, remote: Option<&str>) -> Result<Repo> {
     if let Some(url) = remote {
         // Git would look for a relative path from the catalog's own folder.
         let path = Some(context.folder.join(url)).filter(|path| path.exists());
-        repo.add_origin(path.as_ref().map_or(url.as_ref(), |path| path.as_os_str()))?;
-        // Starting a second catalog beside one that cannot be reached would leave the two apart for good.
-        Repo::at(&top)?.fetch("origin", BRANCH)?;
+        let url = path.map_or(url.to_owned(), |path| path.to_string_lossy().into_owned());
+        if context
+            .maybe_repo()?
+            .is_some_and(|here| here.remote_identities().contains(&normalise_remote(&url)))
+        {
+            return Err(personal::not_private(&url, "is a remote of this repository"));
+        }
+        personal::set_remote(&repo, &url)?;
     }
     crate::cli::personal::with_identity(context, &top)
 }
@@ -148,13 +153,23 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     };
     let admins = &catalog.policy().roles.admins;
     let me = repo.identity().map(|me| me.email).unwrap_or_default();
+    let public_file = key.as_ref().map(|key| key.with_added_extension("pub")).filter(|file| file.is_file());
+    let begun_apart = if context.is_personal { personal::begun_apart(&ledger)? } else { None };
     ui.hint(match &signer {
+        _ if let Some(theirs) = begun_apart => {
+            let key = repo.setting("smem.signingKey").map_or("your public key".to_owned(), |key| format!("{key}.pub"));
+            format!(
+                "your other machine began a catalog of its own. Unless both have one key, take {key} there, and run \
+                 `git smem signer add {} KEYFILE` and `git smem sync`. Then `git smem sync --repin {theirs}` here joins the two",
+                shell_word(&me)
+            )
+        }
         Some(signer) if is_listed(signer) && context.is_personal => match ledger.remote {
             Some(_) => "run `git smem sync` whenever you have changed your rules, here or on another machine".to_owned(),
             None => "write a rule with `git smem add`, or find some with `git smem learn --all-projects`".to_owned(),
         },
         Some(signer) if is_listed(signer) => "run `git smem detect` to see what your agents keep getting wrong".to_owned(),
-        _ if catalog.policy().role(&me) == Some(Role::Admin) => format!("the rules act here; {}", other_machine(&me)),
+        _ if catalog.policy().role(&me) == Some(Role::Admin) => format!("the rules act here; {}", other_machine(&me, public_file.as_deref())),
         Some(_) => format!("you can read and render; to decide, send your public key to {} for `git smem signer add {me} KEYFILE`", admins.join(" or ")),
         None => "you can read and render; to decide, get a key with `git smem init --generate-key`".to_owned(),
     });

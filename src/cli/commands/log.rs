@@ -5,7 +5,7 @@ use smem_ledger::log::{self, LogEntry};
 use smem_ledger::{Action, GuardChange};
 
 use crate::cli::context::{Context, Reading, end_moment, moment};
-use crate::cli::deciding::summary;
+use crate::cli::deciding::{require, summary};
 use crate::cli::ui::{Style, Ui};
 
 /// List the decisions, newest first
@@ -49,7 +49,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let id = args
         .id
         .or(args.pattern)
-        .map(|name| catalog.require(&name))
+        .map(|name| require(context, &catalog, &name))
         .transpose()?
         .map(|pattern| pattern.id.to_string());
     let signer = args.signer.map(|who| who.to_lowercase());

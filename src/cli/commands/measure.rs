@@ -34,7 +34,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let captured = finding::capture(ui, &finder)?;
     let mut history = History::of(finder.evidence()?, &finder.store)?;
-    history.tellings = learn::tellings(finder.sources(), &context.progress(&finder)?)?;
+    history.tellings = learn::tellings(finder.sources(), &context.progress()?)?;
     let repo = context.maybe_repo()?;
     // Guards are counted by the hooks, and need no transcript.
     let has_acts = || repo.is_some_and(|repo| !Counts::all(&repo.state_dir()).is_empty());

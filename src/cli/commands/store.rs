@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 use smem_base::text::{count, shell_word};
+use smem_git::Oid;
 use smem_ledger::personal::{self, Taken};
-use smem_ledger::{Decider, Ledger, Pattern, ReviewMode, init};
-use smem_lessons::curate::decide::{self, Signoff};
+use smem_ledger::{Ledger, init, team};
 use smem_memory::transfer::{self, Unpacked};
-use smem_sessions::Merged;
+use smem_sessions::{Membership, Merged};
 
 use crate::cli::context::Context;
 use crate::cli::finding::{self, Finding};
@@ -68,6 +68,8 @@ fn export(ui: &Ui, context: &Context, file: &Path) -> Result<()> {
 }
 
 fn merge(ui: &Ui, context: &Context, file: &Path) -> Result<()> {
+    // So that the switches of the repository that we are in hold already.
+    context.maybe_repo()?.map(|repo| Membership::of(repo, &context.environment)).transpose()?;
     let unpacked = Unpacked::of(file, &context.environment)?;
     let rules = unpacked.catalog().map(|bundle| take_catalog(ui, context, &bundle)).transpose();
     let (merged, dropped) = unpacked.merge(&context.environment)?;
@@ -105,35 +107,27 @@ fn take_catalog(ui: &Ui, context: &Context, bundle: &Path) -> Result<bool> {
             ui.hint("both machines have changed your personal rules; run `git smem sync --personal` on each");
             false
         }
-        Taken::Apart(theirs) => copy_rules(ui, context, &theirs)?,
+        Taken::Apart(theirs) => join_rules(ui, context, theirs)?,
     };
     refresh_personal_rules(&context.environment)?;
     Ok(has_changed)
 }
 
-/// Two signed histories cannot be joined without a remote that says which comes first. So the rules that are missing
-/// here are signed anew, and the others stay as they are here.
-fn copy_rules(ui: &Ui, context: &Context, theirs: &[Pattern]) -> Result<bool> {
+/// Two signed histories cannot be joined without a remote that says which comes first. So the decisions that are
+/// missing here are signed anew.
+fn join_rules(ui: &Ui, context: &Context, theirs: Oid) -> Result<bool> {
     let ledger = Ledger::open(context.personal_repo_to_decide(ui, false)?)?;
-    let decider = Decider::new(&ledger, None, false)?;
-    let signoff = Signoff {
-        by: decider.identity.clone(),
-        mode: ReviewMode::Command,
-        reason: None,
-        co_authors: Vec::new(),
-    };
-    let effect = |one: &Pattern| {
-        one.status.is_promoted().then(|| (one.resolutions.clone(), one.scope.clone(), one.guard()))
-    };
-    let mut has_changed = false;
-    for pattern in theirs {
-        has_changed |= decider.decide(|catalog| decide::copy(catalog, pattern, &signoff))?.is_some();
-        if decider.catalog()?.pattern(&pattern.id)?.is_some_and(|own| effect(&own) != effect(pattern)) {
-            ui.warn(format!(
-                "your personal rule {} differs on the other machine, and stays as it is here",
-                pattern.id
-            ));
-        }
+    let (has_changed, dropped) = team::take_decisions(&ledger, theirs)?;
+    for decision in &dropped {
+        let subject = decision.rsplit_once(" (").map_or(&**decision, |(subject, _)| subject);
+        ui.warn(format!(
+            "left out the other machine's \"{subject}\", since you have decided on that rule here too"
+        ));
+    }
+    if !dropped.is_empty() {
+        ui.hint(
+            "to have the other machine's version, make that change here with `git smem edit ID --personal`",
+        );
     }
     Ok(has_changed)
 }

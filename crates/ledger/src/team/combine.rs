@@ -124,3 +124,20 @@ pub(super) fn combine(
     crate::check_own(ledger, replayed.tip)?;
     Ok(replayed)
 }
+
+/// Makes again, on the local branch, the decisions that only `other` has. Where both decided on one pattern, the
+/// local decision stays. Returns whether the branch moved, and what was left behind.
+pub fn take_decisions(ledger: &Ledger, other: Oid) -> Result<(bool, Vec<String>)> {
+    ledger.exclusively(|| {
+        let own = ledger.verified()?.commit;
+        let history = unfolded(ledger.repo, &[other, own])?.history;
+        let [only_other, only_own] = history.fork(other, own).sides;
+        let commits = Vec::from_iter(only_other.iter().map(|place| &history.commits[*place]));
+        let choices = Choices { ours: None, theirs: Some(Vec::new()) };
+        let replayed =
+            replay(ledger.repo, &commits, own, &decision_ids(&history, only_own.into_iter()), &choices)?;
+        crate::check_own(ledger, replayed.tip)?;
+        ledger.advance(crate::BRANCH, Some(own), replayed.tip, "merge")?;
+        Ok((replayed.count > 0, replayed.dropped))
+    })
+}

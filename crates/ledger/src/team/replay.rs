@@ -132,9 +132,13 @@ pub(super) fn replay(
     }
     let signer = crate::require_signer(repo)?;
     let mut replay = Replay { repo, signer: &signer, choices, kept: HashMap::new() };
-    let is_own = |commit: &Commit| commit.committer.email.eq_ignore_ascii_case(&signer.identity.email);
+    let start = Snapshot::at(repo, onto)?;
+    // A person may have another address on another machine.
+    let is_own = |commit: &Commit| {
+        start.policy().personal || commit.committer.email.eq_ignore_ascii_case(&signer.identity.email)
+    };
     // Every conflict is found before the first signature, which may need a touch or a passphrase.
-    replay.choose(decisions.iter().filter(|(commit, _)| is_own(commit)), &Snapshot::at(repo, onto)?)?;
+    replay.choose(decisions.iter().filter(|(commit, _)| is_own(commit)), &start)?;
     for (commit, message) in &decisions {
         let base = Snapshot::at(repo, done.tip)?;
         let stamp = message

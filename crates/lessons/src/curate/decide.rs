@@ -331,19 +331,6 @@ pub fn offered(own: &Pattern) -> Pattern {
     pattern
 }
 
-/// Makes the decision of another catalog on a pattern that this one lacks.
-pub fn copy(catalog: &Snapshot, other: &Pattern, signoff: &Signoff) -> Result<Option<Draft>> {
-    let action = match other.status {
-        _ if catalog.pattern(&other.id)?.is_some() => return Ok(None),
-        Status::Approved | Status::Provisional => Action::Promote,
-        Status::Rejected | Status::Retired => Action::Reject,
-        Status::Discussing => return Ok(None),
-    };
-    let blank = Pattern::blank(&other.provenance.source_key, &other.name);
-    let pattern = Pattern { version: blank.version, decision: blank.decision, ..other.clone() };
-    signoff.draft(catalog, action, pattern, Bump::Patch, &other.decision.rationale)
-}
-
 /// Promotes a pattern that a signer wrote.
 pub fn add(catalog: &Snapshot, pattern: Pattern, signoff: &Signoff) -> Result<Option<Draft>> {
     match catalog.pattern(&pattern.id)? {

@@ -80,7 +80,7 @@ impl Claim {
         }
     }
 
-    pub(super) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         if self.key.is_empty() {
             format!("problem:{}:{}", self.signal(), self.name)
         } else {

@@ -26,7 +26,7 @@ pub struct Gate {
     /// Have CI install git-smem from this git URL instead of a registry
     #[arg(long, value_name = "URL", requires = "ci")]
     source: Option<String>,
-    /// The tag or full commit id to compile of it; by default the commit that its default branch has now
+    /// The tag, branch or full commit id whose commit is compiled; by default its default branch
     #[arg(long, value_name = "REV", requires = "source")]
     rev: Option<String>,
     /// Have CI download this release archive instead of compiling git-smem
@@ -44,16 +44,23 @@ pub struct Gate {
 }
 
 /// A tag is looked up too, since it can be moved. Where the repository cannot be asked, its name has to do.
-fn pin<'a>(ui: &Ui, repo: &Repo, url: &str, rev: Option<&'a str>) -> Pin<'a> {
-    let name = rev.map_or("HEAD".to_owned(), |tag| format!("refs/tags/{tag}"));
-    match rev.and_then(|rev| rev.parse().ok()).map_or_else(|| repo.commit_at(url, &name), Ok) {
-        Ok(commit) => Pin::Commit(commit),
+fn pin<'a>(ui: &Ui, repo: &Repo, url: &str, rev: Option<&'a str>) -> Result<Pin<'a>> {
+    if let Some(commit) = rev.and_then(|rev| rev.parse().ok()) {
+        return Ok(Pin::Commit(commit));
+    }
+    let full_names = |rev| vec![format!("refs/tags/{rev}"), format!("refs/heads/{rev}")];
+    match repo.commit_at(url, &rev.map_or(vec!["HEAD".to_owned()], full_names)) {
+        Ok(Some(commit)) => Ok(Pin::Commit(commit)),
+        Ok(None) => Err(fail(
+            format!("{url} has no tag or branch {}", rev.unwrap_or("to compile")),
+            "give --rev one that it has, or all the digits of a commit's id",
+        )),
         Err(error) => {
             let tag = rev.unwrap_or(concat!("v", env!("CARGO_PKG_VERSION")));
             ui.warn(format!(
                 "{error:#}; so the gate compiles the tag {tag}, and --rev names another tag or a commit"
             ));
-            Pin::Tag(tag)
+            Ok(Pin::Tag(tag))
         }
     }
 }
@@ -76,7 +83,7 @@ pub fn run(ui: &Ui, context: &Context, args: &Gate, deciding: &Deciding) -> Resu
     }
     let source = match (&args.source, args.binary.as_ref().zip(args.sha256.as_ref())) {
         (_, Some((url, sha256))) => Source::Archive { url, sha256 },
-        (Some(url), None) => Source::Git { url, pin: pin(ui, ledger.repo, url, args.rev.as_deref()) },
+        (Some(url), None) => Source::Git { url, pin: pin(ui, ledger.repo, url, args.rev.as_deref())? },
         (None, None) => Source::Crate,
     };
     let top = ledger.repo.workdir();

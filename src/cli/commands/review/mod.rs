@@ -65,7 +65,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             let report = finding::capture(ui, &finder)?;
             let min_sessions =
                 usize::try_from(catalog.policy().curate.gate.min_sessions).map_or(2, |floor| floor.min(2));
-            let progress = if args.auto_approve { Progress::default() } else { context.progress(&finder)? };
+            let progress = if args.auto_approve { Progress::default() } else { context.progress()? };
             let survey =
                 finder.survey_with(&progress, Options { signals: args.all, min_sessions, since: None })?;
             // A teammate with no sessions of their own can still take part in discussions.

@@ -27,6 +27,8 @@ pub struct RepoStatus {
     /// How many approved ones lack endorsements.
     pub unendorsed: usize,
     pub is_rendered: bool,
+    /// How many rules `render` would take from the agents, since they lack endorsements.
+    pub losing: usize,
     pub remote: Option<(String, Standing)>,
     pub proposals: Vec<Proposal>,
     pub waiting: Vec<Waiting>,
@@ -82,6 +84,9 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         (false, false) => Standing::Unshared,
     };
     let is_rendered = smem_deliver::is_rendered(ledger);
+    let rendered_from = if is_rendered { None } else { smem_deliver::named_commits(ledger.repo).pop() };
+    let losing =
+        rendered_from.and_then(|commit| catalog.unendorsed_since(commit).ok()).map_or(0, |ids| ids.len());
     let waiting = waiting(ledger, catalog, &proposals)?;
     let is_admin =
         ledger.repo.identity().is_ok_and(|me| catalog.policy().role(&me.email) == Some(Role::Admin));
@@ -117,6 +122,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
             .filter(|one| catalog.endorsements_awaited(one).is_ok_and(|missing| missing > 0))
             .count(),
         is_rendered,
+        losing,
         remote: ledger.remote.clone().zip(Some(standing)),
         proposals,
         waiting,

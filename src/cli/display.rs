@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde_json::Value;
+pub use smem_base::text::tokens;
 use smem_base::text::{clip, count, one_line, shell_word};
 use smem_guard::Guard;
 use smem_ledger::diff::FieldChange;
@@ -20,15 +21,6 @@ pub fn status(ui: &Ui, status: Status) -> String {
         Status::Rejected | Status::Retired => Style::Dim,
     };
     ui.paint(style, status)
-}
-
-/// A token count at a glance: 950, 12k, 3.4M.
-pub fn tokens(count: f64) -> String {
-    match count {
-        ..1_000.0 => format!("{}", count.round()),
-        ..999_500.0 => format!("{:.0}k", count / 1e3),
-        _ => format!("{:.1}M", count / 1e6),
-    }
 }
 
 pub const NO_FIX: &str = "No fix is known.";

@@ -115,7 +115,7 @@ impl Ui {
 
     /// A labelled field of a record.
     pub fn field(&self, label: &str, text: impl AsRef<str>) -> Result<()> {
-        self.line(self.hanging(&self.paint(Style::Dim, format!("{label:10}")), text.as_ref()))
+        self.line(self.hanging(&self.paint(Style::Dim, format!("{label:9} ")), text.as_ref()))
     }
 
     /// Rows in aligned columns under a heading. The last column is not padded.

@@ -77,7 +77,7 @@ impl Guards<'_> {
     fn record(&self, acting: &[Acting], event: GuardEvent, said: &str) {
         let tokens = (token_estimate(said) / acting.len().max(1)) as u64;
         for one in acting {
-            GuardRecord { at: now(), id: one.rule.id.clone(), event, tokens }.record(self.counted_in(one));
+            GuardRecord::new(now(), &one.rule.id, event, tokens).record(self.counted_in(one));
         }
     }
 
@@ -203,7 +203,7 @@ impl Guards<'_> {
                 false if has_failed => GuardEvent::Failed,
                 false => GuardEvent::Passed,
             };
-            GuardRecord { at: now(), id: id.clone(), event, tokens: 0 }.record(git_dir);
+            GuardRecord::new(now(), id, event, 0).record(git_dir);
         }
         let earlier = LazyCell::new(|| self.decide(&call.tool, None));
         if let Some(Pending { note: Some(note), lines, .. }) =

@@ -74,8 +74,15 @@ fn attention(status: &RepoStatus) -> Vec<String> {
     let counts = counts.into_iter().filter(|(number, ..)| *number > 0);
     let unaccepted =
         (!status.is_accepted).then(|| format!("{NOT_ACCEPTED}; if you trust it, run `git smem init`"));
+    let losing = (status.losing > 0).then(|| {
+        format!(
+            "`git smem render` would take {} away from the agents, for lack of endorsements",
+            count(status.losing, "rule")
+        )
+    });
     unaccepted
         .into_iter()
+        .chain(losing)
         .chain(status.waiting.iter().map(waiting))
         .chain(advice)
         .chain(counts.map(|(number, noun, rest)| format!("{} {rest}", count(number, noun))))
@@ -138,6 +145,9 @@ pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
     let then = match &status.next {
         NextCommand::Read(name) => {
             format!(", then `git smem endorse {0}` or `git smem merge {0}`", shell_word(name))
+        }
+        NextCommand::Render if status.losing > 0 => {
+            ", but first have teammates endorse the rules that are to stay".to_owned()
         }
         _ => String::new(),
     };

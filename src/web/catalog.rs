@@ -34,6 +34,8 @@ pub struct Explained {
     entry: CatalogEntry,
     guard: Option<String>,
     backtest: Option<String>,
+    /// Whose words the fix in its evidence is, and whether that was seen to work.
+    fix_standing: Option<String>,
 }
 
 /// Those with the first commit or the remote that a call names. Of several with that commit, the remote picks one.
@@ -96,9 +98,13 @@ pub fn patterns(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
 pub fn pattern(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let entry = store.get::<CatalogEntry>(&call.id, call.repo())?;
     let guard = entry.pattern.guard();
+    let evidence = &entry.pattern.evidence().0;
+    let fix = evidence.get("fix").and_then(|fix| serde_json::from_value(fix.clone()).ok());
+    let signal = evidence.get("signal_type").and_then(|signal| signal.as_str()).unwrap_or_default();
     ok(&Explained {
+        fix_standing: fix.map(|fix| crate::present::fix_standing(&fix, signal)),
         backtest: guard.as_ref().and_then(|guard| guard.record()),
-        guard: guard.map(|guard| guard.to_string()),
+        guard: guard.map(|guard| guard.sentence(&entry.pattern.scope.paths)),
         entry,
     })
 }

@@ -1,5 +1,7 @@
 //! The dashboard's charts, as SVG. They hold only numbers, dates and words of ours.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use chrono::{Datelike as _, NaiveDate};
 use plotters::prelude::*;
@@ -41,7 +43,11 @@ fn draw(look: Look, lines: &[Line], top: f64, unit: &str, mark: Option<i32>) -> 
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder.margin_top(10).margin_right(34).x_label_area_size(26).y_label_area_size(48);
+        builder
+            .margin_top(if mark.is_some() { 30 } else { 10 })
+            .margin_right(34)
+            .x_label_area_size(26)
+            .y_label_area_size(48);
         let mut chart = builder.build_cartesian_2d(first - margin..last + margin, 0.0..top)?;
         let (font, date) = (("sans-serif", 15).into_font().color(&text), |day: &i32| {
             NaiveDate::from_num_days_from_ce_opt(*day).unwrap_or_default().to_string()
@@ -61,25 +67,22 @@ fn draw(look: Look, lines: &[Line], top: f64, unit: &str, mark: Option<i32>) -> 
             .x_label_formatter(&date)
             .y_label_formatter(&amount)
             .draw()?;
+        // The legend has a row of its own, since a line may run anywhere in the chart.
+        let mut legend_at = 54;
         for line in lines.iter().filter(|line| !line.points.is_empty()) {
             let colour = if line.is_muted { text } else { accent };
             // A run of many days is clearer with no dots.
             let series = LineSeries::new(line.points.iter().copied(), colour.filled().stroke_width(2))
                 .point_size(if line.name.is_some() { 4 } else { 0 });
-            let drawn = chart.draw_series(series)?;
+            chart.draw_series(series)?;
             if let Some(name) = line.name {
-                drawn.label(name).legend(move |(x, y)| Circle::new((x + 8, y), 4, colour.filled()));
+                area.draw(&Circle::new((legend_at, 10), 4, colour.filled()))?;
+                area.draw(&Text::new(name, (legend_at + 10, 5), font.clone()))?;
+                legend_at += 80;
             }
         }
         if let Some(day) = mark {
             chart.draw_series(DashedLineSeries::new([(day, 0.0), (day, top)], 4, 4, text.into()))?;
-            chart
-                .configure_series_labels()
-                .position(SeriesLabelPosition::UpperRight)
-                .margin(2)
-                .legend_area_size(18)
-                .label_font(font)
-                .draw()?;
         }
         area.present()?;
     }
@@ -98,16 +101,12 @@ pub fn effect(look: Look, effect: &Effect) -> Result<Option<String>> {
     draw(look, &[(0, "Before"), (1, "After")].map(line), 100.0, "%", day(&effect.since))
 }
 
-/// A running total, in steps, up to `today`. `added` has what each day added, in order.
-pub fn running_total<'a>(
-    look: Look,
-    added: impl Iterator<Item = (&'a String, i128)>,
-    today: &str,
-) -> Result<Option<String>> {
+/// A running total, in steps, up to `today`.
+pub fn running_total(look: Look, totals: &BTreeMap<String, u64>, today: &str) -> Result<Option<String>> {
     let (mut points, mut sum) = (Vec::new(), 0.0);
-    for (day, more) in added.filter_map(|(date, more)| Some((day(date)?, more as f64))) {
-        points.extend([(day - 1, sum), (day, sum + more)]);
-        sum += more;
+    for (day, so_far) in totals.iter().filter_map(|(date, so_far)| Some((day(date)?, *so_far as f64))) {
+        points.extend([(day - 1, sum), (day, so_far)]);
+        sum = so_far;
     }
     points.extend(
         day(today)
@@ -125,11 +124,11 @@ mod tests {
     #[test]
     fn whatever_a_client_sends_can_be_drawn() {
         let days = ["0001-01-01", "1970-01-01", "2026-03-01", "2999-12-31", "soon"].map(str::to_owned);
-        for (width, more) in [(0, 1), (640, 0), (640, -5), (u32::MAX, u64::MAX.into())] {
+        for (width, more) in [(0, 1), (640, 0), (u32::MAX, u64::MAX)] {
             for days in [&days[2..3], &days[..]] {
                 let chart = running_total(
                     Look { width, is_dark: false },
-                    days.iter().map(|day| (day, more)),
+                    &days.iter().map(|day| (day.clone(), more)).collect(),
                     "2026-03-01",
                 );
                 assert!(chart.unwrap().unwrap().contains("<polyline"));

@@ -12,6 +12,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/assets/app.js", SCRIPT, include_str!("assets/app.js")),
     ("/assets/api.js", SCRIPT, include_str!("assets/api.js")),
     ("/assets/dom.js", SCRIPT, include_str!("assets/dom.js")),
+    ("/assets/access.js", SCRIPT, include_str!("assets/access.js")),
     ("/assets/effect.js", SCRIPT, include_str!("assets/effect.js")),
     ("/assets/lists.js", SCRIPT, include_str!("assets/lists.js")),
     ("/assets/overview.js", SCRIPT, include_str!("assets/overview.js")),

@@ -6,6 +6,7 @@ mod charts;
 mod dashboard;
 mod effects;
 mod guard;
+mod markdown;
 mod openapi;
 mod plans;
 mod router;

@@ -180,6 +180,16 @@ pub fn add_dependency(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     created(&dependency(&store.edit_workstream(&call.id, call.repo(), add)?, &to))
 }
 
+pub fn stalled(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
+    let overview = store.overview(call.repo())?;
+    let (statuses, id) = (call.filter().status, call.plan());
+    let wanted = overview.stalled().filter(|plan| {
+        id.as_ref().is_none_or(|id| plan.id == *id)
+            && (statuses.is_empty() || statuses.iter().any(|name| name == plan.status.name()))
+    });
+    call.page_of(&Vec::from_iter(wanted), |plan| Ok(*plan))
+}
+
 pub fn tasks(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let (mut filter, query) = (call.filter(), &call.query);
     if let Some(id) = call.plan() {

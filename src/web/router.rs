@@ -61,11 +61,9 @@ fn once(store: &mut Store, method: &Method, call: &ApiRequest, handler: Handler)
     };
     let key = sha256_hex(format!("{:?} {key}", call.sender));
     let request = sha256_hex([format!("{method} {} ", call.uri).as_bytes(), &call.body].concat());
-    if let Some((status, json)) = store.reply_to(&key, &request)? {
-        return Ok(Reply::new(StatusCode::from_u16(status)?, json));
-    }
-    let reply = handler(store, call)?;
-    store.keep_reply(&key, &request, reply.status.as_u16(), &reply.json).map(|()| reply)
+    let write = |store: &mut Store| handler(store, call).map(|reply| (reply.status.as_u16(), reply.json));
+    let (status, json) = store.once(&key, &request, write)?;
+    Ok(Reply::new(StatusCode::from_u16(status)?, json))
 }
 
 async fn answer(store: Arc<Mutex<Store>>, request: Request, handler: Handler) -> Response {

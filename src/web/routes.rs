@@ -5,12 +5,13 @@ use axum::http::Method;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use smem_hub::records::{
-    Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Progress, Repository, Resolution, Task,
-    Workstream,
+    Bundle, CatalogEntry, Decision, DecisionStatus, Parcel, Progress, Repository, Resolution, SharedResults,
+    Task, Workstream,
 };
-use smem_hub::{NextStep, Record, SERVICE, Store, Summary};
+use smem_hub::{NextStep, Record, SERVICE, StalledPlan, Store, Summary};
 
 use super::call::{ApiRequest, Done, Reply, created, ok};
+use super::markdown::{Piece, pieces};
 use super::{catalog, effects, plans};
 
 /// Where a route's shape comes from.
@@ -50,17 +51,27 @@ struct Health {
     revision: u64,
 }
 
+/// Who asks.
+#[derive(Serialize, JsonSchema)]
+struct Session {
+    #[serde(flatten)]
+    health: Health,
+    /// The only repository that the token gives.
+    repo_id: Option<String>,
+}
+
 fn shape<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.subschema_for::<T>()
 }
 
+impl Health {
+    fn of(store: &Store) -> Self {
+        Self { status: "ok", service: SERVICE, instance: store.instance.clone(), revision: store.revision() }
+    }
+}
+
 fn health(store: &mut Store, _: &ApiRequest) -> Result<Reply> {
-    ok(&Health {
-        status: "ok",
-        service: SERVICE,
-        instance: store.instance.clone(),
-        revision: store.revision(),
-    })
+    ok(&Health::of(store))
 }
 
 fn list<R: Record>(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
@@ -101,6 +112,8 @@ pub fn table() -> Vec<Route> {
     let others = [
         read("/health", Ours, "Whether the hub is up", &[], shape::<Health>, health),
         read("/state/health", Documented, "Whether the hub is up", &[], shape::<Health>, health),
+        read("/session", Ours, "Whether the token still holds, and for what", &[], shape::<Session>, |store, call| ok(&Session { health: Health::of(store), repo_id: call.sender.repo.clone() })),
+        read("/state/stalled", Ours, "List the open plans that have no task which is ready, and why", &["repo_id", "workplan_id", "status", "limit", "offset"], shape::<Vec<StalledPlan>>, plans::stalled),
         read("/state/summary", Documented, "The state at a glance", REPO, shape::<Summary>, |store, call| ok(&store.overview(call.repo())?.summary)),
         read("/state/next_steps", Documented, "Each plan's next task", &["repo_id", "limit", "offset"], shape::<Vec<NextStep>>, |store, call| call.page_of(&store.overview(call.repo())?.next_steps, |step| Ok(step.clone()))),
         read("/state/prevented", Ours, "Chart the mistakes that guards have prevented", &["repo_id", "width", "dark"], shape::<effects::Prevented>, effects::prevented),
@@ -110,9 +123,11 @@ pub fn table() -> Vec<Route> {
         read("/repos/{id}", Documented, "Read a repository", &[], shape::<Repository>, one::<Repository>),
         read("/tasks/", Ours, "List tasks", TASKS, shape::<Vec<Task>>, plans::tasks),
         read("/tasks/{id}", Guessed, "Read a task", REPO, shape::<Task>, one::<Task>),
+        read("/tasks/{id}/description", Ours, "Read a task's description, parsed", REPO, shape::<Vec<Piece>>, |store, call| ok(&pieces(&store.get::<Task>(&call.id, call.repo())?.description))),
+        read("/workplans/{id}/description", Ours, "Read a plan's description, parsed", REPO, shape::<Vec<Piece>>, |store, call| ok(&pieces(&store.get::<Workstream>(&call.id, call.repo())?.description))),
         read("/patterns/", Ours, "List or search patterns", &["repo_id", "needs_human", "status", "q", "limit", "offset"], shape::<Vec<CatalogEntry>>, catalog::patterns),
         read("/patterns/{id}", Ours, "Read a pattern", REPO, shape::<catalog::Explained>, catalog::pattern),
-        read("/effects/", Ours, "List what was measured of each rule, the most important first", &["repo_id", "pattern_id", "needs_human", "width", "dark", "limit", "offset"], shape::<Vec<effects::Measured>>, effects::effects),
+        read("/effects/", Ours, "List what each rule has done, the most important first; `status` names verdicts", &["repo_id", "pattern_id", "needs_human", "status", "width", "dark", "limit", "offset"], shape::<Vec<effects::Measured>>, effects::effects),
         read("/decisions/", Documented, "List decisions, newest first", DECISIONS, shape::<Vec<Decision>>, |store, call| catalog::decisions(store, call, DecisionStatus::Noted.name())),
         read("/decisions/{id}", Ours, "Read a decision", REPO, shape::<Decision>, one::<Decision>),
         read("/audit/", Ours, "List decisions and every other commit of the catalogs", DECISIONS, shape::<Vec<Decision>>, |store, call| catalog::decisions(store, call, "")),
@@ -127,6 +142,7 @@ pub fn table() -> Vec<Route> {
         write("/repos/", Documented, "Find or add a repository, by a clone's marks or by its slug", shape::<Repository>, shape::<Repository>, catalog::register),
         Route { parameters: &["force"], ..write("/repos/{id}/plans", Ours, "Merge in a plan as one checkout has it", shape::<Bundle>, shape::<Done>, |store, call| catalog::accept(store, call, Parcel::Plan(call.body()?))) },
         Route { parameters: &["force"], ..write("/repos/{id}/patterns", Ours, "Store a pattern unless a later or a verified version is there", shape::<CatalogEntry>, shape::<Done>, |store, call| catalog::accept(store, call, Parcel::Pattern(call.body()?))) },
+        write("/repos/{id}/results", Ours, "Replace what one clone shares of its results", shape::<SharedResults>, shape::<Done>, |store, call| catalog::accept(store, call, Parcel::Results(call.body()?))),
         write("/repos/{id}/prune", Ours, "Remove all but these plans", shape::<catalog::Kept>, shape::<Done>, catalog::prune),
     ];
     plans.into_iter().chain(workstreams).chain(others).collect()

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 
-import { browser, inspect } from "./browser.js";
+import { browser, has, inspectAtTwoWidths } from "./browser.js";
 
 const [empty, shots] = process.argv.slice(2);
 const sh = (script, cwd) => execSync(`set -e; ${script}`, { cwd, encoding: "utf8", stdio: "pipe" });
@@ -23,22 +23,13 @@ async function stop() {
   await once(hub, "exit");
 }
 
-/** Checks the page on a phone too, and returns its text. */
-async function look(name, heading) {
-  await inspect(page, heading, `${shots}/${name}.png`);
-  await page.setViewportSize({ width: 360, height: 740 });
-  const text = await inspect(page, heading, `${shots}/${name}-narrow.png`);
-  await page.setViewportSize({ width: 1280, height: 800 });
-  assert.doesNotMatch(text, /`|\[0\]|undefined|\bnull\b|\[object/, name);
-  return text;
-}
+const look = (name, heading) => inspectAtTwoWidths(page, heading, `${shots}/${name}`);
 
 async function open(view, heading) {
   await page.goto(`${url}#/${view}`);
   return look(view.split("?")[0] || "overview", heading);
 }
 
-const has = (text, ...wanted) => wanted.forEach((words) => assert.ok(text.includes(words), `${words} is not in:\n${text}`));
 const appears = (text) => page.getByText(text).first().waitFor();
 const totals = () => page.locator("[data-total]").evaluateAll((lists) => lists.map((list) => Number(list.dataset.total)));
 const tile = async (label) => Number((await page.locator(".tiles a", { hasText: label }).locator("b").innerText()).replaceAll(",", ""));
@@ -67,7 +58,7 @@ async function overview() {
     await Promise.all(["open plans", "to do", "in progress", "waiting", "approved rules", "mistakes prevented", "tokens saved", "tokens spent"].map(tile)),
     [state.open_plans, state.tasks.todo, state.tasks.progress, state.tasks.wait, state.patterns.approved, ...["prevented", "tokens_saved", "tokens_spent"].map((name) => status.totals[name])],
   );
-  assert.deepEqual((await totals()).slice(0, 4), [json("propose").proposals.length, 1, state.blocked_plans.length, state.blocked_tasks.length]);
+  assert.deepEqual((await totals()).slice(0, 4), [state.blocked_plans.length, state.blocked_tasks.length, json("propose").proposals.length, 1]);
   await page.getByRole("link", { name: "short-logs" }).click();
   has(await look("proposal", "short-logs"), "Agents read before", "Nothing.", "Log one line for each request.",
     "The rule gains a guard", "logtool dump");
@@ -114,7 +105,7 @@ async function catalog() {
 
   const [effect] = json("measure").patterns;
   has(await open("effect", "Effect"), effect.verdict, `${effect.before.failures} of 20`, "15 corrected");
-  assert.match(await page.locator("main").innerText(), /Change\s+-\d+ to [+-]\d+ points/);
+  assert.match(await page.locator("main").innerText(), /Change\s+allowing for chance, that share is now \d+ to \d+ percentage points lower/);
   has(decodeURIComponent(await page.locator("figure img").first().getAttribute("src")), "2026-02-", "100%", "Before", "After");
   await page.getByRole("link", { name: "Quote globs" }).click();
   has(await look("pattern", "Quote globs"), "It corrects", "would have corrected");

@@ -39,7 +39,7 @@ async function tour(name, options) {
   await page.getByLabel("Token").fill(token);
   await page.keyboard.press("Enter");
   await inspect("overview", "Overview", "Next steps", "Tasks that wait", "Proposals to review");
-  await choose(page, "onerror");
+  await page.locator("section", { has: page.getByRole("heading", { name: "Proposals to review" }) }).last().getByRole("link").press("Enter");
   await inspect("proposal", "Proposal", "reported by the hub's own token, not verified");
   await choose(page, "Board");
   await inspect("board", "Board", "Waiting", "<U+202E>reversed");

@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use crate::hubs::{Hub, TOKEN};
-use crate::world::{candidate, solo};
+use crate::learn::{SAYINGS, apply, dossier, preference, told_again};
+use crate::team_results::slip;
+use crate::world::{candidate, solo, team};
 use crate::{clients, effects::month, plans::plan};
 
 const SHOTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/dashboard");
@@ -61,7 +63,7 @@ fn each_page_says_what_the_command_line_says() {
     let (id, day) = (ada.json(&["list"])["patterns"][0]["id"].take(), 86_400_000_i64);
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
     let act = |ago: i64| {
-        format!("{}\n", json!({ "at": now - ago * day, "id": id, "deed": "rewrote", "tokens": 40 }))
+        format!("{}\n", json!({ "at": now - ago * day, "id": id, "deed": "rewrote", "tokens": 16_400 }))
     };
     ada.write(
         ".git/smem/guards.jsonl",
@@ -73,4 +75,50 @@ fn each_page_says_what_the_command_line_says() {
     empty.start_repository(&[]);
     empty.smem(&["init"]).ok();
     clients::node(&ada, "dashboard-truth.js", &[&empty.repo.to_string_lossy(), SHOTS]).ok();
+}
+
+#[test]
+#[ignore = "needs the tools that .ci/run installs"]
+fn a_teams_hub_adds_up_its_clones_and_shows_what_a_proposal_does() {
+    let [ada, bo, _] = team();
+    month(&ada, "2026-01", 4);
+    let on = |date: &str| ada.with_env("GIT_COMMITTER_DATE", date).with_env("GIT_AUTHOR_DATE", date);
+    on("2026-02-01T00:00:00Z").smem(&["review", "--auto-approve"]).ok();
+    month(&ada, "2026-02", 18);
+    told_again(&ada);
+    let text = dossier(&ada);
+    apply(&ada, &text, &[preference(&text, &SAYINGS)]).ok();
+    on("2026-03-10T00:00:00Z").smem(&["promote", "problem:preference"]).ok();
+    let story = "Start **soon**.\n\n- Customs\n- Taxes\n\n| Country | Rate |\n|---|---|\n| Norway | 25% |\n\nSee [the rules](https://customs.test/).\n";
+    ada.write("workplans/APP-WP-0002.md", format!("---\nid: APP-WP-0002\ntype: workplan\ntitle: Ship abroad\nstatus: active\ndepends_on: [APP-WP-0001]\n---\n\n{story}"));
+    ada.write("workplans/APP-WP-0001.md", plan(1, &["todo\ntitle: Sign the contract"]));
+    ada.shell(
+        r#"git smem plan set APP-WP-0001 --status blocked --blocking-reason "The vendor's contract"
+           git smem plan add 0002 'Änderung prüfen'; git add .; git commit -qm Plans
+           git smem add 'Use pnpm' --never npm --instead pnpm
+           git smem add 'Old habit' --never yarn --instead pnpm; git smem retire manual:old-habit
+           git smem add 'Test first' --must-pass 'pnpm test' --when-changed 'src/**' --at push --resolution 'Run the tests before you push.'
+           git smem add Pushing --never 'git push --force' --firm --resolution 'Never push with force.'
+           git smem add Logs --resolution 'Logs go to stderr.'; git smem sync
+           git smem edit manual:pushing --no-guard --resolution 'Ask before you push with force.' --proposal gentler
+           git smem edit manual:logs --never 'logtool dump' --instead 'logtool tail' --resolution 'Use logtool tail.' --proposal gentler
+           git smem policy set endorsements 1 --proposal stricter"#,
+    )
+    .ok();
+    bo.smem(&["sync"]).ok();
+    bo.commit_plan(3, &["waitng"]);
+
+    let server = ada.at(ada.world.path("server")).with_env("SMEM_HUB_TOKEN", TOKEN);
+    let hub = Hub::start(&server, &["--host", "hub.test"]);
+    let tokens = [(&ada, "ada", 5), (&bo, "bo", 1)].map(|(who, name, slips)| {
+        let token =
+            server.json(&["hub", "token", "add", name, "--repo", "remote", "--write"])["token"].take();
+        who.git(&["config", "smem.hubUrl", &hub.url()]);
+        who.git(&["config", "smem.hubToken", token.as_str().unwrap()]);
+        slip(who, slips);
+        who.flush();
+        token.as_str().unwrap().to_owned()
+    });
+    let [clone, home] = [&bo.repo, &bo.home].map(|path| path.to_string_lossy());
+    clients::node(&ada, "dashboard-team.js", &[&hub.url(), &tokens[0], &clone, &home, SHOTS]).ok();
 }

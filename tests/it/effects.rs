@@ -3,7 +3,7 @@
 use crate::sessions::{Call, GLOB, claude};
 use crate::world::{Person, newcomer, solo, team, write};
 
-fn session_on(person: &Person, day: &str, calls: &[Call]) {
+pub fn session_on(person: &Person, day: &str, calls: &[Call]) {
     let path = claude(person, day, calls);
     write(&path, std::fs::read_to_string(&path).unwrap().replace("2026-03-01T", &format!("{day}T")));
 }
@@ -19,7 +19,11 @@ fn a_rule_is_measured_from_when_agents_got_it() {
     let ada = solo();
     month(&ada, "2026-01", 12);
     ada.shell("git smem review --auto-approve && git smem render").ok();
-    ada.smem(&["measure"]).ok().says("not enough evidence").says("0 of 0 after").says("not an experiment");
+    ada.smem(&["measure"])
+        .ok()
+        .says("not enough evidence")
+        .says("no session since ran such a command")
+        .says("not an experiment");
     let date = "2026-02-01T00:00:00Z";
     ada.with_env("GIT_COMMITTER_DATE", date).with_env("GIT_AUTHOR_DATE", date).commit_all("Rules");
     month(&ada, "2026-02", 1);
@@ -59,6 +63,7 @@ fn a_mistake_that_each_made_once_surfaces_in_the_pool() {
     assert!(shown.contains(&sent), "{shown}");
     assert!(["acme", "deploy", "*.md", "Mend", "app"].iter().all(|word| !sent.contains(word)), "{sent}");
     assert_eq!(frequency(ada), Some(3));
+    ada.smem(&["detect"]).ok().says("teammates have shared 2 times in 2 sessions");
 
     let other = ada.at(ada.home.join("other"));
     other.start_repository(&[]);
@@ -75,4 +80,37 @@ fn a_mistake_that_each_made_once_surfaces_in_the_pool() {
     }
     ada.smem(&["sync"]).ok();
     assert_eq!((remote_refs(), frequency(ada)), (1, None));
+}
+
+#[test]
+fn a_rule_is_not_offered_again_under_the_key_of_teammates_counts() {
+    let [ada, bo, _] = team();
+    month(&bo, "2026-01", 4);
+    let mut learned = bo.json(&["detect"])["candidates"][0].take();
+    learned["key"] = "problem:lesson:quote-globs".into();
+    bo.smem(&["promote", "problem:lesson", "--from", &bo.candidates(&[learned])]).ok();
+    bo.smem(&["sync", "--share-evidence", "--yes"]).ok();
+    session_on(&ada, "2026-02-01", &GLOB[1..]);
+    ada.smem(&["sync"]).ok();
+    let listed = ada.json(&["detect"])["candidates"][0].take();
+    assert_eq!(
+        (&listed["pooled"]["sessions"], &listed["catalog"]["status"]),
+        (&4.into(), &"approved".into())
+    );
+    let tip = ada.tip();
+    ada.smem(&["review", "--auto-approve"]).ok();
+    assert_eq!(ada.tip(), tip);
+}
+
+#[test]
+fn since_counts_only_later_acts_and_leaves_the_last_report_alone() {
+    let ada = solo();
+    ada.smem(&["add", "Use pnpm", "--never", "npm", "--instead", "pnpm"]).ok();
+    crate::team_results::slip(&ada, 1);
+    month(&ada, "2026-01", 0);
+    ada.smem(&["measure"]).ok().says("1 mistake prevented").says("nothing to compare");
+    let kept = ada.read(".git/smem/measure.json");
+    ada.smem(&["measure", "--since", "1h"]).ok().says(": 1 mistake prevented");
+    ada.smem(&["measure", "--since", "2999-01-01"]).ok().says("Since 2999-01-01: 0 mistakes prevented");
+    assert_eq!(ada.read(".git/smem/measure.json"), kept);
 }

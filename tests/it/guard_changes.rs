@@ -65,3 +65,24 @@ fn a_conflict_says_what_our_side_does_to_the_guard() {
     ada.smem(&["retire", KEY]).ok();
     ada.smem(&["sync"]).fails("both sides").says("loses its guard");
 }
+
+#[test]
+fn a_proposal_reads_as_what_agents_would_get_and_lose() {
+    let ada = crate::world::solo();
+    ada.shell(
+        "git smem add Pushing --never 'git push --force' --firm --resolution 'Never force.'
+         for name in A B C D; do git smem add $name --resolution \"Mind $name.\"; done; git smem render
+         git smem edit manual:pushing --no-guard --resolution 'Ask first.' --proposal next
+         git smem add Logs --never 'log dump' --instead 'log tail' --cause 'too much output' --proposal next
+         git smem policy set endorsements 1 --proposal next",
+    )
+    .ok();
+    insta::assert_snapshot!(ada.smem(&["diff", "--proposal", "next"]).ok().stdout);
+    ada.smem(&["propose", "next"]).ok().says("agents lose 4 rules");
+
+    ada.smem(&["policy", "set", "endorsements", "1"]).ok();
+    ada.smem(&["status"]).ok().says("would take 5 rules away").says("first have teammates endorse");
+    ada.smem(&["show", "manual:pushing"]).ok().says("its pattern lacks endorsements");
+    ada.smem(&["render"]).ok();
+    assert!(!ada.smem(&["status"]).ok().stdout.contains("would take"));
+}

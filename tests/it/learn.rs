@@ -284,11 +284,11 @@ fn measure_tells_whether_a_preference_still_had_to_be_said() {
     let id = on_the_tenth.json(&["promote", KEY])["pattern"]["id"].take();
     say(&ada, 11, "Mend the export");
     say(&ada, 12, "And the changelog?");
-    ada.smem(&["measure"]).ok().says("in 3 of 3 sessions before, and in 0 of 0 sessions since");
+    ada.smem(&["measure"]).ok().says("in 3 of 3 sessions (100%) before; no session since has been read");
     let text = dossier(&ada);
     let again = json!({ "name": id, "evidence": preference(&text, &["And the changelog?"])["evidence"] });
     apply(&ada, &text, &[again]).ok();
-    ada.smem(&["measure"]).ok().says("in 3 of 3 sessions before, and in 1 of 2 sessions since");
+    ada.smem(&["measure"]).ok().says("in 3 of 3 sessions (100%) before, and in 1 of 2 sessions (50%) since");
 }
 
 #[test]

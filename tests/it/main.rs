@@ -80,6 +80,7 @@ mod store;
 mod stored;
 mod switches;
 mod team;
+mod team_results;
 #[cfg(unix)]
 mod terminal;
 mod trust;

@@ -208,3 +208,21 @@ fn a_trailer_that_names_no_task_gets_a_warning() {
         assert!(commit(id).contains(&format!("`Task: {id}` in commit")));
     }
 }
+
+#[test]
+fn a_plan_with_no_ready_task_says_what_it_waits_for() {
+    let ada = crate::world::newcomer();
+    ada.write("workplans/1.md", plan(1, &["wait\nblocking_reason: Parts", "todo\ndepends_on: [T01]"]));
+    ada.write(
+        "workplans/2.md",
+        plan(2, &["todo"]).replacen("\nstatus:", "\ndepends_on: [APP-WP-0001]\nstatus:", 1),
+    );
+    ada.write("workplans/3.md", plan(3, &["todo\ndepends_on: [APP-WP-0001-T01]"]));
+    insta::assert_snapshot!(ada.smem(&["plan", "next"]).ok().stderr, @r"
+    No task is ready, of 4 open tasks; `git smem plan list --tasks` shows all.
+    APP-WP-0001: APP-WP-0001-T01 waits: Parts.
+    APP-WP-0002: It waits for APP-WP-0001 (Plan 1), which is still active.
+    APP-WP-0003: APP-WP-0003-T01 waits for APP-WP-0001-T01 (Step 1), which waits: Parts.
+    ");
+    ada.smem(&["plan", "show", "APP-WP-0002"]).ok().says("It waits for APP-WP-0001 (Plan 1), which is still");
+}

@@ -44,6 +44,15 @@ fn the_documented_calls_work_and_lists_are_paged() {
         page.head
     );
     assert_eq!(hub.list("/tasks/?limit=2&offset=2", &["title"]), "Three");
+    for (title, query) in [
+        ("Änderung", "%C3%A4nderung"),
+        ("A\u{30a}r", "%C3%A5r"),
+        ("Straße", "STRASSE"),
+        ("ОШИБКА", "%D0%BE%D1%88"),
+    ] {
+        task(title, "low");
+        assert_eq!(hub.list(&format!("/tasks/?q={query}"), &["title"]), title);
+    }
     assert_eq!(hub.list("/tasks/?q=TW&status=wait,done", &["title"]), "Two");
     for (method, path, body, status) in [
         ("PATCH", &*path, json!({ "status": "nearly" }), 422),
@@ -82,7 +91,7 @@ fn every_read_answers_as_the_openapi_document_says() {
         jsonschema::validate(&schema, &hub.get(&path)).unwrap_or_else(|fault| panic!("{path}: {fault}"));
         checked += 1;
     }
-    assert_eq!(checked, 24);
+    assert_eq!(checked, 28);
 }
 
 #[test]

@@ -98,6 +98,25 @@ pub fn slug(text: &str, max: usize) -> String {
     joined[..joined.floor_char_boundary(max)].trim_end_matches('-').to_owned()
 }
 
+/// A token count at a glance: 950, 12k, 3.4M.
+pub fn tokens(count: f64) -> String {
+    match count {
+        ..1_000.0 => format!("{}", count.round()),
+        ..999_500.0 => format!("{:.0}k", count / 1e3),
+        _ => format!("{:.1}M", count / 1e6),
+    }
+}
+
+/// A text as a search compares it: whatever its case, and however its letters are composed.
+pub fn folded(text: &str) -> String {
+    use unicode_normalization::UnicodeNormalization as _;
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    // By way of capitals, `ß` is `ss` and a final `ς` is `σ`.
+    text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
 /// A [`slug`] in ASCII alone. Letters lose their accents, and other scripts are left out.
 pub fn ascii_slug(text: &str, max: usize) -> String {
     use unicode_normalization::{UnicodeNormalization as _, char::is_combining_mark};

@@ -41,5 +41,5 @@ pub use overwrite::{
 pub use personal::{PersonalRules, Workplace, personal_rules};
 pub use render::{Plan, plan};
 pub use routing::is_for;
-pub use select::{guarded, select};
+pub use select::{guarded, select, why_idle};
 pub use wording::rule_text;

@@ -18,6 +18,20 @@ pub fn guarded(catalog: &Snapshot, selected: &[Pattern]) -> Result<Vec<Pattern>>
     Ok(selected.iter().filter(|pattern| pattern.has_guard()).cloned().chain(held).collect())
 }
 
+/// Why a pattern's guard acts for nobody in this repository. `is_guarded` says whether it is among the [`guarded`].
+pub fn why_idle(pattern: &Pattern, is_guarded: bool) -> Option<&'static str> {
+    Some(match pattern.status {
+        _ if !pattern.has_guard() => return None,
+        _ if pattern.guard().is_none() => "this release cannot read it; update git-smem",
+        Status::Provisional => "its pattern is provisional",
+        Status::Discussing => "its pattern is under discussion",
+        Status::Rejected => "its pattern is rejected",
+        Status::Retired => "its pattern is retired",
+        Status::Approved if is_guarded => return None,
+        Status::Approved => "its pattern lacks endorsements, or is for other repositories",
+    })
+}
+
 /// The patterns that agents may get here, the most valuable first, and those that they may not.
 pub fn select(catalog: &Snapshot) -> Result<(Vec<Pattern>, Vec<LeftOut>)> {
     select_where(catalog, |pattern| pattern.scope.takes_in(catalog.repo))

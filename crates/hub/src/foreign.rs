@@ -55,7 +55,7 @@ impl<'a> Foreign<'a> {
             Parcel::Withdrawal(id) => self.resolve(given(receipt, id), &Resolution::withdrawal(), receipt),
             Parcel::Decision(decision) => self.decision(decision, receipt),
             Parcel::Plan(bundle) if !bundle.workstream.deleted => self.plan(bundle, receipt),
-            Parcel::Plan(_) | Parcel::Pattern(_) => Ok(()),
+            Parcel::Plan(_) | Parcel::Pattern(_) | Parcel::Results(_) => Ok(()),
         }
     }
 

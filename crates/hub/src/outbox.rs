@@ -27,6 +27,7 @@ const FOREIGN: &str = "foreign";
 pub(super) const DECISION: &str = "decision ";
 pub(super) const PLAN: &str = "plan ";
 pub(super) const PATTERN: &str = "pattern ";
+pub(super) const RESULTS: &str = "results";
 
 pub(super) type Receipts = HashMap<String, Receipt>;
 
@@ -38,6 +39,7 @@ enum Kind {
     Noted,
     Pattern,
     Plan,
+    Results,
 }
 
 /// Names a record that a hub should have.
@@ -52,6 +54,7 @@ impl Outgoing {
         let table = match self.kind {
             Kind::Pattern => PATTERN,
             Kind::Plan => PLAN,
+            Kind::Results => RESULTS,
             _ => DECISION,
         };
         format!("{table}{}", self.key)
@@ -63,7 +66,7 @@ impl Outgoing {
 pub struct Tally {
     pub decisions: usize,
     pub plans: usize,
-    /// Patterns, lines of the audit trail, and news of decisions that the hub already has.
+    /// Patterns, results, lines of the audit trail, and news of decisions that the hub already has.
     pub other: usize,
 }
 
@@ -147,11 +150,11 @@ impl Model<'_> {
             // All that another maker's hub can be told again is that a decision is resolved.
             items.push(Outgoing { kind, key, digest: if is_foreign { status } else { digest } });
         }
-        for (key, _, mut digest) in tables::digests::<CatalogEntry>(&self.db, "")? {
-            if let Some(effect) = self.effect(&key) {
-                digest += &tables::digest(&json!(effect).to_string());
-            }
+        for (key, _, digest) in tables::digests::<CatalogEntry>(&self.db, "")? {
             items.push(Outgoing { kind: Kind::Pattern, key, digest });
+        }
+        if self.results.is_some() || receipts.contains_key(RESULTS) {
+            items.push(Outgoing { kind: Kind::Results, key: String::new(), digest: self.results_digest() });
         }
         let mut broken = self.db.prepare("SELECT plan FROM plan_files WHERE problem NOT NULL")?;
         let broken = broken.query_map([], |row| row.get(0))?.collect::<Result<HashSet<String>, _>>()?;
@@ -171,12 +174,8 @@ impl Model<'_> {
                 });
             }
         }
-        items.retain(|item| !is_foreign || !matches!(item.kind, Kind::Noted | Kind::Pattern));
+        items.retain(|item| !is_foreign || !matches!(item.kind, Kind::Noted | Kind::Pattern | Kind::Results));
         Ok(items)
-    }
-
-    fn effect(&self, pattern: &str) -> Option<&smem_lessons::measure::Effect> {
-        self.measured.patterns.iter().find(|effect| effect.id == pattern)
     }
 
     /// Whether a hub was told of a commit whose branch has been deleted since.
@@ -206,10 +205,8 @@ impl Model<'_> {
             Kind::Decision | Kind::Noted => {
                 Parcel::Decision(Box::new(tables::get(&self.db, "", &item.key)?.context(gone)?))
             }
-            Kind::Pattern => Parcel::Pattern(Box::new(CatalogEntry {
-                effect: self.effect(&item.key).cloned(),
-                ..tables::get(&self.db, "", &item.key)?.context(gone)?
-            })),
+            Kind::Pattern => Parcel::Pattern(Box::new(tables::get(&self.db, "", &item.key)?.context(gone)?)),
+            Kind::Results => Parcel::Results(Box::new(self.shared_results())),
             Kind::Plan => {
                 let workstream =
                     Workstream { plan_id: item.key.clone(), deleted: true, ..Workstream::default() };
@@ -377,6 +374,7 @@ fn send(client: &Client, repo_id: &str, parcel: &Parcel, force: bool) -> Result<
         Parcel::Pattern(entry) => {
             client.call(Method::POST, &["repos", repo_id, "patterns"], query, Some(entry))
         }
+        Parcel::Results(results) => client.post(&["repos", repo_id, "results"], results),
         Parcel::Plan(bundle) => client.call(Method::POST, &["repos", repo_id, "plans"], query, Some(bundle)),
     };
     answer.map(drop)

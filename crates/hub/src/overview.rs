@@ -1,13 +1,14 @@
 //! The state at a glance: counts, what is blocked or pending, and what to do next.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use rusqlite::Connection;
 use schemars::JsonSchema;
 use serde::Serialize;
 use smem_lessons::measure::Savings;
-use smem_plans::{OpenWork, Plan, PlanStatus, Priority, TaskStatus, Urgency, key};
+use smem_plans::{OpenWork, Plan, PlanStatus, Priority, Stalled, TaskStatus, Urgency, key};
 
 use super::records::{CatalogEntry, Decision, DecisionStatus, Progress, Repository, Task, Workstream};
 use super::tables::{self, DELETED, Filter, Record};
@@ -63,6 +64,21 @@ pub struct Proposal {
     pub name: String,
     pub decisions: usize,
     pub signers: BTreeSet<String>,
+    /// What merging it would do that a reviewer might not expect.
+    pub warnings: Vec<String>,
+}
+
+/// An open plan that has no task which is ready.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct StalledPlan {
+    /// Its hub id.
+    pub id: String,
+    pub repo_id: String,
+    pub plan_id: String,
+    pub title: String,
+    pub status: PlanStatus,
+    /// Each is a sentence.
+    pub reasons: Vec<String>,
 }
 
 /// A workstream's most urgent task whose dependencies are closed.
@@ -85,6 +101,7 @@ pub struct NextStep {
 /// What takes reading all of one repository's tasks.
 pub(crate) struct Work {
     steps: Vec<(Urgency, NextStep)>,
+    stalled: Arc<[StalledPlan]>,
     open_plans: u32,
     open_tasks: BTreeMap<TaskStatus, u32>,
 }
@@ -96,6 +113,8 @@ pub struct Overview {
     pub summary: Summary,
     /// Most urgent first.
     pub next_steps: Vec<NextStep>,
+    /// Those of each repository.
+    stalled: Vec<Arc<[StalledPlan]>>,
 }
 
 fn by_status<R: Record>(db: &Connection, repo: &Option<String>) -> Result<BTreeMap<String, u32>> {
@@ -119,14 +138,20 @@ fn with_total<'a>(
 fn proposals(db: &Connection, all: &Filter) -> Result<Vec<Proposal>> {
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for decision in tables::list::<Decision>(db, &Filter { only: Some(Filter::PROPOSED), ..all.clone() })? {
-        let proposal = (decision.repo_id, decision.proposal.unwrap_or_default());
-        found.entry(proposal).or_default().push(decision.signer);
+        let proposal = (decision.repo_id.clone(), decision.proposal.clone().unwrap_or_default());
+        found.entry(proposal).or_default().push(decision);
     }
-    let proposal = |((repo_id, name), signers): (_, Vec<_>)| Proposal {
+    let proposal = |((repo_id, name), decisions): (_, Vec<Decision>)| Proposal {
         repo_id,
         name,
-        decisions: signers.len(),
-        signers: signers.into_iter().flatten().collect(),
+        decisions: decisions.len(),
+        signers: decisions.iter().filter_map(|decision| decision.signer.clone()).collect(),
+        // Those on one pattern stand beside that pattern.
+        warnings: decisions
+            .into_iter()
+            .filter(|one| one.pattern_id.is_none())
+            .flat_map(|one| one.warnings)
+            .collect(),
     };
     Ok(found.into_iter().map(proposal).collect())
 }
@@ -185,7 +210,11 @@ impl Overview {
             recent_progress: if has_progress { tables::list(db, &first(&[]))? } else { Vec::new() },
             proposals: proposals(db, &all)?,
         };
-        Ok(Self { summary, next_steps })
+        Ok(Self { summary, next_steps, stalled: work.iter().map(|work| work.stalled.clone()).collect() })
+    }
+
+    pub fn stalled(&self) -> impl Iterator<Item = &StalledPlan> {
+        self.stalled.iter().flat_map(|plans| plans.iter())
     }
 }
 
@@ -193,6 +222,8 @@ impl Overview {
 fn outline(workstream: &Workstream, tasks: &[Task]) -> Plan {
     let task = |(line, task): (usize, &Task)| smem_plans::Task {
         id: task.task_id.clone(),
+        title: task.title.clone(),
+        blocking_reason: task.blocking_reason.clone(),
         status: task.status,
         priority: task.priority,
         depends_on: task.depends_on.clone(),
@@ -203,6 +234,7 @@ fn outline(workstream: &Workstream, tasks: &[Task]) -> Plan {
     Plan {
         id: workstream.plan_id.clone(),
         title: workstream.title.clone(),
+        blocking_reason: workstream.blocking_reason.clone(),
         status,
         archived,
         priority,
@@ -249,8 +281,20 @@ fn work_of(db: &Connection, repo: &str) -> Result<Work> {
     }
     let outline =
         |plan: &Workstream| outline(plan, tasks.get(&key(&plan.plan_id)).map_or(&[], |tasks| tasks));
-    let plans: Vec<_> = tables::list::<Workstream>(db, &Filter::repo(repo))?.iter().map(outline).collect();
-    for step in smem_plans::next_steps(&plans.iter().collect::<Vec<_>>()) {
+    let records = tables::list::<Workstream>(db, &Filter::repo(repo))?;
+    let plans = Vec::from_iter(records.iter().map(outline));
+    let all = Vec::from_iter(&plans);
+    let hub_ids: HashMap<_, _> = records.iter().map(|record| (&record.plan_id, &record.id)).collect();
+    let record = |Stalled { plan, reasons }| StalledPlan {
+        id: hub_ids[&plan.id].clone(),
+        repo_id: repo.to_owned(),
+        plan_id: plan.id.clone(),
+        title: plan.title.clone(),
+        status: plan.status,
+        reasons,
+    };
+    let stalled = smem_plans::stalled(&all).into_iter().map(record).collect();
+    for step in smem_plans::next_steps(&all) {
         // Taking the plan's tasks out leaves none for its later steps.
         let Some(mut of_plan) = tasks.remove(&key(&step.plan.id)) else { continue };
         let task = of_plan.swap_remove(step.task.line);
@@ -270,5 +314,5 @@ fn work_of(db: &Connection, repo: &str) -> Result<Work> {
         steps.push((step.urgency(), next));
     }
     let open = OpenWork::of(&plans);
-    Ok(Work { steps, open_plans: open.plans.len() as u32, open_tasks: open.counts() })
+    Ok(Work { steps, stalled, open_plans: open.plans.len() as u32, open_tasks: open.counts() })
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smem_base::named_enum;
 use smem_ledger::diff::FieldChange;
+use smem_lessons::measure::{Counts, Effect, ReplayTotals, Results, Savings};
 use smem_plans::{PlanStatus, Priority, TaskStatus};
 
 /// A repository whose plans and decisions the hub holds.
@@ -27,19 +28,49 @@ pub struct Repository {
     /// Until then, those that a token for this repository sent first. They count only for a clone of the same
     /// name. No client can set it.
     pub claimed: Vec<String>,
-    /// Why the catalog's tip did not verify for the clone that reported last.
-    pub catalog_problem: Option<String>,
-    /// The totals of `git smem measure --replay`, where a clone shares them.
-    pub replay: Option<Value>,
-    /// What the rules have done, as the clone that shared it last has measured.
+    /// The secret id of the clone that sends this. A hub never gives it out.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub totals: Option<smem_lessons::measure::Savings>,
-    /// How many mistakes that clone's guards had prevented by the end of each day.
-    pub prevented: BTreeMap<String, u64>,
-    /// What kept plans or proposals from being read whole, for the clone that reported last.
+    pub clone: Option<String>,
+    /// The name of the person whose clone sends this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// Why the catalog's tip does not verify, for the clone that sends this. A hub answers with that of any clone.
+    pub catalog_problem: Option<String>,
+    /// What keeps plans or proposals from being read whole, likewise.
     pub problems: Vec<String>,
-    /// What the hub has verified itself. No client can set it.
+    /// The same for each clone that has any. No client can set it, nor the fields that follow.
+    pub notices: Vec<Notice>,
+    /// How many clones share their results.
+    pub sharing: usize,
+    /// What the rules have done in those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals: Option<Savings>,
+    /// How many mistakes their guards had prevented by the end of each day.
+    pub prevented: BTreeMap<String, u64>,
+    /// That of the clone with the longest history.
+    pub replay: Option<ReplayTotals>,
+    /// What the hub has verified itself.
     pub verified: Option<Verified>,
+}
+
+/// What one clone found wrong when it last reported.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Notice {
+    /// A digest of the clone's id.
+    pub clone: String,
+    pub owner: Option<String>,
+    pub date: String,
+    pub catalog_problem: Option<String>,
+    pub problems: Vec<String>,
+}
+
+/// What one clone shares of its results. It replaces what that clone shared before.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SharedResults {
+    /// The clone's secret id.
+    pub clone: String,
+    /// With none, it shares them no more.
+    pub results: Option<Results>,
 }
 
 /// A catalog whose whole history was checked.
@@ -190,10 +221,19 @@ pub struct CatalogEntry {
     #[serde(default)]
     pub published: bool,
     pub pattern: smem_ledger::Pattern,
-    /// What `git smem measure` last found, where a clone shares it.
+    /// What `git smem measure` finds in the sessions of all clones that share their results. No client can set it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
-    pub effect: Option<smem_lessons::measure::Effect>,
+    pub effect: Option<Effect>,
+    /// What its guard has done in those clones, likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acts: Option<Counts>,
+    /// Why its guard acts for nobody.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idle: Option<String>,
+    /// Which earlier guard still acts, while this version waits for endorsements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
     /// How many more endorsements it needs before agents get it.
     #[serde(default)]
     pub endorsements_missing: u64,
@@ -291,7 +331,7 @@ pub struct Decision {
     pub source_key: Option<String>,
     /// The redacted snapshot that was signed.
     pub evidence: Option<Value>,
-    /// What it changed in the pattern.
+    /// What it changed in the pattern, the policy or the signers. In a proposal, `rule` has the changes to the text.
     pub changes: Vec<FieldChange>,
     /// What it does to the pattern's guard, in words. `changes` does not repeat that.
     pub guard_change: Option<String>,
@@ -308,6 +348,12 @@ pub struct Decision {
     pub proposal: Option<String>,
     /// In a proposal, what agents read of its pattern before it and after it.
     pub rule: [Option<String>; 2],
+    /// In a proposal, sentences on its pattern's evidence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// In a proposal, what merging it would do that a reviewer might not expect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// Whether it has reached the catalog on the git remote.
     pub published: bool,
     pub resolution: Option<Resolution>,
@@ -342,6 +388,7 @@ pub enum Parcel {
     Decision(Box<Decision>),
     Pattern(Box<CatalogEntry>),
     Plan(Box<Bundle>),
+    Results(Box<SharedResults>),
 }
 
 impl Resolution {

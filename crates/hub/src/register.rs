@@ -27,7 +27,10 @@ impl Store {
                 None => store.found_or_added(&sent, &known)?,
             };
             if !sent.marks.is_empty() {
-                take_report(&mut repo, sent, sender);
+                if sender.name.is_none() {
+                    repo.verified = sent.verified.clone();
+                }
+                super::notices::take(&mut repo, sent, sender);
             }
             tables::put(&store.db, &repo)?;
             Ok(repo)
@@ -173,25 +176,6 @@ fn confirm(repo: &mut Repository, marks: &[String], known: &[Repository]) {
     }
     if !own.is_empty() {
         repo.claimed.clear();
-    }
-}
-
-/// Keeps what a clone says of its state. What it leaves out stays, and only the hub sets what it has verified.
-fn take_report(repo: &mut Repository, sent: Repository, sender: &Sender) {
-    repo.problems = sent.problems;
-    repo.replay = sent.replay.or(repo.replay.take());
-    if sent.totals.is_some() {
-        repo.totals = sent.totals;
-        repo.prevented = sent.prevented;
-    } else if repo.totals.is_none() && !sent.prevented.is_empty() {
-        repo.prevented = sent.prevented;
-    }
-    let is_hub = sender.name.is_none();
-    if is_hub {
-        repo.verified = sent.verified;
-    }
-    if is_hub || repo.verified.is_none() || sent.catalog_problem.is_some() {
-        repo.catalog_problem = sent.catalog_problem;
     }
 }
 

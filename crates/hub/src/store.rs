@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 use smem_base::database::{self, note, set_note};
 use smem_base::error::fail;
 use smem_plans::key;
@@ -97,17 +97,22 @@ impl Store {
             }
         };
         db.set_prepared_statement_cache_capacity(128);
+        tables::allow_search(&db)?;
         let instance = note(&db, "instance")?.unwrap_or_else(new_id);
         set_note(&db, "instance", &instance)?;
         Ok(Self { db, instance, set_aside, overviews: HashMap::new(), steps: RefCell::default() })
     }
 
-    /// Runs `work` as one transaction.
+    /// Runs `work` as one transaction, or within the one that is open.
     pub(super) fn change<T>(&mut self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let before = self.db.total_changes();
-        let change = self.db.unchecked_transaction()?;
+        let own = self
+            .db
+            .is_autocommit()
+            .then(|| Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate));
+        let own = own.transpose()?;
         let result = work(self)?;
-        change.commit()?;
+        own.map(Transaction::commit).transpose()?;
         if self.db.total_changes() != before {
             self.overviews.clear();
         }
@@ -171,7 +176,9 @@ impl Store {
                 entry.pattern.validate().map_err(invalid)?;
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
-                let effect = entry.effect.clone().or_else(|| stored.as_ref()?.effect.clone());
+                let is_new = stored.is_none();
+                let (effect, acts) =
+                    stored.clone().map(|stored| (stored.effect, stored.acts)).unwrap_or_default();
                 let replaces = |stored: &CatalogEntry| match (&sender.name, &stored.reported_by) {
                     (None, Some(_)) => true,
                     // A sender can claim any version, so only the hub replaces what it has verified.
@@ -183,8 +190,11 @@ impl Store {
                     reported_by: sender.name.clone(),
                     ..*entry
                 });
-                tables::put(&store.db, &CatalogEntry { effect, ..kept }).map(drop)
+                let id = kept.pattern.id.clone();
+                tables::put(&store.db, &CatalogEntry { effect, acts, ..kept })?;
+                if is_new { store.join_results_of(repo, id.as_str()) } else { Ok(()) }
             }),
+            Parcel::Results(sent) => self.change(|store| store.take_results(&repo_id, *sent)),
             Parcel::Plan(mut sent) => self.change(|store| {
                 let ids = sent.tasks.iter().flat_map(|task| [&task.id, &task.task_id]);
                 let has_ids =

@@ -2,10 +2,11 @@
 //! record, beside the columns that it is found by.
 
 use anyhow::Result;
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, OptionalExtension as _, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use smem_base::text::sha256_hex;
+use smem_base::text::{folded, sha256_hex};
 use smem_plans::{PlanStatus, TaskStatus, key};
 
 use super::records::{Bundle, CatalogEntry, Decision, Progress, Repository, Task, Workstream};
@@ -30,6 +31,12 @@ pub(crate) fn table(name: &str) -> String {
 pub(crate) fn schema() -> String {
     let parents = "CREATE INDEX tasks_parent ON tasks (repo, parent, sort); CREATE INDEX decisions_parent ON decisions (repo, parent, sort);";
     TABLES.into_iter().map(table).chain([parents.to_owned(), smem_base::database::NOTES.to_owned()]).collect()
+}
+
+/// SQLite's own `lower` knows only ASCII.
+pub(crate) fn allow_search(db: &Connection) -> Result<()> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    Ok(db.create_scalar_function("folded", 1, flags, |call| Ok(folded(&call.get::<String>(0)?)))?)
 }
 
 #[derive(Default)]
@@ -208,7 +215,7 @@ impl Filter {
     pub const OF_OPEN_PLANS: &str = "(SELECT plan.status FROM workstreams plan WHERE plan.repo = tasks.repo AND plan.key = tasks.parent) NOT IN ('finished', 'archived')";
     pub const NEEDS_HUMAN: &str = "record ->> 'needs_human' AND status NOT IN ('done', 'cancel')";
     pub(crate) const UNREPORTED: &str = "record ->> 'reported_by' IS NULL";
-    pub const MEASURED: &str = "record ->> 'effect' NOT NULL";
+    pub const MEASURED: &str = "(record ->> 'effect' NOT NULL OR record ->> 'acts' NOT NULL)";
     pub const UNENDORSED: &str = "record ->> 'endorsements_missing' > 0";
     pub const OUTSIDE_PROPOSALS: &str = "record ->> 'proposal' IS NULL";
     pub(crate) const PROPOSED: &str = "record ->> 'proposal' NOT NULL AND status != 'withdrawn'";
@@ -248,8 +255,8 @@ impl Filter {
         let text =
             R::SEARCHED.iter().map(below).chain([R::ALSO_SEARCHED.to_owned()]).collect::<Vec<_>>().join(", ");
         for word in self.search.split_whitespace().take(MAX_SEARCH_WORDS) {
-            tests.push(format!("instr(lower(concat_ws(' ', {text})), lower(?))"));
-            values.push(word.to_owned());
+            tests.push(format!("instr(folded(concat_ws(' ', {text})), ?)"));
+            values.push(folded(word));
         }
         (tests.join(" AND "), values)
     }

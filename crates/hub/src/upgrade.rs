@@ -7,11 +7,12 @@ use rusqlite::{Connection, TransactionBehavior};
 use smem_base::database;
 use smem_plans::key;
 
+use super::notices;
 use super::records::{CatalogEntry, Decision, Progress, Repository, Verification, Workstream, id_for, mark};
 use super::tables::{self, Filter, Record as _};
-use super::tokens::{self, HUB_TOKEN};
+use super::tokens::{self, HUB_TOKEN, Sender};
 
-const FORMAT_VERSION: u64 = 3;
+const FORMAT_VERSION: u64 = 4;
 /// What version 2 added.
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS tokens (name TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, repo TEXT NOT NULL,
@@ -27,6 +28,9 @@ pub(crate) fn upgrade(db: &mut Connection, path: &Path) -> Result<()> {
     }
     if database::version(db)? == 2 {
         sort_marks(db)?;
+    }
+    if database::version(db)? == 3 {
+        add_results(db)?;
     }
     database::require(db, path, FORMAT_VERSION)
 }
@@ -78,6 +82,30 @@ fn sort_marks(db: &mut Connection) -> Result<()> {
         tables::put(&db, &repo)?;
     }
     db.execute_batch("PRAGMA user_version = 3")?;
+    Ok(db.commit()?)
+}
+
+/// Makes version 4. The figures that the last sender left stay until a clone shares its results again.
+fn add_results(db: &mut Connection) -> Result<()> {
+    let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if database::version(&db)? != 3 {
+        return Ok(());
+    }
+    for entry in tables::list::<CatalogEntry>(&db, &Filter::default())? {
+        let idle = smem_deliver::why_idle(&entry.pattern, entry.endorsements_missing == 0).map(str::to_owned);
+        let acts = entry.effect.as_ref().and_then(|effect| effect.guard.clone());
+        tables::put(&db, &CatalogEntry { idle, acts, ..entry })?;
+    }
+    for mut repo in tables::list::<Repository>(&db, &Filter::default())? {
+        repo.sharing = usize::from(repo.totals.is_some());
+        let last = repo.clone();
+        notices::take(&mut repo, last, &Sender::default());
+        tables::put(&db, &repo)?;
+    }
+    db.execute_batch(
+        "CREATE TABLE IF NOT EXISTS results (repo TEXT NOT NULL, clone TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (repo, clone));
+         PRAGMA user_version = 4",
+    )?;
     Ok(db.commit()?)
 }
 

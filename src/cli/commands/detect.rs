@@ -182,6 +182,9 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
             ui.paint(Style::Bold, &candidate.key)
         ))?;
         ui.line(ui.hanging("     ", &entry.title(ui)))?;
+        if let Some(pooled) = candidate.pooled {
+            ui.line(ui.paint(Style::Dim, format!("     Of these counts, teammates have shared {pooled}.")))?;
+        }
         if let Some(fix) = &candidate.fix {
             ui.line(ui.hanging(
                 "     Fix: ",
@@ -238,7 +241,13 @@ fn print_unexplained(ui: &Ui, failures: &[Listed]) -> Result<()> {
     ui.line("\nThese failures recur too, and the sessions do not explain them:")?;
     for entry in failures {
         let Candidate { key, sessions, frequency, .. } = entry.candidate;
-        let counts = format!("{} in {}", count(frequency, "time"), count(sessions.len(), "session"));
+        let pooled = entry.candidate.pooled.map(|pooled| format!("; teammates have shared {pooled}"));
+        let counts = format!(
+            "{} in {}{}",
+            count(frequency, "time"),
+            count(sessions.len(), "session"),
+            pooled.unwrap_or_default()
+        );
         ui.line(format!(
             "\n  {}  {}",
             ui.paint(Style::Bold, key),

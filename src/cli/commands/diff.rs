@@ -1,8 +1,10 @@
 use anyhow::Result;
 use smem_base::error::fail;
+use smem_base::text::one_line;
 use smem_ledger::diff::{self, Difference};
 use smem_ledger::team::proposal;
 use smem_ledger::{Pattern, Snapshot, log};
+use smem_lessons::curate::proposed::{Proposed, ProposedRule};
 
 use crate::cli::context::{Context, Reading};
 use crate::cli::deciding::only_personal;
@@ -12,7 +14,7 @@ use crate::cli::ui::{Style, Ui};
 /// Compare versions of a pattern, or two revisions of the catalog
 ///
 /// With no argument it shows the latest commit, with a pattern its latest change, and with one
-/// version or revision everything since.
+/// version or revision everything since. With --proposal alone it shows what merging that would change for agents.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples: git smem diff problem:lint:errcheck@1.0.0\n          git smem diff smem/catalog~5 smem/catalog"
@@ -24,7 +26,7 @@ pub struct Args {
     new: Option<String>,
     /// With ID and a version before it: the version to compare with
     last: Option<String>,
-    /// Show every field of the evidence, not only its counts
+    /// Show every field, with all of the evidence
     #[arg(long)]
     evidence: bool,
     #[command(flatten)]
@@ -51,15 +53,11 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         only_personal(context, name)
             .unwrap_or_else(|| fail(cause, "run `git smem list` or `git smem log` to see them"))
     };
+    let open = args.reading.proposal.as_ref().filter(|_| names.is_empty());
+    let open = open.map(|name| proposal::find(&ledger, name)).transpose()?.flatten();
+    let proposed = open.as_ref().map(|open| Proposed::of(&ledger, open)).transpose()?;
     let differences = match names[..] {
         [] => {
-            let open = args
-                .reading
-                .proposal
-                .as_ref()
-                .map(|name| proposal::find(&ledger, name))
-                .transpose()?
-                .flatten();
             let base = open.map_or_else(|| log::before(repo, catalog.commit), |open| Ok(Some(open.base)))?;
             diff::catalogs(&Snapshot::at(repo, base.unwrap_or(catalog.commit))?, &catalog)?
         }
@@ -76,9 +74,12 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             )?,
         },
     };
-    ui.report(&serde_json::json!({ "changes": differences }), || {
+    let loss = proposed.as_ref().and_then(|proposed| proposed.loss.as_ref());
+    ui.report(&serde_json::json!({ "changes": differences, "loss": loss }), || {
         if differences.iter().all(|difference| difference.fields.is_empty()) {
             ui.note("No differences.");
+        } else if let Some(proposed) = proposed.as_ref().filter(|_| !args.evidence) {
+            return print_proposed(ui, proposed);
         }
         differences
             .iter()
@@ -112,6 +113,33 @@ fn versions(catalog: &Snapshot, first: &str, named: Pattern, rest: &[&str]) -> R
     };
     let old = sides.first().cloned().map_or_else(previous, |old| Ok(Some(old)))?;
     Ok(diff::patterns(old.as_ref(), Some(sides.get(1).unwrap_or(&current))).into_iter().collect())
+}
+
+fn print_proposed(ui: &Ui, Proposed { rules, settings, loss }: &Proposed) -> Result<()> {
+    let warn = |warning: &String| ui.field("Warning", ui.paint(Style::Yellow, warning));
+    for ProposedRule { pattern, guard_change, text: [before, after], others, notes, warnings } in rules {
+        ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
+        ui.field(
+            "Pattern",
+            format!("{} {}, {}", pattern.id, pattern.version, display::status(ui, pattern.status)),
+        )?;
+        ui.field("Reason", one_line(&pattern.decision.rationale))?;
+        ui.field("Evidence", notes.join(" "))?;
+        guard_change.iter().try_for_each(|change| ui.field("Guard", one_line(&change.to_string())))?;
+        let sides =
+            if before == after { vec![("Text", after)] } else { vec![("Before", before), ("After", after)] };
+        for (label, text) in sides {
+            ui.field(label, text.as_deref().map_or("Agents read nothing of it.", str::trim_end))?;
+        }
+        others.iter().try_for_each(|change| ui.line(display::field_change(ui, change)))?;
+        warnings.iter().try_for_each(warn)?;
+        ui.line("")?;
+    }
+    for difference in settings {
+        ui.line(ui.paint(Style::Bold, &difference.name))?;
+        difference.fields.iter().try_for_each(|change| ui.line(display::field_change(ui, change)))?;
+    }
+    loss.iter().try_for_each(warn)
 }
 
 fn print(ui: &Ui, difference: &Difference, with_evidence: bool) -> Result<()> {

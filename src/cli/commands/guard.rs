@@ -7,7 +7,7 @@ use smem_base::error::misuse;
 use smem_base::text::count;
 use smem_deliver::{Live, Session, guarded, level, select};
 use smem_guard::{Acting, Call, FileEdit, Level, Machine, Ruling, Tool, Verdict, decide};
-use smem_ledger::{Acceptance, Ledger, NOT_ACCEPTED, Pattern, Status};
+use smem_ledger::{Acceptance, Ledger, NOT_ACCEPTED, Pattern};
 use smem_lessons::measure::Counts;
 use smem_memory::given;
 use smem_shell::Checkout;
@@ -160,15 +160,9 @@ fn personal_rows(context: &Context) -> Result<Vec<Row>> {
 }
 
 fn why_idle(pattern: &Pattern, is_in_force: bool, environment: &Environment) -> Option<&'static str> {
-    match pattern.guard() {
-        None => Some("this release cannot read it; update git-smem"),
-        Some(_) if pattern.status == Status::Provisional => Some("its pattern is provisional"),
-        Some(_) if !is_in_force => Some("its pattern lacks endorsements, or is for other repositories"),
-        Some(guard) if !guard.holds_on(&Machine::here(environment)) => {
-            Some("it is for another kind of machine")
-        }
-        Some(_) => None,
-    }
+    let is_elsewhere = pattern.guard().is_some_and(|guard| !guard.holds_on(&Machine::here(environment)));
+    smem_deliver::why_idle(pattern, is_in_force)
+        .or(is_elsewhere.then_some("it is for another kind of machine"))
 }
 
 fn list(ui: &Ui, context: &Context) -> Result<()> {

@@ -1,11 +1,10 @@
 use anyhow::Result;
 use serde_json::json;
 use smem_base::text::count;
+use smem_base::time::date;
 use smem_lessons::detect::Options;
 use smem_lessons::learn;
-use smem_lessons::measure::{
-    self, CAVEAT, Comparison, Counts, Effect, History, LEAST_OPPORTUNITIES, Replay, Report, Verdict,
-};
+use smem_lessons::measure::{self, CAVEAT, Counts, Effect, History, Replay, Report, Verdict};
 
 use crate::cli::context::Context;
 use crate::cli::display::{guard_counts, tokens};
@@ -42,17 +41,25 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         finding::explain_nothing(ui, &finder, &captured)?;
     }
     let last = repo.map(Report::last).unwrap_or_default();
+    let since = finder.view.since;
+    // The status and the hub speak of all time.
+    let keep =
+        |report: &Report| repo.filter(|_| since.is_none()).into_iter().for_each(|repo| report.keep(repo));
     let Some(catalog) = catalog.as_ref().filter(|_| !args.replay) else {
         let gate = catalog.map(|catalog| catalog.policy().curate.gate.clone()).unwrap_or_default();
         let (replay, mut kept) =
             (measure::replay(&history, &finder.survey(Options::default())?.candidates, &gate), last);
         kept.replay = Some(replay.clone());
-        repo.inspect(|repo| kept.keep(repo));
+        keep(&kept);
         return ui.report(&replay, || print_replay(ui, &replay));
     };
-    let mut report = Report::of(&history, catalog)?;
+    let mut report = Report::of(&history, catalog, since)?;
     report.replay = last.replay;
-    report.keep(catalog.repo);
+    if finder.view.all_projects {
+        // A hub gets nothing of other projects' sessions.
+        report.observations = Default::default();
+    }
+    keep(&report);
     let wanted =
         args.id.map(|name| catalog.require(&name)).transpose()?.map(|pattern| pattern.id.to_string());
     report.patterns.retain(|effect| wanted.as_ref().is_none_or(|id| effect.id == *id));
@@ -61,7 +68,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         &json!({ "totals": totals, "sessions": sessions, "patterns": patterns, "caveat": CAVEAT }),
         || {
             if !patterns.is_empty() {
-                ui.line(format!("{totals}."))?;
+                let period = since.map(|since| format!("Since {}: ", date(since))).unwrap_or_default();
+                ui.line(format!("{period}{totals}."))?;
                 ui.line("")?;
             }
             patterns.iter().try_for_each(|effect| print_effect(ui, effect))?;
@@ -75,67 +83,25 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
 }
 
 fn print_effect(ui: &Ui, effect: &Effect) -> Result<()> {
-    let compared = |comparison: &Comparison| {
-        let style = match comparison.verdict {
-            Verdict::Improved => Style::Green,
-            Verdict::Worse => Style::Red,
-            Verdict::NoChange => Style::Yellow,
-            Verdict::Unknown => Style::Dim,
-        };
-        format!("{}: {}", ui.paint(style, comparison.verdict), comparison.counts())
-    };
-    let (overall, top) =
-        (&effect.overall, effect.trend.iter().flatten().fold(0.01, |top, rate| rate.max(top)));
-    ui.line(format!(
-        "{} {}",
-        ui.paint(Style::Bold, &effect.name),
-        ui.paint(Style::Dim, format!("({} {})", effect.since_basis, effect.since))
-    ))?;
+    let since = format!("({} {})", effect.since_basis, effect.since);
+    ui.line(format!("{} {}", ui.paint(Style::Bold, &effect.name), ui.paint(Style::Dim, since)))?;
     effect.guard.iter().try_for_each(|counts| ui.field("  Guard", guard_counts(counts)))?;
-    if effect.counts_tellings {
-        let [before, after] = [&overall.before, &overall.after]
-            .map(|side| format!("{} of {}", side.failures, count(side.opportunities, "session")));
-        ui.field("  Said", format!("in {before} before, and in {after} since"))?;
-        ui.field("  Verdict", overall.verdict.to_string())?;
-    } else {
-        ui.field("  Verdict", compared(overall))?;
+    let verdict = effect.overall.verdict;
+    let style = match verdict {
+        Verdict::Improved => Style::Green,
+        Verdict::Worse => Style::Red,
+        Verdict::NoChange => Style::Yellow,
+        Verdict::Unknown => Style::Dim,
+    };
+    ui.field("  Verdict", ui.paint(style, verdict))?;
+    effect.facts().iter().try_for_each(|(label, text)| ui.field(&format!("  {label}"), text))?;
+    if effect.trend.iter().all(|rates| !rates.is_empty()) {
+        let top = effect.trend.iter().flatten().fold(0.01, |top, rate| rate.max(top));
+        let bar =
+            |rate: &f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * rate / top).ceil() as usize % 8];
+        let [before, after] = effect.trend.each_ref().map(|rates| String::from_iter(rates.iter().map(bar)));
+        ui.field("  Trend", format!("{before}│{after}"))?;
     }
-    if overall.before.opportunities.min(overall.after.opportunities) < LEAST_OPPORTUNITIES {
-        let which = if effect.counts_tellings { "`git smem learn` has read" } else { "ran such a command" };
-        ui.field("  Needs", format!("{LEAST_OPPORTUNITIES} sessions on each side that {which}"))?;
-    }
-    if overall.before.opportunities > 0 && overall.after.opportunities > 0 {
-        let bars = effect.trend.each_ref().map(|rates| {
-            rates
-                .iter()
-                .map(|rate| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(7.0 * rate / top).ceil() as usize % 8])
-                .collect::<String>()
-        });
-
-        ui.field(
-            "  Trend",
-            format!(
-                "{}│{}  change {}, baseline {:.0}%",
-                bars[0],
-                bars[1],
-                overall.change(),
-                100.0 * overall.baseline
-            ),
-        )?;
-        let [before, after, rule] =
-            [overall.before.tokens_lost, overall.after.tokens_lost, effect.rule_tokens]
-                .map(|number| tokens(number as f64));
-        ui.field(
-            "  Tokens",
-            format!(
-                "{before} lost before, {after} after; about {} saved, and the rule cost {rule}",
-                tokens(effect.tokens_saved.max(0) as f64)
-            ),
-        )?;
-    }
-    effect.flavors.iter().filter(|_| effect.flavors.len() > 1).try_for_each(|(flavor, comparison)| {
-        ui.field(&format!("  {}", flavor.name()), compared(comparison))
-    })?;
     effect.advice.iter().try_for_each(|advice| ui.field("  Advice", format!("{advice} ({})", effect.id)))?;
     ui.line("")
 }

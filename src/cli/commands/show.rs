@@ -1,7 +1,7 @@
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::text::{count, one_line, token_estimate};
-use smem_deliver::rule_text;
+use smem_deliver::{rule_text, why_idle};
 use smem_ledger::{Included, Ledger, NoteKind, Pattern, Snapshot, Status, log};
 use smem_lessons::curate::{Instructions, evidence_of};
 
@@ -68,6 +68,10 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ui.line(ui.paint(Style::Bold, ui.hanging("", &candidate.title)))?;
         ui.field("Key", &candidate.key)?;
         display::mentions(ui, &mentions)?;
+        candidate
+            .pooled
+            .iter()
+            .try_for_each(|pooled| ui.field("Pooled", format!("teammates have shared {pooled}")))?;
         candidate.guard.iter().try_for_each(|guard| display::guard(ui, guard, &[]))?;
         display::evidence(ui, &evidence_of(&candidate), usize::MAX)
     })
@@ -98,6 +102,10 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
         ui.field("Only in", pattern.scope.repos.join(", "))?;
     }
     pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
+    let is_current = catalog.pattern(&pattern.id)?.as_ref() == Some(pattern);
+    if is_current {
+        why_idle(pattern, catalog.is_in_force(pattern)?).iter().try_for_each(|why| ui.field("Idle", why))?;
+    }
     let decision = &pattern.decision;
     ui.field(
         "Decision",
@@ -114,7 +122,7 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
             },
         )?;
     }
-    if catalog.pattern(&pattern.id)?.as_ref() == Some(pattern) {
+    if is_current {
         let (endorsers, missing) =
             (catalog.endorsers(pattern)?.into_iter(), catalog.endorsements_missing(pattern)?);
         let endorsed: Vec<_> = endorsers

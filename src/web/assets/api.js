@@ -1,9 +1,13 @@
 // The hub's API, with the parts of its records that the dashboard reads.
 
+/** @typedef {{owner: ?string, date: string, catalog_problem: ?string, problems: string[]}} Notice */
 /**
- * @typedef {{id: string, name: string, marks: string[], catalog_problem: ?string, problems: string[],
+ * @typedef {{id: string, name: string, marks: string[], catalog_problem: ?string, notices: Notice[], sharing: number,
  *   verified: ?{root: string, tip: string, accepted: number}, replay: ?Record<string, number>}} Repository
  */
+/** @typedef {{instance: string, revision: number, repo_id: ?string}} Session */
+/** @typedef {"close" | {open: "p"} | {link: string} | {text: string}} Piece */
+/** @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, reasons: string[]}} Stalled */
 /**
  * @typedef {{id: string, repo_id: string, plan_id: string, title: string, status: string, archived: boolean, path: string,
  *   description: string, owner: ?string, blocking_reason: ?string, updated: ?string, tasks_total: number, tasks_closed: number}} Workstream
@@ -21,16 +25,19 @@
  */
 /**
  * @typedef {{repo_id: string, pattern: Pattern, endorsements_missing: number, included_from: ?string, reported_by: ?string,
- *   guard?: ?string, backtest?: ?string}} Entry
+ *   idle?: string, held?: string, guard?: ?string, backtest?: ?string, fix_standing?: ?string}} Entry
  */
-/** @typedef {{repo_id: string, id: string, name: string, verdict: string, advice: ?string, facts: [string, string][], chart: ?string}} Effect */
+/**
+ * @typedef {{repo_id: string, id: string, name: string, verdict: ?string, advice: ?string, facts: [string, string][],
+ *   counts_tellings: boolean, chart: ?string}} Effect
+ */
 /**
  * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string, rationale: ?string,
  *   verification: string, reported_by: ?string, proposal: ?string, pattern_id: ?string, review_mode: ?string, rule: (?string)[],
- *   guard_change?: ?string,
+ *   guard_change?: ?string, notes?: string[], warnings?: string[],
  *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string, reported_by: ?string}}} Decision
  */
-/** @typedef {{repo_id: string, name: string, decisions: number, signers: string[]}} Proposal */
+/** @typedef {{repo_id: string, name: string, decisions: number, signers: string[], warnings: string[]}} Proposal */
 /**
  * @typedef {Record<"workstreams" | "open_tasks" | "patterns" | "decisions", Record<string, number>> & {open_plans: number,
  *   proposals: Proposal[], totals: Record<"prevented" | "tokens_saved" | "tokens_spent", number>}} Summary
@@ -40,12 +47,13 @@
 const TOKEN = "smem-hub-token";
 
 export class NeedsToken extends Error {}
+export class NotFound extends Error {}
 export class Unreachable extends Error {}
 
 /** @param {string} token Kept for this tab alone. */
-export function keepToken(token) {
-  sessionStorage.setItem(TOKEN, token);
-}
+export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
+export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
 /**
  * @param {Query} query
@@ -67,8 +75,8 @@ export async function get(path, query = {}) {
   const response = await fetch(path + queryText(query), { headers: token ? { authorization: `Bearer ${token}` } : {} }).catch(() => null);
   // A proxy answers for a hub that is down.
   if (!response || response.status > 500) throw new Unreachable("The hub does not answer.");
-  if (response.status === 401) throw new NeedsToken(token ? "That token was refused." : "");
+  if (response.status === 401) throw new NeedsToken(token ? "That token was refused. It may have been revoked." : "");
   const data = await response.json();
-  if (!response.ok) throw new Error(data.detail);
+  if (!response.ok) throw new (response.status === 404 ? NotFound : Error)(data.detail);
   return { data, total: Number(response.headers.get("x-total-count")) };
 }

@@ -33,7 +33,7 @@ export function text(value) {
 /**
  * A change with the words that differ marked, between those that both sides start and end with.
  * @param {Decision["changes"][0]} change
- * @returns {[string, Child[]]}
+ * @returns {Child[]}
  */
 function difference(change) {
   const [old, next] = [change.old, change.new].map((value) => text(value).match(/(?:`[^`\n]+`|\S)+\s*|\s+/g) ?? []);
@@ -43,7 +43,7 @@ function difference(change) {
   while (start + end < most && old.at(-1 - end) === next.at(-1 - end)) end++;
   const [removed, added] = [old, next].map((words) => words.slice(start, words.length - end).join(""));
   const marked = [removed && h("del", {}, rich(removed)), removed && added && " ", added && h("ins", {}, rich(added))];
-  return [fieldName(change.field), [...rich(old.slice(0, start).join("")), ...marked, ...rich(old.slice(old.length - end).join(""))]];
+  return [...rich(old.slice(0, start).join("")), ...marked, ...rich(old.slice(old.length - end).join(""))];
 }
 
 /** @param {Decision} decision */
@@ -80,6 +80,14 @@ export const decisionCard = (place) => (decision) => {
 };
 
 /**
+ * A setting goes by the name that `git smem policy` has for it.
+ * @param {Decision} decision
+ * @returns {[string, Child[]][]}
+ */
+const changeRows = ({ changes, pattern_id }) =>
+  changes.map((change) => [pattern_id ? fieldName(change.field) : change.field, difference(change)]);
+
+/**
  * @param {Decision} decision
  * @returns {[string, Child[]][]} A row on its guard, if it does anything to one.
  */
@@ -91,8 +99,7 @@ const guardRows = ({ guard_change }) => (guard_change ? [["Guard", rich(guard_ch
  * @returns {(decision: Decision) => Child[]}
  */
 export const versionCard = (place) => (decision) => {
-  const changes = decision.changes.filter(({ field }) => !field.startsWith("guard.backtest"));
-  const rows = [...guardRows(decision), ...changes.map(difference)];
+  const rows = [...guardRows(decision), ...changeRows(decision)];
   return [...decisionCard(place)(decision), rows.length > 0 && fields(rows)];
 };
 
@@ -107,10 +114,11 @@ function asRead(rule) {
 export async function proposal(place) {
   const { id, of } = place.query;
   const card = (/** @type {Decision} */ decision) => {
-    const [before, after] = decision.rule;
-    const sides = before !== after
-      && fields([...guardRows(decision), ["Agents read before", asRead(before)], ["Agents read after", asRead(after)]]);
-    return [...(sides ? decisionCard : versionCard)(place)(decision), sides];
+    const { rule: [before, after], notes = [], warnings = [] } = decision;
+    /** @type {[string, Child][]} */
+    const sides = before === after ? [["Agents read", after && asRead(after)]] : [["Agents read before", asRead(before)], ["Agents read after", asRead(after)]];
+    const rows = fields([...guardRows(decision), ...sides, ...changeRows(decision), ["Evidence", notes.length > 0 && rich(notes.join(" "))]]);
+    return [...decisionCard(place)(decision), rows, ...warnings.map((warning) => banner("warn", warning))];
   };
   const { list, total } = await cards("audit/", { repo_id: of, proposal: id, status: "open,resolved,noted" }, card, "It has been merged or withdrawn.");
   const next = `It has ${count(total, "decision")}. To accept it, merge its pull request or run ` + "`git smem merge NAME --push`.".replace("NAME", () => id);
@@ -127,7 +135,7 @@ function standing({ id, verified, catalog_problem }) {
 
 /** @param {Place} place */
 export async function audit(place) {
-  const results = (/** @type {Query} */ query) => cards("audit/", query, decisionCard(place), "No decision fits.");
+  const results = (/** @type {Query} */ query) => cards("audit/", query, (/** @type {Decision} */ one) => (one.pattern_id ? decisionCard : versionCard)(place)(one), "No decision fits.");
   const withCatalogs = place.repos.filter((repo) => repo.marks.some((mark) => mark.startsWith("catalog:")));
   return [h("h1", {}, "Audit trail"), ...withCatalogs.map(standing), await searchable("audit", place, ["open", "resolved", "withdrawn", "noted"], results)];
 }

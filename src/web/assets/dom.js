@@ -2,7 +2,7 @@
 
 import { queryText } from "./api.js";
 
-/** @import {Query, Repository} from "./api.js" */
+/** @import {Piece, Query, Repository} from "./api.js" */
 /** @typedef {Node | string | number | null | undefined | false} Child */
 /** @typedef {{query: Record<string, string>, repos: Repository[], manyRepos: boolean}} Place What the address says, and about which repositories. */
 
@@ -85,6 +85,18 @@ export const title = (text, href) => (href ? h("a", { class: "title", href }, ri
 
 /** @param {?string | undefined} text */
 export const prose = (text) => Boolean(text) && h("p", { class: "prose" }, rich(text ?? ""));
+
+/** @param {Piece[]} pieces Markdown, as the hub has parsed it. */
+export function markdown(pieces) {
+  const open = /** @type {HTMLElement[]} */ ([h("div", { class: "markdown" })]);
+  for (const piece of pieces) {
+    const inner = open[open.length - 1];
+    if (piece === "close") open.pop();
+    else if ("text" in piece) inner.append(visible(piece.text));
+    else open.push(inner.appendChild("link" in piece ? h("a", { href: piece.link, title: piece.link }) : h(piece.open, {})));
+  }
+  return pieces.length > 0 && open[0];
+}
 
 /** @param {string} text */
 export const aside = (text) => h("p", { class: "dim" }, rich(text));

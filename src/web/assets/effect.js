@@ -1,10 +1,10 @@
-// The view of what `git smem measure` last found. The hub words it and draws it.
+// The view of what the rules have done. The hub words it and draws it.
 
 import { get } from "./api.js";
 import { aside, badge, banner, count, facts, fields, h, number, pageOf, prose, rich, title } from "./dom.js";
 import { cards } from "./lists.js";
 
-/** @import {Effect, Summary} from "./api.js" */
+/** @import {Effect, Repository, Summary} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
 
 export const DARK = matchMedia("(prefers-color-scheme: dark)");
@@ -27,9 +27,21 @@ export const chart = (svg, caption) =>
  */
 export const effectOf = (effect) => [
   h("div", { class: "columns" },
-    h("div", {}, facts(badge(effect.verdict)), effect.advice && prose(`Advice: ${effect.advice}.`), fields(effect.facts.map(([name, text]) => [name, rich(text)]))),
-    effect.chart && chart(effect.chart, "Sessions that failed this way. The dashed line is when agents got the rule.")),
+    h("div", {}, effect.verdict && facts(badge(effect.verdict)), effect.advice && prose(`Advice: ${effect.advice}.`),
+      fields(effect.facts.map(([name, text]) => [name, rich(text)])), !effect.verdict && aside("`git smem measure` compares the sessions before and after it.")),
+    effect.chart && chart(effect.chart, `Sessions ${effect.counts_tellings ? "in which a person had to say it" : "that failed this way"}. The dashed line is when agents got the rule.`)),
 ];
+
+/** @param {Repository[]} repos */
+export const unshared = (repos) =>
+  repos.every((repo) => repo.sharing === 0)
+  && aside("Nobody shares their results with this hub. To share yours, run `git smem sync --share-evidence`, and then `git smem hub sync`.");
+
+/** @param {Repository[]} repos */
+export function whoShares(repos) {
+  const clones = repos.reduce((sum, repo) => sum + repo.sharing, 0);
+  return unshared(repos) || aside(`These figures are from ${count(clones, "clone")}.`);
+}
 
 /**
  * @param {Place} place
@@ -50,10 +62,11 @@ export async function effects(place) {
     replay && banner("info", `${name}: ${replay.failures_after} of ${replay.failures} repeated failures came after their lesson would have passed the bar. At most, rules could have saved ${number(replay.tokens_after)} tokens.`));
   return [
     h("h1", {}, "Effect"),
-    aside("The rules that need a decision come first, then those that did the most. This is an observation, not an experiment: anything else that changed at the same time shows up here too."),
+    aside("The rules that got worse or need a decision come first, then those that did the most. This is an observation, not an experiment: anything else that changed at the same time shows up here too."),
+    whoShares(place.repos),
     ...replays,
     list,
-    total === 0 && aside("No rule has been measured yet. Run `git smem measure`."),
+    total === 0 && !unshared(place.repos) && aside("No rule has been measured yet. Run `git smem measure`."),
     total > 0 && unmeasured > 0 && aside(count(unmeasured, "more rule") + " will show here after the next `git smem measure`."),
   ];
 }

@@ -4,9 +4,9 @@ import { get } from "./api.js";
 import { patternCard } from "./catalog.js";
 import { decisionCard } from "./decisions.js";
 import { address, aside, badge, count, facts, h, number, pageOf, prose, section, title } from "./dom.js";
-import { chart, effectTitle, look } from "./effect.js";
+import { chart, effectTitle, look, unshared, whoShares } from "./effect.js";
 import { cards } from "./lists.js";
-import { planCard, taskCard } from "./plans.js";
+import { planCard, stalledCard, taskCard } from "./plans.js";
 
 /** @import {Effect, Proposal, Summary} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
@@ -17,17 +17,20 @@ import { planCard, taskCard } from "./plans.js";
  */
 async function needsPerson(place, proposals) {
   const few = { repo_id: place.query.repo_id, limit: 5 };
-  const proposalCard = (/** @type {Proposal} */ { repo_id, name, decisions, signers }) =>
-    h("li", {}, title(name, pageOf("proposal", place, repo_id, name)), facts(badge("pending"), count(decisions, "decision"), signers.join(", "), place.manyRepos && repo_id));
-  const advice = (/** @type {Effect} */ effect) => [effectTitle(place, effect), prose(`Advice: ${effect.advice}.`)];
+  const proposalCard = (/** @type {Proposal} */ { repo_id, name, decisions, signers, warnings }) =>
+    h("li", {}, title(name, pageOf("proposal", place, repo_id, name)), facts(badge("pending"), count(decisions, "decision"), signers.join(", "), place.manyRepos && repo_id),
+      warnings.map(prose));
+  const advice = (/** @type {Effect} */ effect) =>
+    [effectTitle(place, effect), facts(badge(effect.verdict ?? ""), place.manyRepos && effect.repo_id), effect.advice && prose(`Advice: ${effect.advice}.`)];
   const groups = {
+    "Blocked plans": cards("workplans/", { ...few, status: "blocked" }, planCard(place)),
+    "Rules that got worse": cards("effects/", { ...few, status: "worse" }, advice),
+    "Tasks that wait": cards("tasks/", { ...few, status: "wait", open: true }, taskCard(place)),
+    "Tasks that ask for a person": cards("tasks/", { ...few, needs_human: true }, taskCard(place)),
     "Proposals to review": { list: h("ul", { class: "cards", "data-total": String(proposals.length) }, proposals.map(proposalCard)), total: proposals.length },
     "Rules that need endorsements": cards("patterns/", { ...few, needs_human: true }, patternCard(place)),
     "Open questions": cards("decisions/", { ...few, status: "open,escalated", needs_human: true }, decisionCard(place)),
-    "Rules to look at again": cards("effects/", { ...few, needs_human: true }, advice),
-    "Blocked plans": cards("workplans/", { ...few, status: "blocked" }, planCard(place)),
-    "Tasks that wait": cards("tasks/", { ...few, status: "wait", open: true }, taskCard(place)),
-    "Tasks that ask for a person": cards("tasks/", { ...few, needs_human: true }, taskCard(place)),
+    "Rules to look at again": cards("effects/", { ...few, needs_human: true, status: "improved,no change,not enough evidence" }, advice),
   };
   const shown = await Promise.all(Object.entries(groups).map(async ([heading, group]) => {
     const { list, total } = await group;
@@ -61,6 +64,8 @@ export async function overview(place) {
     /** @type {Promise<{data: {chart: ?string}}>} */ (get("state/prevented", { repo_id, ...look() })),
     cards("state/next_steps", { repo_id, limit: 4 }, taskCard(place), "No task is ready."),
   ]);
+  // While other work is ready, only a plan that looks as if it were moving needs explaining.
+  const stalled = await cards("state/stalled", { repo_id, limit: 4, status: next.total > 0 ? "ready,active" : "" }, stalledCard(place));
   /** @type {(amount: number | undefined, label: string, view: string, status?: string) => HTMLElement} */
   const tile = (amount, label, view, status) =>
     h("a", { class: "card", href: address(view, { repo_id, status }) }, h("b", {}, number(amount ?? 0)), h("span", { class: "dim" }, label));
@@ -70,10 +75,12 @@ export async function overview(place) {
       tile(totals.tokens_spent, "tokens spent", "effect"), tile(patterns.approved, "approved rules", "catalog", "approved")),
     prevented.chart
       ? h("div", { class: "card" }, chart(prevented.chart, "Mistakes prevented so far"))
-      : aside("No guard has acted yet. `git smem guard list` shows the guards, and `git smem install` gives them to your agents."));
+      : !unshared(place.repos) && aside("No guard has prevented a mistake yet. `git smem guard list` shows the guards, and `git smem install` gives them to your agents."),
+    whoShares(place.repos));
   const work = Object.keys(summary.workstreams).length > 0 && section("Open work",
     h("div", { class: "tiles" },
       tile(summary.open_plans, "open plans", "plans"), tile(tasks.todo, "to do", "board"), tile(tasks.progress, "in progress", "board"), tile(tasks.wait, "waiting", "board")),
-    h("section", {}, h("h3", {}, "Next steps"), next.list));
+    h("section", {}, h("h3", {}, "Next steps"), next.list),
+    stalled.total > 0 && h("section", {}, h("h3", {}, "Plans with no task that is ready"), stalled.list));
   return [h("h1", {}, "Overview"), h("div", { class: "columns" }, needs, h("div", {}, rules, work))];
 }

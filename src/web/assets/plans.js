@@ -1,10 +1,10 @@
 // The views of plans and tasks.
 
 import { get } from "./api.js";
-import { aside, badge, facts, fields, h, number, pageOf, prose, rich, section, short, title } from "./dom.js";
+import { aside, badge, facts, fields, h, markdown, number, pageOf, prose, rich, section, short, title } from "./dom.js";
 import { cards, searchable } from "./lists.js";
 
-/** @import {Commit, Query, Step, Task, Workstream} from "./api.js" */
+/** @import {Commit, Piece, Query, Stalled, Step, Task, Workstream} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
 
 const COLUMNS = { todo: "To do", progress: "In progress", wait: "Waiting", done: "Done", cancel: "Cancelled" };
@@ -23,14 +23,35 @@ const standing = (plan) => badge(plan.archived ? "archived" : plan.status);
 const blocker = (record) => record.blocking_reason && prose(`Waits for: ${record.blocking_reason}`);
 
 /**
+ * @param {Query} query
+ * @returns {Promise<Stalled[]>} The plans that are ready or active, and in which still nothing can be worked on.
+ */
+const getStalled = async (query) => /** @type {{data: Stalled[]}} */ (await get("state/stalled", { ...query, status: "ready,active", limit: 1000 })).data;
+
+/** @param {Stalled} [stalled] */
+const reasons = (stalled) => stalled && prose(stalled.reasons.join("\n"));
+
+/**
  * @param {Place} place
+ * @param {Stalled[]} [stalled]
  * @returns {(plan: Workstream) => Child[]}
  */
-export const planCard = (place) => (plan) => [
+export const planCard = (place, stalled = []) => (plan) => [
   title(plan.title, pageOf("plan", place, plan.repo_id, plan.id)),
   facts(standing(plan), h("code", {}, plan.plan_id), place.manyRepos && plan.repo_id, plan.owner),
   blocker(plan),
+  reasons(stalled.find(({ id, repo_id }) => id === plan.id && repo_id === plan.repo_id)),
   progress(plan),
+];
+
+/**
+ * @param {Place} place
+ * @returns {(plan: Stalled) => Child[]}
+ */
+export const stalledCard = (place) => (plan) => [
+  title(plan.title, pageOf("plan", place, plan.repo_id, plan.id)),
+  facts(badge(plan.status), h("code", {}, plan.plan_id), place.manyRepos && plan.repo_id),
+  reasons(plan),
 ];
 
 /**
@@ -49,7 +70,8 @@ export const taskCard = (place, withStatus = true) => (task) => [
 /** @param {Place} place */
 export async function plans(place) {
   const statuses = ["proposed", "ready", "active", "blocked", "backlog", "finished", "archived"];
-  const results = (/** @type {Query} */ query) => cards("workplans/", query, planCard(place), query.q || query.status ? "No plan fits." : NO_PLANS);
+  const stalled = await getStalled({ repo_id: place.query.repo_id });
+  const results = (/** @type {Query} */ query) => cards("workplans/", query, planCard(place, stalled), query.q || query.status ? "No plan fits." : NO_PLANS);
   return [h("h1", {}, "Plans"), await searchable("plans", place, statuses, results)];
 }
 
@@ -72,6 +94,19 @@ export async function board(place) {
  */
 const getPlan = (id, repo_id) => get(`workplans/${encodeURIComponent(id)}`, { repo_id });
 
+/**
+ * @param {"workplans" | "tasks"} kind
+ * @param {{id: string, repo_id: string}} record
+ */
+const description = async (kind, { id, repo_id }) =>
+  markdown(/** @type {{data: Piece[]}} */ (await get(`${kind}/${encodeURIComponent(id)}/description`, { repo_id })).data);
+
+/** @param {Workstream} plan */
+async function whyStalled({ id, repo_id }) {
+  const [stalled] = await getStalled({ workplan_id: id, repo_id });
+  return stalled && h("div", { class: "banner warn" }, h("b", {}, "No task of this plan is ready."), reasons(stalled));
+}
+
 /** @param {Place} place */
 export async function plan(place) {
   const { data: plan } = await getPlan(place.query.id, place.query.of ?? place.query.repo_id);
@@ -80,8 +115,9 @@ export async function plan(place) {
     h("h1", {}, rich(plan.title)),
     facts(standing(plan), h("code", {}, plan.plan_id), plan.repo_id, plan.path, plan.owner, plan.updated && `updated ${plan.updated}`),
     blocker(plan),
+    await whyStalled(plan),
     progress(plan),
-    prose(plan.description),
+    await description("workplans", plan),
     section("Tasks", list),
   ];
 }
@@ -103,7 +139,8 @@ export async function task(place) {
       ["Needs a person", task.needs_human && (task.intervention_note ?? "No note was left.")],
       ["Comes after", task.depends_on.join(", ")],
     ])),
-    prose(task.description),
+    !["done", "cancel"].includes(task.status) && await whyStalled(plan),
+    await description("tasks", task),
     h("div", { class: "columns" }, commits("History", task.history), commits("Commits", task.commits)),
   ];
 }

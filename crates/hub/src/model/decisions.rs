@@ -6,14 +6,13 @@ use anyhow::Result;
 use rusqlite::Connection;
 use smem_base::database::{note, set_note};
 use smem_base::text::one_line;
-use smem_deliver::rule_text;
+use smem_deliver::{guarded, select, why_idle};
 use smem_git::{Oid, Repo};
 use smem_ledger::log::{self, LogEntry};
 use smem_ledger::team::proposal;
 use smem_ledger::verify::unfolded;
-use smem_ledger::{
-    Action, BRANCH, GuardChange, Ledger, PROPOSALS, Pattern, Snapshot, Status, diff, local_ref,
-};
+use smem_ledger::{Action, BRANCH, GuardChange, Ledger, PROPOSALS, Snapshot, diff, local_ref};
+use smem_lessons::curate::proposed::{Proposed, as_read, other_changes};
 
 use crate::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
 use crate::tables::{self, Filter};
@@ -71,12 +70,17 @@ pub(crate) fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize>
     if let Some(catalog) = &catalog {
         let own = catalog.patterns()?.into_iter().map(|pattern| (pattern, None));
         let included = catalog.included()?.into_iter().map(|one| (one.pattern, Some(one.from)));
+        let acting = guarded(catalog, &select(catalog)?.0)?;
+        let held = catalog.held_guards()?;
         for (pattern, included_from) in own.chain(included) {
             gone.remove(pattern.id.as_str());
             let is_included = included_from.is_some();
             let entry = CatalogEntry {
                 repo_id: String::new(),
                 effect: None,
+                acts: None,
+                idle: why_idle(&pattern, acting.contains(&pattern)).map(str::to_owned),
+                held: held.iter().find(|held| held.decision.id == pattern.id).map(ToString::to_string),
                 reported_by: None,
                 published: is_included || published.contains(&pattern.decision.id.to_string()),
                 endorsements_missing: if is_included { 0 } else { catalog.endorsements_awaited(&pattern)? },
@@ -108,9 +112,11 @@ fn decisions(
         log::entries(ledger.repo, catalog.commit)?.into_iter().rev().map(|entry| (entry, None)).collect();
     let mut tips = vec![catalog.commit];
     let mut unverified = Vec::new();
+    let mut remarks = HashMap::new();
     for name in proposal::all_names(ledger)? {
         match verified_proposal(ledger, &name) {
-            Ok(Some(found)) => {
+            Ok(Some((found, proposed))) => {
+                remarks.extend(remarks_on(&found.decisions, proposed));
                 tips.push(found.tip);
                 entries.extend(found.decisions.into_iter().map(|entry| (entry, Some(name.clone()))));
             }
@@ -137,14 +143,19 @@ fn decisions(
         if !seen.insert(id.clone()) {
             continue;
         }
-        let known = stored.remove(&id).filter(|known| known.commit == Some(entry.commit.to_string()));
+        // A decision is described otherwise while it waits in a proposal.
+        let is_final = |known: &Decision| known.proposal.is_none() && proposal.is_none();
+        let known = stored
+            .remove(&id)
+            .filter(|known| known.commit == Some(entry.commit.to_string()) && is_final(known));
         let parent = history.commits[place].parents.first().copied();
-        let base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
-        let read = |pattern: Option<Pattern>| {
-            pattern.filter(|pattern| pattern.status == Status::Approved).map(|pattern| rule_text(&pattern))
-        };
-        let rule =
-            if proposal.is_some() { entry.versions(ledger.repo, parent)?.map(read) } else { [None, None] };
+        let mut base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
+        if proposal.is_some() && entry.pattern_id.is_some() {
+            let [before, after] = entry.versions(ledger.repo, parent)?;
+            base.rule = [before.as_ref(), after.as_ref()].map(as_read);
+            base.changes = other_changes(before.as_ref(), after.as_ref());
+        }
+        let (notes, warnings) = remarks.remove(&entry.commit).unwrap_or_default();
         let is_verdict =
             matches!(entry.action, Some(Action::Promote | Action::Reject | Action::Bump | Action::Retire));
         let status = match entry.action {
@@ -179,7 +190,8 @@ fn decisions(
             published: published.get(place) == Some(&true),
             depth: depths[place],
             proposal,
-            rule,
+            notes,
+            warnings,
             resolution: None,
             ..base
         });
@@ -187,10 +199,31 @@ fn decisions(
     Ok((decisions, unverified))
 }
 
-fn verified_proposal(ledger: &Ledger, name: &str) -> Result<Option<proposal::Proposal>> {
+fn verified_proposal(ledger: &Ledger, name: &str) -> Result<Option<(proposal::Proposal, Proposed)>> {
     let Some(found) = proposal::find(ledger, name)? else { return Ok(None) };
-    ledger.proposal(name)?;
-    Ok(Some(found))
+    let proposed = Proposed::of(ledger, &found)?;
+    Ok(Some((found, proposed)))
+}
+
+fn is_on_settings(entry: &LogEntry) -> bool {
+    matches!(entry.action, Some(Action::Policy | Action::Signer))
+}
+
+/// The notes and the warnings of a proposal, each with the last of its decisions that they are about.
+fn remarks_on(decisions: &[LogEntry], proposed: Proposed) -> HashMap<Oid, (Vec<String>, Vec<String>)> {
+    let mut remarks = HashMap::new();
+    for rule in proposed.rules {
+        let is_on_it = |entry: &&LogEntry| {
+            entry.pattern_id.as_deref() == Some(rule.pattern.id.as_str())
+                && entry.action != Some(Action::Endorse)
+        };
+        remarks
+            .extend(decisions.iter().rfind(is_on_it).map(|last| (last.commit, (rule.notes, rule.warnings))));
+    }
+    if let Some(last) = decisions.iter().rfind(|entry| is_on_settings(entry)) {
+        remarks.insert(last.commit, (Vec::new(), Vec::from_iter(proposed.loss)));
+    }
+    remarks
 }
 
 /// The part of a decision that its commit fixes for good.
@@ -208,6 +241,10 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
     changes.retain(|change| {
         !change.field.starts_with("decision.") && change.field != "distribution_ready" && !is_default(change)
     });
+    if let Some(parent) = parent.filter(|_| is_on_settings(entry) && entry.proven) {
+        let settings = diff::catalogs(&Snapshot::at(repo, parent)?, &Snapshot::at(repo, entry.commit)?)?;
+        changes = settings.into_iter().flat_map(|difference| difference.fields).collect();
+    }
     Ok(Decision {
         title: entry.action.map_or(entry.subject.clone(), |action| format!("{action}: {}", entry.subject)),
         action: entry.action.map(|action| action.to_string()),

@@ -3,9 +3,9 @@
 mod decisions;
 mod history;
 mod plans;
+mod sharing;
 mod synced;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,12 +24,12 @@ use smem_base::database::{self, Index, note, set_note};
 use smem_base::error::fail;
 use smem_base::text::sha256_hex;
 use smem_git::{MissingObject, Oid, Repo};
-use smem_lessons::measure::{self, Report, Savings};
+use smem_lessons::measure::Results;
 use smem_plans::key;
 
 const FORMAT_VERSION: u64 = 1;
 /// Raise this when the same commits would give other records; models are then rebuilt.
-const REVISION: u32 = 4;
+const REVISION: u32 = 5;
 const SCHEMA: &str = "
     -- Every commit below HEAD. With its parents kept here, one can be taken out after git has pruned it.
     CREATE TABLE commits (id TEXT PRIMARY KEY, depth INTEGER NOT NULL, parents TEXT NOT NULL, root TEXT NOT NULL) WITHOUT ROWID;
@@ -75,9 +75,8 @@ pub struct Model<'r> {
     pub(super) repo: &'r Repo,
     pub(super) db: Connection,
     pub synced: Synced,
-    /// What goes to a hub along with the patterns. It comes from private transcripts, so it is empty unless the user shares their evidence.
-    pub(super) measured: Report,
-    prevented: BTreeMap<String, u64>,
+    /// They come from private transcripts, so there are none unless the user shares their evidence.
+    pub(super) results: Option<Results>,
 }
 
 impl<'r> Model<'r> {
@@ -100,32 +99,9 @@ impl<'r> Model<'r> {
                 database::check(&db)?;
             }
             let synced = Synced { rebuilt, ..sync(repo, &mut db, effort)? };
-            let mut model =
-                Self { repo, db, synced, measured: Report::default(), prevented: BTreeMap::new() };
-            if repo.setting_is_on("smem.shareEvidence") {
-                model.add_measures()?;
-            }
-            work(model)
+            let results = repo.setting_is_on("smem.shareEvidence").then(|| Results::of(repo));
+            work(Self { repo, db, synced, results })
         })
-    }
-
-    /// Takes in the last measurement, with what the guards have done up to now, as `status` counts it.
-    pub fn add_measures(&mut self) -> Result<()> {
-        let mut report = Report::last(self.repo);
-        let counts = measure::Counts::all(&self.repo.state_dir());
-        let mut patterns = Vec::new();
-        for id in
-            counts.keys().chain(report.patterns.iter().map(|effect| &effect.id)).collect::<BTreeSet<_>>()
-        {
-            patterns.extend(tables::get::<CatalogEntry>(&self.db, "", id)?.map(|entry| entry.pattern));
-        }
-        for effect in &mut report.patterns {
-            effect.guard = counts.get(&effect.id).cloned().or(effect.guard.take());
-        }
-        report.totals = Savings::of(&counts, &patterns, &report.patterns);
-        self.measured = report;
-        self.prevented = measure::Counts::prevented_by_day(&self.repo.state_dir());
-        Ok(())
     }
 
     pub fn counts(&self) -> Result<Counts> {
@@ -173,7 +149,7 @@ impl<'r> Model<'r> {
     pub(super) fn stamp(&self) -> Result<String> {
         let notes: String =
             self.db.query_row("SELECT group_concat(value) FROM notes", [], |row| row.get(0))?;
-        Ok(notes + &serde_json::to_string(&self.measured)?)
+        Ok(notes + &self.results_digest())
     }
 
     /// What keeps part of the repository out of the model: plans with errors, and branches that do not verify.
@@ -216,16 +192,9 @@ impl<'r> Model<'r> {
         if marks.is_empty() {
             marks.push(tables::digest(&self.repo.common_dir().to_string_lossy()));
         }
-        let replay = self.measured.replay.as_ref().map(|all| {
-            serde_json::json!({
-                "failures": all.failures, "failures_after": all.failures_after, "tokens_after": all.tokens_after
-            })
-        });
         Ok(Repository {
-            replay,
-            totals: Some(self.measured.totals)
-                .filter(|totals| !self.measured.patterns.is_empty() || totals.prevented > 0),
-            prevented: self.prevented.clone(),
+            clone: Some(sharing::clone_id(self.repo)),
+            owner: self.repo.identity().ok().map(|who| who.name),
             name: self.repo.name(),
             problems: problems
                 .take(MAX_PROBLEMS)

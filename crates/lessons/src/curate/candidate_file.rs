@@ -122,9 +122,12 @@ impl From<Written> for Candidate {
         let flavors = Vec::from_iter(flavors.collect::<std::collections::BTreeSet<_>>());
         let guard =
             written.extra.remove("guard").and_then(|guard| serde_json::from_value::<Guard>(guard).ok());
-        // `detect` adds these to say what the catalog and the instruction files hold, which is no evidence.
-        written.extra.retain(|key, _| !["catalog", "instruction_lines"].contains(&key.as_str()));
+        // `detect` adds these to say what the catalogs, the pool and the instruction files hold, which is no evidence.
+        written
+            .extra
+            .retain(|key, _| !["catalog", "personal", "pooled", "instruction_lines"].contains(&key.as_str()));
         Candidate {
+            pooled: None,
             // A back-test is always of this machine's store.
             guard: guard.map(Guard::untested).filter(|guard| guard.check().is_ok()),
             proposals: Vec::new(),

@@ -24,7 +24,7 @@ pub fn evidence_of(candidate: &Candidate) -> Evidence {
         }
     });
     let Value::Object(mut fields) = value else { unreachable!("a candidate is an object") };
-    fields.retain(|key, _| !["match", "guard"].contains(&key.as_str()));
+    fields.retain(|key, _| !["match", "guard", "pooled"].contains(&key.as_str()));
     Evidence(fields)
 }
 
@@ -73,7 +73,8 @@ impl PatternIndex {
     pub fn owner(&self, candidate: &Candidate) -> Option<&Pattern> {
         let found = claimed_keys(candidate)
             .find_map(|key| self.by_key.get(&key).copied())
-            .or_else(|| self.by_match(candidate));
+            .or_else(|| self.by_match(candidate))
+            .or_else(|| self.by_evidence(candidate));
         found.map(|at| &self.patterns[at])
     }
 
@@ -95,6 +96,23 @@ impl PatternIndex {
         matching.dedup();
         matching.retain(|at| matchers[*at].knows(command, line));
         matching
+    }
+
+    /// Teammates' counts come with no text for a pattern to recognise. So the candidate's own matcher has to recognise
+    /// at least half of the examples that the pattern was signed with.
+    fn by_evidence(&self, candidate: &Candidate) -> Option<usize> {
+        candidate.pooled?;
+        let matcher = candidate.matcher.recogniser();
+        self.patterns.iter().position(|pattern| {
+            let examples = pattern.evidence().0.get("examples").and_then(Value::as_array);
+            let is_known = |example: &&Value| {
+                example["cause"]
+                    .as_str()
+                    .is_some_and(|cause| matcher.knows(example["command"].as_str(), cause))
+            };
+            examples
+                .is_some_and(|all| !all.is_empty() && 2 * all.iter().filter(is_known).count() >= all.len())
+        })
     }
 
     fn by_match(&self, candidate: &Candidate) -> Option<usize> {

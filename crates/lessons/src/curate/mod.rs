@@ -12,6 +12,7 @@ mod old_secrets;
 pub mod outcome;
 mod outline;
 pub mod pool;
+pub mod proposed;
 mod queue;
 mod recorded;
 mod safety;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use smem_base::text::count;
 use smem_base::time::Millis;
 use smem_guard::Guard;
 use smem_ledger::{Matcher, Polarity, plain_number};
@@ -54,6 +55,9 @@ pub struct Candidate {
     pub title: String,
     pub frequency: u64,
     pub sessions: Vec<String>,
+    /// The part of those that teammates have shared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pooled: Option<Pooled>,
     pub repos: Vec<String>,
     pub flavors: Vec<String>,
     pub cross_flavor: bool,
@@ -84,6 +88,18 @@ pub struct Candidate {
     /// This machine's own failed calls, oldest first.
     #[serde(skip)]
     pub occurrences: Vec<Occurrence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pooled {
+    pub frequency: usize,
+    pub sessions: usize,
+}
+
+impl std::fmt::Display for Pooled {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} in {}", count(self.frequency, "time"), count(self.sessions, "session"))
+    }
 }
 
 /// Where the store holds a failed call.

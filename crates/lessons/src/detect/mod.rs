@@ -34,7 +34,7 @@ mod timeline;
 mod vocabulary;
 mod votes;
 
-pub use candidate::{Candidate, Example, Fix, Occurrence, Ranking, find_candidate};
+pub use candidate::{Candidate, Example, Fix, Occurrence, Pooled, Ranking, find_candidate};
 pub(crate) use cause::Cause;
 pub(crate) use describe::UNVERIFIED;
 pub(crate) use detector::rank;
@@ -44,6 +44,7 @@ pub(crate) use findings::{Failure, Findings};
 pub use observed::{ObservedFailure, ObservedSession};
 pub(crate) use observed::{failed_calls, goals};
 pub use pooled::PooledSession;
+pub(crate) use pooled::session_mark;
 pub use session::{Mended, commit_subject, pull_request_title};
 pub(crate) use tally::{MAX_EXAMPLES, Sighting, counted};
 pub use tally::{Transcripts, Waiting};

@@ -8,6 +8,7 @@ use smem_sessions::{CallId, Digest, Kind};
 use smem_shell::Script;
 
 use super::findings::{Goal, goal};
+use super::pooled::session_mark;
 use super::tally::{self, Transcripts};
 
 pub struct ObservedFailure {
@@ -21,6 +22,8 @@ pub struct ObservedFailure {
 }
 
 pub struct ObservedSession {
+    /// Its [`session_mark`].
+    pub mark: u64,
     pub flavor: Agent,
     pub started: Millis,
     pub goals: BTreeSet<Goal>,
@@ -72,7 +75,9 @@ impl Transcripts {
             .filter(|transcript| transcript.findings.course.steps > 0)
         {
             let (flavor, started) = (transcript.summary.flavor, transcript.summary.started);
+            let mark = session_mark(&transcript.session);
             let session = sessions.entry(transcript.session).or_insert(ObservedSession {
+                mark,
                 flavor,
                 started,
                 goals: BTreeSet::new(),

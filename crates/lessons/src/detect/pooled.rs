@@ -22,6 +22,8 @@ use super::recovery::Recovery;
 use super::tally::{self, Transcripts};
 
 const HOUR: Millis = 3_600_000;
+/// Starts the id of a teammate's session.
+const POOLED: &str = "pooled-";
 
 /// One session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +71,17 @@ impl PooledSession {
 
 fn digest(text: &str) -> String {
     sha256_hex(text)[..12].to_owned()
+}
+
+/// The digest in the name of a teammate's session.
+pub(super) fn pooled_digest(session: &str) -> Option<&str> {
+    session.rsplit(':').next()?.strip_prefix(POOLED)
+}
+
+/// A number for a session that is the same where it ran and where it is pooled.
+pub(crate) fn session_mark(session: &str) -> u64 {
+    let pooled = pooled_digest(session).and_then(|digest| u64::from_str_radix(digest, 16).ok());
+    pooled.unwrap_or_else(|| u64::from_str_radix(&digest(session), 16).expect("a digest is a short number"))
 }
 
 fn is_plain(name: &str) -> bool {
@@ -207,7 +220,7 @@ impl Transcripts {
             let started = shared.hour.saturating_mul(HOUR);
             let summary = Summary {
                 flavor: shared.flavor,
-                id: format!("pooled-{}", shared.session),
+                id: format!("{POOLED}{}", shared.session),
                 project: Project { name, ..Project::default() },
                 started,
                 ended: started,

@@ -10,8 +10,9 @@ use smem_base::time::{Millis, date};
 use smem_ledger::Polarity;
 use smem_sessions::{LeftOut, Summary, session_of_each};
 
-use super::candidate::{Candidate, Example};
+use super::candidate::{Candidate, Example, Pooled};
 use super::findings::Findings;
+use super::pooled::pooled_digest;
 
 pub(crate) const MAX_EXAMPLES: usize = 5;
 /// Among candidates of like strength, this puts first the one that several agents met.
@@ -116,6 +117,7 @@ pub(crate) fn counted<'a>(
     let score = 10.0 * weight * strength * if flavors.len() > 1 { CROSS_FLAVOR_BONUS } else { 1.0 };
     let times = || sightings.iter().map(|sighting| sighting.at).filter(|at| *at > 0);
     let locus = one_line(&for_sharing(locus));
+    let pooled = Vec::from_iter(sightings.iter().filter_map(|sighting| pooled_digest(sighting.session)));
     Candidate {
         key: format!(
             "{}:{signal}:{locus}",
@@ -128,6 +130,8 @@ pub(crate) fn counted<'a>(
         frequency: sightings.len() as u64,
         repos: distinct(|sighting| &sighting.summary.project.name),
         cross_flavor: flavors.len() > 1,
+        pooled: (!pooled.is_empty())
+            .then(|| Pooled { frequency: pooled.len(), sessions: HashSet::<_>::from_iter(&pooled).len() }),
         sessions,
         flavors,
         cost_impact: cost,

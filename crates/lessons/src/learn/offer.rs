@@ -165,7 +165,9 @@ pub fn tellings(sources: Sources, progress: &Progress) -> Result<HashMap<String,
         sources.map(|one| one.messages().any(|said| Source::of_message(said) == Some(Source::Typed)))?
     {
         if has_typed && summary.ended <= progress.read_until {
+            let mark = crate::detect::session_mark(&session);
             read.entry(session).or_insert(Trial {
+                session: mark,
                 at: summary.started,
                 flavor: summary.flavor,
                 ..Trial::default()

@@ -4,63 +4,23 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use smem_base::Agent;
 use smem_base::text::{count, token_estimate};
-use smem_base::time::{DAY, Millis, date};
+use smem_base::time::Millis;
 use smem_deliver::rule_text;
 use smem_git::Repo;
 use smem_ledger::{MANUAL, Pattern, Snapshot, Status, log};
 
 use super::acts::Counts;
+use super::effect::{Basis, Effect};
+use super::observations::Observations;
 use super::replay::Replay;
 use super::trials::{History, Trial};
-use super::verdict::{Comparison, Verdict};
+use super::verdict::Verdict;
 
 const FILE: &str = "measure.json";
 const FORMAT_VERSION: u64 = 1;
-/// A rule is stale when its commands have not been run for this long, in at least so many sessions.
-const STALE_AFTER: Millis = 60 * DAY;
-const STALE_SESSIONS: usize = 20;
-const TREND_POINTS: usize = 5;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Effect {
-    pub id: String,
-    pub name: String,
-    /// The day on which the rule reached the agents.
-    pub since: String,
-    /// `rendered` if that is the first commit of a block with it, and else `approved`.
-    pub since_basis: String,
-    #[serde(flatten)]
-    pub overall: Comparison,
-    pub flavors: BTreeMap<Agent, Comparison>,
-    /// The rates of equal runs of opportunities, before and after.
-    pub trend: [Vec<f64>; 2],
-    /// The day in the middle of each run.
-    #[serde(default)]
-    pub trend_days: [Vec<String>; 2],
-    pub tokens_saved: i64,
-    /// What carrying the rule has cost the sessions since.
-    pub rule_tokens: u64,
-    pub advice: Option<String>,
-    /// A session counts as failed if a person had to say the rule in it.
-    #[serde(default, skip_serializing_if = "smem_base::is_default")]
-    pub counts_tellings: bool,
-    /// What its guard did in this clone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub guard: Option<Counts>,
-}
-
-impl Effect {
-    /// The greatest matters most: what needs a person, then what was prevented, then what was saved.
-    pub fn weight(&self) -> impl Ord + use<> {
-        let prevented = self.guard.as_ref().map_or(0, |counts| counts.prevented);
-        let has_verdict = self.overall.verdict != Verdict::Unknown;
-        (self.advice.is_some(), prevented, has_verdict, self.tokens_saved, self.overall.before.failures)
-    }
-}
-
-/// What the rules have done for one clone.
+/// What the rules have done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Savings {
@@ -80,14 +40,13 @@ impl Savings {
             let improved = effect.filter(|effect| effect.overall.verdict == Verdict::Improved);
             by_guard.max(improved.map(|effect| effect.tokens_saved.max(0) as u64))
         };
+        let messages = counts.values().map(|own| own.tokens);
         Self {
-            prevented: counts.values().map(|own| own.prevented).sum(),
-            tokens_saved: patterns.iter().filter_map(saved).sum(),
-            tokens_spent: counts
-                .values()
-                .map(|own| own.tokens)
+            prevented: counts.values().map(|own| own.prevented).fold(0, u64::saturating_add),
+            tokens_saved: patterns.iter().filter_map(saved).fold(0, u64::saturating_add),
+            tokens_spent: messages
                 .chain(effects.iter().map(|effect| effect.rule_tokens))
-                .sum(),
+                .fold(0, u64::saturating_add),
         }
     }
 }
@@ -120,138 +79,67 @@ pub struct Report {
     pub sessions: usize,
     pub totals: Savings,
     pub patterns: Vec<Effect>,
+    pub observations: Observations,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<Replay>,
 }
 
-fn runs(trials: &[Trial]) -> impl Iterator<Item = &[Trial]> {
-    trials.chunks(trials.len().div_ceil(TREND_POINTS).max(3))
-}
-
-fn trend(trials: &[Trial]) -> Vec<f64> {
-    runs(trials)
-        .map(|run| (100 * run.iter().filter(|trial| trial.failures > 0).count() / run.len()) as f64 / 100.0)
-        .collect()
-}
-
-fn effect(
-    history: &History,
-    pattern: &Pattern,
-    (adopted, basis): (Millis, &str),
-    is_rendered: bool,
-    guard: Option<Counts>,
-) -> Effect {
+/// The sessions that could have broken a rule, and whether they fail by a person having to say it.
+fn trials(history: &History, pattern: &Pattern) -> (Vec<Trial>, bool) {
     let keys: Vec<_> = pattern
         .keys()
         .map(|key| if key.starts_with(MANUAL) { format!("problem:{key}") } else { key.to_owned() })
         .collect();
-    let gets_it = |agent| smem_deliver::is_for(pattern, agent);
     let told = keys.iter().find_map(|key| history.tellings.get(key));
     let is_preference = pattern.evidence().0.get("signal_type").is_some_and(|signal| signal == "preference");
-    let is_about_telling = is_preference || told.is_some() && pattern.matcher.cause.is_empty();
-    let mut trials = match is_about_telling {
+    let counts_tellings = is_preference || told.is_some() && pattern.matcher.cause.is_empty();
+    let mut trials = match counts_tellings {
         true => told.cloned().unwrap_or_default(),
         false => history.trials(&keys, &pattern.matcher),
     };
-    trials.retain(|trial| gets_it(trial.flavor));
-    let overall = Comparison::of(trials.iter(), adopted);
-    let (before, after) = trials.split_at(overall.before.opportunities);
-    let later: Vec<_> = history
-        .sessions
-        .iter()
-        .filter(|session| session.started > adopted && gets_it(session.flavor))
-        .collect();
-    let (tokens_saved, rule_tokens) = (
-        overall.tokens_saved(),
-        if is_rendered { (token_estimate(&rule_text(pattern)) * later.len()) as u64 } else { 0 },
-    );
-    // A mistake that a guard prevented shows that the rule is needed.
-    let last_act = guard.as_ref().and_then(|counts| counts.last);
-    let last_needed = trials.last().map(|trial| trial.at).max(last_act).map_or(adopted, |at| at.max(adopted));
-    let idle: Vec<_> = later.iter().filter(|session| session.started > last_needed).collect();
-    let is_stale = !is_about_telling
-        && (!trials.is_empty() || pattern.guard().is_some_and(|guard| !guard.firm))
-        && idle.len() >= STALE_SESSIONS
-        && idle.last().is_some_and(|latest| latest.started - last_needed > STALE_AFTER);
-    let advice = match overall.verdict {
-        _ if is_stale => {
-            Some(format!("retire it: no session has run its commands since {}", date(last_needed)))
-        }
-        _ if guard.as_ref().is_some_and(Counts::is_often_overridden) => Some(
-            "narrow its guard, or take it away with `git smem edit ID --no-guard`: agents often override it"
-                .to_owned(),
-        ),
-        _ if guard.as_ref().is_some_and(|counts| counts.prevented > 0) => None,
-        Verdict::Worse | Verdict::NoChange if is_about_telling => {
-            Some("reword it, or give it a guard: people still have to say it".to_owned())
-        }
-        Verdict::Worse => Some("reword or retire it: failures have risen".to_owned()),
-        Verdict::NoChange => Some("reword or retire it: failures have not fallen".to_owned()),
-        Verdict::Improved
-            if rule_tokens > 0 && overall.before.tokens_lost > 0 && tokens_saved < rule_tokens as i64 =>
-        {
-            Some("make it a hint only: it costs more tokens than it saves".to_owned())
-        }
-        _ => None,
-    };
-    Effect {
-        id: pattern.id.to_string(),
-        name: pattern.name.clone(),
-        since: date(adopted),
-        since_basis: basis.to_owned(),
-        flavors: trials
-            .iter()
-            .map(|trial| trial.flavor)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .map(|flavor| {
-                (flavor, Comparison::of(trials.iter().filter(|trial| trial.flavor == flavor), adopted))
-            })
-            .collect(),
-        trend: [before, after].map(trend),
-        trend_days: [before, after]
-            .map(|trials| runs(trials).map(|run| date(run[run.len() / 2].at)).collect()),
-        overall,
-        tokens_saved,
-        rule_tokens,
-        advice,
-        counts_tellings: is_about_telling,
-        guard,
-    }
+    trials.retain(|trial| smem_deliver::is_for(pattern, trial.flavor));
+    (trials, counts_tellings)
 }
 
 impl Report {
-    pub fn of(history: &History, catalog: &Snapshot) -> Result<Self> {
-        let (patterns, decisions) =
-            (smem_deliver::select(catalog)?.0, log::entries(catalog.repo, catalog.commit)?);
-        let (rendered, in_files) = (
-            smem_deliver::first_rendered(catalog.repo, &patterns)?,
-            smem_deliver::plan(catalog).map(|plan| plan.patterns).unwrap_or_default(),
-        );
-        let counts = Counts::all(&catalog.repo.state_dir());
-        let measure = |pattern: &Pattern| {
+    /// With `since`, which the history must heed too, only the guards' acts from then on count.
+    pub fn of(history: &History, catalog: &Snapshot, since: Option<Millis>) -> Result<Self> {
+        let patterns = smem_deliver::select(catalog)?.0;
+        let decisions = log::entries(catalog.repo, catalog.commit)?;
+        let rendered = smem_deliver::first_rendered(catalog.repo, &patterns)?;
+        let in_files = smem_deliver::plan(catalog).map(|plan| plan.patterns).unwrap_or_default();
+        let observe = |pattern: &Pattern| {
+            let id = pattern.id.to_string();
             let approved = decisions.iter().rfind(|entry| {
-                entry.pattern_id.as_deref() == Some(pattern.id.as_str())
+                entry.pattern_id.as_ref() == Some(&id)
                     && entry.status.as_deref() == Some(Status::Approved.name())
             });
-            let adopted = rendered
-                .get(&pattern.id)
-                .map_or((approved.map_or(0, |entry| entry.time), "approved"), |time| (*time, "rendered"));
+            let rendered = rendered.get(&pattern.id).copied();
             // A rule that was never in a committed file is not known to have cost anything.
-            let is_rendered =
-                rendered.contains_key(&pattern.id) && in_files.contains(&pattern.id.to_string());
-            let guard = counts
-                .get(pattern.id.as_str())
-                .cloned()
-                .or_else(|| pattern.guard().map(|_| Counts::default()));
-            effect(history, pattern, adopted, is_rendered, guard)
+            let has_cost = rendered.is_some() && in_files.contains(&id);
+            let (trials, counts_tellings) = trials(history, pattern);
+            let basis = Basis {
+                adopted: rendered.or(approved.map(|entry| entry.time)).unwrap_or(0),
+                was_rendered: rendered.is_some(),
+                tokens: if has_cost { token_estimate(&rule_text(pattern)) as u32 } else { 0 },
+                counts_tellings,
+            };
+            (id, basis, trials)
         };
-        let effects: Vec<_> = patterns.iter().map(measure).collect();
+        let rules = Vec::from_iter(patterns.iter().map(observe));
+        let sessions = Vec::from_iter(history.sessions.iter().map(Trial::of));
+        let counts = Counts::since(&catalog.repo.state_dir(), since);
+        let effect = |(pattern, (id, basis, trials)): (&Pattern, &(String, Basis, Vec<Trial>))| {
+            let guard = counts.get(id).cloned().or_else(|| pattern.guard().map(|_| Counts::default()));
+            Effect::of(pattern, basis, trials, &sessions, guard)
+        };
+        let effects = Vec::from_iter(patterns.iter().zip(&rules).map(effect));
         Ok(Self {
             schema_version: FORMAT_VERSION,
-            sessions: history.sessions.len(),
+            sessions: sessions.len(),
             totals: Savings::of(&counts, &catalog.all_patterns()?, &effects),
             patterns: effects,
+            observations: Observations::of(&sessions, &rules),
             replay: None,
         })
     }

@@ -12,10 +12,19 @@ use crate::detect::{ObservedFailure, ObservedSession, Transcripts};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trial {
+    /// The same on every machine that counts the session.
+    pub session: u64,
     pub at: Millis,
     pub flavor: Agent,
     pub failures: usize,
     pub tokens_lost: u64,
+}
+
+impl Trial {
+    /// One in which nothing failed.
+    pub(super) fn of(session: &ObservedSession) -> Self {
+        Self { session: session.mark, at: session.started, flavor: session.flavor, ..Self::default() }
+    }
 }
 
 pub struct History {
@@ -48,10 +57,9 @@ impl History {
             .filter(|(session, hits)| !hits.is_empty() || !session.goals.is_disjoint(&goals));
         exposed
             .map(|(session, hits)| Trial {
-                at: session.started,
-                flavor: session.flavor,
                 failures: hits.len(),
                 tokens_lost: hits.iter().map(|met| met.cost).sum(),
+                ..Trial::of(session)
             })
             .collect()
     }

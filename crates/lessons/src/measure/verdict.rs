@@ -10,7 +10,7 @@ use super::trials::Trial;
 /// hold even without the failing sessions that it takes to pass the default bar.
 const BAD_RUN: usize = 3;
 /// The sessions that a verdict needs on each side.
-pub const LEAST_OPPORTUNITIES: usize = 10;
+pub(super) const LEAST_OPPORTUNITIES: usize = 10;
 /// For a 90% interval, and so 5% of false verdicts either way.
 const Z: f64 = 1.645;
 
@@ -77,19 +77,17 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// The counts, in words.
-    pub fn counts(&self) -> String {
-        let [before, after] = [self.before, self.after].map(|side| match side.opportunities {
-            0 => "0 of 0".to_owned(),
-            all => format!("{} of {all} ({:.0}%)", side.failures, 100.0 * side.rate()),
-        });
-        format!("{before} sessions failed before, {after} after")
-    }
-
     /// The interval, in words.
     pub fn change(&self) -> String {
-        let [low, high] = self.interval.map(|end| 100.0 * end);
-        format!("{low:+.0} to {high:+.0} points (90%)")
+        let [low, high] = self
+            .interval
+            .map(|end| (format!("{:.0}", 100.0 * end.abs()), if end < 0.0 { "lower" } else { "higher" }));
+        let range = match low.1 == high.1 {
+            true if low.1 == "lower" => format!("{} to {} percentage points lower", high.0, low.0),
+            true => format!("{} to {} percentage points higher", low.0, high.0),
+            false => format!("anything from {} percentage points lower to {} higher", low.0, high.0),
+        };
+        format!("allowing for chance, that share is now {range} (90% confidence)")
     }
 
     pub fn of<'a>(trials: impl Iterator<Item = &'a Trial> + Clone, adopted: Millis) -> Self {

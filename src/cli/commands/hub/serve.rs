@@ -112,7 +112,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
                 ui.warn(format!("{}: {error:#}", repo.name()));
             }
             let error = Model::with(repo, Effort::Reading, |mut model| {
-                model.add_measures()?;
+                model.add_results(db.is_none());
                 mirror.update(&model, &store)
             })
             .err()

@@ -2,11 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use smem_base::text::count;
-use smem_plans::next_steps;
+use smem_plans::{Stalled, next_steps, stalled};
 
 use super::shared;
 use crate::cli::context::Context;
 use crate::cli::ui::Ui;
+
+/// For how many plans it is said why they have no task that is ready.
+const EXPLAINED: usize = 10;
 
 /// List the tasks that are ready, most urgent first
 ///
@@ -38,6 +41,9 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "No task is ready, of {}; `git smem plan list --tasks` shows all.",
             count(open, "open task")
         ));
+        for Stalled { plan, reasons } in stalled(&plan_set.plans()).iter().take(EXPLAINED) {
+            ui.note(format!("{}: {}", plan.id, reasons.join(" ")));
+        }
     }
     steps.truncate(args.max_count.unwrap_or(usize::MAX));
     ui.report(&serde_json::json!({ "tasks": steps }), || {

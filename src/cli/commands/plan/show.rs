@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use smem_hub::{Effort, Model, records};
-use smem_plans::{Plan, PlanSet, Task, key};
+use smem_plans::{Plan, PlanSet, Task, key, stalled};
 
 use super::shared;
 use crate::cli::context::Context;
@@ -27,7 +27,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let target = named.and_then(|_| plan_set.targets().next()).map_or_else(|| plan_set.find(&args.id), Ok)?;
     let mut json = shared::describe(&plan_set, target);
     let (plan, Some(task)) = plan_set.at(target) else {
-        return ui.report(&json, || print_plan(ui, plan_set.at(target).0));
+        return ui.report(&json, || print_plan(ui, &plan_set, plan_set.at(target).0));
     };
     let committed = context
         .maybe_repo()?
@@ -44,7 +44,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     ui.report(&json, || print_task(ui, &plan_set, plan, task, &past))
 }
 
-fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
+fn print_plan(ui: &Ui, plan_set: &PlanSet, plan: &Plan) -> Result<()> {
     ui.line(ui.paint(Style::Bold, format!("{}: {}", plan.id, plan.title)))?;
     ui.field(
         "Status",
@@ -64,6 +64,9 @@ fn print_plan(ui: &Ui, plan: &Plan) -> Result<()> {
         ("After", &after),
     ] {
         value.iter().try_for_each(|value| ui.field(label, value))?;
+    }
+    if let Some(own) = stalled(&plan_set.plans()).iter().find(|one| one.plan.id == plan.id) {
+        ui.field("Not ready", own.reasons.join("\n"))?;
     }
     if !plan.description.is_empty() {
         ui.line(format!("\n{}", plan.description))?;

@@ -63,7 +63,7 @@ fn each_page_says_what_the_command_line_says() {
     let (id, day) = (ada.json(&["list"])["patterns"][0]["id"].take(), 86_400_000_i64);
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
     let act = |ago: i64| {
-        format!("{}\n", json!({ "at": now - ago * day, "id": id, "deed": "rewrote", "tokens": 16_400 }))
+        format!("{}\n", json!({ "at": now - ago * day, "id": id, "deed": "rewrote", "tokens": 40 }))
     };
     ada.write(
         ".git/smem/guards.jsonl",
@@ -119,6 +119,8 @@ fn a_teams_hub_adds_up_its_clones_and_shows_what_a_proposal_does() {
         who.flush();
         token.as_str().unwrap().to_owned()
     });
+    let costly = json!({ "at": 0, "id": ada.pattern("use-pnpm")["id"], "deed": "passed", "tokens": 1_247_320 });
+    ada.write(".git/smem/guards.jsonl", format!("{}{costly}\n", ada.read(".git/smem/guards.jsonl")));
     let [clone, home] = [&bo.repo, &bo.home].map(|path| path.to_string_lossy());
     clients::node(&ada, "dashboard-team.js", &[&hub.url(), &tokens[0], &clone, &home, SHOTS]).ok();
 }

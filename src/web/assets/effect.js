@@ -67,6 +67,6 @@ export async function effects(place) {
     ...replays,
     list,
     total === 0 && !unshared(place.repos) && aside("No rule has been measured yet. Run `git smem measure`."),
-    total > 0 && unmeasured > 0 && aside(count(unmeasured, "more rule") + " will show here after the next `git smem measure`."),
+    total > 0 && unmeasured > 0 && aside(`There are no results for ${count(unmeasured, "more rule")}. \`git smem measure\` covers those that agents get.`),
   ];
 }

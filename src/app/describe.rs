@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 
 use anyhow::Result;
 use smem_base::inert;
+use smem_base::markdown::code_span;
 use smem_base::text::{count, one_line, printable};
 use smem_ledger::Ledger;
 use smem_ledger::diff::FieldChange;
@@ -17,7 +18,7 @@ fn quoted(text: &str) -> String {
 
 fn changes(all: &[FieldChange]) -> String {
     let shown = |value: &Option<serde_json::Value>| {
-        value.as_ref().map_or("nothing".to_owned(), |value| inert(&value.to_string()))
+        value.as_ref().map_or("nothing".to_owned(), |value| inert(&code_span(&value.to_string())))
     };
     let item = |FieldChange { field, old, new }: &FieldChange| {
         format!("- {}: from {} to {}\n", inert(field), shown(old), shown(new))
@@ -25,7 +26,9 @@ fn changes(all: &[FieldChange]) -> String {
     all.iter().map(item).collect()
 }
 
-fn section(ProposedRule { pattern, guard_change, text, others, notes, warnings }: &ProposedRule) -> String {
+fn section(
+    ProposedRule { pattern, guard_change, text, others, notes, warnings, .. }: &ProposedRule,
+) -> String {
     let (id, status, version) = (&pattern.id, pattern.status, &pattern.version);
     let mut parts = vec![
         format!("## {}\n", inert(&pattern.name)),
@@ -45,7 +48,7 @@ fn section(ProposedRule { pattern, guard_change, text, others, notes, warnings }
 
 /// A title and a body.
 pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)> {
-    let Proposed { rules, settings, loss } = Proposed::of(ledger, proposal)?;
+    let Proposed { rules, settings, warnings } = Proposed::of(ledger, proposal)?;
     let mut body = String::from("## Decisions\n\n");
     for entry in &proposal.decisions {
         let action = entry.action.map_or("unknown", |action| action.name());
@@ -53,7 +56,7 @@ pub fn describe(ledger: &Ledger, proposal: &Proposal) -> Result<(String, String)
             entry.rationale.as_deref().map(|reason| format!(": {}", inert(reason))).unwrap_or_default();
         writeln!(body, "- **{action}** {}, by {}{reason}", inert(&entry.subject), inert(&entry.signer))?;
     }
-    body.extend(loss.map(|loss| format!("\n**{}**\n", inert(&loss))));
+    body.extend(warnings.iter().map(|warning| format!("\n**{}**\n", inert(warning))));
     body.extend(rules.iter().map(|rule| format!("\n{}", section(rule))));
     body.extend(
         settings

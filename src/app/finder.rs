@@ -12,6 +12,7 @@ use smem_lessons::curate::pool::Pool;
 use smem_lessons::curate::{self, Survey, View};
 use smem_lessons::detect::{Candidate, Detector, Options, Transcripts};
 use smem_lessons::learn::{self, Progress, Sources};
+use smem_lessons::measure::History;
 use smem_memory::sessions::Sessions;
 use smem_memory::{Workspace, forget};
 use smem_sessions::{Budget, Capture, Locator, Places, Report, Scope, Store};
@@ -109,6 +110,13 @@ impl Finder {
             offered.map(|(claim, _)| claim).collect(),
         );
         Ok(survey)
+    }
+
+    /// The sessions as trials of the rules.
+    pub fn history(&self, progress: &Progress) -> Result<History> {
+        let mut history = History::of(self.evidence()?, &self.store)?;
+        history.tellings = learn::tellings(self.sources(), progress)?;
+        Ok(history)
     }
 
     pub fn sources(&self) -> Sources<'_> {

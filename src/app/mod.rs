@@ -15,6 +15,6 @@ pub use finder::{Finder, with_sessions};
 pub use guards::{SuggestedGuard, suggest_guard, vetted};
 pub use learning::{Explanation, Learning, Suggested};
 pub use lookup::{Lookup, lookup};
-pub use start::{GuardsOff, NamedBy, StartContext, Starter, guards_off, start_context};
+pub use start::{GuardsOff, NamingHook, StartContext, Starter, guards_off, start_context};
 pub use state::{State, state};
 pub use status::{NextCommand, RepoStatus, Standing, status};

@@ -48,19 +48,19 @@ pub enum GuardsOff {
 
 /// Which start hook names the repository's catalog, and so fetches and accepts it.
 #[derive(Clone, Copy)]
-pub enum NamedBy {
-    NoHook,
-    ThisHook,
-    AnotherHook,
+pub enum NamingHook {
+    None,
+    This,
+    Another,
 }
 
 /// The team's rules, which the agent has already read in its instruction file, or why there are none.
-fn rules(workspace: &Workspace, named_by: NamedBy) -> Result<(Vec<Pattern>, Option<GuardsOff>)> {
+fn rules(workspace: &Workspace, named_by: NamingHook) -> Result<(Vec<Pattern>, Option<GuardsOff>)> {
     let Some(repo) = workspace.repo() else { return Ok((Vec::new(), None)) };
     if Ledger::find(repo)?.is_none() {
         let why = match named_by {
-            NamedBy::AnotherHook => Some(GuardsOff::LeftToAnotherHook),
-            NamedBy::NoHook if smem_deliver::named_commits(repo).is_empty() => None,
+            NamingHook::Another => Some(GuardsOff::LeftToAnotherHook),
+            NamingHook::None if smem_deliver::named_commits(repo).is_empty() => None,
             _ => Some(GuardsOff::NotFetched),
         };
         return Ok((Vec::new(), why));
@@ -73,7 +73,7 @@ fn rules(workspace: &Workspace, named_by: NamedBy) -> Result<(Vec<Pattern>, Opti
     Ok((smem_deliver::select(&catalog)?.0, lacks_included.then_some(GuardsOff::IncludedNotFetched)))
 }
 
-pub fn guards_off(workspace: &Workspace, named_by: NamedBy) -> Option<GuardsOff> {
+pub fn guards_off(workspace: &Workspace, named_by: NamingHook) -> Option<GuardsOff> {
     rules(workspace, named_by).map_or(Some(GuardsOff::Unverified), |(_, why)| why)
 }
 
@@ -82,7 +82,7 @@ pub struct Starter<'a> {
     pub agent: Agent,
     /// The session, if it has been at work before.
     pub own: Option<&'a str>,
-    pub named_by: NamedBy,
+    pub named_by: NamingHook,
 }
 
 /// `present::start_context` puts it into words.

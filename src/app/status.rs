@@ -29,6 +29,8 @@ pub struct RepoStatus {
     pub is_rendered: bool,
     /// How many rules `render` would take from the agents, since they lack endorsements.
     pub losing: usize,
+    /// How many the instruction files have, once they are rendered.
+    pub delivered: usize,
     pub remote: Option<(String, Standing)>,
     pub proposals: Vec<Proposal>,
     pub waiting: Vec<Waiting>,
@@ -123,6 +125,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
             .count(),
         is_rendered,
         losing,
+        delivered: smem_deliver::Delivered::of(catalog)?.rules.len(),
         remote: ledger.remote.clone().zip(Some(standing)),
         proposals,
         waiting,

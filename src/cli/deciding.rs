@@ -9,8 +9,8 @@ use smem_base::text::{count, nearest, shell_word};
 use smem_git::Oid;
 use smem_ledger::log::LogEntry;
 use smem_ledger::{
-    BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot, Status,
-    is_person,
+    Action, BRANCH, Decided, Decider, Draft, Ledger, PROPOSALS, Pattern, PatternId, ReviewMode, Snapshot,
+    Status, is_person,
 };
 use smem_lessons::curate::decide::{Signoff, Subject};
 use smem_lessons::curate::{Outline, PatternIndex, read_candidates, suggestions};
@@ -137,12 +137,12 @@ impl Deciding {
             display::remedies(pattern, &missing).iter().for_each(|remedy| ui.hint(remedy));
         }
         if let Some(decided) = decided.filter(|decided| decided.commit.is_some()) {
-            warn_unendorsed(
-                ui,
-                decided.parent,
-                &catalog,
-                if decided.branch == BRANCH { "" } else { "once this is merged, " },
-            )?;
+            // Working this out reads every pattern, and a decision on one rule seldom touches others.
+            let is_on_settings = matches!(decided.action, Action::Policy | Action::Signer);
+            if is_on_settings || catalog.policy().review.endorsements > 0 {
+                let when = if decided.branch == BRANCH { "" } else { "once this is merged, " };
+                warn_of_consequences(ui, decided.parent, &catalog, when)?;
+            }
             next_step(ui, decider.ledger, &catalog, &decided)?;
         }
         Ok(())
@@ -207,21 +207,11 @@ fn next_step(ui: &Ui, ledger: &Ledger, catalog: &Snapshot, decided: &Decided) ->
     Ok(())
 }
 
-pub fn warn_unendorsed(ui: &Ui, before: Oid, after: &Snapshot, when: &str) -> Result<()> {
-    let held = after.held_guards()?;
-    for id in after.unendorsed_since(before)? {
-        let part = if held.iter().any(|held| held.pattern.id == id) { "the text of " } else { "" };
-        ui.warn(format!("{when}agents no longer get {part}{id} until it has more endorsements"));
-    }
-    for was in Snapshot::at(after.repo, before)?.own_held_guards()? {
-        let now = after.pattern(&was.decision.id)?;
-        let still_waits = now.map_or(Ok(0), |now| after.endorsements_missing(&now))? > 0;
-        if still_waits && held.iter().all(|held| held.pattern.id != was.pattern.id) {
-            ui.warn(format!(
-                "{when}the guard of {} no longer acts, as it has lost endorsements",
-                was.pattern.id
-            ));
-        }
+pub fn warn_of_consequences(ui: &Ui, before: Oid, after: &Snapshot, when: &str) -> Result<()> {
+    if !after.policy().personal {
+        let clauses =
+            smem_deliver::consequences(&Snapshot::at(after.repo, before)?, after, |one| one.id.to_string())?;
+        clauses.iter().for_each(|clause| ui.warn(format!("{when}{clause}")));
     }
     Ok(())
 }

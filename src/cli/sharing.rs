@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use smem_base::text::count;
+use smem_hub::Remote;
 use smem_ledger::Ledger;
 use smem_lessons::curate::goals_of;
 use smem_lessons::curate::pool::{self, Outgoing};
+use smem_lessons::measure::Report;
 
 use super::context::Context;
 use super::finding::{self, Finding};
@@ -45,6 +47,10 @@ impl Sharing {
         let catalog = ledger.verified()?;
         let mut finder = Finding::default().open(context, Some(&catalog), &catalog.patterns()?)?;
         finding::capture(ui, &finder)?;
+        // So that a hub has this person's sessions with no further step.
+        if Remote::configured(ledger.repo, &context.environment).is_ok_and(|hub| hub.is_some()) {
+            Report::of(&finder.history(&context.progress()?)?, &catalog, None)?.keep(ledger.repo);
+        }
         finder.pool = Default::default();
         let outgoing = Outgoing::of(ledger, finder.evidence()?.shared(|key| goals_of(&finder.store, key)))?;
         if outgoing.is_first && outgoing.sessions > 0 {

@@ -19,7 +19,7 @@ use smem_shell::resolved;
 use super::guarding::Guards;
 use super::session::{HookSession, with_status};
 use super::{fetching, stop};
-use crate::app::{NamedBy, Starter};
+use crate::app::{NamingHook, Starter};
 use crate::install::agents::Setup;
 use crate::install::hook_log;
 use crate::{app, present};
@@ -97,9 +97,9 @@ pub fn run(
             let Some(workspace) = workspace().filter(is_project) else { return Ok(None) };
             let project = workspace.repo().and_then(|repo| repo.workdir());
             let named_by = match root {
-                Some(_) => NamedBy::ThisHook,
-                None if (Setup { environment, project }).names_root(owner) => NamedBy::AnotherHook,
-                None => NamedBy::NoHook,
+                Some(_) => NamingHook::This,
+                None if (Setup { environment, project }).names_root(owner) => NamingHook::Another,
+                None => NamingHook::None,
             };
             let text = if is_for_another_hook(project) {
                 // Only the repository's own hook knows how its fetch has gone.

@@ -76,7 +76,7 @@ fn attention(status: &RepoStatus) -> Vec<String> {
         (!status.is_accepted).then(|| format!("{NOT_ACCEPTED}; if you trust it, run `git smem init`"));
     let losing = (status.losing > 0).then(|| {
         format!(
-            "`git smem render` would take {} away from the agents, for lack of endorsements",
+            "`git smem render` would take {} away from the agents, for lack of endorsements; a guard is idle without them already",
             count(status.losing, "rule")
         )
     });
@@ -107,15 +107,22 @@ pub fn fields(status: &RepoStatus) -> Vec<(&'static str, String)> {
     );
     let counts: Vec<_> =
         status.patterns.iter().map(|(status, number)| format!("{number} {status}")).collect();
-    let agents = match *status.patterns.get(&Status::Approved).unwrap_or(&0) {
-        _ if !status.is_rendered => "do not have the latest rules",
-        approved if approved == status.unendorsed => "have no rules yet",
-        _ => "have the approved rules",
+    let agents = match status.patterns.get(&Status::Approved).unwrap_or(&0) - status.unendorsed {
+        _ if !status.is_rendered => "do not have the latest rules".to_owned(),
+        0 => "have no rules yet".to_owned(),
+        ready if status.delivered < ready => {
+            format!(
+                "read {} of the {}; `git smem render` says why",
+                status.delivered,
+                count(ready, "approved rule")
+            )
+        }
+        _ => "have the approved rules".to_owned(),
     };
     let mut fields = vec![
         ("Catalog", format!("{BRANCH} at {}, {verified}, {keys}", status.tip.short())),
         ("Patterns", if counts.is_empty() { "none yet".to_owned() } else { counts.join(", ") }),
-        ("Agents", agents.to_owned()),
+        ("Agents", agents),
     ];
     if status.totals != Default::default() {
         fields.insert(0, ("Effect", status.totals.to_string()));

@@ -96,7 +96,15 @@ pub fn effect(look: Look, effect: &Effect) -> Result<Option<String>> {
             .iter()
             .zip(&effect.trend[side])
             .filter_map(|(date, rate)| Some((day(date)?, 100.0 * rate.clamp(0.0, 1.0))));
-        Line { name: Some(name), points: points.collect(), is_muted: side == 0 }
+        // Several runs of one day are one point.
+        let points = Vec::from_iter(points);
+        let mean =
+            |run: &[(i32, f64)]| (run[0].0, run.iter().map(|(_, rate)| rate).sum::<f64>() / run.len() as f64);
+        Line {
+            name: Some(name),
+            points: points.chunk_by(|a, b| a.0 == b.0).map(mean).collect(),
+            is_muted: side == 0,
+        }
     };
     draw(look, &[(0, "Before"), (1, "After")].map(line), 100.0, "%", day(&effect.since))
 }

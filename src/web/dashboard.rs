@@ -17,6 +17,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/assets/lists.js", SCRIPT, include_str!("assets/lists.js")),
     ("/assets/overview.js", SCRIPT, include_str!("assets/overview.js")),
     ("/assets/decisions.js", SCRIPT, include_str!("assets/decisions.js")),
+    ("/assets/proposal.js", SCRIPT, include_str!("assets/proposal.js")),
     ("/assets/plans.js", SCRIPT, include_str!("assets/plans.js")),
     ("/assets/catalog.js", SCRIPT, include_str!("assets/catalog.js")),
 ];

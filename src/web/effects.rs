@@ -54,14 +54,16 @@ fn advice(entry: &CatalogEntry) -> Option<String> {
 
 /// The greatest matters most: what got worse, what else needs a person, what was prevented, and what was saved.
 fn weight(entry: &CatalogEntry) -> impl Ord + use<> {
+    let effect = entry.effect.as_ref();
+    let needs_person = (verdict(entry) == Verdict::Worse, advice(entry).is_some());
     let prevented = entry.acts.as_ref().map_or(0, |counts| counts.prevented);
-    let saved = entry.effect.as_ref().map(|effect| (effect.tokens_saved, effect.overall.before.failures));
+    let has_figures = entry.acts.is_some() || effect.is_some_and(|effect| effect.opportunities() > 0);
     (
-        verdict(entry) == Verdict::Worse,
-        advice(entry).is_some(),
+        needs_person,
         prevented,
         verdict(entry) != Verdict::Unknown,
-        saved,
+        has_figures,
+        effect.map(|effect| effect.tokens_saved),
     )
 }
 

@@ -41,8 +41,6 @@ async function results() {
   has(rule, "6 corrected");
   assert.doesNotMatch(rule, /0 of 0/);
 
-  sh("git smem measure; git smem hub sync");
-  await appears("nothing to compare");
   has(await follow("effect", "changelog", "preference"), "in 3 of 43 sessions (7%) before", "had to say it", "read by claude", "Said");
   await page.goto(`${url}/#/`);
   await look("overview", "Overview");
@@ -56,7 +54,8 @@ async function rules() {
   const proposal = await follow("", "gentler", "proposal");
   for (const { guard_change } of JSON.parse(sh("git smem diff --proposal gentler --json")).changes) has(proposal, guard_change.replaceAll("`", ""));
   has(proposal, "loses its guard", "gains a guard", "Never push with force.", "Ask before you push with force.", "Logs go to stderr.", "Use logtool tail.");
-  has(await follow("", "stricter", "policy"), JSON.parse(sh("git smem diff --proposal stricter --json")).loss, "review.endorsements");
+  assert.equal(await page.locator("section", { hasText: "What it changes" }).getByRole("listitem").count(), 2);
+  has(await follow("", "stricter", "policy"), ...JSON.parse(sh("git smem diff --proposal stricter --json")).warnings, "no longer read 6 rules", "review.endorsements");
 }
 
 async function plans() {

@@ -101,6 +101,7 @@ fn a_teams_hub_adds_up_its_clones_and_shows_what_a_proposal_does() {
            git smem add Pushing --never 'git push --force' --firm --resolution 'Never push with force.'
            git smem add Logs --resolution 'Logs go to stderr.'; git smem sync
            git smem edit manual:pushing --no-guard --resolution 'Ask before you push with force.' --proposal gentler
+           git smem edit manual:pushing --problem 'History is lost.' --proposal gentler
            git smem edit manual:logs --never 'logtool dump' --instead 'logtool tail' --resolution 'Use logtool tail.' --proposal gentler
            git smem policy set endorsements 1 --proposal stricter"#,
     )
@@ -119,7 +120,8 @@ fn a_teams_hub_adds_up_its_clones_and_shows_what_a_proposal_does() {
         who.flush();
         token.as_str().unwrap().to_owned()
     });
-    let costly = json!({ "at": 0, "id": ada.pattern("use-pnpm")["id"], "deed": "passed", "tokens": 1_247_320 });
+    let costly =
+        json!({ "at": 0, "id": ada.pattern("use-pnpm")["id"], "deed": "passed", "tokens": 1_247_320 });
     ada.write(".git/smem/guards.jsonl", format!("{}{costly}\n", ada.read(".git/smem/guards.jsonl")));
     let [clone, home] = [&bo.repo, &bo.home].map(|path| path.to_string_lossy());
     clients::node(&ada, "dashboard-team.js", &[&hub.url(), &tokens[0], &clone, &home, SHOTS]).ok();

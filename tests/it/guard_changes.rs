@@ -78,11 +78,51 @@ fn a_proposal_reads_as_what_agents_would_get_and_lose() {
     )
     .ok();
     insta::assert_snapshot!(ada.smem(&["diff", "--proposal", "next"]).ok().stdout);
-    ada.smem(&["propose", "next"]).ok().says("agents lose 4 rules");
+    ada.smem(&["propose", "next"]).ok().says("agents no longer read 5 rules");
 
     ada.smem(&["policy", "set", "endorsements", "1"]).ok();
     ada.smem(&["status"]).ok().says("would take 5 rules away").says("first have teammates endorse");
     ada.smem(&["show", "manual:pushing"]).ok().says("its pattern lacks endorsements");
     ada.smem(&["render"]).ok();
     assert!(!ada.smem(&["status"]).ok().stdout.contains("would take"));
+}
+
+#[test]
+fn a_proposal_says_what_a_setting_does_to_todays_rules() {
+    let [ada, bo, _] = crate::world::team();
+    let warnings = |name: &str, change: &str| {
+        ada.shell(&format!("git smem {change} --proposal {name}")).ok();
+        ada.json(&["diff", "--proposal", name])["warnings"].to_string()
+    };
+    ada.shell("git smem add Wiping --never 'rm -rf'; git smem add Packages --never npm; git smem policy set targets codex").ok();
+    assert!(warnings("small", "policy set budget 10").contains("no longer read 2 rules"));
+    assert!(warnings("other", "policy set targets gemini").contains("no rule is written for codex"));
+    let scoped = warnings("scoped", "edit manual:packages --repo elsewhere");
+    assert!(
+        scoped.contains("it is for other repositories") && scoped.contains("no longer held to 1 guard"),
+        "{scoped}"
+    );
+    ada.smem(&["diff", "--proposal", "scoped"]).ok().says("After     Agents read nothing of it.");
+    assert_eq!(warnings("plain", "retire manual:packages"), "[]");
+    warnings("twin", "edit manual:wiping --on-branch m\u{430}in");
+    ada.smem(&["diff", "--proposal", "twin"]).ok().says("U+0430");
+
+    ada.smem(&["add", "Later", "--resolution", "Mind it."]).ok();
+    ada.smem(&["diff", "--proposal", "small"]).ok().says("no longer read 3 rules");
+
+    ada.shell("git smem policy set endorsements 1; git smem sync").ok();
+    bo.shell("git smem sync; git smem endorse manual:wiping --push").ok();
+    ada.shell("git smem sync; git smem retire manual:wiping").ok();
+    assert!(!ada.smem(&["show", "manual:wiping"]).ok().says("still acts").stdout.contains("Idle"));
+    let entry = crate::hubs::Hub::start(&ada, &[]).get("/patterns/?q=wiping")[0].take();
+    assert!(entry["idle"].is_null() && entry["held"]["guard"].as_str().unwrap().contains("rm"));
+    let lax = warnings("lax", "policy set endorsements 0");
+    assert!(
+        lax.contains(r#"no longer held to 1 guard: \"Wiping"#)
+            && lax.contains(r#"start to be held to 1 guard: \"Packages"#),
+        "{lax}"
+    );
+
+    ada.shell("git smem policy set endorsements 0 budget 10; git smem render").ok().says("no room");
+    ada.smem(&["status"]).ok().says("read 0 of the 2 approved rules");
 }

@@ -48,6 +48,7 @@ fn the_documented_calls_work_and_lists_are_paged() {
         ("Änderung", "%C3%A4nderung"),
         ("A\u{30a}r", "%C3%A5r"),
         ("Straße", "STRASSE"),
+        ("İzmir", "izmir"),
         ("ОШИБКА", "%D0%BE%D1%88"),
     ] {
         task(title, "low");

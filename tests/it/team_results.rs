@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::effects::session_on;
 use crate::guards::before;
-use crate::hubs::Hub;
+use crate::hubs::{Hub, TOKEN};
 use crate::sessions::GLOB;
 use crate::world::{Person, team};
 
@@ -48,7 +48,7 @@ fn each_clones_acts_count_once_for_as_long_as_it_shares_them() {
         assert_eq!(prevented(&hub), sum);
     }
     cy.flush();
-    assert_eq!(hub.get("/effects/")[0]["facts"], json!([["Guard", "6 corrected"]]));
+    assert_eq!(hub.get("/effects/")[0]["facts"][0], json!(["Guard", "6 corrected"]));
     let repos = hub.get("/repos/");
     assert_eq!(repos[0]["sharing"], 2);
     assert!(!repos.to_string().contains(&ada.read(".git/smem/clone-id")));
@@ -79,11 +79,11 @@ fn a_session_that_two_clones_have_measured_counts_once() {
         let patterns = hub.get("/patterns/?q=glob");
         ["before", "after", "verdict"].map(|key| patterns[0]["effect"][key].clone())
     };
-    // Ada measures before Bo has shared anything, and Bo measures with Ada's sessions in his pool.
-    for who in [&ada, &bo] {
-        share(who);
-        who.shell("git smem measure; git smem hub sync").ok();
-    }
+    // A second clone of Bo's has his sessions too.
+    let again = bo.at(bo.home.join("again"));
+    again.clone_remote(&[]);
+    again.use_hub(&hub.url());
+    [&ada, &bo, &again, &bo].into_iter().for_each(share);
     let joined = on_hub();
     assert_eq!(
         [&joined[0]["opportunities"], &joined[0]["failures"], &joined[1]["opportunities"]],
@@ -97,6 +97,32 @@ fn a_session_that_two_clones_have_measured_counts_once() {
         [on_hub(), ["before", "after", "verdict"].map(|key| own[key].clone())],
         [joined.clone(), joined]
     );
+    ada.shell("git smem sync --withdraw-evidence; git smem hub sync").ok();
+    assert_eq!(on_hub()[0]["opportunities"], 10);
+}
+
+#[test]
+fn a_checkout_counts_once_and_only_while_the_hub_shows_it() {
+    let [ada, bo, _] = team();
+    ada.shell("git smem add 'Use pnpm' --never npm --instead pnpm; git smem sync").ok();
+    bo.smem(&["sync"]).ok();
+    for (who, times) in [(&ada, 2), (&bo, 1)] {
+        slip(who, times);
+    }
+    let showing = |who: &Person| {
+        Hub::start(&ada.with_env("SMEM_HUB_TOKEN", TOKEN), &["--repo", who.repo.to_str().unwrap()])
+    };
+    let hub = showing(&bo);
+    bo.use_hub(&hub.url());
+    bo.git(&["config", "smem.shareEvidence", "true"]);
+    bo.flush();
+    assert_eq!(
+        (prevented(&hub), &hub.get("/effects/")[0]["facts"]),
+        (1.into(), &json!([["Guard", "1 corrected"]]))
+    );
+    drop(hub);
+    assert_eq!(prevented(&showing(&ada)), 3);
+    assert_eq!(prevented(&showing(&bo)), 1);
 }
 
 #[test]

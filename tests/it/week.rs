@@ -82,7 +82,9 @@ fn render_settles_a_merge_conflict_in_its_block_and_none_outside() {
 fn no_rule_loses_its_endorsements_in_silence() {
     let [ada, bo, _] = team();
     ada.promote("a");
-    ada.smem(&["policy", "set", "endorsements", "1"]).ok().says("agents no longer get sp-problem-test-a");
+    ada.smem(&["policy", "set", "endorsements", "1"])
+        .ok()
+        .says("agents no longer read 1 rule: sp-problem-test-a");
     ada.smem(&["list"]).ok().says("(needs 1 more endorsement)");
     sync_all(&[&ada, &bo]);
     bo.promote("b");
@@ -98,7 +100,7 @@ fn no_rule_loses_its_endorsements_in_silence() {
         .ok()
         .says("once this is merged");
     ada.smem(&["propose", "more"]).ok().says("No agent gets this version");
-    ada.smem(&["signer", "remove", &bo.email]).ok().says("agents no longer get sp-problem-test-a");
+    ada.smem(&["signer", "remove", &bo.email]).ok().says("agents no longer read 1 rule: sp-problem-test-a");
     ada.smem(&["status"]).ok().says("2 patterns without enough endorsements");
 }
 
@@ -194,7 +196,7 @@ fn a_merge_names_the_rule_that_it_takes_from_agents() {
     sync_all(&[&ada, &bo]);
     bo.smem(&["endorse", "a", "--push"]).ok();
     ada.shell("git smem sync; git smem edit a --resolution Anew.; git smem propose p --push").ok();
-    bo.smem(&["merge", "p"]).ok().says("agents no longer get sp-problem-test-a");
+    bo.smem(&["merge", "p"]).ok().says("agents no longer read 1 rule: sp-problem-test-a");
 }
 
 #[test]

@@ -113,8 +113,12 @@ pub fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    // By way of capitals, `ß` is `ss` and a final `ς` is `σ`.
-    text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    // By way of capitals, `ß` is `ss` and a final `ς` is `σ`. A small `İ` would keep a second dot.
+    text.nfkc()
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .filter(|c| *c != '\u{307}')
+        .collect()
 }
 
 /// A [`slug`] in ASCII alone. Letters lose their accents, and other scripts are left out.

@@ -14,6 +14,7 @@ mod arrival;
 pub mod block;
 mod cache;
 mod check;
+mod consequences;
 mod file;
 mod glob;
 mod history;
@@ -31,6 +32,7 @@ mod tree;
 mod wording;
 
 pub use check::{check, is_rendered};
+pub use consequences::{Delivered, consequences};
 pub use file::{Written, is_instruction_path};
 pub use history::first_rendered;
 pub use live::{Live, NoSession, Session, level};

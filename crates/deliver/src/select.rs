@@ -18,8 +18,8 @@ pub fn guarded(catalog: &Snapshot, selected: &[Pattern]) -> Result<Vec<Pattern>>
     Ok(selected.iter().filter(|pattern| pattern.has_guard()).cloned().chain(held).collect())
 }
 
-/// Why a pattern's guard acts for nobody in this repository. `is_guarded` says whether it is among the [`guarded`].
-pub fn why_idle(pattern: &Pattern, is_guarded: bool) -> Option<&'static str> {
+/// Why a pattern's guard acts for nobody in this repository. `is_here` says whether its scope takes that in.
+pub fn why_idle(pattern: &Pattern, is_endorsed: bool, is_here: bool) -> Option<&'static str> {
     Some(match pattern.status {
         _ if !pattern.has_guard() => return None,
         _ if pattern.guard().is_none() => "this release cannot read it; update git-smem",
@@ -27,8 +27,9 @@ pub fn why_idle(pattern: &Pattern, is_guarded: bool) -> Option<&'static str> {
         Status::Discussing => "its pattern is under discussion",
         Status::Rejected => "its pattern is rejected",
         Status::Retired => "its pattern is retired",
-        Status::Approved if is_guarded => return None,
-        Status::Approved => "its pattern lacks endorsements, or is for other repositories",
+        Status::Approved if !is_here => "its pattern is for other repositories",
+        Status::Approved if !is_endorsed => "its pattern lacks endorsements",
+        Status::Approved => return None,
     })
 }
 

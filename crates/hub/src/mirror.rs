@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::client::Receipt;
 use super::model::Model;
-use super::outbox::{DECISION, Outgoing, PATTERN, PLAN, RESULTS, Receipts};
+use super::outbox::{DECISION, Outgoing, PATTERN, PLAN, Receipts};
 use super::records::{CatalogEntry, Decision};
 use super::store::{Refused, Store};
 use super::tables::Filter;
@@ -44,9 +44,7 @@ impl Mirror {
             let patterns = store().list::<CatalogEntry>(&own)?;
             let decisions = decisions.iter().map(|one| format!("{DECISION}{}", one.id));
             let patterns = patterns.iter().map(|one| format!("{PATTERN}{}", one.pattern.id));
-            self.receipts.extend(
-                decisions.chain(patterns).chain([RESULTS.to_owned()]).map(|name| (name, Receipt::default())),
-            );
+            self.receipts.extend(decisions.chain(patterns).map(|name| (name, Receipt::default())));
         }
         for item in model.waiting(&self.receipts, self.is_alone)? {
             let mut parcel = model.parcel(&item, Some(&derive))?;

@@ -27,7 +27,7 @@ const FOREIGN: &str = "foreign";
 pub(super) const DECISION: &str = "decision ";
 pub(super) const PLAN: &str = "plan ";
 pub(super) const PATTERN: &str = "pattern ";
-pub(super) const RESULTS: &str = "results";
+const RESULTS: &str = "results";
 
 pub(super) type Receipts = HashMap<String, Receipt>;
 

@@ -146,12 +146,7 @@ fn proposals(db: &Connection, all: &Filter) -> Result<Vec<Proposal>> {
         name,
         decisions: decisions.len(),
         signers: decisions.iter().filter_map(|decision| decision.signer.clone()).collect(),
-        // Those on one pattern stand beside that pattern.
-        warnings: decisions
-            .into_iter()
-            .filter(|one| one.pattern_id.is_none())
-            .flat_map(|one| one.warnings)
-            .collect(),
+        warnings: decisions.into_iter().find_map(|one| one.review).unwrap_or_default().warnings,
     };
     Ok(found.into_iter().map(proposal).collect())
 }

@@ -231,9 +231,8 @@ pub struct CatalogEntry {
     /// Why its guard acts for nobody.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub idle: Option<String>,
-    /// Which earlier guard still acts, while this version waits for endorsements.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub held: Option<String>,
+    pub held: Option<Held>,
     /// How many more endorsements it needs before agents get it.
     #[serde(default)]
     pub endorsements_missing: u64,
@@ -331,7 +330,7 @@ pub struct Decision {
     pub source_key: Option<String>,
     /// The redacted snapshot that was signed.
     pub evidence: Option<Value>,
-    /// What it changed in the pattern, the policy or the signers. In a proposal, `rule` has the changes to the text.
+    /// What it changed in the pattern, the policy or the signers.
     pub changes: Vec<FieldChange>,
     /// What it does to the pattern's guard, in words. `changes` does not repeat that.
     pub guard_change: Option<String>,
@@ -348,15 +347,49 @@ pub struct Decision {
     pub proposal: Option<String>,
     /// In a proposal, what agents read of its pattern before it and after it.
     pub rule: [Option<String>; 2],
-    /// In a proposal, sentences on its pattern's evidence.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    /// In a proposal, what merging it would do that a reviewer might not expect.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<String>,
+    /// For the last decision of a proposal, what the whole proposal does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
     /// Whether it has reached the catalog on the git remote.
     pub published: bool,
     pub resolution: Option<Resolution>,
+}
+
+/// What merging a proposal would do, as `git smem diff --proposal` prints it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Review {
+    pub rules: Vec<ReviewedRule>,
+    /// The changes to the policy and to the signers.
+    pub settings: Vec<FieldChange>,
+    /// What else agents would gain or lose.
+    pub warnings: Vec<String>,
+}
+
+/// What all the decisions of a proposal do to one pattern.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReviewedRule {
+    pub name: String,
+    pub status: String,
+    pub version: String,
+    pub reasons: Vec<String>,
+    pub guard_change: Option<String>,
+    /// What agents read before and after.
+    pub text: [Option<String>; 2],
+    /// The changes that neither the text nor the guard shows.
+    pub others: Vec<FieldChange>,
+    /// On its evidence.
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// A guard that still acts, while the decision that would end or change it waits for endorsements.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Held {
+    /// What it does.
+    pub guard: String,
+    pub waiting: String,
 }
 
 /// Something that happened, as an agent reports at the end of a session.

@@ -72,7 +72,7 @@ mod tests {
             Ok((201, store.add_progress(event, None, &Sender::default())?.id))
         };
         let stored = |store: &Store| store.list::<Progress>(&Filter::default()).unwrap().len();
-        let cut_short = || store.once("key", "request", |store| write(store).and_then(|_| panic!("killed")));
+        let cut_short = || store.once("key", "request", |store| write(store).map(|_| panic!("killed")));
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(cut_short)).is_err());
         assert_eq!(stored(&store), 0);
         let replies = [(); 2].map(|()| store.once("key", "request", write).unwrap());

@@ -100,7 +100,10 @@ impl Store {
         tables::allow_search(&db)?;
         let instance = note(&db, "instance")?.unwrap_or_else(new_id);
         set_note(&db, "instance", &instance)?;
-        Ok(Self { db, instance, set_aside, overviews: HashMap::new(), steps: RefCell::default() })
+        let mut store =
+            Self { db, instance, set_aside, overviews: HashMap::new(), steps: RefCell::default() };
+        store.change(Self::forget_own_results)?;
+        Ok(store)
     }
 
     /// Runs `work` as one transaction, or within the one that is open.
@@ -177,6 +180,8 @@ impl Store {
                 let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
                 let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
                 let is_new = stored.is_none();
+                let same = stored.as_ref().filter(|stored| stored.pattern == entry.pattern);
+                let first_reporter = same.and_then(|stored| stored.reported_by.clone());
                 let (effect, acts) =
                     stored.clone().map(|stored| (stored.effect, stored.acts)).unwrap_or_default();
                 let replaces = |stored: &CatalogEntry| match (&sender.name, &stored.reported_by) {
@@ -191,10 +196,11 @@ impl Store {
                     ..*entry
                 });
                 let id = kept.pattern.id.clone();
-                tables::put(&store.db, &CatalogEntry { effect, acts, ..kept })?;
+                let reported_by = kept.reported_by.map(|name| first_reporter.unwrap_or(name));
+                tables::put(&store.db, &CatalogEntry { effect, acts, reported_by, ..kept })?;
                 if is_new { store.join_results_of(repo, id.as_str()) } else { Ok(()) }
             }),
-            Parcel::Results(sent) => self.change(|store| store.take_results(&repo_id, *sent)),
+            Parcel::Results(sent) => self.change(|store| store.take_results(&repo_id, *sent, sender)),
             Parcel::Plan(mut sent) => self.change(|store| {
                 let ids = sent.tasks.iter().flat_map(|task| [&task.id, &task.task_id]);
                 let has_ids =
@@ -267,7 +273,10 @@ impl Store {
                     (Some(_), None) => stored.published || !sent.published,
                     _ => stored.published && !sent.published,
                 };
-                if sent.commit.is_none() || is_no_news {
+                // Whoever reported it first stays its reporter.
+                let is_repeated = stored.reported_by.is_some() == sender.name.is_some()
+                    && *stored == Decision { reported_by: stored.reported_by.clone(), ..sent.clone() };
+                if sent.commit.is_none() || is_no_news || is_repeated {
                     return Ok((stored.clone(), false));
                 }
                 if sent.status == DecisionStatus::Open

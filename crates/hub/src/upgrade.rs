@@ -92,7 +92,8 @@ fn add_results(db: &mut Connection) -> Result<()> {
         return Ok(());
     }
     for entry in tables::list::<CatalogEntry>(&db, &Filter::default())? {
-        let idle = smem_deliver::why_idle(&entry.pattern, entry.endorsements_missing == 0).map(str::to_owned);
+        let idle =
+            smem_deliver::why_idle(&entry.pattern, entry.endorsements_missing == 0, true).map(str::to_owned);
         let acts = entry.effect.as_ref().and_then(|effect| effect.guard.clone());
         tables::put(&db, &CatalogEntry { idle, acts, ..entry })?;
     }
@@ -103,7 +104,8 @@ fn add_results(db: &mut Connection) -> Result<()> {
         tables::put(&db, &repo)?;
     }
     db.execute_batch(
-        "CREATE TABLE IF NOT EXISTS results (repo TEXT NOT NULL, clone TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (repo, clone));
+        "CREATE TABLE IF NOT EXISTS results (repo TEXT NOT NULL, clone TEXT NOT NULL, is_own INTEGER NOT NULL,
+                                            record TEXT NOT NULL, PRIMARY KEY (repo, clone, is_own));
          PRAGMA user_version = 4",
     )?;
     Ok(db.commit()?)

@@ -20,6 +20,11 @@ fn because(reason: &Option<String>) -> String {
     reason.as_ref().map(|reason| format!(": {}", reason.trim_end_matches('.'))).unwrap_or_default()
 }
 
+fn waiting(task: &Task) -> String {
+    let reason = task.blocking_reason.as_ref().map(|_| because(&task.blocking_reason));
+    format!("waits{}", reason.unwrap_or(", and gives no reason".to_owned()))
+}
+
 impl Known<'_> {
     /// What an id stands for and how that stands, unless it is closed.
     fn unfinished(&self, id: &str) -> Option<String> {
@@ -30,7 +35,7 @@ impl Known<'_> {
                 match task.status {
                     TaskStatus::Todo => "has not begun".to_owned(),
                     TaskStatus::Progress => "is in progress".to_owned(),
-                    TaskStatus::Wait => format!("waits{}", because(&task.blocking_reason)),
+                    TaskStatus::Wait => waiting(task),
                     _ => return None,
                 },
             ),
@@ -59,7 +64,7 @@ impl Known<'_> {
         let is_elsewhere = |id: &&String| open.iter().all(|task| key(&task.id) != key(id));
         for task in &open {
             if task.status == TaskStatus::Wait {
-                reasons.push(format!("{} waits{}.", task.id, because(&task.blocking_reason)));
+                reasons.push(format!("{} {}.", task.id, waiting(task)));
             }
             let after = task.depends_on.iter().filter(is_elsewhere).filter_map(|id| self.unfinished(id));
             reasons.extend(after.map(|other| format!("{} waits for {other}.", task.id)));

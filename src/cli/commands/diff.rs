@@ -74,8 +74,8 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             )?,
         },
     };
-    let loss = proposed.as_ref().and_then(|proposed| proposed.loss.as_ref());
-    ui.report(&serde_json::json!({ "changes": differences, "loss": loss }), || {
+    let warnings = proposed.as_ref().map_or(&[][..], |proposed| &proposed.warnings);
+    ui.report(&serde_json::json!({ "changes": differences, "warnings": warnings }), || {
         if differences.iter().all(|difference| difference.fields.is_empty()) {
             ui.note("No differences.");
         } else if let Some(proposed) = proposed.as_ref().filter(|_| !args.evidence) {
@@ -115,15 +115,17 @@ fn versions(catalog: &Snapshot, first: &str, named: Pattern, rest: &[&str]) -> R
     Ok(diff::patterns(old.as_ref(), Some(sides.get(1).unwrap_or(&current))).into_iter().collect())
 }
 
-fn print_proposed(ui: &Ui, Proposed { rules, settings, loss }: &Proposed) -> Result<()> {
+fn print_proposed(ui: &Ui, Proposed { rules, settings, warnings }: &Proposed) -> Result<()> {
     let warn = |warning: &String| ui.field("Warning", ui.paint(Style::Yellow, warning));
-    for ProposedRule { pattern, guard_change, text: [before, after], others, notes, warnings } in rules {
+    for ProposedRule { pattern, reasons, guard_change, text: [before, after], others, notes, warnings } in
+        rules
+    {
         ui.line(ui.paint(Style::Bold, ui.hanging("", &pattern.name)))?;
         ui.field(
             "Pattern",
             format!("{} {}, {}", pattern.id, pattern.version, display::status(ui, pattern.status)),
         )?;
-        ui.field("Reason", one_line(&pattern.decision.rationale))?;
+        reasons.iter().try_for_each(|reason| ui.field("Reason", one_line(reason)))?;
         ui.field("Evidence", notes.join(" "))?;
         guard_change.iter().try_for_each(|change| ui.field("Guard", one_line(&change.to_string())))?;
         let sides =
@@ -139,7 +141,7 @@ fn print_proposed(ui: &Ui, Proposed { rules, settings, loss }: &Proposed) -> Res
         ui.line(ui.paint(Style::Bold, &difference.name))?;
         difference.fields.iter().try_for_each(|change| ui.line(display::field_change(ui, change)))?;
     }
-    loss.iter().try_for_each(warn)
+    warnings.iter().try_for_each(warn)
 }
 
 fn print(ui: &Ui, difference: &Difference, with_evidence: bool) -> Result<()> {

@@ -138,8 +138,13 @@ fn team_rows(ui: &Ui, context: &Context, ledger: &Ledger) -> Result<Vec<Row>> {
     let held = catalog.held_guards()?.into_iter().map(|held| (held.pattern.clone(), Some(held.to_string())));
     let row = |(pattern, waiting): (Pattern, _)| Row {
         counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
-        idle: why_idle(&pattern, acting.contains(&pattern), &context.environment)
-            .or((!is_accepted).then_some("you have not accepted this catalog")),
+        idle: why_idle(
+            &pattern,
+            acting.contains(&pattern),
+            pattern.scope.takes_in(ledger.repo),
+            &context.environment,
+        )
+        .or((!is_accepted).then_some("you have not accepted this catalog")),
         is_personal: false,
         pattern,
         waiting,
@@ -151,7 +156,7 @@ fn personal_rows(context: &Context) -> Result<Vec<Row>> {
     let counts = context.personal_repo()?.map(|repo| Counts::all(&repo.state_dir())).unwrap_or_default();
     let row = |pattern: Pattern| Row {
         counts: counts.get(pattern.id.as_str()).cloned().unwrap_or_default(),
-        idle: why_idle(&pattern, true, &context.environment),
+        idle: why_idle(&pattern, true, true, &context.environment),
         is_personal: true,
         pattern,
         waiting: None,
@@ -159,9 +164,14 @@ fn personal_rows(context: &Context) -> Result<Vec<Row>> {
     Ok(context.personal_patterns()?.into_iter().filter(Pattern::has_guard).map(row).collect())
 }
 
-fn why_idle(pattern: &Pattern, is_in_force: bool, environment: &Environment) -> Option<&'static str> {
+fn why_idle(
+    pattern: &Pattern,
+    is_in_force: bool,
+    is_here: bool,
+    environment: &Environment,
+) -> Option<&'static str> {
     let is_elsewhere = pattern.guard().is_some_and(|guard| !guard.holds_on(&Machine::here(environment)));
-    smem_deliver::why_idle(pattern, is_in_force)
+    smem_deliver::why_idle(pattern, is_in_force, is_here)
         .or(is_elsewhere.then_some("it is for another kind of machine"))
 }
 

@@ -3,8 +3,7 @@ use serde_json::json;
 use smem_base::text::count;
 use smem_base::time::date;
 use smem_lessons::detect::Options;
-use smem_lessons::learn;
-use smem_lessons::measure::{self, CAVEAT, Counts, Effect, History, Replay, Report, Verdict};
+use smem_lessons::measure::{self, CAVEAT, Counts, Effect, Replay, Report, Verdict};
 
 use crate::cli::context::Context;
 use crate::cli::display::{guard_counts, tokens};
@@ -32,29 +31,28 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
     let (catalog, patterns) = optional_catalog(ui, context)?;
     let finder = args.finding.open(context, catalog.as_ref(), &patterns)?;
     let captured = finding::capture(ui, &finder)?;
-    let mut history = History::of(finder.evidence()?, &finder.store)?;
-    history.tellings = learn::tellings(finder.sources(), &context.progress()?)?;
+    let history = finder.history(&context.progress()?)?;
     let repo = context.maybe_repo()?;
     // Guards are counted by the hooks, and need no transcript.
     let has_acts = || repo.is_some_and(|repo| !Counts::all(&repo.state_dir()).is_empty());
     if history.sessions.is_empty() && (args.replay || !has_acts()) {
         finding::explain_nothing(ui, &finder, &captured)?;
     }
-    let last = repo.map(Report::last).unwrap_or_default();
     let since = finder.view.since;
     // The status and the hub speak of all time.
     let keep =
         |report: &Report| repo.filter(|_| since.is_none()).into_iter().for_each(|repo| report.keep(repo));
     let Some(catalog) = catalog.as_ref().filter(|_| !args.replay) else {
         let gate = catalog.map(|catalog| catalog.policy().curate.gate.clone()).unwrap_or_default();
-        let (replay, mut kept) =
-            (measure::replay(&history, &finder.survey(Options::default())?.candidates, &gate), last);
+        let (replay, mut kept) = (
+            measure::replay(&history, &finder.survey(Options::default())?.candidates, &gate),
+            repo.map(Report::last).unwrap_or_default(),
+        );
         kept.replay = Some(replay.clone());
         keep(&kept);
         return ui.report(&replay, || print_replay(ui, &replay));
     };
     let mut report = Report::of(&history, catalog, since)?;
-    report.replay = last.replay;
     if finder.view.all_projects {
         // A hub gets nothing of other projects' sessions.
         report.observations = Default::default();

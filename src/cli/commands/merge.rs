@@ -6,7 +6,7 @@ use smem_ledger::team::{self, Choices, SyncOptions, proposal};
 use smem_ledger::{BRANCH, Snapshot, diff};
 
 use crate::cli::context::Context;
-use crate::cli::deciding::{render_hint, warn_unendorsed};
+use crate::cli::deciding::{render_hint, warn_of_consequences};
 use crate::cli::display;
 use crate::cli::ui::Ui;
 
@@ -46,7 +46,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         let json = serde_json::json!({ "name": name, "decisions": 0, "tip": ledger.tip()?, "sync": synced });
         return ui.report(&json, || ui.line(format!("Verified {name}, but did not merge it.")));
     }
-    warn_unendorsed(ui, before, &ledger.verified()?, "")?;
+    warn_of_consequences(ui, before, &ledger.verified()?, "")?;
     ledger.verified()?.held_guards()?.iter().for_each(|held| ui.hint(held.to_string()));
     let tip = ledger.tip()?;
     let json = serde_json::json!({

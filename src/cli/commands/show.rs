@@ -103,8 +103,12 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
     }
     pattern.guard().iter().try_for_each(|guard| display::guard(ui, guard, &pattern.scope.paths))?;
     let is_current = catalog.pattern(&pattern.id)?.as_ref() == Some(pattern);
-    if is_current {
-        why_idle(pattern, catalog.is_in_force(pattern)?).iter().try_for_each(|why| ui.field("Idle", why))?;
+    let mut held = catalog.held_guards()?;
+    held.retain(|held| is_current && held.decision.id == pattern.id);
+    if is_current && held.is_empty() {
+        let is_here = catalog.policy().personal || pattern.scope.takes_in(catalog.repo);
+        let idle = why_idle(pattern, catalog.endorsements_missing(pattern)? == 0, is_here);
+        idle.iter().try_for_each(|why| ui.field("Idle", why))?;
     }
     let decision = &pattern.decision;
     ui.field(
@@ -134,9 +138,7 @@ fn print_pattern(ui: &Ui, catalog: &Snapshot, pattern: &Pattern) -> Result<()> {
         if !endorsed.is_empty() {
             ui.field("Endorsed", endorsed.join(", "))?;
         }
-        for held in catalog.held_guards()?.iter().filter(|held| held.decision.id == pattern.id) {
-            ui.field("Waiting", held.to_string())?;
-        }
+        held.iter().try_for_each(|held| ui.field("Waiting", held.to_string()))?;
     }
     for note in
         log::notes_in_order(catalog, &pattern.id)?.iter().filter(|note| note.kind == NoteKind::Comment)

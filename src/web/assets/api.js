@@ -25,17 +25,22 @@
  */
 /**
  * @typedef {{repo_id: string, pattern: Pattern, endorsements_missing: number, included_from: ?string, reported_by: ?string,
- *   idle?: string, held?: string, guard?: ?string, backtest?: ?string, fix_standing?: ?string}} Entry
+ *   idle?: string, held?: {guard: string, waiting: string}, guard?: ?string, backtest?: ?string, fix_standing?: ?string}} Entry
  */
 /**
  * @typedef {{repo_id: string, id: string, name: string, verdict: ?string, advice: ?string, facts: [string, string][],
  *   counts_tellings: boolean, chart: ?string}} Effect
  */
+/** @typedef {{field: string, old: unknown, new: unknown}} Change */
+/**
+ * @typedef {{name: string, status: string, version: string, reasons: string[], guard_change: ?string, text: (?string)[],
+ *   others: Change[], notes: string[], warnings: string[]}} ReviewedRule
+ */
 /**
  * @typedef {{repo_id: string, title: string, status: string, date: string, signer: ?string, commit: ?string, rationale: ?string,
- *   verification: string, reported_by: ?string, proposal: ?string, pattern_id: ?string, review_mode: ?string, rule: (?string)[],
- *   guard_change?: ?string, notes?: string[], warnings?: string[],
- *   changes: {field: string, old: unknown, new: unknown}[], resolution: ?{rationale: string, decided_by: string, reported_by: ?string}}} Decision
+ *   verification: string, reported_by: ?string, proposal: ?string, pattern_id: ?string, review_mode: ?string,
+ *   guard_change: ?string, changes: Change[], review?: {rules: ReviewedRule[], settings: Change[], warnings: string[]},
+ *   resolution: ?{rationale: string, decided_by: string, reported_by: ?string}}} Decision
  */
 /** @typedef {{repo_id: string, name: string, decisions: number, signers: string[], warnings: string[]}} Proposal */
 /**

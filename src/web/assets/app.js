@@ -3,12 +3,13 @@
 import { deadEnd, otherRepository, signIn } from "./access.js";
 import { forgetToken, get, hasToken, NeedsToken, NotFound, Unreachable } from "./api.js";
 import { catalog, pattern } from "./catalog.js";
-import { audit, proposal } from "./decisions.js";
+import { audit } from "./decisions.js";
 import { address, banner, h, visible } from "./dom.js";
-import { DARK, effects } from "./effect.js";
+import { DARK, effects, look } from "./effect.js";
 import { remember } from "./lists.js";
 import { overview } from "./overview.js";
 import { board, plan, plans, task } from "./plans.js";
+import { proposal } from "./proposal.js";
 
 /** @import {Repository, Session} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
@@ -91,6 +92,7 @@ async function content() {
   const foreign = [query.of, query.repo_id].find((id) => own && id && id !== own);
   if (own && foreign) return otherRepository(foreign, own);
   if (query.repo_id && repos.length === 0) return deadEnd("There is no such repository", `This hub does not have ${query.repo_id}.`, "Open the overview", address("", {}));
+  if (view.under && !query.id) throw new NotFound();
   const manyRepos = repos.length > 1;
   return [...repos.flatMap((repo) => noticesOf(repo, manyRepos)), ...(await view.show({ query, repos, manyRepos }))];
 }
@@ -180,5 +182,9 @@ document.addEventListener("keydown", (event) => {
 history.scrollRestoration = "manual";
 document.addEventListener("click", markPlace);
 DARK.addEventListener("change", () => show("updated"));
+addEventListener("resize", () => {
+  // The next look draws a chart again for the new width.
+  if (main.querySelector(`figure img:not([width="${look().width}"])`)) shown = "";
+});
 addEventListener("hashchange", () => show("opened"));
 show("loaded").then(watch);

@@ -19,9 +19,9 @@ const record = (value) => (typeof value === "object" && value ? { ...value } : {
  * @param {Entry} entry
  * @param {boolean} withRepo
  */
-const standing = ({ repo_id, pattern, endorsements_missing: missing, included_from, reported_by, idle }, withRepo) =>
+const standing = ({ repo_id, pattern, endorsements_missing: missing, included_from, reported_by, idle, held }, withRepo) =>
   facts(missing ? badge("pending", `needs ${count(missing, "more endorsement")}`) : badge(pattern.status),
-    idle ? badge("idle", "guard is idle") : Boolean(pattern.guard) && badge("active", "has a guard"),
+    idle ? badge("idle", "guard is idle") : Boolean(held ?? pattern.guard) && badge("active", "has a guard"),
     reported_by && badge("reported", `reported by ${reported_by}`), pattern.version, h("code", {}, pattern.provenance.source_key),
     included_from && `from ${included_from}`, withRepo && repo_id);
 
@@ -55,7 +55,7 @@ function evidenceOf({ pattern: { provenance: { evidence } }, fix_standing }) {
       ["Times seen", text(evidence.frequency)], ["Sessions", sessions], ["Agents", text(evidence.flavors)], ["Repositories", text(evidence.repos)],
       ["Period", Boolean(evidence.first_seen) && `${text(evidence.first_seen)} to ${text(evidence.last_seen)}`],
       ["Tokens lost", typeof evidence.cost_impact === "number" && evidence.cost_impact > 0 && number(Math.round(evidence.cost_impact))],
-      ["Fix found", Boolean(evidence.fix) && [...rich(text(record(evidence.fix).summary)), fix_standing && aside(`(${fix_standing})`)]],
+      [evidence.signal_type === "preference" ? "Rule found" : "Fix found", Boolean(evidence.fix) && [...rich(text(record(evidence.fix).summary)), fix_standing && aside(`(${fix_standing})`)]],
     ])),
     (Array.isArray(evidence.examples) ? evidence.examples : []).map(record).map(example));
 }
@@ -68,7 +68,8 @@ export async function pattern(place) {
     cards("audit/", { repo_id, pattern_id: id }, versionCard(place), "No decision on it has arrived."),
     /** @type {Promise<{data: Effect[]}>} */ (get("effects/", { repo_id, pattern_id: id, ...look() })),
   ]);
-  const { pattern, guard, backtest, idle, held } = entry;
+  const { pattern, backtest, idle, held } = entry;
+  const guard = held?.guard ?? entry.guard;
   const resolutions = pattern.resolutions.map((one) =>
     h("div", {}, rich(one.summary), one.detail && aside(one.detail), one.steps && h("ol", {}, one.steps.map((step) => h("li", {}, rich(step))))));
   const scope = Object.entries(pattern.scope).filter(([, value]) => text(value)).map(([name, value]) => `${fieldName(`scope.${name}`)}: ${text(value)}`);
@@ -80,7 +81,7 @@ export async function pattern(place) {
       ["Resolution", resolutions.length > 0 && resolutions],
       ["Scope", scope.join("; ") || "Everywhere"],
       ["Guard", idle ? [`It is idle: ${idle}.`, guard && aside(`In force, it would be a guard that ${guard}.`)] : guard && rich(`It ${guard}.`)],
-      ["Waiting", held && rich(`${held[0].toUpperCase()}${held.slice(1)}.`)],
+      ["Waiting", held && rich(`${held.waiting.charAt(0).toUpperCase()}${held.waiting.slice(1)}.`)],
       ["Back-test", backtest && `It ${backtest}.`],
     ]))),
     ...effects.map((effect) => section("Effect", h("div", { class: "card" }, effectOf(effect)))),

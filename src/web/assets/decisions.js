@@ -1,20 +1,22 @@
-// The views of decisions: the audit trail, and a proposal.
+// Decisions as cards, and the audit trail.
 
 import { aside, badge, banner, count, facts, fields, h, pageOf, prose, rich, short, title } from "./dom.js";
 import { cards, searchable } from "./lists.js";
 
-/** @import {Decision, Query, Repository} from "./api.js" */
+/** @import {Change, Decision, Query, Repository} from "./api.js" */
 /** @import {Child, Place} from "./dom.js" */
 
 /** @type {[RegExp, string][]} */
 const FIELDS = [
   [/^resolutions.*steps/, "Steps"], [/^resolutions.*detail/, "Detail"], [/^resolutions/, "Resolution"], [/^provenance.evidence/, "Evidence"],
   [/^provenance.aliases/, "Other keys"], [/^scope.flavors/, "Agents"], [/^scope.repos/, "Repositories"], [/^scope.paths/, "Files"],
-  [/^match.cause/, "Error text"], [/^match/, "Command"], [/^guard/, "Guard"], [/^rendering_hints/, "Placement"],
+  [/^match.cause/, "Error text"], [/^match/, "Command"], [/^guard/, "Guard"],
 ];
 
 /** @param {string} path A field of a pattern, as a diff names it. */
 export function fieldName(path) {
+  const [, agent, part] = path.match(/^rendering_hints\.(.+)\.(note|placement)$/) ?? [];
+  if (agent) return `${part === "note" ? "Hint" : "Placement"} for ${agent}`;
   const last = path.split(".").at(-1)?.replaceAll("_", " ") ?? "";
   return FIELDS.find(([start]) => start.test(path))?.[1] ?? last.charAt(0).toUpperCase() + last.slice(1);
 }
@@ -32,7 +34,7 @@ export function text(value) {
 
 /**
  * A change with the words that differ marked, between those that both sides start and end with.
- * @param {Decision["changes"][0]} change
+ * @param {Change} change
  * @returns {Child[]}
  */
 function difference(change) {
@@ -80,18 +82,17 @@ export const decisionCard = (place) => (decision) => {
 };
 
 /**
- * A setting goes by the name that `git smem policy` has for it.
- * @param {Decision} decision
+ * @param {Change[]} changes
+ * @param {boolean} areSettings A setting goes by the name that `git smem policy` has for it.
  * @returns {[string, Child[]][]}
  */
-const changeRows = ({ changes, pattern_id }) =>
-  changes.map((change) => [pattern_id ? fieldName(change.field) : change.field, difference(change)]);
+export const changeRows = (changes, areSettings) => changes.map((change) => [areSettings ? change.field : fieldName(change.field), difference(change)]);
 
 /**
- * @param {Decision} decision
- * @returns {[string, Child[]][]} A row on its guard, if it does anything to one.
+ * @param {{guard_change: ?string}} change
+ * @returns {[string, Child[]][]} A row on the guard, if it does anything to one.
  */
-const guardRows = ({ guard_change }) => (guard_change ? [["Guard", rich(guard_change)]] : []);
+export const guardRows = ({ guard_change }) => (guard_change ? [["Guard", rich(guard_change)]] : []);
 
 /**
  * The same with what it changed.
@@ -99,31 +100,9 @@ const guardRows = ({ guard_change }) => (guard_change ? [["Guard", rich(guard_ch
  * @returns {(decision: Decision) => Child[]}
  */
 export const versionCard = (place) => (decision) => {
-  const rows = [...guardRows(decision), ...changeRows(decision)];
+  const rows = [...guardRows(decision), ...changeRows(decision.changes, !decision.pattern_id)];
   return [...decisionCard(place)(decision), rows.length > 0 && fields(rows)];
 };
-
-/** @param {?string} rule It is markdown, with its name in bold. */
-function asRead(rule) {
-  if (!rule) return aside("Nothing.");
-  const [, name, rest] = rule.match(/^- \*\*(.*?)\*\*(.*)$/s) ?? ["", "", rule];
-  return h("p", { class: "prose" }, h("b", {}, rich(name)), rich(rest.trimEnd()));
-}
-
-/** @param {Place} place */
-export async function proposal(place) {
-  const { id, of } = place.query;
-  const card = (/** @type {Decision} */ decision) => {
-    const { rule: [before, after], notes = [], warnings = [] } = decision;
-    /** @type {[string, Child][]} */
-    const sides = before === after ? [["Agents read", after && asRead(after)]] : [["Agents read before", asRead(before)], ["Agents read after", asRead(after)]];
-    const rows = fields([...guardRows(decision), ...sides, ...changeRows(decision), ["Evidence", notes.length > 0 && rich(notes.join(" "))]]);
-    return [...decisionCard(place)(decision), rows, ...warnings.map((warning) => banner("warn", warning))];
-  };
-  const { list, total } = await cards("audit/", { repo_id: of, proposal: id, status: "open,resolved,noted" }, card, "It has been merged or withdrawn.");
-  const next = `It has ${count(total, "decision")}. To accept it, merge its pull request or run ` + "`git smem merge NAME --push`.".replace("NAME", () => id);
-  return [h("h1", {}, `Proposal ${id}`), total > 0 && banner("info", next), list];
-}
 
 /** @param {Repository} repo */
 function standing({ id, verified, catalog_problem }) {

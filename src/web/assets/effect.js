@@ -52,7 +52,7 @@ export const effectTitle = (place, effect) => title(effect.name, pageOf("pattern
 /** @param {Place} place */
 export async function effects(place) {
   const { repo_id } = place.query;
-  const card = (/** @type {Effect} */ effect) => [effectTitle(place, effect), ...effectOf(effect)];
+  const card = (/** @type {Effect} */ effect) => [effectTitle(place, effect), place.manyRepos && facts(effect.repo_id), ...effectOf(effect)];
   const [{ data: summary }, { list, total }] = await Promise.all([
     /** @type {Promise<{data: Summary}>} */ (get("state/summary", { repo_id })),
     cards("effects/", { repo_id, limit: 20, ...look() }, card),

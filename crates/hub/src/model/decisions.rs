@@ -6,15 +6,18 @@ use anyhow::Result;
 use rusqlite::Connection;
 use smem_base::database::{note, set_note};
 use smem_base::text::one_line;
-use smem_deliver::{guarded, select, why_idle};
+use smem_deliver::why_idle;
 use smem_git::{Oid, Repo};
 use smem_ledger::log::{self, LogEntry};
 use smem_ledger::team::proposal;
 use smem_ledger::verify::unfolded;
 use smem_ledger::{Action, BRANCH, GuardChange, Ledger, PROPOSALS, Snapshot, diff, local_ref};
-use smem_lessons::curate::proposed::{Proposed, as_read, other_changes};
+use smem_lessons::curate::proposed::{Proposed, ProposedRule, as_read};
 
-use crate::records::{CatalogEntry, Decision, DecisionStatus, DecisionType, Resolution, Verification};
+use crate::records::{
+    CatalogEntry, Decision, DecisionStatus, DecisionType, Held, Resolution, Review, ReviewedRule,
+    Verification,
+};
 use crate::tables::{self, Filter};
 
 pub(crate) const CATALOG_ROOT: &str = "catalog_root";
@@ -70,20 +73,28 @@ pub(crate) fn sync(repo: &Repo, db: &Connection, offline: bool) -> Result<usize>
     if let Some(catalog) = &catalog {
         let own = catalog.patterns()?.into_iter().map(|pattern| (pattern, None));
         let included = catalog.included()?.into_iter().map(|one| (one.pattern, Some(one.from)));
-        let acting = guarded(catalog, &select(catalog)?.0)?;
         let held = catalog.held_guards()?;
         for (pattern, included_from) in own.chain(included) {
             gone.remove(pattern.id.as_str());
             let is_included = included_from.is_some();
+            let endorsements_missing =
+                if is_included { 0 } else { catalog.endorsements_awaited(&pattern)? };
+            let held = held.iter().find(|held| held.decision.id == pattern.id).and_then(|held| {
+                Some(Held {
+                    guard: held.pattern.guard()?.sentence(&held.pattern.scope.paths),
+                    waiting: held.to_string(),
+                })
+            });
+            let idle = why_idle(&pattern, endorsements_missing == 0, pattern.scope.takes_in(repo));
             let entry = CatalogEntry {
                 repo_id: String::new(),
                 effect: None,
                 acts: None,
-                idle: why_idle(&pattern, acting.contains(&pattern)).map(str::to_owned),
-                held: held.iter().find(|held| held.decision.id == pattern.id).map(ToString::to_string),
+                idle: idle.filter(|_| held.is_none()).map(str::to_owned),
+                held,
                 reported_by: None,
                 published: is_included || published.contains(&pattern.decision.id.to_string()),
-                endorsements_missing: if is_included { 0 } else { catalog.endorsements_awaited(&pattern)? },
+                endorsements_missing,
                 included_from,
                 pattern,
             };
@@ -112,11 +123,11 @@ fn decisions(
         log::entries(ledger.repo, catalog.commit)?.into_iter().rev().map(|entry| (entry, None)).collect();
     let mut tips = vec![catalog.commit];
     let mut unverified = Vec::new();
-    let mut remarks = HashMap::new();
+    let mut reviews = HashMap::new();
     for name in proposal::all_names(ledger)? {
         match verified_proposal(ledger, &name) {
             Ok(Some((found, proposed))) => {
-                remarks.extend(remarks_on(&found.decisions, proposed));
+                reviews.extend(found.decisions.last().map(|last| (last.commit, review(proposed))));
                 tips.push(found.tip);
                 entries.extend(found.decisions.into_iter().map(|entry| (entry, Some(name.clone()))));
             }
@@ -143,19 +154,10 @@ fn decisions(
         if !seen.insert(id.clone()) {
             continue;
         }
-        // A decision is described otherwise while it waits in a proposal.
-        let is_final = |known: &Decision| known.proposal.is_none() && proposal.is_none();
-        let known = stored
-            .remove(&id)
-            .filter(|known| known.commit == Some(entry.commit.to_string()) && is_final(known));
+        let known = stored.remove(&id).filter(|known| known.commit == Some(entry.commit.to_string()));
         let parent = history.commits[place].parents.first().copied();
-        let mut base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
-        if proposal.is_some() && entry.pattern_id.is_some() {
-            let [before, after] = entry.versions(ledger.repo, parent)?;
-            base.rule = [before.as_ref(), after.as_ref()].map(as_read);
-            base.changes = other_changes(before.as_ref(), after.as_ref());
-        }
-        let (notes, warnings) = remarks.remove(&entry.commit).unwrap_or_default();
+        let base = known.map_or_else(|| describe(ledger.repo, &entry, parent), Ok)?;
+        let versions = if proposal.is_some() { entry.versions(ledger.repo, parent)? } else { [None, None] };
         let is_verdict =
             matches!(entry.action, Some(Action::Promote | Action::Reject | Action::Bump | Action::Retire));
         let status = match entry.action {
@@ -190,8 +192,8 @@ fn decisions(
             published: published.get(place) == Some(&true),
             depth: depths[place],
             proposal,
-            notes,
-            warnings,
+            rule: versions.map(|pattern| as_read(pattern.as_ref(), ledger.repo)),
+            review: reviews.remove(&entry.commit),
             resolution: None,
             ..base
         });
@@ -205,25 +207,21 @@ fn verified_proposal(ledger: &Ledger, name: &str) -> Result<Option<(proposal::Pr
     Ok(Some((found, proposed)))
 }
 
-fn is_on_settings(entry: &LogEntry) -> bool {
-    matches!(entry.action, Some(Action::Policy | Action::Signer))
-}
-
-/// The notes and the warnings of a proposal, each with the last of its decisions that they are about.
-fn remarks_on(decisions: &[LogEntry], proposed: Proposed) -> HashMap<Oid, (Vec<String>, Vec<String>)> {
-    let mut remarks = HashMap::new();
-    for rule in proposed.rules {
-        let is_on_it = |entry: &&LogEntry| {
-            entry.pattern_id.as_deref() == Some(rule.pattern.id.as_str())
-                && entry.action != Some(Action::Endorse)
+fn review(Proposed { rules, settings, warnings }: Proposed) -> Review {
+    let rule =
+        |ProposedRule { pattern, reasons, guard_change, text, others, notes, warnings }| ReviewedRule {
+            name: pattern.name,
+            status: pattern.status.to_string(),
+            version: pattern.version.to_string(),
+            reasons,
+            guard_change: guard_change.map(|change| change.to_string()),
+            text,
+            others,
+            notes,
+            warnings,
         };
-        remarks
-            .extend(decisions.iter().rfind(is_on_it).map(|last| (last.commit, (rule.notes, rule.warnings))));
-    }
-    if let Some(last) = decisions.iter().rfind(|entry| is_on_settings(entry)) {
-        remarks.insert(last.commit, (Vec::new(), Vec::from_iter(proposed.loss)));
-    }
-    remarks
+    let settings = settings.into_iter().flat_map(|difference| difference.fields).collect();
+    Review { rules: rules.into_iter().map(rule).collect(), settings, warnings }
 }
 
 /// The part of a decision that its commit fixes for good.
@@ -241,7 +239,8 @@ fn describe(repo: &Repo, entry: &LogEntry, parent: Option<Oid>) -> Result<Decisi
     changes.retain(|change| {
         !change.field.starts_with("decision.") && change.field != "distribution_ready" && !is_default(change)
     });
-    if let Some(parent) = parent.filter(|_| is_on_settings(entry) && entry.proven) {
+    let is_on_settings = matches!(entry.action, Some(Action::Policy | Action::Signer));
+    if let Some(parent) = parent.filter(|_| is_on_settings && entry.proven) {
         let settings = diff::catalogs(&Snapshot::at(repo, parent)?, &Snapshot::at(repo, entry.commit)?)?;
         changes = settings.into_iter().flat_map(|difference| difference.fields).collect();
     }

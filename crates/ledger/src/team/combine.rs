@@ -54,6 +54,16 @@ pub(super) fn adds_nothing(repo: &Repo, first: Oid, second: Oid) -> Result<bool>
     Ok(merged_files(repo, first, second)?.is_ok_and(|files| files.is_empty()))
 }
 
+/// The catalog as merging `other` into it would leave it, with the history that it has now. It is `None` if the two
+/// conflict, or if the repository is read-only.
+pub fn preview<'r>(catalog: &Snapshot<'r>, other: Oid) -> Option<Snapshot<'r>> {
+    let repo = catalog.repo;
+    let files = merged_files(repo, catalog.commit, other).ok()?.ok()?;
+    let tree = repo.write_tree(Some(catalog.tree), &files).ok()?;
+    let trust = crate::Trust::read(repo, tree).ok()?.ok()?;
+    Some(Snapshot { repo, commit: catalog.commit, tree, trust, included_at: None })
+}
+
 /// A signed, verified merge of `second` into `first`. It fails with [`Conflicts`] if both decided on one thing.
 pub(super) fn merge(ledger: &Ledger, first: Oid, second: Oid, subject: &str) -> Result<Oid> {
     let repo = ledger.repo;

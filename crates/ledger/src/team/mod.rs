@@ -16,7 +16,7 @@ mod sync;
 mod upstream;
 mod waiting;
 
-pub use combine::take_decisions;
+pub use combine::{preview, take_decisions};
 pub use receive::Synced;
 pub use replay::{Choices, Conflict, Conflicts};
 pub use sync::{SyncOptions, sync};

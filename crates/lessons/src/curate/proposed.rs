@@ -1,27 +1,32 @@
 //! What a proposal would change, as its reviewer reads it in a pull request, in `diff` and on the dashboard.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use smem_base::text::count;
-use smem_deliver::rule_text;
+use smem_deliver::{consequences, rule_text};
+use smem_git::Repo;
 use smem_ledger::diff::{self, Difference, FieldChange};
+use smem_ledger::team::preview;
 use smem_ledger::team::proposal::Proposal;
 use smem_ledger::{GuardChange, Ledger, Pattern, Snapshot, Status};
 
 use super::concerns;
 
-/// How many of the rules that agents would lose are named.
-const NAMED: usize = 3;
+const MAX_LETTERS: usize = 8;
 
 pub struct Proposed {
     pub rules: Vec<ProposedRule>,
     /// The changes to the policy and to the signers.
     pub settings: Vec<Difference>,
-    /// Which other rules agents would lose by those.
-    pub loss: Option<String>,
+    /// Sentences on what else agents would gain or lose.
+    pub warnings: Vec<String>,
 }
 
 pub struct ProposedRule {
     pub pattern: Pattern,
+    /// Those of its decisions, oldest first.
+    pub reasons: Vec<String>,
     pub guard_change: Option<GuardChange>,
     /// What agents read before and after.
     pub text: [Option<String>; 2],
@@ -33,14 +38,15 @@ pub struct ProposedRule {
     pub warnings: Vec<String>,
 }
 
-/// What agents read of a pattern.
-pub fn as_read(pattern: Option<&Pattern>) -> Option<String> {
-    pattern.filter(|pattern| pattern.status == Status::Approved).map(rule_text)
+/// What agents in `repo` read of a pattern.
+pub fn as_read(pattern: Option<&Pattern>, repo: &Repo) -> Option<String> {
+    pattern
+        .filter(|pattern| pattern.status == Status::Approved && pattern.scope.takes_in(repo))
+        .map(rule_text)
 }
 
-/// The changes to a pattern but those to its guard, its records, and what its text for agents shows.
-pub fn other_changes(before: Option<&Pattern>, after: Option<&Pattern>) -> Vec<FieldChange> {
-    let has_text = as_read(before).is_some() || as_read(after).is_some();
+/// The changes to a pattern but those to its guard and its records, and if it `has_text` those that this shows.
+fn other_changes(before: Option<&Pattern>, after: Option<&Pattern>, has_text: bool) -> Vec<FieldChange> {
     let is_told = |FieldChange { field, old, new }: &FieldChange| {
         let is_under = |starts: &[&str]| starts.iter().any(|start| field.starts_with(start));
         let is_new = |value: &str| old.is_none() && new.as_ref().is_some_and(|new| new == value);
@@ -80,23 +86,13 @@ fn notes(pattern: &Pattern) -> Vec<String> {
     [seen].into_iter().chain(reader).chain(backtest).collect()
 }
 
-/// The rules that agents have in `now`, that the proposal leaves as they are, and that would lack endorsements.
-fn loss(now: &Snapshot, proposed: &Snapshot, rules: &[ProposedRule]) -> Result<Option<String>> {
-    let mut lost = Vec::new();
-    for pattern in now.in_force()? {
-        let judge = if proposed.pattern(&pattern.id)?.as_ref() == Some(&pattern) { proposed } else { now };
-        let lacks = (judge.endorsers(&pattern)?.len() as u64) < proposed.policy().review.endorsements;
-        if lacks && rules.iter().all(|rule| rule.pattern.id != pattern.id) {
-            lost.push(format!("{:?}", pattern.name));
-        }
-    }
-    let rules = count(lost.len(), "rule");
-    let more = if lost.len() > NAMED { format!(" and {} more", lost.len() - NAMED) } else { String::new() };
-    lost.truncate(NAMED);
-    let names = lost.join(", ");
-    Ok((!lost.is_empty()).then(|| {
-        format!("Once this is merged, agents lose {rules} for lack of endorsements: {names}{more}.")
-    }))
+/// A guard compares letters exactly, so one that only looks like another can switch it off unseen.
+fn odd_letters(pattern: &Pattern) -> Option<String> {
+    let letters: BTreeSet<_> =
+        pattern.extra.get("guard")?.to_string().chars().filter(|c| !c.is_ascii()).collect();
+    let named =
+        Vec::from_iter(letters.iter().take(MAX_LETTERS).map(|c| format!("{c} (U+{:04X})", u32::from(*c))));
+    (!named.is_empty()).then(|| format!("Its guard has letters outside ASCII: {}.", named.join(", ")))
 }
 
 impl Proposed {
@@ -127,10 +123,16 @@ impl Proposed {
             }
             // A decision on an included rule has no earlier version here.
             let included = held.first().map(|held| &held.pattern);
+            let guard_change = GuardChange::between(before.as_ref().or(included), Some(&after));
+            warnings.extend(guard_change.as_ref().and_then(|_| odd_letters(&after)));
+            let text = [before.as_ref(), Some(&after)].map(|pattern| as_read(pattern, ledger.repo));
+            let own =
+                proposal.decisions.iter().filter(|entry| entry.pattern_id.as_deref() == Some(id.as_str()));
             rules.push(ProposedRule {
-                guard_change: GuardChange::between(before.as_ref().or(included), Some(&after)),
-                text: [before.as_ref(), Some(&after)].map(as_read),
-                others: other_changes(before.as_ref(), Some(&after)),
+                reasons: own.filter_map(|entry| entry.rationale.clone()).collect(),
+                guard_change,
+                others: other_changes(before.as_ref(), Some(&after), text.iter().any(Option::is_some)),
+                text,
                 notes: notes(&after),
                 warnings,
                 pattern: after,
@@ -138,7 +140,13 @@ impl Proposed {
         }
         let mut settings = diff::catalogs(&base, &proposed)?;
         settings.retain(|difference| difference.new_version.is_none());
-        let loss = if settings.is_empty() { None } else { loss(&ledger.readable()?.0, &proposed, &rules)? };
-        Ok(Self { rules, settings, loss })
+
+        // The catalog may have gained rules and endorsements since the proposal began.
+        let now = ledger.readable()?.0;
+        let merged = (now.commit != base.commit).then(|| preview(&now, proposed.commit)).flatten();
+        let (before, after) = merged.as_ref().map_or((&base, &proposed), |merged| (&now, merged));
+        let clauses = consequences(before, after, |pattern| format!("{:?}", pattern.name))?;
+        let warnings = clauses.iter().map(|clause| format!("Once this is merged, {clause}.")).collect();
+        Ok(Self { rules, settings, warnings })
     }
 }

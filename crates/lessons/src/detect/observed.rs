@@ -24,6 +24,7 @@ pub struct ObservedFailure {
 pub struct ObservedSession {
     /// Its [`session_mark`].
     pub mark: u64,
+    pub is_pooled: bool,
     pub flavor: Agent,
     pub started: Millis,
     pub goals: BTreeSet<Goal>,
@@ -78,6 +79,7 @@ impl Transcripts {
             let mark = session_mark(&transcript.session);
             let session = sessions.entry(transcript.session).or_insert(ObservedSession {
                 mark,
+                is_pooled: transcript.findings.pooled.is_some(),
                 flavor,
                 started,
                 goals: BTreeSet::new(),

@@ -78,10 +78,9 @@ pub(super) fn pooled_digest(session: &str) -> Option<&str> {
     session.rsplit(':').next()?.strip_prefix(POOLED)
 }
 
-/// A number for a session that is the same where it ran and where it is pooled.
+/// The digest by which a session of this machine is pooled, as a number.
 pub(crate) fn session_mark(session: &str) -> u64 {
-    let pooled = pooled_digest(session).and_then(|digest| u64::from_str_radix(digest, 16).ok());
-    pooled.unwrap_or_else(|| u64::from_str_radix(&digest(session), 16).expect("a digest is a short number"))
+    u64::from_str_radix(&digest(session), 16).expect("a digest is a short number")
 }
 
 fn is_plain(name: &str) -> bool {

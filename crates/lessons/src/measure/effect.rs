@@ -160,8 +160,11 @@ impl Effect {
         });
         let had_chance = if self.counts_tellings { "has been read" } else { "ran such a command" };
         match (before.opportunities, after.opportunities) {
+            (0, 0) if self.counts_tellings => {
+                "in no session that has been read, so there is nothing to compare".to_owned()
+            }
             (0, 0) => "in no session, so there is nothing to compare".to_owned(),
-            (0, _) => format!("in {new} since; no earlier session {had_chance}"),
+            (0, _) => format!("in {new} since; there is no session from before to compare with"),
             (_, 0) => format!("in {old} before; no session since {had_chance}"),
             _ => format!("in {old} before, and in {new} since"),
         }

@@ -11,7 +11,7 @@ use super::trials::Trial;
 
 const HOUR: Millis = DAY / 24;
 
-/// It holds digests, hours and counts, as pooled evidence does.
+/// It holds digests, hours and counts, as pooled evidence does. It has no session of a teammate, who may withdraw theirs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Observations {
@@ -59,7 +59,7 @@ impl Observations {
                 sessions.len() - 1
             })
         };
-        for session in sessions {
+        for session in sessions.iter().filter(|session| !session.is_pooled) {
             place_of(session, &mut all.sessions);
         }
         all.working = all.sessions.len();
@@ -68,7 +68,7 @@ impl Observations {
             let short = |trial: &Trial| {
                 (place_of(trial, &mut all.sessions), small(trial.failures as u64), small(trial.tokens_lost))
             };
-            let trials = trials.iter().map(short).collect();
+            let trials = trials.iter().filter(|trial| !trial.is_pooled).map(short).collect();
             all.rules.insert(id.clone(), RuleTrials { basis: basis.clone(), trials });
         }
         all

@@ -140,7 +140,7 @@ impl Report {
             totals: Savings::of(&counts, &catalog.all_patterns()?, &effects),
             patterns: effects,
             observations: Observations::of(&sessions, &rules),
-            replay: None,
+            replay: Self::last(catalog.repo).replay,
         })
     }
 

@@ -66,7 +66,7 @@ impl Results {
 }
 
 impl Team {
-    /// A guard's acts are added up, since each was in one clone. Sessions are joined, since clones pool them.
+    /// A guard's acts are added up, since each was in one clone. Sessions are joined, since two clones of one person have the same.
     pub fn of(clones: &[Results], patterns: &[Pattern]) -> Self {
         let mut guards = BTreeMap::<String, Counts>::new();
         for (id, counts) in clones.iter().flat_map(|clone| &clone.guards) {

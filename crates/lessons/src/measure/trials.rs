@@ -14,6 +14,8 @@ use crate::detect::{ObservedFailure, ObservedSession, Transcripts};
 pub struct Trial {
     /// The same on every machine that counts the session.
     pub session: u64,
+    /// Whether it is a teammate's.
+    pub is_pooled: bool,
     pub at: Millis,
     pub flavor: Agent,
     pub failures: usize,
@@ -23,7 +25,13 @@ pub struct Trial {
 impl Trial {
     /// One in which nothing failed.
     pub(super) fn of(session: &ObservedSession) -> Self {
-        Self { session: session.mark, at: session.started, flavor: session.flavor, ..Self::default() }
+        Self {
+            session: session.mark,
+            is_pooled: session.is_pooled,
+            at: session.started,
+            flavor: session.flavor,
+            ..Self::default()
+        }
     }
 }
 

@@ -106,3 +106,20 @@ fn claims_and_what_was_forgotten_or_withheld_outlast_a_move_of_the_store() {
     let recalled = ada.smem(&["recall", "totals"]).ok().says("rounded twice").says("from the ledger").stdout;
     assert!(!recalled.contains("stay out"), "{recalled}");
 }
+
+#[test]
+fn a_teams_results_and_another_machines_export_open() {
+    let ada = unpack("v4");
+    let hub = Hub::for_team(&ada);
+    let results = || {
+        let totals = hub.get("/state/summary")["totals"].take();
+        [totals["prevented"].clone(), hub.get("/patterns/?q=glob")[0]["effect"]["before"]["failures"].take()]
+    };
+    // What another clone sends makes the hub read the stored results again.
+    hub.send("POST", "/repos/app/results", serde_json::json!({ "clone": "new", "results": {} })).json();
+    assert_eq!(results(), [4, 3]);
+
+    ada.smem(&["store", "merge", "../smem.tar.zst"]).ok().says("3 new");
+    ada.smem(&["list", "--personal"]).ok().says("Be brief");
+    ada.smem(&["recall", "quoted", "--workspace", "all"]).ok().says("The glob is quoted now.");
+}

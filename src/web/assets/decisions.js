@@ -49,7 +49,7 @@ function difference(change) {
 }
 
 /** @param {Decision} decision */
-function proof({ verification, reported_by }) {
+export function proof({ verification, reported_by }) {
   const words = { verified: "signature verified", accepted: "accepted, not proven", reported: `reported by ${reported_by}, not verified` };
   return badge(verification, Object.entries(words).find(([name]) => name === verification)?.[1] ?? `unsigned, from ${reported_by}`);
 }

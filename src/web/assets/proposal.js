@@ -1,7 +1,7 @@
 // The view of a proposal: what merging it would do, and then its decisions.
 
 import { get } from "./api.js";
-import { changeRows, decisionCard, guardRows, versionCard } from "./decisions.js";
+import { changeRows, decisionCard, guardRows, proof, versionCard } from "./decisions.js";
 import { aside, badge, banner, count, facts, fields, h, prose, rich, section, title } from "./dom.js";
 import { cards } from "./lists.js";
 
@@ -35,7 +35,8 @@ export async function proposal(place) {
   const heading = h("h1", {}, `Proposal ${id}`);
   if (total === 0) return [heading, aside("The hub has no open proposal of this name. It may have been merged or withdrawn.")];
   // A proposal that was made through the API has none.
-  const review = decisions.find((decision) => decision.review)?.review;
+  const last = decisions.find((decision) => decision.review);
+  const review = last?.review;
   const settings = review && review.settings.length > 0 && h("li", {}, title("Policy and signers"), fields(changeRows(review.settings, true)));
   const merge = "`git smem merge NAME --push`".replace("NAME", () => id);
   const { list } = await cards("audit/", wanted, (review ? decisionCard : versionCard)(place));
@@ -43,7 +44,8 @@ export async function proposal(place) {
     heading,
     banner("info", `It has ${count(total, "decision")}. To accept it, merge its pull request or run ${merge}.`),
     ...(review?.warnings ?? []).map(warning),
-    review && (settings || review.rules.length > 0) && section("What it changes", h("ul", { class: "cards" }, review.rules.map(ruleCard), settings)),
+    review && (settings || review.rules.length > 0)
+      && section("What it changes", facts(proof(last)), h("ul", { class: "cards" }, review.rules.map(ruleCard), settings)),
     section("Its decisions", list),
   ];
 }

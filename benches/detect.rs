@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::Options;
 use crate::measure::{SMEM, Sample, Scratch};
+use smem_base::files::RealPath as _;
 
 const ROUNDS: usize = 9;
 
@@ -51,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     let scratch = Scratch::new()?;
     let (home, large) = match &options.home {
         Some(home) => {
-            (home.canonicalize()?, options.large_home.as_ref().map(|home| home.canonicalize()).transpose()?)
+            (home.real_path()?, options.large_home.as_ref().map(|home| home.real_path()).transpose()?)
         }
         None => {
             make_up(&scratch.path("small"), 300)?;
@@ -68,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
         cold.push(first);
         again.push(second);
         if let Some(program) = &options.peer {
-            let (home, program) = (format!("HOME={}", home.display()), program.canonicalize()?);
+            let (home, program) = (format!("HOME={}", home.display()), program.real_path()?);
             peer.push(scratch.time(&[
                 "env",
                 &home,

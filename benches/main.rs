@@ -12,6 +12,7 @@ mod measure;
 mod memory;
 mod secrets;
 
+use smem_base::files::RealPath as _;
 use std::path::PathBuf;
 
 use clap::Parser;
@@ -46,7 +47,7 @@ fn main() -> anyhow::Result<()> {
     if wants("detect") {
         detect::run(&options)?;
     }
-    if let Some(home) = options.home.as_ref().map(|home| home.canonicalize()).transpose()? {
+    if let Some(home) = options.home.as_ref().map(|home| home.real_path()).transpose()? {
         wants("verdicts").then(|| effects::shuffled_verdicts(&home)).transpose()?;
         wants("hints").then(|| effects::replayed_hints(&home)).transpose()?;
         // It prints what it finds, so it runs only when it is named.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 use smem_base::text::count;
 use smem_base::time::Millis;
 use smem_ledger::{Ledger, Pattern, Snapshot};
@@ -115,9 +116,7 @@ impl Finding {
         catalog: Option<&Snapshot>,
         patterns: &[Pattern],
     ) -> Result<Finder> {
-        let absolute = |paths: &[PathBuf]| {
-            paths.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())).collect()
-        };
+        let absolute = |paths: &[PathBuf]| paths.iter().map(|path| path.real_or_same()).collect();
         if let Some(missing) = self.home.iter().find(|home| !home.is_dir()) {
             return Err(fail(
                 format!("there are no transcripts in {}: it is not a folder", missing.display()),

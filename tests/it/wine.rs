@@ -14,8 +14,10 @@ impl Windows {
         let ada = newcomer();
         let prefix = ada.world.path("wine");
         let ada = ada.with_env("WINEPREFIX", prefix.display()).with_env("WINEDEBUG", "-all");
-        let ada = ada.with_env("WINEDLLOVERRIDES", "mscoree,mshtml=");
-        ada.shell("wine wineboot --init").ok();
+        // Debian's wine and its server find each other only in the usual temporary folder.
+        let ada = ada.with_env("WINEDLLOVERRIDES", "mscoree,mshtml=").with_env("TMPDIR", "/tmp");
+        // The server outlives this command, and would hold a pipe open.
+        ada.shell("wine wineboot --init > ../wineboot.log 2>&1").ok();
         let home = prefix.join("drive_c/users/ada");
         let person = Person { home: home.clone(), ..ada.at(home.join("app")) };
         ada.shell(&format!("cp -R . '{}'", person.repo.display())).ok();

@@ -1,5 +1,6 @@
 //! A scratch machine: people with their own homes, keys and clones, and nothing of the real one.
 
+use smem_base::files::RealPath as _;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -89,7 +90,7 @@ impl World {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        let real = self.0.path().canonicalize().unwrap();
+        let real = self.0.path().real_path().unwrap();
         // Git and its shell take neither the prefix nor the separators that Windows gives.
         let plain = || real.to_string_lossy().trim_start_matches(r"\\?\").replace('\\', "/") + "/" + name;
         if cfg!(windows) { plain().into() } else { real.join(name) }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use smem_base::Agent;
 use smem_base::environment::Environment;
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 use smem_base::text::{count, file_name, sha256_hex};
 use smem_guard::{Machine, System};
 
@@ -257,8 +258,7 @@ fn status_in(output: &str) -> Option<bool> {
 fn idle_hooks(site: &Site, file: &Path, states: &Value) -> usize {
     let installed = if site.is_shared { site.of_repository(file) } else { site.own(file) };
     // Codex follows the links in `CODEX_HOME` before it names a file there.
-    let real =
-        file.parent().and_then(|folder| folder.canonicalize().ok()).map(|real| real.join("hooks.json"));
+    let real = file.parent().and_then(|folder| folder.real_path().ok()).map(|real| real.join("hooks.json"));
     let runs = |&(event, _, moment): &Hook| {
         let event_name =
             event.chars().flat_map(|c| [c.is_uppercase().then_some('_'), Some(c)]).flatten().skip(1);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use smem_base::environment::Environment;
-use smem_base::files::{TextFile, WorkTree};
+use smem_base::files::{RealPath as _, TextFile, WorkTree};
 use smem_git::Oid;
 
 use super::settings::{PROGRAM, Part, SERVER};
@@ -74,7 +74,7 @@ impl Site<'_> {
 
     /// Whether the repository is `folder`, or lies below it.
     pub(super) fn is_within(&self, folder: impl AsRef<Path>) -> bool {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let real = |path: &Path| path.real_or_same();
         self.top().is_some_and(|top| real(top).starts_with(real(folder.as_ref())))
     }
 }

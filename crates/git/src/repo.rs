@@ -9,6 +9,7 @@ use std::sync::{Arc, RwLock};
 
 use anyhow::{Context as _, Result};
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 use smem_base::text::shell_word;
 
 use super::program::{output, run};
@@ -48,15 +49,9 @@ impl fmt::Display for Identity {
     }
 }
 
-fn real_path(path: &Path) -> PathBuf {
-    // Windows would answer with a `\\?\` path, which git and ssh-keygen do not accept.
-    let real = if cfg!(windows) { gix::path::realpath(path).ok() } else { path.canonicalize().ok() };
-    real.unwrap_or_else(|| path.to_owned())
-}
-
 /// The file that each section of some settings was read from.
 pub(super) fn files_of(config: &gix::config::File) -> impl Iterator<Item = PathBuf> {
-    config.sections().filter_map(|section| section.meta().path.as_deref().map(real_path))
+    config.sections().filter_map(|section| section.meta().path.as_deref().map(Path::real_or_same))
 }
 
 /// A setting that is a size, such as `64m`. Outside a repository it comes from the user's own settings.
@@ -125,7 +120,7 @@ impl Repo {
         };
         // With distrusted settings every later step would fail for a misleading reason.
         if inner.git_dir_trust() != gix::sec::Trust::Full {
-            let path = real_path(inner.workdir().unwrap_or(inner.git_dir()));
+            let path = inner.workdir().unwrap_or(inner.git_dir()).real_or_same();
             return Err(fail(
                 format!("the repository at {} belongs to another user", path.display()),
                 format!(
@@ -182,7 +177,8 @@ impl Repo {
             .set_pack_cache(|| Box::new(gix::odb::pack::cache::lru::MemoryCappedHashmap::new(8 << 20)));
         let reftable =
             inner.config_snapshot().string("extensions.refStorage").is_some_and(|name| name == "reftable");
-        let (common_dir, workdir) = (real_path(inner.common_dir()), inner.workdir().map(real_path));
+        let (common_dir, workdir) =
+            (inner.common_dir().real_or_same(), inner.workdir().map(Path::real_or_same));
         Self { inner, reftable, carried: Arc::default(), measured: RefCell::default(), common_dir, workdir }
     }
 

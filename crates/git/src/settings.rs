@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 
 use super::repo::{Repo, files_of};
 
@@ -50,7 +51,7 @@ impl Repo {
         }
         // The same relative path leads elsewhere from each clone.
         let path = self.workdir().unwrap_or(self.common_dir()).join(url);
-        Some(path.canonicalize().unwrap_or(path).to_string_lossy().into_owned())
+        Some(path.real_or_same().to_string_lossy().into_owned())
     }
 
     /// Where its git directory was when `init` ran, if that was elsewhere. `init` stores a full path.

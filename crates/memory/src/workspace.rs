@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use smem_base::environment::Environment;
 use smem_base::error::{fail, misuse};
-use smem_base::files::{Lock, MAX_FILE, MAX_NOTES, TextFile, WorkTree, create_private_dir, write_atomically};
+use smem_base::files::{
+    Lock, MAX_FILE, MAX_NOTES, RealPath as _, TextFile, WorkTree, create_private_dir, write_atomically,
+};
 use smem_base::text::sha256_hex;
 use smem_git::Repo;
 use smem_ledger::{Acceptance, Ledger};
@@ -47,7 +49,7 @@ impl Caller {
                 "leave `workspace` out, or give a project's path",
             ));
         }
-        let home = self.environment.home().ok().map(|home| home.canonicalize().unwrap_or(home));
+        let home = self.environment.home().ok().map(|home| home.real_or_same());
         let expand = |name: &str| match (name.strip_prefix("~/"), &home) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => self.folder.join(name),
@@ -55,7 +57,7 @@ impl Caller {
         let configured = self.environment.path("GOLDFISH_WORKSPACE");
         let own = configured.map_or(self.folder.clone(), |path| self.folder.join(path));
         let given = named.map_or(own.clone(), expand);
-        let start = given.canonicalize().ok().filter(|start| start.is_dir());
+        let start = given.real_path().ok().filter(|start| start.is_dir());
         let start = start.ok_or_else(|| {
             fail(
                 format!("the workspace {} is no folder", given.display()),
@@ -69,7 +71,7 @@ impl Caller {
             .find(|folder| folder.join(FOLDER).exists() || folder.join(".git").exists());
         // A folder that is no project yet becomes one only if the user started us in it.
         let top = top.or(Some(&*start)
-            .filter(|start| !is_too_wide(start) && own.canonicalize().is_ok_and(|own| own == *start)));
+            .filter(|start| !is_too_wide(start) && own.real_path().is_ok_and(|own| own == *start)));
         let top = top.ok_or_else(|| {
             fail(
                 format!("{} is no project: it has no .git or {FOLDER}", start.display()),
@@ -98,7 +100,7 @@ impl Caller {
         tops.retain(|top| top.join(FOLDER).is_dir());
         tops.extend(self.workspace(None).map(|current| current.top().to_owned()));
         let tops: std::collections::BTreeSet<_> =
-            tops.iter().filter_map(|top| top.canonicalize().ok()).collect();
+            tops.iter().filter_map(|top| top.real_path().ok()).collect();
         tops.iter().map(|top| Workspace::at(top, &self.environment)).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::error::{fail, file_error};
-use smem_base::files::{TextFile, WorkTree, read_up_to, too_large, write_atomically};
+use smem_base::files::{RealPath as _, TextFile, WorkTree, read_up_to, too_large, write_atomically};
 use smem_base::problem::Problem;
 
 use super::id::{is_short, key};
@@ -159,9 +159,7 @@ impl PlanSet {
             files.push(file);
         }
         let mut seen = std::collections::HashSet::new();
-        files.retain(|file| {
-            seen.insert(Path::new(&file.path).canonicalize().unwrap_or(file.path.clone().into()))
-        });
+        files.retain(|file| seen.insert(Path::new(&file.path).real_or_same()));
         Ok(Self { tree: None, files, is_whole: false })
     }
 
@@ -245,7 +243,7 @@ impl PlanSet {
     pub fn save(&self) -> Result<()> {
         self.changes().try_for_each(|(path, bytes)| match &self.tree {
             Some(tree) => tree.write(path, &bytes),
-            None => write_atomically(&Path::new(&path).canonicalize().unwrap_or(path.into()), &bytes),
+            None => write_atomically(&Path::new(&path).real_or_same(), &bytes),
         })
     }
 

@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use smem_base::environment::Environment;
+use smem_base::files::RealPath as _;
 use smem_base::text::{clip, file_name, sha256_hex};
 use smem_base::time::Millis;
 use smem_git::{Repo, Settings, locate, normalise_remote};
@@ -67,7 +68,7 @@ impl Search {
 
     /// The project of the clone that `repo` was cloned from, if that is a folder on this machine.
     fn project_of_source(&mut self, repo: &Repo, url: &str) -> Option<String> {
-        let source = repo.workdir()?.join(url.strip_prefix("file://").unwrap_or(url)).canonicalize().ok()?;
+        let source = repo.workdir()?.join(url.strip_prefix("file://").unwrap_or(url)).real_path().ok()?;
         let top = if source.ends_with(".git") { source.parent()? } else { &source };
         match top.join(".git").exists().then(|| self.visit_top(top))? {
             Found::Clone(number, _) => Some(self.clones.all[number].project.clone()),
@@ -141,7 +142,7 @@ impl Search {
     }
 
     fn visit_top(&mut self, top: &Path) -> Found {
-        let top = top.canonicalize().unwrap_or_else(|_| top.to_owned());
+        let top = top.real_or_same();
         if let Some(found) = self.visited.get(&top) {
             return *found;
         }
@@ -296,7 +297,7 @@ impl Locator {
         let mut search = Search {
             clones: Clones::load(&smem_home)?,
             smem_home,
-            user_home: environment.home().ok().map(|home| home.canonicalize().unwrap_or(home)),
+            user_home: environment.home().ok().map(|home| home.real_or_same()),
             tops: HashMap::new(),
             visited: HashMap::new(),
             unattached: HashMap::new(),

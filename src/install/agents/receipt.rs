@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use smem_agents::{PROGRAM, Part, Site};
 use smem_base::error::{fail, refuse_newer};
 use smem_base::files::{
-    TextFile, WorkTree, create_private_dir, remove_empty_above, remove_file, write_atomically,
+    RealPath as _, TextFile, WorkTree, create_private_dir, remove_empty_above, remove_file, write_atomically,
 };
 use smem_base::text::sha256_hex;
 
@@ -75,7 +75,7 @@ pub fn names_us(site: &Site, path: &Path) -> bool {
 
 /// Where a file's bytes go. A person's settings are often links into a folder of dotfiles.
 fn target(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or(path.to_owned())
+    path.real_or_same()
 }
 
 /// Whether a file, which need not exist, is not ours to change, as when Nix keeps it.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::RealPath as _;
 use crate::error::file_error;
 
 /// Keeps other git-smem processes out until it is dropped. The system releases it if this one dies.
@@ -21,7 +22,7 @@ impl Lock {
     pub fn on(folder: &Path) -> Result<Self> {
         let hold = |file: fs::File| file.lock().map(|()| Self { _file: file });
         let stand_in = |_| {
-            let name = crate::text::sha256_hex(folder.canonicalize()?.as_os_str().as_encoded_bytes());
+            let name = crate::text::sha256_hex(folder.real_path()?.as_os_str().as_encoded_bytes());
             let path = std::env::temp_dir().join(format!("git-smem-{}.lock", &name[..16]));
             fs::File::options().write(true).create(true).truncate(false).open(path).and_then(hold)
         };

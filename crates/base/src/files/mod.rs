@@ -4,6 +4,7 @@ mod disk;
 mod flushing;
 mod glob;
 mod lock;
+mod real;
 mod text;
 mod work_tree;
 
@@ -11,5 +12,6 @@ pub use disk::*;
 pub use flushing::{Flush, flush};
 pub use glob::{fits_glob, is_listed};
 pub use lock::Lock;
+pub use real::RealPath;
 pub use text::{MAX_FILE, MAX_NOTES, NotText, TextFile, read_stdin, read_up_to, too_large};
 pub use work_tree::WorkTree;

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
+use super::RealPath as _;
 use super::disk::{entries, remove_file, write_atomically};
 use super::text::{MAX_FILE, TextFile, read_bytes};
 use crate::error::fail;
@@ -34,7 +35,7 @@ pub struct WorkTree {
 impl WorkTree {
     pub fn new(top: impl Into<PathBuf>) -> Self {
         let top = top.into();
-        Self { real_top: top.canonicalize().unwrap_or_else(|_| top.clone()), top }
+        Self { real_top: top.real_or_same(), top }
     }
 
     pub fn top(&self) -> &Path {

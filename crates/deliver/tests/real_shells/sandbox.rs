@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use smem_base::environment::Environment;
+use smem_base::files::RealPath as _;
 use tempfile::TempDir;
 
 pub const STAND_INS: &[&str] =
@@ -95,7 +96,7 @@ impl Record {
 impl Sandbox {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap();
+        let root = scratch.path().real_path().unwrap();
         let variables = [("HOME", "home"), ("SMEM_HOME", "store")];
         let environment =
             variables.map(|(name, path)| (name.into(), root.join(path).into())).into_iter().collect();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 use smem_base::text::{shell_word, slug};
 use smem_git::{Checked, Keyring, Oid, Repo};
 use smem_ledger::{Ledger, Role, require_role, require_signer};
@@ -65,7 +66,7 @@ impl Pool {
                 .workdir()
                 .unwrap_or(repo.common_dir())
                 .join(folder)
-                .canonicalize()
+                .real_path()
                 .ok()
                 .and_then(|place| Repo::discover(&place).ok()?)
             {

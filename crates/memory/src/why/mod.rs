@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use smem_base::error::{fail, misuse};
-use smem_base::files::TextFile;
+use smem_base::files::{RealPath as _, TextFile};
 use smem_base::redact::remove_secrets;
 use smem_base::time::Millis;
 use smem_git::{BlamedLine, CommitFacts, FileLines, Repo};
@@ -71,8 +71,8 @@ fn path_from(top: &Path, folder: &Path, name: &str) -> Option<String> {
         }
     }
     let parent = whole.parent()?;
-    let whole = parent.canonicalize().unwrap_or_else(|_| parent.to_owned()).join(whole.file_name()?);
-    let parts = whole.strip_prefix(top.canonicalize().ok()?).ok()?.iter().map(|part| part.to_str());
+    let whole = parent.real_or_same().join(whole.file_name()?);
+    let parts = whole.strip_prefix(top.real_path().ok()?).ok()?.iter().map(|part| part.to_str());
     Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
 }
 

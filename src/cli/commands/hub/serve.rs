@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use smem_base::error::fail;
+use smem_base::files::RealPath as _;
 use smem_git::Repo;
 use smem_hub::{Effort, Mirror, Model, Store, Tokens};
 use smem_ledger::Ledger;
@@ -70,7 +71,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
         ));
     }
     let open = |folder: &PathBuf| {
-        let found = folder.canonicalize().ok().and_then(|folder| Repo::discover(&folder).transpose());
+        let found = folder.real_path().ok().and_then(|folder| Repo::discover(&folder).transpose());
         found.unwrap_or_else(|| {
             Err(fail(
                 format!("{} is not in a git repository", folder.display()),

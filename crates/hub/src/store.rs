@@ -174,32 +174,9 @@ impl Store {
                 self.resolve(&id, Some(repo_id), Resolution::withdrawal(), sender).map(drop)
             }
             Parcel::Decision(decision) => self.record(Decision { repo_id, ..*decision }, sender).map(drop),
-            Parcel::Pattern(entry) => self.change(|store| {
-                let invalid = |(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}"));
-                entry.pattern.validate().map_err(invalid)?;
-                let stored = tables::get::<CatalogEntry>(&store.db, repo, entry.pattern.id.as_str())?;
-                let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
-                let is_new = stored.is_none();
-                let same = stored.as_ref().filter(|stored| stored.pattern == entry.pattern);
-                let first_reporter = same.and_then(|stored| stored.reported_by.clone());
-                let (effect, acts) =
-                    stored.clone().map(|stored| (stored.effect, stored.acts)).unwrap_or_default();
-                let replaces = |stored: &CatalogEntry| match (&sender.name, &stored.reported_by) {
-                    (None, Some(_)) => true,
-                    // A sender can claim any version, so only the hub replaces what it has verified.
-                    (Some(_), None) => false,
-                    _ => force || standing(stored) <= standing(&entry),
-                };
-                let kept = stored.filter(|stored| !replaces(stored)).unwrap_or(CatalogEntry {
-                    repo_id,
-                    reported_by: sender.name.clone(),
-                    ..*entry
-                });
-                let id = kept.pattern.id.clone();
-                let reported_by = kept.reported_by.map(|name| first_reporter.unwrap_or(name));
-                tables::put(&store.db, &CatalogEntry { effect, acts, reported_by, ..kept })?;
-                if is_new { store.join_results_of(repo, id.as_str()) } else { Ok(()) }
-            }),
+            Parcel::Pattern(entry) => {
+                self.change(|store| store.take_pattern(CatalogEntry { repo_id, ..*entry }, force, sender))
+            }
             Parcel::Results(sent) => self.change(|store| store.take_results(&repo_id, *sent, sender)),
             Parcel::Plan(mut sent) => self.change(|store| {
                 let ids = sent.tasks.iter().flat_map(|task| [&task.id, &task.task_id]);
@@ -220,6 +197,28 @@ impl Store {
                 tables::put_bundle(&store.db, merged).map(drop)
             }),
         }
+    }
+
+    fn take_pattern(&self, sent: CatalogEntry, force: bool, sender: &Sender) -> Result<()> {
+        let invalid = |(field, cause)| Refused::Invalid(format!("`{field}` is invalid: {cause}"));
+        sent.pattern.validate().map_err(invalid)?;
+        let mut entry = CatalogEntry { reported_by: sender.name.clone(), effect: None, acts: None, ..sent };
+        let Some(stored) = tables::get::<CatalogEntry>(&self.db, &entry.repo_id, entry.pattern.id.as_str())?
+        else {
+            tables::put(&self.db, &entry)?;
+            return self.join_results_of(&entry.repo_id, entry.pattern.id.as_str());
+        };
+        let standing = |entry: &CatalogEntry| (entry.pattern.version.clone(), entry.published);
+        match (&sender.name, &stored.reported_by) {
+            (None, Some(_)) => {}
+            // A sender can claim any version, so only the hub replaces what it has verified.
+            (Some(_), None) => return Ok(()),
+            _ if !force && standing(&stored) > standing(&entry) => return Ok(()),
+            // Whoever reported it first stays its reporter.
+            _ if stored.pattern == entry.pattern => entry.reported_by = stored.reported_by,
+            _ => {}
+        }
+        tables::put(&self.db, &CatalogEntry { effect: stored.effect, acts: stored.acts, ..entry }).map(drop)
     }
 
     /// Removes a repository's plans, but for these.

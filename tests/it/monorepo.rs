@@ -72,3 +72,20 @@ fn a_sparse_checkout_renders_as_a_whole_one_does() {
             && !ada.read("AGENTS.md").contains("signals")
     );
 }
+
+#[test]
+fn a_file_comes_back_whole_whatever_its_line_ends() {
+    let ada = monorepo("codex");
+    for (number, own) in
+        ["# Ours\r\rMore\r", "# Ours\r\n\r\nMore\r\n", "# Ours\n\nMore"].into_iter().enumerate()
+    {
+        write(&ada.repo.join("api/AGENTS.md"), own);
+        ada.shell(&format!(
+            "git smem add Api{number} --resolution 'Page all lists.' --path 'api/**'; git smem render"
+        ))
+        .ok();
+        assert_eq!(holders(&ada, "Page all lists"), "api/AGENTS.md");
+        ada.shell(&format!("git smem retire manual:api{number}; git smem render")).ok();
+        assert_eq!(ada.read("api/AGENTS.md"), own);
+    }
+}

@@ -137,7 +137,8 @@ impl TextFile {
     /// The line end that the file uses first.
     pub fn line_end(&self) -> &'static str {
         match self.text.find('\n') {
-            Some(at) if self.text[..at].ends_with('\r') => "\r\n",
+            // After lines that end in a bare `\r`, a `\n` is one that we added.
+            Some(at) if self.text[..at].strip_suffix('\r').is_some_and(|line| !line.contains('\r')) => "\r\n",
             _ => "\n",
         }
     }

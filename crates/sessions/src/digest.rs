@@ -268,6 +268,14 @@ impl Digest {
         self.summary.started == 0 && self.tallies.is_empty() && self.summary.prompts == 0
     }
 
+    /// Drops all that was said, and keeps the calls.
+    pub(crate) fn drop_words(&mut self) {
+        self.prose.clear();
+        self.detail.remarks.clear();
+        self.detail.first_prompt.clear();
+        self.detail.plan_title.clear();
+    }
+
     /// Drops the words that were said at these times.
     fn take_back(&mut self, undone: &[Millis]) {
         let is_first_undone =

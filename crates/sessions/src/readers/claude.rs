@@ -84,7 +84,7 @@ impl Session {
                 queue_operation(line, recorder);
             }
             "assistant" => {
-                for text in recorder.queue.unrecorded() {
+                for text in recorder.queue().unrecorded() {
                     user_text(prompter(line), &text, recorder);
                 }
             }
@@ -139,7 +139,7 @@ impl Session {
 
     fn in_user_role(&self, text: &str, line: Json, is_from_program: bool, recorder: &mut Recorder) {
         self.background.notices(text, recorder);
-        recorder.queue.recorded(text);
+        recorder.queue().recorded(text);
         if self.is_subagent || is_from_program {
             recorder.not_typed();
         } else {

@@ -41,10 +41,10 @@ pub(super) fn queue_operation(line: Json, recorder: &mut Recorder) {
         && !content.starts_with(JSON_NOTICE)
         && !content.starts_with("<task-notification>");
     match &*line.get("operation").text() {
-        "enqueue" if is_typed => recorder.queue.add(&content),
-        "dequeue" => recorder.queue.start_turn(),
-        "popAll" => recorder.queue.take_back(),
-        "remove" => recorder.queue.hand_over(Some(&*content).filter(|text| !text.is_empty())),
+        "enqueue" if is_typed => recorder.queue().add(&content),
+        "dequeue" => recorder.queue().start_turn(),
+        "popAll" => recorder.queue().take_back(),
+        "remove" => recorder.queue().hand_over(Some(&*content).filter(|text| !text.is_empty())),
         _ => {}
     }
 }

@@ -59,13 +59,11 @@ pub(super) struct Visit {
     pub at: Millis,
 }
 
-pub(super) struct Recorder<'a> {
-    digest: Digest,
-    placer: Placer<'a>,
+/// What a recorder knows that its digest does not tell. It is kept with the digest while a transcript grows.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct State {
     /// `None` until the transcript has said where it ran.
     wanted: Option<bool>,
-    tallies: HashMap<CallId, usize>,
-    steps: HashMap<CallId, StepRef>,
     /// Output of commands that are still running.
     waiting: HashMap<StepRef, String>,
     /// The largest token count seen for each reply.
@@ -79,7 +77,15 @@ pub(super) struct Recorder<'a> {
     visits: HashMap<String, Millis>,
     /// The calls that fetch review comments.
     fetches: HashMap<StepRef, Fetch>,
-    pub queue: Queue,
+    queue: Queue,
+}
+
+pub(super) struct Recorder<'a> {
+    digest: Digest,
+    placer: Placer<'a>,
+    tallies: HashMap<CallId, usize>,
+    steps: HashMap<CallId, StepRef>,
+    state: State,
     /// The session is one that `git smem learn` started.
     is_reading: bool,
     /// Shell lines and all that edits write are kept whole. Such a digest is not for the store.
@@ -102,22 +108,12 @@ impl<'a> Recorder<'a> {
             summary: Summary { flavor, id: id.to_owned(), ..Summary::default() },
             ..Digest::default()
         };
-        let (tallies, steps, waiting, replies) = Default::default();
         Self {
             digest,
             placer,
-            wanted: None,
-            tallies,
-            steps,
-            waiting,
-            replies,
-            now: 0,
-            last_trouble: None,
-            folder: String::new(),
-            branch: None,
-            visits: HashMap::new(),
-            fetches: HashMap::new(),
-            queue: Queue::default(),
+            tallies: HashMap::new(),
+            steps: HashMap::new(),
+            state: State::default(),
             is_reading: false,
             is_unclipped: false,
             left_out: None,
@@ -134,6 +130,10 @@ impl<'a> Recorder<'a> {
         &mut self.digest.summary
     }
 
+    pub fn queue(&mut self) -> &mut Queue {
+        &mut self.state.queue
+    }
+
     /// Counts a line that is beyond a limit.
     pub fn leave_out(&mut self, why: impl std::fmt::Display) {
         self.digest.summary.unreadable_lines += 1;
@@ -142,19 +142,19 @@ impl<'a> Recorder<'a> {
 
     /// Says where the session ran. Only the first call counts.
     pub fn place(&mut self, mut origin: Origin) {
-        if self.wanted.is_none() {
+        if self.state.wanted.is_none() {
             origin.remote = origin.remote.map(|url| normalise_remote(&url));
-            self.folder = origin.cwd.clone().unwrap_or_default();
+            self.state.folder = origin.cwd.clone().unwrap_or_default();
             let (project, wanted) = (self.placer)(&origin);
             self.digest.summary.project = project;
-            self.wanted = Some(wanted);
+            self.state.wanted = Some(wanted);
         }
     }
 
     /// Says that the session's own folder is this one now.
     pub fn enter(&mut self, folder: &str) {
-        if !folder.is_empty() && self.folder != folder {
-            self.folder = folder.to_owned();
+        if !folder.is_empty() && self.state.folder != folder {
+            self.state.folder = folder.to_owned();
             self.visit(Path::new(""));
         }
     }
@@ -163,7 +163,7 @@ impl<'a> Recorder<'a> {
     pub fn on_branch(&mut self, name: &str) {
         if !name.is_empty() {
             let is_own = self.digest.summary.branch.as_deref() == Some(name);
-            self.branch = (!is_own).then(|| clean(name, MAX_TEXT));
+            self.state.branch = (!is_own).then(|| clean(name, MAX_TEXT));
         }
     }
 
@@ -176,22 +176,25 @@ impl<'a> Recorder<'a> {
 
     /// Notes that the privacy switches of a folder hold for the session from now on.
     fn visit(&mut self, folder: &Path) {
-        let folder = Path::new(&self.folder).join(folder).to_string_lossy().into_owned();
+        let folder = Path::new(&self.state.folder).join(folder).to_string_lossy().into_owned();
         // A call that has no result yet may be the one that went there.
         let open = self.digest.detail.steps.iter().rev().take_while(|step| step.outcome == Outcome::Pending);
-        self.visits.entry(folder).or_insert_with(|| open.map(|step| step.at).fold(self.now, Millis::min));
+        self.state
+            .visits
+            .entry(folder)
+            .or_insert_with(|| open.map(|step| step.at).fold(self.state.now, Millis::min));
     }
 
     pub fn visits(&self) -> Vec<Visit> {
-        self.visits.iter().map(|(folder, at)| Visit { folder: folder.clone(), at: *at }).collect()
+        self.state.visits.iter().map(|(folder, at)| Visit { folder: folder.clone(), at: *at }).collect()
     }
 
     pub fn is_placed(&self) -> bool {
-        self.wanted.is_some()
+        self.state.wanted.is_some()
     }
 
     fn is_unwanted(&self) -> bool {
-        self.wanted == Some(false) || self.is_reading
+        self.state.wanted == Some(false) || self.is_reading
     }
 
     /// Whether the first prompt or call is past.
@@ -214,7 +217,7 @@ impl<'a> Recorder<'a> {
         let summary = &mut self.digest.summary;
         summary.started = if summary.started == 0 { time } else { summary.started.min(time) };
         summary.ended = summary.ended.max(time);
-        self.now = time;
+        self.state.now = time;
     }
 
     /// Adds tokens that are reported exactly once.
@@ -224,7 +227,7 @@ impl<'a> Recorder<'a> {
 
     /// Adds the tokens of a reply that may be reported again, perhaps with a larger figure.
     pub fn spend_on_reply(&mut self, reply: &str, tokens: u64) {
-        let counted = self.replies.entry(CallId::of(&[reply])).or_default();
+        let counted = self.state.replies.entry(CallId::of(&[reply])).or_default();
         let more = tokens.saturating_sub(*counted);
         *counted += more;
         self.spend(more);
@@ -260,7 +263,7 @@ impl<'a> Recorder<'a> {
     /// Whether an edit made now could be the fix for something, so that its lines are worth reading.
     pub fn wants_hunks(&self) -> bool {
         self.is_unclipped
-            || self.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
+            || self.state.last_trouble.is_some_and(|at| self.digest.detail.steps.len() - at <= FIX_REACH)
     }
 
     /// Whether the text of a file that is written whole is worth reading.
@@ -311,10 +314,10 @@ impl<'a> Recorder<'a> {
         let tokens = self.digest.summary.tokens;
         let blank = Step {
             call,
-            at: self.now,
+            at: self.state.now,
             tokens,
-            shell_folder: self.other_folder(&self.folder).filter(|folder| !folder.is_empty()),
-            branch: self.branch.clone(),
+            shell_folder: self.other_folder(&self.state.folder).filter(|folder| !folder.is_empty()),
+            branch: self.state.branch.clone(),
             outcome: Outcome::Pending,
             ..Step::default()
         };
@@ -347,7 +350,7 @@ impl<'a> Recorder<'a> {
         self.digest.detail.ends_interrupted = false;
         self.steps.insert(call, at);
         self.trace(at, traces);
-        self.fetches.extend(fetch.map(|fetch| (at, fetch)));
+        self.state.fetches.extend(fetch.map(|fetch| (at, fetch)));
         at
     }
 
@@ -378,8 +381,8 @@ impl<'a> Recorder<'a> {
         if self.step(from).outcome == Outcome::Refused {
             return;
         }
-        if self.fetches.remove(&from).is_some() || self.is_fetch(into) {
-            self.fetches.insert(into, Fetch::Marked);
+        if self.state.fetches.remove(&from).is_some() || self.is_fetch(into) {
+            self.state.fetches.insert(into, Fetch::Marked);
         }
         let joined = format!("{}\n{}", self.step(into).input, self.step(from).input);
         self.digest.detail.steps[into.0].input = clip_middle(&joined, self.limit(MAX_COMMAND)).into_owned();
@@ -407,7 +410,7 @@ impl<'a> Recorder<'a> {
 
     /// Output of a command that goes on running.
     pub fn progress(&mut self, at: StepRef, output: &str) {
-        let held = self.waiting.entry(at).or_default();
+        let held = self.state.waiting.entry(at).or_default();
         held.push_str(output);
         if held.len() > MAX_WAITING {
             *held = excerpt::of_shell(&self.digest.detail.steps[at.0].input, held, Some(true)).0 + "\n";
@@ -416,7 +419,7 @@ impl<'a> Recorder<'a> {
 
     /// Forgets the output held for a running command, because all of it is about to be given again.
     pub fn restart(&mut self, at: StepRef) {
-        self.waiting.remove(&at);
+        self.state.waiting.remove(&at);
     }
 
     /// A command ended, with this exit status if it is known.
@@ -450,14 +453,14 @@ impl<'a> Recorder<'a> {
         if !self.is_open(at) {
             return;
         }
-        let earlier = self.waiting.remove(&at).map(|held| held + output);
+        let earlier = self.state.waiting.remove(&at).map(|held| held + output);
         let output = earlier.as_deref().unwrap_or(output);
         // A call that a guard stopped never ran, so it is no failure.
         let is_stopped =
             outcome != Outcome::Ok && output[..output.floor_char_boundary(200)].contains(STOPPED);
         let output = if is_our_output(self.step(at), output) { "" } else { output };
         self.trace_output(at, output);
-        if let Some(&fetch) = self.fetches.get(&at) {
+        if let Some(&fetch) = self.state.fetches.get(&at) {
             // The plain text of a call that failed is its error.
             self.fetched(output, if outcome == Outcome::Failed { Fetch::Marked } else { fetch });
         }
@@ -470,7 +473,7 @@ impl<'a> Recorder<'a> {
             (Kind::Shell, Outcome::Ok | Outcome::Failed | Outcome::Unknown) if !output.is_empty() => {
                 let (lines, standing) = excerpt::of_shell(&step.input, output, step.failed());
                 if matches!(standing, Standing::Failed | Standing::Hidden) {
-                    self.last_trouble = self.last_trouble.max(Some(at.0));
+                    self.state.last_trouble = self.state.last_trouble.max(Some(at.0));
                 }
                 lines
             }
@@ -487,7 +490,7 @@ impl<'a> Recorder<'a> {
             .into_iter()
             .flatten()
             .for_each(|name| *name = clean(name, MAX_TEXT));
-        for at in self.waiting.keys().copied().collect::<Vec<_>>() {
+        for at in self.state.waiting.keys().copied().collect::<Vec<_>>() {
             self.finish(at, Outcome::Unknown, "");
         }
         let steps = &mut self.digest.detail.steps;

@@ -33,12 +33,12 @@ impl Recorder<'_> {
         let steps = detail.steps[last.map_or(0, |last| last.after)..].iter();
         let edits = steps.filter(|step| step.kind == Kind::Edit && step.outcome == Outcome::Ok);
         let edited: BTreeSet<_> = edits.flat_map(|step| step.input.lines()).map(str::to_owned).collect();
-        prose.push(Said { at: self.now, by, text, after, edited: edited.into_iter().collect() });
+        prose.push(Said { at: self.state.now, by, text, after, edited: edited.into_iter().collect() });
     }
 
     /// Whether a step fetches review comments, so that its output is worth reading even if all went well.
     pub fn is_fetch(&self, at: StepRef) -> bool {
-        self.fetches.contains_key(&at)
+        self.state.fetches.contains_key(&at)
     }
 
     /// Keeps the review comments in an output that the transcript does not have yet.
@@ -57,7 +57,7 @@ impl Recorder<'_> {
             let Some(text) = prose::kept(Speaker::Review, &comment) else { continue };
             if !is_own_reply(&text) && prose.iter().all(|said| said.text != text) {
                 let after = detail.steps.len();
-                prose.push(Said { at: self.now, by: Speaker::Review, text, after, edited: Vec::new() });
+                prose.push(Said { at: self.state.now, by: Speaker::Review, text, after, edited: Vec::new() });
             }
             if prose.len() == full {
                 break;
@@ -73,7 +73,7 @@ impl Recorder<'_> {
 
     /// A program wrote the message that now stands in the user's role.
     pub fn not_typed(&mut self) {
-        self.digest.detail.not_typed.push(self.now);
+        self.digest.detail.not_typed.push(self.state.now);
     }
 
     /// Something that a person typed.
@@ -116,6 +116,10 @@ impl Recorder<'_> {
     }
 
     pub(super) fn remark(&mut self, call: CallId, text: &str) {
-        self.digest.detail.remarks.push(Remark { call, at: self.now, text: clean(text.trim(), MAX_TEXT) });
+        self.digest.detail.remarks.push(Remark {
+            call,
+            at: self.state.now,
+            text: clean(text.trim(), MAX_TEXT),
+        });
     }
 }

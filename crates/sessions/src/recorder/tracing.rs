@@ -26,7 +26,10 @@ impl Recorder<'_> {
         let call = self.step(at).call;
         let recent = &self.digest.traces[self.first_trace_since(at)..];
         if recent.iter().any(|trace| trace.call == call && trace.kind == TraceKind::Subject) {
-            self.trace(at, [Trace { ended: self.now, ..Trace::of_commit_output(&strip_escapes(output)) }]);
+            self.trace(
+                at,
+                [Trace { ended: self.state.now, ..Trace::of_commit_output(&strip_escapes(output)) }],
+            );
         }
     }
 

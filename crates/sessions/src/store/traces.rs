@@ -63,10 +63,7 @@ impl Archive {
     pub fn allowed_digest(&self, key: &str, locator: &Locator) -> Result<Option<Digest>> {
         let Some(mut digest) = self.store.digest(key)? else { return Ok(None) };
         if locator.holds_to(&digest.summary.project, Keeps::Calls) {
-            digest.prose.clear();
-            digest.detail.remarks.clear();
-            digest.detail.first_prompt.clear();
-            digest.detail.plan_title.clear();
+            digest.drop_words();
         }
         Ok(Some(digest).filter(|digest| !locator.holds_to(&digest.summary.project, Keeps::Nothing)))
     }

@@ -13,6 +13,8 @@ mod codex_script;
 mod copilot;
 pub(super) mod cursor;
 mod document;
+#[cfg(test)]
+mod fixtures;
 mod gemini;
 mod grok;
 mod json;
@@ -21,6 +23,8 @@ mod opencode;
 mod reader;
 #[cfg(test)]
 mod speaker_tests;
+#[cfg(test)]
+mod step_tests;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

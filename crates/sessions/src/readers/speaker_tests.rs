@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::tests::{claude_call, claude_record, codex_call, codex_record, jsonl, read};
+use super::fixtures::{claude_call, claude_record, codex_call, codex_record, jsonl, read};
 use crate::READING;
 use crate::digest::{Digest, Outcome};
 

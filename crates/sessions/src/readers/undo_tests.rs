@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::tests::{claude_record, codex_record, jsonl, read};
+use super::fixtures::{claude_record, codex_record, jsonl, read};
 use crate::digest::Digest;
 
 fn said(digest: &Digest) -> String {

@@ -85,7 +85,8 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
         (false, true) => Standing::Ahead,
         (false, false) => Standing::Unshared,
     };
-    let is_rendered = smem_deliver::is_rendered(ledger);
+    let delivered = smem_deliver::rendered_rules(ledger);
+    let is_rendered = delivered.is_some();
     let rendered_from = if is_rendered { None } else { smem_deliver::named_commits(ledger.repo).pop() };
     let losing =
         rendered_from.and_then(|commit| catalog.unendorsed_since(commit).ok()).map_or(0, |ids| ids.len());
@@ -125,7 +126,7 @@ pub fn status(ledger: &Ledger, catalog: &Snapshot, caller: &Caller) -> Result<Re
             .count(),
         is_rendered,
         losing,
-        delivered: smem_deliver::Delivered::of(catalog)?.rules.len(),
+        delivered: delivered.unwrap_or(0),
         remote: ledger.remote.clone().zip(Some(standing)),
         proposals,
         waiting,

@@ -15,6 +15,7 @@ use super::block::Damaged;
 use super::file::{DAMAGED, FilePlan, START_OVER, Written};
 use super::overwrite::{NEWER, Origin, frame_parts, has_included, is_of_catalog, origin};
 use super::render::{Plan, plan, plan_in};
+use super::select::select;
 use super::tree::Tree;
 
 const RENDER: &str = "run `git smem render`, and commit the result";
@@ -30,13 +31,19 @@ fn warning(problem: Problem) -> Problem {
     Problem { severity: Severity::Warning, ..problem }
 }
 
+/// How many rules the working tree's files have, if they need no `render`. With no working tree, all count.
+pub fn rendered_rules(ledger: &Ledger) -> Option<usize> {
+    let (catalog, _) = ledger.readable().ok()?;
+    if ledger.repo.workdir().is_none() {
+        return select(&catalog).ok().map(|(patterns, _)| patterns.len());
+    }
+    let plan = plan(&catalog).ok()?;
+    (plan.is_current() && origin(ledger, &plan).ok()? != Origin::Replaced).then_some(plan.rules.len())
+}
+
 /// Whether the working tree's files need no `render`.
 pub fn is_rendered(ledger: &Ledger) -> bool {
-    let is_rendered = || {
-        let plan = plan(&ledger.readable()?.0)?;
-        anyhow::Ok(plan.is_current() && origin(ledger, &plan)? != Origin::Replaced)
-    };
-    ledger.repo.workdir().is_none() || is_rendered().unwrap_or(false)
+    ledger.repo.workdir().is_none() || rendered_rules(ledger).is_some()
 }
 
 /// Whether a block has nothing but the plan's rules, as some `render` wrote them. The files that they are in can

@@ -15,9 +15,9 @@ use super::tree::Tree;
 const NAMED: usize = 12;
 
 /// What agents get from a catalog in this working tree.
-pub struct Delivered {
+struct Delivered {
     /// Those that the instruction files have for any agent.
-    pub rules: BTreeMap<PatternId, Pattern>,
+    rules: BTreeMap<PatternId, Pattern>,
     /// Why each other promoted pattern is left out, by its id.
     left_out: BTreeMap<String, String>,
     guards: BTreeMap<PatternId, Pattern>,
@@ -26,7 +26,7 @@ pub struct Delivered {
 }
 
 impl Delivered {
-    pub fn of(catalog: &Snapshot) -> Result<Self> {
+    fn of(catalog: &Snapshot) -> Result<Self> {
         let (selected, mut left_out) = select(catalog)?;
         let guards = guarded(catalog, &selected)?;
         // Where there are no files to write, as in a bare repository, the policy's budgets are not known to bind.

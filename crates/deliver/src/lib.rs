@@ -31,8 +31,8 @@ mod tests;
 mod tree;
 mod wording;
 
-pub use check::{check, is_rendered};
-pub use consequences::{Delivered, consequences};
+pub use check::{check, is_rendered, rendered_rules};
+pub use consequences::consequences;
 pub use file::{Written, is_instruction_path};
 pub use history::first_rendered;
 pub use live::{Live, NoSession, Session, level};

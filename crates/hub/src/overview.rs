@@ -288,8 +288,9 @@ fn work_of(db: &Connection, repo: &str) -> Result<Work> {
         status: plan.status,
         reasons,
     };
-    let stalled = smem_plans::stalled(&all).into_iter().map(record).collect();
-    for step in smem_plans::next_steps(&all) {
+    let next = smem_plans::next_steps(&all);
+    let stalled = smem_plans::stalled(&all, &next).into_iter().map(record).collect();
+    for step in next {
         // Taking the plan's tasks out leaves none for its later steps.
         let Some(mut of_plan) = tasks.remove(&key(&step.plan.id)) else { continue };
         let task = of_plan.swap_remove(step.task.line);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::id::key;
-use super::next::next_steps;
+use super::next::Step;
 use super::plan::{Plan, PlanStatus, Task, TaskStatus};
 
 /// An open plan in which nothing can be worked on.
@@ -79,9 +79,9 @@ impl Known<'_> {
     }
 }
 
-/// The open plans that have none of the [`next_steps`].
-pub fn stalled<'a>(plans: &[&'a Plan]) -> Vec<Stalled<'a>> {
-    let moving: HashSet<_> = next_steps(plans).iter().map(|step| &step.plan.id).collect();
+/// The open plans that have none of `steps`, which are all the next steps of `plans`.
+pub fn stalled<'a>(plans: &[&'a Plan], steps: &[Step]) -> Vec<Stalled<'a>> {
+    let moving: HashSet<_> = steps.iter().map(|step| &step.plan.id).collect();
     let stalled = Vec::from_iter(plans.iter().filter(|plan| !plan.is_closed() && !moving.contains(&plan.id)));
     let mut known = Known(HashMap::new());
     for &plan in plans.iter().filter(|_| !stalled.is_empty()) {

@@ -138,11 +138,11 @@ impl Counts {
         Self::follow(state_dir, since, |_, _| {})
     }
 
-    /// How many mistakes had been prevented by the end of each day on which that changed.
-    pub fn prevented_by_day(state_dir: &Path) -> BTreeMap<String, u64> {
+    /// The same as [`Self::all`], with how many mistakes had been prevented by the end of each day on which that changed.
+    pub fn with_days(state_dir: &Path) -> (BTreeMap<String, Self>, BTreeMap<String, u64>) {
         let mut changes = BTreeMap::<_, i128>::new();
-        Self::follow(state_dir, None, |at, change| *changes.entry(date(at)).or_default() += change);
-        running_total(changes)
+        let all = Self::follow(state_dir, None, |at, change| *changes.entry(date(at)).or_default() += change);
+        (all, running_total(changes))
     }
 
     /// Tells `note` what each line adds to the prevented mistakes.
@@ -266,6 +266,6 @@ mod tests {
         assert!(state_dir.join(FILE).metadata().unwrap().len() < FOLD_EVERY / 3);
         let latest = Counts::since(&state_dir, Some(start + 4794 * step));
         assert_eq!(latest.values().map(|counts| counts.rewrote).sum::<u64>(), 6);
-        assert_eq!(Counts::prevented_by_day(&state_dir).into_values().max(), Some(4800));
+        assert_eq!(Counts::with_days(&state_dir).1.into_values().max(), Some(4800));
     }
 }

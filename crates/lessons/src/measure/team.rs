@@ -51,9 +51,10 @@ impl Results {
     pub fn of(repo: &Repo) -> Self {
         let Report { patterns: mut effects, observations, replay, .. } = Report::last(repo);
         effects.retain(|effect| observations.basis(&effect.id).is_none());
+        let (guards, prevented) = Counts::with_days(&repo.state_dir());
         Self {
-            guards: Counts::all(&repo.state_dir()),
-            prevented: Counts::prevented_by_day(&repo.state_dir()),
+            guards,
+            prevented,
             observations,
             effects,
             replay: replay.map(|all| ReplayTotals {

@@ -41,7 +41,7 @@ pub fn run(ui: &Ui, context: &Context, args: Args) -> Result<()> {
             "No task is ready, of {}; `git smem plan list --tasks` shows all.",
             count(open, "open task")
         ));
-        for Stalled { plan, reasons } in stalled(&plan_set.plans()).iter().take(EXPLAINED) {
+        for Stalled { plan, reasons } in stalled(&plan_set.plans(), &steps).iter().take(EXPLAINED) {
             ui.note(format!("{}: {}", plan.id, reasons.join(" ")));
         }
     }

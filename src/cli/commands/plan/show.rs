@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use smem_hub::{Effort, Model, records};
-use smem_plans::{Plan, PlanSet, Task, key, stalled};
+use smem_plans::{Plan, PlanSet, Task, key, next_steps, stalled};
 
 use super::shared;
 use crate::cli::context::Context;
@@ -65,7 +65,8 @@ fn print_plan(ui: &Ui, plan_set: &PlanSet, plan: &Plan) -> Result<()> {
     ] {
         value.iter().try_for_each(|value| ui.field(label, value))?;
     }
-    if let Some(own) = stalled(&plan_set.plans()).iter().find(|one| one.plan.id == plan.id) {
+    let plans = plan_set.plans();
+    if let Some(own) = stalled(&plans, &next_steps(&plans)).iter().find(|one| one.plan.id == plan.id) {
         ui.field("Not ready", own.reasons.join("\n"))?;
     }
     if !plan.description.is_empty() {

@@ -132,11 +132,13 @@ mod tests {
     #[test]
     fn whatever_a_client_sends_can_be_drawn() {
         let days = ["0001-01-01", "1970-01-01", "2026-03-01", "2999-12-31", "soon"].map(str::to_owned);
-        for (width, more) in [(0, 1), (640, 0), (u32::MAX, u64::MAX)] {
+        // The first day's total and that of the others. One that falls is sent when mistakes recur.
+        let totals = [(0, 1, 1), (0, 1, 2), (640, 0, 0), (640, 5, 0), (u32::MAX, u64::MAX, u64::MAX)];
+        for (width, first, later) in totals {
             for days in [&days[2..3], &days[..]] {
                 let chart = running_total(
                     Look { width, is_dark: false },
-                    &days.iter().map(|day| (day.clone(), more)).collect(),
+                    &days.iter().cloned().zip([first, later, later, later, later]).collect(),
                     "2026-03-01",
                 );
                 assert!(chart.unwrap().unwrap().contains("<polyline"));

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use serde_json::Value;
-pub use smem_base::text::tokens;
-use smem_base::text::{clip, count, one_line, shell_word};
+use smem_base::text::{clip, count, one_line, shell_word, tokens};
 use smem_guard::Guard;
 use smem_ledger::diff::FieldChange;
 use smem_ledger::{Evidence, GuardChange, Pattern, Shortfall, Status};
@@ -123,16 +122,7 @@ pub fn evidence(ui: &Ui, evidence: &Evidence, examples: usize) -> Result<()> {
             format!(
                 "{} {}",
                 one_line(&fix.summary),
-                ui.paint(
-                    Style::Dim,
-                    format!(
-                        "({})",
-                        fix_standing(
-                            &fix,
-                            evidence.0.get("signal_type").and_then(Value::as_str).unwrap_or_default()
-                        )
-                    )
-                )
+                ui.paint(Style::Dim, format!("({})", fix_standing(&fix, evidence.signal_type())))
             ),
         )?;
     } else if evidence.0.get("polarity").is_some_and(|polarity| polarity == "problem") {

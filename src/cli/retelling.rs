@@ -3,13 +3,12 @@
 use anyhow::Result;
 use smem_base::error::fail;
 use smem_base::files::TextFile;
-use smem_base::text::{count, token_estimate};
+use smem_base::text::{count, token_estimate, tokens};
 use smem_base::time::now;
 use smem_memory::Workspace;
 use smem_memory::consolidation::{self, Method, Outcome};
 use smem_memory::sessions::{NewSummary, Retelling, Sessions};
 
-use super::display::tokens;
 use super::memory::print;
 use super::reader::Reader;
 use super::ui::Ui;

@@ -86,7 +86,7 @@ pub fn run(
         world: &world,
         folder: &resolved(&folder, call.and_then(|call| call.folder.as_deref()).unwrap_or_default()),
         machine: &agent.adapter().machine(call.map_or("", |call| &call.name), environment),
-        personal: personal::folder(environment)?.join(".git"),
+        personal: personal::git_dir(environment)?,
         compactions: &|| agent.adapter().compactions(&input),
     };
     match moment {

@@ -98,11 +98,10 @@ pub fn patterns(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
 pub fn pattern(store: &mut Store, call: &ApiRequest) -> Result<Reply> {
     let entry = store.get::<CatalogEntry>(&call.id, call.repo())?;
     let guard = entry.pattern.guard();
-    let evidence = &entry.pattern.evidence().0;
-    let fix = evidence.get("fix").and_then(|fix| serde_json::from_value(fix.clone()).ok());
-    let signal = evidence.get("signal_type").and_then(|signal| signal.as_str()).unwrap_or_default();
+    let evidence = entry.pattern.evidence();
+    let fix = evidence.0.get("fix").and_then(|fix| serde_json::from_value(fix.clone()).ok());
     ok(&Explained {
-        fix_standing: fix.map(|fix| crate::present::fix_standing(&fix, signal)),
+        fix_standing: fix.map(|fix| crate::present::fix_standing(&fix, evidence.signal_type())),
         backtest: guard.as_ref().and_then(|guard| guard.record()),
         guard: guard.map(|guard| guard.sentence(&entry.pattern.scope.paths)),
         entry,

@@ -74,8 +74,7 @@ impl Site<'_> {
 
     /// Whether the repository is `folder`, or lies below it.
     pub(super) fn is_within(&self, folder: impl AsRef<Path>) -> bool {
-        let real = |path: &Path| path.real_or_same();
-        self.top().is_some_and(|top| real(top).starts_with(real(folder.as_ref())))
+        self.top().is_some_and(|top| top.real_or_same().starts_with(folder.as_ref().real_or_same()))
     }
 }
 

@@ -109,7 +109,7 @@ impl Table {
 
     /// The person's own, if they have any rule.
     pub fn personal(environment: &Environment) -> Result<Option<Self>> {
-        let git_dir = personal::folder(environment)?.join(".git");
+        let git_dir = personal::git_dir(environment)?;
         let text = cached(&git_dir, || personal::repository(environment), make_personal)?;
         Ok((!text.is_empty()).then_some(Self(text)))
     }

@@ -135,7 +135,7 @@ impl<'s> LazyLog<'s> {
 
 impl Snapshot<'_> {
     /// The guards of this catalog's own patterns that act only because a decision waits.
-    pub fn own_held_guards(&self) -> Result<Vec<HeldGuard>> {
+    pub(crate) fn own_held_guards(&self) -> Result<Vec<HeldGuard>> {
         LazyLog::of(self).held()
     }
 

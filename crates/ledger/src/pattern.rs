@@ -250,6 +250,10 @@ impl Evidence {
         self.0.get("cross_flavor").is_some_and(|value| *value == true)
     }
 
+    pub fn signal_type(&self) -> &str {
+        self.0.get("signal_type").and_then(Value::as_str).unwrap_or_default()
+    }
+
     pub fn has_fix(&self) -> bool {
         self.0.get("fix").is_some_and(Value::is_object)
     }

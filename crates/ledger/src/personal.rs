@@ -24,6 +24,11 @@ pub fn folder(environment: &Environment) -> Result<PathBuf> {
     Ok(std::path::absolute(environment.smem_home()?)?.join("personal"))
 }
 
+/// That repository's git folder, where hooks find its table without opening it.
+pub fn git_dir(environment: &Environment) -> Result<PathBuf> {
+    Ok(folder(environment)?.join(".git"))
+}
+
 /// Its repository, if the person has one.
 pub fn repository(environment: &Environment) -> Result<Option<Repo>> {
     let top = folder(environment)?;

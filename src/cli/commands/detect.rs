@@ -1,6 +1,6 @@
 use anyhow::Result;
 use serde::Serialize;
-use smem_base::text::{count, shell_word};
+use smem_base::text::{count, shell_word, tokens};
 use smem_ledger::{Pattern, PatternId, Status};
 use smem_lessons::curate::{Instructions, Mention, PatternIndex, evidence_of, has_grown};
 use smem_lessons::detect::{Candidate, Options, Waiting};
@@ -174,7 +174,7 @@ fn print(ui: &Ui, listed: &[Listed], sessions: usize, hidden: usize) -> Result<(
     for (rank, entry) in listed.iter().enumerate() {
         let candidate = entry.candidate;
         let (sessions, times, cost) =
-            (candidate.sessions.len(), candidate.frequency, display::tokens(candidate.cost_impact));
+            (candidate.sessions.len(), candidate.frequency, tokens(candidate.cost_impact));
         ui.line(format!(
             "{:3}  {sessions:8}  {times:5}  {cost:>6}  {:width$}  {}",
             rank + 1,

@@ -5,12 +5,11 @@ use anyhow::Result;
 use serde_json::json;
 use smem_base::error::fail;
 use smem_base::files::TextFile;
-use smem_base::text::{count, token_estimate};
+use smem_base::text::{count, token_estimate, tokens};
 use smem_lessons::learn::{Checked, Dossier, Judgement, Part};
 
 use crate::app::Learning;
 use crate::cli::context::Context;
-use crate::cli::display::tokens;
 use crate::cli::finding::Finding;
 use crate::cli::memory::{print, with_learning};
 use crate::cli::reader::{Reader, ReaderArgs};

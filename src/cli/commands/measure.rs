@@ -1,12 +1,12 @@
 use anyhow::Result;
 use serde_json::json;
-use smem_base::text::count;
+use smem_base::text::{count, tokens};
 use smem_base::time::date;
 use smem_lessons::detect::Options;
 use smem_lessons::measure::{self, CAVEAT, Counts, Effect, Replay, Report, Verdict};
 
 use crate::cli::context::Context;
-use crate::cli::display::{guard_counts, tokens};
+use crate::cli::display::guard_counts;
 use crate::cli::finding::{self, Finding, optional_catalog};
 use crate::cli::ui::{Style, Ui};
 

@@ -91,7 +91,7 @@ fn trials(history: &History, pattern: &Pattern) -> (Vec<Trial>, bool) {
         .map(|key| if key.starts_with(MANUAL) { format!("problem:{key}") } else { key.to_owned() })
         .collect();
     let told = keys.iter().find_map(|key| history.tellings.get(key));
-    let is_preference = pattern.evidence().0.get("signal_type").is_some_and(|signal| signal == "preference");
+    let is_preference = pattern.evidence().signal_type() == "preference";
     let counts_tellings = is_preference || told.is_some() && pattern.matcher.cause.is_empty();
     let mut trials = match counts_tellings {
         true => told.cloned().unwrap_or_default(),
